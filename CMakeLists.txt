@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.18)
+project(Rouse VERSION 1.0.0 DESCRIPTION "Activation service for durable workflows" LANGUAGES C)
+
+option(ROUSE_TESTS "Build the tests (needs Criterion and pytest)" OFF)
+option(ROUSE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(ROUSE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(LIBCONFIG REQUIRED IMPORTED_TARGET libconfig)
+pkg_check_modules(LIBEVENT REQUIRED IMPORTED_TARGET libevent_core libevent_extra)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+
+if(ROUSE_TESTS)
+    enable_testing()
+    include(cmake/UnitTest.cmake)
+endif()
+
+foreach(part common config host/flow host/store host activator workers/c workers/script cli examples)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+        add_subdirectory(${part})
+    endif()
+endforeach()
+
+if(ROUSE_TESTS)
+    file(GLOB suites CONFIGURE_DEPENDS tests/*/CMakeLists.txt tests/unit/*/CMakeLists.txt)
+    foreach(suite ${suites})
+        get_filename_component(folder ${suite} DIRECTORY)
+        add_subdirectory(${folder})
+    endforeach()
+endif()

@@ -1,0 +1,13 @@
+/* Times and durations are milliseconds in an int64_t. Timers use the wall clock, and every process
+ * deadline the monotonic one. */
+#pragma once
+
+#include <stdint.h>
+
+#define NEVER INT64_MAX
+
+int64_t clock_wall(void);
+int64_t clock_monotonic(void);
+
+/* `time` plus `duration`, or NEVER where either is NEVER or the sum does not fit. */
+int64_t clock_after(int64_t time, int64_t duration);

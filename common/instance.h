@@ -1,0 +1,188 @@
+/* What an instance is made of, in the terms that the flow rules and the store share. Every struct
+ * owns its strings, arrays and references, and its _clear function releases them and zeroes it. */
+#pragma once
+
+#include "common/address.h"
+#include "common/blob.h"
+#include "common/error.h"
+
+#include <stdint.h>
+
+enum instance_status {
+    INSTANCE_EXECUTING,
+    INSTANCE_IDLE,
+    INSTANCE_SUSPENDED,
+    INSTANCE_COMPLETED,
+    INSTANCE_FAILED,
+    INSTANCE_CANCELLED,
+    INSTANCE_TERMINATED,
+};
+
+const char *instance_status_name(enum instance_status status);
+bool instance_status_parse(const char *name, enum instance_status *status, struct error *error);
+bool instance_status_finished(enum instance_status status);
+
+/* Why an instance is suspended, which decides what may resume it. */
+enum suspension {
+    SUSPENSION_NONE,
+    SUSPENSION_OPERATOR,
+    SUSPENSION_IN_DOUBT,     /* a once step; only `resolve` goes on */
+    SUSPENSION_CHANGED_CODE, /* the code no longer fits the journal */
+    SUSPENSION_CRASHES,      /* max_attempts */
+    SUSPENSION_ERROR,        /* on_error = "suspend" */
+    SUSPENSION_UNDO_FAILED,
+};
+
+/* "operator", "in_doubt" and so on; NULL for SUSPENSION_NONE, and back. */
+const char *suspension_name(enum suspension suspension);
+enum suspension suspension_from_name(const char *name);
+
+/* One operation in the journal. The store gives `entry` no meaning. */
+struct record {
+    int64_t number;     /* from 1, in the order in which operations were first recorded */
+    struct blob *entry; /* a JSON object, written and read by the flow rules */
+    struct blob *data;  /* the operation's payload */
+};
+
+void record_clear(struct record *record);
+
+struct variable {
+    char *name;
+    struct blob *value;
+};
+
+void variable_clear(struct variable *variable);
+
+/* Everything that reaches an instance from outside is mail, and stays until a save consumes it.
+ * The values are stored. */
+enum mail_kind {
+    MAIL_MESSAGE = 0,        /* name, sender, data */
+    MAIL_OUTCOME = 1,        /* of a transfer or a child: record, code, name, data */
+    MAIL_WAKE = 2,           /* expire the timers that were set by the time `sent` */
+    MAIL_RESOLVE_DONE = 3,   /* the step in doubt did happen, with `data` as its output */
+    MAIL_RESOLVE_AGAIN = 4,  /* it did not */
+    MAIL_ACCEPT_CHANGES = 5, /* go on although the code no longer fits */
+    MAIL_RETRY = 6,          /* go on from the step or undo that failed */
+};
+
+struct mail {
+    int64_t number; /* rises with each delivery to the instance, and is never used twice */
+    enum mail_kind kind;
+    int64_t sent;
+    char *name; /* in an outcome: the id of the last instance started or sent to, or NULL */
+    char *sender;
+    int64_t record;
+    enum error_code code; /* in an outcome: unless ERROR_NONE, `data` is the message */
+    struct blob *data;
+};
+
+struct mail mail_copy(const struct mail *mail);
+void mail_clear(struct mail *mail);
+
+/* A request to start an instance. */
+struct start {
+    char *id;
+    struct address address; /* the flow rules know only its type; the host fills in the rest */
+    struct blob *input;
+    json_t *labels;     /* an object of strings, or NULL */
+    int64_t not_before; /* 0 for now */
+};
+
+/* A request to queue a message: for `id`, or else for the unfinished `type` bound to `key`. */
+struct send {
+    char *id;
+    char *type;
+    char *key;
+    char *name;
+    struct blob *data;
+    char *dedupe;
+    char *sender;
+    struct start *or_start; /* with a key: what to start and bind when nothing is bound */
+};
+
+/* Read the protocol's `start` and `send` requests. `fresh_id` names the new instance when the
+ * request does not, and `now` is what "after" counts from. On failure there is nothing to clear. */
+bool start_from_request(struct start *start, const json_t *header, struct blob *payload,
+                        const char *fresh_id, int64_t now, struct error *error);
+bool send_from_request(struct send *send, const json_t *header, struct blob *payload,
+                       const char *fresh_id, struct error *error);
+void start_clear(struct start *start);
+void send_clear(struct send *send);
+
+enum action_kind {
+    ACTION_START,
+    ACTION_CALL, /* a start whose outcome is the child's end, with its result or ERROR_FAILED */
+    ACTION_SEND,
+    ACTION_SET,    /* variable */
+    ACTION_BIND,   /* `name` is the key; a conflict if another unfinished instance has it */
+    ACTION_LABEL,  /* variable: the label's name and value; refused past LIMIT_LABELS */
+    ACTION_CANCEL, /* `name` is a child's id; never refused */
+};
+
+struct action {
+    enum action_kind kind;
+    struct start start;
+    struct send send;
+    struct variable variable;
+    char *name;
+};
+
+/* Actions that take effect with a save: all of them, or none if one is refused. The instance then
+ * gets MAIL_OUTCOME for `record`, in the same transaction. Because the outcome is mail, a crash can
+ * neither repeat a transfer nor lose its answer. */
+struct transfer {
+    int64_t record; /* 0 when no outcome is wanted */
+    struct action *actions;
+    size_t action_count;
+    struct error *refusal; /* set by the host, as for an unknown type: only the outcome is sent */
+};
+
+/* What a save writes, applied in this order. */
+struct changes {
+    int64_t *erased; /* record numbers */
+    size_t erased_count;
+    struct record *records; /* new, or replacing the one with the same number */
+    size_t record_count;
+    struct variable *variables;
+    size_t variable_count;
+    int64_t *consumed; /* mail numbers */
+    size_t consumed_count;
+    struct mail *restored; /* messages put back, under the numbers that they had */
+    size_t restored_count;
+    struct transfer *transfers;
+    size_t transfer_count;
+};
+
+bool changes_empty(const struct changes *changes);
+void changes_clear(struct changes *changes);
+
+/* Where an instance stands after a save. */
+struct standing {
+    enum instance_status status;
+    int64_t next_timer;  /* or NEVER */
+    json_t *waiting_for; /* an array of distinct message names, or NULL */
+    enum suspension suspension;
+    char *reason;        /* why it is suspended, failed or cancelled */
+    struct blob *result; /* when finished */
+    bool starts_over;    /* `continue`: executing, with an empty journal and `input` */
+    struct blob *input;
+};
+
+void standing_clear(struct standing *standing);
+
+/* All that is needed to run an instance. */
+struct instance {
+    char *id;
+    char *incarnation;
+    struct blob *input;
+    bool cancelled;         /* a cancel was acknowledged */
+    bool crashed;           /* some run since the last orderly unload was lost */
+    struct record *records; /* by number */
+    size_t record_count;
+    struct variable *variables;
+    size_t variable_count;
+    struct mail *mail; /* by number */
+    size_t mail_count;
+};
+
+void instance_clear(struct instance *instance);

@@ -1,0 +1,18 @@
+/* The limits that users are promised. docs/limits.md lists the same. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIMIT_PAYLOAD_BYTES ((size_t)16 << 20)
+#define LIMIT_HEADER_BYTES ((size_t)1 << 20)
+#define LIMIT_JOURNAL_OPERATIONS 100000
+#define LIMIT_JOURNAL_BYTES ((size_t)256 << 20)
+#define LIMIT_INBOX_MESSAGES 100000
+#define LIMIT_INBOX_BYTES ((size_t)256 << 20)
+#define LIMIT_NAME_BYTES 255
+#define LIMIT_LABELS 64
+#define LIMIT_REASON_BYTES 4096
+#define LIMIT_SCOPE_DEPTH 32
+#define LIMIT_BRANCHES 10000
+#define LIMIT_TIME_MS INT64_C(253402300799999) /* the end of the year 9999 */

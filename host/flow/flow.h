@@ -1,0 +1,80 @@
+/* The flow rules for one run of one instance: requests, mail and the time go in; changes to save
+ * and answers to send come out. No I/O, no clock, no global state. docs/protocol.md defines the
+ * requests and their answers.
+ *
+ * A flow runs ahead of the store. The caller saves each set of decisions in order, and sends its
+ * answers only once it and all earlier sets are committed. Any prefix of those saves is a state
+ * that the next load can go on from, so a flow may be dropped at any moment. */
+#pragma once
+
+#include "common/frame.h"
+#include "common/instance.h"
+
+struct flow;
+
+struct flow_options {
+    bool suspend_on_error;
+    uint64_t seed; /* for jitter */
+};
+
+/* One reply to a request: a directive, or the last reply. */
+struct flow_answer {
+    uint64_t caller;
+    struct frame frame; /* without the request's id */
+    bool last;
+};
+
+struct flow_decisions {
+    struct changes changes;
+    struct flow_answer *answers;
+    size_t answer_count;
+};
+
+/* Takes the contents of `instance`, and leaves it zeroed. NULL if the journal cannot be read. */
+struct flow *flow_load(struct instance *instance, const struct flow_options *options, int64_t now,
+                       struct error *error);
+void flow_free(struct flow *flow);
+
+/* Any request that docs/protocol.md lists under "Operations", `end` and `finish` included. All that
+ * is wrong with it is answered. `caller` comes back in its answers; 0 means that none is wanted.
+ * An `end` gets an empty last answer. */
+void flow_request(struct flow *flow, uint64_t caller, const struct frame *request, int64_t now);
+
+/* Takes the contents of `mail`. Mail comes in order of number, once. */
+void flow_deliver(struct flow *flow, struct mail *mail, int64_t now);
+
+/* May be repeated. */
+void flow_cancel(struct flow *flow, int64_t now);
+
+/* Call it once flow_next_timer() has come. */
+void flow_tick(struct flow *flow, int64_t now);
+
+/* From now on no step begins: the ones that are running are recorded, and other calls wait. */
+void flow_drain(struct flow *flow);
+
+/* Moves out all that was decided since the last call. */
+void flow_take(struct flow *flow, struct flow_decisions *decisions);
+void flow_decisions_clear(struct flow_decisions *decisions);
+
+/* These are called after every request, and take constant time. */
+
+/* The earliest time at which a tick would do something, or NEVER. */
+int64_t flow_next_timer(const struct flow *flow);
+
+/* Whether a step's try has been handed out and not ended. */
+bool flow_step_running(const struct flow *flow);
+
+/* INSTANCE_IDLE when every branch waits for a timer, a message, a child or a lock, so that nothing
+ * happens before a tick, mail or a cancel. Suspended and finished are final, and are reported only
+ * when no step is running. */
+enum instance_status flow_status(const struct flow *flow);
+
+/* Whether this run is over: the instance is suspended or finished, or starts over. The `finish`
+ * request, if there was one and the instance is finished, has had its last answer. */
+bool flow_over(const struct flow *flow);
+
+/* Fills in all of `standing`, in time linear in the number of distinct names waited for. */
+void flow_standing(const struct flow *flow, struct standing *standing);
+
+/* A record as `history` gives it, without its payload: a new object. */
+json_t *flow_describe(const struct record *record);

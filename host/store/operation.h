@@ -1,0 +1,305 @@
+/* The operations that every store back end carries out, and what each promises.
+ *
+ * An operation is one struct: the caller fills in the fields under "in", and the store those under
+ * "out". The operation owns all of them, and store_op_free() releases them; to keep one, move it
+ * out. An operation that fails changes nothing, and does not disturb others in its batch.
+ *
+ * Rules that hold across operations:
+ * - Mail that an idle instance waits for (a message named in `waiting_for`, or any other kind)
+ * makes it executing, loaded or not. So does a cancel. A suspended instance stays suspended.
+ * - Mail, a cancel, a suspend, an unload, a terminate: each raises the instance's signal number.
+ * - An instance that is unlocked while a suspend is asked for becomes suspended.
+ * - An instance that finishes loses its keys, and a parent that called it gets MAIL_OUTCOME, unless
+ *   the parent has finished or started over. Its unread messages stay.
+ * - Loads, crashes, suspensions and commands are noted as events; the newest 1,000 are kept. */
+#pragma once
+
+#include "common/id.h"
+#include "common/instance.h"
+
+/* An instance's number in the store. Unlike its id, it is never used again. */
+typedef int64_t store_row;
+
+enum store_op_kind {
+    /* For clients. These fail with ERROR_UNAVAILABLE while the store cannot commit. */
+    STORE_START,
+    STORE_SEND,
+    STORE_CONTROL,
+    STORE_SHOW,
+    STORE_LIST,
+    STORE_HISTORY,
+    STORE_GET,
+    STORE_COUNTS,
+    /* For the host. These fail likewise, and the host asks again. */
+    STORE_REGISTER_HOST,
+    STORE_OWNERS,
+    STORE_RENEW,
+    STORE_RECLAIM,
+    STORE_DETECT,
+    STORE_PROBE, /* a write and nothing else: finds out whether the store can commit */
+    /* These wait, in order, for as long as the store cannot commit, and are safe to repeat when it
+     * is not known whether a commit took place. */
+    STORE_ADD_OWNER,
+    STORE_DROP_OWNER,
+    STORE_CLAIM,
+    STORE_SAVE,
+    STORE_SIGNALS,
+};
+
+/* The same id, type and input again succeeds with `created` false; another type or input under the
+ * id is ERROR_CONFLICT. */
+struct store_start {
+    struct start start; /* in */
+    bool created;       /* out */
+};
+
+/* ERROR_NOT_FOUND; ERROR_CONFLICT once the instance has finished; ERROR_LIMIT for a full inbox. A
+ * dedupe key that the instance (or, for a keyed send, any instance of that type and key) has seen
+ * succeeds with `duplicate`, even after the end. */
+struct store_send {
+    struct send send; /* in */
+    char *id;         /* out */
+    bool duplicate, started;
+};
+
+enum store_command {
+    COMMAND_SUSPEND,   /* at once if unlocked, else asked of the owner */
+    COMMAND_RESUME,    /* refused when in doubt; after an error or a failed undo, MAIL_RETRY */
+    COMMAND_ACCEPT,    /* a resume with MAIL_ACCEPT_CHANGES */
+    COMMAND_CANCEL,    /* also resumes, unless in doubt; after a failed undo, MAIL_RETRY */
+    COMMAND_TERMINATE, /* finishes it at once; an owner's later saves only unlock it */
+    COMMAND_DELETE,    /* only a finished instance */
+    COMMAND_UNLOAD,    /* ERROR_LOCKED, naming owner, machine and expiry, if another machine has it;
+                        * ERROR_CONFLICT if it is executing here; else asked of the owner, if any */
+    COMMAND_WAKE,      /* MAIL_WAKE; also ends a delayed start's or a crash's wait */
+    COMMAND_RESOLVE_DONE,
+    COMMAND_RESOLVE_AGAIN,
+};
+
+/* Success means that the command has taken or will take effect. Too late is ERROR_CONFLICT. */
+struct store_control {
+    enum store_command command; /* in */
+    char *id;
+    char *sender;
+    struct blob *data;
+};
+
+/* `description` is the `show` object of docs/protocol.md. */
+struct store_show {
+    char *id;                    /* in */
+    bool outcome_only;           /* leave out `description` and `input` */
+    enum instance_status status; /* out */
+    char *type, *reason;
+    json_t *description;
+    struct blob *input, *result;
+};
+
+/* Pages in order of creation. `instances` holds `show` objects, less what only `show` has. */
+struct store_list {
+    char *type; /* in; NULL for any */
+    bool by_status;
+    enum instance_status status;
+    json_t *labels;
+    bool runnable, activatable, expired, count_only;
+    store_row after;
+    int limit;
+    json_t *instances; /* out */
+    int64_t count;     /* of all matches, when `count_only` */
+    store_row next;    /* `after` for the next page, or 0 at the end */
+};
+
+/* A page of the journal: at most `limit` records, and fewer once their payloads pass 256 KiB. */
+struct store_history {
+    char *id; /* in */
+    int64_t after;
+    int limit;
+    struct record *records; /* out */
+    size_t record_count;
+    bool more;
+    json_t *events; /* on the first page: [{"at", "event", "detail"}], oldest first */
+};
+
+struct store_get {
+    char *id, *name;    /* in */
+    struct blob *value; /* out */
+};
+
+/* For status and health. The cost does not depend on how many instances wait or have finished. */
+struct store_counts {
+    /* out: {TYPE: {"runnable": N, "suspended": N}}, each counted up to 10,000. `suspended` counts
+     * those that Rouse suspended, not an operator. */
+    json_t *types;
+};
+
+/* The generic host. Its type must be "*" and its activations among "spawn" and "fork", or it is
+ * refused with ERROR_ACTIVATION. */
+struct store_register_host {
+    char *type; /* in */
+    json_t *activations;
+};
+
+/* The owners registered under this machine's name. */
+struct store_owners {
+    json_t *owners; /* out: {OWNER: process} */
+};
+
+/* One write extends the lease of every owner of this open store, expired or not. */
+struct store_renew {
+    json_t *owners; /* out: {OWNER: true} for those that still exist */
+};
+
+/* Drops every expired owner, as after a crash, but never one added through this open store. Writes
+ * nothing when there is none. */
+struct store_reclaim {
+    json_t *instances; /* out: the ids that were unlocked */
+};
+
+/* An address with unlocked instances that are runnable now, or will be by a timer. */
+struct store_demand {
+    struct address address;
+    int runnable;     /* counted up to `count_up_to` */
+    int apart;        /* runnable too, but only in a worker of their own; counted likewise */
+    int64_t next_due; /* when the next one that is not yet runnable will be, or NEVER */
+};
+
+struct store_held {
+    store_row row;
+    int64_t signal;
+};
+
+/* Reads only. The cost depends on the number of addresses and of loaded instances alone. */
+struct store_detect {
+    int count_up_to;              /* in */
+    struct store_demand *demands; /* out */
+    size_t demand_count;
+    struct store_held *held; /* every instance locked by an owner of this open store */
+    size_t held_count;
+    int64_t next_expiry; /* ms until the first lease of somebody else's owner ends, or NEVER */
+};
+
+struct store_add_owner {
+    char owner[ID_SIZE]; /* in */
+    struct address address;
+    char *process; /* lets a later daemon prove the owner dead */
+    int max_attempts;
+};
+
+/* Deletes the owner and unlocks all that it holds. An idle instance just becomes unlocked. For an
+ * executing one this is a crash: it is runnable at once after its first attempt without progress,
+ * and then after a jittered back-off. From the second (or the last, if that is the first) it is
+ * retried apart. At `max_attempts` it is suspended, but only if no other executing instance shared
+ * the blame. */
+struct store_drop_owner {
+    char owner[ID_SIZE]; /* in */
+    char *reason;
+    bool blameless;    /* Rouse ended the worker: attempts are given back... */
+    store_row culprit; /* ...except this instance's, if not 0 */
+};
+
+struct store_loaded {
+    store_row row;
+    int64_t fence;
+    int64_t signal;
+    struct instance instance;
+};
+
+/* Locks and loads runnable instances at the owner's address, oldest first: raises each one's fence
+ * and attempts, and makes it executing. Stops early once 32 MiB are loaded. ERROR_OWNERSHIP_LOST if
+ * the owner is gone. */
+struct store_claim {
+    char owner[ID_SIZE]; /* in */
+    int limit;
+    bool apart;                  /* take those that are retried apart, instead of the others */
+    struct store_loaded *loaded; /* out */
+    size_t loaded_count;
+    bool more;        /* runnable ones of the same sort remain */
+    int64_t next_due; /* as in store_demand */
+};
+
+enum store_release {
+    RELEASE_NONE,
+    RELEASE_UNLOAD,    /* in good order: attempts are reset if it is idle, else given back */
+    RELEASE_BLAMELESS, /* the run was cut off by Rouse: its attempt is given back */
+    RELEASE_CRASH,     /* this run alone crashed: back-off or suspension, as for a dropped owner */
+};
+
+/* Checks owner and fence, or fails with ERROR_OWNERSHIP_LOST. Saving a record that is new or
+ * changed is progress: it resets attempts, and ends being retried apart.
+ *
+ * `standing` is ignored with RELEASE_BLAMELESS and RELEASE_CRASH. A standing that is suspended,
+ * finished or starts over comes with RELEASE_UNLOAD. An idle one is stored as executing if mail
+ * that it waits for, or a cancel, came after `signal`. One that finishes or starts over is only
+ * unlocked, as executing, if a suspend is asked for, or a cancel and it does not finish as
+ * cancelled. Starting over makes a new incarnation, and keeps variables, labels, keys and unread
+ * messages. */
+struct store_save {
+    store_row row; /* in */
+    char owner[ID_SIZE];
+    int64_t fence;
+    int64_t serial; /* 1, 2, 3 within the run, so that a repeated save is known */
+    int64_t signal; /* the last that the run has seen */
+    struct address address;
+    struct changes changes;
+    struct standing standing;
+    enum store_release release;
+    char *crash; /* the reason, with RELEASE_CRASH */
+};
+
+/* What has reached a locked instance since signal number `after`. Mail numbers are signal numbers.
+ * Reads only. ERROR_OWNERSHIP_LOST unless the instance is still held under `fence`. */
+struct store_signals {
+    store_row row; /* in */
+    int64_t fence;
+    int64_t after;
+    int64_t signal; /* out */
+    struct mail *mail;
+    size_t mail_count;
+    bool cancel, suspend, unload, terminated;
+};
+
+/* An instance that an operation created, signalled, unlocked, suspended, finished or deleted. It
+ * lets the host act without waiting for its next poll. */
+struct store_notice {
+    store_row row;
+    char *id;
+    enum instance_status status;
+    bool locked;
+    int64_t due; /* when it is runnable, if unlocked; else NEVER */
+    bool apart;
+    struct address address; /* filled in unless `due` is NEVER */
+};
+
+struct store_op {
+    enum store_op_kind kind;
+    union {
+        struct store_start start;
+        struct store_send send;
+        struct store_control control;
+        struct store_show show;
+        struct store_list list;
+        struct store_history history;
+        struct store_get get;
+        struct store_counts counts;
+        struct store_register_host register_host;
+        struct store_owners owners;
+        struct store_renew renew;
+        struct store_reclaim reclaim;
+        struct store_detect detect;
+        struct store_add_owner add_owner;
+        struct store_drop_owner drop_owner;
+        struct store_claim claim;
+        struct store_save save;
+        struct store_signals signals;
+    };
+
+    struct error error; /* out: ERROR_NONE on success */
+    struct store_notice *notices;
+    size_t notice_count;
+
+    void (*done)(struct store_op *op, void *context); /* the caller's; the store never calls it */
+    void *context;
+    struct store_op *next;
+};
+
+struct store_op *store_op_new(enum store_op_kind kind);
+void store_op_free(struct store_op *op);

@@ -1,0 +1,44 @@
+/* The instance store. Operations are carried out in the order given, on a thread of the store's
+ * own, many to a transaction, and come back in that order only once their commit is on disk. While
+ * the store cannot commit, those that fail overtake those that wait. All calls are made from one
+ * thread, and JSON inside an operation must not be shared with anything else. */
+#pragma once
+
+#include "host/store/operation.h"
+
+struct store;
+
+struct store_options {
+    const char *location;
+    const char *machine;
+    int64_t lease;
+    /* For tests; NULL means the real ones. */
+    int64_t (*wall_clock)(void);
+    int64_t (*monotonic_clock)(void);
+};
+
+/* Creates or migrates the store. One that must not be used (a newer version, another program's
+ * database, a path that cannot hold one) is refused untouched with ERROR_INVALID. Passing trouble,
+ * such as a lock or a full disk, is no failure: the store opens as soon as it can, and until then
+ * behaves as one that cannot commit. */
+struct store *store_open(const struct store_options *options, struct error *error);
+
+/* Finishes the batch under way, and frees every operation that was not collected. */
+void store_close(struct store *store);
+
+/* Queues `op`. Nothing starts before store_flush(), so what is queued together commits together. */
+void store_submit(struct store *store, struct store_op *op);
+void store_flush(struct store *store);
+
+/* Readable when there is something to collect, or store_trouble() has changed. */
+int store_fd(const struct store *store);
+
+/* The finished operations, linked by `next`, or NULL. They are the caller's again. */
+struct store_op *store_collect(struct store *store);
+
+/* Why the store cannot commit, as of the last store_collect(), or NULL. Only a write that commits
+ * clears it. */
+const char *store_trouble(const struct store *store);
+
+/* The time that timers go by. */
+int64_t store_now(const struct store *store);
