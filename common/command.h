@@ -1,0 +1,59 @@
+/* The one way to run a user's command: a script, a step, a scope, a branch or an undo. Blocking,
+ * and safe to call from several threads at once. It installs no signal handler. */
+#pragma once
+
+#include "common/blob.h"
+#include "common/error.h"
+
+#include <stdint.h>
+
+enum command_stdout {
+    COMMAND_CAPTURE, /* up to LIMIT_PAYLOAD_BYTES; a command that prints more is killed */
+    COMMAND_INHERIT,
+    COMMAND_TO_STDERR,
+};
+
+/* Every field but `argv` may be left zero. Stderr is always passed through to the caller's. */
+struct command {
+    char *const *argv;        /* argv[0] is looked up in the command's PATH unless it has a slash */
+    char *const *environment; /* NULL: the caller's */
+    char *const *variables;   /* changes to it, ended by NULL: "NAME=value" sets, "NAME" unsets */
+    const char *folder;       /* NULL: the caller's */
+    const struct blob *input; /* its stdin; NULL is empty */
+    enum command_stdout output;
+    int64_t timeout; /* then SIGTERM and, 5 s later, SIGKILL; 0 or NEVER: none */
+    const int *stop; /* a descriptor, such as an eventfd: SIGKILL once it is readable */
+    bool root;       /* it adopts its own orphans, and dies with the calling thread */
+};
+
+enum command_end {
+    COMMAND_EXITED,
+    COMMAND_SIGNALLED,  /* by somebody else: `status` is 128 plus the signal */
+    COMMAND_TIMED_OUT,  /* 124 */
+    COMMAND_STOPPED,    /* 125 */
+    COMMAND_OVERFLOWED, /* 2: it printed too much, and `output` is empty */
+    COMMAND_UNRUNNABLE, /* 127 if not found, else 126: it never began */
+};
+
+struct command_result {
+    enum command_end end;
+    int status;
+    struct blob *output;
+    /* NULL if `status` is 0. Otherwise valid UTF-8 for a reason: how it ended and the end of its
+     * stderr, or why it cannot be run. Nothing has printed it. */
+    char *message;
+};
+
+/* A command with `timeout`, `stop` or `root` gets a process group, and signals go to all of it.
+ * What a command leaves in the background gets a second to close its stdout and stderr. */
+struct command_result command_run(const struct command *command);
+void command_result_clear(struct command_result *result);
+
+/* A script's `undo` on the wire, as a new {"command", "folder", "environment"}: `text` with the
+ * caller's folder and environment, whatever bytes they hold. */
+struct json_t *command_undo_json(const char *text);
+
+/* Runs that value under `sh -euc` with `output` on its stdin and its stdout sent to stderr.
+ * ROUSE_HANDLE is set to `handle`. `stop` and `root` are as in struct command. */
+struct command_result command_run_undo(const struct json_t *undo, int64_t handle,
+                                       const struct blob *output, const int *stop, bool root);
