@@ -1,0 +1,8 @@
+# Debian's own Python is the one that has Debian's pytest.
+set(ROUSE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest and pytest-xdist")
+
+# The tests mostly wait, so more of them run at once than there are processors.
+add_test(NAME e2e COMMAND ${ROUSE_PYTHON} -B -m pytest -q -n 4 ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(e2e PROPERTIES
+    ENVIRONMENT "ROUSE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
+    TIMEOUT 900)

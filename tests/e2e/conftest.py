@@ -1,0 +1,33 @@
+"""The `box` fixture. ROUSE_BUILD names the build folder; ROUSE_KEEP=1 keeps each test's files."""
+
+import os
+
+import pytest
+
+from harness import Sandbox, processes
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sqlite: depends on the store being an SQLite file")
+    processes.adopt_orphans()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    box = getattr(item, "box", None)
+    if box and report.failed and report.when == "call":
+        item.box_failed = True
+        report.sections.append((f"daemons in {box.path}", box.logs()))
+
+
+@pytest.fixture
+def box(request):
+    """A Sandbox. Afterwards its daemons must stop cleanly and leave nothing behind."""
+    sandbox = request.node.box = Sandbox()
+    try:
+        yield sandbox
+        if not hasattr(request.node, "box_failed") and (problems := sandbox.check()):
+            pytest.fail("\n".join([*problems, sandbox.logs()]), pytrace=False)
+    finally:
+        sandbox.close(keep="ROUSE_KEEP" in os.environ)

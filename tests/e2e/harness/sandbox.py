@@ -1,0 +1,155 @@
+"""A private folder with scripts, a store and daemons, and the checks that follow every test."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import textwrap
+from pathlib import Path
+from typing import Any, Callable, Optional, Sequence
+
+from . import processes
+from .daemon import Daemon
+from .paths import BUILD
+from .waiting import PATIENCE, until
+
+# The poll is rare, so that it cannot cover for a lost wake-up; idle things go soon.
+SETTINGS = {"detection_period": "1h"}
+DEFAULTS = {"idle_timeout": "100ms", "unload_after": "50ms", "stop_timeout": "2s"}
+
+ALARMS = re.compile(r"^.*(?:(?:ERROR|SUMMARY): \w+Sanitizer|runtime error:|Assertion .* failed).*$",
+                    re.MULTILINE)
+
+
+class Sandbox:
+    """Scripts run in `path`, so a file that they name plainly is `path / name`."""
+
+    def __init__(self, build: Path = BUILD):
+        self.build = build
+        # Short, because a socket's path is limited to 107 bytes.
+        self.path = Path(tempfile.mkdtemp(prefix="rouse-", dir="/tmp"))
+        self.store = str(self.path / "rouse.db")  # what every daemon here gets as its `store`
+        self.services: dict[str, dict[str, Any]] = {}
+        self.daemons: list[Daemon] = []
+        self.closing = contextlib.ExitStack()
+        self._spawned: list["subprocess.Popen[bytes]"] = []
+        self._others = set(processes.descendants(os.getpid()))
+
+    def script(self, name: str, body: str) -> Path:
+        """Writes a program. Unless it has a #! line, it is for `sh -eu`."""
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = textwrap.dedent(body).lstrip("\n")
+        # Replaced, not rewritten: a shell that is running the old one goes on reading it.
+        draft = path.with_name(path.name + ".new")
+        draft.write_text(text if text.startswith("#!") else f"#!/bin/sh\nset -eu\n{text}\n")
+        draft.chmod(0o755)
+        return draft.replace(path)
+
+    def service(self, service_type: str, body: Optional[str] = None, **keys: Any) -> None:
+        """Declares a type for daemons that come up later. `body` is written to TYPE.sh."""
+        keys = {"type": service_type, "service": f"{service_type}.sh", **keys}
+        if body is not None:
+            self.script(os.path.join(keys.get("application", "."), keys["service"]), body)
+        self.services[service_type] = keys
+
+    def configure(self, machine: str = "alpha", **settings: Any) -> Daemon:
+        """A daemon with its config written, not yet started. None leaves a setting out."""
+        defaults = {**DEFAULTS, **settings.pop("defaults", {})}
+        daemon = Daemon(self, machine, {**SETTINGS, "defaults": defaults, **settings})
+        daemon.write_config()
+        self.daemons.append(daemon)
+        return daemon
+
+    def daemon(self, machine: str = "alpha", **settings: Any) -> Daemon:
+        """A daemon that answers. Those of one sandbox share its store."""
+        return self.configure(machine, **settings).up()
+
+    def lines(self, name: str) -> list[str]:
+        """The whole lines of a file, which need not exist yet."""
+        path = self.path / name
+        return path.read_text().split("\n")[:-1] if path.exists() else []
+
+    def until_lines(self, name: str, count: int = 1) -> list[str]:
+        until(lambda: len(self.lines(name)) >= count, f"{count} lines in {name}")
+        return self.lines(name)
+
+    def touch(self, name: str) -> None:
+        (self.path / name).touch()
+
+    def spawn(self, command: Sequence[Any], env: Optional[dict[str, str]] = None,
+              **options: Any) -> "subprocess.Popen[Any]":
+        """Popen in the sandbox. `env` is added to ours, less anything that names a daemon."""
+        inherited = {key: value for key, value in os.environ.items()
+                     if not key.startswith("ROUSE_")}
+        private = {"ROUSE_SOCKET": str(self.path / "none.sock"), "XDG_RUNTIME_DIR": str(self.path)}
+        options = {"cwd": self.path, "stdin": subprocess.DEVNULL, **options}
+        words = [word if isinstance(word, bytes) else str(word) for word in command]
+        process = processes.spawn(words, env={**inherited, **private, **(env or {})}, **options)
+        self._spawned.append(process)
+        return process
+
+    def run(self, command: Sequence[Any], status: Optional[int] = 0,
+            env: Optional[dict[str, str]] = None, input: Any = None, text: bool = True,
+            **options: Any) -> "subprocess.CompletedProcess[Any]":
+        """Runs a command to its end, and checks its exit status unless that is None."""
+        __tracebackhide__ = True
+        if input is not None:
+            options["stdin"] = subprocess.PIPE
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        process = self.spawn(command, env, **options)
+        raw = process.communicate(None if input is None else os.fsencode(input), PATIENCE)
+        out, err = (os.fsdecode(stream or b"") for stream in raw)
+        assert not ALARMS.search(err), err
+        assert status in (None, process.returncode), \
+            f"{command} exited with {process.returncode}, not {status}:\n{out[:2000]}{err[:2000]}"
+        return subprocess.CompletedProcess(command, process.returncode, out if text else raw[0],
+                                           err)
+
+    def logs(self) -> str:
+        return "".join(f"--- {daemon.log_path.name}\n{daemon.log()[-20000:]}"
+                       for daemon in self.daemons)
+
+    def _strays(self) -> list[int]:
+        return [pid for pid in processes.descendants(os.getpid())
+                if pid not in self._others and processes.alive(pid)]
+
+    def check(self) -> list[str]:
+        """Stops the daemons, and returns what they did wrong."""
+        self.closing.close()
+        activators = [getattr(daemon, "process", None) for daemon in self.daemons]
+        for process in self._spawned:
+            if process not in activators:
+                process.kill()
+        problems = []
+        for daemon in self.daemons:
+            if daemon.watched:
+                problems += _lasting(daemon.leaks)
+                if (status := daemon.stop()) != 0:
+                    problems.append(f"{daemon.machine} exited with {status}")
+            elif hasattr(daemon, "process"):
+                daemon.stop()
+        problems += _lasting(lambda: [f"left {processes.describe(pid)}" for pid in self._strays()])
+        return problems + [line for daemon in self.daemons for line in ALARMS.findall(daemon.log())]
+
+    def close(self, keep: bool = False) -> None:
+        """Kills whatever is left, and removes the folder."""
+        self.closing.close()
+        until(lambda: not [processes.send(pid, signal.SIGKILL) for pid in self._strays()])
+        for process in self._spawned:
+            with process:
+                pass
+        if not keep:
+            shutil.rmtree(self.path)
+
+
+def _lasting(find: Callable[[], list[str]]) -> list[str]:
+    """Those findings that do not go away by themselves."""
+    try:
+        until(lambda: not find(), timeout=PATIENCE / 3)
+        return []
+    except AssertionError:
+        return find()
