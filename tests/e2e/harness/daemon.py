@@ -215,5 +215,10 @@ class Daemon:
     def until_unloaded(self, instance: str) -> Any:
         return self.until_shown(instance, status="idle", owner=None)
 
+    def until_health(self, wanted: str) -> list[str]:
+        """Returns the problems."""
+        return list(until(lambda: health if (health := self.health())["status"] == wanted else None,
+                          f"health to be {wanted}")["problems"])
+
     def until_dormant(self) -> None:
         until(lambda: self.processes() == [self.host_pid()], "only the host to be left")

@@ -13,6 +13,7 @@ from typing import Any, Callable, Optional, Sequence
 
 from . import processes
 from .daemon import Daemon
+from .gate import Gate
 from .paths import BUILD
 from .waiting import PATIENCE, until
 
@@ -76,6 +77,12 @@ class Sandbox:
     def until_lines(self, name: str, count: int = 1) -> list[str]:
         until(lambda: len(self.lines(name)) >= count, f"{count} lines in {name}")
         return self.lines(name)
+
+    def gate(self, name: str = "gate") -> Gate:
+        """Writes ./NAME, which blocks until the gate is opened, at the latest by check()."""
+        gate = Gate(self.path / name)
+        self.closing.callback(gate.open)
+        return gate
 
     def touch(self, name: str) -> None:
         (self.path / name).touch()
