@@ -2,6 +2,7 @@
  * any other crash. Release with free(). */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -12,6 +13,8 @@ void *memory_resize(void *memory, size_t size) __attribute__((returns_nonnull));
 /* NULL stays NULL. */
 char *memory_string(const char *text);
 char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *memory_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 
 /* Makes room for a zeroed item at index `count` of an array that only this function has sized, in
  * amortized constant time, and returns the array. */

@@ -1,0 +1,19 @@
+add_library(rouse_common STATIC
+    address.c
+    backoff.c
+    blob.c
+    clock.c
+    duration.c
+    error.c
+    field.c
+    frame.c
+    id.c
+    instance.c
+    log.c
+    map.c
+    memory.c
+    rundir.c
+    text.c
+    timestamp.c
+    utf8.c)
+target_link_libraries(rouse_common PUBLIC PkgConfig::JANSSON)

@@ -1,0 +1,28 @@
+#include "common/clock.h"
+
+#include <time.h>
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+int64_t clock_wall(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+int64_t clock_monotonic(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t clock_after(int64_t time, int64_t duration)
+{
+    int64_t sum;
+    if (time == NEVER || duration == NEVER || __builtin_add_overflow(time, duration, &sum))
+        return NEVER;
+    return sum;
+}

@@ -1,0 +1,268 @@
+#include "common/instance.h"
+
+#include "common/field.h"
+#include "common/limits.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const status_names[] = {
+    [INSTANCE_EXECUTING] = "executing",   [INSTANCE_IDLE] = "idle",
+    [INSTANCE_SUSPENDED] = "suspended",   [INSTANCE_COMPLETED] = "completed",
+    [INSTANCE_FAILED] = "failed",         [INSTANCE_CANCELLED] = "cancelled",
+    [INSTANCE_TERMINATED] = "terminated",
+};
+
+static const char *const suspension_names[] = {
+    [SUSPENSION_OPERATOR] = "operator",
+    [SUSPENSION_IN_DOUBT] = "in_doubt",
+    [SUSPENSION_CHANGED_CODE] = "changed_code",
+    [SUSPENSION_CRASHES] = "crashes",
+    [SUSPENSION_ERROR] = "error",
+    [SUSPENSION_UNDO_FAILED] = "undo_failed",
+};
+
+const char *instance_status_name(enum instance_status status)
+{
+    return status_names[status];
+}
+
+bool instance_status_parse(const char *name, enum instance_status *status, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(status_names); i++) {
+        if (strcmp(status_names[i], name) == 0) {
+            *status = (enum instance_status)i;
+            return true;
+        }
+    }
+    return error_set(error, ERROR_INVALID,
+                     "\"%.80s\" is not a status; use executing, idle, suspended, completed, "
+                     "failed, cancelled or terminated",
+                     name);
+}
+
+bool instance_status_finished(enum instance_status status)
+{
+    return status != INSTANCE_EXECUTING && status != INSTANCE_IDLE && status != INSTANCE_SUSPENDED;
+}
+
+const char *suspension_name(enum suspension suspension)
+{
+    return suspension_names[suspension];
+}
+
+enum suspension suspension_from_name(const char *name)
+{
+    for (size_t i = SUSPENSION_NONE + 1; name && i < COUNT_OF(suspension_names); i++)
+        if (strcmp(suspension_names[i], name) == 0)
+            return (enum suspension)i;
+    return SUSPENSION_NONE;
+}
+
+void record_clear(struct record *record)
+{
+    blob_unref(record->entry);
+    blob_unref(record->data);
+    *record = (struct record){0};
+}
+
+void variable_clear(struct variable *variable)
+{
+    free(variable->name);
+    blob_unref(variable->value);
+    *variable = (struct variable){0};
+}
+
+struct mail mail_copy(const struct mail *mail)
+{
+    struct mail copy = *mail;
+    copy.name = memory_string(mail->name);
+    copy.sender = memory_string(mail->sender);
+    copy.data = blob_ref(mail->data);
+    return copy;
+}
+
+void mail_clear(struct mail *mail)
+{
+    free(mail->name);
+    free(mail->sender);
+    blob_unref(mail->data);
+    *mail = (struct mail){0};
+}
+
+static bool read_not_before(const json_t *header, int64_t now, int64_t *not_before,
+                            struct error *error)
+{
+    int64_t after = -1, at = -1;
+    if (!field_integer(header, "after", 0, LIMIT_TIME_MS, &after, error) ||
+        !field_integer(header, "at", 0, LIMIT_TIME_MS, &at, error))
+        return false;
+    if (after >= 0 && at >= 0)
+        return error_set(error, ERROR_INVALID, "give \"after\" or \"at\", not both");
+    if (after > LIMIT_TIME_MS - now)
+        return error_set(error, ERROR_LIMIT, "the start would be after the year 9999");
+    *not_before = at > 0 ? at : 0;
+    if (after > 0)
+        *not_before = now + after;
+    return true;
+}
+
+bool start_from_request(struct start *start, const json_t *header, struct blob *payload,
+                        const char *fresh_id, int64_t now, struct error *error)
+{
+    *start = (struct start){0};
+    const char *type = NULL, *id = fresh_id;
+    json_t *labels = NULL;
+    if (!field_required_name(header, "type", &type, error) ||
+        !field_name(header, "instance", &id, error) ||
+        !field_labels(header, "labels", &labels, error) ||
+        !read_not_before(header, now, &start->not_before, error))
+        return false;
+    start->id = memory_string(id);
+    start->address.type = memory_string(type);
+    start->input = blob_ref(payload);
+    start->labels = json_deep_copy(labels); /* the store's thread reads them */
+    return true;
+}
+
+static bool check_recipient(const char *id, const char *type, const char *key, bool or_start,
+                            struct error *error)
+{
+    if (id ? type || key : !type || !key)
+        return error_set(error, ERROR_INVALID,
+                         "a message goes either to an instance, or to a type and a key");
+    if (id && or_start)
+        return error_set(error, ERROR_INVALID,
+                         "only a message to a type and a key can start an instance");
+    return true;
+}
+
+bool send_from_request(struct send *send, const json_t *header, struct blob *payload,
+                       const char *fresh_id, struct error *error)
+{
+    *send = (struct send){0};
+    const char *id = NULL, *type = NULL, *key = NULL, *name = NULL, *dedupe = NULL;
+    bool or_start = false;
+    if (!field_name(header, "instance", &id, error) || !field_name(header, "type", &type, error) ||
+        !field_name(header, "key", &key, error) ||
+        !field_required_name(header, "name", &name, error) ||
+        !field_name(header, "dedupe", &dedupe, error) ||
+        !field_flag(header, "start", &or_start, error) ||
+        !check_recipient(id, type, key, or_start, error))
+        return false;
+    send->id = memory_string(id);
+    send->type = memory_string(type);
+    send->key = memory_string(key);
+    send->name = memory_string(name);
+    send->dedupe = memory_string(dedupe);
+    send->data = blob_ref(payload);
+    if (or_start) {
+        send->or_start = memory_zeroed(sizeof(*send->or_start));
+        send->or_start->id = memory_string(fresh_id);
+        send->or_start->address.type = memory_string(type);
+    }
+    return true;
+}
+
+void start_clear(struct start *start)
+{
+    free(start->id);
+    address_clear(&start->address);
+    blob_unref(start->input);
+    json_decref(start->labels);
+    *start = (struct start){0};
+}
+
+void send_clear(struct send *send)
+{
+    free(send->id);
+    free(send->type);
+    free(send->key);
+    free(send->name);
+    blob_unref(send->data);
+    free(send->dedupe);
+    free(send->sender);
+    if (send->or_start)
+        start_clear(send->or_start);
+    free(send->or_start);
+    *send = (struct send){0};
+}
+
+static void action_clear(struct action *action)
+{
+    start_clear(&action->start);
+    send_clear(&action->send);
+    variable_clear(&action->variable);
+    free(action->name);
+    *action = (struct action){0};
+}
+
+static void transfer_clear(struct transfer *transfer)
+{
+    for (size_t i = 0; i < transfer->action_count; i++)
+        action_clear(&transfer->actions[i]);
+    free(transfer->actions);
+    free(transfer->refusal);
+    *transfer = (struct transfer){0};
+}
+
+static void free_records(struct record *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        record_clear(&records[i]);
+    free(records);
+}
+
+static void free_variables(struct variable *variables, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        variable_clear(&variables[i]);
+    free(variables);
+}
+
+static void free_mail(struct mail *mail, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        mail_clear(&mail[i]);
+    free(mail);
+}
+
+bool changes_empty(const struct changes *changes)
+{
+    return !changes->erased_count && !changes->record_count && !changes->variable_count &&
+           !changes->consumed_count && !changes->restored_count && !changes->transfer_count;
+}
+
+void changes_clear(struct changes *changes)
+{
+    free(changes->erased);
+    free_records(changes->records, changes->record_count);
+    free_variables(changes->variables, changes->variable_count);
+    free(changes->consumed);
+    free_mail(changes->restored, changes->restored_count);
+    for (size_t i = 0; i < changes->transfer_count; i++)
+        transfer_clear(&changes->transfers[i]);
+    free(changes->transfers);
+    *changes = (struct changes){0};
+}
+
+void standing_clear(struct standing *standing)
+{
+    json_decref(standing->waiting_for);
+    free(standing->reason);
+    blob_unref(standing->result);
+    blob_unref(standing->input);
+    *standing = (struct standing){0};
+}
+
+void instance_clear(struct instance *instance)
+{
+    free(instance->id);
+    free(instance->incarnation);
+    blob_unref(instance->input);
+    free_records(instance->records, instance->record_count);
+    free_variables(instance->variables, instance->variable_count);
+    free_mail(instance->mail, instance->mail_count);
+    *instance = (struct instance){0};
+}

@@ -1,0 +1,61 @@
+#include "common/memory.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_CAPACITY = 4
+};
+
+static void *required(void *memory)
+{
+    if (!memory) {
+        fputs("rouse: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *memory_zeroed(size_t size)
+{
+    return required(calloc(1, size ? size : 1));
+}
+
+void *memory_resize(void *memory, size_t size)
+{
+    return required(realloc(memory, size ? size : 1));
+}
+
+char *memory_string(const char *text)
+{
+    return text ? required(strdup(text)) : NULL;
+}
+
+char *memory_vformat(const char *format, va_list arguments)
+{
+    char *text = NULL;
+    return required(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *memory_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = memory_vformat(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void *memory_extend(void *items, size_t count, size_t item_size)
+{
+    /* The capacity is not stored: it doubles whenever the count reaches a power of two. */
+    if (count == 0)
+        items = required(reallocarray(items, FIRST_CAPACITY, item_size));
+    else if (count >= FIRST_CAPACITY && (count & (count - 1)) == 0)
+        items = required(reallocarray(items, 2 * count, item_size));
+    memset((char *)items + count * item_size, 0, item_size);
+    return items;
+}
