@@ -1,0 +1,119 @@
+#include "host/host.h"
+
+#include "common/log.h"
+#include "host/channel.h"
+#include "host/http.h"
+#include "host/lease.h"
+#include "host/link.h"
+#include "host/peer.h"
+#include "host/pool.h"
+#include "host/recovery.h"
+#include "host/run.h"
+#include "host/service.h"
+#include "host/status.h"
+#include "host/storage.h"
+#include "host/survey.h"
+#include "host/waiter.h"
+#include "host/worker.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct event_base *new_loop(void)
+{
+    struct event_config *options = event_config_new();
+    /* The coarse clock that libevent prefers would fire timers up to 4 ms early. */
+    event_config_set_flag(options, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NOLOCK);
+    struct event_base *base = event_base_new_with_config(options);
+    event_config_free(options);
+    return base;
+}
+
+static void open_parts(struct host *host, const struct host_setup *setup)
+{
+    channels_open(host);
+    link_open(host, setup->link);
+    services_open(host);
+    pools_open(host);
+    workers_open(host);
+    runs_open(host);
+    waiters_open(host);
+    status_open(host);
+    lease_open(host);
+    recovery_open(host);
+    survey_open(host);
+    peers_open(host, setup->socket);
+    http_open(host, setup->status_socket);
+}
+
+static void close_parts(struct host *host)
+{
+    http_close(host);
+    channels_close(host);
+    peers_close(host);
+    survey_close(host);
+    recovery_close(host);
+    lease_close(host);
+    status_close(host);
+    waiters_close(host);
+    runs_close(host);
+    workers_close(host);
+    pools_close(host);
+    services_close(host);
+    storage_close(host);
+}
+
+static void settle(struct host *host)
+{
+    do {
+        while (runs_settle(host) || pools_settle(host))
+            continue;
+        storage_flush(host);
+    } while (channels_flush(host));
+}
+
+static void serve(struct host *host)
+{
+    for (;;) {
+        settle(host);
+        if (host->stopping && workers_count(host) == 0) {
+            /* From here on requests are refused, so the store's queue runs dry. */
+            host->done = true;
+            if (!storage_busy(host))
+                return;
+            if (storage_trouble(host)) {
+                log_warning("stopping without the store; the next start recovers what was held");
+                _exit(EXIT_SUCCESS);
+            }
+        }
+        event_base_loop(host->base, EVLOOP_ONCE);
+    }
+}
+
+int host_main(const struct host_setup *setup)
+{
+    log_open("host");
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    struct host host = {.config = setup->config, .activator = setup->activator};
+    host.base = new_loop();
+    if (!host.base) {
+        log_error("cannot make an event loop");
+        return EXIT_FAILURE;
+    }
+
+    struct error error;
+    bool opened = storage_open(&host, &error);
+    if (opened) {
+        open_parts(&host, setup);
+        link_send(&host, "up", NULL);
+        serve(&host);
+        close_parts(&host);
+    } else {
+        log_error("%s", error.message);
+    }
+    event_base_free(host.base);
+    return opened ? EXIT_SUCCESS : HOST_EXIT_REFUSED;
+}

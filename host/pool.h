@@ -1,0 +1,51 @@
+/* A pool is the work and the workers at one address on this machine. It exists while it has either.
+ */
+#pragma once
+
+#include "host/detection.h"
+#include "host/state.h"
+#include "host/store/operation.h"
+
+#include <sys/queue.h>
+
+struct pool {
+    struct host *host;
+    struct address address;
+    char *key;
+    const struct config_service *service; /* NULL if the address does not resolve here */
+    char *problem; /* why it does not, or why its last worker did not start */
+    struct detection detection;
+    TAILQ_HEAD(, worker) workers; /* oldest first */
+    int64_t next_due;
+    struct timer *due;
+    struct timer *rest; /* pending after a failed start or load, so that neither can spin */
+    bool marked, surveyed;
+    TAILQ_ENTRY(pool) in_marked;
+    TAILQ_ENTRY(pool) in_all;
+};
+
+void pools_open(struct host *host);
+void pools_close(struct host *host);
+
+struct pool *pool_at(struct host *host, const struct address *address);
+
+/* For iteration, with TAILQ_NEXT(pool, in_all). */
+struct pool *pools_first(const struct host *host);
+
+/* Has the pool, or every pool, decide afresh when the host settles. */
+void pool_mark(struct pool *pool);
+void pools_review(struct host *host);
+
+/* True if any pool was marked. */
+bool pools_settle(struct host *host);
+
+void pool_set_next_due(struct pool *pool, int64_t due);
+void pool_rest(struct pool *pool);
+
+/* NULL clears it. */
+void pool_set_problem(struct pool *pool, const char *problem);
+
+void pools_notice(struct host *host, const struct store_notice *notice);
+
+/* `detect` is NULL if the store could not be read. */
+void pools_surveyed(struct host *host, const struct store_detect *detect);

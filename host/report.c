@@ -1,0 +1,117 @@
+#include "host/report.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "host/service.h"
+#include "host/worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static json_int_t count_of(const struct report_facts *facts, const char *type, const char *what)
+{
+    return json_integer_value(json_object_get(json_object_get(facts->counts, type), what));
+}
+
+static json_t *describe_service(const struct host *host, const struct report_facts *facts,
+                                const char *type)
+{
+    static const char *const states[] = {
+        [SERVICE_OK] = "dormant", [SERVICE_BACKOFF] = "backoff", [SERVICE_FAILED] = "failed"};
+    const struct service_record *record = service_record(host, type);
+    return json_pack("{s:s,s:s,s:o,s:I,s:I,s:I,s:[]}", "type", type, "state",
+                     states[record->trouble], "reason", text_json(record->reason), "runnable",
+                     count_of(facts, type, "runnable"), "suspended",
+                     count_of(facts, type, "suspended"), "activations",
+                     (json_int_t)record->activations, "workers");
+}
+
+static void add_worker(json_t *service, const struct worker *worker)
+{
+    if (worker->state == WORKER_GONE)
+        return;
+    const char *state = json_string_value(json_object_get(service, "state"));
+    bool starting = worker->state == WORKER_STARTING;
+    if (strcmp(state, "dormant") == 0 || (!starting && strcmp(state, "starting") == 0))
+        json_object_set_new(service, "state", json_string(starting ? "starting" : "active"));
+    if (worker->pid > 0)
+        json_array_append_new(json_object_get(service, "workers"),
+                              json_pack("{s:i,s:s?,s:i}", "pid", worker->pid, "owner",
+                                        worker->owner[0] ? worker->owner : NULL, "running",
+                                        worker->running));
+}
+
+static void add_pool(json_t *service, json_t *unresolved, const struct pool *pool)
+{
+    const struct worker *worker;
+    TAILQ_FOREACH (worker, &pool->workers, in_pool)
+        add_worker(service, worker);
+    if (pool->service)
+        return;
+    json_array_append_new(unresolved,
+                          json_pack("{s:o,s:o}", "address", address_json(&pool->address), "reason",
+                                    text_json(pool->problem)));
+    if (json_is_null(json_object_get(service, "reason")))
+        json_object_set_new(service, "reason", text_json(pool->problem));
+}
+
+json_t *report_status(const struct host *host, const struct report_facts *facts)
+{
+    const struct config *config = host->config;
+    json_t *services = json_array(), *by_type = json_object(), *unresolved = json_array();
+    for (size_t i = 0; i < config->service_count; i++) {
+        const char *type = config->services[i].address.type;
+        json_t *service = describe_service(host, facts, type);
+        json_object_set(by_type, type, service);
+        json_array_append_new(services, service);
+    }
+    for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
+        add_pool(json_object_get(by_type, pool->address.type), unresolved, pool);
+    json_decref(by_type);
+    return json_pack("{s:s,s:s,s:i,s:i,s:o,s:o,s:o,s:o}", "machine", config->machine, "version",
+                     ROUSE_RELEASE, "activator_pid", host->activator, "host_pid", getpid(), "store",
+                     text_json(config->store), "store_trouble", text_json(facts->trouble),
+                     "services", services, "unresolved", unresolved);
+}
+
+/* Takes `what`. */
+static void add_problem(json_t *problems, char *what, const char *cause)
+{
+    char *text = memory_format("%s%s%s", what, cause ? ": " : "", cause ? cause : "");
+    json_array_append_new(problems, text_json(text));
+    free(text);
+    free(what);
+}
+
+static void add_service_problems(json_t *problems, const struct host *host,
+                                 const struct report_facts *facts, const char *type, bool trusted)
+{
+    const struct service_record *record = service_record(host, type);
+    if (record->trouble == SERVICE_FAILED)
+        add_problem(problems, memory_format("service '%s' has failed", type),
+                    trusted ? record->reason : NULL);
+    json_int_t suspended = count_of(facts, type, "suspended");
+    if (suspended > 0)
+        add_problem(problems,
+                    memory_format("service '%s' has %lld suspended instance%s", type, suspended,
+                                  suspended == 1 ? "" : "s"),
+                    NULL);
+}
+
+json_t *report_health(const struct host *host, const struct report_facts *facts,
+                      const struct config_service *only, bool trusted)
+{
+    const struct config *config = host->config;
+    json_t *problems = json_array();
+    if (facts->trouble)
+        add_problem(problems, memory_string("the store cannot commit"),
+                    trusted ? facts->trouble : NULL);
+    for (size_t i = 0; i < config->service_count; i++)
+        if (!only || only == &config->services[i])
+            add_service_problems(problems, host, facts, config->services[i].address.type, trusted);
+    bool down = facts->trouble ||
+                (only && service_record(host, only->address.type)->trouble == SERVICE_FAILED);
+    const char *unless_down = json_array_size(problems) > 0 ? "degraded" : "ok";
+    return json_pack("{s:s,s:o}", "status", down ? "down" : unless_down, "problems", problems);
+}

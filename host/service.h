@@ -1,0 +1,31 @@
+/* What the host knows of each service type beyond its config: how its starts have been going. A
+ * type that has never been activated costs nothing here. */
+#pragma once
+
+#include "host/state.h"
+
+enum service_trouble {
+    SERVICE_OK,
+    SERVICE_BACKOFF,
+    SERVICE_FAILED,
+};
+
+struct service_record {
+    enum service_trouble trouble;
+    char *reason;
+    int64_t activations;
+};
+
+void services_open(struct host *host);
+void services_close(struct host *host);
+
+/* NULL with ERROR_NOT_FOUND, and the nearest declared type, if `type` is not declared. */
+const struct config_service *service_find(const struct host *host, const char *type,
+                                          struct error *error);
+
+/* Never NULL. */
+const struct service_record *service_record(const struct host *host, const char *type);
+
+/* `state` is as the activator names it. */
+void service_set_state(struct host *host, const char *type, const char *state, const char *reason);
+void service_count_activation(struct host *host, const char *type);

@@ -1,0 +1,145 @@
+#include "host/storage.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "host/mailbox.h"
+#include "host/pool.h"
+#include "host/store/store.h"
+#include "host/survey.h"
+#include "host/timer.h"
+#include "host/waiter.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+#define PROBE_PERIOD_MS 250
+#define STALLED_AFTER_MS 5000
+
+struct storage {
+    struct store *store;
+    struct event *finished;
+    struct timer *probe;
+    size_t pending;
+    int64_t last_progress;
+    bool troubled, probing;
+};
+
+void storage_submit(struct host *host, struct store_op *op,
+                    void (*done)(struct store_op *op, void *context), void *context)
+{
+    struct storage *storage = host->storage;
+    op->done = done;
+    op->context = context;
+    if (storage->pending++ == 0)
+        storage->last_progress = clock_monotonic();
+    store_submit(storage->store, op);
+}
+
+static void on_probed(struct store_op *op, void *context)
+{
+    (void)op;
+    struct host *host = context;
+    host->storage->probing = false;
+}
+
+static void probe(void *context)
+{
+    struct host *host = context;
+    host->storage->probing = true;
+    storage_submit(host, store_op_new(STORE_PROBE), on_probed, host);
+}
+
+static void watch_trouble(struct host *host)
+{
+    struct storage *storage = host->storage;
+    const char *trouble = store_trouble(storage->store);
+    if (trouble && !storage->troubled)
+        log_error("the store cannot commit, so work waits: %s", trouble);
+    if (!trouble && storage->troubled) {
+        log_info("the store commits again");
+        survey_now(host);
+    }
+    storage->troubled = trouble != NULL;
+    if (trouble && !storage->probing && !timer_pending(storage->probe))
+        timer_set(storage->probe, PROBE_PERIOD_MS);
+}
+
+static void finish(struct host *host, struct store_op *op)
+{
+    host->storage->pending--;
+    for (size_t i = 0; i < op->notice_count; i++) {
+        pools_notice(host, &op->notices[i]);
+        mailbox_notice(host, &op->notices[i]);
+        waiters_notice(host, &op->notices[i]);
+    }
+    if (op->done)
+        op->done(op, op->context);
+    store_op_free(op);
+}
+
+static void on_finished(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct host *host = context;
+    struct store_op *op = store_collect(host->storage->store);
+    if (op)
+        host->storage->last_progress = clock_monotonic();
+    while (op) {
+        struct store_op *next = op->next;
+        finish(host, op);
+        op = next;
+    }
+    watch_trouble(host);
+}
+
+bool storage_open(struct host *host, struct error *error)
+{
+    const struct config *config = host->config;
+    struct store_options options = {
+        .location = config->store, .machine = config->machine, .lease = config->lease};
+    struct store *store = store_open(&options, error);
+    if (!store)
+        return false;
+    struct storage *storage = host->storage = memory_zeroed(sizeof(*storage));
+    storage->store = store;
+    storage->probe = timer_new(host, probe, host);
+    storage->finished =
+        event_new(host->base, store_fd(store), EV_READ | EV_PERSIST, on_finished, host);
+    event_add(storage->finished, NULL);
+    return true;
+}
+
+void storage_close(struct host *host)
+{
+    struct storage *storage = host->storage;
+    event_free(storage->finished);
+    timer_free(storage->probe);
+    store_close(storage->store);
+    free(storage);
+}
+
+void storage_flush(struct host *host)
+{
+    store_flush(host->storage->store);
+}
+
+bool storage_busy(const struct host *host)
+{
+    return host->storage->pending > 0;
+}
+
+const char *storage_trouble(const struct host *host)
+{
+    const struct storage *storage = host->storage;
+    const char *trouble = store_trouble(storage->store);
+    if (!trouble && storage->pending > 0 &&
+        clock_monotonic() - storage->last_progress > STALLED_AFTER_MS)
+        return "it has not answered for over 5 s";
+    return trouble;
+}
+
+int64_t storage_now(const struct host *host)
+{
+    return store_now(host->storage->store);
+}

@@ -1,0 +1,116 @@
+#include "host/survey.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "host/mailbox.h"
+#include "host/pool.h"
+#include "host/run.h"
+#include "host/storage.h"
+#include "host/timer.h"
+#include "host/waiter.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* Enough to size the default pool in one step; a larger one grows in several. */
+#define COUNT_UP_TO 256
+#define RECLAIM_RETRY_MS 100
+
+struct survey {
+    struct timer *poll, *expiry;
+    bool registered, detecting, reclaiming;
+};
+
+static void on_detected(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    const struct store_detect *detect = op->error.code == ERROR_NONE ? &op->detect : NULL;
+    host->survey->detecting = false;
+    pools_surveyed(host, detect);
+    if (!detect)
+        return;
+    for (size_t i = 0; i < detect->held_count; i++)
+        mailbox_polled(host, &detect->held[i]);
+    timer_set(host->survey->expiry,
+              detect->next_expiry > 0 ? detect->next_expiry : RECLAIM_RETRY_MS);
+}
+
+void survey_now(struct host *host)
+{
+    if (host->survey->detecting || host->done)
+        return;
+    host->survey->detecting = true;
+    struct store_op *op = store_op_new(STORE_DETECT);
+    op->detect.count_up_to = COUNT_UP_TO;
+    storage_submit(host, op, on_detected, host);
+}
+
+static void on_reclaimed(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    host->survey->reclaiming = false;
+    if (op->error.code == ERROR_NONE && json_array_size(op->reclaim.instances) > 0)
+        log_warning("reclaimed %zu instances whose locks had expired",
+                    json_array_size(op->reclaim.instances));
+}
+
+static void reclaim(struct host *host)
+{
+    if (!host->survey->reclaiming && !host->stopping) {
+        host->survey->reclaiming = true;
+        storage_submit(host, store_op_new(STORE_RECLAIM), on_reclaimed, host);
+    }
+}
+
+static void on_expiry(void *context)
+{
+    reclaim(context);
+    survey_now(context);
+}
+
+static void on_registered(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    host->survey->registered = op->error.code == ERROR_NONE;
+    if (op->error.code == ERROR_ACTIVATION)
+        log_error("%s", op->error.message);
+}
+
+static void register_host(struct host *host)
+{
+    struct store_op *op = store_op_new(STORE_REGISTER_HOST);
+    op->register_host.type = memory_string("*");
+    op->register_host.activations = json_pack("[s]", "spawn");
+    storage_submit(host, op, on_registered, host);
+}
+
+static void on_poll(void *context)
+{
+    struct host *host = context;
+    timer_set(host->survey->poll, host->config->detection_period);
+    if (host->done || host->survey->detecting)
+        return;
+    if (!host->survey->registered)
+        register_host(host);
+    reclaim(host);
+    survey_now(host);
+    waiters_review(host);
+    /* Their timers were set by the monotonic clock, and the wall clock may have been stepped. */
+    runs_review(host);
+}
+
+void survey_open(struct host *host)
+{
+    struct survey *survey = host->survey = memory_zeroed(sizeof(*survey));
+    survey->poll = timer_new(host, on_poll, host);
+    survey->expiry = timer_new(host, on_expiry, host);
+    on_poll(host);
+}
+
+void survey_close(struct host *host)
+{
+    timer_free(host->survey->poll);
+    timer_free(host->survey->expiry);
+    free(host->survey);
+}

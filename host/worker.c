@@ -1,0 +1,368 @@
+#include "host/worker.h"
+
+#include "common/clock.h"
+#include "common/duration.h"
+#include "common/field.h"
+#include "common/log.h"
+#include "common/map.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "host/channel.h"
+#include "host/lease.h"
+#include "host/link.h"
+#include "host/peer.h"
+#include "host/run.h"
+#include "host/service.h"
+#include "host/tenure.h"
+#include "host/timer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PINGS_PER_TIMEOUT 3
+
+struct workers {
+    struct map by_secret;
+    size_t count;
+    bool room_wanted;
+};
+
+static bool by_hand(const struct worker *worker)
+{
+    return worker->secret[0] == '\0';
+}
+
+/* Takes `fields`, which may be NULL. */
+static void tell_activator(const struct worker *worker, const char *op, json_t *fields)
+{
+    if (by_hand(worker)) {
+        json_decref(fields);
+        return;
+    }
+    fields = fields ? fields : json_object();
+    json_object_set_new(fields, "worker", json_string(worker->secret));
+    link_send(worker->pool->host, op, fields);
+}
+
+void worker_push(struct worker *worker, const char *push, json_t *fields, struct blob *payload)
+{
+    json_t *header = fields ? fields : json_object();
+    json_object_set_new_nocheck(header, "push", json_string_nocheck(push));
+    if (worker->peer)
+        channel_send(peer_channel(worker->peer), header, payload);
+    else
+        json_decref(header);
+}
+
+static void enter(struct worker *worker, enum worker_state state)
+{
+    worker->state = state;
+    timer_set(worker->idle, NEVER);
+    timer_set(worker->ping, NEVER);
+    pool_mark(worker->pool);
+}
+
+static void disconnect(struct worker *worker)
+{
+    if (!worker->peer)
+        return;
+    peer_set_worker(worker->peer, NULL);
+    channel_finish(peer_channel(worker->peer));
+    worker->peer = NULL;
+}
+
+struct worker *worker_ref(struct worker *worker)
+{
+    worker->references++;
+    return worker;
+}
+
+void worker_unref(struct worker *worker)
+{
+    if (--worker->references > 0)
+        return;
+    TAILQ_REMOVE(&worker->pool->workers, worker, in_pool);
+    worker->pool->host->workers->count--;
+    pool_mark(worker->pool);
+    timer_free(worker->idle);
+    timer_free(worker->ping);
+    free(worker->cause);
+    free(worker);
+}
+
+void worker_exited(struct worker *worker, const char *reason, bool blameless)
+{
+    struct pool *pool = worker->pool;
+    if (blameless)
+        worker->blame = WORKER_BLAMELESS;
+    reason = worker->cause ? worker->cause : reason;
+    if (worker->state == WORKER_STARTING) {
+        pool_set_problem(pool, reason);
+        pool_rest(pool);
+    } else if (worker->state != WORKER_RETIRING) {
+        log_warning("%s: lost worker %d with %d running: %s", pool->address.type, worker->pid,
+                    worker->running, reason);
+    }
+    enter(worker, WORKER_GONE);
+    disconnect(worker);
+    runs_revoke(worker);
+    runs_worker_gone(worker);
+    lease_drop_owner(worker, reason, worker->blame == WORKER_BLAMELESS);
+    map_remove(&pool->host->workers->by_secret, worker->secret);
+    worker_unref(worker);
+}
+
+static void lose(struct worker *worker)
+{
+    enter(worker, WORKER_LOST);
+    runs_revoke(worker);
+    tell_activator(worker, "kill", NULL);
+}
+
+void worker_kill(struct worker *worker, const char *cause, enum worker_blame blame)
+{
+    if (worker->state != WORKER_READY)
+        return;
+    worker->cause = memory_string(cause);
+    worker->blame = blame;
+    lose(worker);
+    if (by_hand(worker))
+        channel_finish(peer_channel(worker->peer));
+}
+
+void worker_fault(struct worker *worker, const char *reason)
+{
+    if (worker->state == WORKER_READY)
+        tell_activator(worker, "fault", json_pack("{s:o}", "reason", text_json(reason)));
+    worker_kill(worker, reason, WORKER_BLAMELESS);
+}
+
+void worker_disconnected(struct worker *worker)
+{
+    worker->peer = NULL;
+    if (by_hand(worker))
+        worker_exited(worker, "it closed its connection", false);
+    else if (worker->state == WORKER_READY)
+        lose(worker);
+}
+
+bool worker_doomed(const struct worker *worker)
+{
+    return worker->state != WORKER_READY || !lease_holds(worker->pool->host) ||
+           channel_hung_up(peer_channel(worker->peer));
+}
+
+static void retire(struct worker *worker)
+{
+    enter(worker, WORKER_RETIRING);
+    worker_push(worker, "retire", NULL, NULL);
+    tell_activator(worker, "retire", NULL);
+    lease_drop_owner(worker, "it retired", true);
+    if (by_hand(worker))
+        channel_finish(peer_channel(worker->peer));
+}
+
+void worker_review(struct worker *worker)
+{
+    struct host *host = worker->pool->host;
+    if (worker->state == WORKER_STARTING && host->stopping)
+        retire(worker);
+    if (worker->state != WORKER_READY || worker->reserved > 0)
+        return;
+    if (host->workers->room_wanted && !by_hand(worker))
+        tenure_evict(worker, worker->running);
+    if (worker->running > 0 || worker->finishing > 0)
+        return;
+
+    /* A new worker must get its turn at the work for which it was started. */
+    bool awaited = !lease_holds(host) && detection_has_runnable(&worker->pool->detection, false);
+    int64_t until = clock_after(worker->idle_since, worker->pool->service->idle_timeout);
+    int64_t left = timer_delay(until, clock_monotonic());
+    if (host->stopping) {
+        retire(worker);
+    } else if (by_hand(worker) || awaited) {
+        return;
+    } else if (left <= 0 || host->workers->room_wanted) {
+        host->workers->room_wanted = false;
+        retire(worker);
+    } else {
+        timer_set(worker->idle, left);
+    }
+}
+
+static void on_idle(void *context)
+{
+    struct worker *worker = context;
+    pool_mark(worker->pool);
+}
+
+static void on_ping(void *context)
+{
+    struct worker *worker = context;
+    int64_t timeout = worker->pool->service->ping_timeout, now = clock_monotonic();
+    if (worker->pinged_at == NEVER) {
+        worker->pinged_at = now;
+        worker_push(worker, "ping", NULL, NULL);
+    } else if (now - worker->pinged_at >= timeout) {
+        char text[DURATION_TEXT_SIZE];
+        char *cause = memory_format("it did not answer within ping_timeout (%s)",
+                                    duration_format(timeout, text));
+        worker_kill(worker, cause, WORKER_CRASHED);
+        free(cause);
+        return;
+    }
+    timer_set(worker->ping, timeout / PINGS_PER_TIMEOUT + 1);
+}
+
+void worker_pong(struct call *call, const struct frame *request)
+{
+    (void)request;
+    struct worker *worker = peer_worker(peer_of(call));
+    if (worker)
+        worker->pinged_at = NEVER;
+    call_reply(call, NULL, NULL);
+}
+
+static struct worker *create(struct pool *pool)
+{
+    struct worker *worker = memory_zeroed(sizeof(*worker));
+    worker->pool = pool;
+    worker->references = 1;
+    worker->pinged_at = NEVER;
+    worker->idle = timer_new(pool->host, on_idle, worker);
+    worker->ping = timer_new(pool->host, on_ping, worker);
+    TAILQ_INIT(&worker->runs);
+    TAILQ_INSERT_TAIL(&pool->workers, worker, in_pool);
+    pool->host->workers->count++;
+    return worker;
+}
+
+void worker_activate(struct pool *pool)
+{
+    struct worker *worker = create(pool);
+    id_random(worker->secret);
+    map_put(&pool->host->workers->by_secret, worker->secret, worker);
+    tell_activator(worker, "activate", json_pack("{s:o}", "address", address_json(&pool->address)));
+}
+
+void worker_started(struct worker *worker, pid_t pid)
+{
+    worker->pid = pid;
+    service_count_activation(worker->pool->host, worker->pool->address.type);
+}
+
+static struct worker *find_activated(struct host *host, const char *secret, const char *type,
+                                     struct error *error)
+{
+    struct worker *worker = worker_by_secret(host, secret);
+    if (!worker || worker->peer ||
+        (worker->state != WORKER_STARTING && worker->state != WORKER_RETIRING)) {
+        error_set(error, ERROR_DENIED,
+                  "no worker is expected with this ROUSE_WORKER; unset it to start one by hand");
+        return NULL;
+    }
+    if (strcmp(type, worker->pool->address.type) != 0) {
+        error_set(error, ERROR_DENIED, "this worker was started for type '%s', not '%s'",
+                  worker->pool->address.type, type);
+        return NULL;
+    }
+    return worker;
+}
+
+static struct worker *admit_by_hand(struct host *host, const json_t *header, const char *type,
+                                    struct error *error)
+{
+    const struct config_service *service = service_find(host, type, error);
+    if (!service)
+        return NULL;
+    const char *application = service->address.application, *program = service->address.service;
+    if (!field_text(header, "application", &application, error) ||
+        !field_text(header, "service", &program, error))
+        return NULL;
+    struct address address = service->address;
+    address.application = (char *)application;
+    address.service = (char *)program;
+    return config_resolve(host->config, &address, error) ? create(pool_at(host, &address)) : NULL;
+}
+
+static void welcome(struct worker *worker, struct call *call)
+{
+    struct pool *pool = worker->pool;
+    worker->peer = peer_of(call);
+    peer_set_worker(worker->peer, worker);
+    if (worker->state == WORKER_STARTING) {
+        if (by_hand(worker))
+            worker->pid = peer_pid(worker->peer);
+        enter(worker, WORKER_READY);
+        worker->idle_since = clock_monotonic();
+        if (pool->service->ping_timeout != NEVER)
+            timer_set(worker->ping, pool->service->ping_timeout / PINGS_PER_TIMEOUT + 1);
+        pool_set_problem(pool, NULL);
+        tell_activator(worker, "ready", NULL);
+        lease_add_owner(worker, peer_pid(worker->peer));
+    }
+    call_reply(call,
+               json_pack("{s:s,s:s,s:i}", "owner", worker->owner, "machine",
+                         pool->host->config->machine, "concurrency", pool->service->concurrency),
+               NULL);
+    if (worker->state == WORKER_RETIRING)
+        worker_push(worker, "retire", NULL, NULL);
+}
+
+void worker_register(struct call *call, const struct frame *request)
+{
+    const char *type = NULL, *secret = NULL;
+    bool wants_input = true;
+    struct worker *worker = NULL;
+    struct error error;
+    if (peer_worker(peer_of(call)))
+        error_set(&error, ERROR_CONFLICT, "a worker is already registered on this connection");
+    else if (field_required_name(request->header, "type", &type, &error) &&
+             field_text(request->header, "worker", &secret, &error) &&
+             field_flag(request->header, "input", &wants_input, &error))
+        worker = secret ? find_activated(call->host, secret, type, &error)
+                        : admit_by_hand(call->host, request->header, type, &error);
+    if (!worker) {
+        call_fail(call, &error);
+        return;
+    }
+    worker->wants_input = wants_input;
+    welcome(worker, call);
+}
+
+struct worker *worker_by_secret(const struct host *host, const char *secret)
+{
+    return map_get(&host->workers->by_secret, secret);
+}
+
+void workers_each(struct host *host, void (*visit)(struct worker *worker, void *context),
+                  void *context)
+{
+    for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
+        for (struct worker *worker = TAILQ_FIRST(&pool->workers), *next; worker; worker = next) {
+            next = TAILQ_NEXT(worker, in_pool);
+            visit(worker, context);
+        }
+}
+
+void workers_make_room(struct host *host)
+{
+    host->workers->room_wanted = true;
+    pools_review(host);
+}
+
+size_t workers_count(const struct host *host)
+{
+    return host->workers->count;
+}
+
+void workers_open(struct host *host)
+{
+    host->workers = memory_zeroed(sizeof(*host->workers));
+}
+
+void workers_close(struct host *host)
+{
+    map_clear(&host->workers->by_secret, NULL);
+    free(host->workers);
+}
