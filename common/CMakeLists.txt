@@ -3,15 +3,19 @@ add_library(rouse_common STATIC
     backoff.c
     blob.c
     clock.c
+    command.c
+    command_undo.c
     duration.c
     error.c
     field.c
     frame.c
     id.c
     instance.c
+    launch.c
     log.c
     map.c
     memory.c
+    program.c
     rundir.c
     text.c
     timestamp.c

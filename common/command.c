@@ -90,7 +90,8 @@ static bool start(struct watch *watch, const struct command *command, struct err
 {
     bool timed = command->timeout > 0 && command->timeout != NEVER;
     bool own_group = timed || command->stop || command->root;
-    int input = open_input(command->input);
+    int input = command->inherit_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
+                                       : open_input(command->input);
     int output = -1, errors = -1;
     pid_t pid = -1;
 
@@ -225,7 +226,8 @@ static struct command_result judge(const struct watch *watch, int how, int64_t t
     if (watch->end == COMMAND_TIMED_OUT) {
         result.status = error_exit_status(ERROR_TIMEOUT);
         result.message = memory_format("timed out after %s", duration_format(timeout, text));
-    } else if (watch->end == COMMAND_STOPPED) {
+    } else if (watch->end == COMMAND_STOPPED || (WIFSIGNALED(how) && WTERMSIG(how) == SIGRTMIN)) {
+        result.end = COMMAND_STOPPED;
         result.status = error_exit_status(ERROR_INTERRUPTED);
         result.message = memory_string("stopped");
     } else if (watch->end == COMMAND_OVERFLOWED) {

@@ -20,6 +20,7 @@ struct command {
     char *const *variables;   /* changes to it, ended by NULL: "NAME=value" sets, "NAME" unsets */
     const char *folder;       /* NULL: the caller's */
     const struct blob *input; /* its stdin; NULL is empty */
+    bool inherit_input;       /* the caller's stdin instead */
     enum command_stdout output;
     int64_t timeout; /* then SIGTERM and, 5 s later, SIGKILL; 0 or NEVER: none */
     const int *stop; /* a descriptor, such as an eventfd: SIGKILL once it is readable */
@@ -30,7 +31,7 @@ enum command_end {
     COMMAND_EXITED,
     COMMAND_SIGNALLED,  /* by somebody else: `status` is 128 plus the signal */
     COMMAND_TIMED_OUT,  /* 124 */
-    COMMAND_STOPPED,    /* 125 */
+    COMMAND_STOPPED,    /* 125: by `stop`, or by anybody's SIGRTMIN */
     COMMAND_OVERFLOWED, /* 2: it printed too much, and `output` is empty */
     COMMAND_UNRUNNABLE, /* 127 if not found, else 126: it never began */
 };
