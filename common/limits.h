@@ -6,6 +6,7 @@
 
 #define LIMIT_PAYLOAD_BYTES ((size_t)16 << 20)
 #define LIMIT_HEADER_BYTES ((size_t)1 << 20)
+#define LIMIT_CONFIG_BYTES ((size_t)4 << 20)
 #define LIMIT_JOURNAL_OPERATIONS 100000
 #define LIMIT_JOURNAL_BYTES ((size_t)256 << 20)
 #define LIMIT_INBOX_MESSAGES 100000

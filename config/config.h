@@ -4,6 +4,7 @@
 
 #include "common/address.h"
 #include "common/error.h"
+#include "common/map.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -40,6 +41,7 @@ struct config {
     size_t site_count;
     struct config_service *services;
     size_t service_count;
+    struct map by_type; /* for config_service() */
 };
 
 /* NULL if there are mistakes, after printing them all to `mistakes` as FILE:LINE: what is wrong. */

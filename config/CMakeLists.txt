@@ -1,0 +1,14 @@
+add_library(rouse_config STATIC
+    config.c
+    group.c
+    mistakes.c
+    path.c
+    prepare.c
+    services.c
+    settings.c
+    source.c
+    value.c)
+target_link_libraries(rouse_config PUBLIC rouse_common PRIVATE PkgConfig::LIBCONFIG)
+
+# An example, so that installing never replaces a config that is in use.
+install(FILES roused.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/rouse)

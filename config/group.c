@@ -1,0 +1,178 @@
+#include "config/group.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "config/config.h"
+#include "config/value.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+static void *field_of(const struct setting *setting, void *object)
+{
+    return (char *)object + setting->offset;
+}
+
+static void clear_list(struct config_strings *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct config_strings){0};
+}
+
+static struct config_strings copy_list(const struct config_strings *list)
+{
+    struct config_strings copy = {0};
+    for (size_t i = 0; i < list->count; i++)
+        *APPEND(copy.items, copy.count) = memory_string(list->items[i]);
+    return copy;
+}
+
+void group_init(const struct settings *settings, void *object)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        const struct setting *setting = &settings->rows[i];
+        void *field = field_of(setting, object);
+        struct error error;
+        if (setting->type == SETTING_GROUP) {
+            group_init(setting->members, field);
+        } else if (setting->fallback) {
+            bool valid = value_parse(setting, setting->fallback, "/", field, &error);
+            assert(valid);
+        }
+    }
+}
+
+void group_own(const struct settings *settings, void *object)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        const struct setting *setting = &settings->rows[i];
+        void *field = field_of(setting, object);
+        if (setting->type == SETTING_TEXT)
+            *(char **)field = memory_string(*(char **)field);
+        else if (setting->type == SETTING_LIST)
+            *(struct config_strings *)field = copy_list(field);
+        else if (setting->type == SETTING_GROUP)
+            group_own(setting->members, field);
+    }
+}
+
+void group_clear(const struct settings *settings, void *object)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        const struct setting *setting = &settings->rows[i];
+        void *field = field_of(setting, object);
+        if (setting->type == SETTING_TEXT)
+            free(*(char **)field);
+        else if (setting->type == SETTING_LIST)
+            clear_list(field);
+        else if (setting->type == SETTING_GROUP)
+            group_clear(setting->members, field);
+    }
+}
+
+/* A new string, or NULL if the value is not of a kind that the setting takes. */
+static char *scalar_text(const struct setting *setting, const config_setting_t *value,
+                         struct error *error)
+{
+    int type = config_setting_type(value);
+    bool numeric = setting->type == SETTING_COUNT || setting->type == SETTING_DURATION;
+    if (type == CONFIG_TYPE_STRING)
+        return memory_string(config_setting_get_string(value));
+    if (numeric && type == CONFIG_TYPE_FLOAT)
+        return memory_format("%.15g", config_setting_get_float(value));
+    if (numeric && config_setting_is_number(value))
+        return memory_format("%lld", config_setting_get_int64(value));
+
+    const char *wanted = numeric ? "a duration, such as \"30s\"" : "text in double quotes";
+    error_set(error, ERROR_INVALID, "must be %s",
+              setting->type == SETTING_COUNT ? "a whole number" : wanted);
+    return NULL;
+}
+
+static bool read_scalar(const struct group_reader *reader, const struct setting *setting,
+                        const config_setting_t *value, void *field, struct error *error)
+{
+    char *text = scalar_text(setting, value, error);
+    bool good = text && value_parse(setting, text, reader->folder, field, error);
+    free(text);
+    return good;
+}
+
+static bool read_list(const struct group_reader *reader, const struct setting *setting,
+                      const config_setting_t *list, void *field)
+{
+    unsigned line = config_setting_source_line(list);
+    if (!config_setting_is_list(list) && !config_setting_is_array(list))
+        return mistakes_add(reader->mistakes, line, "%s: must be a list, such as [ \"a\", \"b\" ]",
+                            setting->key);
+    clear_list(field);
+    bool good = true;
+    for (int i = 0; i < config_setting_length(list); i++) {
+        struct error error;
+        if (!read_scalar(reader, setting, config_setting_get_elem(list, i), field, &error))
+            good = mistakes_add(reader->mistakes, line, "%s, item %d: %s", setting->key, i + 1,
+                                error.message);
+    }
+    return good;
+}
+
+bool group_read_value(const struct group_reader *reader, const struct setting *setting,
+                      const config_setting_t *value, void *field)
+{
+    unsigned line = config_setting_source_line(value);
+    struct error error;
+    switch (setting->type) {
+    case SETTING_SECTION:
+        return true;
+    case SETTING_LIST:
+        return read_list(reader, setting, value, field);
+    case SETTING_GROUP:
+        if (!config_setting_is_group(value))
+            return mistakes_add(reader->mistakes, line,
+                                "%s: must be a group, such as { %s = ...; }", setting->key,
+                                setting->members->rows[0].key);
+        group_read(reader, setting->members, value, field);
+        return true;
+    default:
+        return read_scalar(reader, setting, value, field, &error) ||
+               mistakes_add(reader->mistakes, line, "%s: %s", setting->key, error.message);
+    }
+}
+
+static void report_unknown(const struct group_reader *reader, const struct settings *settings,
+                           const config_setting_t *value)
+{
+    const char *key = config_setting_name(value);
+    unsigned line = config_setting_source_line(value);
+    const char **keys = memory_zeroed(settings->count * sizeof(*keys));
+    for (size_t i = 0; i < settings->count; i++)
+        keys[i] = settings->rows[i].key;
+    const char *nearest = text_nearest(key, keys, settings->count);
+    free(keys);
+
+    const struct settings *home = settings_find(&settings_daemon, key) ? &settings_daemon : NULL;
+    if (settings_find(&settings_service, key))
+        home = &settings_service;
+    if (nearest)
+        mistakes_add(reader->mistakes, line, "unknown key \"%s\"; did you mean \"%s\"?", key,
+                     nearest);
+    else if (home)
+        mistakes_add(reader->mistakes, line, "\"%s\" belongs %s", key, home->place);
+    else
+        mistakes_add(reader->mistakes, line, "unknown key \"%s\"", key);
+}
+
+void group_read(const struct group_reader *reader, const struct settings *settings,
+                const config_setting_t *group, void *object)
+{
+    for (int i = 0; i < config_setting_length(group); i++) {
+        const config_setting_t *value = config_setting_get_elem(group, i);
+        const struct setting *setting = settings_find(settings, config_setting_name(value));
+        if (setting)
+            group_read_value(reader, setting, value, field_of(setting, object));
+        else
+            report_unknown(reader, settings, value);
+    }
+}

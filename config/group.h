@@ -1,0 +1,27 @@
+/* Fills in, copies and frees a struct that a table of settings describes. */
+#pragma once
+
+#include "config/mistakes.h"
+#include "config/settings.h"
+
+#include <libconfig.h>
+
+struct group_reader {
+    const char *folder; /* where relative paths start */
+    struct mistakes *mistakes;
+};
+
+/* Gives a zeroed struct the table's defaults. */
+void group_init(const struct settings *settings, void *object);
+
+/* Sets what `group` has a good value for, and reports the rest. */
+void group_read(const struct group_reader *reader, const struct settings *settings,
+                const config_setting_t *group, void *object);
+
+/* The same for a single value. False if it was reported. */
+bool group_read_value(const struct group_reader *reader, const struct setting *setting,
+                      const config_setting_t *value, void *field);
+
+/* Turns a struct that was copied by assignment into one that owns its strings. */
+void group_own(const struct settings *settings, void *object);
+void group_clear(const struct settings *settings, void *object);

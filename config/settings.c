@@ -1,0 +1,96 @@
+#include "config/settings.h"
+
+#include "common/memory.h"
+#include "config/config.h"
+
+#include <string.h>
+
+#define DAEMON(field) offsetof(struct config, field)
+#define SERVICE(field) offsetof(struct config_service, field)
+#define RAPID_FAIL(field) offsetof(struct config_rapid_fail, field)
+
+enum {
+    MOST_PROCESSES = 65536,
+    MOST_RUNS = 100000,
+    MOST_FAILURES = 1000000
+};
+
+static const struct setting daemon_rows[] = {
+    /* The defaults of these three depend on the user and the machine. */
+    {"store", DAEMON(store), SETTING_TEXT, FORM_PATH},
+    {"run_dir", DAEMON(run_dir), SETTING_TEXT, FORM_PATH},
+    {"machine", DAEMON(machine), SETTING_TEXT, FORM_NAME},
+
+    {"detection_period", DAEMON(detection_period), SETTING_DURATION, .fallback = "5s", .least = 10},
+    {"lease", DAEMON(lease), SETTING_DURATION, .fallback = "30s", .least = 100},
+    {"max_workers", DAEMON(max_workers), SETTING_COUNT, .fallback = "256", .least = 1,
+     .most = MOST_PROCESSES},
+    {"max_starting", DAEMON(max_starting), SETTING_COUNT, .fallback = "8", .least = 1,
+     .most = MOST_PROCESSES},
+    {"sites", .type = SETTING_SECTION},
+    {"defaults", .type = SETTING_SECTION},
+    {"services", .type = SETTING_SECTION},
+};
+
+static const struct setting rapid_fail_rows[] = {
+    {"count", RAPID_FAIL(count), SETTING_COUNT, .fallback = "5", .least = 1, .most = MOST_FAILURES},
+    {"interval", RAPID_FAIL(interval), SETTING_DURATION, .fallback = "5m", .least = 1},
+};
+
+static const struct settings rapid_fail = {rapid_fail_rows, COUNT_OF(rapid_fail_rows),
+                                           "in rapid_fail"};
+
+static const struct setting service_rows[] = {
+    {"type", SERVICE(address.type), SETTING_TEXT, FORM_NAME, .required = true},
+    {"site", SERVICE(address.site), SETTING_TEXT, FORM_NAME, .fallback = "default"},
+    {"application", SERVICE(address.application), SETTING_TEXT, FORM_INNER_PATH, .fallback = "."},
+    {"service", SERVICE(address.service), SETTING_TEXT, FORM_INNER_PATH, .required = true},
+    {"former_services", SERVICE(former_services), SETTING_LIST, FORM_INNER_PATH},
+    {"kind", SERVICE(address.kind), SETTING_TEXT, FORM_CHOICE, .fallback = "script",
+     .choices = {"script", "worker"}},
+    {"activation", SERVICE(address.activation), SETTING_TEXT, FORM_CHOICE, .fallback = "spawn",
+     .choices = {"spawn"}},
+    {"args", SERVICE(args), SETTING_LIST, FORM_ANY},
+    {"environment", SERVICE(environment), SETTING_LIST, FORM_ASSIGNMENT},
+
+    {"max_workers", SERVICE(max_workers), SETTING_COUNT, .fallback = "4", .least = 1,
+     .most = MOST_PROCESSES},
+    {"concurrency", SERVICE(concurrency), SETTING_COUNT, .fallback = "16", .least = 1,
+     .most = MOST_RUNS},
+    {"idle_timeout", SERVICE(idle_timeout), SETTING_DURATION, .fallback = "30s",
+     .may_be_never = true},
+    {"unload_after", SERVICE(unload_after), SETTING_DURATION, .fallback = "1s",
+     .may_be_never = true},
+
+    {"ownership_timeout", SERVICE(ownership_timeout), SETTING_DURATION, .fallback = "never",
+     .least = 1, .may_be_never = true},
+    {"start_timeout", SERVICE(start_timeout), SETTING_DURATION, .fallback = "30s", .least = 1},
+    {"ping_timeout", SERVICE(ping_timeout), SETTING_DURATION, .fallback = "90s", .least = 1,
+     .may_be_never = true},
+    {"stop_timeout", SERVICE(stop_timeout), SETTING_DURATION, .fallback = "30s"},
+    {"max_attempts", SERVICE(max_attempts), SETTING_COUNT, .fallback = "10", .least = 1,
+     .most = MOST_FAILURES},
+    {"rapid_fail", SERVICE(rapid_fail), SETTING_GROUP, .members = &rapid_fail},
+    {"on_error", SERVICE(suspend_on_error), SETTING_SWITCH, .fallback = "fail",
+     .choices = {"fail", "suspend"}},
+};
+
+const struct settings settings_daemon = {daemon_rows, COUNT_OF(daemon_rows), "at the top level"};
+const struct settings settings_service = {service_rows, COUNT_OF(service_rows),
+                                          "in a service or in defaults"};
+
+const struct setting *settings_find(const struct settings *settings, const char *key)
+{
+    for (size_t i = 0; i < settings->count; i++)
+        if (strcmp(settings->rows[i].key, key) == 0)
+            return &settings->rows[i];
+    return NULL;
+}
+
+bool settings_offers(const struct setting *setting, const char *text)
+{
+    for (size_t i = 0; i < COUNT_OF(setting->choices) && setting->choices[i]; i++)
+        if (strcmp(setting->choices[i], text) == 0)
+            return true;
+    return false;
+}

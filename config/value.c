@@ -1,0 +1,133 @@
+#include "config/value.h"
+
+#include "common/clock.h"
+#include "common/duration.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "config/config.h"
+#include "config/path.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool parse_count(const struct setting *setting, const char *text, int *count,
+                        struct error *error)
+{
+    char *end;
+    long long number = strtoll(text, &end, 10);
+    if (end == text || *end || number < setting->least || number > setting->most)
+        return error_set(error, ERROR_INVALID,
+                         "must be a whole number from %" PRId64 " to %" PRId64 ", not %.80s",
+                         setting->least, setting->most, *text ? text : "empty");
+    *count = (int)number;
+    return true;
+}
+
+static bool parse_duration(const struct setting *setting, const char *text, int64_t *duration,
+                           struct error *error)
+{
+    int64_t ms;
+    char least[DURATION_TEXT_SIZE];
+    if (!duration_parse(text, &ms, error))
+        return false;
+    if (ms == NEVER && !setting->may_be_never)
+        return error_set(error, ERROR_INVALID, "cannot be \"%.80s\"; give a duration", text);
+    if (ms < setting->least)
+        return error_set(error, ERROR_INVALID, "must be at least %s%s",
+                         duration_format(setting->least, least),
+                         setting->may_be_never ? ", or \"never\"" : "");
+    *duration = ms;
+    return true;
+}
+
+static bool check_choice(const struct setting *setting, const char *text, struct error *error)
+{
+    const char *first = setting->choices[0], *second = setting->choices[1];
+    if (settings_offers(setting, text))
+        return true;
+    return error_set(error, ERROR_INVALID, "must be \"%s%s%s\", not \"%.80s\"", first,
+                     second ? "\" or \"" : "", second ? second : "", text);
+}
+
+static bool check_path(const char *text, struct error *error)
+{
+    if (!*text)
+        return error_set(error, ERROR_INVALID, "the path is empty");
+    if (*text == '~' || *text == '$')
+        return error_set(error, ERROR_INVALID, "%c is not expanded; write the path in full", *text);
+    if (strstr(text, "://"))
+        return error_set(error, ERROR_INVALID, "must be a path on this machine, not a URI");
+    return true;
+}
+
+static bool check_inner_path(const char *text, struct error *error)
+{
+    if (!text_check_name("the path", text, error) || !check_path(text, error))
+        return false;
+    return path_stays_under(text) ||
+           error_set(error, ERROR_INVALID,
+                     "\"%s\" must be a relative path without \"..\"; to use another folder, name "
+                     "it in sites",
+                     text);
+}
+
+/* The message leaves the item out, since it may be a secret. */
+static bool check_assignment(const char *text, struct error *error)
+{
+    const char *end = text;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    return (end > text && *end == '=' && !isdigit((unsigned char)*text)) ||
+           error_set(error, ERROR_INVALID,
+                     "must be \"NAME=value\", with only letters, digits and _ before the =");
+}
+
+/* A new string, or NULL. */
+static char *parse_text(const struct setting *setting, const char *text, const char *folder,
+                        struct error *error)
+{
+    switch (setting->form) {
+    case FORM_CHOICE:
+        return check_choice(setting, text, error) ? memory_string(text) : NULL;
+    case FORM_NAME:
+        return text_check_name("the name", text, error) ? memory_string(text) : NULL;
+    case FORM_PATH:
+        return check_path(text, error) ? path_from(folder, text) : NULL;
+    case FORM_INNER_PATH:
+        return check_inner_path(text, error) ? path_tidy(text) : NULL;
+    case FORM_ASSIGNMENT:
+        return check_assignment(text, error) ? memory_string(text) : NULL;
+    case FORM_ANY:
+        break;
+    }
+    return memory_string(text);
+}
+
+bool value_parse(const struct setting *setting, const char *text, const char *folder, void *field,
+                 struct error *error)
+{
+    if (setting->type == SETTING_COUNT)
+        return parse_count(setting, text, field, error);
+    if (setting->type == SETTING_DURATION)
+        return parse_duration(setting, text, field, error);
+    if (setting->type == SETTING_SWITCH) {
+        if (!check_choice(setting, text, error))
+            return false;
+        *(bool *)field = strcmp(text, setting->choices[0]) != 0;
+        return true;
+    }
+
+    char *parsed = parse_text(setting, text, folder, error);
+    if (!parsed)
+        return false;
+    char **slot = field;
+    if (setting->type == SETTING_LIST) {
+        struct config_strings *list = field;
+        slot = APPEND(list->items, list->count);
+    }
+    free(*slot);
+    *slot = parsed;
+    return true;
+}
