@@ -1,0 +1,85 @@
+#include "activator/application.h"
+
+#include "common/memory.h"
+#include "common/program.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define HEAD_BYTES 256 /* all that the kernel reads of a #! line */
+
+static char *join(const char *folder, const char *name)
+{
+    return strcmp(name, ".") == 0 ? memory_string(folder) : memory_format("%s/%s", folder, name);
+}
+
+struct application application_locate(const struct config *config, const struct address *address)
+{
+    const char *root = NULL;
+    for (size_t i = 0; i < config->site_count && !root; i++)
+        if (strcmp(config->sites[i].name, address->site) == 0)
+            root = config->sites[i].root;
+    assert(root);
+    char *folder = join(root, address->application);
+    return (struct application){.folder = folder, .program = join(folder, address->service)};
+}
+
+void application_clear(struct application *application)
+{
+    free(application->folder);
+    free(application->program);
+    *application = (struct application){0};
+}
+
+/* Each foresee function returns the errno that execve() would give, or 0. */
+static int foresee_file(const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || access(path, X_OK) != 0)
+        return errno;
+    return S_ISREG(file.st_mode) ? 0 : EACCES;
+}
+
+static int foresee_interpreter(const char *folder, char *line)
+{
+    char *name = line + strspn(line, " \t");
+    name[strcspn(name, " \t\n")] = '\0';
+    if (!*name)
+        return ENOENT;
+    char *interpreter = *name == '/' ? memory_string(name) : join(folder, name);
+    int cause = foresee_file(interpreter);
+    free(interpreter);
+    return cause;
+}
+
+static int foresee_content(const struct application *application)
+{
+    /* A binary need not be readable to be run. */
+    int fd = open(application->program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return 0;
+    char head[HEAD_BYTES + 1] = "";
+    ssize_t size = read(fd, head, HEAD_BYTES);
+    close(fd);
+    if (strncmp(head, "#!", 2) == 0)
+        return foresee_interpreter(application->folder, head + 2);
+    /* Anything but text is in a format that only the kernel can judge. */
+    return (ssize_t)strlen(head) == size ? ENOEXEC : 0;
+}
+
+bool application_check(const struct application *application, struct error *error)
+{
+    int cause = foresee_file(application->program);
+    if (!cause && !program_check(application->program, error))
+        return false;
+    if (!cause)
+        cause = foresee_content(application);
+    if (cause)
+        program_explain(application->program, cause, error);
+    return !cause;
+}

@@ -1,0 +1,16 @@
+/* Where an address's program is on this machine, and whether it could be run. */
+#pragma once
+
+#include "config/config.h"
+
+struct application {
+    char *folder; /* in which the program runs */
+    char *program;
+};
+
+/* `address` must have passed config_resolve(). */
+struct application application_locate(const struct config *config, const struct address *address);
+void application_clear(struct application *application);
+
+/* Looks at the program without running it. The message says how to mend it. */
+bool application_check(const struct application *application, struct error *error);

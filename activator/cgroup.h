@@ -1,0 +1,17 @@
+/* Version 2 cgroups, known by their folders. Nothing escapes one, setsid or not, and it outlives
+ * the daemon, so the next daemon can end what is left in it. */
+#pragma once
+
+#include <stdbool.h>
+
+/* This process's cgroup, as a new string, or NULL if the hierarchy is not mounted. */
+char *cgroup_own(void);
+
+/* Returns the new folder, opened, or -1 with errno set. */
+int cgroup_create(const char *folder);
+
+/* Sends SIGKILL to everything in and beneath it. False if that cannot be done. */
+bool cgroup_kill(const char *folder);
+
+/* False while a process lives in or beneath it. Otherwise it is removed. */
+bool cgroup_remove(const char *folder);

@@ -1,0 +1,169 @@
+#include "activator/containment.h"
+
+#include "activator/cgroup.h"
+#include "activator/children.h"
+#include "activator/spawn.h"
+#include "common/log.h"
+#include "common/memory.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define LEFTOVER_PAUSE_US 5000
+#define LEFTOVER_PATIENCE 200
+
+static void clear_leftovers(const char *cgroup)
+{
+    if (cgroup_remove(cgroup))
+        return;
+    log_info("killing what the last daemon left in %s", cgroup);
+    if (!cgroup_kill(cgroup)) {
+        log_warning("cannot kill what is in %s: %s", cgroup, strerror(errno));
+        return;
+    }
+    for (int tries = 1; !cgroup_remove(cgroup); tries++) {
+        if (tries == LEFTOVER_PATIENCE)
+            log_warning("still waiting for the processes in %s to die", cgroup);
+        usleep(LEFTOVER_PAUSE_US);
+    }
+}
+
+/* The last daemon may have run in another cgroup than this one, so it noted where. The name must
+ * match, because a copy of a run folder has the note of a daemon that may be alive. */
+static void clear_noted(const struct run_folder *folder, const char *name)
+{
+    char *noted = run_folder_read_note(folder);
+    if (strcmp(basename(noted), name) == 0)
+        clear_leftovers(noted);
+    free(noted);
+}
+
+static bool usable(const char *cgroup)
+{
+    int fd = cgroup_create(cgroup);
+    if (fd < 0)
+        return false;
+    char *control = memory_format("%s/cgroup.kill", cgroup);
+    bool works = access(control, W_OK) == 0 && spawn_works_in(fd);
+    free(control);
+    close(fd);
+    if (!works)
+        cgroup_remove(cgroup);
+    return works;
+}
+
+static char *make_cgroup(const struct run_folder *folder, const char *name)
+{
+    const char *refused = getenv("ROUSE_NO_CGROUP");
+    char *own = refused && *refused && strcmp(refused, "0") != 0 ? NULL : cgroup_own();
+    if (!own)
+        return NULL;
+    char *cgroup = memory_format("%s/%s", own, name);
+    free(own);
+    clear_leftovers(cgroup);
+    if (!usable(cgroup)) {
+        free(cgroup);
+        return NULL;
+    }
+    if (!run_folder_write_note(folder, cgroup))
+        log_warning("cannot write to %s/" RUN_FOLDER_LOCK ": %s", folder->path, strerror(errno));
+    return cgroup;
+}
+
+static void note_inherited(pid_t child, void *context)
+{
+    struct containment *containment = context;
+    *APPEND(containment->inherited, containment->inherited_count) = child;
+}
+
+void containment_open(struct containment *containment, const struct run_folder *folder)
+{
+    *containment = (struct containment){0};
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    char *name = run_folder_identity(folder);
+    clear_noted(folder, name);
+    containment->cgroup = make_cgroup(folder, name);
+    free(name);
+    if (!containment->cgroup)
+        children_each(note_inherited, containment);
+}
+
+void containment_close(struct containment *containment)
+{
+    if (containment->cgroup)
+        cgroup_remove(containment->cgroup);
+    free(containment->cgroup);
+    free(containment->inherited);
+    *containment = (struct containment){0};
+}
+
+bool containment_make_cell(struct containment *containment, char **cell, int *fd,
+                           struct error *error)
+{
+    *cell = NULL;
+    *fd = -1;
+    if (!containment->cgroup)
+        return true;
+    char *path =
+        memory_format("%s/worker-%" PRIu64, containment->cgroup, ++containment->cells_made);
+    *fd = cgroup_create(path);
+    if (*fd < 0) {
+        error_set(error, ERROR_UNAVAILABLE, "cannot make the cgroup %s: %s", path, strerror(errno));
+        cgroup_remove(path);
+        free(path);
+        return false;
+    }
+    *cell = path;
+    return true;
+}
+
+void containment_kill_cell(const char *cell)
+{
+    if (cell)
+        cgroup_kill(cell);
+}
+
+bool containment_remove_cell(const char *cell)
+{
+    return !cell || cgroup_remove(cell);
+}
+
+struct sweep {
+    const struct containment *containment;
+    bool (*is_known)(pid_t child, void *context);
+    void *context;
+    bool found;
+};
+
+static void kill_if_orphan(pid_t child, void *context)
+{
+    struct sweep *sweep = context;
+    for (size_t i = 0; i < sweep->containment->inherited_count; i++)
+        if (sweep->containment->inherited[i] == child)
+            return;
+    if (sweep->is_known(child, sweep->context))
+        return;
+    kill(child, SIGKILL);
+    sweep->found = true;
+}
+
+/* Whatever is left of a dead worker descends from a child of ours, which stays in sight, dead or
+ * alive, until we reap it. So one pass that finds none is proof, however fast they fork. */
+bool containment_kill_orphans(const struct containment *containment,
+                              bool (*is_known)(pid_t child, void *context), void *context)
+{
+    struct sweep sweep = {.containment = containment, .is_known = is_known, .context = context};
+    return containment->cgroup || (children_each(kill_if_orphan, &sweep) && !sweep.found);
+}
+
+void containment_reaped(struct containment *containment, pid_t child)
+{
+    for (size_t i = 0; i < containment->inherited_count; i++)
+        if (containment->inherited[i] == child)
+            containment->inherited[i] = 0;
+}

@@ -1,0 +1,37 @@
+/* Knows when all of a worker's processes are gone, which is what "dead before replaced" rests on.
+ *
+ * Where the daemon may make cgroups beneath its own, each worker has one, called its cell.
+ * Elsewhere a cell is NULL: each worker adopts its own orphans, so whatever falls to the activator
+ * belonged to a dead one. */
+#pragma once
+
+#include "activator/run_folder.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct containment {
+    char *cgroup; /* holds the cells; NULL without cgroups */
+    uint64_t cells_made;
+    pid_t *inherited; /* children from before the exec of roused, such as a shell's `>(tee)` */
+    size_t inherited_count;
+};
+
+/* Returns only when what the last daemon left in its cgroups is gone. */
+void containment_open(struct containment *containment, const struct run_folder *folder);
+void containment_close(struct containment *containment);
+
+/* Gives a new string and an open folder, or NULL and -1 without cgroups. */
+bool containment_make_cell(struct containment *containment, char **cell, int *fd,
+                           struct error *error);
+void containment_kill_cell(const char *cell);
+
+/* False while anything lives in it. */
+bool containment_remove_cell(const char *cell);
+
+/* Kills every child that `is_known` does not claim, and returns whether there were none. Their own
+ * children fall to the activator next, so call it again after reaping. */
+bool containment_kill_orphans(const struct containment *containment,
+                              bool (*is_known)(pid_t child, void *context), void *context);
+
+void containment_reaped(struct containment *containment, pid_t child);

@@ -1,0 +1,88 @@
+#include "activator/environment.h"
+
+#include "common/memory.h"
+#include "common/rundir.h"
+
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct variables {
+    char **items;
+    size_t count;
+};
+
+/* The slot of the variable that `entry` assigns to, which is added if there is none. */
+static char **slot(struct variables *variables, const char *entry)
+{
+    size_t length = strcspn(entry, "=") + 1;
+    for (size_t i = 0; i < variables->count; i++)
+        if (strncmp(variables->items[i], entry, length) == 0)
+            return &variables->items[i];
+    return APPEND(variables->items, variables->count);
+}
+
+/* Takes `entry`. */
+static void put(struct variables *variables, char *entry)
+{
+    char **place = slot(variables, entry);
+    free(*place);
+    *place = entry;
+}
+
+static void inherit(struct variables *variables, const char *name, const char *otherwise)
+{
+    const char *value = getenv(name);
+    if (!value || !*value)
+        value = otherwise;
+    if (value)
+        put(variables, memory_format("%s=%s", name, value));
+}
+
+static void inherit_basics(struct variables *variables)
+{
+    /* The user database may be a network away, so it is asked only when it has to be. */
+    const struct passwd *user = getenv("HOME") && getenv("USER") ? NULL : getpwuid(geteuid());
+    inherit(variables, "HOME", user ? user->pw_dir : "/");
+    inherit(variables, "USER", user ? user->pw_name : NULL);
+    inherit(variables, "LANG", "C.UTF-8");
+    inherit(variables, "PATH", "/usr/local/bin:/usr/bin:/bin");
+#ifdef ROUSE_SANITIZE
+    inherit(variables, "ASAN_OPTIONS", NULL);
+    inherit(variables, "UBSAN_OPTIONS", NULL);
+#endif
+}
+
+/* A folder that is on PATH already keeps its place: /usr/bin must not get ahead of the user's. */
+static void put_on_path(struct variables *variables, const char *folder)
+{
+    const char *path = *slot(variables, "PATH=") + strlen("PATH=");
+    char *all = memory_format(":%s:", path), *one = memory_format(":%s:", folder);
+    if (!strstr(all, one))
+        put(variables, memory_format("PATH=%s%s%s", folder, *path ? ":" : "", path));
+    free(all);
+    free(one);
+}
+
+char **environment_build(const struct environment_setup *setup)
+{
+    struct variables variables = {0};
+    inherit_basics(&variables);
+    for (size_t i = 0; i < setup->service->environment.count; i++)
+        put(&variables, memory_string(setup->service->environment.items[i]));
+    put_on_path(&variables, setup->bin_folder);
+    put(&variables, memory_format("ROUSE_SOCKET=%s/" RUNDIR_SOCKET, setup->config->run_dir));
+    put(&variables, memory_format("ROUSE_TYPE=%s", setup->service->address.type));
+    put(&variables, memory_format("ROUSE_MACHINE=%s", setup->config->machine));
+    put(&variables, memory_format("ROUSE_WORKER=%s", setup->secret));
+    *APPEND(variables.items, variables.count) = NULL;
+    return variables.items;
+}
+
+void environment_free(char **variables)
+{
+    for (char **entry = variables; *entry; entry++)
+        free(*entry);
+    free((void *)variables);
+}

@@ -1,0 +1,15 @@
+/* A worker's environment: nothing of the daemon's but what is documented. */
+#pragma once
+
+#include "config/config.h"
+
+struct environment_setup {
+    const struct config *config;
+    const struct config_service *service;
+    const char *bin_folder; /* where `rouse` is */
+    const char *secret;
+};
+
+/* A new array of "NAME=value" that ends with NULL. */
+char **environment_build(const struct environment_setup *setup);
+void environment_free(char **variables);

@@ -1,0 +1,97 @@
+#include "activator/hostlink.h"
+
+#include "common/log.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <event2/buffer.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    hostlink_receive(context);
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    hostlink_flush(context);
+}
+
+void hostlink_open(struct hostlink *link, struct event_base *base, int fd)
+{
+    link->fd = fd;
+    link->broken = false;
+    link->readable = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, link);
+    link->writable = event_new(base, fd, EV_WRITE, on_writable, link);
+    link->output = evbuffer_new();
+    assert(link->readable && link->writable && link->output);
+    event_add(link->readable, NULL);
+}
+
+void hostlink_close(struct hostlink *link)
+{
+    if (!link->readable)
+        return;
+    event_free(link->readable);
+    event_free(link->writable);
+    evbuffer_free(link->output);
+    frame_reader_clear(&link->reader);
+    close(link->fd);
+    link->readable = link->writable = NULL;
+}
+
+static bool deliver(struct hostlink *link)
+{
+    struct frame frame;
+    struct error error;
+    enum frame_progress progress;
+    while ((progress = frame_reader_next(&link->reader, &frame, &error)) == FRAME_READY) {
+        link->on_message(link->context, frame.header);
+        frame_clear(&frame);
+    }
+    if (progress == FRAME_BROKEN) {
+        log_error("the host makes no sense: %s", error.message);
+        link->broken = true;
+    }
+    return !link->broken;
+}
+
+void hostlink_receive(struct hostlink *link)
+{
+    while (link->readable) {
+        ssize_t size = frame_reader_fill(&link->reader, link->fd);
+        if (size < 0 && errno == EAGAIN)
+            return;
+        if (size <= 0 || !deliver(link))
+            hostlink_close(link);
+    }
+}
+
+void hostlink_send(struct hostlink *link, const char *op, json_t *fields)
+{
+    json_t *header = fields ? fields : json_object();
+    if (link->readable) {
+        json_object_set_new(header, "op", json_string(op));
+        size_t length;
+        char *line = frame_line(header, 0, &length);
+        int added = evbuffer_add(link->output, line, length);
+        assert(added == 0);
+        free(line);
+    }
+    json_decref(header);
+}
+
+void hostlink_flush(struct hostlink *link)
+{
+    if (!link->readable || evbuffer_get_length(link->output) == 0)
+        return;
+    /* Any other error is the host's end, which the reading side sees. */
+    if ((evbuffer_write(link->output, link->fd) >= 0 || errno == EAGAIN) &&
+        evbuffer_get_length(link->output) > 0)
+        event_add(link->writable, NULL);
+}

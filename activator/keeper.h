@@ -1,0 +1,29 @@
+/* Keeps a host running: forks it, replaces it after a crash, and sees it out when the daemon stops.
+ */
+#pragma once
+
+#include "activator/hostlink.h"
+#include "activator/run_folder.h"
+#include "config/config.h"
+
+#include <sys/types.h>
+
+struct keeper {
+    const struct config *config;
+    const struct run_folder *folder;
+    struct hostlink *link;
+    struct event_base *base;
+    pid_t pid; /* 0 while there is no host */
+    int64_t started_at, start_at;
+    int64_t kill_at; /* 0 until only the host is left to stop */
+    int64_t crashes;
+    bool stopping;
+    int status; /* the daemon's exit status, as things stand */
+};
+
+void keeper_reaped(struct keeper *keeper, int status, int64_t now);
+void keeper_stop(struct keeper *keeper);
+
+/* A new host proves its predecessor's owners dead, so it starts only when `workers_gone`. Returns
+ * when to call again. */
+int64_t keeper_review(struct keeper *keeper, bool workers_gone, int64_t now);

@@ -1,0 +1,150 @@
+/* roused: the command line, the config check, and the way into the activator. */
+#include "activator/activator.h"
+#include "activator/application.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EXIT_REFUSED 2
+#define LOCAL_CONFIG "roused.conf"
+#define SYSTEM_CONFIG "/etc/rouse/roused.conf"
+
+static const char help[] =
+    "Usage: roused [-c FILE] [--check]\n"
+    "\n"
+    "The Rouse daemon: starts workers for durable workflows when they have something to do.\n"
+    "It stays in the foreground and logs to stderr.\n"
+    "\n"
+    "  -c, --config FILE  the config; by default ./" LOCAL_CONFIG ", else " SYSTEM_CONFIG "\n"
+    "      --check        check the config and each service's program, and exit\n"
+    "  -h, --help         print this help\n"
+    "      --version      print the version\n"
+    "\n"
+    "SIGTERM or SIGINT stops it once running steps have finished; a second one does not wait.\n"
+    "\n"
+    "Exit status:\n"
+    "  0  a clean stop, or a check that passed\n"
+    "  1  an unclean stop, or the system would not let it start\n"
+    "  2  bad usage, or a config, run_dir or store that cannot be used\n"
+    "  5  another roused is using the run_dir\n";
+
+struct options {
+    const char *config;
+    bool check;
+    const char *answer; /* to print in place of doing anything */
+};
+
+static bool parse_options(int argc, char **argv, struct options *options)
+{
+    static const struct option known[] = {
+        {"config", required_argument, NULL, 'c'},
+        {"check", no_argument, NULL, 'k'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {0},
+    };
+    for (int option; (option = getopt_long(argc, argv, "c:h", known, NULL)) != -1;) {
+        if (option == 'c')
+            options->config = optarg;
+        else if (option == 'k')
+            options->check = true;
+        else if (option == 'h')
+            options->answer = help;
+        else if (option == 'v')
+            options->answer = "roused " ROUSE_RELEASE "\n";
+        else
+            return false;
+    }
+    if (optind < argc)
+        (void)fputs("roused: unexpected argument; name a config file with -c FILE\n", stderr);
+    return optind == argc;
+}
+
+static struct config *load_config(const char *path)
+{
+    /* A dangling link is a mistake to report, not a reason to look further. */
+    static const char *const usual[] = {LOCAL_CONFIG, SYSTEM_CONFIG};
+    for (size_t i = 0; i < COUNT_OF(usual) && !path; i++)
+        if (faccessat(AT_FDCWD, usual[i], F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+            path = usual[i];
+    if (path)
+        return config_load(path, stderr);
+    (void)fputs("roused: found neither ./" LOCAL_CONFIG " nor " SYSTEM_CONFIG
+                "; name a config file with -c FILE\n",
+                stderr);
+    return NULL;
+}
+
+static void say(FILE *stream, const char *path, const char *text)
+{
+    char *line = memory_format("%s: %s", path, text), *safe = text_printable(line, strlen(line));
+    (void)fprintf(stream, "%s\n", safe);
+    free(safe);
+    free(line);
+}
+
+/* Returns whether all can be run. At a start they are only warned of: they may yet be deployed. */
+static bool check_programs(const struct config *config, bool starting)
+{
+    bool sound = true;
+    for (size_t i = 0; i < config->service_count; i++) {
+        const struct address *address = &config->services[i].address;
+        struct application application = application_locate(config, address);
+        struct error error;
+        if (!application_check(&application, &error)) {
+            char *problem = memory_format("service '%s': %s", address->type, error.message);
+            if (starting)
+                log_warning("%s", problem);
+            else
+                say(stderr, config->path, problem);
+            free(problem);
+            sound = false;
+        }
+        application_clear(&application);
+    }
+    return sound;
+}
+
+static int check(const struct config *config)
+{
+    if (!check_programs(config, false))
+        return EXIT_REFUSED;
+    say(stdout, config->path, "ok");
+    return EXIT_SUCCESS;
+}
+
+/* Otherwise the lock or a socket could become stderr, and be logged to. */
+static void fill_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            exit(EXIT_FAILURE);
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_descriptors();
+    log_open("activator");
+    struct options options = {0};
+    if (!parse_options(argc, argv, &options)) {
+        (void)fputs("Try 'roused --help'.\n", stderr);
+        return EXIT_REFUSED;
+    }
+    if (options.answer)
+        return fputs(options.answer, stdout) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+
+    struct config *config = load_config(options.config);
+    if (!config)
+        return EXIT_REFUSED;
+    if (!options.check)
+        check_programs(config, true);
+    int status = options.check ? check(config) : activator_run(config);
+    config_free(config);
+    return status;
+}

@@ -1,0 +1,97 @@
+#include "activator/orders.h"
+
+#include "activator/roster.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/rundir.h"
+
+#include <string.h>
+
+static const char *text_of(const json_t *message, const char *key)
+{
+    const char *text = json_string_value(json_object_get(message, key));
+    return text ? text : "";
+}
+
+static void on_up(struct roster *roster, const json_t *message)
+{
+    (void)message;
+    const struct config *config = roster->setup.config;
+    log_info("roused " ROUSE_RELEASE " is ready at %s/" RUNDIR_SOCKET
+             " (machine %s, %zu service%s, "
+             "workers tracked by %s)",
+             config->run_dir, config->machine, config->service_count,
+             config->service_count == 1 ? "" : "s",
+             roster->setup.containment->cgroup ? "cgroups" : "subreapers");
+    roster_announce(roster);
+}
+
+static void on_activate(struct roster *roster, const json_t *message)
+{
+    struct address address;
+    struct error error;
+    if (!address_from_json(json_object_get(message, "address"), &address, &error)) {
+        roster_refuse(roster, text_of(message, "worker"), error.message);
+        return;
+    }
+    roster_activate(roster, text_of(message, "worker"), &address);
+    address_clear(&address);
+}
+
+static void on_deadline(struct roster *roster, const json_t *message)
+{
+    const json_t *at = json_object_get(message, "at");
+    roster->deadline = json_is_integer(at) ? json_integer_value(at) : NEVER;
+}
+
+static void on_ready(struct activation *activation, const json_t *message)
+{
+    (void)message;
+    activation_ready(activation, clock_monotonic());
+}
+
+static void on_retire(struct activation *activation, const json_t *message)
+{
+    (void)message;
+    activation_retire(activation, clock_monotonic());
+}
+
+static void on_kill(struct activation *activation, const json_t *message)
+{
+    (void)message;
+    activation_kill(activation, NULL, false);
+}
+
+static void on_fault(struct activation *activation, const json_t *message)
+{
+    activation_fault(activation, text_of(message, "reason"));
+}
+
+static const struct order {
+    const char *op;
+    void (*for_all)(struct roster *roster, const json_t *message);
+    void (*for_one)(struct activation *activation, const json_t *message);
+} orders[] = {
+    {"up", .for_all = on_up},
+    {"activate", .for_all = on_activate},
+    {"deadline", .for_all = on_deadline},
+    {"ready", .for_one = on_ready},
+    {"retire", .for_one = on_retire},
+    {"kill", .for_one = on_kill},
+    {"fault", .for_one = on_fault},
+};
+
+void orders_obey(void *roster, const json_t *message)
+{
+    /* A worker that is not found has exited, and the news has crossed this message. */
+    struct activation *activation = roster_find(roster, text_of(message, "worker"));
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        if (strcmp(orders[i].op, text_of(message, "op")) != 0)
+            continue;
+        if (orders[i].for_all)
+            orders[i].for_all(roster, message);
+        else if (activation)
+            orders[i].for_one(activation, message);
+    }
+}

@@ -1,0 +1,8 @@
+/* Carries out the host's messages, which host/host.h lists. The host is not trusted with more than
+ * names: an address is resolved afresh, and a message that makes no sense is ignored. */
+#pragma once
+
+#include <jansson.h>
+
+/* `roster` is a struct roster. */
+void orders_obey(void *roster, const json_t *message);

@@ -1,0 +1,25 @@
+/* The run folder: the lock that keeps a second daemon out, and the two listening sockets. */
+#pragma once
+
+#include "common/error.h"
+
+#define RUN_FOLDER_LOCK "roused.lock"
+
+struct run_folder {
+    const char *path;
+    int lock; /* the host keeps this open too, and the next daemon waits for both to close it */
+    int socket, status_socket;
+};
+
+/* ERROR_CONFLICT, with nothing touched, if another daemon has the folder. `path` must outlive it.
+ */
+bool run_folder_open(struct run_folder *folder, const char *path, struct error *error);
+void run_folder_close(struct run_folder *folder);
+
+/* A name that no other daemon on this computer has, and that the next one here will have again. A
+ * new string. */
+char *run_folder_identity(const struct run_folder *folder);
+
+/* One line of text that is left for the next daemon. It is read as a new string, "" if none. */
+char *run_folder_read_note(const struct run_folder *folder);
+bool run_folder_write_note(const struct run_folder *folder, const char *note);

@@ -1,0 +1,162 @@
+#include "activator/spawn.h"
+
+#include "common/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXIT_NOT_RUN 127
+
+enum stage {
+    STAGE_PROCESS,
+    STAGE_DESCRIPTORS,
+    STAGE_FOLDER,
+    STAGE_EXEC,
+};
+
+struct failure {
+    enum stage stage;
+    int cause;
+};
+
+/* Being born in a cgroup takes microseconds; being moved there can take milliseconds. The child of
+ * a raw clone may make system calls only. */
+static pid_t fork_into(int cgroup)
+{
+    if (cgroup < 0)
+        return fork();
+    struct clone_args arguments = {
+        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (__u64)cgroup};
+    return (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
+}
+
+static void reset_signals(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        (void)signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static bool reset_descriptors(int report)
+{
+    int nothing = open("/dev/null", O_RDONLY);
+    if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return false;
+    /* Closed now, not at the exec, which may hang on a slow disk with the daemon's lock open. */
+    unsigned first = STDERR_FILENO + 1, kept = (unsigned)report;
+    return (kept == first || close_range(first, kept - 1, 0) == 0) &&
+           close_range(kept + 1, ~0U, 0) == 0;
+}
+
+/* Returns only on failure, with errno set. */
+static enum stage become_worker(const struct spawn_plan *plan, pid_t parent, int report)
+{
+    /* A worker ends itself and its children when its connection closes, which is more than SIGKILL
+     * would do. SIGCONT makes sure that it is awake to see that. A session of its own keeps the
+     * terminal's Ctrl-C for the daemon. */
+    if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGCONT) != 0 || getppid() != parent ||
+        (plan->cgroup < 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) != 0))
+        return STAGE_PROCESS;
+    if (!reset_descriptors(report))
+        return STAGE_DESCRIPTORS;
+    if (chdir(plan->folder) != 0)
+        return STAGE_FOLDER;
+    reset_signals();
+    execve(plan->arguments[0], plan->arguments, plan->environment);
+    return STAGE_EXEC;
+}
+
+static bool cannot_start(struct error *error, int cause)
+{
+    return error_set(error, ERROR_UNAVAILABLE, "cannot start a process: %s", strerror(cause));
+}
+
+bool spawn_start(const struct spawn_plan *plan, struct spawned *child, struct error *error)
+{
+    int report[2];
+    if (pipe2(report, O_CLOEXEC | O_NONBLOCK) != 0)
+        return cannot_start(error, errno);
+    pid_t parent = getpid(), pid = fork_into(plan->cgroup);
+    if (pid == 0) {
+        struct failure failure = {.stage = become_worker(plan, parent, report[1])};
+        failure.cause = errno;
+        _exit(write(report[1], &failure, sizeof(failure)) < 0 ? EXIT_FAILURE : EXIT_NOT_RUN);
+    }
+    int cause = errno;
+    close(report[1]);
+    int pidfd = pid > 0 ? pidfd_open(pid, 0) : -1;
+    if (pidfd >= 0) {
+        *child = (struct spawned){.pid = pid, .pidfd = pidfd, .report = report[0]};
+        return true;
+    }
+    if (pid > 0) {
+        cause = errno;
+        kill(pid, SIGKILL);
+    }
+    close(report[0]);
+    return cannot_start(error, cause);
+}
+
+void spawn_settle(struct spawned *child)
+{
+    if (child->report >= 0)
+        close(child->report);
+    child->report = -1;
+}
+
+bool spawn_failure(const struct spawned *child, const char *file, struct error *error)
+{
+    static const char *const attempts[] = {
+        [STAGE_PROCESS] = "set up a process for",
+        [STAGE_DESCRIPTORS] = "set up the descriptors of",
+        [STAGE_FOLDER] = "enter the application's folder to run",
+        [STAGE_EXEC] = "run",
+    };
+    struct failure failure;
+    if (child->report < 0 || read(child->report, &failure, sizeof(failure)) != sizeof(failure))
+        return false;
+    error_set(error, ERROR_FAILED, "cannot %s %s: %s", attempts[failure.stage], file,
+              strerror(failure.cause));
+    return true;
+}
+
+void spawn_kill(const struct spawned *child)
+{
+    pidfd_send_signal(child->pidfd, SIGKILL, NULL, 0);
+}
+
+void spawn_release(struct spawned *child)
+{
+    spawn_settle(child);
+    close(child->pidfd);
+    child->pidfd = -1;
+}
+
+bool spawn_works_in(int cgroup)
+{
+    pid_t pid = fork_into(cgroup);
+    if (pid == 0)
+        _exit(EXIT_SUCCESS);
+    int status;
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+char *spawn_describe_end(int status)
+{
+    if (WIFEXITED(status))
+        return memory_format("exited with status %d", WEXITSTATUS(status));
+    const char *name = sigabbrev_np(WTERMSIG(status));
+    return name ? memory_format("was killed by SIG%s", name)
+                : memory_format("was killed by signal %d", WTERMSIG(status));
+}

@@ -1,0 +1,40 @@
+/* Starts a worker's process. All that happens between fork and exec is in spawn.c, in one sequence.
+ */
+#pragma once
+
+#include "common/error.h"
+
+#include <sys/types.h>
+
+struct spawn_plan {
+    char *const *arguments; /* the first is the file to run */
+    char *const *environment;
+    const char *folder;
+    int cgroup; /* its folder, or -1: the process then adopts its own orphans */
+};
+
+struct spawned {
+    pid_t pid;
+    int pidfd;
+    int report; /* -1 once settled */
+};
+
+/* Does not wait for the exec: if that fails the process exits, and spawn_failure() says why. */
+bool spawn_start(const struct spawn_plan *plan, struct spawned *child, struct error *error);
+
+/* The process is known to be running its program. */
+void spawn_settle(struct spawned *child);
+
+/* For a process that has exited: true, with the reason, if it never got to run `file`. */
+bool spawn_failure(const struct spawned *child, const char *file, struct error *error);
+
+void spawn_kill(const struct spawned *child);
+
+/* Once it has been reaped. */
+void spawn_release(struct spawned *child);
+
+/* Whether a process can really be started in `cgroup`, which a container may forbid. */
+bool spawn_works_in(int cgroup);
+
+/* Puts a wait status in words, as a new string: "was killed by SIGKILL". */
+char *spawn_describe_end(int status);

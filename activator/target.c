@@ -1,0 +1,99 @@
+#include "activator/target.h"
+
+#include "common/clock.h"
+#include "common/duration.h"
+#include "common/id.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define RECHECK_MS 1000
+
+struct target *target_new(const struct config *config, const struct config_service *service,
+                          const struct address *address)
+{
+    struct target *target = memory_zeroed(sizeof(*target));
+    target->address = address_copy(address);
+    target->service = service;
+    target->application = application_locate(config, address);
+    target->recheck_at = NEVER;
+    return target;
+}
+
+void target_free(void *target)
+{
+    struct target *self = target;
+    address_clear(&self->address);
+    application_clear(&self->application);
+    free(self->reason);
+    free(self);
+}
+
+void target_announce(const struct target *target, struct hostlink *link)
+{
+    if (!address_equal(&target->address, &target->service->address))
+        return;
+    hostlink_send(link, "service",
+                  json_pack("{s:s,s:s,s:o}", "type", target->address.type, "state",
+                            throttle_state_name(target->throttle.state), "reason",
+                            text_json(target->reason)));
+}
+
+static void log_failure(const struct target *target, int64_t now)
+{
+    char text[DURATION_TEXT_SIZE];
+    int64_t until = target->throttle.held_until;
+    duration_format(until == NEVER ? NEVER : until - now, text);
+    if (target->throttle.state == THROTTLE_FAILED)
+        log_error("%s: failed (next try: %s): %s", target->address.type, text, target->reason);
+    else
+        log_warning("%s: did not start (next try: %s): %s", target->address.type, text,
+                    target->reason);
+}
+
+void target_failed(struct target *target, struct hostlink *link, uint64_t round, const char *reason,
+                   int64_t now)
+{
+    if (round != target->round && target->throttle.state != THROTTLE_OK)
+        return;
+    struct error error;
+    bool sound = application_check(&target->application, &error);
+    free(target->reason);
+    target->reason = memory_string(sound ? reason : error.message);
+    target->recheck_at = sound ? NEVER : now + RECHECK_MS;
+    target->round++;
+    throttle_fail(&target->throttle, &target->service->rapid_fail, now, id_random_number());
+    log_failure(target, now);
+    target_announce(target, link);
+}
+
+void target_succeeded(struct target *target, struct hostlink *link, int64_t now)
+{
+    if (target->throttle.state == THROTTLE_OK)
+        return;
+    throttle_succeed(&target->throttle, now);
+    free(target->reason);
+    target->reason = NULL;
+    target->recheck_at = NEVER;
+    log_info("%s: starts again", target->address.type);
+    target_announce(target, link);
+}
+
+int64_t target_review(struct target *target, int64_t now)
+{
+    if (now >= target->throttle.held_until)
+        return NEVER;
+    if (now >= target->recheck_at) {
+        struct error error;
+        if (application_check(&target->application, &error)) {
+            target->throttle.held_until = now;
+            target->recheck_at = NEVER;
+            return NEVER;
+        }
+        target->recheck_at = now + RECHECK_MS;
+    }
+    return MIN(target->throttle.held_until, target->recheck_at);
+}

@@ -1,0 +1,35 @@
+/* An address that resolves on this machine, and how starting its program has gone. Each has its own
+ * throttle, so that a broken former version does not hold up the current one. */
+#pragma once
+
+#include "activator/application.h"
+#include "activator/hostlink.h"
+#include "activator/throttle.h"
+
+struct target {
+    struct address address;
+    const struct config_service *service;
+    struct application application;
+    struct throttle throttle;
+    char *reason;       /* of the last failed start */
+    uint64_t round;     /* starts that fail side by side are one failure */
+    int64_t recheck_at; /* when to see if the file has been mended; NEVER if it was not at fault */
+    int starting, serving; /* its workers, as the roster last counted them */
+};
+
+struct target *target_new(const struct config *config, const struct config_service *service,
+                          const struct address *address);
+void target_free(void *target);
+
+/* A start that began in `round` has failed. What is wrong with the program's file, if anything,
+ * replaces `reason`. */
+void target_failed(struct target *target, struct hostlink *link, uint64_t round, const char *reason,
+                   int64_t now);
+void target_succeeded(struct target *target, struct hostlink *link, int64_t now);
+
+/* For a target that has work waiting: ends its back-off if its file has been mended. Returns when
+ * to call again. */
+int64_t target_review(struct target *target, int64_t now);
+
+/* Tells the host the service's state, if this is the service's configured address. */
+void target_announce(const struct target *target, struct hostlink *link);
