@@ -7,6 +7,7 @@ add_library(rouse_common STATIC
     command_undo.c
     duration.c
     error.c
+    executable.c
     field.c
     frame.c
     id.c
@@ -15,7 +16,6 @@ add_library(rouse_common STATIC
     log.c
     map.c
     memory.c
-    program.c
     rundir.c
     text.c
     timestamp.c

@@ -1,7 +1,7 @@
 #include "common/launch.h"
 
+#include "common/executable.h"
 #include "common/memory.h"
-#include "common/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -107,7 +107,7 @@ static pid_t spawn_or_explain(struct launch *launch, struct error *error)
         error_set(error, ERROR_INVALID, "cannot enter the folder %s: %s", launch->command->folder,
                   strerror(launch->cause));
     else if (pid < 0)
-        program_explain(launch->path, launch->cause, error);
+        executable_explain(launch->path, launch->cause, error);
     return pid;
 }
 
@@ -122,12 +122,12 @@ pid_t launch_command(const struct command *command, const int streams[3], bool o
         .parent = getpid(),
     };
     const char *name = command->argv[0];
-    launch.path = program_find(name, search_path(launch.environment), command->folder);
+    launch.path = executable_find(name, search_path(launch.environment), command->folder);
 
     pid_t pid = -1;
     if (!launch.path)
         error_set(error, ERROR_NOT_FOUND, "cannot run %s: command not found in PATH", name);
-    else if (program_check(launch.path, error))
+    else if (executable_check(launch.path, error))
         pid = spawn_or_explain(&launch, error);
     free(launch.path);
     free(launch.environment);

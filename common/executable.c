@@ -1,4 +1,4 @@
-#include "common/program.h"
+#include "common/executable.h"
 
 #include "common/memory.h"
 
@@ -22,7 +22,7 @@ static char *under(const char *folder, char *path)
     return joined;
 }
 
-char *program_find(const char *name, const char *search, const char *folder)
+char *executable_find(const char *name, const char *search, const char *folder)
 {
     if (strchr(name, '/'))
         return under(folder, memory_string(name));
@@ -52,7 +52,7 @@ static void read_first_line(const char *path, char line[LINE_SIZE])
     close(fd);
 }
 
-bool program_check(const char *path, struct error *error)
+bool executable_check(const char *path, struct error *error)
 {
     char line[LINE_SIZE];
     read_first_line(path, line);
@@ -67,7 +67,7 @@ bool program_check(const char *path, struct error *error)
     return true;
 }
 
-void program_explain(const char *path, int cause, struct error *error)
+void executable_explain(const char *path, int cause, struct error *error)
 {
     char line[LINE_SIZE];
     read_first_line(path, line);
