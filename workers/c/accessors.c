@@ -1,0 +1,91 @@
+/* The public calls that read or set a place, and send nothing. */
+#include "workers/c/place.h"
+
+#include "common/limits.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+
+const struct rouse_info *rouse_info(const struct rouse *at)
+{
+    return &at->info;
+}
+
+struct rouse_bytes rouse_input(const struct rouse *at)
+{
+    const struct blob *input = at->workflow->run->push.payload;
+    return (struct rouse_bytes){blob_data(input), blob_size(input)};
+}
+
+bool rouse_unloaded(const struct rouse *at)
+{
+    return at->workflow->run->stopped;
+}
+
+int rouse_output(struct rouse *at, const void *data, size_t size)
+{
+    blob_unref(at->output);
+    /* One byte past the limit is enough for it to be refused when the function returns. */
+    at->output =
+        size ? blob_copy(data, size > LIMIT_PAYLOAD_BYTES ? LIMIT_PAYLOAD_BYTES + 1 : size) : NULL;
+    return ROUSE_OK;
+}
+
+int rouse_outputf(struct rouse *at, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = memory_vformat(format, arguments);
+    va_end(arguments);
+    rouse_output(at, text, rouse_text(text).size);
+    free(text);
+    return ROUSE_OK;
+}
+
+__attribute__((format(printf, 2, 0))) static int fail(struct rouse *at, const char *format,
+                                                      va_list arguments)
+{
+    char *message = memory_vformat(format, arguments);
+    place_set_error(at, ERROR_NONE, ROUSE_FAILED, message);
+    free(message);
+    return ROUSE_FAILED;
+}
+
+int rouse_fail(struct rouse *at, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int status = fail(at, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+int rouse_fail_final(struct rouse *at, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int status = fail(at, format, arguments);
+    va_end(arguments);
+    at->final = true;
+    return status;
+}
+
+int rouse_fail_certain(struct rouse *at, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int status = fail(at, format, arguments);
+    va_end(arguments);
+    at->certain = true;
+    return status;
+}
+
+const char *rouse_error(const struct rouse *at)
+{
+    return at->message ? at->message : "";
+}
+
+const char *rouse_error_name(const struct rouse *at)
+{
+    return at->code == ERROR_NONE ? "" : error_name(at->code);
+}

@@ -1,0 +1,236 @@
+/* The public operations: each says what to send, and where the results go. */
+#include "workers/c/operation.h"
+
+#include "common/clock.h"
+#include "common/id.h"
+#include "common/limits.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static struct operation named(const char *op, const char *what, const char *name)
+{
+    struct operation operation = {.request = request_new(op)};
+    request_name(&operation.request, "name", what, name);
+    return operation;
+}
+
+static void set_code(struct operation *operation, const struct rouse_branch *code, size_t count)
+{
+    operation->code = code;
+    for (size_t i = 0; i < count; i++)
+        if (!code || !code[i].function)
+            request_refuse(&operation->request, "a function to run is NULL");
+}
+
+static void set_undo(struct rouse *at, struct request *request, rouse_undo *undo)
+{
+    if (undo)
+        request_integer(request, "undo", place_register_undo(at, undo));
+}
+
+int rouse_step_sized(struct rouse *at, const char *name, rouse_function *function, void *argument,
+                     struct rouse_bytes *output, const struct rouse_step_options *given,
+                     size_t size)
+{
+    struct operation operation = named("step", "the step's name", name);
+    struct request *request = &operation.request;
+    struct rouse_step_options options;
+    request_options(request, &options, sizeof(options), given, size);
+    request_flag(request, "once", options.once);
+    if (options.retries)
+        request_integer(request, "retries", options.retries);
+    request_option(request, "backoff", options.backoff);
+    request_option(request, "max_backoff", options.max_backoff);
+    request_option(request, "every", options.every);
+    request_option(request, "for", options.give_up_after);
+    request_text(request, "arguments", options.arguments);
+    set_undo(at, request, options.undo);
+
+    struct rouse_branch code = {function, argument};
+    set_code(&operation, &code, 1);
+    operation.payload = output;
+    return operation_perform(at, &operation);
+}
+
+static int read_clock(struct rouse *at, void *argument)
+{
+    (void)argument;
+    return rouse_outputf(at, "%" PRId64, clock_wall());
+}
+
+int rouse_now(struct rouse *at, int64_t *time)
+{
+    struct rouse_bytes output;
+    int status = rouse_step(at, "rouse.now", read_clock, NULL, &output, NULL);
+    if (time)
+        *time = strtoll(output.data, NULL, 10);
+    return status;
+}
+
+static int draw(struct rouse *at, void *argument)
+{
+    (void)argument;
+    return rouse_outputf(at, "%" PRIu64, id_random_number());
+}
+
+int rouse_random(struct rouse *at, uint64_t *number)
+{
+    struct rouse_bytes output;
+    int status = rouse_step(at, "rouse.random", draw, NULL, &output, NULL);
+    if (number)
+        *number = strtoull(output.data, NULL, 10);
+    return status;
+}
+
+static int sleep_by(struct rouse *at, const char *key, int64_t value)
+{
+    struct operation operation = {.request = request_new("sleep")};
+    request_integer(&operation.request, key, value);
+    return operation_perform(at, &operation);
+}
+
+int rouse_sleep(struct rouse *at, int64_t duration)
+{
+    return sleep_by(at, "duration", duration);
+}
+
+int rouse_sleep_until(struct rouse *at, int64_t time)
+{
+    return sleep_by(at, "until", time);
+}
+
+int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,
+                        struct rouse_bytes *message, const struct rouse_receive_options *given,
+                        size_t size)
+{
+    struct operation operation = named("receive", "the message's name", name);
+    struct rouse_receive_options options;
+    request_options(&operation.request, &options, sizeof(options), given, size);
+    if (timeout != ROUSE_FOREVER)
+        request_integer(&operation.request, "timeout", timeout);
+    request_flag(&operation.request, "fresh", options.fresh);
+    operation.payload = message;
+    operation.sender = options.sender;
+    return operation_perform(at, &operation);
+}
+
+int rouse_get(struct rouse *at, const char *name, struct rouse_bytes *value)
+{
+    struct operation operation = named("get", "the variable's name", name);
+    operation.payload = value;
+    return operation_perform(at, &operation);
+}
+
+int rouse_set(struct rouse *at, const char *name, struct rouse_bytes value)
+{
+    struct operation operation = named("set", "the variable's name", name);
+    operation.request.payload = value;
+    return operation_perform(at, &operation);
+}
+
+int rouse_label(struct rouse *at, const char *name, const char *value)
+{
+    struct operation operation = named("label", "the label's name", name);
+    request_text(&operation.request, "value", rouse_text(value).data);
+    return operation_perform(at, &operation);
+}
+
+int rouse_bind(struct rouse *at, const char *key)
+{
+    struct operation operation = {.request = request_new("bind")};
+    request_name(&operation.request, "key", "the key", key);
+    return operation_perform(at, &operation);
+}
+
+int rouse_scope_sized(struct rouse *at, const char *name, rouse_function *function, void *argument,
+                      const struct rouse_scope_options *given, size_t size)
+{
+    struct operation operation = named("scope", "the scope's name", name);
+    struct request *request = &operation.request;
+    struct rouse_scope_options options;
+    request_options(request, &options, sizeof(options), given, size);
+    request_flag(request, "atomic", options.atomic);
+    request_option(request, "timeout", options.timeout);
+    if (options.sync)
+        request_names(request, "sync", "a variable's name", options.sync);
+    set_undo(at, request, options.undo);
+
+    struct rouse_branch code = {function, argument};
+    set_code(&operation, &code, 1);
+    return operation_perform(at, &operation);
+}
+
+static struct operation parallel(const char *name, const struct rouse_parallel_options *given,
+                                 size_t size)
+{
+    struct operation operation = named("parallel", "the parallel's name", name);
+    struct rouse_parallel_options options;
+    request_options(&operation.request, &options, sizeof(options), given, size);
+    request_flag(&operation.request, "any", options.any);
+    request_option(&operation.request, "limit",
+                   options.limit < LIMIT_BRANCHES ? (int64_t)options.limit : 0);
+    operation.parallel = true;
+    operation.winner = options.winner;
+    return operation;
+}
+
+int rouse_parallel_sized(struct rouse *at, const char *name, const struct rouse_branch *branches,
+                         size_t count, const struct rouse_parallel_options *given, size_t size)
+{
+    struct operation operation = parallel(name, given, size);
+    request_integer(&operation.request, "count", (int64_t)count);
+    operation.branch_count = count;
+    if (count > 0 && count <= LIMIT_BRANCHES)
+        set_code(&operation, branches, count);
+    return operation_perform(at, &operation);
+}
+
+int rouse_each_sized(struct rouse *at, const char *name, struct rouse_bytes lines,
+                     rouse_function *function, void *argument,
+                     const struct rouse_parallel_options *given, size_t size)
+{
+    struct operation operation = parallel(name, given, size);
+    request_flag(&operation.request, "each", true);
+    request_lines(&operation.request, lines);
+
+    struct rouse_branch code = {function, argument};
+    set_code(&operation, &code, 1);
+    return operation_perform(at, &operation);
+}
+
+int rouse_start_sized(struct rouse *at, const char *type, struct rouse_bytes input,
+                      struct rouse_id *id, const struct rouse_start_options *given, size_t size)
+{
+    struct operation operation = {.request = request_start("start", type, input, given, size),
+                                  .allowed_in_step = true,
+                                  .instance = id};
+    return operation_perform(at, &operation);
+}
+
+int rouse_call_sized(struct rouse *at, const char *type, struct rouse_bytes input,
+                     struct rouse_bytes *result, const struct rouse_start_options *given,
+                     size_t size)
+{
+    struct operation operation = {.request = request_start("call", type, input, given, size),
+                                  .payload = result};
+    return operation_perform(at, &operation);
+}
+
+int rouse_send_sized(struct rouse *at, const char *instance, const char *name,
+                     struct rouse_bytes data, const struct rouse_send_options *given, size_t size)
+{
+    struct operation operation = {.request = request_send(instance, name, data, given, size),
+                                  .allowed_in_step = true,
+                                  .instance = given ? given->receiver : NULL};
+    return operation_perform(at, &operation);
+}
+
+int rouse_continue(struct rouse *at, const struct rouse_bytes *input)
+{
+    struct operation operation = {.request = request_new("continue")};
+    request_flag(&operation.request, "keep_input", !input);
+    if (input)
+        operation.request.payload = *input;
+    return operation_perform(at, &operation);
+}

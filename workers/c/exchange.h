@@ -1,0 +1,38 @@
+/* One request of a run, from sending it to its last reply. It lives on its caller's stack. */
+#pragma once
+
+#include "workers/c/request.h"
+#include "workers/c/run.h"
+
+#define EXCHANGE_KEY_SIZE 24
+
+struct exchange {
+    struct run *run;
+    char key[EXCHANGE_KEY_SIZE];
+    struct link_sleeper sleeper;
+    STAILQ_HEAD(, exchange_frame) frames;
+    size_t helpers;
+    LIST_ENTRY(exchange) siblings;
+};
+
+enum exchange_event {
+    EXCHANGE_DIRECTIVE,
+    EXCHANGE_REPLY,
+    EXCHANGE_STOPPED, /* the run is, and no frame is given */
+};
+
+/* Both send a request that has passed request_check(), unless the run is stopped. */
+void exchange_tell(struct run *run, struct request *request);
+void exchange_open(struct exchange *exchange, struct run *run, struct request *request);
+
+/* Waits for the next frame, which the caller then owns. */
+enum exchange_event exchange_next(struct exchange *exchange, struct frame *frame);
+
+/* Calls `job` on another thread. If there can be none, it abandons the run and returns false. */
+bool exchange_delegate(struct exchange *exchange, void (*job)(void *argument), void *argument);
+
+/* Waits for those jobs. */
+void exchange_close(struct exchange *exchange);
+
+/* For the reading thread, with the lock. Takes the contents of a frame that somebody waits for. */
+void exchange_deliver(struct session *session, struct frame *frame);

@@ -1,0 +1,49 @@
+/* The sending side of a worker's one connection, and the one lock that its threads share.
+ *
+ * Writes are batched without a timer. Replies come in bursts and wake many threads; what those
+ * threads send is held back until the last of them has woken, and that one writes it all. */
+#pragma once
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Where one thread waits. A zeroed sleeper is ready. */
+struct link_sleeper {
+    sem_t semaphore;
+    bool asleep;
+    struct link_sleeper *next;
+};
+
+struct link_buffer {
+    char *bytes;
+    size_t size, capacity;
+};
+
+struct link {
+    int fd;
+    pthread_mutex_t lock;
+    struct link_buffer queued, sending;
+    bool writing;
+    size_t waking;                     /* threads that were woken and have not run yet */
+    struct link_sleeper *first, *last; /* those of them that are still to be signalled */
+};
+
+/* Takes `fd`. */
+void link_open(struct link *link, int fd);
+void link_close(struct link *link);
+
+void link_lock(struct link *link);
+
+/* Also writes what is due, so it may block. */
+void link_unlock(struct link *link);
+
+/* The rest need the lock. */
+
+/* A write that fails is dropped: the reading thread sees the same loss, and ends the process. */
+void link_queue(struct link *link, const void *bytes, size_t size);
+
+/* Gives up the lock until link_wake(). Waking one that is not asleep does nothing. */
+void link_sleep(struct link *link, struct link_sleeper *sleeper);
+void link_wake(struct link *link, struct link_sleeper *sleeper);

@@ -1,0 +1,147 @@
+#include "workers/c/operation.h"
+
+#include "common/memory.h"
+#include "workers/c/exchange.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Code that calls this often after its run has stopped is ignoring what it is told. */
+#define MOST_CALLS_AFTER_STOP 100
+
+struct task {
+    const struct rouse *parent;
+    struct frame directive;
+    struct rouse_branch code;
+};
+
+static int unexpected(struct rouse *at, void *argument)
+{
+    (void)argument;
+    return rouse_fail(at, "the daemon asked for code that the operation does not have");
+}
+
+static struct rouse_branch code_for(const struct operation *operation, const json_t *directive)
+{
+    size_t index = (size_t)json_integer_value(json_object_get(directive, "index"));
+    if (operation->code && operation->branch_count == 0)
+        return *operation->code;
+    return operation->code && index < operation->branch_count
+               ? operation->code[index]
+               : (struct rouse_branch){.function = unexpected};
+}
+
+static void run_task(void *argument)
+{
+    struct task *task = argument;
+    place_obey(task->parent, &task->directive, task->code.function, task->code.argument);
+    frame_clear(&task->directive);
+    free(task);
+}
+
+/* Takes the contents of `directive`. */
+static void obey(const struct rouse *at, const struct operation *operation,
+                 struct exchange *exchange, struct frame *directive)
+{
+    struct task *task = memory_zeroed(sizeof(*task));
+    *task = (struct task){at, *directive, code_for(operation, directive->header)};
+    *directive = (struct frame){0};
+
+    if (!operation->parallel) {
+        run_task(task);
+    } else if (!exchange_delegate(exchange, run_task, task)) {
+        frame_clear(&task->directive);
+        free(task);
+    }
+}
+
+static int read_status(struct rouse *at, const json_t *reply)
+{
+    const char *name = json_string_value(json_object_get(reply, "error"));
+    enum error_code code = name ? error_from_name(name) : ERROR_NONE;
+    json_int_t given = json_integer_value(json_object_get(reply, "status"));
+    int status = !name                                               ? ROUSE_OK
+                 : code == ERROR_FAILED && given > 0 && given <= 255 ? (int)given
+                                                                     : error_exit_status(code);
+    place_set_error(at, code, status,
+                    name ? json_string_value(json_object_get(reply, "message")) : NULL);
+    return status;
+}
+
+static int unloaded(struct rouse *at)
+{
+    place_set_error(at, ERROR_OWNERSHIP_LOST, ROUSE_UNLOADED, "the run is unloaded");
+    return ROUSE_UNLOADED;
+}
+
+static int converse(struct rouse *at, struct operation *operation, struct frame *reply)
+{
+    struct run *run = at->workflow->run;
+    struct request *request = &operation->request;
+    if (run->stopped)
+        return unloaded(at);
+    if (!at->in_step || !operation->allowed_in_step) {
+        request_text(request, "token", run->token);
+        request_option(request, "handle", at->handle);
+    }
+    struct error error;
+    if (!request_check(request, &error)) {
+        place_set_error(at, error.code, ROUSE_INVALID, error.message);
+        return ROUSE_INVALID;
+    }
+
+    struct exchange exchange;
+    exchange_open(&exchange, run, request);
+    enum exchange_event event;
+    while ((event = exchange_next(&exchange, reply)) == EXCHANGE_DIRECTIVE)
+        obey(at, operation, &exchange, reply);
+    exchange_close(&exchange);
+    return event == EXCHANGE_REPLY ? read_status(at, reply->header) : unloaded(at);
+}
+
+static void give_results(const struct rouse *at, const struct operation *operation,
+                         const struct frame *reply)
+{
+    if (operation->payload)
+        *operation->payload = place_keep(at, reply->payload);
+    if (operation->winner)
+        *operation->winner = (size_t)json_integer_value(json_object_get(reply->header, "winner"));
+    if (operation->sender) {
+        struct rouse_bytes text =
+            rouse_text(json_string_value(json_object_get(reply->header, "sender")));
+        struct blob *sender = blob_copy(text.data, text.size);
+        *operation->sender = place_keep(at, sender).data;
+        blob_unref(sender);
+    }
+    request_read_id(reply->header, operation->instance);
+}
+
+int operation_perform(struct rouse *at, struct operation *operation)
+{
+    struct frame reply = {0};
+    int status = ROUSE_INVALID;
+    bool must_exit = false;
+
+    if (atomic_exchange(&at->busy, true)) {
+        /* The place is another function's, so the message cannot be left in it. */
+        fprintf(stderr,
+                "%s: %s was called with the struct rouse of an enclosing function; each function "
+                "must use the one that it was given\n",
+                program_invocation_short_name,
+                json_string_value(json_object_get(operation->request.header, "op")));
+    } else {
+        status = converse(at, operation, &reply);
+        must_exit = json_is_true(json_object_get(reply.header, "stop")) ||
+                    (status == ROUSE_UNLOADED && ++at->calls_after_stop > MOST_CALLS_AFTER_STOP);
+        at->busy = false;
+    }
+
+    give_results(at, operation, &reply);
+    frame_clear(&reply);
+    request_clear(&operation->request);
+    if (must_exit)
+        place_force_exit(at);
+    return status;
+}

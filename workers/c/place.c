@@ -1,0 +1,162 @@
+#include "workers/c/place.h"
+
+#include "common/limits.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct undo_call {
+    rouse_undo *undo;
+    struct rouse_bytes output;
+};
+
+struct rouse_bytes place_keep(const struct rouse *at, struct blob *blob)
+{
+    struct workflow *workflow = at->workflow;
+    if (blob) {
+        pthread_mutex_lock(&workflow->lock);
+        *APPEND(workflow->kept, workflow->kept_count) = blob_ref(blob);
+        pthread_mutex_unlock(&workflow->lock);
+    }
+    return (struct rouse_bytes){blob_data(blob), blob_size(blob)};
+}
+
+int64_t place_register_undo(const struct rouse *at, rouse_undo *undo)
+{
+    struct workflow *workflow = at->workflow;
+    pthread_mutex_lock(&workflow->lock);
+    int64_t index = (int64_t)workflow->undo_count;
+    *APPEND(workflow->undos, workflow->undo_count) = undo;
+    pthread_mutex_unlock(&workflow->lock);
+    return index;
+}
+
+static rouse_undo *find_undo(struct workflow *workflow, const json_t *value)
+{
+    size_t index = (size_t)json_integer_value(value);
+    pthread_mutex_lock(&workflow->lock);
+    rouse_undo *undo = index < workflow->undo_count ? workflow->undos[index] : NULL;
+    pthread_mutex_unlock(&workflow->lock);
+    return undo;
+}
+
+static int call_undo(struct rouse *at, void *argument)
+{
+    const struct undo_call *call = argument;
+    return call->undo ? call->undo(at, call->output) : rouse_fail(at, "the undo is unknown");
+}
+
+void place_set_error(struct rouse *at, enum error_code code, int status, const char *message)
+{
+    char *copy = memory_string(message);
+    free(at->message);
+    at->message = copy;
+    at->code = code;
+    at->status = status;
+    at->final = at->certain = false;
+}
+
+void place_force_exit(struct rouse *at)
+{
+    if (pthread_equal(at->thread, pthread_self()))
+        longjmp(at->exit, 1);
+}
+
+static int call(struct rouse *at, rouse_function *function, void *argument)
+{
+    at->thread = pthread_self();
+    if (setjmp(at->exit))
+        return ROUSE_INTERRUPTED;
+    return function(at, argument);
+}
+
+/* The outcome borrows from `at`. */
+static struct run_outcome enter(struct rouse *at, rouse_function *function, void *argument)
+{
+    int status = call(at, function, argument);
+    if (blob_size(at->output) > LIMIT_PAYLOAD_BYTES) {
+        rouse_fail_final(at, "its output is past the limit of %zu MiB", LIMIT_PAYLOAD_BYTES >> 20);
+        return (struct run_outcome){.status = ROUSE_INVALID, .message = at->message, .final = true};
+    }
+    if (status == ROUSE_OK)
+        return (struct run_outcome){.output = at->output};
+
+    /* An operation's error explains the failure only if it is what was returned. */
+    bool explained = at->message && (at->code == ERROR_NONE || at->status == status);
+    if (!explained)
+        rouse_fail(at, "returned %d", status);
+    return (struct run_outcome){.status = status > 0 && status <= 255 ? status : ROUSE_FAILED,
+                                .message = at->message,
+                                .output = at->output,
+                                .final = at->final,
+                                .certain = at->certain};
+}
+
+static void leave(struct rouse *at)
+{
+    blob_unref(at->output);
+    free(at->message);
+}
+
+void place_obey(const struct rouse *parent, const struct frame *directive, rouse_function *function,
+                void *argument)
+{
+    const json_t *header = directive->header;
+    const char *what = json_string_value(json_object_get(header, "do"));
+    struct rouse at = {.workflow = parent->workflow,
+                       .info = parent->info,
+                       .handle = json_integer_value(json_object_get(header, "handle"))};
+    struct undo_call undo;
+
+    if (strcmp(what, "try") == 0) {
+        at.in_step = true;
+        at.info.key = rouse_text(json_string_value(json_object_get(header, "key"))).data;
+        at.info.attempt = json_integer_value(json_object_get(header, "attempt"));
+    } else if (strcmp(what, "branch") == 0) {
+        at.info.index = (size_t)json_integer_value(json_object_get(header, "index"));
+        at.info.item = place_keep(&at, directive->payload);
+    } else if (strcmp(what, "undo") == 0) {
+        undo.undo = find_undo(at.workflow, json_object_get(header, "undo"));
+        undo.output = place_keep(&at, directive->payload);
+        /* Which operation an undo is handed to is no business of the undo's. */
+        at.info.index = 0;
+        at.info.item = rouse_text(NULL);
+        function = call_undo;
+        argument = &undo;
+    }
+
+    struct run_outcome outcome = enter(&at, function, argument);
+    if (!at.in_step)
+        outcome.output = NULL;
+    run_end(at.workflow->run, at.handle, &outcome);
+    leave(&at);
+}
+
+static void obey_last(const struct frame *directive, void *top)
+{
+    place_obey(top, directive, call_undo, &(struct undo_call){0});
+}
+
+void place_run_workflow(struct run *run, rouse_function *function, void *argument)
+{
+    struct workflow workflow = {.run = run, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct rouse top = {
+        .workflow = &workflow,
+        .info = {.instance = run->instance,
+                 .type = run->type,
+                 .machine = run->session->machine,
+                 .fence = run->fence,
+                 .key = "",
+                 .item = rouse_text(NULL)},
+    };
+    struct run_outcome outcome = enter(&top, function, argument);
+    run_finish(run, &outcome, obey_last, &top);
+
+    leave(&top);
+    for (size_t i = 0; i < workflow.kept_count; i++)
+        blob_unref(workflow.kept[i]);
+    free(workflow.kept);
+    free(workflow.undos);
+    pthread_mutex_destroy(&workflow.lock);
+}

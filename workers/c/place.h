@@ -1,0 +1,55 @@
+/* struct rouse, a place in a workflow: what one call of a user's function sees and leaves behind.
+ */
+#pragma once
+
+#include "workers/c/rouse.h"
+#include "workers/c/run.h"
+
+#include <setjmp.h>
+
+/* What the places of one run share. */
+struct workflow {
+    struct run *run;
+    pthread_mutex_t lock;
+    struct blob **kept; /* everything that user code was given */
+    size_t kept_count;
+    rouse_undo **undos; /* an undo's value on the wire is its index here */
+    size_t undo_count;
+};
+
+struct rouse {
+    struct workflow *workflow;
+    struct rouse_info info;
+    int64_t handle;
+    bool in_step;
+    atomic_bool busy; /* an operation is open here */
+
+    struct blob *output;
+    int status;    /* that `message` goes with */
+    char *message; /* of the last operation, or of rouse_fail() */
+    enum error_code code;
+    bool final, certain;
+
+    int calls_after_stop;
+    pthread_t thread;
+    jmp_buf exit;
+};
+
+/* Runs a workflow's function as all of `run`. */
+void place_run_workflow(struct run *run, rouse_function *function, void *argument);
+
+/* Runs what `directive` asks for below `parent`, and reports how it went. `function` is the code of
+ * a try, body or branch. */
+void place_obey(const struct rouse *parent, const struct frame *directive, rouse_function *function,
+                void *argument);
+
+/* Leaves the place's function at once, as though it had returned ROUSE_INTERRUPTED. Does nothing on
+ * a thread that the user made. */
+void place_force_exit(struct rouse *at);
+
+/* Records why an operation failed. `message` may be NULL. */
+void place_set_error(struct rouse *at, enum error_code code, int status, const char *message);
+
+/* Keeps a reference to `blob` until the run ends. */
+struct rouse_bytes place_keep(const struct rouse *at, struct blob *blob);
+int64_t place_register_undo(const struct rouse *at, rouse_undo *undo);

@@ -1,0 +1,284 @@
+/* librouse: durable workflows as plain C functions, and a client to start them.
+ *
+ * A workflow is run again from the top at each load, and calls that were recorded are answered from
+ * the journal. So everything that has an effect, or may differ next time, belongs in a step.
+ *
+ * Calls copy what they are given. Bytes and strings that they give back belong to the run, and last
+ * until it ends: free nothing. Any pointer for a result may be NULL, and so may any options; a zero
+ * option is its default. Durations are milliseconds, and times are milliseconds since 1970. */
+#ifndef ROUSE_H
+#define ROUSE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+#define ROUSE_CHECKED __attribute__((warn_unused_result))
+#define ROUSE_PRINTF __attribute__((format(printf, 2, 3)))
+
+#define ROUSE_SECOND INT64_C(1000)
+#define ROUSE_MINUTE (60 * ROUSE_SECOND)
+#define ROUSE_HOUR (60 * ROUSE_MINUTE)
+#define ROUSE_DAY (24 * ROUSE_HOUR)
+#define ROUSE_FOREVER INT64_MAX
+
+/* What calls return. Up to 255 these are the exit statuses of the `rouse` command. A step, scope or
+ * parallel that fails returns the status of the function that failed first. */
+enum rouse_status {
+    ROUSE_OK = 0,
+    ROUSE_FAILED = 1,
+    ROUSE_INVALID = 2,     /* bad usage, or past a limit */
+    ROUSE_UNAVAILABLE = 3, /* no daemon, or its store cannot commit; never for an operation */
+    ROUSE_NOT_FOUND = 4,
+    ROUSE_CONFLICT = 5,
+    ROUSE_DENIED = 6,
+    ROUSE_TIMEOUT = 124,
+    ROUSE_INTERRUPTED = 125,
+    /* Not a failure: this run is over, and a later one goes on from here. Release what you hold and
+     * return. Every later call gives the same, and what the function returns is ignored. */
+    ROUSE_UNLOADED = 256,
+};
+
+/* Returns from the calling function unless `call` gives ROUSE_OK. */
+#define ROUSE_TRY(call)                                                                            \
+    do {                                                                                           \
+        int rouse_try_status = (call);                                                             \
+        if (rouse_try_status != ROUSE_OK)                                                          \
+            return rouse_try_status;                                                               \
+    } while (0)
+
+/* What Rouse gives is never NULL, even after a failure, and has a NUL after its `size` bytes. */
+struct rouse_bytes {
+    const char *data;
+    size_t size;
+};
+
+/* A string without its NUL; NULL is empty. Nothing is copied. */
+struct rouse_bytes rouse_text(const char *text);
+
+struct rouse_id {
+    char text[256];
+};
+
+/* A place in a workflow. Each function gets its own, and uses only that one, until it returns. */
+struct rouse;
+
+/* A workflow, step, scope or branch. It returns 0, or a status from 1 to 255; any other is 1. */
+typedef int rouse_function(struct rouse *at, void *argument);
+
+/* It has no argument, because it may run after the workflow's function has returned. */
+typedef int rouse_undo(struct rouse *at, struct rouse_bytes step_output);
+
+/* Functions that take options are macros. They add the size of the options as you compiled them, so
+ * that a later library can add to them. */
+
+/* ---- Serving ---- */
+
+struct rouse_workflow {
+    const char *type; /* NULL: whichever type is served */
+    rouse_function *function;
+};
+
+struct rouse_serve_options {
+    void *argument;     /* for the workflow's function */
+    const char *socket; /* else found as the `rouse` command finds it */
+    /* For a worker started by hand: */
+    const char *type;                  /* else $ROUSE_TYPE, else that of the only workflow */
+    const char *application, *service; /* else the configured address */
+};
+
+/* Runs instances, on threads of its own, until the daemon retires the worker. Returns a status for
+ * main(), having printed any problem. If the daemon goes away it kills this process's children and
+ * exits, because other workers are about to get its instances. */
+int rouse_serve_sized(const struct rouse_workflow *workflows, size_t count,
+                      const struct rouse_serve_options *options, size_t size);
+#define rouse_serve(...) rouse_serve_sized(__VA_ARGS__, sizeof(struct rouse_serve_options))
+
+/* ---- Inside any function ---- */
+
+struct rouse_info {
+    const char *instance, *type, *machine;
+    int64_t fence;           /* rises with each load */
+    const char *key;         /* in a step: the same on every attempt; else "" */
+    int64_t attempt;         /* in a step: from 1 */
+    size_t index;            /* of the nearest branch, from 0 */
+    struct rouse_bytes item; /* of the nearest branch, under rouse_each() */
+};
+
+const struct rouse_info *rouse_info(const struct rouse *at);
+
+/* The instance's input. */
+struct rouse_bytes rouse_input(const struct rouse *at);
+
+/* Set a step's output or a workflow's result, and return ROUSE_OK. */
+int rouse_output(struct rouse *at, const void *data, size_t size);
+int rouse_outputf(struct rouse *at, const char *format, ...) ROUSE_PRINTF;
+
+/* Set the reason for a failure, and return ROUSE_FAILED. A step that fails `final` is not retried.
+ * A `once` step that fails `certain` declares that it had no effect, and so is not in doubt. */
+int rouse_fail(struct rouse *at, const char *format, ...) ROUSE_PRINTF;
+int rouse_fail_final(struct rouse *at, const char *format, ...) ROUSE_PRINTF;
+int rouse_fail_certain(struct rouse *at, const char *format, ...) ROUSE_PRINTF;
+
+/* Why the last operation at `at` failed, for people and as the protocol names it; else "". Both
+ * last until the next operation or rouse_fail() there. */
+const char *rouse_error(const struct rouse *at);
+const char *rouse_error_name(const struct rouse *at);
+
+/* For a long step to ask now and then: true once its outcome can no longer be recorded. */
+bool rouse_unloaded(const struct rouse *at);
+
+/* ---- Operations. A step may only start and send, and then not exactly once. ---- */
+
+struct rouse_step_options {
+    bool once; /* at most once */
+    int64_t retries;
+    int64_t backoff, max_backoff; /* 1 s, doubling up to 5 min */
+    int64_t every, give_up_after; /* try until it succeeds */
+    const char *arguments;        /* up to 1 KiB; if they differ on replay, the instance suspends */
+    rouse_undo *undo;
+};
+
+/* Calls `function` on this thread, unless its outcome is recorded. */
+int rouse_step_sized(struct rouse *at, const char *name, rouse_function *function, void *argument,
+                     struct rouse_bytes *output, const struct rouse_step_options *options,
+                     size_t size) ROUSE_CHECKED;
+#define rouse_step(...) rouse_step_sized(__VA_ARGS__, sizeof(struct rouse_step_options))
+
+/* Steps that record the time and 64 random bits. */
+int rouse_now(struct rouse *at, int64_t *time) ROUSE_CHECKED;
+int rouse_random(struct rouse *at, uint64_t *number) ROUSE_CHECKED;
+
+int rouse_sleep(struct rouse *at, int64_t duration) ROUSE_CHECKED;
+int rouse_sleep_until(struct rouse *at, int64_t time) ROUSE_CHECKED;
+
+struct rouse_receive_options {
+    bool fresh;          /* pass over messages sent before the wait began */
+    const char **sender; /* a result */
+};
+
+int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,
+                        struct rouse_bytes *message, const struct rouse_receive_options *options,
+                        size_t size) ROUSE_CHECKED;
+#define rouse_receive(...) rouse_receive_sized(__VA_ARGS__, sizeof(struct rouse_receive_options))
+
+/* A variable that is not set is ROUSE_NOT_FOUND. */
+int rouse_get(struct rouse *at, const char *name, struct rouse_bytes *value) ROUSE_CHECKED;
+int rouse_set(struct rouse *at, const char *name, struct rouse_bytes value) ROUSE_CHECKED;
+int rouse_label(struct rouse *at, const char *name, const char *value) ROUSE_CHECKED;
+int rouse_bind(struct rouse *at, const char *key) ROUSE_CHECKED;
+
+struct rouse_scope_options {
+    bool atomic;
+    int64_t timeout;
+    const char *const *sync; /* the variables to take, ended by NULL */
+    rouse_undo *undo;
+};
+
+int rouse_scope_sized(struct rouse *at, const char *name, rouse_function *function, void *argument,
+                      const struct rouse_scope_options *options, size_t size) ROUSE_CHECKED;
+#define rouse_scope(...) rouse_scope_sized(__VA_ARGS__, sizeof(struct rouse_scope_options))
+
+struct rouse_branch {
+    rouse_function *function;
+    void *argument;
+};
+
+struct rouse_parallel_options {
+    bool any;       /* a race: the first to succeed wins */
+    size_t limit;   /* on branches at once */
+    size_t *winner; /* a result, with `any` */
+};
+
+/* Each branch runs on a thread of its own, and all have returned when this does. */
+int rouse_parallel_sized(struct rouse *at, const char *name, const struct rouse_branch *branches,
+                         size_t count, const struct rouse_parallel_options *options,
+                         size_t size) ROUSE_CHECKED;
+#define rouse_parallel(...) rouse_parallel_sized(__VA_ARGS__, sizeof(struct rouse_parallel_options))
+
+/* A branch for each line of `lines`, which are recorded. */
+int rouse_each_sized(struct rouse *at, const char *name, struct rouse_bytes lines,
+                     rouse_function *function, void *argument,
+                     const struct rouse_parallel_options *options, size_t size) ROUSE_CHECKED;
+#define rouse_each(...) rouse_each_sized(__VA_ARGS__, sizeof(struct rouse_parallel_options))
+
+struct rouse_start_options {
+    const char *id;            /* else one is made */
+    int64_t after, at;         /* a delay or a time; not for rouse_call() */
+    const char *const *labels; /* "name=value", ended by NULL */
+};
+
+int rouse_start_sized(struct rouse *at, const char *type, struct rouse_bytes input,
+                      struct rouse_id *id, const struct rouse_start_options *options,
+                      size_t size) ROUSE_CHECKED;
+#define rouse_start(...) rouse_start_sized(__VA_ARGS__, sizeof(struct rouse_start_options))
+
+/* Runs a child instance to its end. */
+int rouse_call_sized(struct rouse *at, const char *type, struct rouse_bytes input,
+                     struct rouse_bytes *result, const struct rouse_start_options *options,
+                     size_t size) ROUSE_CHECKED;
+#define rouse_call(...) rouse_call_sized(__VA_ARGS__, sizeof(struct rouse_start_options))
+
+struct rouse_send_options {
+    bool start;             /* with `key`: start and bind an instance if there is none */
+    const char *type, *key; /* with a NULL `instance`: to the one that is bound to `key` */
+    const char *dedupe;
+    struct rouse_id *receiver; /* a result */
+};
+
+int rouse_send_sized(struct rouse *at, const char *instance, const char *name,
+                     struct rouse_bytes data, const struct rouse_send_options *options,
+                     size_t size) ROUSE_CHECKED;
+#define rouse_send(...) rouse_send_sized(__VA_ARGS__, sizeof(struct rouse_send_options))
+
+/* Starts over with an empty journal, and with the same input if `input` is NULL. On success it
+ * gives ROUSE_UNLOADED. */
+int rouse_continue(struct rouse *at, const struct rouse_bytes *input) ROUSE_CHECKED;
+
+/* ---- The client. For one thread at a time. ---- */
+
+struct rouse_client;
+
+/* Never NULL. It connects when it needs to, and again after the daemon has restarted. A NULL
+ * `socket` is found as the `rouse` command finds it. */
+struct rouse_client *rouse_client_new(const char *socket);
+void rouse_client_free(struct rouse_client *client);
+
+int rouse_client_start_sized(struct rouse_client *client, const char *type,
+                             struct rouse_bytes input, struct rouse_id *id,
+                             const struct rouse_start_options *options, size_t size) ROUSE_CHECKED;
+#define rouse_client_start(...)                                                                    \
+    rouse_client_start_sized(__VA_ARGS__, sizeof(struct rouse_start_options))
+
+int rouse_client_send_sized(struct rouse_client *client, const char *instance, const char *name,
+                            struct rouse_bytes data, const struct rouse_send_options *options,
+                            size_t size) ROUSE_CHECKED;
+#define rouse_client_send(...)                                                                     \
+    rouse_client_send_sized(__VA_ARGS__, sizeof(struct rouse_send_options))
+
+/* An instance that does not complete is ROUSE_FAILED, with its status as the error's name. The
+ * result belongs to the client, and lasts until its next wait or call has returned. */
+int rouse_client_wait(struct rouse_client *client, const char *instance, int64_t timeout,
+                      struct rouse_bytes *result) ROUSE_CHECKED;
+
+/* Starts and waits, in one request. */
+int rouse_client_call_sized(struct rouse_client *client, const char *type, struct rouse_bytes input,
+                            struct rouse_bytes *result, const struct rouse_start_options *options,
+                            size_t size) ROUSE_CHECKED;
+#define rouse_client_call(...)                                                                     \
+    rouse_client_call_sized(__VA_ARGS__, sizeof(struct rouse_start_options))
+
+/* As rouse_error() and rouse_error_name(). */
+const char *rouse_client_error(const struct rouse_client *client);
+const char *rouse_client_error_name(const struct rouse_client *client);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,165 @@
+#include "workers/c/run.h"
+
+#include "common/limits.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "common/utf8.h"
+#include "workers/c/exchange.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+static json_t *reason_json(const char *reason)
+{
+    char *text = text_from_bytes(reason, strlen(reason));
+    json_t *value = json_stringn(text, utf8_prefix(text, LIMIT_REASON_BYTES));
+    free(text);
+    return value;
+}
+
+/* With the lock. The first cause stands. */
+static void stop(struct run *run, const char *ending, const char *reason)
+{
+    if (run->stopped)
+        return;
+    run->stopped = true;
+    run->ending = ending;
+    run->reason = memory_string(reason);
+    if (run->stop_fd >= 0)
+        eventfd_write(run->stop_fd, 1);
+    struct exchange *exchange;
+    LIST_FOREACH (exchange, &run->exchanges, siblings)
+        link_wake(&run->session->link, &exchange->sleeper);
+}
+
+/* With the lock. */
+static void withdraw(struct run *run)
+{
+    map_remove(&run->session->runs, run->token);
+    if (run->finished)
+        return;
+    json_t *header = json_pack("{s:s, s:s}", "op", "ended", "token", run->token);
+    if (run->ending)
+        json_object_set_new(header, run->ending, reason_json(run->reason));
+    session_queue(run->session, header);
+}
+
+static void release(struct run *run)
+{
+    if (run->stop_fd >= 0)
+        close(run->stop_fd);
+    frame_clear(&run->push);
+    free(run->reason);
+    free(run);
+}
+
+static void execute(void *argument)
+{
+    struct run *run = argument;
+    struct session *session = run->session;
+    if (!run->stopped)
+        session->options->execute(run, session->options->argument);
+    link_lock(&session->link);
+    withdraw(run);
+    link_unlock(&session->link);
+    release(run);
+}
+
+static const char *text_of(const json_t *header, const char *key)
+{
+    const char *text = json_string_value(json_object_get(header, key));
+    return text ? text : "";
+}
+
+void run_begin(struct session *session, struct frame *push)
+{
+    struct run *run = memory_zeroed(sizeof(*run));
+    run->session = session;
+    run->push = *push;
+    run->token = text_of(push->header, "token");
+    run->instance = text_of(push->header, "instance");
+    run->type = text_of(push->header, "type");
+    run->fence = json_integer_value(json_object_get(push->header, "fence"));
+    run->stop_fd = -1;
+    *push = (struct frame){0};
+
+    map_put(&session->runs, run->token, run);
+    if (pool_run(&session->pool, execute, run) != 0) {
+        stop(run, "crash", "the worker cannot start another thread");
+        withdraw(run);
+        release(run);
+    }
+}
+
+void run_unload(struct session *session, const char *token)
+{
+    struct run *run = map_get(&session->runs, token);
+    if (run)
+        stop(run, NULL, NULL);
+}
+
+void run_abandon(struct run *run, const char *ending, const char *reason)
+{
+    link_lock(&run->session->link);
+    stop(run, ending, reason);
+    link_unlock(&run->session->link);
+}
+
+int run_stop_fd(struct run *run)
+{
+    link_lock(&run->session->link);
+    if (run->stop_fd < 0)
+        run->stop_fd = eventfd(run->stopped, EFD_CLOEXEC);
+    int fd = run->stop_fd;
+    link_unlock(&run->session->link);
+    return fd;
+}
+
+static struct request outcome_request(const char *op, const struct run *run,
+                                      const struct run_outcome *outcome)
+{
+    struct request request = request_new(op);
+    request_text(&request, "token", run->token);
+    request_integer(&request, "status", outcome->status);
+    if (outcome->status != 0 && outcome->message)
+        json_object_set_new(request.header, "message", reason_json(outcome->message));
+    request.payload = (struct rouse_bytes){blob_data(outcome->output), blob_size(outcome->output)};
+    return request;
+}
+
+void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome)
+{
+    struct request request = outcome_request("end", run, outcome);
+    request_integer(&request, "handle", handle);
+    if (outcome->final)
+        json_object_set_new(request.header, "retry", json_false());
+    request_flag(&request, "certain", outcome->certain);
+    exchange_tell(run, &request);
+    request_clear(&request);
+}
+
+void run_finish(struct run *run, const struct run_outcome *outcome,
+                void (*undo)(const struct frame *directive, void *argument), void *argument)
+{
+    struct request request = outcome_request("finish", run, outcome);
+    struct exchange exchange;
+    exchange_open(&exchange, run, &request);
+    request_clear(&request);
+
+    struct frame frame = {0};
+    enum exchange_event event;
+    while ((event = exchange_next(&exchange, &frame)) == EXCHANGE_DIRECTIVE) {
+        undo(&frame, argument);
+        frame_clear(&frame);
+    }
+    exchange_close(&exchange);
+
+    struct error error;
+    if (event == EXCHANGE_REPLY && frame_check(frame.header, &error))
+        run->finished = true;
+    else if (event == EXCHANGE_REPLY)
+        run_abandon(run, "crash", error.message);
+    frame_clear(&frame);
+}

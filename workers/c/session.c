@@ -1,0 +1,139 @@
+#include "workers/c/session.h"
+
+#include "common/frame.h"
+#include "common/memory.h"
+#include "workers/c/children.h"
+#include "workers/c/dial.h"
+#include "workers/c/exchange.h"
+#include "workers/c/request.h"
+#include "workers/c/run.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define BATCH 256
+
+void session_queue(struct session *session, json_t *header)
+{
+    size_t length;
+    char *line = frame_line(header, 0, &length);
+    link_queue(&session->link, line, length);
+    free(line);
+    json_decref(header);
+}
+
+/* A step that is still running may be about to run again elsewhere, and a thread cannot be stopped
+ * safely. So this takes no lock, and runs no exit handler. */
+static _Noreturn void die(const struct error *error)
+{
+    children_end_all();
+    dprintf(STDERR_FILENO, "%s: %s\n", program_invocation_short_name, error->message);
+    _exit(error_exit_status(error->code));
+}
+
+static void pong(void *argument)
+{
+    struct session *session = argument;
+    link_lock(&session->link);
+    session_queue(session, json_pack("{s:s}", "op", "pong"));
+    link_unlock(&session->link);
+}
+
+/* Takes `frame`, and returns false for `retire`. */
+static bool route(struct session *session, struct frame *frame)
+{
+    const char *push = json_string_value(json_object_get(frame->header, "push"));
+    const char *token = json_string_value(json_object_get(frame->header, "token"));
+    bool retired = push && strcmp(push, "retire") == 0;
+
+    if (!push)
+        exchange_deliver(session, frame);
+    else if (token && strcmp(push, "run") == 0)
+        run_begin(session, frame);
+    else if (token && strcmp(push, "unload") == 0)
+        run_unload(session, token);
+    /* Another thread writes the pong, or a full socket could keep this one from reading. */
+    else if (strcmp(push, "ping") == 0 && pool_run(&session->pool, pong, session) != 0)
+        session_queue(session, json_pack("{s:s}", "op", "pong"));
+    frame_clear(frame);
+    return !retired;
+}
+
+/* Waits for one frame, and adds those that came with it. */
+static size_t read_batch(int fd, struct frame_reader *reader, struct frame frames[BATCH])
+{
+    struct error error;
+    if (!frame_read(fd, reader, &frames[0], &error))
+        die(&error);
+    size_t count = 1;
+    while (count < BATCH && frame_reader_next(reader, &frames[count], &error) == FRAME_READY)
+        count++;
+
+    /* An error that answers no request is the daemon's reason for hanging up. */
+    const json_t *last = frames[count - 1].header;
+    if (!json_object_get(last, "id") && !frame_check(last, &error))
+        die(&error);
+    return count;
+}
+
+static void read_until_retired(struct session *session, struct frame_reader *reader)
+{
+    for (bool serving = true; serving;) {
+        struct frame frames[BATCH];
+        size_t count = read_batch(session->link.fd, reader, frames);
+        link_lock(&session->link);
+        for (size_t i = 0; i < count; i++)
+            serving &= route(session, &frames[i]);
+        if (!serving)
+            pool_stop(&session->pool);
+        link_unlock(&session->link);
+    }
+}
+
+static bool enrol(struct session *session, struct frame_reader *reader, struct error *error)
+{
+    const struct session_options *options = session->options;
+    struct request request = request_new("register");
+    request_integer(&request, "protocol", PROTOCOL_VERSION);
+    request_integer(&request, "id", ++session->last_id);
+    request_name(&request, "type", "the service type", options->type);
+    request_text(&request, "worker", getenv("ROUSE_WORKER"));
+    request_text(&request, "application", options->application);
+    request_text(&request, "service", options->service);
+    json_object_set_new(request.header, "input", json_boolean(options->wants_input));
+
+    struct frame reply = {0};
+    bool registered = request_check(&request, error) &&
+                      frame_write(session->link.fd, request.header, NULL, 0, error) &&
+                      frame_read(session->link.fd, reader, &reply, error) &&
+                      frame_check(reply.header, error);
+    const char *machine = json_string_value(json_object_get(reply.header, "machine"));
+    session->machine = memory_string(machine ? machine : "");
+    frame_clear(&reply);
+    request_clear(&request);
+    return registered;
+}
+
+bool session_serve(const struct session_options *options, struct error *error)
+{
+    int fd = dial_daemon(options->socket, error);
+    if (fd < 0)
+        return false;
+    struct session session = {.options = options, .pool = {.link = &session.link}};
+    link_open(&session.link, fd);
+
+    struct frame_reader reader = {0};
+    bool registered = enrol(&session, &reader, error);
+    if (registered)
+        read_until_retired(&session, &reader);
+
+    frame_reader_clear(&reader);
+    map_clear(&session.runs, NULL);
+    map_clear(&session.exchanges, NULL);
+    link_close(&session.link);
+    free(session.machine);
+    return registered;
+}

@@ -1,0 +1,36 @@
+/* rouse-script-worker PROGRAM [ARG...]: the stock worker, which makes any executable a workflow. */
+#include "common/rundir.h"
+#include "workers/script/script.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+
+int main(int argc, char **argv)
+{
+    const char *type = getenv("ROUSE_TYPE");
+    if (argc < 2 || !type) {
+        fputs(
+            "usage: ROUSE_TYPE=TYPE rouse-script-worker PROGRAM [ARG...]\n"
+            "Runs PROGRAM once for each run of an instance of TYPE. roused starts this for every\n"
+            "service whose kind is \"script\".\n",
+            stderr);
+        return error_exit_status(ERROR_INVALID);
+    }
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGPIPE, SIG_IGN);
+
+    char *socket = rundir_find_socket();
+    struct script script = {.argv = argv + 1, .sweeping = PTHREAD_MUTEX_INITIALIZER};
+    struct session_options options = {
+        .socket = socket, .type = type, .execute = script_execute, .argument = &script};
+    struct error error;
+    bool retired = session_serve(&options, &error);
+    free(socket);
+    if (retired)
+        return EXIT_SUCCESS;
+    fprintf(stderr, "rouse-script-worker: %s\n", error.message);
+    return error_exit_status(error.code);
+}

@@ -1,0 +1,12 @@
+/* One run of a script: starts it, reports how it ended, and leaves none of its processes behind. */
+#pragma once
+
+#include "workers/c/run.h"
+
+struct script {
+    char *const *argv;
+    pthread_mutex_t sweeping;
+};
+
+/* A session's `execute`, with a struct script as its argument. This process must be a subreaper. */
+void script_execute(struct run *run, void *argument);
