@@ -192,8 +192,7 @@ struct store_add_owner {
 struct store_drop_owner {
     char owner[ID_SIZE]; /* in */
     char *reason;
-    bool blameless;    /* Rouse ended the worker: attempts are given back... */
-    store_row culprit; /* ...except this instance's, if not 0 */
+    bool blameless; /* Rouse ended the worker: attempts are given back */
 };
 
 struct store_loaded {
@@ -231,7 +230,10 @@ enum store_release {
  * that it waits for, or a cancel, came after `signal`. One that finishes or starts over is only
  * unlocked, as executing, if a suspend is asked for, or a cancel and it does not finish as
  * cancelled. Starting over makes a new incarnation, and keeps variables, labels, keys and unread
- * messages. */
+ * messages.
+ *
+ * A save to a terminated instance writes nothing but unlocks it. Unless it is a release it fails
+ * too, so that the run gets no more answers. */
 struct store_save {
     store_row row; /* in */
     char owner[ID_SIZE];
@@ -299,7 +301,14 @@ struct store_op {
     void (*done)(struct store_op *op, void *context); /* the caller's; the store never calls it */
     void *context;
     struct store_op *next;
+    int64_t ticket; /* the store's: the same each time that the operation is tried */
 };
 
 struct store_op *store_op_new(enum store_op_kind kind);
 void store_op_free(struct store_op *op);
+
+/* Releases and zeroes all that is "out", so that the operation can be carried out again. */
+void store_op_reset(struct store_op *op);
+
+/* Releases the notices past the first `count`. */
+void store_op_trim_notices(struct store_op *op, size_t count);

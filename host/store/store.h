@@ -6,6 +6,7 @@
 
 #include "host/store/operation.h"
 
+struct driver;
 struct store;
 
 struct store_options {
@@ -15,6 +16,7 @@ struct store_options {
     /* For tests; NULL means the real ones. */
     int64_t (*wall_clock)(void);
     int64_t (*monotonic_clock)(void);
+    struct driver *(*driver)(const struct store_options *options);
 };
 
 /* Creates or migrates the store. One that must not be used (a newer version, another program's

@@ -1,0 +1,203 @@
+#include "host/store/rules/control.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "host/store/rules/ending.h"
+#include "host/store/rules/inbox.h"
+#include "host/store/rules/rules.h"
+#include "host/store/rules/show.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool refuse(struct transaction *tx, const struct state *state, const char *why)
+{
+    return error_set(&tx->op->error, ERROR_CONFLICT, "instance \"%s\" %s", state->id, why);
+}
+
+static void note(struct transaction *tx, struct state *state, enum mail_kind kind)
+{
+    const struct store_control *control = &tx->op->control;
+    inbox_deliver(tx, state,
+                  (struct mail){.kind = kind, .sender = control->sender, .data = control->data});
+}
+
+static void go_on(struct state *state)
+{
+    state_execute(state);
+    state->attempts = 0;
+}
+
+/* "WHAT by SENDER", as a new string. */
+static char *done_by(const struct transaction *tx, const char *what)
+{
+    const char *sender = tx->op->control.sender;
+    return memory_format("%s by %s", what, sender ? sender : "an operator");
+}
+
+static bool suspend(struct transaction *tx, struct state *state)
+{
+    if (state->at.status == INSTANCE_SUSPENDED)
+        return true;
+    state->signal++;
+    if (state->at.owner) {
+        state->suspend = true;
+        return true;
+    }
+    char *reason = done_by(tx, "suspended");
+    state_suspend(tx, state, SUSPENSION_OPERATOR, reason);
+    free(reason);
+    return true;
+}
+
+static bool resume(struct transaction *tx, struct state *state)
+{
+    enum suspension suspension = state->at.suspension;
+    if (state->suspend) {
+        state->suspend = false;
+        state->signal++;
+        return true;
+    }
+    if (state->at.status != INSTANCE_SUSPENDED)
+        return refuse(tx, state, "is not suspended");
+    if (suspension == SUSPENSION_IN_DOUBT)
+        return refuse(tx, state, "has a step in doubt: settle it with `rouse resolve`");
+    if (suspension == SUSPENSION_ERROR || suspension == SUSPENSION_UNDO_FAILED)
+        note(tx, state, MAIL_RETRY);
+
+    /* A delayed start is in no journal, so a run would not know to wait for it. */
+    int64_t delay = state->fence == 0 ? state->timer : NEVER;
+    go_on(state);
+    if (delay != NEVER) {
+        state->at.status = INSTANCE_IDLE;
+        state->timer = delay;
+    }
+    return true;
+}
+
+static bool accept_changes(struct transaction *tx, struct state *state)
+{
+    if (!resume(tx, state))
+        return false;
+    if (state->fence > 0)
+        note(tx, state, MAIL_ACCEPT_CHANGES);
+    return true;
+}
+
+void control_cancel(struct transaction *tx, struct state *state)
+{
+    if (state->at.suspension == SUSPENSION_UNDO_FAILED)
+        inbox_deliver(tx, state, (struct mail){.kind = MAIL_RETRY});
+    state->cancel = ++state->signal;
+    state->suspend = false;
+    if (state->at.status != INSTANCE_SUSPENDED)
+        state_execute(state);
+    else if (state->at.suspension != SUSPENSION_IN_DOUBT)
+        go_on(state);
+}
+
+static bool cancel(struct transaction *tx, struct state *state)
+{
+    control_cancel(tx, state);
+    return true;
+}
+
+static bool terminate(struct transaction *tx, struct state *state)
+{
+    char *reason = done_by(tx, "terminated");
+    state->signal++;
+    ending_finish(tx, state, INSTANCE_TERMINATED, reason, NULL);
+    free(reason);
+    return true;
+}
+
+static bool check_held_here(struct transaction *tx, const struct state *state)
+{
+    json_t *description = show_describe(tx, state);
+    const char *machine = NULL;
+    const char *expires = NULL;
+    json_unpack(description, "{s:{s:s,s:s}}", "owner", "machine", &machine, "expires", &expires);
+    bool here = !expires || strcmp(machine, tx->machine) == 0;
+    if (!here)
+        error_set(&tx->op->error, ERROR_LOCKED,
+                  "instance \"%s\" is locked by owner %s on machine \"%s\" until %s", state->id,
+                  state->owner_id, machine, expires);
+    json_decref(description);
+    return here;
+}
+
+static bool unload(struct transaction *tx, struct state *state)
+{
+    if (!state->at.owner)
+        return true;
+    if (!check_held_here(tx, state))
+        return false;
+    if (state->at.status == INSTANCE_EXECUTING)
+        return refuse(tx, state, "is executing: only an idle instance can be unloaded");
+    state->unload = true;
+    state->signal++;
+    return true;
+}
+
+static bool wake(struct transaction *tx, struct state *state)
+{
+    note(tx, state, MAIL_WAKE);
+    if (!state->at.owner)
+        state->timer = NEVER;
+    return true;
+}
+
+static bool resolve(struct transaction *tx, struct state *state)
+{
+    if (state->at.suspension != SUSPENSION_IN_DOUBT)
+        return refuse(tx, state, "has no step in doubt");
+    bool done = tx->op->control.command == COMMAND_RESOLVE_DONE;
+    note(tx, state, done ? MAIL_RESOLVE_DONE : MAIL_RESOLVE_AGAIN);
+    go_on(state);
+    return true;
+}
+
+static void delete_instance(struct transaction *tx, const struct state *state)
+{
+    if (!state_finished(state)) {
+        refuse(tx, state, "has not finished: cancel or terminate it first");
+        return;
+    }
+    for (enum statement erase = SQL_INSTANCE_DELETE; erase <= SQL_EVENTS_DELETE; erase++)
+        sql_run(tx, erase, VALUES(sql_integer(state->row)));
+    state_notice(tx, state);
+}
+
+static const struct {
+    const char *event;
+    bool (*apply)(struct transaction *tx, struct state *state);
+} commands[] = {
+    [COMMAND_SUSPEND] = {"suspend", suspend},
+    [COMMAND_RESUME] = {"resume", resume},
+    [COMMAND_ACCEPT] = {"accept_changes", accept_changes},
+    [COMMAND_CANCEL] = {"cancel", cancel},
+    [COMMAND_TERMINATE] = {"terminate", terminate},
+    [COMMAND_UNLOAD] = {"unload", unload},
+    [COMMAND_WAKE] = {"wake", wake},
+    [COMMAND_RESOLVE_DONE] = {"resolve_done", resolve},
+    [COMMAND_RESOLVE_AGAIN] = {"resolve_again", resolve},
+};
+
+void control_operation(struct transaction *tx)
+{
+    const struct store_control *control = &tx->op->control;
+    struct state state;
+    if (!state_find(tx, control->id, &state, &tx->op->error))
+        return;
+    if (control->command == COMMAND_DELETE) {
+        delete_instance(tx, &state);
+    } else if (state_finished(&state)) {
+        if (control->command != COMMAND_UNLOAD)
+            error_set(&tx->op->error, ERROR_CONFLICT, "instance \"%s\" has finished: it is %s",
+                      state.id, instance_status_name(state.at.status));
+    } else if (commands[control->command].apply(tx, &state)) {
+        state_event(tx, &state, commands[control->command].event, control->sender);
+        state_write(tx, &state);
+    }
+    state_clear(&state);
+}

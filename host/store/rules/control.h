@@ -1,0 +1,7 @@
+/* Operators' commands. */
+#pragma once
+
+#include "host/store/rules/state.h"
+
+/* Cancels an unfinished instance, and leaves writing `state` to the caller. */
+void control_cancel(struct transaction *tx, struct state *state);

@@ -1,0 +1,133 @@
+#include "host/store/rules/ending.h"
+
+#include "common/backoff.h"
+#include "common/clock.h"
+#include "common/memory.h"
+#include "host/store/rules/inbox.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_BACKOFF_MS = 250,
+    LONGEST_BACKOFF_MS = 60000,
+};
+
+static void unlock(struct transaction *tx, struct state *state)
+{
+    if (state->suspend && state->at.status != INSTANCE_SUSPENDED && !state_finished(state))
+        state_suspend(tx, state, SUSPENSION_OPERATOR, "suspended by an operator");
+    state->at.owner = 0;
+    state->suspend = state->unload = false;
+}
+
+static void forget_attempts(struct state *state)
+{
+    state->attempts = 0;
+    state->at.apart = false;
+}
+
+static void give_attempt_back(struct state *state)
+{
+    if (state->attempts > 0)
+        state->attempts--;
+}
+
+void ending_unload(struct transaction *tx, struct state *state)
+{
+    /* Until every branch waits, a step from a lost run may still have to be run again. */
+    if (state->at.status == INSTANCE_IDLE) {
+        forget_attempts(state);
+        state->crashed = false;
+    } else {
+        give_attempt_back(state);
+    }
+    if (state->at.status == INSTANCE_EXECUTING)
+        state_execute(state);
+    unlock(tx, state);
+}
+
+static void blame(struct transaction *tx, struct state *state, const struct loss *loss)
+{
+    const char *reason = loss->reason ? loss->reason : "the run was lost";
+    bool spent = state->attempts >= loss->max_attempts;
+    state_event(tx, state, "crashed", reason);
+    if (loss->with_worker && (state->attempts >= 2 || spent))
+        state->at.apart = true;
+    if (spent && !loss->shared) {
+        char *text = memory_format("crashed %" PRId64 " time%s without progress: %s",
+                                   state->attempts, state->attempts == 1 ? "" : "s", reason);
+        state_suspend(tx, state, SUSPENSION_CRASHES, text);
+        free(text);
+    } else if (state->attempts >= 2) {
+        state->timer = tx->now.wall + backoff_delay(FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS,
+                                                    state->attempts - 1, id_random_number());
+    }
+}
+
+void ending_lose(struct transaction *tx, struct state *state, const struct loss *loss)
+{
+    if (state->at.status == INSTANCE_EXECUTING) {
+        state_execute(state);
+        state->crashed = true;
+        if (loss->blameless) {
+            give_attempt_back(state);
+            state_event(tx, state, "cut_off", loss->reason);
+        } else {
+            blame(tx, state, loss);
+        }
+    } else {
+        forget_attempts(state);
+    }
+    unlock(tx, state);
+}
+
+static struct blob *describe_failure(const struct state *child)
+{
+    const char *verb = child->at.status == INSTANCE_FAILED ? "" : "was ";
+    char *text = memory_format("instance \"%s\" %s%s%s%s", child->id, verb,
+                               instance_status_name(child->at.status), child->reason ? ": " : "",
+                               child->reason ? child->reason : "");
+    struct blob *message = blob_copy(text, strlen(text));
+    free(text);
+    return message;
+}
+
+static void tell_parent(struct transaction *tx, const struct state *child, struct blob *result)
+{
+    struct state parent;
+    if (!state_read(tx, child->parent, &parent))
+        return;
+    const struct value *call = sql_query(tx, SQL_CALL_READ, VALUES(sql_integer(child->row)));
+    if (call && call[0].text && strcmp(call[0].text, parent.incarnation) == 0 &&
+        !state_finished(&parent)) {
+        bool completed = child->at.status == INSTANCE_COMPLETED;
+        struct mail outcome = {
+            .kind = MAIL_OUTCOME,
+            .name = child->id,
+            .record = call[1].integer,
+            .code = completed ? ERROR_NONE : ERROR_FAILED,
+            .data = completed ? blob_ref(result) : describe_failure(child),
+        };
+        inbox_deliver(tx, &parent, outcome);
+        state_write(tx, &parent);
+        blob_unref(outcome.data);
+    }
+    state_clear(&parent);
+}
+
+void ending_finish(struct transaction *tx, struct state *state, enum instance_status status,
+                   const char *reason, struct blob *result)
+{
+    state_execute(state);
+    state->at.status = status;
+    state->finished = tx->now.wall;
+    state->suspend = state->unload = false;
+    state_explain(state, reason);
+    if (blob_size(result))
+        sql_run(tx, SQL_RESULT_ADD, VALUES(sql_integer(state->row), sql_bytes(result)));
+    sql_run(tx, SQL_KEYS_DELETE, VALUES(sql_integer(state->row)));
+    if (state->parent)
+        tell_parent(tx, state, result);
+}

@@ -1,0 +1,113 @@
+#include "host/store/rules/inbox.h"
+
+#include "common/memory.h"
+#include "host/store/rules/rules.h"
+
+#include <string.h>
+
+static json_t *awaited_names(const struct state *state)
+{
+    return state->waiting_for ? json_loads(state->waiting_for, 0, NULL) : NULL;
+}
+
+static bool wakes(const json_t *names, int64_t kind, const char *name)
+{
+    if (kind != MAIL_MESSAGE)
+        return true;
+    for (size_t i = 0; name && i < json_array_size(names); i++) {
+        const char *awaited = json_string_value(json_array_get(names, i));
+        if (awaited && strcmp(awaited, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+void inbox_restore(struct transaction *tx, struct state *state, const struct mail *mail)
+{
+    const char *error = mail->code == ERROR_NONE ? NULL : error_name(mail->code);
+    bool added = sql_insert(
+        tx, SQL_MAIL_ADD,
+        VALUES(sql_integer(state->row), sql_integer(mail->number), sql_integer(mail->kind),
+               sql_integer(mail->sent), sql_text(mail->name), sql_text(mail->sender),
+               sql_integer(mail->record), sql_text(error), sql_bytes(mail->data)));
+    if (added && mail->kind == MAIL_MESSAGE) {
+        state->unread++;
+        state->unread_bytes += (int64_t)blob_size(mail->data);
+    }
+}
+
+void inbox_deliver(struct transaction *tx, struct state *state, struct mail mail)
+{
+    mail.number = ++state->signal;
+    mail.sent = tx->now.wall;
+    inbox_restore(tx, state, &mail);
+    if (state->at.status != INSTANCE_IDLE)
+        return;
+    json_t *names = awaited_names(state);
+    if (wakes(names, mail.kind, mail.name))
+        state_execute(state);
+    json_decref(names);
+}
+
+void inbox_consume(struct transaction *tx, struct state *state, int64_t number)
+{
+    const struct value *row =
+        sql_query(tx, SQL_MAIL_TAKE, VALUES(sql_integer(state->row), sql_integer(number)));
+    if (row && row[0].integer == MAIL_MESSAGE) {
+        state->unread--;
+        state->unread_bytes -= row[1].integer;
+    }
+}
+
+bool inbox_awaited(struct transaction *tx, const struct state *state, int64_t after)
+{
+    if (state->signal <= after)
+        return false;
+    json_t *names = awaited_names(state);
+    const struct value *row =
+        sql_query(tx, SQL_MAIL_NAMES, VALUES(sql_integer(state->row), sql_integer(after)));
+    while (row && !wakes(names, row[0].integer, row[1].text))
+        row = sql_next(tx);
+    json_decref(names);
+    return row != NULL;
+}
+
+struct mail *inbox_read(struct transaction *tx, const struct state *state, int64_t after,
+                        size_t *count)
+{
+    struct mail *mail = NULL;
+    *count = 0;
+    if (state->signal <= after)
+        return NULL;
+    const struct value *row =
+        sql_query(tx, SQL_MAIL_READ, VALUES(sql_integer(state->row), sql_integer(after)));
+    for (; row; row = sql_next(tx))
+        *APPEND(mail, *count) = (struct mail){
+            .number = row[0].integer,
+            .kind = (enum mail_kind)row[1].integer,
+            .sent = row[2].integer,
+            .name = memory_string(row[3].text),
+            .sender = memory_string(row[4].text),
+            .record = row[5].integer,
+            .code = row[6].text ? error_from_name(row[6].text) : ERROR_NONE,
+            .data = sql_blob(&row[7]),
+        };
+    return mail;
+}
+
+void inbox_signals(struct transaction *tx)
+{
+    struct store_signals *signals = &tx->op->signals;
+    struct state state = {0};
+    if (state_read(tx, signals->row, &state) && state.at.owner && state.fence == signals->fence) {
+        signals->signal = state.signal;
+        signals->cancel = state.cancel != 0;
+        signals->suspend = state.suspend;
+        signals->unload = state.unload;
+        signals->terminated = state.at.status == INSTANCE_TERMINATED;
+        signals->mail = inbox_read(tx, &state, signals->after, &signals->mail_count);
+    } else {
+        error_set(&tx->op->error, ERROR_OWNERSHIP_LOST, "the run no longer holds its instance");
+    }
+    state_clear(&state);
+}

@@ -1,0 +1,17 @@
+/* An instance's mail. Those that change `state` leave writing it to the caller. */
+#pragma once
+
+#include "host/store/rules/state.h"
+
+/* Gives `mail` its number and time, and wakes the instance if it waits for it. */
+void inbox_deliver(struct transaction *tx, struct state *state, struct mail mail);
+
+void inbox_restore(struct transaction *tx, struct state *state, const struct mail *mail);
+void inbox_consume(struct transaction *tx, struct state *state, int64_t number);
+
+/* Whether mail that it waits for has come since signal number `after`. */
+bool inbox_awaited(struct transaction *tx, const struct state *state, int64_t after);
+
+/* The mail since signal number `after`, as a new array. */
+struct mail *inbox_read(struct transaction *tx, const struct state *state, int64_t after,
+                        size_t *count);

@@ -1,0 +1,56 @@
+/* Finds the instances that match a filter, a page at a time. */
+#include "host/store/rules/rules.h"
+#include "host/store/rules/show.h"
+
+#include <stdlib.h>
+
+/* Every statement checks the whole filter. They differ in the index that they start from. */
+static enum statement choose(const struct store_list *list)
+{
+    if (list->runnable || list->activatable || list->expired)
+        return list->count_only ? SQL_COUNT_RUNNABLE : SQL_LIST_RUNNABLE;
+    if (json_object_size(list->labels))
+        return list->count_only ? SQL_COUNT_BY_LABEL : SQL_LIST_BY_LABEL;
+    if (list->count_only)
+        return SQL_COUNT_BY_STATUS;
+    return list->type || list->by_status ? SQL_LIST_BY_STATUS : SQL_LIST_ALL;
+}
+
+static store_row *list_instances(struct transaction *tx, const struct store_list *list,
+                                 size_t *count)
+{
+    void *first = json_object_iter(list->labels);
+    char *labels = first ? json_dumps(list->labels, JSON_COMPACT) : NULL;
+    struct values filter = VALUES(
+        sql_integer(list->count_only ? 0 : list->after), sql_integer((int64_t)list->limit + 1),
+        sql_text(list->type), sql_text(list->by_status ? instance_status_name(list->status) : NULL),
+        sql_text(labels), sql_text(json_object_iter_key(first)),
+        sql_text(json_string_value(json_object_iter_value(first))),
+        sql_integer(list->runnable || list->activatable), sql_integer(list->expired),
+        sql_text(list->activatable ? tx->machine : NULL), sql_integer(tx->now.wall),
+        sql_text(tx->now.boot), sql_integer(tx->now.lease));
+    store_row *rows = sql_numbers(tx, choose(list), filter, count);
+    free(labels);
+    return rows;
+}
+
+void list_operation(struct transaction *tx)
+{
+    struct store_list *list = &tx->op->list;
+    size_t count;
+    store_row *rows = list_instances(tx, list, &count);
+    if (list->count_only) {
+        list->count = count ? rows[0] : 0;
+        count = 0;
+    } else if (list->limit > 0 && count > (size_t)list->limit) {
+        count = (size_t)list->limit;
+        list->next = rows[count - 1];
+    }
+    list->instances = json_array();
+    struct state state;
+    for (size_t i = 0; i < count && state_read(tx, rows[i], &state); i++) {
+        json_array_append_new(list->instances, show_describe(tx, &state));
+        state_clear(&state);
+    }
+    free(rows);
+}

@@ -1,0 +1,162 @@
+/* A run's save: its changes, then where it stands. */
+#include "common/clock.h"
+#include "host/store/rules/ending.h"
+#include "host/store/rules/inbox.h"
+#include "host/store/rules/rules.h"
+#include "host/store/rules/transfer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void write_journal(struct transaction *tx, struct state *state,
+                          const struct changes *changes)
+{
+    struct value row = sql_integer(state->row);
+    for (size_t i = 0; i < changes->erased_count; i++)
+        sql_run(tx, SQL_RECORD_ERASE, VALUES(row, sql_integer(changes->erased[i])));
+    for (size_t i = 0; i < changes->record_count; i++) {
+        const struct record *record = &changes->records[i];
+        if (sql_insert(tx, SQL_RECORD_PUT,
+                       VALUES(row, sql_integer(record->number), sql_bytes(record->entry),
+                              sql_bytes(record->data)))) {
+            state->attempts = 0;
+            state->at.apart = false;
+        }
+    }
+}
+
+/* Leaves `state` zeroed if the store is in trouble. */
+static void write_changes(struct transaction *tx, struct state *state,
+                          const struct changes *changes)
+{
+    write_journal(tx, state, changes);
+    for (size_t i = 0; i < changes->variable_count; i++)
+        transfer_set(tx, state->row, &changes->variables[i]);
+    for (size_t i = 0; i < changes->consumed_count; i++)
+        inbox_consume(tx, state, changes->consumed[i]);
+    for (size_t i = 0; i < changes->restored_count; i++)
+        inbox_restore(tx, state, &changes->restored[i]);
+    if (!changes->transfer_count)
+        return;
+    state_write(tx, state);
+    for (size_t i = 0; i < changes->transfer_count; i++)
+        transfer_apply(tx, state, &changes->transfers[i]);
+    store_row row = state->row;
+    state_clear(state);
+    state_read(tx, row, state);
+}
+
+static void start_over(struct transaction *tx, struct state *state, const struct store_save *save)
+{
+    struct value row = sql_integer(state->row);
+    sql_run(tx, SQL_INPUT_REPLACE, VALUES(row, sql_bytes(save->standing.input)));
+    sql_run(tx, SQL_RECORDS_DELETE, VALUES(row));
+    sql_run(tx, SQL_NOTES_DELETE, VALUES(row));
+    id_random(state->incarnation);
+    state->attempts = 0;
+    state->at.apart = state->crashed = false;
+    state_event(tx, state, "continued", NULL);
+}
+
+/* An acknowledged suspend or cancel outranks the run's own end. */
+static void end(struct transaction *tx, struct state *state, const struct store_save *save)
+{
+    const struct standing *standing = &save->standing;
+    if (state->suspend || (state->cancel && standing->status != INSTANCE_CANCELLED))
+        return;
+    if (standing->starts_over)
+        start_over(tx, state, save);
+    else
+        ending_finish(tx, state, standing->status, standing->reason, standing->result);
+    if (standing->starts_over && save->address.type)
+        state->at.address = sql_address_number(tx, &save->address);
+}
+
+static void go_on(struct transaction *tx, struct state *state, const struct store_save *save)
+{
+    const struct standing *standing = &save->standing;
+    state->timer = standing->next_timer;
+    if (json_array_size(standing->waiting_for))
+        state->waiting_for = json_dumps(standing->waiting_for, JSON_COMPACT);
+    if (standing->status == INSTANCE_IDLE && state->cancel <= save->signal &&
+        !inbox_awaited(tx, state, save->signal))
+        state->at.status = INSTANCE_IDLE;
+}
+
+static void stand(struct transaction *tx, struct state *state, const struct store_save *save)
+{
+    const struct standing *standing = &save->standing;
+    state_execute(state);
+    if (standing->starts_over || instance_status_finished(standing->status))
+        end(tx, state, save);
+    else if (standing->status != INSTANCE_SUSPENDED)
+        go_on(tx, state, save);
+    else if (state->cancel <= save->signal || standing->suspension == SUSPENSION_IN_DOUBT)
+        state_suspend(tx, state, standing->suspension, standing->reason);
+}
+
+static void lose(struct transaction *tx, struct state *state, const struct store_save *save)
+{
+    const struct value *owner = sql_query(tx, SQL_OWNER_FIND, VALUES(sql_text(save->owner)));
+    struct loss loss = {
+        .reason = save->crash,
+        .blameless = save->release == RELEASE_BLAMELESS,
+        .max_attempts = owner ? owner[2].integer : 0,
+    };
+    ending_lose(tx, state, &loss);
+}
+
+static void write_save(struct transaction *tx, struct state *state, const struct store_save *save)
+{
+    write_changes(tx, state, &save->changes);
+    if (save->release == RELEASE_BLAMELESS || save->release == RELEASE_CRASH) {
+        /* What the run did after its last standing may need another run to go on from. */
+        if (!changes_empty(&save->changes))
+            state_execute(state);
+        lose(tx, state, save);
+        return;
+    }
+    stand(tx, state, save);
+    if (save->release == RELEASE_UNLOAD)
+        ending_unload(tx, state);
+}
+
+static void refuse(struct transaction *tx, const char *why)
+{
+    error_set(&tx->op->error, ERROR_OWNERSHIP_LOST, "the run no longer holds its instance: %s",
+              why);
+}
+
+static void save_to(struct transaction *tx, struct state *state, const struct store_save *save)
+{
+    bool same_run = state->fence == save->fence;
+    if (same_run && save->serial <= state->serial) {
+        state_notice(tx, state);
+        return;
+    }
+    if (!same_run || !state->at.owner || strcmp(state->owner_id, save->owner) != 0) {
+        refuse(tx, state->at.owner ? "another run has it" : "it was unlocked");
+        return;
+    }
+    bool terminated = state->at.status == INSTANCE_TERMINATED;
+    if (terminated)
+        ending_unload(tx, state);
+    else
+        write_save(tx, state, save);
+    if (terminated && save->release == RELEASE_NONE)
+        refuse(tx, "it was terminated");
+    else
+        state->serial = save->serial;
+    state_write(tx, state);
+}
+
+void save_operation(struct transaction *tx)
+{
+    struct state state;
+    if (!state_read(tx, tx->op->save.row, &state)) {
+        refuse(tx, "it was deleted");
+        return;
+    }
+    save_to(tx, &state, &tx->op->save);
+    state_clear(&state);
+}

@@ -1,0 +1,104 @@
+#include "host/store/rules/send.h"
+
+#include "common/limits.h"
+#include "common/memory.h"
+#include "host/store/rules/inbox.h"
+#include "host/store/rules/rules.h"
+#include "host/store/rules/start.h"
+
+static bool start_bound(struct transaction *tx, const struct send *send, store_row *row,
+                        struct error *error)
+{
+    if (!start_instance(tx, send->or_start, 0, row, error))
+        return false;
+    if (!*row)
+        return error_set(error, ERROR_CONFLICT, "instance \"%s\" already exists",
+                         send->or_start->id);
+    sql_run(tx, SQL_KEY_ADD, VALUES(sql_text(send->type), sql_text(send->key), sql_integer(*row)));
+    return true;
+}
+
+static bool find_bound(struct transaction *tx, const struct send *send, struct state *state,
+                       bool *started, struct error *error)
+{
+    store_row row =
+        sql_number(tx, SQL_KEY_FIND, VALUES(sql_text(send->type), sql_text(send->key)), 0);
+    if (!row && send->or_start) {
+        if (!start_bound(tx, send, &row, error))
+            return false;
+        *started = true;
+    }
+    if (state_read(tx, row, state))
+        return true;
+    error_set(error, ERROR_NOT_FOUND, "no unfinished \"%s\" is bound to the key \"%s\"", send->type,
+              send->key);
+    return false;
+}
+
+static bool check_room(const struct state *state, const struct send *send, struct error *error)
+{
+    if (state_finished(state))
+        return error_set(error, ERROR_CONFLICT, "instance \"%s\" has finished: it is %s", state->id,
+                         instance_status_name(state->at.status));
+    if (state->unread >= LIMIT_INBOX_MESSAGES ||
+        (size_t)state->unread_bytes + blob_size(send->data) > LIMIT_INBOX_BYTES)
+        return error_set(error, ERROR_LIMIT,
+                         "the inbox of \"%s\" is full: the limit is %d unread messages or %zu MiB",
+                         state->id, LIMIT_INBOX_MESSAGES, LIMIT_INBOX_BYTES >> 20);
+    return true;
+}
+
+static bool deliver_once(struct transaction *tx, const struct send *send, struct state *state,
+                         bool *duplicate, struct error *error)
+{
+    struct value row = sql_integer(state->row);
+    struct value dedupe = sql_text(send->dedupe);
+    *duplicate = send->dedupe && sql_query(tx, SQL_DEDUPE_FIND, VALUES(row, dedupe));
+    if (*duplicate)
+        return true;
+    if (!check_room(state, send, error))
+        return false;
+    if (send->dedupe)
+        sql_run(tx, SQL_DEDUPE_ADD,
+                VALUES(row, dedupe, sql_text(send->type), sql_text(send->id ? NULL : send->key)));
+    inbox_deliver(
+        tx, state,
+        (struct mail){
+            .kind = MAIL_MESSAGE, .name = send->name, .sender = send->sender, .data = send->data});
+    state_write(tx, state);
+    return true;
+}
+
+static bool seen_under_key(struct transaction *tx, const struct send *send,
+                           struct store_send *outcome)
+{
+    const struct value *row =
+        sql_query(tx, SQL_DEDUPE_FIND_KEYED,
+                  VALUES(sql_text(send->type), sql_text(send->key), sql_text(send->dedupe)));
+    if (row) {
+        outcome->id = memory_string(row[0].text);
+        outcome->duplicate = true;
+    }
+    return row != NULL;
+}
+
+bool send_message(struct transaction *tx, const struct send *send, struct store_send *outcome,
+                  struct error *error)
+{
+    if (!send->id && send->dedupe && seen_under_key(tx, send, outcome))
+        return true;
+    struct state state;
+    if (!(send->id ? state_find(tx, send->id, &state, error)
+                   : find_bound(tx, send, &state, &outcome->started, error)))
+        return false;
+    bool sent = deliver_once(tx, send, &state, &outcome->duplicate, error);
+    if (sent)
+        outcome->id = memory_string(state.id);
+    state_clear(&state);
+    return sent;
+}
+
+void send_operation(struct transaction *tx)
+{
+    send_message(tx, &tx->op->send.send, &tx->op->send, &tx->op->error);
+}

@@ -1,0 +1,121 @@
+#include "host/store/rules/show.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "common/timestamp.h"
+#include "host/store/rules/rules.h"
+
+static json_t *owner_json(const struct transaction *tx, const struct state *state,
+                          const struct value *row)
+{
+    if (!row[SHOW_OWNER_MACHINE].text)
+        return json_null();
+    return json_pack("{s:o,s:o,s:o}", "id", text_json(state->owner_id), "machine",
+                     text_json(row[SHOW_OWNER_MACHINE].text), "expires",
+                     timestamp_json(tx->now.wall + row[SHOW_LEASE_LEFT].integer));
+}
+
+static void add_relations(struct transaction *tx, const struct state *state, json_t *object)
+{
+    const struct value *row = sql_query(
+        tx, SQL_INSTANCE_SHOW,
+        VALUES(sql_integer(state->row), sql_text(tx->now.boot), sql_integer(tx->now.lease)));
+    if (!row)
+        return;
+    json_object_set_new(object, "created", timestamp_json(row[SHOW_CREATED].integer));
+    json_object_set_new(object, "updated", timestamp_json(row[SHOW_UPDATED].integer));
+    json_object_set_new(object, "parent", text_json(row[SHOW_PARENT].text));
+    json_object_set_new(object, "owner", owner_json(tx, state, row));
+}
+
+static json_t *labels_json(struct transaction *tx, const struct state *state)
+{
+    json_t *labels = json_object();
+    const struct value *row = sql_query(tx, SQL_LABELS_READ, VALUES(sql_integer(state->row)));
+    for (; row; row = sql_next(tx))
+        json_object_set_new(labels, row[0].text, text_json(row[1].text));
+    return labels;
+}
+
+static json_t *address_names(const struct address *address)
+{
+    return json_pack("{s:o,s:o,s:o,s:o,s:o}", "activation", text_json(address->activation), "site",
+                     text_json(address->site), "application", text_json(address->application),
+                     "service", text_json(address->service), "kind", text_json(address->kind));
+}
+
+static const char *pending(const struct state *state)
+{
+    if (state->suspend)
+        return "suspend";
+    return state->cancel && !state_finished(state) ? "cancel" : NULL;
+}
+
+json_t *show_describe(struct transaction *tx, const struct state *state)
+{
+    struct address address = sql_address(tx, state->at.address);
+    json_t *waiting = state->waiting_for ? json_loads(state->waiting_for, 0, NULL) : NULL;
+    json_t *object = json_object();
+    json_object_set_new(object, "id", text_json(state->id));
+    json_object_set_new(object, "type", text_json(address.type));
+    json_object_set_new(object, "status", text_json(instance_status_name(state->at.status)));
+    json_object_set_new(object, "reason", text_json(state->reason));
+    json_object_set_new(object, "suspension", text_json(suspension_name(state->at.suspension)));
+    add_relations(tx, state, object);
+    json_object_set_new(object, "finished", timestamp_json(state->finished));
+    json_object_set_new(object, "next_timer", timestamp_json(state->timer));
+    json_object_set_new(object, "waiting_for", waiting ? waiting : json_array());
+    json_object_set_new(object, "labels", labels_json(tx, state));
+    json_object_set_new(object, "address", address_names(&address));
+    json_object_set_new(object, "fence", json_integer(state->fence));
+    json_object_set_new(object, "attempts", json_integer(state->attempts));
+    json_object_set_new(object, "unread", json_integer(state->unread));
+    json_object_set_new(object, "pending", text_json(pending(state)));
+    address_clear(&address);
+    return object;
+}
+
+static json_t *names_json(struct transaction *tx, enum statement statement, store_row instance)
+{
+    json_t *names = json_array();
+    const struct value *row = sql_query(tx, statement, VALUES(sql_integer(instance)));
+    for (; row; row = sql_next(tx))
+        json_array_append_new(names, text_json(row[0].text));
+    return names;
+}
+
+static json_t *inbox_json(struct transaction *tx, store_row instance)
+{
+    json_t *inbox = json_array();
+    const struct value *row = sql_query(tx, SQL_MAIL_INBOX, VALUES(sql_integer(instance)));
+    for (; row; row = sql_next(tx))
+        json_array_append_new(inbox, json_pack("{s:o,s:o,s:o,s:I}", "name", text_json(row[0].text),
+                                               "sender", text_json(row[1].text), "sent",
+                                               timestamp_json(row[2].integer), "size",
+                                               (json_int_t)row[3].integer));
+    return inbox;
+}
+
+void show_operation(struct transaction *tx)
+{
+    struct store_show *show = &tx->op->show;
+    struct state state;
+    if (!state_find(tx, show->id, &state, &tx->op->error))
+        return;
+    struct address address = sql_address(tx, state.at.address);
+    show->status = state.at.status;
+    show->type = memory_string(address.type);
+    show->reason = memory_string(state.reason);
+    if (state_finished(&state))
+        show->result = sql_payload(tx, SQL_RESULT_READ, state.row);
+    if (!show->outcome_only) {
+        json_t *object = show->description = show_describe(tx, &state);
+        json_object_set_new(object, "keys", names_json(tx, SQL_KEYS_READ, state.row));
+        json_object_set_new(object, "variables", names_json(tx, SQL_VARIABLE_NAMES, state.row));
+        json_object_set_new(object, "inbox", inbox_json(tx, state.row));
+        show->input = sql_payload(tx, SQL_INPUT_READ, state.row);
+    }
+    address_clear(&address);
+    state_clear(&state);
+}

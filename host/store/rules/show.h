@@ -1,0 +1,15 @@
+/* Describes instances to clients. */
+#pragma once
+
+#include "host/store/rules/state.h"
+
+enum show_column {
+    SHOW_CREATED,
+    SHOW_UPDATED,
+    SHOW_PARENT,        /* its id */
+    SHOW_OWNER_MACHINE, /* null when unlocked */
+    SHOW_LEASE_LEFT,    /* negative once it has expired; 0 if that was in another boot */
+};
+
+/* The object that `show` and `list` share. */
+json_t *show_describe(struct transaction *tx, const struct state *state);

@@ -1,0 +1,108 @@
+#include "host/store/rules/sql.h"
+
+#include "common/memory.h"
+
+#include <string.h>
+
+struct value sql_integer(int64_t integer)
+{
+    return (struct value){.type = VALUE_INTEGER, .integer = integer};
+}
+
+struct value sql_text(const char *text)
+{
+    if (!text)
+        return (struct value){.type = VALUE_NULL};
+    return (struct value){.type = VALUE_TEXT, .text = text, .size = strlen(text)};
+}
+
+struct value sql_bytes(const struct blob *blob)
+{
+    return (struct value){.type = VALUE_BYTES, .text = blob_data(blob), .size = blob_size(blob)};
+}
+
+struct value sql_optional(int64_t integer, int64_t none)
+{
+    return integer == none ? (struct value){.type = VALUE_NULL} : sql_integer(integer);
+}
+
+int64_t sql_or(const struct value *value, int64_t none)
+{
+    return value->type == VALUE_NULL ? none : value->integer;
+}
+
+struct blob *sql_blob(const struct value *value)
+{
+    return value->size ? blob_copy(value->text, value->size) : NULL;
+}
+
+const struct value *sql_query(struct transaction *tx, enum statement statement,
+                              struct values values)
+{
+    return tx->driver->query(tx->driver, statement, values);
+}
+
+const struct value *sql_next(struct transaction *tx)
+{
+    return tx->driver->next(tx->driver);
+}
+
+int64_t sql_insert(struct transaction *tx, enum statement statement, struct values values)
+{
+    return tx->driver->insert(tx->driver, statement, values);
+}
+
+void sql_run(struct transaction *tx, enum statement statement, struct values values)
+{
+    (void)sql_query(tx, statement, values);
+}
+
+int64_t sql_number(struct transaction *tx, enum statement statement, struct values values,
+                   int64_t none)
+{
+    const struct value *row = sql_query(tx, statement, values);
+    return row ? sql_or(&row[0], none) : none;
+}
+
+struct blob *sql_payload(struct transaction *tx, enum statement statement, store_row row)
+{
+    const struct value *found = sql_query(tx, statement, VALUES(sql_integer(row)));
+    return found ? sql_blob(&found[0]) : NULL;
+}
+
+int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct values values,
+                     size_t *count)
+{
+    int64_t *numbers = NULL;
+    *count = 0;
+    for (const struct value *row = sql_query(tx, statement, values); row; row = sql_next(tx))
+        *APPEND(numbers, *count) = row[0].integer;
+    return numbers;
+}
+
+int64_t sql_address_number(struct transaction *tx, const struct address *address)
+{
+    struct values names =
+        VALUES(sql_text(address->type), sql_text(address->activation), sql_text(address->site),
+               sql_text(address->application), sql_text(address->service), sql_text(address->kind));
+    int64_t number = sql_number(tx, SQL_ADDRESS_FIND, names, 0);
+    return number ? number : sql_insert(tx, SQL_ADDRESS_ADD, names);
+}
+
+struct address sql_address_columns(const struct value *columns)
+{
+    return (struct address){
+        .type = memory_string(columns[0].text),
+        .activation = memory_string(columns[1].text),
+        .site = memory_string(columns[2].text),
+        .application = memory_string(columns[3].text),
+        .service = memory_string(columns[4].text),
+        .kind = memory_string(columns[5].text),
+    };
+}
+
+struct address sql_address(struct transaction *tx, int64_t number)
+{
+    const struct value *row = sql_query(tx, SQL_ADDRESS_READ, VALUES(sql_integer(number)));
+    return row ? sql_address_columns(row) : (struct address){0};
+}

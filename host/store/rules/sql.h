@@ -1,0 +1,53 @@
+/* The transaction that the rules work in, and short ways to run its statements. */
+#pragma once
+
+#include "host/store/driver.h"
+#include "host/store/operation.h"
+
+struct transaction {
+    struct driver *driver;
+    struct moment now;
+    const char *machine;
+    char host[ID_SIZE]; /* marks the owners that were added through this open store */
+    int64_t lease;
+    bool repeats;        /* the one before failed, and may yet have taken effect */
+    struct store_op *op; /* the one being carried out, which gets the notices */
+};
+
+#define VALUES(...)                                                                                \
+    ((struct values){(const struct value[]){__VA_ARGS__},                                          \
+                     sizeof((const struct value[]){__VA_ARGS__}) / sizeof(struct value)})
+#define NO_VALUES ((struct values){0})
+
+struct value sql_integer(int64_t integer);
+struct value sql_text(const char *text); /* null for NULL */
+struct value sql_bytes(const struct blob *blob);
+
+/* Null where `integer` is `none`, and back. */
+struct value sql_optional(int64_t integer, int64_t none);
+int64_t sql_or(const struct value *value, int64_t none);
+
+/* A new blob; NULL when empty. */
+struct blob *sql_blob(const struct value *value);
+
+/* As in struct driver. */
+const struct value *sql_query(struct transaction *tx, enum statement statement,
+                              struct values values);
+const struct value *sql_next(struct transaction *tx);
+int64_t sql_insert(struct transaction *tx, enum statement statement, struct values values);
+
+void sql_run(struct transaction *tx, enum statement statement, struct values values);
+
+/* The first column: of the first row, or `none`; as a new blob; of every row, as a new array. */
+int64_t sql_number(struct transaction *tx, enum statement statement, struct values values,
+                   int64_t none);
+struct blob *sql_payload(struct transaction *tx, enum statement statement, store_row row);
+int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct values values,
+                     size_t *count);
+
+/* An address's number, which it is given if it has none, and back. */
+int64_t sql_address_number(struct transaction *tx, const struct address *address);
+struct address sql_address(struct transaction *tx, int64_t number);
+
+/* A copy of the six columns from `columns` on. */
+struct address sql_address_columns(const struct value *columns);

@@ -1,0 +1,48 @@
+#include "host/store/rules/start.h"
+
+#include "common/clock.h"
+#include "host/store/rules/rules.h"
+#include "host/store/rules/state.h"
+
+static bool check_repeat(struct transaction *tx, const struct start *start, struct error *error)
+{
+    const struct value *same = sql_query(
+        tx, SQL_INSTANCE_STARTED_AS,
+        VALUES(sql_text(start->id), sql_text(start->address.type), sql_bytes(start->input)));
+    if (same && same[0].integer && same[1].integer)
+        return true;
+    return error_set(error, ERROR_CONFLICT, "instance \"%s\" already exists, with another %s",
+                     start->id, same && same[0].integer ? "input" : "type");
+}
+
+bool start_instance(struct transaction *tx, const struct start *start, store_row parent,
+                    store_row *row, struct error *error)
+{
+    bool delayed = start->not_before > tx->now.wall;
+    struct state state = {
+        .id = start->id,
+        .parent = parent,
+        .at.address = sql_address_number(tx, &start->address),
+        .at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING,
+        .timer = delayed ? start->not_before : NEVER,
+    };
+    bool added = state_add(tx, &state);
+    *row = state.row;
+    if (!added)
+        return check_repeat(tx, start, error);
+
+    sql_run(tx, SQL_INPUT_ADD, VALUES(sql_integer(*row), sql_bytes(start->input)));
+    const char *name;
+    json_t *value;
+    json_object_foreach (start->labels, name, value)
+        sql_run(tx, SQL_LABEL_PUT,
+                VALUES(sql_integer(*row), sql_text(name), sql_text(json_string_value(value))));
+    return true;
+}
+
+void start_operation(struct transaction *tx)
+{
+    store_row row;
+    start_instance(tx, &tx->op->start.start, 0, &row, &tx->op->error);
+    tx->op->start.created = row != 0;
+}

@@ -1,0 +1,8 @@
+/* Creates instances. */
+#pragma once
+
+#include "host/store/rules/sql.h"
+
+/* `*row` is the new instance, or 0 if the same one was started before. `parent` may be 0. */
+bool start_instance(struct transaction *tx, const struct start *start, store_row parent,
+                    store_row *row, struct error *error);

@@ -1,0 +1,228 @@
+#include "host/store/rules/state.h"
+
+#include "common/clock.h"
+#include "common/limits.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    EVENTS_KEPT = 1000,
+    PLAIN_VALUES = 19, /* of state_write(), those that no index covers */
+};
+
+static void copy_id(char id[ID_SIZE], const struct value *value)
+{
+    if (value->text && value->size < ID_SIZE)
+        memcpy(id, value->text, value->size + 1);
+}
+
+static bool from_row(struct transaction *tx, const struct value *row, struct state *state)
+{
+    if (!row)
+        return false;
+    enum instance_status status;
+    struct error unknown;
+    if (!row[STATE_ID].text || !row[STATE_STATUS].text ||
+        !instance_status_parse(row[STATE_STATUS].text, &status, &unknown))
+        return error_set(&tx->driver->trouble, ERROR_UNAVAILABLE,
+                         "the store is damaged: an instance has no id or no known status");
+    const char *suspension = row[STATE_SUSPENSION].text;
+    *state = (struct state){
+        .row = row[STATE_NUMBER].integer,
+        .id = memory_string(row[STATE_ID].text),
+        .parent = row[STATE_PARENT].integer,
+        .at.address = row[STATE_ADDRESS].integer,
+        .at.status = status,
+        .at.suspension = suspension ? suspension_from_name(suspension) : SUSPENSION_NONE,
+        .at.owner = row[STATE_OWNER].integer,
+        .at.apart = row[STATE_APART].integer,
+        .at.due = sql_or(&row[STATE_DUE], NEVER),
+        .at.timed = row[STATE_TIMED].integer,
+        .finished = sql_or(&row[STATE_FINISHED], NEVER),
+        .timer = sql_or(&row[STATE_TIMER], NEVER),
+        .fence = row[STATE_FENCE].integer,
+        .claim = row[STATE_CLAIM].integer,
+        .serial = row[STATE_SERIAL].integer,
+        .attempts = row[STATE_ATTEMPTS].integer,
+        .crashed = row[STATE_CRASHED].integer,
+        .signal = row[STATE_SIGNAL].integer,
+        .stored_signal = row[STATE_SIGNAL].integer,
+        .cancel = row[STATE_CANCEL].integer,
+        .suspend = row[STATE_SUSPEND].integer,
+        .unload = row[STATE_UNLOAD].integer,
+        .unread = row[STATE_UNREAD].integer,
+        .unread_bytes = row[STATE_UNREAD_BYTES].integer,
+        .last_event = row[STATE_LAST_EVENT].integer,
+        .waiting_for = memory_string(row[STATE_WAITING_FOR].text),
+        .reason = memory_string(row[STATE_REASON].text),
+    };
+    state->stored = state->at;
+    copy_id(state->incarnation, &row[STATE_INCARNATION]);
+    copy_id(state->owner_id, &row[STATE_OWNER_ID]);
+    return true;
+}
+
+bool state_read(struct transaction *tx, store_row row, struct state *state)
+{
+    return from_row(tx, sql_query(tx, SQL_INSTANCE_READ, VALUES(sql_integer(row))), state);
+}
+
+bool state_find(struct transaction *tx, const char *id, struct state *state, struct error *error)
+{
+    if (from_row(tx, sql_query(tx, SQL_INSTANCE_FIND, VALUES(sql_text(id))), state))
+        return true;
+    error_set(error, ERROR_NOT_FOUND, "there is no instance \"%s\"", id);
+    return false;
+}
+
+void state_clear(struct state *state)
+{
+    free(state->id);
+    free(state->waiting_for);
+    free(state->reason);
+    *state = (struct state){0};
+}
+
+bool state_finished(const struct state *state)
+{
+    return instance_status_finished(state->at.status);
+}
+
+/* One that is runnable at once is not `timed`, so that setting the clock back cannot delay it. */
+static void queue(struct state *state, int64_t now)
+{
+    struct placement *at = &state->at;
+    bool was_ready = at->due != NEVER && !at->timed;
+    if (at->owner || (at->status != INSTANCE_EXECUTING && at->status != INSTANCE_IDLE)) {
+        at->due = NEVER;
+        at->timed = false;
+    } else if (at->status == INSTANCE_IDLE || state->timer != NEVER) {
+        at->due = state->timer;
+        at->timed = true;
+    } else if (!was_ready) {
+        at->due = at->due < now ? at->due : now;
+        at->timed = false;
+    }
+}
+
+void state_notice(struct transaction *tx, const struct state *state)
+{
+    const struct placement *at = &state->at;
+    struct store_notice notice = {
+        .row = state->row,
+        .id = memory_string(state->id),
+        .status = at->status,
+        .locked = at->owner != 0,
+        .due = at->due,
+        .apart = at->apart,
+    };
+    if (at->due != NEVER) {
+        notice.address = sql_address(tx, at->address);
+        if (!at->timed)
+            notice.due = 0;
+    }
+    *APPEND(tx->op->notices, tx->op->notice_count) = notice;
+}
+
+bool state_add(struct transaction *tx, struct state *state)
+{
+    id_random(state->incarnation);
+    state->finished = state->at.due = NEVER;
+    queue(state, tx->now.wall);
+    state->stored = state->at;
+    state->row = sql_insert(
+        tx, SQL_INSTANCE_ADD,
+        VALUES(sql_text(state->id), sql_text(state->incarnation), sql_integer(state->at.address),
+               sql_optional(state->parent, 0), sql_text(instance_status_name(state->at.status)),
+               sql_integer(tx->now.wall), sql_optional(state->timer, NEVER),
+               sql_optional(state->at.due, NEVER), sql_integer(state->at.timed)));
+    if (state->row)
+        state_notice(tx, state);
+    return state->row != 0;
+}
+
+static bool same_placement(const struct placement *a, const struct placement *b)
+{
+    return a->address == b->address && a->status == b->status && a->suspension == b->suspension &&
+           a->owner == b->owner && a->apart == b->apart && a->due == b->due && a->timed == b->timed;
+}
+
+void state_write(struct transaction *tx, struct state *state)
+{
+    queue(state, tx->now.wall);
+    const struct placement *at = &state->at;
+    struct values values = VALUES(
+        sql_integer(state->row), sql_integer(tx->now.wall), sql_text(state->incarnation),
+        sql_optional(state->finished, NEVER), sql_optional(state->timer, NEVER),
+        sql_integer(state->fence), sql_integer(state->claim), sql_integer(state->serial),
+        sql_integer(state->attempts), sql_integer(state->crashed), sql_integer(state->signal),
+        sql_integer(state->cancel), sql_integer(state->suspend), sql_integer(state->unload),
+        sql_integer(state->unread), sql_integer(state->unread_bytes),
+        sql_integer(state->last_event), sql_text(state->waiting_for), sql_text(state->reason),
+        sql_integer(at->address), sql_text(instance_status_name(at->status)),
+        sql_text(suspension_name(at->suspension)), sql_optional(at->owner, 0),
+        sql_integer(at->apart), sql_optional(at->due, NEVER), sql_integer(at->timed));
+    bool plain = same_placement(at, &state->stored);
+    if (plain)
+        values.count = PLAIN_VALUES;
+    sql_run(tx, plain ? SQL_INSTANCE_UPDATE : SQL_INSTANCE_MOVE, values);
+
+    if (!at->owner || state->signal != state->stored_signal)
+        state_notice(tx, state);
+    state->stored = state->at;
+    state->stored_signal = state->signal;
+}
+
+void state_execute(struct state *state)
+{
+    state->at.status = INSTANCE_EXECUTING;
+    state->at.suspension = SUSPENSION_NONE;
+    state->timer = NEVER;
+    free(state->waiting_for);
+    state->waiting_for = NULL;
+    state_explain(state, NULL);
+}
+
+void state_suspend(struct transaction *tx, struct state *state, enum suspension suspension,
+                   const char *reason)
+{
+    state->at.status = INSTANCE_SUSPENDED;
+    state->at.suspension = suspension;
+    state->suspend = false;
+    state_explain(state, reason);
+    state_event(tx, state, "suspended", reason);
+}
+
+/* A new string that ends between two characters. */
+static char *shortened(const char *text)
+{
+    char *copy = memory_string(text);
+    if (copy && strlen(copy) > LIMIT_REASON_BYTES) {
+        size_t end = LIMIT_REASON_BYTES;
+        while (end > 0 && (copy[end] & 0xc0) == 0x80)
+            end--;
+        copy[end] = '\0';
+    }
+    return copy;
+}
+
+void state_explain(struct state *state, const char *reason)
+{
+    free(state->reason);
+    state->reason = shortened(reason);
+}
+
+void state_event(struct transaction *tx, struct state *state, const char *event, const char *detail)
+{
+    char *kept = shortened(detail);
+    int64_t number = ++state->last_event;
+    sql_run(tx, SQL_EVENT_ADD,
+            VALUES(sql_integer(state->row), sql_integer(number), sql_integer(tx->now.wall),
+                   sql_text(event), sql_text(kept)));
+    free(kept);
+    if (number > EVENTS_KEPT)
+        sql_run(tx, SQL_EVENT_ERASE,
+                VALUES(sql_integer(state->row), sql_integer(number - EVENTS_KEPT)));
+}

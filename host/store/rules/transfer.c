@@ -1,0 +1,174 @@
+#include "host/store/rules/transfer.h"
+
+#include "common/limits.h"
+#include "common/memory.h"
+#include "host/store/rules/control.h"
+#include "host/store/rules/inbox.h"
+#include "host/store/rules/send.h"
+#include "host/store/rules/start.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct progress {
+    struct transaction *tx;
+    const struct state *source;
+    int64_t record;
+    char *last_id;
+    bool called; /* the outcome is the child's end */
+    struct error error;
+};
+
+static void reach(struct progress *progress, char *id)
+{
+    free(progress->last_id);
+    progress->last_id = id;
+}
+
+static bool start(struct progress *progress, const struct action *action)
+{
+    store_row row;
+    reach(progress, memory_string(action->start.id));
+    return start_instance(progress->tx, &action->start, progress->source->row, &row,
+                          &progress->error);
+}
+
+static bool call(struct progress *progress, const struct action *action)
+{
+    const struct state *parent = progress->source;
+    store_row row;
+    if (!start_instance(progress->tx, &action->start, parent->row, &row, &progress->error))
+        return false;
+    if (!row)
+        return error_set(&progress->error, ERROR_CONFLICT,
+                         "instance \"%s\" already exists: a call needs an id of its own",
+                         action->start.id);
+    sql_run(progress->tx, SQL_CALL_ADD,
+            VALUES(sql_integer(row), sql_text(parent->incarnation), sql_integer(progress->record)));
+    progress->called = true;
+    return true;
+}
+
+static bool send(struct progress *progress, const struct action *action)
+{
+    struct store_send outcome = {0};
+    bool sent = send_message(progress->tx, &action->send, &outcome, &progress->error);
+    reach(progress, outcome.id);
+    return sent;
+}
+
+void transfer_set(struct transaction *tx, store_row row, const struct variable *variable)
+{
+    sql_run(tx, SQL_VARIABLE_PUT,
+            VALUES(sql_integer(row), sql_text(variable->name), sql_bytes(variable->value)));
+}
+
+static bool set(struct progress *progress, const struct action *action)
+{
+    transfer_set(progress->tx, progress->source->row, &action->variable);
+    return true;
+}
+
+static bool bind(struct progress *progress, const struct action *action)
+{
+    struct transaction *tx = progress->tx;
+    struct address address = sql_address(tx, progress->source->at.address);
+    struct value type = sql_text(address.type);
+    struct value key = sql_text(action->name);
+    store_row holder = sql_number(tx, SQL_KEY_FIND, VALUES(type, key), 0);
+    if (!holder)
+        sql_run(tx, SQL_KEY_ADD, VALUES(type, key, sql_integer(progress->source->row)));
+    address_clear(&address);
+
+    struct state other;
+    if (!holder || holder == progress->source->row || !state_read(tx, holder, &other))
+        return true;
+    error_set(&progress->error, ERROR_CONFLICT, "the key \"%s\" is bound to instance \"%s\"",
+              action->name, other.id);
+    state_clear(&other);
+    return false;
+}
+
+static bool label(struct progress *progress, const struct action *action)
+{
+    struct value row = sql_integer(progress->source->row);
+    struct value name = sql_text(action->variable.name);
+    if (sql_number(progress->tx, SQL_LABEL_OTHERS, VALUES(row, name), 0) >= LIMIT_LABELS)
+        return error_set(&progress->error, ERROR_LIMIT, "an instance has at most %d labels",
+                         LIMIT_LABELS);
+    sql_run(progress->tx, SQL_LABEL_PUT,
+            VALUES(row, name, sql_text(blob_data(action->variable.value))));
+    return true;
+}
+
+/* A call that was refused may have named somebody else's instance, which is left alone. */
+static bool cancel(struct progress *progress, const struct action *action)
+{
+    struct state child;
+    struct error missing;
+    if (!state_find(progress->tx, action->name, &child, &missing))
+        return true;
+    if (child.parent == progress->source->row && !state_finished(&child)) {
+        control_cancel(progress->tx, &child);
+        state_event(progress->tx, &child, "cancel", progress->source->id);
+        state_write(progress->tx, &child);
+    }
+    state_clear(&child);
+    return true;
+}
+
+static bool (*const actions[])(struct progress *progress, const struct action *action) = {
+    [ACTION_START] = start, [ACTION_CALL] = call,   [ACTION_SEND] = send,     [ACTION_SET] = set,
+    [ACTION_BIND] = bind,   [ACTION_LABEL] = label, [ACTION_CANCEL] = cancel,
+};
+
+/* A single action refuses before it writes, so only several need a savepoint. */
+static bool apply_all(struct progress *progress, const struct transfer *transfer)
+{
+    struct transaction *tx = progress->tx;
+    bool several = transfer->action_count > 1;
+    size_t notices = tx->op->notice_count;
+    bool applied = true;
+    if (several)
+        sql_run(tx, SQL_SAVEPOINT, NO_VALUES);
+    for (size_t i = 0; applied && i < transfer->action_count; i++)
+        applied = actions[transfer->actions[i].kind](progress, &transfer->actions[i]);
+    if (several && !applied) {
+        sql_run(tx, SQL_SAVEPOINT_UNDO, NO_VALUES);
+        store_op_trim_notices(tx->op, notices);
+    }
+    if (several)
+        sql_run(tx, SQL_SAVEPOINT_END, NO_VALUES);
+    return applied;
+}
+
+static void answer(const struct progress *progress, const struct error *refusal)
+{
+    struct state state;
+    if (!progress->record || !state_read(progress->tx, progress->source->row, &state))
+        return;
+    struct mail outcome = {.kind = MAIL_OUTCOME, .record = progress->record};
+    if (refusal) {
+        outcome.code = refusal->code;
+        outcome.data = blob_copy(refusal->message, strlen(refusal->message));
+    } else {
+        outcome.name = progress->last_id;
+    }
+    inbox_deliver(progress->tx, &state, outcome);
+    state_write(progress->tx, &state);
+    state_clear(&state);
+    blob_unref(outcome.data);
+}
+
+void transfer_apply(struct transaction *tx, const struct state *source,
+                    const struct transfer *transfer)
+{
+    struct progress progress = {.tx = tx, .source = source, .record = transfer->record};
+    if (transfer->refusal)
+        answer(&progress, transfer->refusal);
+    else if (!apply_all(&progress, transfer))
+        answer(&progress, &progress.error);
+    else if (!progress.called)
+        answer(&progress, NULL);
+    free(progress.last_id);
+}

@@ -1,0 +1,25 @@
+/* Opens the SQLite file with the settings that durability needs, and puts its failures in words. */
+#pragma once
+
+#include "common/error.h"
+
+#include <sqlite3.h>
+#include <stdint.h>
+
+struct connection {
+    char *path;
+    sqlite3 *db; /* NULL while closed */
+    bool opened; /* at some time, so that a file that vanishes is not replaced by an empty one */
+    int64_t patience; /* how long to wait for a lock */
+    int64_t waiting_since;
+};
+
+/* ERROR_INVALID for a file that must not be used, else ERROR_UNAVAILABLE. */
+bool connection_open(struct connection *connection, struct error *error);
+void connection_close(struct connection *connection);
+
+/* Fails if the open file is no longer the one at the path: what went there would be lost. */
+bool connection_check(struct connection *connection, struct error *error);
+
+/* Sets ERROR_UNAVAILABLE for one of SQLite's result codes, and returns false. */
+bool connection_trouble(const struct connection *connection, int result, struct error *error);

@@ -1,0 +1,152 @@
+-- Times are milliseconds since 1970. Every `instance` column is an instances.number.
+-- Payloads stay out of `instances`, which is rewritten at every save, and out of WITHOUT ROWID
+-- tables, where a look-up reads each row that it passes in full.
+
+CREATE TABLE addresses (
+    number      INTEGER PRIMARY KEY,
+    type        TEXT NOT NULL,
+    activation  TEXT NOT NULL,
+    site        TEXT NOT NULL,
+    application TEXT NOT NULL,
+    service     TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    UNIQUE (type, activation, site, application, service, kind)
+);
+
+CREATE TABLE owners (
+    number       INTEGER PRIMARY KEY,
+    id           TEXT NOT NULL UNIQUE,
+    host         TEXT NOT NULL,    -- random, for each time that the store is opened
+    machine      TEXT NOT NULL,
+    address      INTEGER NOT NULL,
+    process      TEXT,
+    max_attempts INTEGER NOT NULL,
+    boot         TEXT NOT NULL,    -- a lease from another boot has expired
+    expires      INTEGER NOT NULL  -- on that boot's monotonic clock
+);
+
+CREATE TABLE instances (
+    number       INTEGER PRIMARY KEY AUTOINCREMENT,
+    id           TEXT NOT NULL UNIQUE,
+    incarnation  TEXT NOT NULL,
+    address      INTEGER NOT NULL,
+    parent       INTEGER,
+    status       TEXT NOT NULL,
+    suspension   TEXT,
+    created      INTEGER NOT NULL,
+    updated      INTEGER NOT NULL,
+    finished     INTEGER,
+    timer        INTEGER,                    -- its next timer, or the end of a delay or back-off
+
+    -- Its place in the queue of its address. `due` is set only while it is unlocked.
+    due          INTEGER,
+    timed        INTEGER NOT NULL,           -- 0: runnable since `due`, whatever the clock says now
+    apart        INTEGER NOT NULL DEFAULT 0, -- only in a worker of its own
+    priority     INTEGER NOT NULL DEFAULT 0, -- reserved
+    machine      TEXT,                       -- reserved: the only machine that may run it
+
+    owner        INTEGER,
+    fence        INTEGER NOT NULL DEFAULT 0,
+    claim        INTEGER NOT NULL DEFAULT 0, -- these two let a repeated claim or save be known
+    serial       INTEGER NOT NULL DEFAULT 0,
+    attempts     INTEGER NOT NULL DEFAULT 0,
+    crashed      INTEGER NOT NULL DEFAULT 0,
+
+    signal       INTEGER NOT NULL DEFAULT 0,
+    cancel       INTEGER NOT NULL DEFAULT 0, -- the signal number of the last cancel
+    suspend      INTEGER NOT NULL DEFAULT 0, -- these two are asked of the owner
+    unload       INTEGER NOT NULL DEFAULT 0,
+    unread       INTEGER NOT NULL DEFAULT 0,
+    unread_bytes INTEGER NOT NULL DEFAULT 0,
+    last_event   INTEGER NOT NULL DEFAULT 0,
+    waiting_for  TEXT,                       -- a JSON array of message names
+    reason       TEXT
+);
+CREATE INDEX instances_due ON instances (address, apart, timed, due) WHERE due IS NOT NULL;
+CREATE INDEX instances_held ON instances (owner) WHERE owner IS NOT NULL;
+CREATE INDEX instances_status ON instances (status, address);
+CREATE INDEX instances_stuck ON instances (address) WHERE suspension <> 'operator';
+
+CREATE TABLE inputs (
+    instance INTEGER PRIMARY KEY,
+    data     BLOB NOT NULL,
+    first    BLOB -- what it was started with, once it has started over
+);
+
+CREATE TABLE results (
+    instance INTEGER PRIMARY KEY,
+    data     BLOB NOT NULL
+);
+
+CREATE TABLE records (
+    instance INTEGER NOT NULL,
+    number   INTEGER NOT NULL,
+    entry    BLOB NOT NULL,
+    data     BLOB NOT NULL,
+    PRIMARY KEY (instance, number)
+);
+
+CREATE TABLE variables (
+    instance INTEGER NOT NULL,
+    name     TEXT NOT NULL,
+    value    BLOB NOT NULL,
+    PRIMARY KEY (instance, name)
+);
+
+CREATE TABLE mail (
+    instance INTEGER NOT NULL,
+    number   INTEGER NOT NULL,
+    kind     INTEGER NOT NULL, -- enum mail_kind; 0 is a message
+    sent     INTEGER NOT NULL,
+    name     TEXT,
+    sender   TEXT,
+    record   INTEGER NOT NULL,
+    error    TEXT,
+    data     BLOB NOT NULL,
+    PRIMARY KEY (instance, number)
+);
+
+-- A child whose parent waits for its end.
+CREATE TABLE calls (
+    instance    INTEGER PRIMARY KEY,
+    incarnation TEXT NOT NULL, -- the parent's
+    record      INTEGER NOT NULL
+);
+
+CREATE TABLE labels (
+    instance INTEGER NOT NULL,
+    name     TEXT NOT NULL,
+    value    TEXT NOT NULL,
+    PRIMARY KEY (instance, name)
+) WITHOUT ROWID;
+CREATE INDEX labels_value ON labels (name, value, instance);
+
+CREATE TABLE keys (
+    type     TEXT NOT NULL,
+    key      TEXT NOT NULL,
+    instance INTEGER NOT NULL,
+    PRIMARY KEY (type, key)
+) WITHOUT ROWID;
+CREATE INDEX keys_instance ON keys (instance);
+
+CREATE TABLE dedupes (
+    instance INTEGER NOT NULL,
+    dedupe   TEXT NOT NULL,
+    type     TEXT, -- these two for a keyed send
+    key      TEXT,
+    PRIMARY KEY (instance, dedupe)
+) WITHOUT ROWID;
+CREATE INDEX dedupes_keyed ON dedupes (type, key, dedupe) WHERE key IS NOT NULL;
+
+CREATE TABLE events (
+    instance INTEGER NOT NULL,
+    number   INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    event    TEXT NOT NULL,
+    detail   TEXT,
+    PRIMARY KEY (instance, number)
+) WITHOUT ROWID;
+
+-- One row, changed only to find out whether the store can commit.
+CREATE TABLE probe (count INTEGER NOT NULL);
+INSERT INTO probe VALUES (0);

@@ -1,0 +1,227 @@
+#include "host/store/sqlite/sqlite.h"
+
+#include "common/memory.h"
+#include "host/store/sqlite/connection.h"
+#include "host/store/sqlite/statements.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_COLUMNS = 32,
+    PATIENCE_MS = 2000,
+    HURRIED_PATIENCE_MS = 100,
+};
+
+enum control {
+    BEGIN_READ,
+    BEGIN_WRITE,
+    COMMIT,
+    CONTROL_COUNT,
+};
+
+static const char *const controls[] = {
+    [BEGIN_READ] = "BEGIN",
+    [BEGIN_WRITE] = "BEGIN IMMEDIATE",
+    [COMMIT] = "COMMIT",
+};
+
+struct sqlite {
+    struct driver driver;
+    struct connection connection;
+    int64_t (*wall_clock)(void);
+    int64_t (*monotonic_clock)(void);
+    char boot[40];
+    sqlite3_stmt *prepared[STATEMENT_COUNT]; /* at first use */
+    sqlite3_stmt *controls[CONTROL_COUNT];
+    sqlite3_stmt *current; /* has more rows */
+    bool reconnect;        /* the trouble may end with the file being put back */
+    struct value row[MOST_COLUMNS];
+};
+
+static bool troubled(const struct sqlite *sqlite)
+{
+    return sqlite->driver.trouble.code != ERROR_NONE;
+}
+
+static bool check(struct sqlite *sqlite, int result)
+{
+    if (result == SQLITE_OK)
+        return true;
+    /* After a failed sync, connecting again could bring its commit back from the page cache. */
+    sqlite->reconnect = result != SQLITE_BUSY && result != SQLITE_FULL && result != SQLITE_IOERR;
+    return connection_trouble(&sqlite->connection, result, &sqlite->driver.trouble);
+}
+
+static void finish_current(struct sqlite *sqlite)
+{
+    int result = sqlite3_reset(sqlite->current);
+    sqlite->current = NULL;
+    if (!troubled(sqlite))
+        check(sqlite, result);
+}
+
+static void read_row(struct sqlite *sqlite)
+{
+    int count = sqlite3_column_count(sqlite->current);
+    assert(count <= MOST_COLUMNS);
+    for (int i = 0; i < count; i++) {
+        sqlite3_value *column = sqlite3_column_value(sqlite->current, i);
+        struct value *value = &sqlite->row[i];
+        switch (sqlite3_value_type(column)) {
+        case SQLITE_NULL:
+            *value = (struct value){.type = VALUE_NULL};
+            continue;
+        case SQLITE_INTEGER:
+            *value = (struct value){.type = VALUE_INTEGER, .integer = sqlite3_value_int64(column)};
+            continue;
+        case SQLITE_BLOB:
+            *value = (struct value){.type = VALUE_BYTES, .text = sqlite3_value_blob(column)};
+            break;
+        default:
+            *value = (struct value){.type = VALUE_TEXT,
+                                    .text = (const char *)sqlite3_value_text(column)};
+        }
+        value->size = (size_t)sqlite3_value_bytes(column);
+    }
+}
+
+static const struct value *next(struct driver *driver)
+{
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    if (!sqlite->current)
+        return NULL;
+    if (sqlite3_step(sqlite->current) != SQLITE_ROW) {
+        finish_current(sqlite);
+        return NULL;
+    }
+    read_row(sqlite);
+    return sqlite->row;
+}
+
+static int bind(sqlite3_stmt *statement, int index, const struct value *value)
+{
+    switch (value->type) {
+    case VALUE_INTEGER:
+        return sqlite3_bind_int64(statement, index, value->integer);
+    case VALUE_TEXT:
+        return sqlite3_bind_text(statement, index, value->text, (int)value->size, SQLITE_STATIC);
+    case VALUE_BYTES:
+        return sqlite3_bind_blob64(statement, index, value->text, value->size, SQLITE_STATIC);
+    default:
+        return sqlite3_bind_null(statement, index);
+    }
+}
+
+static const struct value *run(struct sqlite *sqlite, sqlite3_stmt **statement, const char *text,
+                               struct values values)
+{
+    finish_current(sqlite);
+    if (troubled(sqlite))
+        return NULL;
+    if (!*statement &&
+        !check(sqlite, sqlite3_prepare_v3(sqlite->connection.db, text, -1,
+                                          SQLITE_PREPARE_PERSISTENT, statement, NULL)))
+        return NULL;
+    int count = sqlite3_bind_parameter_count(*statement);
+    assert((size_t)count <= values.count);
+    for (int i = 0; i < count; i++)
+        if (!check(sqlite, bind(*statement, i + 1, &values.items[i])))
+            return NULL;
+    sqlite->current = *statement;
+    return next(&sqlite->driver);
+}
+
+static const struct value *query(struct driver *driver, enum statement statement,
+                                 struct values values)
+{
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    return run(sqlite, &sqlite->prepared[statement], statements_text(statement), values);
+}
+
+static int64_t insert(struct driver *driver, enum statement statement, struct values values)
+{
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    query(driver, statement, values);
+    if (troubled(sqlite) || sqlite3_changes(sqlite->connection.db) == 0)
+        return 0;
+    int64_t number = sqlite3_last_insert_rowid(sqlite->connection.db);
+    return number ? number : 1;
+}
+
+static void control(struct sqlite *sqlite, enum control which)
+{
+    run(sqlite, &sqlite->controls[which], controls[which], (struct values){0});
+}
+
+static void disconnect(struct sqlite *sqlite)
+{
+    for (size_t i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(sqlite->prepared[i]);
+    for (size_t i = 0; i < CONTROL_COUNT; i++)
+        sqlite3_finalize(sqlite->controls[i]);
+    memset(sqlite->prepared, 0, sizeof sqlite->prepared);
+    memset(sqlite->controls, 0, sizeof sqlite->controls);
+    connection_close(&sqlite->connection);
+    sqlite->reconnect = false;
+}
+
+static bool read_boot(struct sqlite *sqlite)
+{
+    static const char path[] = "/proc/sys/kernel/random/boot_id";
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return error_set(&sqlite->driver.trouble, ERROR_UNAVAILABLE, "leases need %s: %s", path,
+                         strerror(errno));
+    size_t size = fread(sqlite->boot, 1, sizeof sqlite->boot - 1, file);
+    sqlite->boot[size ? size - 1 : 0] = '\0';
+    fclose(file);
+    return true;
+}
+
+static void begin(struct driver *driver, bool writes, bool hurried, struct moment *now)
+{
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    struct connection *connection = &sqlite->connection;
+    driver->trouble.code = ERROR_NONE;
+    connection->patience = hurried ? HURRIED_PATIENCE_MS : PATIENCE_MS;
+    if (connection->db || (read_boot(sqlite) && connection_open(connection, &driver->trouble)))
+        control(sqlite, writes ? BEGIN_WRITE : BEGIN_READ);
+    if (writes && !troubled(sqlite))
+        connection_check(connection, &driver->trouble);
+    *now = (struct moment){sqlite->wall_clock(), sqlite->monotonic_clock(), sqlite->boot};
+}
+
+static bool commit(struct driver *driver)
+{
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    control(sqlite, COMMIT);
+    sqlite3 *db = sqlite->connection.db;
+    if (db && !sqlite3_get_autocommit(db) &&
+        sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL) != SQLITE_OK)
+        sqlite->reconnect = true;
+    if (sqlite->reconnect)
+        disconnect(sqlite);
+    return !troubled(sqlite);
+}
+
+static void close_driver(struct driver *driver)
+{
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    disconnect(sqlite);
+    free(sqlite->connection.path);
+    free(sqlite);
+}
+
+struct driver *sqlite_driver(const struct store_options *options)
+{
+    struct sqlite *sqlite = memory_zeroed(sizeof *sqlite);
+    sqlite->driver = (struct driver){begin, commit, query, next, insert, close_driver};
+    sqlite->connection.path = memory_string(options->location);
+    sqlite->wall_clock = options->wall_clock;
+    sqlite->monotonic_clock = options->monotonic_clock;
+    return &sqlite->driver;
+}

@@ -1,0 +1,6 @@
+/* The named statements, in SQLite's dialect. */
+#pragma once
+
+#include "host/store/statement.h"
+
+const char *statements_text(enum statement statement);
