@@ -1,0 +1,287 @@
+#include "cli/catalog.h"
+
+#include "cli/control.h"
+#include "cli/history.h"
+#include "cli/list.h"
+#include "cli/operation.h"
+#include "cli/parallel.h"
+#include "cli/scope.h"
+#include "cli/send.h"
+#include "cli/show.h"
+#include "cli/start.h"
+#include "cli/status.h"
+#include "cli/step.h"
+#include "cli/wait.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <limits.h>
+#include <string.h>
+
+static const struct catalog_option common_options[] = {
+    {OPTION_SOCKET, "the daemon's socket; else $ROUSE_SOCKET, else the default"},
+    {OPTION_HELP, "explain rouse, or the command"},
+    {OPTION_VERSION, "print the version"},
+    {0},
+};
+
+/* clang-format off */
+static const struct catalog_command commands[] = {
+    {"start", PLACE_BOTH, "TYPE [OPTION...]\nTYPE --each F [OPTION...]",
+     "Start an instance, and print its id",
+     .details = "The same id, type and input again is a success that starts nothing.",
+     .examples = "rouse start refund --id r-17 --input 17\n"
+                 "rouse start report --input-file query.sql --wait >report.csv\n"
+                 "rouse start upgrade --each hosts.txt --id spring --label wave=1",
+     .least = 1, .most = 1, .run = start_command, .options = {
+        {OPTION_ID, "the instance's id; with --each, ID-1, ID-2 and so on"},
+        {OPTION_INPUT, "its input", .excludes = {OPTION_INPUT_FILE}},
+        {OPTION_INPUT_FILE, "its input, from a file; - is stdin"},
+        {OPTION_EACH, "one instance for each line of F, with that line as input",
+         .excludes = {OPTION_INPUT, OPTION_INPUT_FILE}},
+        {OPTION_AFTER, "begin after this long", .excludes = {OPTION_AT}},
+        {OPTION_AT, "begin at this time"},
+        {OPTION_LABEL, "a label to find it by; may be repeated"},
+        {OPTION_WAIT, "wait for it, and print its result", .excludes = {OPTION_EACH}},
+        {OPTION_JSON, "print a JSON object for each instance"}}},
+
+    {"wait", PLACE_OUTSIDE, "ID [OPTION...]", "Wait for an instance, and print its result",
+     .details = "Exits 1 if it ends in any other way than completed, or is suspended.",
+     .examples = "rouse wait r-17 --timeout 10m",
+     .least = 1, .most = 1, .run = wait_command, .options = {
+        {OPTION_TIMEOUT, "give up after this long, with exit 124"},
+        {OPTION_JSON, "print the status, reason and result as JSON"}}},
+
+    {"send", PLACE_BOTH, "ID NAME [OPTION...]\n--type TYPE --key KEY NAME [OPTION...]",
+     "Queue a message for an instance",
+     .details = "With --key, prints the id of the instance that got it.",
+     .examples = "rouse send r-17 approval --data yes\n"
+                 "rouse send --type cart --key alice item --start --data socks",
+     .least = 1, .most = 2, .run = send_command, .options = {
+        {OPTION_DATA, "the message", .excludes = {OPTION_DATA_FILE}},
+        {OPTION_DATA_FILE, "the message, from a file; - is stdin"},
+        {OPTION_DEDUPE, "succeed and send nothing if KEY was sent before"},
+        {OPTION_TYPE, "the type of the instance that is bound to --key", .needs = {OPTION_KEY}},
+        {OPTION_KEY, "send to the unfinished instance bound to KEY", .needs = {OPTION_TYPE}},
+        {OPTION_START, "start and bind an instance if there is none", .needs = {OPTION_KEY}},
+        {OPTION_JSON, "print what happened as JSON"}}},
+
+    {"show", PLACE_OUTSIDE, "ID [--json]", "Show where an instance stands, and what to run next",
+     .examples = "rouse show r-17",
+     .least = 1, .most = 1, .run = show_command, .options = {
+        {OPTION_JSON, "print a JSON object"}}},
+
+    {"list", PLACE_OUTSIDE, "[OPTION...]", "List instances, oldest first",
+     .examples = "rouse list --type refund --status suspended\n"
+                 "rouse list --label wave=1 --count",
+     .run = list_command, .options = {
+        {OPTION_TYPE, "of this type"},
+        {OPTION_STATUS, "executing, idle, suspended, completed, failed, cancelled, terminated"},
+        {OPTION_LABEL, "with this label; may be repeated"},
+        {OPTION_RUNNABLE, "that have work to do, and no worker doing it"},
+        {OPTION_ACTIVATABLE, "that are runnable, with no worker on this machine to load them"},
+        {OPTION_EXPIRED, "whose lock has expired"},
+        {OPTION_COUNT, "print only how many"},
+        {OPTION_JSON, "print a JSON object on each line"}}},
+
+    {"history", PLACE_OUTSIDE, "ID [OPTION...]", "Show an instance's operations as a tree",
+     .examples = "rouse history r-17\n"
+                 "rouse history r-17 --events",
+     .least = 1, .most = 1, .run = history_command, .options = {
+        {OPTION_EVENTS, "show its loads, crashes, suspensions and commands instead"},
+        {OPTION_JSON, "print a JSON object on each line"}}},
+
+    {"status", PLACE_OUTSIDE, "[--json]", "Show this machine's services and workers",
+     .examples = "rouse status",
+     .run = status_command, .options = {
+        {OPTION_JSON, "print a JSON object"}}},
+
+    {"health", PLACE_OUTSIDE, "[TYPE] [--json]", "Check the daemon, or one service",
+     .details = "Prints ok, degraded or down, and then each problem. Exits 0 only for ok.",
+     .examples = "rouse health refund",
+     .most = 1, .run = status_health, .options = {
+        {OPTION_JSON, "print a JSON object"}}},
+
+    {"suspend", PLACE_OUTSIDE, "ID", "Pause an instance once its running steps have finished",
+     .examples = "rouse suspend r-17",
+     .least = 1, .most = 1, .run = control_command, .options = {
+        {OPTION_JSON, "print the id as JSON"}}},
+
+    {"resume", PLACE_OUTSIDE, "ID [OPTION...]", "Let a suspended instance go on",
+     .examples = "rouse resume r-17\n"
+                 "rouse resume r-17 --accept-changes",
+     .least = 1, .most = 1, .run = control_command, .options = {
+        {OPTION_ACCEPT_CHANGES, "go on although the code no longer fits the journal"},
+        {OPTION_JSON, "print the id as JSON"}}},
+
+    {"cancel", PLACE_OUTSIDE, "ID", "End an instance in good order, and undo its work",
+     .details = "Running steps finish first.",
+     .examples = "rouse cancel r-17",
+     .least = 1, .most = 1, .run = control_command, .options = {
+        {OPTION_JSON, "print the id as JSON"}}},
+
+    {"terminate", PLACE_OUTSIDE, "ID", "End an instance at once, and undo nothing",
+     .examples = "rouse terminate r-17",
+     .least = 1, .most = 1, .run = control_command, .options = {
+        {OPTION_JSON, "print the id as JSON"}}},
+
+    {"delete", PLACE_OUTSIDE, "ID", "Delete a finished instance, which frees its id",
+     .examples = "rouse delete r-17",
+     .least = 1, .most = 1, .run = control_command, .options = {
+        {OPTION_JSON, "print the id as JSON"}}},
+
+    {"unload", PLACE_OUTSIDE, "ID", "Take an idle instance out of its worker now",
+     .examples = "rouse unload r-17",
+     .least = 1, .most = 1, .run = control_command, .options = {
+        {OPTION_JSON, "print the id as JSON"}}},
+
+    {"wake", PLACE_OUTSIDE, "ID", "Make an instance's timers expire now",
+     .examples = "rouse wake r-17",
+     .least = 1, .most = 1, .run = control_command, .options = {
+        {OPTION_JSON, "print the id as JSON"}}},
+
+    {"recover", PLACE_OUTSIDE, "[--json]", "Reclaim every expired lock now",
+     .details = "Prints the ids of the instances that it unlocked.",
+     .examples = "rouse recover",
+     .run = control_recover, .options = {
+        {OPTION_JSON, "print a JSON object"}}},
+
+    {"resolve", PLACE_OUTSIDE, "ID --done [OPTION...]\nID --again",
+     "Say what became of a --once step that is in doubt",
+     .examples = "rouse resolve r-17 --done --data receipt-4711\n"
+                 "rouse resolve r-17 --again",
+     .least = 1, .most = 1, .run = control_resolve, .options = {
+        {OPTION_DONE, "it took effect: go on after it", .excludes = {OPTION_AGAIN}},
+        {OPTION_DATA, "the output that it would have had",
+         .excludes = {OPTION_DATA_FILE}, .needs = {OPTION_DONE}},
+        {OPTION_DATA_FILE, "the same, from a file; - is stdin", .needs = {OPTION_DONE}},
+        {OPTION_AGAIN, "it did not: run it again"},
+        {OPTION_JSON, "print the id as JSON"}}},
+
+    {"input", PLACE_SCRIPT, NULL, "Print the instance's input",
+     .examples = "order=$(rouse input)",
+     .run = operation_input},
+
+    {"step", PLACE_SCRIPT, "NAME [OPTION...] -- CMD...",
+     "Run a command and record its outcome, or replay that",
+     .details = "Prints the command's stdout, and exits with its status. Its stdin is empty.",
+     .examples = "amount=$(rouse step look-up --retries 5 -- ./amount-of \"$order\")\n"
+                 "rouse step up --every 10s --for 1h -- ping -c1 \"$host\"\n"
+                 "rouse step pay --once --failed-on 2 -- ./pay \"$order\" \"$amount\"\n"
+                 "rouse step reserve --undo './release \"$(cat)\"' -- ./reserve \"$order\"",
+     .words = WORDS_COMMAND, .least = 1, .most = 1, .run = step_command, .options = {
+        {OPTION_RETRIES, "try up to N more times; none by default", .excludes = {OPTION_EVERY}},
+        {OPTION_BACKOFF, "the first gap between tries, which doubles; 1s by default",
+         .needs = {OPTION_RETRIES}},
+        {OPTION_MAX_BACKOFF, "the longest gap; 5m by default", .needs = {OPTION_RETRIES}},
+        {OPTION_NO_RETRY_ON, "exit statuses that are final, such as 2,64-78",
+         .needs = {OPTION_RETRIES, OPTION_EVERY}},
+        {OPTION_EVERY, "try at this interval until it succeeds"},
+        {OPTION_FOR, "but give up after this long, with exit 124", .needs = {OPTION_EVERY}},
+        {OPTION_TIMEOUT, "end a try that takes longer, which counts as exit 124"},
+        {OPTION_ONCE, "never run it twice: a failure or a crash leaves it in doubt",
+         .excludes = {OPTION_RETRIES, OPTION_EVERY}},
+        {OPTION_FAILED_ON, "exit statuses that mean that it had no effect", .needs = {OPTION_ONCE}},
+        {OPTION_UNDO, "what undoes it, with its output on stdin"},
+        {OPTION_STDIN, "read stdin to its end, and give that to each try"},
+        {OPTION_LOG, "send its stdout to the log, unrecorded"},
+        {OPTION_ANY_ARGS, "let the command differ on replay"}}},
+
+    {"sleep", PLACE_SCRIPT, "D\n--until TIME", "Wait on a durable timer",
+     .examples = "rouse sleep 3d\n"
+                 "rouse sleep --until 2030-01-01T09:00:00Z",
+     .words = WORDS_TEXT, .most = 1, .run = operation_sleep, .options = {
+        {OPTION_UNTIL, "wait until this time"}}},
+
+    {"receive", PLACE_SCRIPT, "NAME [OPTION...]", "Wait for a message, and print it",
+     .examples = "answer=$(rouse receive approval --timeout 3d)",
+     .least = 1, .most = 1, .run = operation_receive, .options = {
+        {OPTION_TIMEOUT, "give up after this long, with exit 124"},
+        {OPTION_FRESH, "pass over messages that were sent before the wait began"}}},
+
+    {"get", PLACE_BOTH, "VAR [--instance ID]", "Print an instance's variable",
+     .details = "Exits 4 if it is not set.",
+     .examples = "total=$(rouse get total)\n"
+                 "rouse get total --instance r-17",
+     .least = 1, .most = 1, .run = operation_get, .options = {
+        {OPTION_INSTANCE, "read this instance's variable, without waking it"}}},
+
+    {"set", PLACE_SCRIPT, "VAR VALUE", "Set a variable",
+     .examples = "rouse set total \"$((total + 1))\"",
+     .words = WORDS_VALUE, .least = 2, .most = 2, .run = operation_set},
+
+    {"label", PLACE_SCRIPT, "K=V", "Give the instance a label that `list` can find",
+     .examples = "rouse label customer=\"$customer\"",
+     .words = WORDS_TEXT, .least = 1, .most = 1, .run = operation_label},
+
+    {"bind", PLACE_SCRIPT, "KEY", "Take the messages that are sent to this type with --key KEY",
+     .examples = "rouse bind \"order-$order\"",
+     .least = 1, .most = 1, .run = operation_bind},
+
+    {"scope", PLACE_SCRIPT, "NAME [OPTION...] -- CMD...",
+     "Run a command whose operations share a timeout, locks or an undo",
+     .details = "If it fails, what had completed inside it is undone.",
+     .examples = "rouse scope review --timeout 2d -- ./review.sh\n"
+                 "rouse scope count --sync total -- ./add-one.sh",
+     .words = WORDS_COMMAND, .least = 1, .most = 1, .run = scope_command, .options = {
+        {OPTION_TIMEOUT, "interrupt it after this long, with exit 124"},
+        {OPTION_SYNC, "hold these variables while it runs"},
+        {OPTION_ATOMIC, "commit its sets, sends and starts together, or not at all"},
+        {OPTION_UNDO, "what undoes it, in place of the undos inside it"}}},
+
+    {"parallel", PLACE_SCRIPT, "NAME [OPTION...] 'CMD'...\nNAME --each F [OPTION...] -- CMD...",
+     "Run branches at the same time",
+     .details = "Prints their output in order. The first to fail interrupts the others.",
+     .examples = "rouse parallel prepare './reserve.sh' './charge.sh'\n"
+                 "rouse parallel answer --any 'rouse receive yes' 'rouse receive no'\n"
+                 "rouse parallel upgrade --each hosts.txt --limit 4 -- ./upgrade.sh",
+     .words = WORDS_BRANCHES, .least = 1, .most = INT_MAX, .run = parallel_command, .options = {
+        {OPTION_ANY, "the first to succeed wins, and only its output is printed"},
+        {OPTION_LIMIT, "run at most N at a time"},
+        {OPTION_EACH, "a branch for each line of F, with that line as CMD's last argument"}}},
+
+    {"call", PLACE_SCRIPT, "TYPE [OPTION...]", "Run a child instance, and print its result",
+     .examples = "parcel=$(rouse call shipping --input \"$order\")",
+     .least = 1, .most = 1, .run = operation_call, .options = {
+        {OPTION_INPUT, "its input", .excludes = {OPTION_INPUT_FILE}},
+        {OPTION_INPUT_FILE, "its input, from a file; - is stdin"},
+        {OPTION_ID, "its id"},
+        {OPTION_LABEL, "a label to find it by; may be repeated"}}},
+
+    {"continue", PLACE_SCRIPT, "[OPTION...]", "Start over under the same id, with an empty journal",
+     .details = "Never returns. Keeps the variables, and the unread messages.",
+     .examples = "rouse continue --input \"$((round + 1))\"",
+     .run = operation_continue, .options = {
+        {OPTION_INPUT, "the new input; else the old one is kept", .excludes = {OPTION_INPUT_FILE}},
+        {OPTION_INPUT_FILE, "the new input, from a file; - is stdin"}}},
+
+    {0},
+};
+/* clang-format on */
+
+const struct catalog_command *catalog_commands(void)
+{
+    return commands;
+}
+
+const struct catalog_option *catalog_common_options(void)
+{
+    return common_options;
+}
+
+const struct catalog_command *catalog_find(const char *name, struct error *error)
+{
+    const char *names[COUNT_OF(commands)];
+    size_t count = 0;
+    for (; commands[count].name; count++) {
+        if (strcmp(commands[count].name, name) == 0)
+            return &commands[count];
+        names[count] = commands[count].name;
+    }
+    const char *nearest = text_nearest(name, names, count);
+    if (nearest)
+        error_set(error, ERROR_INVALID, "unknown command \"%s\"; did you mean %s?", name, nearest);
+    else
+        error_set(error, ERROR_INVALID, "unknown command \"%s\"", name);
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* A script's code, as a step, a scope, a branch or an undo runs it.
+ *
+ * A shell function cannot be executed, so rouse.sh names its script in ROUSE_SCRIPT, and sets
+ * ROUSE_FUNCTION when the command after `--` is a function. The script is then run with shell text
+ * in ROUSE_CALL, which rouse.sh evaluates once the functions are defined. */
+#pragma once
+
+#include "common/command.h"
+
+#include <jansson.h>
+
+struct code {
+    char *script; /* or NULL */
+    bool function;
+};
+
+/* Takes rouse.sh's variables out of the environment: they are meant for this process alone. */
+void code_init(struct code *code);
+void code_clear(struct code *code);
+
+/* The words as one line of shell. A new string. */
+char *code_quote(char *const *argv);
+
+/* Both run under `handle`, and otherwise as `how` says: first its `argv`, then the shell `text`. */
+struct command_result code_run_words(const struct code *code, int64_t handle, struct command how);
+struct command_result code_run_text(const struct code *code, int64_t handle, const char *text,
+                                    struct command how);
+
+/* Adds `text` to `request` as its undo, unless it is NULL. */
+void code_add_undo(const struct code *code, json_t *request, const char *text);

@@ -1,0 +1,108 @@
+#include "cli/help.h"
+
+#include "cli/table.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char exit_statuses[] =
+    "Exit status:\n"
+    "  0 done              1 not completed, or not healthy      2 bad usage or input\n"
+    "  3 no daemon or store      4 not found      5 conflict    6 not permitted\n"
+    "  124 timed out       125 interrupted\n";
+
+static void print_lines(FILE *stream, const char *first, const char *others, const char *text)
+{
+    const char *margin = first;
+    do {
+        int length = (int)strcspn(text, "\n");
+        fprintf(stream, "%s%s%.*s\n", margin, length ? " " : "", length, text);
+        margin = others;
+        text += length;
+    } while (*text++);
+}
+
+static void print_usage(FILE *stream, const struct catalog_command *command)
+{
+    char *first = memory_format("Usage: rouse %s", command->name);
+    char *others = memory_format("       rouse %s", command->name);
+    print_lines(stream, first, others, command->forms ?: "");
+    free(others);
+    free(first);
+}
+
+static void add_options(struct table *table, const struct catalog_option *options)
+{
+    for (; options->id; options++) {
+        const struct option *option = option_get(options->id);
+        table_add(table, "");
+        table_take(table, memory_format("%s %s", option->name, option->placeholder ?: ""));
+        table_add(table, options->help);
+    }
+}
+
+static void print_commands(const char *title, enum catalog_place place)
+{
+    struct table table = {.columns = 3};
+    printf("\n%s\n", title);
+    for (const struct catalog_command *command = catalog_commands(); command->name; command++)
+        if (command->place & place)
+            table_add_row(&table, (const char *[]){"", command->name, command->summary});
+    table_flush(&table);
+}
+
+void help_overview(void)
+{
+    puts("Usage: rouse COMMAND [OPTION...] [ARGUMENT...]\n\n"
+         "Start, inspect and steer durable workflows, and write them as shell scripts.");
+    print_commands("Commands:", PLACE_OUTSIDE);
+    print_commands("Inside a workflow's script:", PLACE_SCRIPT);
+    struct table table = {.columns = 3};
+    puts("\nOptions:");
+    add_options(&table, catalog_common_options());
+    table_flush(&table);
+    printf("\nExamples:\n"
+           "  rouse start refund --id r-17 --input 17\n"
+           "  rouse send r-17 approval --data yes\n"
+           "  rouse wait r-17\n\n"
+           "%s\n"
+           "For a command's options and examples: rouse COMMAND --help\n",
+           exit_statuses);
+}
+
+static bool takes(const struct catalog_command *command, enum option_kind kind)
+{
+    for (const struct catalog_option *option = command->options; option->id; option++)
+        if (option_get(option->id)->kind == kind)
+            return true;
+    return false;
+}
+
+void help_command(const struct catalog_command *command)
+{
+    print_usage(stdout, command);
+    printf("\n%s.\n", command->summary);
+    if (command->details)
+        puts(command->details);
+    if (command->options[0].id) {
+        struct table table = {.columns = 3};
+        puts("\nOptions:");
+        add_options(&table, command->options);
+        table_flush(&table);
+    }
+    if (takes(command, KIND_DURATION) || takes(command, KIND_DEADLINE) || takes(command, KIND_TIME))
+        puts("\nD is a duration such as 250ms, 30s, 1h30m or '3 days'.");
+    if (takes(command, KIND_TIME))
+        puts("TIME is RFC 3339, or 'YYYY-MM-DD HH:MM' in the local time zone.");
+    puts("\nExamples:");
+    print_lines(stdout, " ", " ", command->examples);
+}
+
+void help_reminder(const struct catalog_command *command)
+{
+    if (command)
+        print_usage(stderr, command);
+    fprintf(stderr, "For more: rouse %s%s--help\n", command ? command->name : "",
+            command ? " " : "");
+}

@@ -1,0 +1,12 @@
+/* --help, written from the catalog. */
+#pragma once
+
+#include "cli/catalog.h"
+
+#include <stdio.h>
+
+void help_overview(void);
+void help_command(const struct catalog_command *command);
+
+/* What follows a message about a bad command line. `command` may be NULL. */
+void help_reminder(const struct catalog_command *command);

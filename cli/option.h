@@ -1,0 +1,93 @@
+/* Every option of every command: its name, and how its value is read. */
+#pragma once
+
+#include "common/error.h"
+
+#include <stdint.h>
+
+enum option_id {
+    OPTION_NONE,
+    OPTION_ACCEPT_CHANGES,
+    OPTION_ACTIVATABLE,
+    OPTION_AFTER,
+    OPTION_AGAIN,
+    OPTION_ANY,
+    OPTION_ANY_ARGS,
+    OPTION_AT,
+    OPTION_ATOMIC,
+    OPTION_BACKOFF,
+    OPTION_COUNT,
+    OPTION_DATA,
+    OPTION_DATA_FILE,
+    OPTION_DEDUPE,
+    OPTION_DONE,
+    OPTION_EACH,
+    OPTION_EVENTS,
+    OPTION_EVERY,
+    OPTION_EXPIRED,
+    OPTION_FAILED_ON,
+    OPTION_FOR,
+    OPTION_FRESH,
+    OPTION_HELP,
+    OPTION_ID,
+    OPTION_INPUT,
+    OPTION_INPUT_FILE,
+    OPTION_INSTANCE,
+    OPTION_JSON,
+    OPTION_KEY,
+    OPTION_LABEL,
+    OPTION_LIMIT,
+    OPTION_LOG,
+    OPTION_MAX_BACKOFF,
+    OPTION_NO_RETRY_ON,
+    OPTION_ONCE,
+    OPTION_RETRIES,
+    OPTION_RUNNABLE,
+    OPTION_SOCKET,
+    OPTION_START,
+    OPTION_STATUS,
+    OPTION_STDIN,
+    OPTION_SYNC,
+    OPTION_TIMEOUT,
+    OPTION_TYPE,
+    OPTION_UNDO,
+    OPTION_UNTIL,
+    OPTION_VERSION,
+    OPTION_WAIT,
+    OPTION_TOTAL,
+};
+
+enum option_kind {
+    KIND_FLAG,
+    KIND_TEXT,
+    KIND_NAME,     /* passes text_check_name() */
+    KIND_LABEL,    /* K=V; the only kind that may be repeated */
+    KIND_NUMBER,   /* a whole number, from 0 */
+    KIND_DURATION, /* finite */
+    KIND_DEADLINE, /* a duration, or "never" */
+    KIND_TIME,
+    KIND_CODES, /* exit statuses: "1,3,64-78" */
+};
+
+struct option {
+    const char *name; /* with its dashes */
+    enum option_kind kind;
+    const char *placeholder;
+};
+
+struct option_value {
+    bool given;
+    const char *text;
+    int64_t number; /* of a number, a duration or a time */
+};
+
+const struct option *option_get(enum option_id id);
+
+bool option_read(enum option_id id, const char *text, struct option_value *value,
+                 struct error *error);
+
+/* Whether a KIND_CODES value lists `status`. */
+bool option_lists_code(const struct option_value *value, int status);
+
+/* Splits K=V into a new string and a pointer into `text`. */
+bool option_split_label(const char *text, char **name, const char **value, struct error *error);

@@ -1,0 +1,82 @@
+#include "cli/wait.h"
+
+#include "cli/output.h"
+#include "common/clock.h"
+#include "common/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int print_outcome(const struct invocation *invocation, const char *id,
+                         const struct frame *reply)
+{
+    const char *status = output_field(reply->header, "status");
+    const char *reason = output_field(reply->header, "reason");
+    if (invocation_has(invocation, OPTION_JSON)) {
+        json_t *outcome =
+            json_pack("{ss ss ss?}", "id", id, "status", status, "reason", *reason ? reason : NULL);
+        text_set_bytes(outcome, "result", blob_data(reply->payload), blob_size(reply->payload));
+        output_json(outcome);
+        json_decref(outcome);
+    } else {
+        output_payload(reply->payload);
+    }
+    if (strcmp(status, "completed") == 0)
+        return 0;
+
+    bool suspended = strcmp(status, "suspended") == 0;
+    output_message("%s %s %s%s%s", id, suspended ? "is" : "ended as", status, *reason ? ": " : "",
+                   reason);
+    if (suspended) {
+        char *word = text_shell_word(id);
+        output_message("for the way on, run: rouse show %s%s", *id == '-' ? "-- " : "", word);
+        free(word);
+    }
+    return error_exit_status(ERROR_FAILED);
+}
+
+static json_t *wait_request(const char *id, int64_t deadline)
+{
+    json_t *request = json_pack("{ss ss}", "op", "wait", "instance", id);
+    if (deadline != NEVER) {
+        int64_t left = deadline - clock_monotonic();
+        json_object_set_new(request, "timeout", json_integer(left > 0 ? left : 0));
+    }
+    return request;
+}
+
+static int await(const struct invocation *invocation, struct client *client, const char *id,
+                 bool asked)
+{
+    const struct option_value *timeout = &invocation->options[OPTION_TIMEOUT];
+    int64_t deadline = timeout->given ? clock_after(clock_monotonic(), timeout->number) : NEVER;
+    struct error error;
+    struct frame reply = {0};
+    bool answered = asked && client_receive(client, &reply, &error);
+
+    /* Asking again is harmless, so a wait outlives a restart of the daemon. */
+    bool again = !asked || (!answered && client->lost);
+    while (again) {
+        frame_clear(&reply);
+        client->lost = false;
+        answered = client_call(client, wait_request(id, deadline), NULL, &reply, &error);
+        again = !answered && client->lost && error.code == ERROR_UNAVAILABLE;
+    }
+    int status = answered ? print_outcome(invocation, id, &reply) : output_failure(&error);
+    frame_clear(&reply);
+    return status;
+}
+
+int wait_for_answer(const struct invocation *invocation, struct client *client, const char *id)
+{
+    return await(invocation, client, id, true);
+}
+
+int wait_command(const struct invocation *invocation)
+{
+    struct client client;
+    client_init(&client, invocation);
+    int status = await(invocation, &client, invocation->operands[0], false);
+    client_clear(&client);
+    return status;
+}
