@@ -1,0 +1,106 @@
+# shellcheck shell=sh
+# What the commands of ./dev share. A command opens with:
+#
+#     #!/bin/sh
+#     # One line for the list that ./dev prints.
+#     set -eu
+#     . "$ROUSE_SOURCE/tools/lib.sh"
+#
+# It runs in the caller's folder. ROUSE_BUILDS moves the build folders, from build/.
+
+: "${ROUSE_BUILDS:=$ROUSE_SOURCE/build}"
+case $ROUSE_BUILDS in
+/*) ;;
+*) ROUSE_BUILDS=$PWD/$ROUSE_BUILDS ;;
+esac
+export ROUSE_BUILDS
+JOBS=$(nproc)
+
+say() {
+    printf '== %s\n' "$*" >&2
+}
+
+die() {
+    printf 'dev: %s\n' "$*" >&2
+    exit 1
+}
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# need PACKAGE...: installs those of the Debian packages that are missing.
+need() {
+    if ! command -v dpkg-query >/dev/null; then
+        say "This is not Debian, so see that you have the equivalents of: $*"
+        return
+    fi
+    for package; do
+        shift
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            set -- "$@" "$package"
+    done
+    [ $# -gt 0 ] || return 0
+
+    say "Installing $*"
+    # One unreachable source fails the update, though the others may have all that is needed.
+    as_root apt-get -qq update || true
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=120 \
+        --no-install-recommends install "$@" >/dev/null ||
+        die "could not install packages. As root, run: apt-get install $*"
+}
+
+# Each of these takes further packages, to install them all in one go.
+need_to_build() {
+    need gcc libc6-dev cmake ninja-build pkgconf libjansson-dev libconfig-dev libevent-dev \
+        libsqlite3-dev "$@"
+}
+
+need_to_test() {
+    need_to_build libcriterion-dev python3-pytest python3-pytest-xdist curl sqlite3 procps \
+        tzdata "$@"
+}
+
+# build FLAVOUR [TARGET...]: installs what it needs, builds, and leaves the folder in $BUILD.
+#   release   the programs and libraries
+#   plain     with the tests, and warnings as errors
+#   sanitize  with the tests, under AddressSanitizer and UBSan
+#   fuzz      with the libFuzzer targets
+build() {
+    flavour=$1
+    shift
+    BUILD=$ROUSE_BUILDS/$flavour
+    case $flavour in
+    release)
+        need_to_build
+        configure
+        ;;
+    plain)
+        need_to_test
+        configure -DROUSE_TESTS=ON -DROUSE_WERROR=ON
+        ;;
+    sanitize)
+        need_to_test
+        configure -DROUSE_TESTS=ON -DROUSE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
+        ;;
+    fuzz)
+        need_to_test clang libclang-rt-dev
+        configure -DROUSE_TESTS=ON -DROUSE_SANITIZE=ON -DROUSE_FUZZ=ON -DCMAKE_C_COMPILER=clang \
+            -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link
+        ;;
+    *) die "there is no flavour \"$flavour\"; use release, plain, sanitize or fuzz" ;;
+    esac
+    say "Building $BUILD"
+    quietly ninja -C "$BUILD" -j "$JOBS" --quiet "$@"
+}
+
+configure() {
+    quietly cmake -S "$ROUSE_SOURCE" -B "$BUILD" -G Ninja "$@"
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+    quiet_output=$("$@" 2>&1) && return
+    printf '%s\n' "$quiet_output" >&2
+    die "$1 failed"
+}
