@@ -1,0 +1,143 @@
+#include "host/flow/amend.h"
+
+#include "common/clock.h"
+#include "host/flow/journal.h"
+#include "host/flow/timers.h"
+#include "host/flow/undo.h"
+
+void amend_wake(struct flow *flow, int64_t sent)
+{
+    int64_t due = sent < flow->now ? sent : flow->now;
+    for (size_t i = 0; i < flow->journal.record_count; i++) {
+        struct node *node = flow->journal.records[i];
+        struct entry *entry = &node->entry;
+        int64_t set = entry->kind == KIND_STEP ? entry->tried : entry->began;
+        if (entry_ended(entry) || entry->until == NEVER || entry->until <= due || set > sent)
+            continue;
+        entry->until = due;
+        if (entry->kind == KIND_STEP)
+            node->live = true;
+        journal_save(flow, node);
+        if (node->timer_slot)
+            timers_set(&flow->timers, node);
+    }
+}
+
+/* The record keeps its number and its key, so nothing that refers to it goes stale. */
+static void set_back(struct flow *flow, struct node *node)
+{
+    struct entry *entry = &node->entry;
+    struct entry blank = {
+        .kind = entry->kind,
+        .flags = entry->flags & ENTRY_REPLACED,
+        .parent = entry->parent,
+        .name = entry->name,
+        .occurrence = entry->occurrence,
+        .began = entry->began,
+        .ended = NEVER,
+        .until = NEVER,
+        .round = entry->round + 1,
+    };
+    if (journal_expects(node))
+        node->parent->unvisited--;
+    entry->name = NULL;
+    entry_clear(entry);
+    *entry = blank;
+    journal_set_data(node, NULL);
+    journal_save(flow, node);
+}
+
+void amend_resolve(struct flow *flow, bool done, struct blob *output)
+{
+    for (size_t i = 0; i < flow->journal.record_count; i++) {
+        struct node *node = flow->journal.records[i];
+        if (node->entry.state != STATE_IN_DOUBT)
+            continue;
+        if (!done) {
+            set_back(flow, node);
+            return;
+        }
+        node->entry.tries = 1;
+        entry_set_error(&node->entry, ERROR_NONE, 0, NULL);
+        journal_set_data(node, output);
+        journal_conclude(flow, node, STATE_COMPLETED);
+        return;
+    }
+}
+
+static void reopen(struct flow *flow, struct node *node, enum state state)
+{
+    struct entry *entry = &node->entry;
+    entry->state = state;
+    entry->flags &= ~ENTRY_HALTED;
+    entry->ended = NEVER;
+    entry->interruption = INTERRUPTION_NONE;
+    entry_set_error(entry, ERROR_NONE, 0, NULL);
+    node->live = true;
+    journal_save(flow, node);
+}
+
+static void rewind_node(struct flow *flow, struct node *node);
+
+/* Takes back the interruption that ended a body, or else the failure of its last call. */
+static void rewind_body(struct flow *flow, const struct node *node)
+{
+    bool was_interrupted = false;
+    for (size_t i = node->child_count; i-- > 0;) {
+        struct node *child = node->children[i];
+        int64_t interruption = child->entry.interruption;
+        if (child->entry.kind >= KIND_BRANCH || child->entry.state == STATE_NEW)
+            continue;
+        if (!interruption && (was_interrupted || child->entry.code == ERROR_NONE))
+            return;
+        rewind_node(flow, child);
+        if (!interruption)
+            return;
+        was_interrupted |= interruption != INTERRUPTION_ABANDONED;
+    }
+}
+
+static void rewind_group(struct flow *flow, struct node *node)
+{
+    /* What has been undone cannot be gone on from. */
+    if (undo_begun(node))
+        return;
+    reopen(flow, node, entry_synchronized(&node->entry) ? STATE_WAITING : STATE_RUNNING);
+    node->entry.until = NEVER;
+    if (node->entry.kind != KIND_PARALLEL) {
+        rewind_body(flow, node);
+        return;
+    }
+    for (size_t i = 0; i < node->child_count; i++)
+        if (node->children[i]->entry.state != STATE_COMPLETED)
+            rewind_group(flow, node->children[i]);
+}
+
+static void rewind_node(struct flow *flow, struct node *node)
+{
+    struct entry *entry = &node->entry;
+    bool begun = entry_has(entry, ENTRY_BEGUN);
+    if (entry->kind == KIND_FINISH) {
+        rewind_body(flow, flow->root);
+        set_back(flow, node);
+    } else if (entry->kind > KIND_PARALLEL || (entry->kind >= KIND_SCOPE && begun)) {
+        rewind_group(flow, node);
+    } else if (entry->state == STATE_COMPLETED) {
+        entry->interruption = INTERRUPTION_NONE;
+        node->live = true;
+        journal_save(flow, node);
+    } else if (entry->state == STATE_INTERRUPTED && begun) {
+        reopen(flow, node, STATE_WAITING);
+    } else {
+        set_back(flow, node);
+    }
+}
+
+void amend_retry(struct flow *flow)
+{
+    for (size_t i = 0; i < flow->journal.record_count; i++) {
+        struct node *node = flow->journal.records[i];
+        if (entry_has(&node->entry, ENTRY_HALTED) && !undo_begun(node))
+            rewind_node(flow, node);
+    }
+}

@@ -1,0 +1,10 @@
+/* What an operator can do to a journal: expire its timers, settle a step in doubt, and set a
+ * failure back so that it is tried again. All but the first only before the workflow has been
+ * replayed. */
+#pragma once
+
+#include "host/flow/model.h"
+
+void amend_wake(struct flow *flow, int64_t sent);
+void amend_resolve(struct flow *flow, bool done, struct blob *output);
+void amend_retry(struct flow *flow);

@@ -1,0 +1,250 @@
+#include "host/flow/ask.h"
+
+#include "common/clock.h"
+#include "common/field.h"
+#include "common/limits.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define ARGUMENTS_BYTES 1024
+#define DEFAULT_BACKOFF 1000
+#define DEFAULT_MAX_BACKOFF 300000
+
+static bool read_flag(struct ask *ask, const char *key, enum entry_flag flag, struct error *error)
+{
+    bool set = false;
+    if (!field_flag(ask->request->header, key, &set, error))
+        return false;
+    if (set)
+        ask->flags |= flag;
+    return true;
+}
+
+static bool read_duration(const struct ask *ask, const char *key, int64_t *ms, struct error *error)
+{
+    return field_integer(ask->request->header, key, 0, NEVER, ms, error);
+}
+
+static bool check_time(int64_t time, struct error *error)
+{
+    return time <= LIMIT_TIME_MS ||
+           error_set(error, ERROR_LIMIT, "a timer cannot go past the year 9999");
+}
+
+static bool read_timeout(struct ask *ask, int64_t now, struct error *error)
+{
+    int64_t timeout = NEVER;
+    if (!read_duration(ask, "timeout", &timeout, error))
+        return false;
+    ask->until = clock_after(now, timeout);
+    return timeout == NEVER || check_time(ask->until, error);
+}
+
+static json_t *optional(const struct ask *ask, const char *key)
+{
+    json_t *value = json_object_get(ask->request->header, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+static bool check_policy(const struct ask *ask, struct error *error)
+{
+    const struct step_policy *policy = &ask->policy;
+    bool polls = policy->every != NEVER;
+    if ((ask->flags & ENTRY_ONCE) && (policy->retries > 0 || polls))
+        return error_set(error, ERROR_INVALID, "a once step cannot have retries or `every`");
+    if (polls && policy->retries > 0)
+        return error_set(error, ERROR_INVALID, "give `every` or `retries`, not both");
+    if (!polls && policy->patience != NEVER)
+        return error_set(error, ERROR_INVALID, "`for` needs `every`");
+    return true;
+}
+
+static bool read_step(struct ask *ask, int64_t now, struct error *error)
+{
+    const json_t *header = ask->request->header;
+    struct step_policy *policy = &ask->policy;
+    *policy = (struct step_policy){
+        .backoff = DEFAULT_BACKOFF, .max_backoff = -1, .every = NEVER, .patience = NEVER};
+    ask->undo = optional(ask, "undo");
+    if (!field_text(header, "arguments", &ask->arguments, error) ||
+        !field_integer(header, "retries", 0, INT64_MAX, &policy->retries, error) ||
+        !read_duration(ask, "backoff", &policy->backoff, error) ||
+        !read_duration(ask, "max_backoff", &policy->max_backoff, error) ||
+        !read_duration(ask, "every", &policy->every, error) ||
+        !read_duration(ask, "for", &policy->patience, error) ||
+        !read_flag(ask, "once", ENTRY_ONCE, error))
+        return false;
+    if (policy->max_backoff < 0)
+        policy->max_backoff =
+            policy->backoff > DEFAULT_MAX_BACKOFF ? policy->backoff : DEFAULT_MAX_BACKOFF;
+    if (ask->arguments && strlen(ask->arguments) > ARGUMENTS_BYTES)
+        return error_set(error, ERROR_LIMIT, "`arguments` is past its limit of %d bytes",
+                         ARGUMENTS_BYTES);
+    int64_t gap = policy->every != NEVER ? policy->every : policy->backoff;
+    return check_policy(ask, error) && check_time(clock_after(now, gap), error);
+}
+
+static bool read_sleep(struct ask *ask, int64_t now, struct error *error)
+{
+    int64_t duration = -1;
+    if (!optional(ask, "duration") == !optional(ask, "until"))
+        return error_set(error, ERROR_INVALID, "give either `duration` or `until`");
+    if (!read_duration(ask, "duration", &duration, error) ||
+        !field_integer(ask->request->header, "until", INT64_MIN, NEVER, &ask->until, error))
+        return false;
+    if (duration >= 0)
+        ask->until = clock_after(now, duration);
+    else if (ask->until < 0)
+        ask->until = 0;
+    return check_time(ask->until, error);
+}
+
+static bool read_receive(struct ask *ask, int64_t now, struct error *error)
+{
+    return read_timeout(ask, now, error) && read_flag(ask, "fresh", ENTRY_FRESH, error);
+}
+
+static bool read_label(struct ask *ask, int64_t now, struct error *error)
+{
+    (void)now;
+    ask->value = "";
+    return field_text(ask->request->header, "value", &ask->value, error) &&
+           (!*ask->value || text_check_name("the label's value", ask->value, error));
+}
+
+static bool read_start(struct ask *ask, int64_t now, struct error *error)
+{
+    struct start start = {0};
+    if (!start_from_request(&start, ask->request->header, NULL, "-", now, error))
+        return false;
+    start_clear(&start);
+    return true;
+}
+
+static bool read_send(struct ask *ask, int64_t now, struct error *error)
+{
+    (void)now;
+    struct send send = {0};
+    if (!send_from_request(&send, ask->request->header, NULL, "-", error))
+        return false;
+    send_clear(&send);
+    return true;
+}
+
+static bool read_scope(struct ask *ask, int64_t now, struct error *error)
+{
+    ask->undo = optional(ask, "undo");
+    ask->sync = optional(ask, "sync");
+    if (ask->sync && !json_is_array(ask->sync))
+        return error_set(error, ERROR_INVALID, "`sync` must be an array of variable names");
+    for (size_t i = 0; i < json_array_size(ask->sync); i++) {
+        const char *name = json_string_value(json_array_get(ask->sync, i));
+        if (!name)
+            return error_set(error, ERROR_INVALID, "`sync` must be an array of variable names");
+        if (!text_check_name("a variable's name", name, error))
+            return false;
+    }
+    return read_timeout(ask, now, error) && read_flag(ask, "atomic", ENTRY_ATOMIC, error);
+}
+
+static int64_t count_items(const struct blob *list)
+{
+    int64_t count = 0;
+    const char *end = blob_data(list) + blob_size(list);
+    for (const char *item = blob_data(list); item < end; count++) {
+        const char *newline = memchr(item, '\n', (size_t)(end - item));
+        item = newline ? newline + 1 : end;
+    }
+    return count;
+}
+
+static bool read_parallel(struct ask *ask, int64_t now, struct error *error)
+{
+    (void)now;
+    const json_t *header = ask->request->header;
+    if (!read_flag(ask, "each", ENTRY_EACH, error) || !read_flag(ask, "any", ENTRY_ANY, error) ||
+        !field_integer(header, "count", 0, INT64_MAX, &ask->count, error) ||
+        !field_integer(header, "limit", 0, INT64_MAX, &ask->limit, error))
+        return false;
+    if (!(ask->flags & ENTRY_EACH) == !optional(ask, "count"))
+        return error_set(error, ERROR_INVALID, "give either `count` or `each`");
+    if (ask->flags & ENTRY_EACH)
+        ask->count = count_items(ask->request->payload);
+    if (ask->count == 0 && (ask->flags & ENTRY_ANY))
+        error_set(&ask->problem, ERROR_INVALID, "a race needs at least one branch");
+    if (ask->count > LIMIT_BRANCHES) {
+        error_set(&ask->problem, ERROR_LIMIT, "%" PRId64 " branches are past the limit of %d",
+                  ask->count, LIMIT_BRANCHES);
+        ask->count = 0;
+    }
+    return true;
+}
+
+static const struct reader {
+    const char *name_field;
+    bool (*read)(struct ask *ask, int64_t now, struct error *error);
+} readers[] = {
+    [KIND_STEP] = {"name", read_step},
+    [KIND_SLEEP] = {NULL, read_sleep},
+    [KIND_RECEIVE] = {"name", read_receive},
+    [KIND_GET] = {"name", NULL},
+    [KIND_SET] = {"name", NULL},
+    [KIND_LABEL] = {"name", read_label},
+    [KIND_BIND] = {"key", NULL},
+    [KIND_START] = {"type", read_start},
+    [KIND_SEND] = {"name", read_send},
+    [KIND_CALL] = {"type", read_start},
+    [KIND_SCOPE] = {"name", read_scope},
+    [KIND_PARALLEL] = {"name", read_parallel},
+};
+
+/* What the operation does that an atomic scope cannot, or NULL. */
+static const char *not_atomic(const struct ask *ask)
+{
+    if (ask->kind == KIND_SLEEP || ask->kind == KIND_RECEIVE || ask->kind == KIND_CALL)
+        return entry_kind_name(ask->kind);
+    if (ask->kind == KIND_STEP && ask->policy.every != NEVER)
+        return "poll";
+    return ask->flags & ENTRY_ONCE ? "run a once step" : NULL;
+}
+
+static bool check_place(const struct ask *ask, const struct body *body, struct error *error)
+{
+    if (ask->kind >= KIND_SCOPE && body->depth >= LIMIT_SCOPE_DEPTH)
+        return error_set(error, ERROR_LIMIT, "scopes are nested past the limit of %d",
+                         LIMIT_SCOPE_DEPTH);
+    if (!body->synchronized)
+        return true;
+    const struct entry *around = &body->synchronized->entry;
+    if (ask->sync || (ask->flags & ENTRY_ATOMIC))
+        return error_set(error, ERROR_INVALID,
+                         "a synchronized or atomic scope cannot be inside another, \"%s\"; "
+                         "name all the variables there",
+                         around->name);
+    if (entry_has(around, ENTRY_ATOMIC) && not_atomic(ask))
+        return error_set(error, ERROR_INVALID, "the atomic scope \"%s\" cannot %s", around->name,
+                         not_atomic(ask));
+    return true;
+}
+
+bool ask_read(struct ask *ask, enum kind kind, const struct frame *request, const struct body *body,
+              int64_t now, struct error *error)
+{
+    const struct reader *reader = &readers[kind];
+    *ask = (struct ask){.kind = kind, .request = request, .until = NEVER};
+    const char *name = NULL;
+    if (reader->name_field &&
+        !field_required_name(request->header, reader->name_field, &name, error))
+        return false;
+    ask->name = name;
+    const char *unreadable = NULL;
+    if (!field_flag(request->header, "concurrent", &ask->concurrent, error) ||
+        !field_text(request->header, "unreadable", &unreadable, error) ||
+        (reader->read && !reader->read(ask, now, error)))
+        return false;
+    if (unreadable)
+        error_set(&ask->problem, ERROR_INVALID, "%s", unreadable);
+    return check_place(ask, body, error);
+}

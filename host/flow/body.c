@@ -1,0 +1,138 @@
+#include "host/flow/body.h"
+
+#include "common/memory.h"
+#include "host/flow/decide.h"
+#include "host/flow/fit.h"
+#include "host/flow/operate.h"
+#include "host/flow/wording.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define HANDLE_TEXT_SIZE 24
+
+/* Code with concurrent operations open may be about to open another, and nothing tells us that it
+ * is not. It counts as busy for this long after each call and each answer. */
+#define CONCURRENT_QUIET_MS 1000
+
+static const char *handle_key(char text[HANDLE_TEXT_SIZE], int64_t handle)
+{
+    snprintf(text, HANDLE_TEXT_SIZE, "%" PRId64, handle);
+    return text;
+}
+
+/* The body in which the operation that `node` belongs to was opened. */
+static const struct body *body_around(const struct node *node)
+{
+    if (node->entry.kind == KIND_BRANCH || node->entry.kind == KIND_UNDO)
+        node = node->parent;
+    return node->parent ? node->parent->body : NULL;
+}
+
+struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, json_t *directive,
+                        struct blob *payload)
+{
+    struct body *body = memory_zeroed(sizeof(*body));
+    node->body = body;
+    body->node = node;
+    body->handle = flow->next_handle++;
+    body->unsure = flow->crashed && node->loaded && !node->live;
+    TAILQ_INIT(&body->open);
+
+    const struct body *around = body_around(node);
+    if (around) {
+        body->depth = around->depth + 1;
+        body->synchronized = entry_synchronized(&node->entry) ? node : around->synchronized;
+    }
+
+    char key[HANDLE_TEXT_SIZE];
+    map_put(&flow->bodies, handle_key(key, body->handle), body);
+    decide_busy(flow, &body->busy, true);
+    if (directive) {
+        json_object_set_new(directive, "handle", json_integer(body->handle));
+        decide_directive(flow, caller, directive, payload);
+    }
+    return body;
+}
+
+struct body *body_find(const struct flow *flow, int64_t handle)
+{
+    char key[HANDLE_TEXT_SIZE];
+    return map_get(&flow->bodies, handle_key(key, handle));
+}
+
+void body_touch(struct flow *flow, struct body *body, bool concurrent)
+{
+    if (concurrent) {
+        body->had_concurrent = true;
+        flow->quiet_at = flow->now + CONCURRENT_QUIET_MS;
+    }
+    bool nothing_open = TAILQ_EMPTY(&body->open);
+    decide_busy(flow, &body->busy, nothing_open && !body->ending);
+    if (nothing_open && body->ending && !body->ended) {
+        body->ended = true;
+        operate_body_ended(flow, body->node);
+    }
+}
+
+void body_interrupt(struct flow *flow, struct body *body, enum interruption interruption)
+{
+    if (!interruption || body->interruption)
+        return;
+    body->interruption = interruption;
+    struct node *next;
+    for (struct node *node = TAILQ_FIRST(&body->open); node; node = next) {
+        next = TAILQ_NEXT(node, open_link);
+        operate_interrupt(flow, node);
+    }
+}
+
+void body_note(struct body *body, enum error_code code, int64_t status, const char *failure)
+{
+    free(body->failure);
+    body->failure = memory_string(failure);
+    body->failure_status = status;
+    if (code == ERROR_FAILED) {
+        free(body->earlier_failure);
+        body->earlier_failure = memory_string(failure);
+    }
+}
+
+static void withdraw(struct flow *flow, struct body *body)
+{
+    char key[HANDLE_TEXT_SIZE];
+    map_remove(&flow->bodies, handle_key(key, body->handle));
+    map_clear(&body->occurrences, free);
+}
+
+void body_end(struct flow *flow, struct body *body, int64_t status, const char *message)
+{
+    withdraw(flow, body);
+    body->status = status;
+    body->message = wording_tail(message);
+    if (!fit_end(flow, body))
+        return;
+    body_interrupt(flow, body, INTERRUPTION_ABANDONED);
+    body->ending = true;
+    body_touch(flow, body, false);
+}
+
+void body_discard(struct flow *flow, struct body *body)
+{
+    withdraw(flow, body);
+    decide_busy(flow, &body->busy, false);
+    body->node->body = NULL;
+    body_free(body);
+}
+
+void body_free(struct body *body)
+{
+    if (!body)
+        return;
+    map_clear(&body->occurrences, free);
+    free(body->failure);
+    free(body->earlier_failure);
+    free(body->message);
+    free(body);
+}

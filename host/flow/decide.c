@@ -1,0 +1,75 @@
+#include "host/flow/decide.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <stdlib.h>
+
+static void answer(struct flow *flow, uint64_t caller, json_t *header, struct blob *payload,
+                   bool last)
+{
+    if (!caller) {
+        json_decref(header);
+        return;
+    }
+    *APPEND(flow->decisions.answers, flow->decisions.answer_count) = (struct flow_answer){
+        .caller = caller,
+        .frame = {.header = header, .payload = blob_ref(payload)},
+        .last = last,
+    };
+}
+
+void decide_reply(struct flow *flow, uint64_t caller, json_t *header, struct blob *payload)
+{
+    answer(flow, caller, header, payload, true);
+}
+
+void decide_directive(struct flow *flow, uint64_t caller, json_t *header, struct blob *payload)
+{
+    answer(flow, caller, header, payload, false);
+}
+
+json_t *decide_error(enum error_code code, const char *message)
+{
+    return json_pack("{ss so}", "error", error_name(code), "message", text_json(message));
+}
+
+void decide_consume(struct flow *flow, int64_t mail)
+{
+    struct changes *changes = &flow->decisions.changes;
+    /* A save consumes before it restores, so one that is still to be restored is withdrawn. */
+    for (size_t i = changes->restored_count; i-- > 0;) {
+        if (changes->restored[i].number == mail) {
+            mail_clear(&changes->restored[i]);
+            changes->restored[i] = changes->restored[--changes->restored_count];
+            return;
+        }
+    }
+    *APPEND(changes->consumed, changes->consumed_count) = mail;
+}
+
+void decide_suspend(struct flow *flow, enum suspension suspension, char *reason)
+{
+    if (flow->status == INSTANCE_SUSPENDED && suspension != SUSPENSION_IN_DOUBT) {
+        free(reason);
+        return;
+    }
+    free(flow->reason);
+    flow->reason = reason;
+    flow->status = INSTANCE_SUSPENDED;
+    flow->suspension = suspension;
+}
+
+bool decide_paused(const struct flow *flow)
+{
+    return flow->draining || flow->starts_over || flow->status != INSTANCE_EXECUTING;
+}
+
+void decide_busy(struct flow *flow, bool *flag, bool busy)
+{
+    if (busy && !*flag)
+        flow->busy++;
+    else if (!busy && *flag)
+        flow->busy--;
+    *flag = busy;
+}

@@ -1,0 +1,219 @@
+#include "host/flow/entry.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "common/timestamp.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const kind_names[] = {
+    [KIND_STEP] = "step",     [KIND_SLEEP] = "sleep", [KIND_RECEIVE] = "receive",
+    [KIND_GET] = "get",       [KIND_SET] = "set",     [KIND_LABEL] = "label",
+    [KIND_BIND] = "bind",     [KIND_START] = "start", [KIND_SEND] = "send",
+    [KIND_CALL] = "call",     [KIND_SCOPE] = "scope", [KIND_PARALLEL] = "parallel",
+    [KIND_BRANCH] = "branch", [KIND_UNDO] = "undo",   [KIND_FINISH] = "finish",
+};
+
+static const char *const state_names[] = {
+    [STATE_NEW] = "new",
+    [STATE_RUNNING] = "running",
+    [STATE_WAITING] = "waiting",
+    [STATE_IN_DOUBT] = "in_doubt",
+    [STATE_COMPLETED] = "completed",
+    [STATE_FAILED] = "failed",
+    [STATE_TIMED_OUT] = "timed_out",
+    [STATE_INTERRUPTED] = "interrupted",
+};
+
+/* A field that has its usual value is not stored. */
+static const struct number_field {
+    const char *key;
+    size_t offset;
+    int64_t usual;
+} number_fields[] = {
+    {"p", offsetof(struct entry, parent), 0},      {"i", offsetof(struct entry, occurrence), 0},
+    {"f", offsetof(struct entry, flags), 0},       {"b", offsetof(struct entry, began), 0},
+    {"e", offsetof(struct entry, ended), NEVER},   {"u", offsetof(struct entry, until), NEVER},
+    {"o", offsetof(struct entry, order), 0},       {"t", offsetof(struct entry, tries), 0},
+    {"tried", offsetof(struct entry, tried), 0},   {"round", offsetof(struct entry, round), 0},
+    {"status", offsetof(struct entry, status), 0}, {"cut", offsetof(struct entry, interruption), 0},
+    {"mail", offsetof(struct entry, mail), 0},     {"sent", offsetof(struct entry, sent), 0},
+    {"count", offsetof(struct entry, count), 0},   {"limit", offsetof(struct entry, limit), 0},
+    {"winner", offsetof(struct entry, winner), 0},
+};
+
+static const struct text_field {
+    const char *key;
+    size_t offset;
+} text_fields[] = {
+    {"n", offsetof(struct entry, name)},
+    {"a", offsetof(struct entry, arguments)},
+    {"message", offsetof(struct entry, message)},
+    {"peer", offsetof(struct entry, peer)},
+};
+
+static int find_name(const char *const *names, size_t count, const char *name)
+{
+    for (size_t i = 0; name && i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return (int)i;
+    return -1;
+}
+
+const char *entry_kind_name(enum kind kind)
+{
+    return kind_names[kind];
+}
+
+bool entry_kind_parse(const char *name, enum kind *kind)
+{
+    int found = find_name(kind_names, COUNT_OF(kind_names), name);
+    if (found >= 0)
+        *kind = (enum kind)found;
+    return found >= 0;
+}
+
+bool entry_has(const struct entry *entry, enum entry_flag flag)
+{
+    return (entry->flags & flag) != 0;
+}
+
+bool entry_ended(const struct entry *entry)
+{
+    return entry->state >= STATE_COMPLETED;
+}
+
+bool entry_synchronized(const struct entry *entry)
+{
+    return entry->sync || entry_has(entry, ENTRY_ATOMIC);
+}
+
+bool entry_covers_all(const struct entry *entry)
+{
+    return entry_has(entry, ENTRY_ATOMIC) && json_array_size(entry->sync) == 0;
+}
+
+void entry_set_error(struct entry *entry, enum error_code code, int64_t status, const char *message)
+{
+    char *copy = memory_string(message);
+    free(entry->message);
+    entry->message = copy;
+    entry->code = code;
+    entry->status = status;
+}
+
+struct blob *entry_encode(const struct entry *entry, json_t *path)
+{
+    json_t *object = json_object();
+    json_object_set_new(object, "k", json_string(kind_names[entry->kind]));
+    if (entry->state != STATE_COMPLETED)
+        json_object_set_new(object, "s", json_string(state_names[entry->state]));
+    for (size_t i = 0; i < COUNT_OF(text_fields); i++) {
+        const char *text = *(char *const *)((const char *)entry + text_fields[i].offset);
+        if (text)
+            json_object_set_new(object, text_fields[i].key, text_json(text));
+    }
+    for (size_t i = 0; i < COUNT_OF(number_fields); i++) {
+        int64_t number = *(const int64_t *)((const char *)entry + number_fields[i].offset);
+        if (number != number_fields[i].usual)
+            json_object_set_new(object, number_fields[i].key, json_integer(number));
+    }
+    if (entry->code != ERROR_NONE)
+        json_object_set_new(object, "error", json_string(error_name(entry->code)));
+    if (entry->sync)
+        json_object_set(object, "sync", entry->sync);
+    if (json_array_size(path) > 0)
+        json_object_set(object, "in", path);
+    json_decref(path);
+
+    char *text = json_dumps(object, JSON_COMPACT);
+    struct blob *stored = blob_copy(text, strlen(text));
+    free(text);
+    json_decref(object);
+    return stored;
+}
+
+static bool all_strings(const json_t *array)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (!json_is_string(json_array_get(array, i)))
+            return false;
+    return true;
+}
+
+static bool read_fields(const json_t *object, struct entry *entry)
+{
+    const char *state = json_string_value(json_object_get(object, "s"));
+    int found = state ? find_name(state_names, COUNT_OF(state_names), state) : STATE_COMPLETED;
+    if (found < 0 ||
+        !entry_kind_parse(json_string_value(json_object_get(object, "k")), &entry->kind))
+        return false;
+    entry->state = (enum state)found;
+
+    for (size_t i = 0; i < COUNT_OF(text_fields); i++)
+        *(char **)((char *)entry + text_fields[i].offset) =
+            memory_string(json_string_value(json_object_get(object, text_fields[i].key)));
+    for (size_t i = 0; i < COUNT_OF(number_fields); i++) {
+        const json_t *number = json_object_get(object, number_fields[i].key);
+        *(int64_t *)((char *)entry + number_fields[i].offset) =
+            number ? json_integer_value(number) : number_fields[i].usual;
+    }
+    const char *error = json_string_value(json_object_get(object, "error"));
+    entry->code = error ? error_from_name(error) : ERROR_NONE;
+    entry->sync = json_incref(json_object_get(object, "sync"));
+
+    bool nameless = entry->kind == KIND_SLEEP || entry->kind == KIND_FINISH;
+    return (entry->name || nameless) && all_strings(entry->sync) && entry->interruption >= 0 &&
+           entry->interruption <= INTERRUPTION_ABANDONED;
+}
+
+bool entry_decode(const struct blob *stored, struct entry *entry, json_t **path)
+{
+    *entry = (struct entry){0};
+    json_t *object = json_loadb(blob_data(stored), blob_size(stored), 0, NULL);
+    bool readable = read_fields(object, entry);
+    if (!readable)
+        entry_clear(entry);
+    else if (path)
+        *path = json_incref(json_object_get(object, "in"));
+    json_decref(object);
+    return readable;
+}
+
+json_t *entry_describe(const struct record *record)
+{
+    struct entry entry;
+    json_t *path = NULL;
+    if (!entry_decode(record->entry, &entry, &path))
+        return json_pack("{sI ss ss s[] ss ss}", "number", (json_int_t)record->number, "kind",
+                         "unknown", "name", "", "path", "state", "failed", "message",
+                         "this record cannot be read");
+
+    bool has_status = entry.state == STATE_COMPLETED || entry.code != ERROR_NONE;
+    json_t *object = json_pack(
+        "{sI ss ss so so ss so so so so sI so}", "number", (json_int_t)record->number, "kind",
+        kind_names[entry.kind], "name", entry.name ? entry.name : "", "path",
+        path ? path : json_array(), "parent",
+        entry.parent ? json_integer(entry.parent) : json_null(), "state",
+        state_names[entry.state == STATE_NEW ? STATE_WAITING : entry.state], "began",
+        timestamp_json(entry.began), "ended", timestamp_json(entry.ended), "status",
+        has_status ? json_integer(entry.status) : json_null(), "message", text_json(entry.message),
+        "tries", (json_int_t)entry.tries, "until", timestamp_json(entry.until));
+    if (entry.peer)
+        json_object_set_new(object, entry.kind == KIND_RECEIVE ? "sender" : "instance",
+                            text_json(entry.peer));
+    if (entry.winner)
+        json_object_set_new(object, "winner", json_integer(entry.winner - 1));
+    entry_clear(&entry);
+    return object;
+}
+
+void entry_clear(struct entry *entry)
+{
+    for (size_t i = 0; i < COUNT_OF(text_fields); i++)
+        free(*(char **)((char *)entry + text_fields[i].offset));
+    json_decref(entry->sync);
+    *entry = (struct entry){0};
+}

@@ -1,0 +1,116 @@
+/* What the journal says about one operation, and its stored form, which docs/flow.md describes. */
+#pragma once
+
+#include "common/instance.h"
+
+enum kind {
+    KIND_STEP,
+    KIND_SLEEP,
+    KIND_RECEIVE,
+    KIND_GET,
+    KIND_SET,
+    KIND_LABEL,
+    KIND_BIND,
+    KIND_START,
+    KIND_SEND,
+    KIND_CALL,
+    KIND_SCOPE,
+    KIND_PARALLEL,
+    /* No request opens the rest as an operation. */
+    KIND_BRANCH,
+    KIND_UNDO,
+    KIND_FINISH, /* recorded only for a workflow that has undos to run, or stops before them */
+    KIND_WORKFLOW,
+};
+
+enum state {
+    STATE_NEW, /* not begun, or set back by an operator to be done again */
+    STATE_RUNNING,
+    STATE_WAITING,
+    STATE_IN_DOUBT,
+    /* The rest are outcomes. */
+    STATE_COMPLETED,
+    STATE_FAILED,
+    STATE_TIMED_OUT,
+    STATE_INTERRUPTED,
+};
+
+/* The values are stored. */
+enum interruption {
+    INTERRUPTION_NONE = 0,
+    INTERRUPTION_CANCEL = 1,
+    INTERRUPTION_SIBLING = 2,
+    INTERRUPTION_RACE = 3,
+    INTERRUPTION_TIMEOUT = 4,
+    INTERRUPTION_ABANDONED = 5, /* the code that opened the operation ended without waiting */
+};
+
+/* The values are stored. */
+enum entry_flag {
+    ENTRY_BEGUN = 1 << 0, /* a scope, parallel or wait got past its start */
+    ENTRY_ATOMIC = 1 << 1,
+    ENTRY_COMMITTING = 1 << 2, /* an atomic scope's transfer has been made */
+    ENTRY_ANY = 1 << 3,
+    ENTRY_EACH = 1 << 4,
+    ENTRY_ONCE = 1 << 5,
+    ENTRY_FRESH = 1 << 6,
+    ENTRY_RETURNED = 1 << 7,  /* the message went back to the inbox */
+    ENTRY_HALTED = 1 << 8,    /* its failure suspended the instance */
+    ENTRY_EXCUSED = 1 << 9,   /* changed code may pass over it */
+    ENTRY_REPLACED = 1 << 10, /* changed code has another kind of operation under its key */
+};
+
+struct entry {
+    enum kind kind;
+    enum state state;
+    int64_t flags;
+
+    /* The key. */
+    int64_t parent;
+    char *name;         /* NULL for a sleep */
+    int64_t occurrence; /* from 0; a branch's index; for an undo, the record that it undoes */
+
+    int64_t began, ended;
+    int64_t until; /* its timer, or NEVER */
+    int64_t order; /* among the steps, scopes and branches that have ended */
+    int64_t round; /* how often an operator has set it back */
+
+    /* A scope or parallel that is still running has these as soon as it is bound to fail. */
+    enum error_code code;
+    int64_t status;
+    char *message;
+    int64_t interruption; /* what the call returned in place of its outcome */
+
+    char *arguments;
+    int64_t tries, tried; /* how many of a step's tries have ended, and when the last did */
+    int64_t mail, sent;   /* the message taken; until then, the last that `fresh` passes over */
+    char *peer;           /* a message's sender; the instance started, called or sent to */
+    json_t *sync;         /* the variables that a scope names, or NULL */
+    int64_t count, limit; /* of a parallel's branches */
+    int64_t winner;       /* its index plus one */
+};
+
+const char *entry_kind_name(enum kind kind);
+bool entry_kind_parse(const char *name, enum kind *kind);
+
+bool entry_has(const struct entry *entry, enum entry_flag flag);
+bool entry_ended(const struct entry *entry);
+
+/* Whether it is a synchronized or atomic scope, and whether one on every variable. */
+bool entry_synchronized(const struct entry *entry);
+bool entry_covers_all(const struct entry *entry);
+
+/* Copies `message`, which may be NULL. */
+void entry_set_error(struct entry *entry, enum error_code code, int64_t status,
+                     const char *message);
+
+/* Takes `path`, the names of the scopes around the operation, which only `history` reads. */
+struct blob *entry_encode(const struct entry *entry, json_t *path);
+
+/* `path` may be NULL. On failure there is nothing to clear. */
+bool entry_decode(const struct blob *stored, struct entry *entry, json_t **path);
+
+/* The operation as `history` gives it. */
+json_t *entry_describe(const struct record *record);
+
+void entry_clear(struct entry *entry);

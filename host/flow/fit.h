@@ -1,0 +1,15 @@
+/* Checks that the code still fits its journal. Where it does not, the instance is suspended and a
+ * check returns false; the call is then never answered. Once an operator has accepted the changes,
+ * or the instance is cancelled, the journal is mended instead. */
+#pragma once
+
+#include "host/flow/ask.h"
+
+/* For a request whose key is recorded. Sets `*node` to NULL if that record has been set aside. */
+bool fit_recorded(struct flow *flow, struct node **node, const struct ask *ask);
+
+/* For a request whose key is not. */
+bool fit_new(struct flow *flow, struct body *body, const struct ask *ask);
+
+/* For a body whose code has returned. */
+bool fit_end(struct flow *flow, struct body *body);

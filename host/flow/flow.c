@@ -1,0 +1,331 @@
+#include "host/flow/flow.h"
+
+#include "common/clock.h"
+#include "common/field.h"
+#include "common/memory.h"
+#include "host/flow/amend.h"
+#include "host/flow/body.h"
+#include "host/flow/decide.h"
+#include "host/flow/finish.h"
+#include "host/flow/journal.h"
+#include "host/flow/locks.h"
+#include "host/flow/operate.h"
+#include "host/flow/receive.h"
+#include "host/flow/scope.h"
+#include "host/flow/step.h"
+#include "host/flow/timers.h"
+#include "host/flow/transfer.h"
+#include "host/flow/values.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void advance(struct flow *flow, int64_t now)
+{
+    flow->now = now;
+    if (flow->quiet_at <= now)
+        flow->quiet_at = NEVER;
+    struct node *node;
+    while (!flow_over(flow) && (node = timers_pop(&flow->timers, now)))
+        operate_expire(flow, node);
+}
+
+/* Mail that answers a suspension, and so can only be waiting at a load. */
+static void settle_suspension(struct flow *flow, const struct mail *mail)
+{
+    if (mail->kind == MAIL_RETRY)
+        amend_retry(flow);
+    else if (mail->kind == MAIL_RESOLVE_DONE || mail->kind == MAIL_RESOLVE_AGAIN)
+        amend_resolve(flow, mail->kind == MAIL_RESOLVE_DONE, mail->data);
+}
+
+static void deliver(struct flow *flow, struct mail *mail)
+{
+    if (mail->kind == MAIL_MESSAGE) {
+        receive_deliver(flow, mail);
+        return;
+    }
+    if (mail->kind == MAIL_OUTCOME)
+        transfer_outcome(flow, mail);
+    else if (mail->kind == MAIL_WAKE)
+        amend_wake(flow, mail->sent);
+
+    /* An acceptance has to outlive a crash that comes before the replay is through. */
+    if (mail->kind == MAIL_ACCEPT_CHANGES) {
+        flow->accepts_changes = true;
+        *APPEND(flow->acceptances, flow->acceptance_count) = mail->number;
+    } else {
+        decide_consume(flow, mail->number);
+    }
+    mail_clear(mail);
+}
+
+static void recall(struct flow *flow, struct instance *instance)
+{
+    for (size_t i = 0; i < instance->variable_count; i++)
+        values_put(flow, instance->variables[i].name, instance->variables[i].value);
+    for (size_t i = 0; i < instance->mail_count; i++)
+        settle_suspension(flow, &instance->mail[i]);
+    scope_recall_locks(flow);
+    values_recall_uses(flow);
+    for (size_t i = 0; i < instance->mail_count; i++)
+        deliver(flow, &instance->mail[i]);
+    for (size_t i = 0; i < flow->journal.record_count; i++)
+        if (step_in_doubt(flow->journal.records[i]))
+            step_suspend_in_doubt(flow, flow->journal.records[i]);
+
+    struct body *body = body_begin(flow, flow->root, 0, NULL, NULL);
+    if (flow->cancelled)
+        body_interrupt(flow, body, INTERRUPTION_CANCEL);
+}
+
+struct flow *flow_load(struct instance *instance, const struct flow_options *options, int64_t now,
+                       struct error *error)
+{
+    struct flow *flow = memory_zeroed(sizeof(*flow));
+    flow->id = memory_string(instance->id);
+    flow->incarnation = memory_string(instance->incarnation);
+    flow->input = blob_ref(instance->input);
+    flow->options = *options;
+    flow->crashed = instance->crashed;
+    flow->cancelled = instance->cancelled;
+    flow->now = now;
+    flow->quiet_at = NEVER;
+    locks_init(&flow->locks);
+
+    if (journal_load(flow, instance, error)) {
+        recall(flow, instance);
+    } else {
+        flow_free(flow);
+        flow = NULL;
+    }
+    instance_clear(instance);
+    return flow;
+}
+
+void flow_free(struct flow *flow)
+{
+    if (!flow)
+        return;
+    flow_decisions_clear(&flow->decisions);
+    journal_clear(&flow->journal);
+    timers_clear(&flow->timers);
+    receive_clear(&flow->inbox);
+    locks_clear(&flow->locks);
+    values_clear(flow);
+    map_clear(&flow->bodies, NULL);
+    blob_unref(flow->input);
+    blob_unref(flow->result);
+    free(flow->acceptances);
+    free(flow->reason);
+    free(flow->incarnation);
+    free(flow->id);
+    free(flow);
+}
+
+static bool read_end(const struct frame *request, struct try_end *end, struct error *error)
+{
+    *end = (struct try_end){.retry = true, .output = request->payload};
+    return field_integer(request->header, "status", INT32_MIN, INT32_MAX, &end->status, error) &&
+           field_text(request->header, "message", &end->message, error) &&
+           field_flag(request->header, "retry", &end->retry, error) &&
+           field_flag(request->header, "certain", &end->certain, error);
+}
+
+static void take_end(struct flow *flow, struct body *body, uint64_t caller, const char *op,
+                     const struct frame *request)
+{
+    struct try_end end;
+    struct error error;
+    bool at_top = body->node == flow->root;
+    bool finishes = strcmp(op, "finish") == 0;
+    if (finishes != at_top)
+        error_set(&error, ERROR_INVALID,
+                  "the workflow ends with `finish`, and all else with `end`");
+    if (finishes != at_top || !read_end(request, &end, &error)) {
+        operate_refuse(flow, body, caller, op, NULL, &error);
+        return;
+    }
+
+    if (finishes) {
+        flow->finish_caller = caller;
+        flow->result = blob_ref(request->payload);
+    } else {
+        decide_reply(flow, caller, json_object(), NULL);
+    }
+    if (body->node->entry.kind == KIND_STEP)
+        step_try_ended(flow, body->node, &end);
+    else
+        body_end(flow, body, end.status, end.message);
+}
+
+static void refuse(struct flow *flow, uint64_t caller, const struct error *error)
+{
+    decide_reply(flow, caller, decide_error(error->code, error->message), NULL);
+}
+
+static void refuse_in_step(struct flow *flow, const struct body *body, uint64_t caller,
+                           const char *op, const struct frame *request)
+{
+    struct error error;
+    const char *name = NULL;
+    field_name(request->header, "name", &name, &error);
+    error_set(&error, ERROR_INVALID,
+              "%s%s%s%s cannot be used inside step \"%s\"; make that step a scope", op,
+              name ? " \"" : "", name ? name : "", name ? "\"" : "", body->node->entry.name);
+    refuse(flow, caller, &error);
+}
+
+static void route(struct flow *flow, struct body *body, uint64_t caller, const char *op,
+                  const struct frame *request)
+{
+    enum kind kind = KIND_WORKFLOW;
+    bool opens = entry_kind_parse(op, &kind) && kind < KIND_BRANCH;
+    bool ends = strcmp(op, "end") == 0 || kind == KIND_FINISH;
+    bool in_step = body->node->entry.kind == KIND_STEP;
+    struct error error;
+
+    if (strcmp(op, "input") == 0) {
+        decide_reply(flow, caller, json_object(), flow->input);
+    } else if (!opens && !ends && strcmp(op, "continue") != 0) {
+        error_set(&error, ERROR_INVALID, "\"%s\" is not an operation of a workflow", op);
+        refuse(flow, caller, &error);
+    } else if (!in_step && decide_paused(flow)) {
+        flow->busy++; /* the call is left for the next run to make */
+    } else if (ends) {
+        take_end(flow, body, caller, op, request);
+    } else if (in_step) {
+        refuse_in_step(flow, body, caller, op, request);
+    } else if (opens) {
+        operate_open(flow, body, caller, kind, request);
+    } else {
+        finish_continue(flow, body, caller, request);
+    }
+}
+
+void flow_request(struct flow *flow, uint64_t caller, const struct frame *request, int64_t now)
+{
+    advance(flow, now);
+    struct error error;
+    const char *op = NULL;
+    int64_t handle = 0;
+    if (!field_required_name(request->header, "op", &op, &error) ||
+        !field_integer(request->header, "handle", 0, INT64_MAX, &handle, &error)) {
+        refuse(flow, caller, &error);
+        return;
+    }
+    struct body *body = body_find(flow, handle);
+    if (!body) {
+        error_set(&error, ERROR_INVALID,
+                  "%s: the step, scope or branch that it belongs to (handle %" PRId64
+                  ") is not running",
+                  op, handle);
+        refuse(flow, caller, &error);
+        return;
+    }
+    route(flow, body, caller, op, request);
+    advance(flow, now);
+}
+
+void flow_deliver(struct flow *flow, struct mail *mail, int64_t now)
+{
+    flow->now = now;
+    if (flow_over(flow)) {
+        mail_clear(mail);
+        return;
+    }
+    /* Timers that were due before it was sent go first; later ones must not beat it. */
+    struct node *node;
+    while ((node = timers_pop(&flow->timers, (mail->sent < now ? mail->sent : now) - 1)))
+        operate_expire(flow, node);
+    bool wakes = mail->kind == MAIL_WAKE;
+    deliver(flow, mail);
+    if (wakes)
+        advance(flow, now);
+}
+
+void flow_cancel(struct flow *flow, int64_t now)
+{
+    flow->now = now;
+    if (flow_over(flow))
+        return;
+    flow->cancelled = true;
+    body_interrupt(flow, flow->root->body, INTERRUPTION_CANCEL);
+}
+
+void flow_tick(struct flow *flow, int64_t now)
+{
+    advance(flow, now);
+}
+
+void flow_drain(struct flow *flow)
+{
+    flow->draining = true;
+}
+
+void flow_take(struct flow *flow, struct flow_decisions *decisions)
+{
+    if (flow_status(flow) != INSTANCE_EXECUTING || flow->starts_over)
+        while (flow->acceptance_count > 0)
+            decide_consume(flow, flow->acceptances[--flow->acceptance_count]);
+    journal_take(flow, &flow->decisions.changes);
+    *decisions = flow->decisions;
+    flow->decisions = (struct flow_decisions){0};
+}
+
+void flow_decisions_clear(struct flow_decisions *decisions)
+{
+    changes_clear(&decisions->changes);
+    for (size_t i = 0; i < decisions->answer_count; i++)
+        frame_clear(&decisions->answers[i].frame);
+    free(decisions->answers);
+    *decisions = (struct flow_decisions){0};
+}
+
+int64_t flow_next_timer(const struct flow *flow)
+{
+    if (flow_over(flow))
+        return NEVER;
+    int64_t timer = timers_next(&flow->timers);
+    return timer < flow->quiet_at ? timer : flow->quiet_at;
+}
+
+bool flow_step_running(const struct flow *flow)
+{
+    return flow->tries_running > 0;
+}
+
+enum instance_status flow_status(const struct flow *flow)
+{
+    if (flow->status != INSTANCE_EXECUTING)
+        return flow_step_running(flow) ? INSTANCE_EXECUTING : flow->status;
+    return flow->busy == 0 && flow->quiet_at == NEVER ? INSTANCE_IDLE : INSTANCE_EXECUTING;
+}
+
+bool flow_over(const struct flow *flow)
+{
+    return flow->starts_over || (flow->status != INSTANCE_EXECUTING && !flow_step_running(flow));
+}
+
+void flow_standing(const struct flow *flow, struct standing *standing)
+{
+    *standing = (struct standing){.status = flow_status(flow), .next_timer = NEVER};
+    if (flow->starts_over) {
+        standing->starts_over = true;
+        standing->input = blob_ref(flow->result);
+    } else if (!flow_over(flow)) {
+        standing->next_timer = timers_next(&flow->timers);
+        standing->waiting_for = receive_awaited(&flow->inbox);
+    } else {
+        standing->suspension = flow->suspension;
+        standing->reason = memory_string(flow->reason);
+        if (standing->status != INSTANCE_SUSPENDED)
+            standing->result = blob_ref(flow->result);
+    }
+}
+
+json_t *flow_describe(const struct record *record)
+{
+    return entry_describe(record);
+}

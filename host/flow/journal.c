@@ -1,0 +1,268 @@
+#include "host/flow/journal.h"
+
+#include "common/clock.h"
+#include "common/limits.h"
+#include "common/memory.h"
+#include "host/flow/body.h"
+#include "host/flow/transfer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define KEY_SIZE (LIMIT_NAME_BYTES + 64)
+
+static const char *make_key(char key[KEY_SIZE], int64_t parent, enum kind kind, const char *name,
+                            int64_t occurrence)
+{
+    bool operation = kind < KIND_BRANCH;
+    snprintf(key, KEY_SIZE, "%" PRId64 " %d %" PRId64 " %s", parent, operation ? 0 : (int)kind,
+             occurrence, operation && name ? name : "");
+    return key;
+}
+
+static size_t length(const char *text)
+{
+    return text ? strlen(text) : 0;
+}
+
+static void weigh(struct journal *journal, struct node *node)
+{
+    size_t weight =
+        blob_size(node->data) + length(node->entry.arguments) + length(node->entry.message);
+    for (const struct node *above = node; above; above = above->parent)
+        weight += length(above->entry.name);
+    journal->bytes += weight - node->weight;
+    node->weight = weight;
+}
+
+static struct node *make_node(struct journal *journal, struct node *parent, struct entry entry)
+{
+    struct node *node = memory_zeroed(sizeof(*node));
+    node->entry = entry;
+    node->parent = parent;
+    TAILQ_INIT(&node->undos);
+    *APPEND(journal->nodes, journal->node_count) = node;
+    return node;
+}
+
+static void enroll(struct journal *journal, struct node *node)
+{
+    const struct entry *entry = &node->entry;
+    *APPEND(journal->records, journal->record_count) = node;
+    node->number = (int64_t)journal->record_count;
+    *APPEND(node->parent->children, node->parent->child_count) = node;
+    char key[KEY_SIZE];
+    if (!entry_has(entry, ENTRY_REPLACED))
+        map_put(&journal->keys,
+                make_key(key, entry->parent, entry->kind, entry->name, entry->occurrence), node);
+}
+
+static bool may_hold(const struct node *parent, enum kind kind)
+{
+    enum kind above = parent->entry.kind;
+    if (kind == KIND_BRANCH)
+        return above == KIND_PARALLEL;
+    if (kind == KIND_UNDO)
+        return above == KIND_SCOPE || above == KIND_PARALLEL || above == KIND_FINISH;
+    return above == KIND_WORKFLOW || above == KIND_SCOPE || above == KIND_BRANCH ||
+           above == KIND_UNDO;
+}
+
+static bool load_record(struct flow *flow, const struct record *record)
+{
+    struct journal *journal = &flow->journal;
+    struct entry entry;
+    if (record->number != (int64_t)journal->record_count + 1 ||
+        !entry_decode(record->entry, &entry, NULL))
+        return false;
+    struct node *parent = entry.parent ? journal_record(flow, entry.parent) : flow->root;
+    if (!parent || !may_hold(parent, entry.kind)) {
+        entry_clear(&entry);
+        return false;
+    }
+
+    struct node *node = make_node(journal, parent, entry);
+    node->data = blob_ref(record->data);
+    node->loaded = true;
+    enroll(journal, node);
+    weigh(journal, node);
+    if (journal_expects(node))
+        parent->unvisited++;
+    if (entry.order > journal->last_order)
+        journal->last_order = entry.order;
+    return true;
+}
+
+bool journal_load(struct flow *flow, const struct instance *instance, struct error *error)
+{
+    struct entry workflow = {.kind = KIND_WORKFLOW, .state = STATE_RUNNING, .until = NEVER};
+    flow->root = make_node(&flow->journal, NULL, workflow);
+    flow->root->loaded = true;
+    for (size_t i = 0; i < instance->record_count; i++)
+        if (!load_record(flow, &instance->records[i]))
+            return error_set(error, ERROR_INVALID,
+                             "record %zu of the journal is missing, damaged or from a newer Rouse",
+                             i + 1);
+    return true;
+}
+
+static void free_group(struct group *group)
+{
+    if (!group)
+        return;
+    transfer_discard(group);
+    map_clear(&group->shared, free);
+    free(group->due);
+    free(group);
+}
+
+void journal_clear(struct journal *journal)
+{
+    for (size_t i = 0; i < journal->node_count; i++) {
+        struct node *node = journal->nodes[i];
+        entry_clear(&node->entry);
+        blob_unref(node->data);
+        json_decref(node->undo);
+        body_free(node->body);
+        free_group(node->group);
+        free(node->children);
+        free(node);
+    }
+    free(journal->nodes);
+    free(journal->records);
+    free(journal->dirty);
+    map_clear(&journal->keys, NULL);
+    *journal = (struct journal){0};
+}
+
+struct node *journal_find(const struct flow *flow, const struct node *parent, enum kind kind,
+                          const char *name, int64_t occurrence)
+{
+    char key[KEY_SIZE];
+    return map_get(&flow->journal.keys, make_key(key, parent->number, kind, name, occurrence));
+}
+
+struct node *journal_record(const struct flow *flow, int64_t number)
+{
+    bool exists = number >= 1 && number <= (int64_t)flow->journal.record_count;
+    return exists ? flow->journal.records[number - 1] : NULL;
+}
+
+struct node *journal_add(struct flow *flow, struct node *parent, enum kind kind, const char *name,
+                         int64_t occurrence)
+{
+    struct entry entry = {
+        .kind = kind,
+        .parent = parent->number,
+        .name = memory_string(name),
+        .occurrence = occurrence,
+        .began = flow->now,
+        .ended = NEVER,
+        .until = NEVER,
+    };
+    struct node *node = make_node(&flow->journal, parent, entry);
+    node->visited = true;
+    return node;
+}
+
+bool journal_expects(const struct node *node)
+{
+    const struct entry *entry = &node->entry;
+    return !node->visited && entry->kind < KIND_BRANCH && entry->state != STATE_NEW &&
+           !entry_has(entry, ENTRY_EXCUSED) && !entry_has(entry, ENTRY_REPLACED);
+}
+
+void journal_visit(struct node *node)
+{
+    if (journal_expects(node))
+        node->parent->unvisited--;
+    node->visited = true;
+}
+
+void journal_save(struct flow *flow, struct node *node)
+{
+    struct journal *journal = &flow->journal;
+    if (!node->number)
+        enroll(journal, node);
+    if (!node->dirty)
+        *APPEND(journal->dirty, journal->dirty_count) = node;
+    node->dirty = true;
+    weigh(journal, node);
+}
+
+void journal_conclude(struct flow *flow, struct node *node, enum state state)
+{
+    enum kind kind = node->entry.kind;
+    node->entry.state = state;
+    node->entry.ended = flow->now;
+    if (kind == KIND_STEP || kind == KIND_SCOPE || kind == KIND_BRANCH)
+        node->entry.order = ++flow->journal.last_order;
+    node->live = true;
+    journal_save(flow, node);
+}
+
+void journal_set_data(struct node *node, struct blob *data)
+{
+    struct blob *old = node->data;
+    node->data = blob_ref(data);
+    blob_unref(old);
+}
+
+struct group *journal_group(struct node *node)
+{
+    if (!node->group)
+        node->group = memory_zeroed(sizeof(*node->group));
+    return node->group;
+}
+
+struct group *journal_atomic_around(const struct node *node)
+{
+    struct node *scope = node->parent->body->synchronized;
+    return scope && entry_has(&scope->entry, ENTRY_ATOMIC) ? journal_group(scope) : NULL;
+}
+
+bool journal_has_room(const struct flow *flow, const struct node *parent, int64_t count,
+                      struct error *error)
+{
+    size_t scale = 1;
+    for (; parent; parent = parent->parent)
+        if (parent->entry.kind == KIND_UNDO)
+            scale = 4;
+    if (flow->journal.record_count + (size_t)count > scale * LIMIT_JOURNAL_OPERATIONS)
+        return error_set(error, ERROR_LIMIT,
+                         "the journal would pass its limit of %d operations; `continue` empties it",
+                         LIMIT_JOURNAL_OPERATIONS);
+    if (flow->journal.bytes >= scale * LIMIT_JOURNAL_BYTES)
+        return error_set(error, ERROR_LIMIT,
+                         "the journal has reached its limit of %zu MiB; `continue` empties it",
+                         LIMIT_JOURNAL_BYTES >> 20);
+    return true;
+}
+
+static json_t *path_of(const struct node *node)
+{
+    json_t *path = node->parent->parent ? json_array() : NULL;
+    for (const struct node *above = node->parent; above; above = above->parent)
+        if (above->entry.name)
+            json_array_insert_new(path, 0, json_string(above->entry.name));
+    return path;
+}
+
+void journal_take(struct flow *flow, struct changes *changes)
+{
+    struct journal *journal = &flow->journal;
+    for (size_t i = 0; i < journal->dirty_count; i++) {
+        struct node *node = journal->dirty[i];
+        node->dirty = false;
+        *APPEND(changes->records, changes->record_count) = (struct record){
+            .number = node->number,
+            .entry = entry_encode(&node->entry, path_of(node)),
+            .data = blob_ref(node->data),
+        };
+    }
+    free(journal->dirty);
+    journal->dirty = NULL;
+    journal->dirty_count = 0;
+}

@@ -1,0 +1,167 @@
+/* The state that the flow rules share: a tree of nodes, one for each operation, and the bodies of
+ * user code that are running under them. Nothing outside this folder includes it. */
+#pragma once
+
+#include "common/map.h"
+#include "host/flow/entry.h"
+#include "host/flow/flow.h"
+
+#include <sys/queue.h>
+
+TAILQ_HEAD(node_list, node);
+
+/* How a step is tried again. */
+struct step_policy {
+    int64_t retries, backoff, max_backoff;
+    int64_t every, patience; /* NEVER when absent */
+};
+
+/* A write, start or send that an atomic scope holds back. */
+struct deferred {
+    struct node *node;
+    struct action action;
+};
+
+/* What a scope, a parallel or the finish needs beyond a node. */
+struct group {
+    struct node **due; /* the undos still to run, oldest first */
+    size_t due_count;
+
+    struct deferred *deferred;
+    size_t deferred_count;
+    struct map written; /* variable name to the newest deferred `set` */
+
+    int64_t next_branch, running;
+    size_t next_item;  /* offset in the node's data */
+    struct map shared; /* variable name to the branches that have used it */
+};
+
+struct node {
+    struct entry entry;
+    struct blob *data;
+    int64_t number; /* 0 until it is recorded */
+    size_t weight;  /* what it adds to the journal's size */
+
+    struct node *parent;
+    struct node **children; /* those that are recorded, by number */
+    size_t child_count;
+    size_t unvisited; /* children that this run is expected to come to and has not */
+
+    bool loaded;  /* it was in the journal when this run began */
+    bool live;    /* this run has moved it on, and not just replayed it */
+    bool visited; /* this run has come to it */
+    bool dirty;
+
+    /* While its call is open. */
+    bool open, concurrent;
+    bool busy; /* it waits for nothing that an idle instance could be woken by */
+    bool locked;
+    uint64_t caller;
+    TAILQ_ENTRY(node) open_link;
+    size_t timer_slot;       /* from 1; 0 when it has no timer */
+    struct node_list *queue; /* where it waits for a message or a lock */
+    TAILQ_ENTRY(node) queue_link;
+    struct step_policy policy;
+
+    struct body *body;
+    struct group *group;
+
+    json_t *undo;
+    TAILQ_ENTRY(node) undo_link;
+    struct node_list undos; /* of what has completed inside it */
+};
+
+/* User code that runs under a handle: the workflow, a scope, a branch, an undo or a step's try. */
+struct body {
+    struct node *node;
+    int64_t handle;
+    int depth;
+    struct node *synchronized; /* the synchronized or atomic scope that it is in, or NULL */
+
+    struct node_list open;
+    struct map occurrences;
+    bool busy;
+    bool had_concurrent;
+
+    /* Its next step may have begun in a run that was lost. */
+    bool unsure;
+
+    enum interruption interruption; /* has come */
+    enum interruption landed;       /* a call has returned it */
+    int calls_since_landing;
+
+    char *failure; /* of the last call, if it failed */
+    int64_t failure_status;
+    char *earlier_failure;
+
+    bool ending, ended;
+    int64_t status;
+    char *message;
+};
+
+struct journal {
+    struct node **nodes; /* recorded or not */
+    size_t node_count;
+    struct node **records; /* by number, from 1 */
+    size_t record_count;
+    struct map keys;
+    struct node **dirty;
+    size_t dirty_count;
+    size_t bytes;
+    int64_t last_order;
+};
+
+struct timers {
+    struct node **heap;
+    size_t count, capacity;
+};
+
+struct inbox {
+    struct map names;   /* to the messages and receives of each */
+    struct map awaited; /* the same, for the names that have a receive */
+    int64_t last_mail;
+};
+
+struct locks {
+    struct map names;
+    size_t held;
+    bool all_held;
+    struct node_list want_all;
+    struct node_list behind_all;
+};
+
+struct flow {
+    char *id, *incarnation;
+    struct blob *input;
+    struct flow_options options;
+    bool crashed, cancelled, draining;
+    int64_t now;
+
+    struct node *root;
+    struct journal journal;
+    struct timers timers;
+    struct inbox inbox;
+    struct locks locks;
+    struct map variables;
+
+    struct map bodies; /* by handle, until they end */
+    int64_t next_handle;
+    size_t busy; /* bodies and nodes */
+    size_t tries_running;
+    int64_t quiet_at; /* see body_touch(); or NEVER */
+
+    bool accepts_changes;
+    int64_t *acceptances; /* the mail that said so */
+    size_t acceptance_count;
+
+    struct flow_decisions decisions;
+
+    /* How the run ends. */
+    enum instance_status status; /* executing until it is suspended or finished */
+    enum suspension suspension;
+    struct node *doubted;
+    char *reason;
+    uint64_t finish_caller;
+    struct blob *result; /* or the new input, when it starts over */
+    bool starts_over;
+};

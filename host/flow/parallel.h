@@ -1,0 +1,12 @@
+/* Parallels and races: starts their branches, and reports the first cause once all have ended. */
+#pragma once
+
+#include "host/flow/ask.h"
+
+void parallel_open(struct flow *flow, struct node *node, const struct ask *ask);
+void parallel_interrupt(struct flow *flow, struct node *node);
+void parallel_branch_ended(struct flow *flow, struct node *branch);
+
+/* Interrupts every branch and makes this the parallel's outcome, unless a cause came before it. */
+void parallel_fail(struct flow *flow, struct node *node, enum error_code code, int64_t status,
+                   const char *message);

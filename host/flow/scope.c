@@ -1,0 +1,174 @@
+#include "host/flow/scope.h"
+
+#include "common/clock.h"
+#include "host/flow/body.h"
+#include "host/flow/decide.h"
+#include "host/flow/journal.h"
+#include "host/flow/locks.h"
+#include "host/flow/operate.h"
+#include "host/flow/timers.h"
+#include "host/flow/transfer.h"
+#include "host/flow/undo.h"
+#include "host/flow/wording.h"
+
+#include <stdlib.h>
+
+/* The first cause stands: a timeout is recorded only if nothing came from outside before it. */
+static enum interruption interruption_of(const struct node *node)
+{
+    if (node->entry.code == ERROR_TIMEOUT)
+        return INTERRUPTION_TIMEOUT;
+    return node->parent->body->interruption;
+}
+
+static void run_body(struct flow *flow, struct node *node)
+{
+    struct body *body = body_begin(flow, node, node->caller, json_pack("{ss}", "do", "body"), NULL);
+    body_interrupt(flow, body, interruption_of(node));
+}
+
+/* It has its variables, if it names any. */
+static void enter(struct flow *flow, struct node *node)
+{
+    node->live = true;
+    node->entry.state = STATE_RUNNING;
+    node->entry.flags |= ENTRY_BEGUN;
+    journal_save(flow, node);
+    run_body(flow, node);
+}
+
+static void report(struct flow *flow, struct node *node)
+{
+    if (node->group)
+        transfer_discard(node->group);
+    if (node->entry.state == STATE_COMPLETED && node->undo)
+        TAILQ_INIT(&node->undos);
+    else if (node->entry.code == ERROR_NONE)
+        undo_hand_over(node, node->parent);
+    undo_run(flow, node);
+}
+
+static void conclude(struct flow *flow, struct node *node, enum state state)
+{
+    timers_remove(&flow->timers, node);
+    journal_conclude(flow, node, state);
+    locks_release(flow, node, enter);
+}
+
+static void conclude_cut_short(struct flow *flow, struct node *node, enum interruption interruption)
+{
+    bool timed_out = node->entry.code == ERROR_TIMEOUT;
+    node->entry.interruption = timed_out ? INTERRUPTION_NONE : interruption;
+    conclude(flow, node, timed_out ? STATE_TIMED_OUT : STATE_INTERRUPTED);
+}
+
+void scope_interrupt(struct flow *flow, struct node *node)
+{
+    if (node->body && !node->body->ended) {
+        timers_remove(&flow->timers, node);
+        body_interrupt(flow, node->body, interruption_of(node));
+    } else if (!node->body) {
+        locks_stop_waiting(node);
+        timers_remove(&flow->timers, node);
+        /* One that has yielded its locks is replayed without them, to learn its undos. */
+        if (entry_has(&node->entry, ENTRY_BEGUN)) {
+            run_body(flow, node);
+            return;
+        }
+        conclude_cut_short(flow, node, interruption_of(node));
+        report(flow, node);
+    }
+}
+
+void scope_expire(struct flow *flow, struct node *node)
+{
+    entry_set_error(&node->entry, ERROR_TIMEOUT, error_exit_status(ERROR_TIMEOUT), NULL);
+    journal_save(flow, node);
+    scope_interrupt(flow, node);
+}
+
+void scope_open(struct flow *flow, struct node *node, const struct ask *ask)
+{
+    struct entry *entry = &node->entry;
+    if (entry_ended(entry)) {
+        if (entry_has(entry, ENTRY_BEGUN))
+            run_body(flow, node);
+        else
+            operate_answer(flow, node);
+        return;
+    }
+    if (entry->state == STATE_NEW) {
+        entry->state = STATE_WAITING;
+        entry->sync = json_deep_copy(ask->sync);
+        journal_save(flow, node);
+    }
+    if (entry->until == NEVER && ask->until != NEVER) {
+        entry->until = ask->until;
+        journal_save(flow, node);
+    }
+
+    if (entry->state == STATE_RUNNING)
+        run_body(flow, node);
+    else if (interruption_of(node))
+        scope_interrupt(flow, node);
+    else if (!entry_synchronized(entry) || locks_take(&flow->locks, node))
+        enter(flow, node);
+    if (node->open && !interruption_of(node) && !entry_has(entry, ENTRY_COMMITTING))
+        timers_set(&flow->timers, node);
+}
+
+static void decide_outcome(struct flow *flow, struct node *node)
+{
+    const struct body *body = node->body;
+    enum interruption interruption = interruption_of(node) ? interruption_of(node) : body->landed;
+    timers_remove(&flow->timers, node);
+    if (interruption) {
+        conclude_cut_short(flow, node, interruption);
+    } else if (body->status != 0) {
+        char *blame = wording_blame(body);
+        entry_set_error(&node->entry, ERROR_FAILED, body->status, blame);
+        free(blame);
+        conclude(flow, node, STATE_FAILED);
+    } else if (!entry_has(&node->entry, ENTRY_ATOMIC) || transfer_commit(flow, node)) {
+        conclude(flow, node, STATE_COMPLETED);
+    }
+}
+
+void scope_body_ended(struct flow *flow, struct node *node)
+{
+    if (!entry_ended(&node->entry) && !entry_has(&node->entry, ENTRY_COMMITTING))
+        decide_outcome(flow, node);
+    if (entry_ended(&node->entry))
+        report(flow, node);
+    else
+        decide_busy(flow, &node->busy, true);
+}
+
+void scope_committed(struct flow *flow, struct node *node)
+{
+    node->entry.flags &= ~ENTRY_COMMITTING;
+    decide_busy(flow, &node->busy, false);
+    conclude(flow, node, node->entry.code == ERROR_NONE ? STATE_COMPLETED : STATE_FAILED);
+    if (node->body && node->body->ended)
+        report(flow, node);
+}
+
+void scope_recall_locks(struct flow *flow)
+{
+    for (size_t i = 0; i < flow->journal.record_count; i++) {
+        struct node *node = flow->journal.records[i];
+        if (node->entry.state != STATE_RUNNING || !entry_synchronized(&node->entry))
+            continue;
+        if (!locks_take(&flow->locks, node)) {
+            locks_stop_waiting(node);
+            node->entry.state = STATE_WAITING;
+        }
+    }
+}
+
+void scope_yield_locks(struct flow *flow, struct node *node)
+{
+    node->entry.state = STATE_WAITING;
+    journal_save(flow, node);
+    locks_release(flow, node, enter);
+}

@@ -1,0 +1,18 @@
+/* Scopes: plain, with a timeout, synchronized and atomic. */
+#pragma once
+
+#include "host/flow/ask.h"
+
+void scope_open(struct flow *flow, struct node *node, const struct ask *ask);
+void scope_interrupt(struct flow *flow, struct node *node);
+void scope_expire(struct flow *flow, struct node *node);
+void scope_body_ended(struct flow *flow, struct node *node);
+
+/* The store has made or refused its transfer, as the entry's error says. */
+void scope_committed(struct flow *flow, struct node *node);
+
+/* Takes the locks that the journal says are held, before replay comes to their scopes. */
+void scope_recall_locks(struct flow *flow);
+
+/* For a scope that is not open: it takes them again if replay comes to it. */
+void scope_yield_locks(struct flow *flow, struct node *node);

@@ -1,0 +1,197 @@
+#include "host/flow/step.h"
+
+#include "common/backoff.h"
+#include "common/clock.h"
+#include "common/limits.h"
+#include "common/memory.h"
+#include "host/flow/body.h"
+#include "host/flow/decide.h"
+#include "host/flow/journal.h"
+#include "host/flow/operate.h"
+#include "host/flow/timers.h"
+#include "host/flow/wording.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* FNV-1a, of 64 bits. */
+static uint64_t hash(const char *text)
+{
+    uint64_t value = UINT64_C(0xcbf29ce484222325);
+    for (; *text; text++)
+        value = (value ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    return value;
+}
+
+/* From the step's key and not from its record's number, which a lost try never got. */
+static uint64_t fingerprint(const struct entry *entry)
+{
+    char *key =
+        memory_format("%" PRId64 " %" PRId64 " %s", entry->parent, entry->occurrence, entry->name);
+    uint64_t value = hash(key);
+    free(key);
+    return value;
+}
+
+static void record_running(struct flow *flow, struct node *node)
+{
+    if (node->entry.state == STATE_RUNNING)
+        return;
+    node->entry.state = STATE_RUNNING;
+    node->entry.until = NEVER;
+    journal_save(flow, node);
+}
+
+static void begin_try(struct flow *flow, struct node *node)
+{
+    if (decide_paused(flow)) {
+        decide_busy(flow, &node->busy, true);
+        return;
+    }
+    if (entry_has(&node->entry, ENTRY_ONCE))
+        record_running(flow, node);
+
+    json_t *key = json_sprintf("%s-%016" PRIx64, flow->incarnation, fingerprint(&node->entry));
+    json_t *directive = json_pack("{ss sI so}", "do", "try", "attempt",
+                                  (json_int_t)node->entry.tries + 1, "key", key);
+    flow->tries_running++;
+    body_begin(flow, node, node->caller, directive, NULL);
+    if (node->parent->body->interruption)
+        step_interrupt(flow, node);
+}
+
+void step_open(struct flow *flow, struct node *node, const struct ask *ask)
+{
+    struct entry *entry = &node->entry;
+    node->policy = ask->policy;
+    if (entry_ended(entry)) {
+        operate_answer(flow, node);
+        return;
+    }
+    bool due = entry->state != STATE_WAITING || entry->until <= flow->now;
+    bool may_have_begun = entry->state != STATE_WAITING || (due && flow->crashed && !node->live);
+    if (node->parent->body->interruption && !may_have_begun)
+        operate_land(flow, node);
+    else if (due)
+        begin_try(flow, node);
+    else
+        timers_set(&flow->timers, node);
+}
+
+void step_interrupt(struct flow *flow, struct node *node)
+{
+    if (node->timer_slot)
+        operate_land(flow, node);
+    else if (node->body && node->concurrent)
+        /* The interruption may land on another call first, and replay would take this step for a
+         * later call that never began. */
+        record_running(flow, node);
+}
+
+void step_expire(struct flow *flow, struct node *node)
+{
+    begin_try(flow, node);
+}
+
+bool step_in_doubt(const struct node *node)
+{
+    const struct entry *entry = &node->entry;
+    return entry->state == STATE_IN_DOUBT ||
+           (entry->state == STATE_RUNNING && entry_has(entry, ENTRY_ONCE) && !node->body);
+}
+
+void step_suspend_in_doubt(struct flow *flow, struct node *node)
+{
+    if (node->entry.state != STATE_IN_DOUBT) {
+        node->entry.state = STATE_IN_DOUBT;
+        journal_save(flow, node);
+    }
+    /* `resolve` settles the oldest first, so that is the one to name. */
+    if (flow->doubted && flow->doubted->number < node->number)
+        return;
+    flow->doubted = node;
+
+    bool failed = node->entry.code != ERROR_NONE;
+    char *what = failed ? wording_failure(node) : wording_node(node);
+    decide_suspend(flow, SUSPENSION_IN_DOUBT,
+                   memory_format("a once step is in doubt: %s%s", what,
+                                 failed ? "" : " began, and its run was lost"));
+    free(what);
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* NEVER if there is to be none. */
+static int64_t next_try(const struct flow *flow, const struct node *node)
+{
+    const struct step_policy *policy = &node->policy;
+    const struct entry *entry = &node->entry;
+    if (policy->every != NEVER) {
+        int64_t deadline = clock_after(entry->began, policy->patience);
+        if (flow->now >= deadline)
+            return NEVER;
+        return earlier(earlier(clock_after(flow->now, policy->every), deadline), LIMIT_TIME_MS);
+    }
+    if (entry->tries > policy->retries)
+        return NEVER;
+    uint64_t random = ((flow->options.seed ^ fingerprint(entry)) + (uint64_t)entry->tries) *
+                      UINT64_C(0x9e3779b97f4a7c15);
+    int64_t gap = backoff_delay(policy->backoff, policy->max_backoff, entry->tries, random);
+    return earlier(clock_after(flow->now, gap), LIMIT_TIME_MS);
+}
+
+static void conclude(struct flow *flow, struct node *node, enum state state, struct blob *output)
+{
+    node->entry.until = NEVER;
+    node->entry.tried = 0;
+    node->entry.interruption = node->parent->body->interruption;
+    journal_set_data(node, output);
+    operate_conclude(flow, node, state);
+}
+
+static void try_failed(struct flow *flow, struct node *node, const struct try_end *end)
+{
+    struct entry *entry = &node->entry;
+    char *message = wording_tail(end->message);
+    entry_set_error(entry, ERROR_FAILED, end->status, message);
+    free(message);
+
+    if (entry_has(entry, ENTRY_ONCE) && !end->certain) {
+        journal_set_data(node, end->output);
+        step_suspend_in_doubt(flow, node);
+        return;
+    }
+    if (!end->retry || node->parent->body->interruption || entry_has(entry, ENTRY_ONCE)) {
+        conclude(flow, node, STATE_FAILED, end->output);
+        return;
+    }
+    entry->until = next_try(flow, node);
+    if (entry->until != NEVER) {
+        entry->state = STATE_WAITING;
+        entry->tried = flow->now;
+        node->live = true;
+        journal_save(flow, node);
+        timers_set(&flow->timers, node);
+    } else if (node->policy.every != NEVER) {
+        entry->code = ERROR_TIMEOUT;
+        conclude(flow, node, STATE_TIMED_OUT, end->output);
+    } else {
+        conclude(flow, node, STATE_FAILED, end->output);
+    }
+}
+
+void step_try_ended(struct flow *flow, struct node *node, const struct try_end *end)
+{
+    body_discard(flow, node->body);
+    flow->tries_running--;
+    node->entry.tries++;
+    if (end->status != 0) {
+        try_failed(flow, node, end);
+        return;
+    }
+    entry_set_error(&node->entry, ERROR_NONE, 0, NULL);
+    conclude(flow, node, STATE_COMPLETED, end->output);
+}

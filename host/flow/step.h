@@ -1,0 +1,20 @@
+/* Steps: tries, retries, polling, and `once` steps that end in doubt. */
+#pragma once
+
+#include "host/flow/ask.h"
+
+struct try_end {
+    int64_t status;
+    const char *message;
+    bool retry, certain;
+    struct blob *output;
+};
+
+void step_open(struct flow *flow, struct node *node, const struct ask *ask);
+void step_interrupt(struct flow *flow, struct node *node);
+void step_expire(struct flow *flow, struct node *node);
+void step_try_ended(struct flow *flow, struct node *node, const struct try_end *end);
+
+/* Whether the journal leaves it open if this step had its effect. */
+bool step_in_doubt(const struct node *node);
+void step_suspend_in_doubt(struct flow *flow, struct node *node);

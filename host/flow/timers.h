@@ -1,0 +1,16 @@
+/* The open operations that have a timer, soonest first. */
+#pragma once
+
+#include "host/flow/model.h"
+
+/* Sets, or moves, the node's timer to its entry's `until`. NEVER removes it. */
+void timers_set(struct timers *timers, struct node *node);
+void timers_remove(struct timers *timers, struct node *node);
+
+/* NEVER if there is none. */
+int64_t timers_next(const struct timers *timers);
+
+/* Removes and returns the soonest node whose time has come, or NULL. */
+struct node *timers_pop(struct timers *timers, int64_t now);
+
+void timers_clear(struct timers *timers);

@@ -1,0 +1,108 @@
+#include "host/flow/undo.h"
+
+#include "common/memory.h"
+#include "host/flow/body.h"
+#include "host/flow/decide.h"
+#include "host/flow/finish.h"
+#include "host/flow/journal.h"
+#include "host/flow/operate.h"
+#include "host/flow/wording.h"
+
+#include <stdlib.h>
+
+void undo_register(struct node *node)
+{
+    TAILQ_INSERT_TAIL(&node->parent->undos, node, undo_link);
+}
+
+void undo_hand_over(struct node *from, struct node *to)
+{
+    TAILQ_CONCAT(&to->undos, &from->undos, undo_link);
+}
+
+bool undo_begun(const struct node *node)
+{
+    for (size_t i = node->child_count; i-- > 0;)
+        if (node->children[i]->entry.kind == KIND_UNDO)
+            return true;
+    return false;
+}
+
+static void run_next(struct flow *flow, struct node *node)
+{
+    struct group *group = node->group;
+    if (!group || group->due_count == 0) {
+        if (node->entry.kind == KIND_FINISH)
+            finish_undone(flow, node);
+        else
+            operate_answer(flow, node);
+        return;
+    }
+    const struct node *done = group->due[--group->due_count];
+    struct node *undo = journal_find(flow, node, KIND_UNDO, NULL, done->number);
+    if (!undo) {
+        undo = journal_add(flow, node, KIND_UNDO, done->entry.name, done->number);
+        undo->entry.state = STATE_RUNNING;
+        journal_save(flow, undo);
+    }
+    json_t *directive = json_pack("{ss so}", "do", "undo", "undo", json_deep_copy(done->undo));
+    body_begin(flow, undo, node->caller, directive, done->data);
+}
+
+static void halt(struct flow *flow, struct node *node, enum suspension suspension, char *reason)
+{
+    if (!entry_has(&node->entry, ENTRY_HALTED)) {
+        node->entry.flags |= ENTRY_HALTED;
+        journal_save(flow, node);
+    }
+    decide_suspend(flow, suspension, reason);
+}
+
+/* A failure with nothing to undo goes on outward, where the workflow may yet handle it. */
+static bool stops_for_operator(const struct flow *flow, const struct node *node)
+{
+    return flow->options.suspend_on_error && !flow->cancelled &&
+           node->entry.state == STATE_FAILED &&
+           (node->entry.kind == KIND_FINISH || !TAILQ_EMPTY(&node->undos)) && !undo_begun(node);
+}
+
+static int by_order(const void *a, const void *b)
+{
+    int64_t first = (*(struct node *const *)a)->entry.order;
+    int64_t second = (*(struct node *const *)b)->entry.order;
+    return (first > second) - (first < second);
+}
+
+void undo_run(struct flow *flow, struct node *node)
+{
+    if (stops_for_operator(flow, node)) {
+        halt(flow, node, SUSPENSION_ERROR, wording_failure(node));
+        return;
+    }
+    if (!TAILQ_EMPTY(&node->undos)) {
+        struct group *group = journal_group(node);
+        struct node *done;
+        TAILQ_FOREACH (done, &node->undos, undo_link)
+            *APPEND(group->due, group->due_count) = done;
+        qsort(group->due, group->due_count, sizeof(struct node *), by_order);
+        if (!node->number)
+            journal_save(flow, node);
+    }
+    run_next(flow, node);
+}
+
+void undo_body_ended(struct flow *flow, struct node *undo)
+{
+    const struct body *body = undo->body;
+    if (!entry_ended(&undo->entry)) {
+        char *blame = body->status != 0 ? wording_blame(body) : NULL;
+        entry_set_error(&undo->entry, blame ? ERROR_FAILED : ERROR_NONE, body->status, blame);
+        journal_conclude(flow, undo, blame ? STATE_FAILED : STATE_COMPLETED);
+        undo->parent->live = true;
+        free(blame);
+    }
+    if (undo->entry.state == STATE_COMPLETED)
+        run_next(flow, undo->parent);
+    else
+        halt(flow, undo, SUSPENSION_UNDO_FAILED, wording_failure(undo));
+}

@@ -1,0 +1,181 @@
+#include "host/flow/values.h"
+
+#include "common/memory.h"
+#include "host/flow/journal.h"
+#include "host/flow/operate.h"
+#include "host/flow/parallel.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Which branches of one parallel have used one variable: for each sort of use, the first two, which
+ * is enough to find one other than any given branch. */
+struct users {
+    const struct node *branches[2][2][2]; /* [writes][is covered] */
+};
+
+/* One use, as one of the parallels around it sees it. */
+struct use {
+    const struct node *node;
+    const struct node *branch;
+    bool writes, covered;
+};
+
+static bool covers(const struct entry *scope, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(scope->sync); i++)
+        if (strcmp(json_string_value(json_array_get(scope->sync, i)), name) == 0)
+            return true;
+    return entry_covers_all(scope);
+}
+
+static struct use use_of(const struct node *node)
+{
+    return (struct use){.node = node, .branch = node, .writes = node->entry.kind == KIND_SET};
+}
+
+/* Moves out to the next branch, and returns false at the top. */
+static bool next_branch(struct use *use)
+{
+    const struct node *inner = use->branch;
+    for (const struct node *node = inner->parent; node; inner = node, node = node->parent) {
+        if (node->entry.kind == KIND_BRANCH) {
+            use->branch = node;
+            return true;
+        }
+        /* A scope's undos run after it has let go of its variables. */
+        if (inner->entry.kind != KIND_UNDO && covers(&node->entry, use->node->entry.name))
+            use->covered = true;
+    }
+    return false;
+}
+
+static const struct node *rival_of(const struct use *use)
+{
+    const struct users *users =
+        map_get(&journal_group(use->branch->parent)->shared, use->node->entry.name);
+    for (int writes = !use->writes; users && writes <= 1; writes++)
+        for (int covered = 0; covered <= !use->covered; covered++)
+            for (int i = 0; i < 2; i++)
+                if (users->branches[writes][covered][i] &&
+                    users->branches[writes][covered][i] != use->branch)
+                    return users->branches[writes][covered][i];
+    return NULL;
+}
+
+static void note_use(const struct node *node)
+{
+    for (struct use use = use_of(node); next_branch(&use);) {
+        struct map *shared = &journal_group(use.branch->parent)->shared;
+        struct users *users = map_get(shared, node->entry.name);
+        if (!users) {
+            users = memory_zeroed(sizeof(*users));
+            map_put(shared, node->entry.name, users);
+        }
+        const struct node **first = users->branches[use.writes][use.covered];
+        if (!first[0])
+            first[0] = use.branch;
+        else if (first[0] != use.branch)
+            first[1] = use.branch;
+    }
+}
+
+static bool check_use(struct flow *flow, struct node *node)
+{
+    for (struct use use = use_of(node); next_branch(&use);) {
+        const struct node *rival = rival_of(&use);
+        if (!rival)
+            continue;
+        int64_t a = rival->entry.occurrence;
+        int64_t b = use.branch->entry.occurrence;
+        char *message = memory_format("unsynchronized use of the variable \"%s\" by branch %" PRId64
+                                      " and branch %" PRId64 "; put each use in a scope that is "
+                                      "synchronized on it",
+                                      node->entry.name, a < b ? a : b, a < b ? b : a);
+        int status = error_exit_status(ERROR_UNSYNCHRONIZED);
+        entry_set_error(&node->entry, ERROR_UNSYNCHRONIZED, status, message);
+        parallel_fail(flow, use.branch->parent, ERROR_UNSYNCHRONIZED, status, message);
+        free(message);
+        return false;
+    }
+    return true;
+}
+
+void values_recall_uses(struct flow *flow)
+{
+    for (size_t i = 0; i < flow->journal.record_count; i++) {
+        const struct node *node = flow->journal.records[i];
+        const struct entry *entry = &node->entry;
+        if ((entry->kind == KIND_GET || entry->kind == KIND_SET) &&
+            (entry->state == STATE_COMPLETED || entry->code == ERROR_NOT_FOUND))
+            note_use(node);
+    }
+}
+
+void values_put(struct flow *flow, const char *name, struct blob *value)
+{
+    /* NULL would read as unset. */
+    blob_unref(map_put(&flow->variables, name, value ? blob_ref(value) : blob_copy("", 0)));
+}
+
+void values_write(struct flow *flow, const char *name, struct blob *value)
+{
+    struct changes *changes = &flow->decisions.changes;
+    values_put(flow, name, value);
+    *APPEND(changes->variables, changes->variable_count) =
+        (struct variable){.name = memory_string(name), .value = blob_ref(value)};
+}
+
+static enum state read_value(struct flow *flow, struct node *node, struct group *atomic)
+{
+    const struct node *written = atomic ? map_get(&atomic->written, node->entry.name) : NULL;
+    struct blob *value = written ? written->data : map_get(&flow->variables, node->entry.name);
+    if (!written && !value) {
+        entry_set_error(&node->entry, ERROR_NOT_FOUND, error_exit_status(ERROR_NOT_FOUND),
+                        "the variable is not set");
+        return STATE_FAILED;
+    }
+    journal_set_data(node, value);
+    return STATE_COMPLETED;
+}
+
+static enum state use_value(struct flow *flow, struct node *node, struct group *atomic,
+                            struct blob *value)
+{
+    if (!check_use(flow, node))
+        return STATE_FAILED;
+    note_use(node);
+    if (node->entry.kind == KIND_GET)
+        return read_value(flow, node, atomic);
+    if (atomic)
+        journal_set_data(node, value);
+    else
+        values_write(flow, node->entry.name, value);
+    return STATE_COMPLETED;
+}
+
+void values_open(struct flow *flow, struct node *node, const struct ask *ask)
+{
+    struct entry *entry = &node->entry;
+    struct group *atomic = journal_atomic_around(node);
+    if (entry->state == STATE_NEW)
+        journal_conclude(flow, node, use_value(flow, node, atomic, ask->request->payload));
+
+    if (atomic && entry->kind == KIND_SET && entry->state == STATE_COMPLETED) {
+        const struct node *other = map_get(&atomic->written, entry->name);
+        if (!other || other->number < node->number)
+            map_put(&atomic->written, entry->name, node);
+    }
+    operate_answer(flow, node);
+}
+
+static void release_value(void *value)
+{
+    blob_unref(value);
+}
+
+void values_clear(struct flow *flow)
+{
+    map_clear(&flow->variables, release_value);
+}
