@@ -1,7 +1,7 @@
 #include "activator/application.h"
 
+#include "common/executable.h"
 #include "common/memory.h"
-#include "common/program.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -75,11 +75,11 @@ static int foresee_content(const struct application *application)
 bool application_check(const struct application *application, struct error *error)
 {
     int cause = foresee_file(application->program);
-    if (!cause && !program_check(application->program, error))
+    if (!cause && !executable_check(application->program, error))
         return false;
     if (!cause)
         cause = foresee_content(application);
     if (cause)
-        program_explain(application->program, cause, error);
+        executable_explain(application->program, cause, error);
     return !cause;
 }
