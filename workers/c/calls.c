@@ -30,22 +30,22 @@ static void set_undo(struct rouse *at, struct request *request, rouse_undo *undo
 }
 
 int rouse_step_sized(struct rouse *at, const char *name, rouse_function *function, void *argument,
-                     struct rouse_bytes *output, const struct rouse_step_options *given,
+                     struct rouse_bytes *output, const struct rouse_step_options *options,
                      size_t size)
 {
     struct operation operation = named("step", "the step's name", name);
     struct request *request = &operation.request;
-    struct rouse_step_options options;
-    request_options(request, &options, sizeof(options), given, size);
-    request_flag(request, "once", options.once);
-    if (options.retries)
-        request_integer(request, "retries", options.retries);
-    request_option(request, "backoff", options.backoff);
-    request_option(request, "max_backoff", options.max_backoff);
-    request_option(request, "every", options.every);
-    request_option(request, "for", options.give_up_after);
-    request_text(request, "arguments", options.arguments);
-    set_undo(at, request, options.undo);
+    struct rouse_step_options chosen;
+    request_options(request, &chosen, sizeof(chosen), options, size);
+    request_flag(request, "once", chosen.once);
+    if (chosen.retries)
+        request_integer(request, "retries", chosen.retries);
+    request_option(request, "backoff", chosen.backoff);
+    request_option(request, "max_backoff", chosen.max_backoff);
+    request_option(request, "every", chosen.every);
+    request_option(request, "for", chosen.give_up_after);
+    request_text(request, "arguments", chosen.arguments);
+    set_undo(at, request, chosen.undo);
 
     struct rouse_branch code = {function, argument};
     set_code(&operation, &code, 1);
@@ -101,17 +101,17 @@ int rouse_sleep_until(struct rouse *at, int64_t time)
 }
 
 int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,
-                        struct rouse_bytes *message, const struct rouse_receive_options *given,
+                        struct rouse_bytes *message, const struct rouse_receive_options *options,
                         size_t size)
 {
     struct operation operation = named("receive", "the message's name", name);
-    struct rouse_receive_options options;
-    request_options(&operation.request, &options, sizeof(options), given, size);
+    struct rouse_receive_options chosen;
+    request_options(&operation.request, &chosen, sizeof(chosen), options, size);
     if (timeout != ROUSE_FOREVER)
         request_integer(&operation.request, "timeout", timeout);
-    request_flag(&operation.request, "fresh", options.fresh);
+    request_flag(&operation.request, "fresh", chosen.fresh);
     operation.payload = message;
-    operation.sender = options.sender;
+    operation.sender = chosen.sender;
     return operation_perform(at, &operation);
 }
 
@@ -144,41 +144,41 @@ int rouse_bind(struct rouse *at, const char *key)
 }
 
 int rouse_scope_sized(struct rouse *at, const char *name, rouse_function *function, void *argument,
-                      const struct rouse_scope_options *given, size_t size)
+                      const struct rouse_scope_options *options, size_t size)
 {
     struct operation operation = named("scope", "the scope's name", name);
     struct request *request = &operation.request;
-    struct rouse_scope_options options;
-    request_options(request, &options, sizeof(options), given, size);
-    request_flag(request, "atomic", options.atomic);
-    request_option(request, "timeout", options.timeout);
-    if (options.sync)
-        request_names(request, "sync", "a variable's name", options.sync);
-    set_undo(at, request, options.undo);
+    struct rouse_scope_options chosen;
+    request_options(request, &chosen, sizeof(chosen), options, size);
+    request_flag(request, "atomic", chosen.atomic);
+    request_option(request, "timeout", chosen.timeout);
+    if (chosen.sync)
+        request_names(request, "sync", "a variable's name", chosen.sync);
+    set_undo(at, request, chosen.undo);
 
     struct rouse_branch code = {function, argument};
     set_code(&operation, &code, 1);
     return operation_perform(at, &operation);
 }
 
-static struct operation parallel(const char *name, const struct rouse_parallel_options *given,
+static struct operation parallel(const char *name, const struct rouse_parallel_options *options,
                                  size_t size)
 {
     struct operation operation = named("parallel", "the parallel's name", name);
-    struct rouse_parallel_options options;
-    request_options(&operation.request, &options, sizeof(options), given, size);
-    request_flag(&operation.request, "any", options.any);
+    struct rouse_parallel_options chosen;
+    request_options(&operation.request, &chosen, sizeof(chosen), options, size);
+    request_flag(&operation.request, "any", chosen.any);
     request_option(&operation.request, "limit",
-                   options.limit < LIMIT_BRANCHES ? (int64_t)options.limit : 0);
+                   chosen.limit < LIMIT_BRANCHES ? (int64_t)chosen.limit : 0);
     operation.parallel = true;
-    operation.winner = options.winner;
+    operation.winner = chosen.winner;
     return operation;
 }
 
 int rouse_parallel_sized(struct rouse *at, const char *name, const struct rouse_branch *branches,
-                         size_t count, const struct rouse_parallel_options *given, size_t size)
+                         size_t count, const struct rouse_parallel_options *options, size_t size)
 {
-    struct operation operation = parallel(name, given, size);
+    struct operation operation = parallel(name, options, size);
     request_integer(&operation.request, "count", (int64_t)count);
     operation.branch_count = count;
     if (count > 0 && count <= LIMIT_BRANCHES)
@@ -188,9 +188,9 @@ int rouse_parallel_sized(struct rouse *at, const char *name, const struct rouse_
 
 int rouse_each_sized(struct rouse *at, const char *name, struct rouse_bytes lines,
                      rouse_function *function, void *argument,
-                     const struct rouse_parallel_options *given, size_t size)
+                     const struct rouse_parallel_options *options, size_t size)
 {
-    struct operation operation = parallel(name, given, size);
+    struct operation operation = parallel(name, options, size);
     request_flag(&operation.request, "each", true);
     request_lines(&operation.request, lines);
 
@@ -200,29 +200,29 @@ int rouse_each_sized(struct rouse *at, const char *name, struct rouse_bytes line
 }
 
 int rouse_start_sized(struct rouse *at, const char *type, struct rouse_bytes input,
-                      struct rouse_id *id, const struct rouse_start_options *given, size_t size)
+                      struct rouse_id *id, const struct rouse_start_options *options, size_t size)
 {
-    struct operation operation = {.request = request_start("start", type, input, given, size),
+    struct operation operation = {.request = request_start("start", type, input, options, size),
                                   .allowed_in_step = true,
                                   .instance = id};
     return operation_perform(at, &operation);
 }
 
 int rouse_call_sized(struct rouse *at, const char *type, struct rouse_bytes input,
-                     struct rouse_bytes *result, const struct rouse_start_options *given,
+                     struct rouse_bytes *result, const struct rouse_start_options *options,
                      size_t size)
 {
-    struct operation operation = {.request = request_start("call", type, input, given, size),
+    struct operation operation = {.request = request_start("call", type, input, options, size),
                                   .payload = result};
     return operation_perform(at, &operation);
 }
 
 int rouse_send_sized(struct rouse *at, const char *instance, const char *name,
-                     struct rouse_bytes data, const struct rouse_send_options *given, size_t size)
+                     struct rouse_bytes data, const struct rouse_send_options *options, size_t size)
 {
-    struct operation operation = {.request = request_send(instance, name, data, given, size),
+    struct operation operation = {.request = request_send(instance, name, data, options, size),
                                   .allowed_in_step = true,
-                                  .instance = given ? given->receiver : NULL};
+                                  .instance = options ? options->receiver : NULL};
     return operation_perform(at, &operation);
 }
 

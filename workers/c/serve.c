@@ -72,14 +72,14 @@ static bool serve(const struct rouse_workflow *workflows, size_t count,
 }
 
 int rouse_serve_sized(const struct rouse_workflow *workflows, size_t count,
-                      const struct rouse_serve_options *given, size_t size)
+                      const struct rouse_serve_options *options, size_t size)
 {
     struct request check = {0};
-    struct rouse_serve_options options;
-    request_options(&check, &options, sizeof(options), given, size);
+    struct rouse_serve_options chosen;
+    request_options(&check, &chosen, sizeof(chosen), options, size);
 
     struct error error = {0};
-    bool retired = request_check(&check, &error) && serve(workflows, count, &options, &error);
+    bool retired = request_check(&check, &error) && serve(workflows, count, &chosen, &error);
     request_clear(&check);
     if (retired)
         return ROUSE_OK;
