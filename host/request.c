@@ -3,10 +3,10 @@
 #include "common/field.h"
 #include "common/memory.h"
 #include "host/access.h"
-#include "host/control.h"
 #include "host/inspect.h"
 #include "host/intake.h"
 #include "host/status.h"
+#include "host/steer.h"
 #include "host/token.h"
 #include "host/waiter.h"
 #include "host/worker.h"
@@ -21,16 +21,16 @@ struct request_kind {
 };
 
 static const struct request_kind kinds[] = {
-    {"start", intake_start},          {"send", intake_send},
-    {"wait", waiter_request},         {"show", inspect_show},
-    {"list", inspect_list},           {"history", inspect_history},
-    {"variable", inspect_variable},   {"suspend", control_suspend},
-    {"resume", control_resume},       {"cancel", control_cancel},
-    {"terminate", control_terminate}, {"delete", control_delete},
-    {"unload", control_unload},       {"wake", control_wake},
-    {"resolve", control_resolve},     {"recover", control_recover},
-    {"status", status_request},       {"health", status_health, .open_to_all = true},
-    {"register", worker_register},    {"pong", worker_pong},
+    {"start", intake_start},        {"send", intake_send},
+    {"wait", waiter_request},       {"show", inspect_show},
+    {"list", inspect_list},         {"history", inspect_history},
+    {"variable", inspect_variable}, {"suspend", steer_suspend},
+    {"resume", steer_resume},       {"cancel", steer_cancel},
+    {"terminate", steer_terminate}, {"delete", steer_delete},
+    {"unload", steer_unload},       {"wake", steer_wake},
+    {"resolve", steer_resolve},     {"recover", steer_recover},
+    {"status", status_request},     {"health", status_health, .open_to_all = true},
+    {"register", worker_register},  {"pong", worker_pong},
     {"ended", token_ended},
 };
 

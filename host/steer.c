@@ -1,4 +1,4 @@
-#include "host/control.h"
+#include "host/steer.h"
 
 #include "common/field.h"
 #include "common/memory.h"
@@ -30,12 +30,12 @@ static void control(struct call *call, const struct frame *request, enum store_c
     storage_submit(call->host, op, on_controlled, call);
 }
 
-void control_suspend(struct call *call, const struct frame *request)
+void steer_suspend(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_SUSPEND);
 }
 
-void control_resume(struct call *call, const struct frame *request)
+void steer_resume(struct call *call, const struct frame *request)
 {
     bool accept = false;
     struct error error;
@@ -45,32 +45,32 @@ void control_resume(struct call *call, const struct frame *request)
         call_fail(call, &error);
 }
 
-void control_cancel(struct call *call, const struct frame *request)
+void steer_cancel(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_CANCEL);
 }
 
-void control_terminate(struct call *call, const struct frame *request)
+void steer_terminate(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_TERMINATE);
 }
 
-void control_delete(struct call *call, const struct frame *request)
+void steer_delete(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_DELETE);
 }
 
-void control_unload(struct call *call, const struct frame *request)
+void steer_unload(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_UNLOAD);
 }
 
-void control_wake(struct call *call, const struct frame *request)
+void steer_wake(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_WAKE);
 }
 
-void control_resolve(struct call *call, const struct frame *request)
+void steer_resolve(struct call *call, const struct frame *request)
 {
     const json_t *done = json_object_get(request->header, "done");
     if (json_is_boolean(done))
@@ -89,7 +89,7 @@ static void on_recovered(struct store_op *op, void *context)
         call_fail(context, &op->error);
 }
 
-void control_recover(struct call *call, const struct frame *request)
+void steer_recover(struct call *call, const struct frame *request)
 {
     (void)request;
     storage_submit(call->host, store_op_new(STORE_RECLAIM), on_recovered, call);
