@@ -17,10 +17,11 @@ char *rundir_default(void)
     return memory_format("/tmp/rouse-%u", geteuid());
 }
 
-static bool is_own_folder(const char *path)
+/* Anybody can make /tmp/rouse-UID, and would then receive this user's requests. */
+static bool is_foreign(const char *folder)
 {
     struct stat status;
-    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+    return lstat(folder, &status) == 0 && status.st_uid != geteuid();
 }
 
 char *rundir_find_socket(void)
@@ -32,9 +33,9 @@ char *rundir_find_socket(void)
 
     char *folder = rundir_default();
     char *own = memory_format("%s/" RUNDIR_SOCKET, folder);
-    bool usable = is_own_folder(folder) && access(own, F_OK) == 0;
+    bool foreign = is_foreign(folder);
     free(folder);
-    if (usable || access(system_socket, F_OK) != 0)
+    if (!foreign && (access(own, F_OK) == 0 || access(system_socket, F_OK) != 0))
         return own;
     free(own);
     return memory_string(system_socket);

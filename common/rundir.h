@@ -10,6 +10,6 @@
 char *rundir_default(void);
 
 /* The socket that a client should use, as a new string: $ROUSE_SOCKET, else this user's default if
- * it exists in a folder that the user owns, else root's if that exists, else this user's default.
- */
+ * it exists, else root's if that exists, else this user's default. A default folder that another
+ * user owns is never chosen. */
 char *rundir_find_socket(void);

@@ -13,6 +13,8 @@ struct pass {
     char *out;
     unsigned line;
     char *comma;             /* in the output, while it is the last token */
+    char previous;           /* the first character of the last token */
+    bool after_item;         /* that token is a string in a list */
     unsigned runaway_line;   /* of the first string that goes on past its line */
     unsigned complaint_line; /* one complaint about a line is enough */
     struct mistakes *mistakes;
@@ -99,6 +101,12 @@ static void copy_token(struct pass *pass)
     if (pass->comma && (first == ')' || first == ']'))
         *pass->comma = ' ';
     pass->comma = first == ',' ? pass->out : NULL;
+
+    /* libconfig would join the two into one item. */
+    if (first == '"' && pass->after_item && !pass->runaway_line)
+        complain(pass, pass->line, "a comma is missing between two items of a list");
+    pass->after_item = first == '"' && pass->previous && strchr("[(,", pass->previous);
+    pass->previous = first;
 
     if (opens_with(pass, "@include"))
         complain(pass, pass->line, "@include is not supported; put the settings in this file");

@@ -1,6 +1,6 @@
 /* Rewrites a config's text so that libconfig 1.5 reads what its author meant. That version refuses
- * a trailing comma, wraps large numbers to 32 bits, and silently drops whatever follows an unclosed
- * comment or string. Every line keeps its number. */
+ * a trailing comma, wraps large numbers to 32 bits, joins list items that lack a comma, and drops
+ * whatever follows an unclosed comment or string. Every line keeps its number. */
 #pragma once
 
 #include "config/mistakes.h"

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef ROUSE_SANITIZE
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
@@ -59,8 +63,14 @@ static char *read_text(const char *path, struct mistakes *mistakes)
         mistakes_add(mistakes, 0, "cannot read the config: %m");
         return NULL;
     }
-    char *bytes = memory_resize(NULL, LIMIT_CONFIG_BYTES + 1); /* untouched pages cost nothing */
-    size_t size = fread(bytes, 1, LIMIT_CONFIG_BYTES + 1, file);
+    char *bytes = NULL;
+    size_t size = 0;
+    for (size_t room = BUFSIZ; size <= LIMIT_CONFIG_BYTES; room *= 2) {
+        bytes = memory_resize(bytes, room);
+        size += fread(bytes + size, 1, room - size, file);
+        if (size < room)
+            break;
+    }
     char *text = NULL;
     if (ferror(file))
         mistakes_add(mistakes, 0, "cannot read the config: %m");
@@ -94,6 +104,19 @@ static void report_syntax(const config_t *tree, const char *text, struct mistake
                  length < QUOTED_BYTES ? (int)length : QUOTED_BYTES, text, remedy);
 }
 
+static bool parse(config_t *tree, const char *text)
+{
+#ifdef ROUSE_SANITIZE
+    /* libconfig 1.5 leaks the string at which it finds a syntax error. */
+    __lsan_disable();
+    bool parsed = config_read_string(tree, text);
+    __lsan_enable();
+    return parsed;
+#else
+    return config_read_string(tree, text);
+#endif
+}
+
 bool source_read(const char *path, config_t *tree, struct mistakes *mistakes)
 {
     char *text = read_text(path, mistakes);
@@ -101,7 +124,7 @@ bool source_read(const char *path, config_t *tree, struct mistakes *mistakes)
         return false;
     size_t earlier = mistakes->count;
     char *prepared = prepare_text(text, mistakes);
-    if (mistakes->count == earlier && !config_read_string(tree, prepared))
+    if (mistakes->count == earlier && !parse(tree, prepared))
         report_syntax(tree, text, mistakes);
     free(prepared);
     free(text);

@@ -1,0 +1,10 @@
+rouse_unit_test(common
+    SOURCES
+        test_containers.c
+        test_error.c
+        test_frame.c
+        test_request.c
+        test_rundir.c
+        test_text.c
+        test_time.c
+    LIBRARIES rouse_common Threads::Threads)
