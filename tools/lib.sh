@@ -58,7 +58,7 @@ need_to_build() {
 
 need_to_test() {
     need_to_build libcriterion-dev python3-pytest python3-pytest-xdist curl sqlite3 procps \
-        tzdata "$@"
+        tzdata faketime strace "$@"
 }
 
 # build FLAVOUR [TARGET...]: installs what it needs, builds, and leaves the folder in $BUILD.
