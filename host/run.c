@@ -61,7 +61,8 @@ void run_mark(struct run *run)
     if (run->marked)
         return;
     run->marked = true;
-    TAILQ_INSERT_TAIL(&run->host->runs->marked, run_ref(run), in_marked);
+    run_ref(run);
+    TAILQ_INSERT_TAIL(&run->host->runs->marked, run, in_marked);
 }
 
 static void mark_entry(const char *key, void *run, void *context)
