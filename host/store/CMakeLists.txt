@@ -14,13 +14,13 @@ add_library(rouse_store STATIC
     operation.c
     store.c
     rules/claim.c
-    rules/control.c
     rules/demand.c
     rules/ending.c
     rules/inbox.c
-    rules/inspect.c
+    rules/intervention.c
     rules/list.c
     rules/owner.c
+    rules/reading.c
     rules/save.c
     rules/send.c
     rules/show.c

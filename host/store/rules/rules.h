@@ -6,12 +6,12 @@
 
 void start_operation(struct transaction *tx);
 void send_operation(struct transaction *tx);
-void control_operation(struct transaction *tx);
+void intervention_operation(struct transaction *tx);
 
 void show_operation(struct transaction *tx);
 void list_operation(struct transaction *tx);
-void inspect_history(struct transaction *tx);
-void inspect_variable(struct transaction *tx);
+void reading_history(struct transaction *tx);
+void reading_variable(struct transaction *tx);
 
 void demand_count(struct transaction *tx);
 void demand_detect(struct transaction *tx);

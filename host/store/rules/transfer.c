@@ -2,8 +2,8 @@
 
 #include "common/limits.h"
 #include "common/memory.h"
-#include "host/store/rules/control.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/intervention.h"
 #include "host/store/rules/send.h"
 #include "host/store/rules/start.h"
 
@@ -109,7 +109,7 @@ static bool cancel(struct progress *progress, const struct action *action)
     if (!state_find(progress->tx, action->name, &child, &missing))
         return true;
     if (child.parent == progress->source->row && !state_finished(&child)) {
-        control_cancel(progress->tx, &child);
+        intervention_cancel(progress->tx, &child);
         state_event(progress->tx, &child, "cancel", progress->source->id);
         state_write(progress->tx, &child);
     }

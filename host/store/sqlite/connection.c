@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -65,6 +66,22 @@ static int wait_for_lock(void *context, int tries)
     return clock_monotonic() - connection->waiting_since < connection->patience;
 }
 
+/* Makes the folders that lead to `path`, durably: SQLite syncs only the last. */
+static bool make_folders(const char *path)
+{
+    char *copy = memory_string(path);
+    char *folder = dirname(copy);
+    bool made = access(folder, F_OK) == 0;
+    if (!made && make_folders(folder) && (mkdir(folder, 0700) == 0 || errno == EEXIST)) {
+        int parent = open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        made = parent >= 0 && fsync(parent) == 0;
+        if (parent >= 0)
+            close(parent);
+    }
+    free(copy);
+    return made;
+}
+
 /* An existing file is never opened here: closing it would drop the locks that SQLite holds. */
 static bool provide_file(const struct connection *connection, struct error *error)
 {
@@ -74,7 +91,7 @@ static bool provide_file(const struct connection *connection, struct error *erro
             return fail(connection, ERROR_INVALID, "it is not a regular file", error);
         if (eaccess(connection->path, R_OK | W_OK) == 0)
             return true;
-    } else if (errno == ENOENT && !connection->opened) {
+    } else if (errno == ENOENT && !connection->opened && make_folders(connection->path)) {
         int fd = open(connection->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
         if (fd >= 0 && close(fd) == 0)
             return true;

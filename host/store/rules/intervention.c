@@ -1,4 +1,4 @@
-#include "host/store/rules/control.h"
+#include "host/store/rules/intervention.h"
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -84,7 +84,7 @@ static bool accept_changes(struct transaction *tx, struct state *state)
     return true;
 }
 
-void control_cancel(struct transaction *tx, struct state *state)
+void intervention_cancel(struct transaction *tx, struct state *state)
 {
     if (state->at.suspension == SUSPENSION_UNDO_FAILED)
         inbox_deliver(tx, state, (struct mail){.kind = MAIL_RETRY});
@@ -98,7 +98,7 @@ void control_cancel(struct transaction *tx, struct state *state)
 
 static bool cancel(struct transaction *tx, struct state *state)
 {
-    control_cancel(tx, state);
+    intervention_cancel(tx, state);
     return true;
 }
 
@@ -183,7 +183,7 @@ static const struct {
     [COMMAND_RESOLVE_AGAIN] = {"resolve_again", resolve},
 };
 
-void control_operation(struct transaction *tx)
+void intervention_operation(struct transaction *tx)
 {
     const struct store_control *control = &tx->op->control;
     struct state state;

@@ -1,0 +1,168 @@
+/* Show, list, history, variables and counts. */
+#include "tests/unit/store/fixture.h"
+
+#include <string.h>
+
+TestSuite(looking, .init = fixture_setup, .fini = fixture_teardown);
+
+static struct store_list *list(struct store_list filter)
+{
+    struct store_op *op = store_op_new(STORE_LIST);
+    op->list = filter;
+    op->list.type = memory_string(filter.type);
+    op->list.labels = json_deep_copy(filter.labels);
+    return &must(op)->list;
+}
+
+/* Reads it two at a time, and checks the count. Every id is one letter. */
+static void assert_listed(struct store_list filter, const char *expected)
+{
+    char ids[32] = "";
+    size_t count = 0;
+    filter.limit = 2;
+    do {
+        const struct store_list *page = list(filter);
+        cr_assert_leq(json_array_size(page->instances), 2);
+        for (size_t i = 0; i < json_array_size(page->instances); i++)
+            ids[count++] = text_of(json_object_get(json_array_get(page->instances, i), "id"))[0];
+        filter.after = page->next;
+    } while (filter.after);
+    cr_assert_str_eq(ids, expected, "listed %s, not %s", ids, expected);
+    filter.count_only = true;
+    cr_assert_eq(list(filter)->count, (int64_t)count);
+    json_decref(filter.labels);
+}
+
+static void start_labelled(const char *type, const char *id, json_t *labels)
+{
+    struct store_op *op = store_op_new(STORE_START);
+    op->start.start = start_of(type, id, "");
+    op->start.start.labels = labels;
+    must(op);
+}
+
+Test(looking, show_describes_a_loaded_instance_in_full)
+{
+    start_labelled("job", "a", json_pack("{s:s}", "team", "ops"));
+    struct run run = load("w");
+    pass(1000);
+    must(send_op("a", "other", "12345"));
+    struct store_op *save = wait_op(&run, "go", EPOCH + DAY);
+    save->save.release = RELEASE_NONE;
+    must(save);
+    json_t *expected = json_loads(
+        "{\"id\":\"a\",\"type\":\"job\",\"status\":\"idle\",\"reason\":null,\"suspension\":null,"
+        "\"created\":\"2027-01-15T08:00:00.000Z\",\"updated\":\"2027-01-15T08:00:01.000Z\","
+        "\"finished\":null,\"next_timer\":\"2027-01-16T08:00:00.000Z\",\"waiting_for\":[\"go\"],"
+        "\"labels\":{\"team\":\"ops\"},\"parent\":null,\"address\":{\"activation\":\"spawn\","
+        "\"site\":\"default\",\"application\":\".\",\"service\":\"v1\",\"kind\":\"worker\"},"
+        "\"owner\":{\"id\":\"w\",\"machine\":\"alpha\",\"expires\":\"2027-01-15T08:00:30.000Z\"},"
+        "\"fence\":1,\"attempts\":1,\"unread\":1,\"pending\":null,\"keys\":[],\"variables\":[],"
+        "\"inbox\":[{\"name\":\"other\",\"sender\":\"tester\",\"size\":5,"
+        "\"sent\":\"2027-01-15T08:00:01.000Z\"}]}",
+        0, NULL);
+    const char *shown = text_of(must(show_op("a"))->show.description);
+    cr_assert_str_eq(shown, text_of(expected), "%s", shown);
+    json_decref(expected);
+}
+
+Test(looking, a_list_pages_in_order_of_creation_under_every_filter)
+{
+    assert_listed((struct store_list){0}, "");
+    start_labelled("job", "e", json_pack("{s:s,s:s}", "x", "1", "y", "2"));
+    start_labelled("other", "d", json_pack("{s:s}", "x", "1"));
+    start_labelled("job", "c", json_pack("{s:s,s:s}", "x", "1", "y", "3"));
+    start_labelled("job", "b", NULL);
+    start_labelled("other", "a", json_pack("{s:s,s:s}", "y", "2", "x", "1"));
+    must(command_op(COMMAND_TERMINATE, "c"));
+
+    assert_listed((struct store_list){0}, "edcba");
+    assert_listed((struct store_list){.type = "job"}, "ecb");
+    assert_listed((struct store_list){.type = "none"}, "");
+    assert_listed((struct store_list){.by_status = true, .status = INSTANCE_EXECUTING}, "edba");
+    assert_listed((struct store_list){"job", true, INSTANCE_TERMINATED}, "c");
+    assert_listed((struct store_list){.labels = json_pack("{s:s}", "x", "1")}, "edca");
+    assert_listed((struct store_list){.labels = json_pack("{s:s,s:s}", "x", "1", "y", "2")}, "ea");
+    assert_listed(
+        (struct store_list){"job", true, INSTANCE_EXECUTING, json_pack("{s:s}", "x", "1")}, "e");
+    assert_listed((struct store_list){.runnable = true, .labels = json_pack("{s:s}", "y", "2")},
+                  "ea");
+}
+
+Test(looking, runnable_activatable_and_expired_follow_timers_and_leases)
+{
+    struct run sleeper = start_and_load("s", "w");
+    must(wait_op(&sleeper, NULL, EPOCH + LEASE));
+    start_and_load("l", "w");
+    must(start_op("r", ""));
+    start_labelled("other", "o", NULL);
+    assert_listed((struct store_list){.runnable = true}, "ro");
+    assert_listed((struct store_list){.activatable = true}, "o");
+    assert_listed((struct store_list){.expired = true}, "");
+
+    struct store *alpha = store;
+    store = open_as("beta");
+    assert_listed((struct store_list){.activatable = true}, "ro");
+    store = alpha;
+    pass(LEASE);
+    assert_listed((struct store_list){.runnable = true}, "slro");
+    assert_listed((struct store_list){.activatable = true}, "slro");
+    assert_listed((struct store_list){.expired = true}, "l");
+}
+
+Test(looking, history_pages_by_count_and_by_size)
+{
+    struct run run = start_and_load("a", "w");
+    char *large = memory_format("%200000s", "");
+    for (int number = 1; number <= 5; number++)
+        must(step_op(&run, number, number <= 2 ? large : ""));
+    free(large);
+    const struct store_history *first = history("a");
+    cr_assert(first->record_count == 2 && first->more && first->events);
+
+    struct store_op *op = store_op_new(STORE_HISTORY);
+    op->history = (struct store_history){memory_string("a"), .after = 3, .limit = 2};
+    const struct store_history *last = &must(op)->history;
+    cr_assert(last->record_count == 2 && !last->more && !last->events);
+    cr_assert_eq(last->records[0].number, 4);
+}
+
+Test(looking, the_newest_thousand_events_are_kept)
+{
+    start_and_load("a", "w");
+    for (int i = 0; i < 1000; i++)
+        submit(command_op(COMMAND_WAKE, "a"));
+    must(drop_op("w"));
+    const json_t *events = history("a")->events;
+    cr_assert_eq(json_array_size(events), 1000);
+    cr_assert_str_eq(text_of(json_array_get(events, 999)),
+                     "{\"at\":\"2027-01-15T08:00:00.000Z\",\"detail\":\"killed by SIGSEGV\","
+                     "\"event\":\"crashed\"}");
+}
+
+Test(looking, an_empty_variable_is_not_an_unset_one)
+{
+    struct run run = start_and_load("a", "w");
+    struct store_op *save = step_op(&run, 1, "");
+    APPEND(save->save.changes.variables, save->save.changes.variable_count)->name = strdup("x");
+    must(save);
+    for (char name[] = "x"; name[0] <= 'y'; name[0]++) {
+        struct store_op *get = store_op_new(STORE_GET);
+        get->get = (struct store_get){memory_string("a"), memory_string(name)};
+        cr_assert_eq(outcome(get), name[0] == 'x' ? ERROR_NONE : ERROR_NOT_FOUND);
+    }
+}
+
+Test(looking, counts_leave_out_what_an_operator_suspended)
+{
+    struct run run = start_and_load("a", "w");
+    must(suspend_op(&run, SUSPENSION_CHANGED_CODE));
+    must(start_op("b", ""));
+    must(command_op(COMMAND_SUSPEND, "b"));
+    must(start_op("c", ""));
+    struct store_op *newer = start_op("d", "");
+    newer->start.start.address.service[1] = '2';
+    must(newer);
+    cr_assert_str_eq(text_of(must(store_op_new(STORE_COUNTS))->counts.types),
+                     "{\"job\":{\"runnable\":2,\"suspended\":1}}");
+}
