@@ -1,0 +1,72 @@
+"""librouse's client, driven through tests/workers/client.c."""
+
+import subprocess
+
+import pytest
+
+from c_programs import declare
+from harness import BUILD, PATIENCE
+
+
+@pytest.fixture
+def daemon(box):
+    declare(box, "echo", "bound", "retries", "once")
+    return box.daemon()
+
+
+@pytest.fixture
+def ask(box, daemon):
+    """Gives one line to a client that lasts for the whole test."""
+    client = box.spawn([BUILD / "tests/c-client"], {"ROUSE_SOCKET": str(daemon.socket)},
+                       stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def answer(line):
+        print(line, file=client.stdin, flush=True)
+        return client.stdout.readline().rstrip("\n")
+
+    yield answer
+    client.stdin.close()
+    assert client.wait(PATIENCE) == 0
+
+
+def test_it_starts_sends_and_waits(ask):
+    assert ask("start bound a") == "0||a"
+    assert ask("wait a 1").startswith("124|timeout|")
+    assert ask("send a go hello") == "0||a"
+    assert ask("wait a") == "0||hello"
+    assert ask("send a go hello") == "0||a", "a repeated dedupe key succeeds after the end"
+
+
+def test_a_call_gives_the_result_and_a_start_makes_an_id(ask):
+    assert ask("call echo - marco") == "0||marco"
+    made = ask("start echo - polo").removeprefix("0||")
+    assert ask(f"wait {made}") == "0||polo"
+
+
+def test_a_keyed_send_can_start_its_receiver(ask):
+    made = ask("send-key bound customer-7 hello").removeprefix("0||")
+    assert ask(f"wait {made}") == "0||hello"
+
+
+@pytest.mark.parametrize("line, opening, cause", [
+    ("call retries - final", "1|failed|", "no such account"),
+    ("call once", "1|suspended|", "flaky"),
+    ("call nonesuch", "4|not_found|", "nonesuch"),
+    ("wait nobody", "4|not_found|", "nobody"),
+    ("wait -", "2|invalid|", "the instance id"),
+    ("start echo \x01", "2|invalid|", "control"),
+])
+def test_a_failure_names_its_cause_and_the_client_goes_on(ask, line, opening, cause):
+    answer = ask(line)
+    assert answer.startswith(opening) and cause in answer
+    assert ask("call echo - still") == "0||still"
+
+
+def test_it_connects_again_after_the_daemon_restarts(ask, daemon):
+    assert ask("call echo a first") == "0||first"
+    daemon.restart()
+    assert ask("wait a") == "0||first"
+    assert daemon.stop() == 0
+    assert ask("wait a").startswith("3|unavailable|")
+    daemon.up()
+    assert ask("wait a") == "0||first"
