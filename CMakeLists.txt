@@ -21,9 +21,7 @@ if(ROUSE_TESTS)
 endif()
 
 foreach(part common config host/flow host/store host activator workers/c workers/script cli examples)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-        add_subdirectory(${part})
-    endif()
+    add_subdirectory(${part})
 endforeach()
 
 if(ROUSE_TESTS)
