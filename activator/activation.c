@@ -13,6 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* How long a killed worker may take to die before its descendants are killed all the same. */
+#define HEAD_START_MS 500
+
 struct activation *activation_new(const struct activation_setup *setup, struct target *target,
                                   const char *secret)
 {
@@ -151,6 +154,11 @@ void activation_time_out(struct activation *activation)
 {
     const struct target *target = activation->target;
     char text[DURATION_TEXT_SIZE];
+    if (activation->killed) {
+        containment_kill_cell(activation->cell);
+        activation->due = NEVER;
+        return;
+    }
     if (activation->retired) {
         log_warning("%s: killing worker %d, which was told to go and has not", target->address.type,
                     activation->process.pid);
@@ -171,14 +179,14 @@ void activation_kill(struct activation *activation, const char *reason, bool bla
         return;
     activation->killed = true;
     activation->blameless = blameless;
-    activation->due = NEVER;
     explain(activation, memory_string(reason));
     if (waiting) {
         activation_finish(activation, 0);
         return;
     }
-    containment_kill_cell(activation->cell);
+    /* The worker goes first: if the host saw a step die before it, it would blame the instance. */
     spawn_kill(&activation->process);
+    activation->due = clock_monotonic() + HEAD_START_MS;
 }
 
 static char *describe_early_end(const struct activation *activation, const char *end, int status)

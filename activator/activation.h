@@ -32,7 +32,7 @@ struct activation {
     struct spawned process;
     char *cell;
     uint64_t round;
-    int64_t due; /* when start_timeout or stop_timeout passes */
+    int64_t due; /* when to call activation_time_out() */
     int64_t reaped_at;
     bool retired, killed, blameless, lingering;
     bool failed_to_start;

@@ -122,11 +122,12 @@ static int64_t enforce_deadline(struct roster *roster, int64_t now)
         return roster->deadline;
     struct activation *activation;
     TAILQ_FOREACH (activation, &roster->activations, in_roster) {
-        if (activation->state != ACTIVATION_READY || activation->killed)
+        if (activation->state != ACTIVATION_READY)
             continue;
-        log_warning("%s: killing worker %d, whose lease was not renewed in time",
-                    activation->target->address.type, activation->process.pid);
         activation_kill(activation, "its lease was not renewed in time", true);
+        containment_kill_cell(activation->cell);
+        log_warning("%s: killed worker %d, whose lease was not renewed in time",
+                    activation->target->address.type, activation->process.pid);
     }
     roster->deadline = NEVER;
     return NEVER;
