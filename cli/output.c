@@ -75,9 +75,13 @@ void output_line(const char *text)
 
 void output_json(const json_t *value)
 {
-    /* JSON itself escapes only the first 32 control characters. */
-    json_dumpf(value, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
-    putchar('\n');
+    /* JSON itself escapes only the first 32 control characters, and ASCII leaves DEL. */
+    char *text = json_dumps(value, JSON_COMPACT | JSON_ENSURE_ASCII);
+    for (char *rest = text; rest;) {
+        fputs(strsep(&rest, "\x7f"), stdout);
+        fputs(rest ? "\\u007F" : "\n", stdout);
+    }
+    free(text);
 }
 
 const char *output_field(const json_t *object, const char *key)
