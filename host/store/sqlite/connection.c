@@ -14,13 +14,15 @@
 
 enum {
     LOCK_POLL_US = 250,
+    CHECKPOINT_PAGES = 4000,
+    CHECKPOINT_RETRY_PAGES = 1000,
+    CHECKPOINT_PATIENCE_MS = 100,
 };
 
 /* A daemon killed between a write and its sync leaves a commit that can be read but is not on
  * disk. The checkpoint syncs it before anything is answered from it. */
 static const char settings[] = "PRAGMA synchronous = FULL;"
                                "PRAGMA journal_mode = WAL;"
-                               "PRAGMA wal_autocheckpoint = 4000;"
                                "PRAGMA journal_size_limit = 33554432;"
                                "PRAGMA temp_store = MEMORY;"
                                "PRAGMA secure_delete = OFF;"
@@ -64,6 +66,22 @@ static int wait_for_lock(void *context, int tries)
         connection->waiting_since = clock_monotonic();
     usleep(LOCK_POLL_US);
     return clock_monotonic() - connection->waiting_since < connection->patience;
+}
+
+/* SQLite's own checkpoints let other writers in, so the log of two busy daemons never starts over.
+ * This one holds them off. If it fails, as beside a long reader, the commit still stands. */
+static int checkpoint(void *context, sqlite3 *db, const char *name, int pages)
+{
+    struct connection *connection = context;
+    if (pages < CHECKPOINT_PAGES) {
+        connection->checkpoint_tried = 0;
+    } else if (abs(pages - connection->checkpoint_tried) >= CHECKPOINT_RETRY_PAGES) {
+        connection->checkpoint_tried = pages;
+        connection->patience = CHECKPOINT_PATIENCE_MS;
+        if (sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_RESTART, NULL, NULL) == SQLITE_OK)
+            connection->checkpoint_tried = 0;
+    }
+    return SQLITE_OK;
 }
 
 /* Makes the folders that lead to `path`, durably: SQLite syncs only the last. */
@@ -122,6 +140,7 @@ static int prepare_file(struct connection *connection, struct error *refusal)
 {
     sqlite3 *db = connection->db;
     sqlite3_busy_handler(db, wait_for_lock, connection);
+    sqlite3_wal_hook(db, checkpoint, connection);
     /* Closing must not fold another program's log into its database. */
     sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, (int)has_log(connection), NULL);
     int version = 0;

@@ -12,6 +12,7 @@ struct connection {
     bool opened; /* at some time, so that a file that vanishes is not replaced by an empty one */
     int64_t patience; /* how long to wait for a lock */
     int64_t waiting_since;
+    int checkpoint_tried; /* the length of the log when a checkpoint last failed, or 0 */
 };
 
 /* ERROR_INVALID for a file that must not be used, else ERROR_UNAVAILABLE. */

@@ -123,18 +123,10 @@ Test(mail, after_the_end_a_send_is_refused_but_a_duplicate_succeeds)
 Test(mail, a_full_inbox_refuses_more)
 {
     must(start_op("a", ""));
-    char *data;
-    struct blob *large = blob_reserve(LIMIT_PAYLOAD_BYTES, &data);
-    memset(data, 0, LIMIT_PAYLOAD_BYTES);
-    for (size_t i = 0; i < LIMIT_INBOX_BYTES / LIMIT_PAYLOAD_BYTES; i++) {
-        struct store_op *op = send_op("a", "go", "");
-        blob_unref(op->send.send.data);
-        op->send.send.data = blob_ref(large);
-        must(op);
-    }
-    blob_unref(large);
-    cr_assert_eq(outcome(send_op("a", "go", "x")), ERROR_LIMIT);
-    assert_field("a", "unread", "16");
+    for (int i = 0; i < LIMIT_INBOX_MESSAGES; i++)
+        submit(send_op("a", "go", ""));
+    cr_assert_eq(outcome(send_op("a", "go", "")), ERROR_LIMIT);
+    assert_field("a", "unread", "100000");
 }
 
 Test(mail, a_keyed_send_starts_one_instance_and_another_after_its_end)

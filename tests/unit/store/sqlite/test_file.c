@@ -169,3 +169,29 @@ Test(file, what_is_flushed_together_shares_one_sync)
     assert_field("a", "unread", "100");
     cr_assert_eq(disk.syncs, 1);
 }
+
+Test(file, an_inbox_is_limited_in_bytes_too)
+{
+    store = open_as("alpha");
+    must(start_op("a", ""));
+    sqlite3_close(outside_open("UPDATE instances SET unread_bytes = (256 << 20) - 3"));
+    must(send_op("a", "go", "123"));
+    cr_assert_eq(outcome(send_op("a", "go", "4")), ERROR_LIMIT);
+}
+
+Test(file, the_log_starts_over_and_a_long_reader_only_delays_that)
+{
+    store = open_as("alpha");
+    must(start_op("a", ""));
+    char *large = memory_format("%4000000s", "");
+    sqlite3 *reader = outside_open("BEGIN; SELECT * FROM instances");
+    for (int i = 0; i < 12; i++) {
+        if (i == 9)
+            sqlite3_close(reader);
+        must(send_op("a", "go", large));
+    }
+    free(large);
+    must(send_op("a", "go", ""));
+    struct stat log;
+    cr_assert(stat(beside("-wal"), &log) == 0 && log.st_size <= 32 << 20);
+}
