@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/flow/flow.h"
+#include "host/pool.h"
 #include "host/service.h"
 #include "host/storage.h"
 
@@ -65,6 +66,19 @@ static void set_preview(json_t *object, const char *key, const struct blob *payl
     free(size_key);
 }
 
+static json_t *problem_at(const struct host *host, const struct address *address)
+{
+    struct error error;
+    const struct config_service *service = config_resolve(host->config, address, &error);
+    if (!service)
+        return text_json(error.message);
+    const char *reason = service_record(host, address->type)->reason;
+    if (reason && address_equal(address, &service->address))
+        return text_json(reason);
+    const struct pool *pool = pool_find(host, address);
+    return text_json(pool ? pool->problem : NULL);
+}
+
 static json_t *problem_of(const struct host *host, const struct store_show *show)
 {
     if (instance_status_finished(show->status))
@@ -73,11 +87,11 @@ static json_t *problem_of(const struct host *host, const struct store_show *show
     json_object_set_new(named, "type", json_string(show->type));
     struct address address = {0};
     struct error error;
-    bool resolves = address_from_json(named, &address, &error) &&
-                    config_resolve(host->config, &address, &error);
+    json_t *problem = address_from_json(named, &address, &error) ? problem_at(host, &address)
+                                                                 : text_json(error.message);
     address_clear(&address);
     json_decref(named);
-    return text_json(resolves ? service_record(host, show->type)->reason : error.message);
+    return problem;
 }
 
 static void on_shown(struct store_op *op, void *context)

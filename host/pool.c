@@ -95,6 +95,14 @@ static void destroy(void *context)
     free(pool);
 }
 
+struct pool *pool_find(const struct host *host, const struct address *address)
+{
+    char *key = address_key(address);
+    struct pool *pool = map_get(&host->pools->by_key, key);
+    free(key);
+    return pool;
+}
+
 struct pool *pool_at(struct host *host, const struct address *address)
 {
     char *key = address_key(address);

@@ -27,6 +27,8 @@ struct pool {
 void pools_open(struct host *host);
 void pools_close(struct host *host);
 
+/* NULL if there is none; and the same, made if need be, and marked. */
+struct pool *pool_find(const struct host *host, const struct address *address);
 struct pool *pool_at(struct host *host, const struct address *address);
 
 /* For iteration, with TAILQ_NEXT(pool, in_all). */

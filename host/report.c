@@ -47,11 +47,10 @@ static void add_pool(json_t *service, json_t *unresolved, const struct pool *poo
     const struct worker *worker;
     TAILQ_FOREACH (worker, &pool->workers, in_pool)
         add_worker(service, worker);
-    if (pool->service)
-        return;
-    json_array_append_new(unresolved,
-                          json_pack("{s:o,s:o}", "address", address_json(&pool->address), "reason",
-                                    text_json(pool->problem)));
+    if (!pool->service)
+        json_array_append_new(unresolved,
+                              json_pack("{s:o,s:o}", "address", address_json(&pool->address),
+                                        "reason", text_json(pool->problem)));
     if (json_is_null(json_object_get(service, "reason")))
         json_object_set_new(service, "reason", text_json(pool->problem));
 }

@@ -132,6 +132,7 @@ void worker_kill(struct worker *worker, const char *cause, enum worker_blame bla
 
 void worker_fault(struct worker *worker, const char *reason)
 {
+    pool_set_problem(worker->pool, reason);
     if (worker->state == WORKER_READY)
         tell_activator(worker, "fault", json_pack("{s:o}", "reason", text_json(reason)));
     worker_kill(worker, reason, WORKER_BLAMELESS);
