@@ -266,7 +266,7 @@ struct store_notice {
     char *id;
     enum instance_status status;
     bool locked;
-    int64_t due; /* when it is runnable, if unlocked; else NEVER */
+    int64_t due; /* when it is runnable (0: whatever the time), if unlocked; else NEVER */
     bool apart;
     struct address address; /* filled in unless `due` is NEVER */
 };

@@ -39,7 +39,7 @@ int store_fd(const struct store *store);
 struct store_op *store_collect(struct store *store);
 
 /* Why the store cannot commit, as of the last store_collect(), or NULL. Only a write that commits
- * clears it. */
+ * clears it, and the store keeps trying one by itself. */
 const char *store_trouble(const struct store *store);
 
 /* The time that timers go by. */
