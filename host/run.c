@@ -184,7 +184,8 @@ void runs_revoke(struct worker *worker)
 
 void runs_worker_gone(struct worker *worker)
 {
-    for (struct run *run; (run = TAILQ_FIRST(&worker->runs));) {
+    for (struct run *run = TAILQ_FIRST(&worker->runs), *next; run; run = next) {
+        next = TAILQ_NEXT(run, in_worker);
         /* When the whole worker crashed, the store shares out the blame. */
         if (run->release == RELEASE_CRASH && worker->blame == WORKER_CRASHED)
             run->release = RELEASE_NONE;
