@@ -19,9 +19,11 @@ struct launch {
     char *path;
     char **environment;
     pid_t parent;
-    /* Written by the child, which shares this memory until it executes. */
-    volatile int cause;
-    volatile bool bad_folder;
+};
+
+struct failure {
+    int cause;
+    bool bad_folder;
 };
 
 static bool is_changed(const char *entry, char *const *variables)
@@ -58,7 +60,7 @@ static const char *search_path(char *const *environment)
 }
 
 /* In the child. Returns only on failure, with errno set. */
-static void execute(struct launch *launch)
+static void execute(const struct launch *launch, struct failure *failure)
 {
     const struct command *command = launch->command;
     if (launch->own_group && setpgid(0, 0) != 0)
@@ -71,7 +73,7 @@ static void execute(struct launch *launch)
                                       : dup2(launch->streams[fd], fd) < 0)
             return;
     if (command->folder && chdir(command->folder) != 0) {
-        launch->bad_folder = true;
+        failure->bad_folder = true;
         return;
     }
 
@@ -82,33 +84,43 @@ static void execute(struct launch *launch)
     execve(launch->path, command->argv, launch->environment);
 }
 
-/* posix_spawn() cannot make a subreaper, and fork() would copy the page tables on every step. */
-__attribute__((noinline)) static pid_t spawn(struct launch *launch)
+/* posix_spawn() cannot make a subreaper, and fork() would copy the page tables on every step. The
+ * failure comes back through a pipe, because emulators and debugging tools make vfork() a fork().
+ */
+__attribute__((noinline)) static pid_t spawn(const struct launch *launch, int report)
 {
     // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     pid_t pid = vfork();
     if (pid == 0) {
-        execute(launch);
-        launch->cause = errno;
-        _exit(127);
+        struct failure failure = {0};
+        execute(launch, &failure);
+        failure.cause = errno;
+        _exit(write(report, &failure, sizeof(failure)) < 0 ? 126 : 127);
     }
     // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
-    if (pid < 0)
-        launch->cause = errno;
-    else if (launch->cause)
-        waitpid(pid, NULL, 0);
-    return launch->cause ? -1 : pid;
+    return pid;
 }
 
-static pid_t spawn_or_explain(struct launch *launch, struct error *error)
+static pid_t spawn_or_explain(const struct launch *launch, struct error *error)
 {
-    pid_t pid = spawn(launch);
-    if (launch->bad_folder)
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0) {
+        executable_explain(launch->path, errno, error);
+        return -1;
+    }
+    pid_t pid = spawn(launch, report[1]);
+    struct failure failure = {.cause = pid < 0 ? errno : 0};
+    close(report[1]);
+    if (pid > 0 && TEMP_FAILURE_RETRY(read(report[0], &failure, sizeof(failure))) > 0)
+        waitpid(pid, NULL, 0);
+    close(report[0]);
+
+    if (failure.bad_folder)
         error_set(error, ERROR_INVALID, "cannot enter the folder %s: %s", launch->command->folder,
-                  strerror(launch->cause));
-    else if (pid < 0)
-        executable_explain(launch->path, launch->cause, error);
-    return pid;
+                  strerror(failure.cause));
+    else if (failure.cause)
+        executable_explain(launch->path, failure.cause, error);
+    return failure.cause ? -1 : pid;
 }
 
 pid_t launch_command(const struct command *command, const int streams[3], bool own_group,
