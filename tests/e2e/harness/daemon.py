@@ -217,8 +217,9 @@ class Daemon:
 
     def until_health(self, wanted: str) -> list[str]:
         """Returns the problems."""
-        return list(until(lambda: health if (health := self.health())["status"] == wanted else None,
-                          f"health to be {wanted}")["problems"])
+        health: Any = until(lambda: now if (now := self.health())["status"] == wanted else None,
+                            f"health to be {wanted}")
+        return list(health["problems"])
 
     def until_dormant(self) -> None:
         until(lambda: self.processes() == [self.host_pid()], "only the host to be left")

@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import textwrap
 from pathlib import Path
-from typing import Any, Callable, Optional, Sequence
+from typing import Any, Callable, Iterator, Optional, Sequence
 
 from . import processes
 from .daemon import Daemon
@@ -21,8 +22,8 @@ from .waiting import PATIENCE, until
 SETTINGS = {"detection_period": "1h"}
 DEFAULTS = {"idle_timeout": "100ms", "unload_after": "50ms", "stop_timeout": "2s"}
 
-ALARMS = re.compile(r"^.*(?:(?:ERROR|SUMMARY): \w+Sanitizer|runtime error:|Assertion .* failed).*$",
-                    re.MULTILINE)
+ALARMS = re.compile(r"^.*(?:(?:ERROR|SUMMARY): \w+Sanitizer|runtime error:|Assertion .* failed"
+                    r"|the host, pid \d+, was killed by SIG(?:SEGV|ABRT|BUS)).*$", re.MULTILINE)
 
 
 class Sandbox:
@@ -83,6 +84,13 @@ class Sandbox:
         gate = Gate(self.path / name)
         self.closing.callback(gate.open)
         return gate
+
+    @contextlib.contextmanager
+    def locked_store(self) -> Iterator[None]:
+        """Holds the store's write lock, as another program might."""
+        with contextlib.closing(sqlite3.connect(self.store, timeout=PATIENCE)) as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield
 
     def touch(self, name: str) -> None:
         (self.path / name).touch()

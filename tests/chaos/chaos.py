@@ -1,0 +1,126 @@
+"""Runs payouts on two daemons that share a store, kills and stops their processes, and checks."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent import futures
+from pathlib import Path
+
+import checker
+import unfenced
+from faults import FAULTS, LEASE, Tormentor
+from harness import BUILD, PATIENCE, SOURCE, Daemon, Sandbox, processes
+from ledger import Ledger
+from load import Customer
+
+MACHINES = ("alpha", "beta")
+CUSTOMERS = 16
+
+
+def set_up(box: Sandbox) -> None:
+    for name in ("examples/payout/payout.sh", "examples/payout/bank", "tests/chaos/watched.sh"):
+        shutil.copy(SOURCE / name, box.path)
+    box.service("payout", service="watched.sh", max_workers=2, concurrency=4, max_attempts=1000,
+                environment=["COOLING_OFF=100ms", "BANK_DELAY=0.03"],
+                idle_timeout="2s", unload_after="100ms", ping_timeout=f"{LEASE / 2}s",
+                rapid_fail={"count": 1000, "interval": "1s"})
+    for machine in MACHINES:
+        box.daemon(machine, lease=f"{LEASE}s", detection_period="50ms")
+
+
+def torment(box: Sandbox, ledger: Ledger, seed: int, count: int) -> list[str]:
+    """Returns what kept a fault or a customer from going on."""
+    customers = [Customer(box, ledger, f"c{number}", seed) for number in range(CUSTOMERS)]
+    with futures.ThreadPoolExecutor(CUSTOMERS + len(MACHINES)) as threads:
+        try:
+            load = [threads.submit(customer.run) for customer in customers]
+            faults = [threads.submit(Tormentor(daemon, ledger, seed).run,
+                                     len(range(index, count, len(MACHINES))))
+                      for index, daemon in enumerate(box.daemons)]
+            while futures.wait(faults, timeout=30).not_done:
+                done = sum(entry[0] == "fault" for entry in ledger.entries())
+                print(f"{done} of {count} faults", file=sys.stderr)
+            for customer in customers:
+                customer.last_orders.set()
+            futures.wait(load, timeout=PATIENCE)
+        finally:
+            for customer in customers:
+                customer.give_up.set()
+    return [repr(task.exception()) for task in faults + load if task.exception()]
+
+
+def outcome(daemon: Daemon, instance: str) -> checker.Outcome:
+    shown = daemon.show(instance)
+    recorded = {operation["name"]: (operation.get("data") or "").strip()
+                for operation in daemon.history(instance)["operations"]}
+    return checker.Outcome(shown["status"], (shown.get("result") or "").split(), shown["unread"],
+                           recorded)
+
+
+def report(entries: list[list[str]], seconds: float) -> None:
+    kinds = Counter(entry[0] for entry in entries)
+    details = Counter(entry[2] for entry in entries if entry[0] in ("fault", "resolved"))
+    steps = [(entry[0], entry[1]) for entry in entries if entry[0] in checker.STEPS]
+    figures = {
+        "seconds": round(seconds),
+        "faults": kinds["fault"],
+        **{f"  {name}": details[name] for name in FAULTS},
+        "payouts acknowledged": kinds["started"],
+        "payouts completed": kinds["completed"],
+        "payments made": kinds["pay"],
+        "messages acknowledged": kinds["sent"],
+        "runs": kinds["run"],
+        "unrecorded steps run again": len(steps) - len(set(steps)),
+        "doubts resolved as done": details["done"],
+        "doubts resolved as again": details["again"],
+        "overlapping runs": kinds["overlap"],
+    }
+    for name, figure in figures.items():
+        print(f"{name:<28}{figure:>7}")
+
+
+def run(build: Path, seed: int, count: int, keep: bool) -> list[str]:
+    """Returns the violations. If there are any and `keep` is set, the files stay."""
+    box = Sandbox(build)
+    ledger = Ledger(box.path / "ledger")
+    began = time.monotonic()
+    violations = ["the run was cut short"]
+    try:
+        set_up(box)
+        mishaps = torment(box, ledger, seed, count)
+        daemon = box.daemons[0]
+        outcomes = {instance: outcome(daemon, instance) for instance in daemon.ids()}
+        violations = checker.check(ledger.entries(), outcomes) + mishaps + box.check()
+        report(ledger.entries(), time.monotonic() - began)
+    finally:
+        box.close(keep=keep and bool(violations))
+        if box.path.exists():
+            print(f"The ledger, the store and the logs are in {box.path}", file=sys.stderr)
+    print(f"{'violations':<28}{len(violations):>7}", *violations[:20], sep="\n")
+    return violations
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev chaos", description=__doc__)
+    parser.add_argument("--faults", type=int, default=100, help="how many (default: 100)")
+    parser.add_argument("--seed", type=int, default=1,
+                        help="decides the faults and the pauses (default: 1)")
+    parser.add_argument("--without-fence", action="store_true",
+                        help="run a temporary copy whose store accepts stale saves, and succeed "
+                             "only if the checker notices")
+    arguments = parser.parse_args()
+    processes.adopt_orphans()
+    print(f"{'seed':<28}{arguments.seed:>7}", flush=True)
+    if not arguments.without_fence:
+        return 1 if run(BUILD, arguments.seed, arguments.faults, keep=True) else 0
+    with tempfile.TemporaryDirectory(prefix="rouse-unfenced-") as folder:
+        noticed = run(unfenced.build(Path(folder)), arguments.seed, arguments.faults, keep=False)
+    print("Without the fence the checker", "fails, as it should." if noticed else "saw nothing.")
+    return 0 if noticed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,105 @@
+"""The faults. Each daemon suffers one at a time, while the other suffers its own."""
+
+import contextlib
+import random
+import signal
+import time
+from typing import Callable, Iterator, Optional
+
+from harness import Daemon, alive, processes, until
+from ledger import Ledger
+
+LEASE = 1.5  # seconds
+
+
+class Tormentor:
+    def __init__(self, daemon: Daemon, ledger: Ledger, seed: int):
+        self.daemon, self.ledger = daemon, ledger
+        self.random = random.Random(f"{seed} {daemon.machine}")
+
+    def run(self, count: int) -> None:
+        """Each fault comes once in a round, in an order and with pauses that the seed decides."""
+        deck: list[str] = []
+        for _ in range(count):
+            deck = deck or self.random.sample(list(FAULTS), len(FAULTS))
+            name = deck.pop()
+            time.sleep(self.random.uniform(0.1, 0.5))
+            fault, victim = FAULTS[name]
+            fault(self, self.find(victim, self.random.random()))
+            self.ledger.note("fault", self.daemon.machine, name)
+
+    def find(self, victim: str, choice: float) -> int:
+        def look() -> Optional[int]:
+            assert self.daemon.process.poll() is None, f"{self.daemon.machine} exited by itself"
+            with contextlib.suppress(OSError):
+                if victim != "worker":
+                    return int(self.daemon.status()[f"{victim}_pid"])
+                if pids := [pid for pid in self.daemon.worker_pids() if alive(pid)]:
+                    return pids[int(choice * len(pids))]
+            return None
+
+        return until(look, f"{self.daemon.machine} to have a {victim}")
+
+    def until_gone(self, pids: list[int]) -> None:
+        until(lambda: not any(map(alive, pids)), f"the lost processes among {pids} to be gone")
+
+    def kill_worker(self, pid: int) -> None:
+        doomed = processes.descendants(pid)
+        processes.send(pid, signal.SIGKILL)
+        self.until_gone(doomed)
+
+    def kill_host(self, pid: int) -> None:
+        doomed = self.daemon.processes()
+        processes.send(pid, signal.SIGKILL)
+        self.until_gone(doomed)
+
+    def kill_activator(self, pid: int) -> None:
+        """The next daemon starts at once, or after the lease has lapsed."""
+        assert pid == self.daemon.process.pid
+        self.daemon.stop(signal.SIGKILL)
+        time.sleep(self.random.choice([0, 0, 1.2 * LEASE]))
+        self.daemon.up()
+
+    def stop(self, pid: int) -> None:
+        """For a moment, or for longer than the lease and ping_timeout."""
+        with stopped(lambda: [pid]):
+            time.sleep(self.random.choice([0.1, 1.2]) * LEASE)
+
+    def freeze(self, pid: int) -> None:
+        """Everything at once, with saves on their way, for long enough to be replaced."""
+        self.ledger.note("frozen", self.daemon.machine)
+        with contextlib.ExitStack() as thaw:
+            with self.daemon.box.locked_store():
+                time.sleep(0.1)
+                thaw.enter_context(stopped(lambda: [pid, *self.daemon.processes()]))
+            scripts = {child: processes.children(child) for child in processes.children(pid)}
+            time.sleep(1.5 * LEASE)
+        self.until_gone([worker for worker, running in scripts.items() if running]
+                        + [script for running in scripts.values() for script in running])
+        self.ledger.note("thawed", self.daemon.machine)
+
+
+@contextlib.contextmanager
+def stopped(victims: Callable[[], list[int]]) -> Iterator[None]:
+    """Asks for the victims again until none is new, since they may fork as they are stopped."""
+    pids: list[int] = []
+    try:
+        while new := [pid for pid in victims() if pid not in pids]:
+            pids += new
+            for pid in new:
+                processes.send(pid, signal.SIGSTOP)
+        yield
+    finally:
+        for pid in reversed(pids):
+            processes.send(pid, signal.SIGCONT)
+
+
+FAULTS: dict[str, tuple[Callable[[Tormentor, int], None], str]] = {
+    "kill-worker": (Tormentor.kill_worker, "worker"),
+    "kill-host": (Tormentor.kill_host, "host"),
+    "kill-activator": (Tormentor.kill_activator, "activator"),
+    "stop-worker": (Tormentor.stop, "worker"),
+    "stop-host": (Tormentor.stop, "host"),
+    "stop-activator": (Tormentor.stop, "activator"),
+    "freeze-daemon": (Tormentor.freeze, "activator"),
+}
