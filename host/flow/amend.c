@@ -43,6 +43,7 @@ static void set_back(struct flow *flow, struct node *node)
     entry->name = NULL;
     entry_clear(entry);
     *entry = blank;
+    node->live = true;
     journal_set_data(node, NULL);
     journal_save(flow, node);
 }

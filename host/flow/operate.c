@@ -211,7 +211,7 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller, cons
                      struct node *node, int64_t occurrence)
 {
     const char *op = entry_kind_name(ask->kind);
-    bool repeats = !node && may_have_begun(body, ask);
+    bool repeats = may_have_begun(body, ask) && !(node && node->live);
     struct error error;
     if (body->landed && !repeats) {
         operate_answer_interrupted(flow, body, caller, op, ask->name);

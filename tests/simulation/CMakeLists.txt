@@ -1,0 +1,9 @@
+add_executable(simulate main.c outside.c program.c rules.c threads.c world.c ../unit/flow/stored.c)
+target_link_libraries(simulate PRIVATE rouse_flow)
+set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+if(ROUSE_SANITIZE)
+    add_test(NAME simulation COMMAND simulate 1000)
+else()
+    add_test(NAME simulation COMMAND simulate 4000)
+endif()

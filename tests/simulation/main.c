@@ -1,0 +1,88 @@
+/* Runs random workflows against the flow rules. Each runs twice: with a crash or an unload after
+ * every operation, and with few, which leaves its branches time to meet. */
+#include "common/memory.h"
+#include "tests/simulation/world.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A signal handler can reach nothing else. */
+static char last_words[128];
+
+static void name_the_seed(int signal_number)
+{
+    if (write(STDOUT_FILENO, last_words, strlen(last_words)) < 0)
+        _exit(EXIT_FAILURE);
+    raise(signal_number);
+}
+
+/* Sanitizers exit without a signal unless they are told otherwise. */
+const char *__asan_default_options(void);
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+    return "abort_on_error=1";
+}
+
+const char *__ubsan_default_options(void);
+__attribute__((visibility("default"))) const char *__ubsan_default_options(void)
+{
+    return "abort_on_error=1";
+}
+
+static void simulate(uint64_t seed, bool trace, struct tally *tally)
+{
+    snprintf(last_words, sizeof(last_words),
+             "seed %" PRIu64 " failed; to trace it: ./dev simulate 1 %" PRIu64 "\n", seed, seed);
+    struct program program;
+    program_generate(&program, seed);
+    if (trace)
+        program_print(&program.statements[0], 0);
+
+    for (int everywhere = 0; everywhere <= 1; everywhere++) {
+        struct world *world = memory_zeroed(sizeof(*world));
+        world->program = &program;
+        world->chance = ~seed * 2 + (uint64_t)everywhere;
+        world->faults_everywhere = everywhere;
+        world->trace = trace;
+        world->tally = tally;
+        world_execute(world);
+        free(world);
+    }
+}
+
+static bool read_number(const char *text, uint64_t *number)
+{
+    char *end;
+    *number = strtoull(text, &end, 10);
+    return *text >= '0' && *text <= '9' && *end == '\0';
+}
+
+int main(int argc, char **argv)
+{
+    uint64_t count = 10000;
+    uint64_t first = 1;
+    if (argc > 3 || (argc > 1 && !read_number(argv[1], &count)) ||
+        (argc > 2 && !read_number(argv[2], &first))) {
+        fputs("usage: simulate [PROGRAMS [FIRST_SEED]]\nA single program is traced.\n", stderr);
+        return 2;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    struct sigaction action = {.sa_handler = name_the_seed, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGABRT, &action, NULL);
+    sigaction(SIGSEGV, &action, NULL);
+
+    struct tally tally = {0};
+    for (uint64_t i = 0; i < count; i++)
+        simulate(first + i, count == 1, &tally);
+    last_words[0] = '\0';
+    printf("%" PRIu64 " programs from seed %" PRIu64 " broke no rule\n"
+           "%ld requests, %ld crashes, %ld unloads, %ld suspensions, %ld undos\n"
+           "%ld executions completed, %ld failed, %ld were cancelled\n",
+           count, first, tally.requests, tally.crashes, tally.unloads, tally.suspensions,
+           tally.undos, tally.completed, tally.failed, tally.cancelled);
+    return 0;
+}

@@ -1,0 +1,152 @@
+#include "tests/simulation/outside.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "tests/simulation/chance.h"
+#include "tests/simulation/rules.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RETRIES_BEFORE_CANCEL 3
+
+static void post(struct world *world, struct mail mail, int number)
+{
+    char text[16];
+    mail.sent = world->now;
+    mail.data = blob_copy(text, (size_t)snprintf(text, sizeof(text), "%d", number));
+    if (world->trace)
+        printf("mail of kind %d: %s %d\n", mail.kind, mail.name ? mail.name : "", number);
+    stored_post(&world->stored, mail);
+}
+
+/* A send's or call's payload is the number of its statement. */
+static const struct statement *origin(const struct world *world, const struct blob *payload)
+{
+    return &world->program->statements[strtol(blob_data(payload), NULL, 10)];
+}
+
+void outside_transfer(struct world *world, const struct transfer *transfer)
+{
+    const struct action *first = &transfer->actions[0];
+    if (first->kind == ACTION_CANCEL)
+        return;
+    if (first->kind == ACTION_CALL) {
+        *APPEND(world->children, world->child_count) =
+            (struct child){memory_string(first->start.id), transfer->record,
+                           origin(world, first->start.input)->failures > 0};
+        return;
+    }
+
+    bool refused = false;
+    for (size_t i = 0; i < transfer->action_count; i++)
+        refused |= transfer->actions[i].kind == ACTION_SEND &&
+                   origin(world, transfer->actions[i].send.data)->failures > 0;
+    for (size_t i = 0; i < transfer->action_count && !refused; i++) {
+        const struct action *action = &transfer->actions[i];
+        if (action->kind == ACTION_SET)
+            stored_set(&world->stored, &action->variable);
+        else
+            world->facts[origin(world, action->send.data)->id].transfers++;
+    }
+    struct mail outcome = {.kind = MAIL_OUTCOME, .record = transfer->record};
+    outcome.code = refused ? ERROR_CONFLICT : ERROR_NONE;
+    post(world, outcome, 0);
+}
+
+static void send_message(struct world *world, const char *name)
+{
+    post(world, (struct mail){.name = memory_string(name), .sender = memory_string("someone")},
+         ++world->messages);
+}
+
+static void end_child(struct world *world)
+{
+    struct child *child = &world->children[chance_below(&world->chance, (int)world->child_count)];
+    struct mail outcome = {.kind = MAIL_OUTCOME, .name = child->id, .record = child->record};
+    outcome.code = child->fails ? ERROR_FAILED : ERROR_NONE;
+    post(world, outcome, 0);
+    *child = world->children[--world->child_count];
+}
+
+static void cancel(struct world *world)
+{
+    if (world->trace)
+        puts("cancel");
+    world->stored.instance.cancelled = true;
+}
+
+void outside_stir(struct world *world)
+{
+    int pick = chance_below(&world->chance, 40);
+    if (pick == 0)
+        cancel(world);
+    else if (pick == 1)
+        post(world, (struct mail){.kind = MAIL_WAKE}, 0);
+    else if (pick < 14 && world->messages < 8)
+        send_message(world, pick % 2 ? "a" : "b");
+    else if (pick > 30 && world->child_count > 0)
+        end_child(world);
+}
+
+bool outside_oblige(struct world *world, const struct standing *standing)
+{
+    bool timed = standing->next_timer != NEVER;
+    bool mail_first = !timed || chance_one_in(&world->chance, 2);
+    const char *name = NULL;
+    for (size_t i = 0; i < json_array_size(standing->waiting_for); i++)
+        if (!name || chance_one_in(&world->chance, 2))
+            name = json_string_value(json_array_get(standing->waiting_for, i));
+
+    if (!timed && !name && world->child_count == 0)
+        return false;
+    if (mail_first && name)
+        send_message(world, name);
+    else if (mail_first && world->child_count > 0)
+        end_child(world);
+    else if (timed && standing->next_timer > world->now)
+        world->now = standing->next_timer;
+    return true;
+}
+
+/* A once step's `arguments` are the number of its statement. */
+static const struct statement *oldest_in_doubt(const struct world *world)
+{
+    const struct instance *instance = &world->stored.instance;
+    for (size_t i = 0; i < instance->record_count; i++) {
+        json_t *entry = json_loads(blob_data(instance->records[i].entry), 0, NULL);
+        const char *state = json_string_value(json_object_get(entry, "s"));
+        long id = -1;
+        if (state && strcmp(state, "in_doubt") == 0)
+            id = strtol(json_string_value(json_object_get(entry, "a")), NULL, 10);
+        json_decref(entry);
+        if (id >= 0)
+            return &world->program->statements[id];
+    }
+    return NULL;
+}
+
+static void resolve(struct world *world)
+{
+    const struct statement *step = oldest_in_doubt(world);
+    rules_require(step, 0, "an instance in doubt has a step in doubt");
+    bool worked = world->facts[step->id].worked;
+    post(world, (struct mail){.kind = worked ? MAIL_RESOLVE_DONE : MAIL_RESOLVE_AGAIN}, step->id);
+    rules_resolved(world, step);
+}
+
+void outside_operate(struct world *world)
+{
+    enum suspension suspension = world->standing.suspension;
+    world->tally->suspensions++;
+    rules_require(suspension != SUSPENSION_CHANGED_CODE, 0, "the same code fits its journal");
+    if (suspension == SUSPENSION_IN_DOUBT) {
+        resolve(world);
+    } else if (suspension == SUSPENSION_ERROR && world->retries++ >= RETRIES_BEFORE_CANCEL) {
+        cancel(world);
+    } else {
+        post(world, (struct mail){.kind = MAIL_RETRY}, 0);
+        rules_retried(world);
+    }
+}

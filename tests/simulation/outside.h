@@ -1,0 +1,16 @@
+/* What surrounds a simulated instance: the store's part in transfers, children, senders, and an
+ * operator. */
+#pragma once
+
+#include "tests/simulation/world.h"
+
+void outside_transfer(struct world *world, const struct transfer *transfer);
+
+/* Sends a message, ends a child, wakes or cancels the instance, or does nothing. */
+void outside_stir(struct world *world);
+
+/* Does one of the things that an idle instance says it waits for. False if there is none. */
+bool outside_oblige(struct world *world, const struct standing *standing);
+
+/* Does what a suspended instance needs. */
+void outside_operate(struct world *world);

@@ -1,0 +1,57 @@
+/* A random workflow: a tree of statements without loops, so a statement stands for one operation.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PROGRAM_STATEMENTS 160
+
+/* Only ever read, raised by one and written back, in a scope that is synchronized on it. */
+#define PROGRAM_COUNTER "counter"
+
+enum verb {
+    VERB_STEP,
+    VERB_SLEEP,
+    VERB_RECEIVE,
+    VERB_GET,
+    VERB_SET,
+    VERB_SEND,
+    VERB_CALL,
+    VERB_SCOPE,
+    VERB_PARALLEL,
+    /* These are not operations. */
+    VERB_TOGETHER, /* opens its statements as concurrent operations */
+    VERB_THROW,
+    VERB_BLOCK, /* the workflow, a branch or an undo */
+};
+
+struct statement {
+    int id;
+    enum verb verb;
+    char name[16];
+    const struct statement *parent;
+    struct statement *first, *next; /* the first inside it, and the one after it */
+    struct statement *undo;
+
+    bool handled; /* the code goes on after it fails, or is interrupted */
+    bool decides; /* its payload says whether the next statement runs */
+    int time;     /* a sleep's length, or a timeout; 0 for none */
+    int failures; /* a step fails this often before it works; a send or call is refused */
+    int retries;
+    bool once, polls;
+    bool atomic, any;
+    const char *sync;
+    int index; /* of a branch */
+    int count, limit;
+};
+
+struct program {
+    struct statement statements[PROGRAM_STATEMENTS]; /* the first is the workflow */
+    int count;
+    bool suspend_on_error;
+};
+
+void program_generate(struct program *program, uint64_t seed);
+void program_print(const struct statement *statement, int depth);
+const char *program_verb(enum verb verb);

@@ -1,0 +1,202 @@
+#include "tests/simulation/rules.h"
+
+#include "common/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void rules_require(bool holds, int statement, const char *rule)
+{
+    if (holds)
+        return;
+    printf("broken at statement %d: %s\n", statement, rule);
+    fflush(stdout);
+    abort();
+}
+
+static int number_of(const struct blob *blob)
+{
+    return (int)strtol(blob_data(blob), NULL, 10);
+}
+
+void rules_try(struct world *world, const struct statement *step, const char *key)
+{
+    struct facts *facts = &world->facts[step->id];
+    rules_require(!facts->completion, step->id, "a recorded step never runs again");
+    rules_require(!facts->answer, step->id, "a step that has been answered never runs again");
+    rules_require(!step->once || !facts->unrecorded, step->id, "a once step runs at most once");
+    for (int i = 0; i < world->program->count; i++) {
+        const char *other = world->facts[i].key;
+        rules_require(!other || (strcmp(other, key) == 0) == (i == step->id), step->id,
+                      "a step's key is its own, and the same on every try");
+    }
+    if (!facts->key)
+        facts->key = memory_string(key);
+    facts->tries++;
+    facts->unrecorded = true;
+}
+
+void rules_undo(struct world *world, const struct statement *caller, const struct statement *done,
+                const struct blob *output)
+{
+    struct facts *facts = &world->facts[done->id];
+    int *last = &world->run.last_undone[caller->id];
+    rules_require(facts->completion, done->id, "only what has completed is undone");
+    rules_require(!*last || facts->completion < *last, done->id, "undos run newest first");
+    rules_require(!facts->undone_by || facts->undone_by == caller->id + 1, done->id,
+                  "nothing is undone twice");
+    rules_require(done->verb != VERB_STEP || number_of(output) == done->id, done->id,
+                  "an undo gets its step's output");
+    world->tally->undos += !facts->undone_by;
+    facts->undone_by = caller->id + 1;
+    *last = facts->completion;
+}
+
+void rules_answer(struct world *world, const struct statement *statement, const struct frame *reply)
+{
+    struct facts *facts = &world->facts[statement->id];
+    char *header = json_dumps(reply->header, JSON_COMPACT);
+    char *answer = memory_format("%s%s", header, blob_data(reply->payload));
+    free(header);
+    rules_require(!facts->answer || strcmp(facts->answer, answer) == 0, statement->id,
+                  "replay gives the same answers");
+    free(facts->answer);
+    facts->answer = answer;
+
+    struct error error = {0};
+    frame_check(reply->header, &error);
+    facts->code = error.code;
+    facts->winner = (int)json_integer_value(json_object_get(reply->header, "winner"));
+    facts->message = statement->verb == VERB_RECEIVE ? number_of(reply->payload) : 0;
+    rules_require(error.code != ERROR_INVALID && error.code != ERROR_LIMIT, statement->id,
+                  "a sound request is not refused");
+    rules_require(error.code != ERROR_UNSYNCHRONIZED || !strstr(answer, PROGRAM_COUNTER),
+                  statement->id, "synchronized uses are not reported");
+    bool echoes = statement->verb == VERB_STEP && !error.code;
+    rules_require(!echoes || number_of(reply->payload) == statement->id, statement->id,
+                  "a step gets its own output");
+}
+
+static void complete(struct world *world, const struct statement *statement)
+{
+    if (!world->facts[statement->id].completion)
+        world->facts[statement->id].completion = ++world->completions;
+}
+
+/* A scope completes when its success is decided, which is in the save that answers it. */
+void rules_committed(struct world *world, const struct save *save)
+{
+    if (save->ends && save->ends->verb == VERB_STEP) {
+        struct facts *facts = &world->facts[save->ends->id];
+        facts->unrecorded = save->ends->once && save->status && save->ends->id % 2 == 0;
+        if (save->status == 0)
+            complete(world, save->ends);
+    }
+    for (size_t i = 0; i < save->decisions.answer_count; i++) {
+        const struct flow_answer *answer = &save->decisions.answers[i];
+        const struct statement *statement = &world->program->statements[answer->caller - 1];
+        if (answer->last && statement->verb == VERB_SCOPE &&
+            !json_object_get(answer->frame.header, "error"))
+            complete(world, statement);
+    }
+}
+
+void rules_resolved(struct world *world, const struct statement *step)
+{
+    world->facts[step->id].unrecorded = false;
+    if (world->facts[step->id].worked)
+        complete(world, step);
+}
+
+void rules_retried(struct world *world)
+{
+    for (int i = 0; i < world->program->count; i++) {
+        struct facts *facts = &world->facts[i];
+        if (facts->code != ERROR_NONE) {
+            free(facts->answer);
+            facts->answer = NULL;
+        }
+    }
+}
+
+static bool succeeded(const struct world *world, const struct statement *statement)
+{
+    return world->facts[statement->id].answer && !world->facts[statement->id].code;
+}
+
+static bool is_loser(const struct world *world, const struct statement *statement)
+{
+    const struct statement *race = statement->parent;
+    return race && race->any && succeeded(world, race) &&
+           world->facts[race->id].winner != statement->index;
+}
+
+static bool must_be_undone(const struct world *world, const struct statement *statement)
+{
+    for (const struct statement *above = statement->parent; above; above = above->parent) {
+        enum error_code code = world->facts[above->id].code;
+        if ((code && code != ERROR_INTERRUPTED) || is_loser(world, above))
+            return true;
+        if (above->undo && succeeded(world, above))
+            return false;
+    }
+    return world->standing.status != INSTANCE_COMPLETED;
+}
+
+static bool took_effect(const struct world *world, const struct statement *statement)
+{
+    for (const struct statement *above = statement; above; above = above->parent)
+        if (above->atomic && !succeeded(world, above))
+            return false;
+    return succeeded(world, statement);
+}
+
+static bool in_loser(const struct world *world, const struct statement *statement)
+{
+    return statement && (is_loser(world, statement) || in_loser(world, statement->parent));
+}
+
+static void check_messages(const struct world *world)
+{
+    const struct instance *instance = &world->stored.instance;
+    for (int message = 1; message <= world->messages; message++) {
+        int places = 0;
+        for (size_t i = 0; i < instance->mail_count; i++)
+            places += instance->mail[i].kind == MAIL_MESSAGE &&
+                      number_of(instance->mail[i].data) == message;
+        for (int i = 0; i < world->program->count; i++)
+            places += world->facts[i].message == message &&
+                      !in_loser(world, &world->program->statements[i]);
+        rules_require(places == 1, 0, "no message is lost or doubled");
+    }
+}
+
+void rules_finished(const struct world *world)
+{
+    long increments = 0;
+    for (int i = 0; i < world->program->count; i++) {
+        const struct statement *statement = &world->program->statements[i];
+        const struct facts *facts = &world->facts[i];
+        rules_require(!facts->unrecorded, i, "a step that has begun is run until it is recorded");
+        if (statement->undo && facts->completion)
+            rules_require((facts->undone_by != 0) == must_be_undone(world, statement), i,
+                          "what a failure or a lost race encloses is undone, and nothing else");
+        if (facts->undone_by)
+            for (const struct statement *part = statement->undo->first; part; part = part->next)
+                rules_require(succeeded(world, part), i, "an undo runs to its end");
+        if (statement->verb == VERB_SEND)
+            rules_require(facts->transfers == took_effect(world, statement), i,
+                          "a send takes effect exactly once, or is rolled back");
+        if (statement->verb == VERB_SET && strcmp(statement->name, PROGRAM_COUNTER) == 0)
+            increments += took_effect(world, statement);
+    }
+    const char *counter = stored_get(&world->stored, PROGRAM_COUNTER);
+    /* A scope that an operator has had tried again keeps the values that it had read. */
+    rules_require(world->retries > 0 || increments == (counter ? strtol(counter, NULL, 10) : 0), 0,
+                  "synchronized scopes lose no update");
+    rules_require(world->stored.instance.cancelled ==
+                      (world->standing.status == INSTANCE_CANCELLED),
+                  0, "a cancel ends in cancelled");
+    check_messages(world);
+}

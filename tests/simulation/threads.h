@@ -1,0 +1,14 @@
+/* The simulated worker: interprets the program as the flow directs. */
+#pragma once
+
+#include "tests/simulation/world.h"
+
+void threads_start(struct world *world);
+
+/* One of the threads that can make a request, or NULL. */
+struct thread *threads_pick(struct world *world);
+
+/* Has the thread make its next request. Returns whether no run has made that one before. */
+bool threads_advance(struct world *world, struct thread *thread);
+
+void threads_hear(struct world *world, const struct flow_answer *answer);

@@ -1,0 +1,260 @@
+#include "tests/simulation/world.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "tests/simulation/chance.h"
+#include "tests/simulation/outside.h"
+#include "tests/simulation/rules.h"
+#include "tests/simulation/threads.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define START_TIME 1000000
+#define MOST_EVENTS 200000
+
+static bool one_in(struct world *world, int count)
+{
+    return chance_one_in(&world->chance, count);
+}
+
+static void trace(const struct world *world, const char *event, uint64_t caller,
+                  const struct frame *frame)
+{
+    if (!world->trace)
+        return;
+    char *header = frame ? json_dumps(frame->header, JSON_COMPACT) : NULL;
+    printf("%6" PRId64 " %s", world->now - START_TIME, event);
+    if (frame)
+        printf(" %d %s %s", (int)caller - 1, header, blob_data(frame->payload));
+    putchar('\n');
+    free(header);
+}
+
+static void take(struct world *world)
+{
+    struct run *run = &world->run;
+    flow_take(run->flow, &APPEND(run->saves, run->save_count)->decisions);
+}
+
+void world_request(struct world *world, const struct statement *caller, json_t *header,
+                   const char *payload)
+{
+    struct frame request = {header, blob_copy(payload, strlen(payload))};
+    uint64_t number = caller ? (uint64_t)caller->id + 1 : 0;
+    trace(world, "->", number, &request);
+    flow_request(world->run.flow, number, &request, world->now);
+    frame_clear(&request);
+    take(world);
+    world->tally->requests++;
+}
+
+static bool saves_pending(const struct world *world)
+{
+    return world->run.committed < world->run.save_count;
+}
+
+static void commit(struct world *world, bool heard)
+{
+    struct save *save = &world->run.saves[world->run.committed++];
+    const struct changes *changes = &save->decisions.changes;
+    stored_apply(&world->stored, changes);
+    for (size_t i = 0; i < changes->record_count && world->trace; i++)
+        printf("       record %" PRId64 " %s\n", changes->records[i].number,
+               blob_data(changes->records[i].entry));
+    for (size_t i = 0; i < changes->transfer_count; i++)
+        outside_transfer(world, &changes->transfers[i]);
+    rules_committed(world, save);
+    for (size_t i = 0; i < save->decisions.answer_count && heard; i++) {
+        const struct flow_answer *answer = &save->decisions.answers[i];
+        trace(world, "<-", answer->caller, &answer->frame);
+        threads_hear(world, answer);
+    }
+}
+
+static void drop_run(struct world *world)
+{
+    struct run *run = &world->run;
+    for (size_t i = 0; i < run->save_count; i++)
+        flow_decisions_clear(&run->saves[i].decisions);
+    free(run->saves);
+    flow_free(run->flow);
+    memset(run, 0, offsetof(struct run, threads));
+    run->thread_count = 0;
+    memset(run->last_undone, 0, sizeof(run->last_undone));
+}
+
+static void load(struct world *world)
+{
+    trace(world, "load", 0, NULL);
+    struct error error;
+    struct instance instance = stored_load(&world->stored);
+    struct flow_options options = {world->program->suspend_on_error, world->chance};
+    world->run.seen = world->stored.last_mail;
+    world->run.cancel_seen = instance.cancelled;
+    world->run.flow = flow_load(&instance, &options, world->now, &error);
+    rules_require(world->run.flow, 0, "a journal can be read back");
+    take(world);
+    threads_start(world);
+}
+
+static void crash(struct world *world)
+{
+    while (saves_pending(world) && !one_in(world, 3))
+        commit(world, one_in(world, 2));
+    trace(world, "crash", 0, NULL);
+    drop_run(world);
+    world->stored.instance.crashed = true;
+    world->now += chance_below(&world->chance, 20);
+    world->tally->crashes++;
+}
+
+static void inject_fault(struct world *world)
+{
+    if (one_in(world, 3)) {
+        trace(world, "drain", 0, NULL);
+        world->run.draining = true;
+        flow_drain(world->run.flow);
+    } else {
+        crash(world);
+    }
+}
+
+static bool wakes(const struct world *world, const struct mail *mail)
+{
+    const json_t *names = world->standing.waiting_for;
+    for (size_t i = 0; i < json_array_size(names) && mail->kind == MAIL_MESSAGE; i++)
+        if (strcmp(json_string_value(json_array_get(names, i)), mail->name) == 0)
+            return true;
+    return mail->kind != MAIL_MESSAGE;
+}
+
+/* An idle instance is loaded again only for what it said that it waits for. */
+static bool runnable(const struct world *world, int64_t seen, bool cancel_seen)
+{
+    for (const struct mail *mail; (mail = stored_mail_after(&world->stored, seen));
+         seen = mail->number)
+        if (wakes(world, mail))
+            return true;
+    return world->standing.next_timer <= world->now ||
+           world->stored.instance.cancelled != cancel_seen;
+}
+
+static void unload(struct world *world)
+{
+    while (saves_pending(world))
+        commit(world, false);
+    struct standing *standing = &world->standing;
+    standing_clear(standing);
+    flow_standing(world->run.flow, standing);
+    trace(world, instance_status_name(standing->status), 0, NULL);
+    if (world->trace && standing->reason)
+        puts(standing->reason);
+    int64_t seen = world->run.seen;
+    bool cancel_seen = world->run.cancel_seen;
+    drop_run(world);
+
+    if (standing->status == INSTANCE_SUSPENDED) {
+        outside_operate(world);
+    } else if (standing->status == INSTANCE_IDLE) {
+        world->stored.instance.crashed = false;
+        while (!runnable(world, seen, cancel_seen))
+            rules_require(outside_oblige(world, standing), 0, "an idle instance can be woken");
+    } else if (world->stored.instance.cancelled != cancel_seen) {
+        standing->status = INSTANCE_EXECUTING;
+    }
+    world->tally->unloads += !instance_status_finished(standing->status);
+}
+
+static bool pass_on_signal(struct world *world)
+{
+    struct run *run = &world->run;
+    const struct mail *next = stored_mail_after(&world->stored, run->seen);
+    if (next) {
+        struct mail mail = mail_copy(next);
+        run->seen = mail.number;
+        flow_deliver(run->flow, &mail, world->now);
+    } else if (world->stored.instance.cancelled != run->cancel_seen) {
+        run->cancel_seen = true;
+        flow_cancel(run->flow, world->now);
+    } else if (flow_next_timer(run->flow) <= world->now) {
+        flow_tick(run->flow, world->now);
+    } else {
+        return false;
+    }
+    take(world);
+    return true;
+}
+
+/* Nothing is left to happen by itself. */
+static void wait_loaded(struct world *world)
+{
+    struct standing standing;
+    flow_standing(world->run.flow, &standing);
+    standing.next_timer = flow_next_timer(world->run.flow);
+    bool waits = standing.status == INSTANCE_IDLE || standing.next_timer != NEVER;
+    rules_require(waits && outside_oblige(world, &standing), 0, "nothing hangs");
+    standing_clear(&standing);
+}
+
+static void happen(struct world *world)
+{
+    struct run *run = &world->run;
+    bool idle = flow_status(run->flow) == INSTANCE_IDLE;
+    if (flow_over(run->flow) || (run->draining && !flow_step_running(run->flow)) ||
+        (idle && (world->faults_everywhere || one_in(world, 8)))) {
+        unload(world);
+        return;
+    }
+    if (one_in(world, 4))
+        world->now += chance_below(&world->chance, 8);
+    if (one_in(world, world->faults_everywhere ? 40 : 10))
+        outside_stir(world);
+    if (one_in(world, 2) && pass_on_signal(world))
+        return;
+
+    struct thread *thread = threads_pick(world);
+    rules_require(!idle || !thread, 0, "an instance with code to run is not idle");
+    if (saves_pending(world) && (!thread || one_in(world, 2))) {
+        commit(world, true);
+    } else if (thread) {
+        bool first_time = threads_advance(world, thread);
+        if (first_time && (world->faults_everywhere || one_in(world, 25)))
+            inject_fault(world);
+    } else if (!pass_on_signal(world)) {
+        wait_loaded(world);
+    }
+}
+
+static void clear(struct world *world)
+{
+    for (int i = 0; i < world->program->count; i++) {
+        free(world->facts[i].answer);
+        free(world->facts[i].key);
+    }
+    for (size_t i = 0; i < world->child_count; i++)
+        free(world->children[i].id);
+    free(world->children);
+    standing_clear(&world->standing);
+    instance_clear(&world->stored.instance);
+}
+
+void world_execute(struct world *world)
+{
+    world->now = START_TIME;
+    stored_init(&world->stored);
+    for (int events = 0; !instance_status_finished(world->standing.status); events++) {
+        rules_require(events < MOST_EVENTS, 0, "every program ends");
+        if (world->run.flow)
+            happen(world);
+        else
+            load(world);
+    }
+    rules_finished(world);
+    world->tally->completed += world->standing.status == INSTANCE_COMPLETED;
+    world->tally->failed += world->standing.status == INSTANCE_FAILED;
+    world->tally->cancelled += world->standing.status == INSTANCE_CANCELLED;
+    clear(world);
+}

@@ -1,0 +1,92 @@
+/* All that one execution of a program consists of. Chance picks what happens next: a thread makes a
+ * request, a save commits, mail arrives, time passes, or a fault strikes. */
+#pragma once
+
+#include "host/flow/flow.h"
+#include "tests/simulation/program.h"
+#include "tests/unit/flow/stored.h"
+
+/* Code that runs under a handle. */
+struct thread {
+    const struct statement *owner; /* the block or scope that it runs, or the step that it tries */
+    const struct statement *at;
+    int64_t handle;
+    int awaited; /* answers */
+    int status;
+    int counter; /* as last read */
+    bool done;
+};
+
+/* What is known of a statement, over all runs. */
+struct facts {
+    bool opened, ended; /* at least once */
+    char *answer;       /* the last, as text */
+    enum error_code code;
+    int winner, message;
+
+    char *key;
+    int tries;
+    bool unrecorded; /* a try has begun whose end has not been committed */
+    bool worked;     /* a try has had its effect */
+    int completion;  /* its place among the steps and scopes whose success is committed, from 1 */
+    int undone_by;   /* the caller that was told to undo it */
+    int transfers;
+};
+
+/* Decisions on their way to the disk. */
+struct save {
+    struct flow_decisions decisions;
+    const struct statement *ends; /* whose `end` led to them, or NULL */
+    int status;
+};
+
+/* What does not outlive a run. */
+struct run {
+    struct flow *flow;
+    bool draining;
+    int64_t seen; /* the last mail delivered */
+    bool cancel_seen;
+    struct save *saves;
+    size_t save_count, committed;
+    struct thread threads[4 * PROGRAM_STATEMENTS];
+    int thread_count;
+    struct thread *callers[PROGRAM_STATEMENTS];
+    int last_undone[PROGRAM_STATEMENTS]; /* by caller: that statement's completion */
+};
+
+struct child {
+    char *id;
+    int64_t record;
+    bool fails;
+};
+
+struct tally {
+    long requests, crashes, unloads, undos, suspensions;
+    long completed, failed, cancelled;
+};
+
+struct world {
+    const struct program *program;
+    uint64_t chance;
+    bool faults_everywhere;
+    bool trace;
+    int64_t now;
+
+    struct stored stored;
+    struct standing standing;
+    struct child *children;
+    size_t child_count;
+    int messages, completions, retries;
+
+    struct run run;
+    struct facts facts[PROGRAM_STATEMENTS];
+    struct tally *tally;
+};
+
+/* Runs the program to its end. `world` has its program, chance, tally and flags, and is otherwise
+ * zeroed. Aborts if a rule is broken. */
+void world_execute(struct world *world);
+
+/* Makes a request, and queues what the flow decides. Takes `header`. */
+void world_request(struct world *world, const struct statement *caller, json_t *header,
+                   const char *payload);

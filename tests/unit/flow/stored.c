@@ -1,0 +1,129 @@
+#include "tests/unit/flow/stored.h"
+
+#include "common/memory.h"
+
+#include <assert.h>
+#include <string.h>
+
+void stored_init(struct stored *stored)
+{
+    *stored = (struct stored){0};
+    stored->instance.id = memory_string("job");
+    stored->instance.incarnation = memory_string("first");
+    stored->instance.input = blob_copy("input", strlen("input"));
+}
+
+static struct record copy_record(const struct record *record)
+{
+    return (struct record){record->number, blob_ref(record->entry), blob_ref(record->data)};
+}
+
+static struct variable copy_variable(const struct variable *variable)
+{
+    return (struct variable){memory_string(variable->name), blob_ref(variable->value)};
+}
+
+struct instance stored_load(const struct stored *stored)
+{
+    const struct instance *kept = &stored->instance;
+    struct instance copy = {
+        .id = memory_string(kept->id),
+        .incarnation = memory_string(kept->incarnation),
+        .input = blob_ref(kept->input),
+        .cancelled = kept->cancelled,
+        .crashed = kept->crashed,
+    };
+    for (size_t i = 0; i < kept->record_count; i++)
+        *APPEND(copy.records, copy.record_count) = copy_record(&kept->records[i]);
+    for (size_t i = 0; i < kept->variable_count; i++)
+        *APPEND(copy.variables, copy.variable_count) = copy_variable(&kept->variables[i]);
+    for (size_t i = 0; i < kept->mail_count; i++)
+        *APPEND(copy.mail, copy.mail_count) = mail_copy(&kept->mail[i]);
+    return copy;
+}
+
+static struct variable *find_variable(const struct instance *instance, const char *name)
+{
+    for (size_t i = 0; i < instance->variable_count; i++)
+        if (strcmp(instance->variables[i].name, name) == 0)
+            return &instance->variables[i];
+    return NULL;
+}
+
+void stored_set(struct stored *stored, const struct variable *variable)
+{
+    struct instance *instance = &stored->instance;
+    struct variable *kept = find_variable(instance, variable->name);
+    if (!kept)
+        kept = APPEND(instance->variables, instance->variable_count);
+    variable_clear(kept);
+    *kept = copy_variable(variable);
+}
+
+const char *stored_get(const struct stored *stored, const char *name)
+{
+    const struct variable *variable = find_variable(&stored->instance, name);
+    return variable ? blob_data(variable->value) : NULL;
+}
+
+/* Where mail with that number is, or would be. */
+static size_t position(const struct instance *instance, int64_t number)
+{
+    size_t i = 0;
+    while (i < instance->mail_count && instance->mail[i].number < number)
+        i++;
+    return i;
+}
+
+static void consume(struct instance *instance, int64_t number)
+{
+    size_t at = position(instance, number);
+    assert(at < instance->mail_count && instance->mail[at].number == number);
+    mail_clear(&instance->mail[at]);
+    instance->mail_count--;
+    memmove(&instance->mail[at], &instance->mail[at + 1],
+            (instance->mail_count - at) * sizeof(struct mail));
+}
+
+static void insert(struct instance *instance, struct mail mail)
+{
+    size_t at = position(instance, mail.number);
+    assert(at == instance->mail_count || instance->mail[at].number != mail.number);
+    instance->mail = memory_resize(instance->mail, (instance->mail_count + 1) * sizeof(mail));
+    memmove(&instance->mail[at + 1], &instance->mail[at],
+            (instance->mail_count - at) * sizeof(mail));
+    instance->mail[at] = mail;
+    instance->mail_count++;
+}
+
+void stored_apply(struct stored *stored, const struct changes *changes)
+{
+    struct instance *instance = &stored->instance;
+    for (size_t i = 0; i < changes->record_count; i++) {
+        size_t index = (size_t)changes->records[i].number - 1;
+        assert(index <= instance->record_count);
+        struct record *kept = index < instance->record_count
+                                  ? &instance->records[index]
+                                  : APPEND(instance->records, instance->record_count);
+        record_clear(kept);
+        *kept = copy_record(&changes->records[i]);
+    }
+    for (size_t i = 0; i < changes->variable_count; i++)
+        stored_set(stored, &changes->variables[i]);
+    for (size_t i = 0; i < changes->consumed_count; i++)
+        consume(instance, changes->consumed[i]);
+    for (size_t i = 0; i < changes->restored_count; i++)
+        insert(instance, mail_copy(&changes->restored[i]));
+}
+
+void stored_post(struct stored *stored, struct mail mail)
+{
+    mail.number = ++stored->last_mail;
+    insert(&stored->instance, mail);
+}
+
+const struct mail *stored_mail_after(const struct stored *stored, int64_t after)
+{
+    size_t at = position(&stored->instance, after + 1);
+    return at < stored->instance.mail_count ? &stored->instance.mail[at] : NULL;
+}
