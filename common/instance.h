@@ -86,6 +86,7 @@ struct start {
     struct blob *input;
     json_t *labels;     /* an object of strings, or NULL */
     int64_t not_before; /* 0 for now */
+    int priority;       /* higher is claimed first */
 };
 
 /* A request to queue a message: for `id`, or else for the unfinished `type` bound to `key`. */
@@ -117,6 +118,7 @@ enum action_kind {
     ACTION_BIND,   /* `name` is the key; a conflict if another unfinished instance has it */
     ACTION_LABEL,  /* variable: the label's name and value; refused past LIMIT_LABELS */
     ACTION_CANCEL, /* `name` is a child's id; never refused */
+    ACTION_PIN,    /* to this machine; the outcome's `name` is the instance's folder */
 };
 
 struct action {

@@ -115,8 +115,48 @@ static void reset_counts(struct store_op *op)
     drop_json(&op->counts.types);
 }
 
+static void reset_logs(struct store_op *op)
+{
+    drop_json(&op->logs.lines);
+}
+
+static void clear_logs(struct store_op *op)
+{
+    free(op->logs.id);
+}
+
+static void reset_move(struct store_op *op)
+{
+    op->move.moved = 0;
+    op->move.more = false;
+}
+
+static void clear_move(struct store_op *op)
+{
+    free(op->move.id);
+    address_clear(&op->move.address);
+}
+
+static void clear_log(struct store_op *op)
+{
+    blob_unref(op->log.lines);
+}
+
+static void reset_folders(struct store_op *op)
+{
+    drop_json(&op->folders.folders);
+}
+
+static void clear_forget_folder(struct store_op *op)
+{
+    free(op->forget_folder.name);
+}
+
 static void clear_register_host(struct store_op *op)
 {
+    for (size_t i = 0; i < op->register_host.caps_count; i++)
+        free(op->register_host.caps[i].type);
+    free(op->register_host.caps);
     free(op->register_host.type);
     json_decref(op->register_host.activations);
 }
@@ -198,11 +238,16 @@ static const struct {
     [STORE_HISTORY] = {clear_history, reset_history},
     [STORE_GET] = {clear_get, reset_get},
     [STORE_COUNTS] = {NULL, reset_counts},
+    [STORE_LOGS] = {clear_logs, reset_logs},
+    [STORE_MOVE] = {clear_move, reset_move},
     [STORE_REGISTER_HOST] = {clear_register_host, NULL},
     [STORE_OWNERS] = {NULL, reset_owners},
     [STORE_RENEW] = {NULL, reset_renew},
     [STORE_RECLAIM] = {NULL, reset_reclaim},
     [STORE_DETECT] = {NULL, reset_detect},
+    [STORE_LOG] = {clear_log, NULL},
+    [STORE_FOLDERS] = {NULL, reset_folders},
+    [STORE_FORGET_FOLDER] = {clear_forget_folder, NULL},
     [STORE_PROBE] = {NULL, NULL},
     [STORE_ADD_OWNER] = {clear_add_owner, NULL},
     [STORE_DROP_OWNER] = {clear_drop_owner, NULL},
@@ -238,5 +283,6 @@ void store_op_free(struct store_op *op)
     store_op_reset(op);
     if (kinds[op->kind].clear_in)
         kinds[op->kind].clear_in(op);
+    json_decref(op->permitted);
     free(op);
 }

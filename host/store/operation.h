@@ -30,12 +30,17 @@ enum store_op_kind {
     STORE_HISTORY,
     STORE_GET,
     STORE_COUNTS,
+    STORE_LOGS,
+    STORE_MOVE,
     /* For the host. These fail likewise, and the host asks again. */
     STORE_REGISTER_HOST,
     STORE_OWNERS,
     STORE_RENEW,
     STORE_RECLAIM,
     STORE_DETECT,
+    STORE_LOG,
+    STORE_FOLDERS,
+    STORE_FORGET_FOLDER,
     STORE_PROBE, /* a write and nothing else: finds out whether the store can commit */
     /* These wait, in order, for as long as the store cannot commit, and are safe to repeat when it
      * is not known whether a commit took place. */
@@ -131,11 +136,44 @@ struct store_counts {
     json_t *types;
 };
 
+/* The kept lines after number `after`. They are few enough to need no pages. */
+struct store_logs {
+    char *id; /* in */
+    int64_t after;
+    json_t *lines; /* out: [{"at", "text"}], oldest first */
+    int64_t next;  /* `after` for what comes later */
+    enum instance_status status;
+};
+
+/* Gives `address` to the instance `id` (ERROR_CONFLICT if it has finished or is of another type),
+ * or to a batch of the unfinished instances of the address's type. A loaded instance keeps its
+ * worker, and is at the new address from its next load. */
+struct store_move {
+    char *id; /* in; NULL for the whole type */
+    struct address address;
+    int64_t moved; /* out: those that were elsewhere */
+    bool more;     /* the batch was full: ask again */
+};
+
+/* What a type may do over all machines. 0 is no cap. */
+struct store_caps {
+    char *type;
+    int max_running;   /* instances that are locked and executing */
+    int max_instances; /* instances that have begun and not finished */
+    int rate_count;    /* instances that begin within any `rate_interval` */
+    int64_t rate_interval;
+};
+
 /* The generic host. Its type must be "*" and its activations among "spawn" and "fork", or it is
- * refused with ERROR_ACTIVATION. */
+ * refused with ERROR_ACTIVATION.
+ *
+ * `caps` has an entry for each configured type, capped or not. It replaces whatever any machine
+ * gave for those types, and all that this machine gave before. Detect afterwards. */
 struct store_register_host {
     char *type; /* in */
     json_t *activations;
+    struct store_caps *caps;
+    size_t caps_count;
 };
 
 /* The owners registered under this machine's name. */
@@ -154,12 +192,13 @@ struct store_reclaim {
     json_t *instances; /* out: the ids that were unlocked */
 };
 
-/* An address with unlocked instances that are runnable now, or will be by a timer. */
+/* An address with unlocked instances that are runnable now, or will be by a timer. Those that a cap
+ * holds back, or that are pinned to another machine, are not counted. */
 struct store_demand {
     struct address address;
     int runnable;     /* counted up to `count_up_to` */
     int apart;        /* runnable too, but only in a worker of their own; counted likewise */
-    int64_t next_due; /* when the next one that is not yet runnable will be, or NEVER */
+    int64_t next_due; /* when the next one will be runnable, by timer or rate, or NEVER */
 };
 
 struct store_held {
@@ -175,6 +214,24 @@ struct store_detect {
     struct store_held *held; /* every instance locked by an owner of this open store */
     size_t held_count;
     int64_t next_expiry; /* ms until the first lease of somebody else's owner ends, or NEVER */
+    bool folders;        /* STORE_FOLDERS has something to list */
+};
+
+/* Adds to an instance's log, of which the newest 1,000 lines and 256 KiB are kept. Bytes that are
+ * not UTF-8 are replaced. Does nothing if the instance is gone. */
+struct store_log {
+    store_row row;      /* in */
+    struct blob *lines; /* each ends with a newline, but the last need not */
+};
+
+/* Up to 100 of this machine's folders whose instance has completed or been deleted. */
+struct store_folders {
+    json_t *folders; /* out: {NAME: type} */
+};
+
+/* The folder has been removed, and is listed no more. */
+struct store_forget_folder {
+    char *name; /* in */
 };
 
 struct store_add_owner {
@@ -202,9 +259,9 @@ struct store_loaded {
     struct instance instance;
 };
 
-/* Locks and loads runnable instances at the owner's address, oldest first: raises each one's fence
- * and attempts, and makes it executing. Stops early once 32 MiB are loaded. ERROR_OWNERSHIP_LOST if
- * the owner is gone. */
+/* Locks and loads runnable instances at the owner's address, by priority and then oldest first, as
+ * far as caps and pins allow: raises each one's fence and attempts, and makes it executing. Stops
+ * early once 32 MiB are loaded. ERROR_OWNERSHIP_LOST if the owner is gone. */
 struct store_claim {
     char owner[ID_SIZE]; /* in */
     int limit;
@@ -260,7 +317,8 @@ struct store_signals {
 };
 
 /* An instance that an operation created, signalled, unlocked, suspended, finished or deleted. It
- * lets the host act without waiting for its next poll. */
+ * lets the host act without waiting for its next poll. `due` allows for caps and pins, and an
+ * operation that makes room under a cap adds a notice of an instance that can now use it. */
 struct store_notice {
     store_row row;
     char *id;
@@ -269,6 +327,7 @@ struct store_notice {
     int64_t due; /* when it is runnable (0: whatever the time), if unlocked; else NEVER */
     bool apart;
     struct address address; /* filled in unless `due` is NEVER */
+    bool folder;            /* STORE_FOLDERS now lists its folder */
 };
 
 struct store_op {
@@ -282,17 +341,27 @@ struct store_op {
         struct store_history history;
         struct store_get get;
         struct store_counts counts;
+        struct store_logs logs;
+        struct store_move move;
         struct store_register_host register_host;
         struct store_owners owners;
         struct store_renew renew;
         struct store_reclaim reclaim;
         struct store_detect detect;
+        struct store_log log;
+        struct store_folders folders;
+        struct store_forget_folder forget_folder;
         struct store_add_owner add_owner;
         struct store_drop_owner drop_owner;
         struct store_claim claim;
         struct store_save save;
         struct store_signals signals;
     };
+
+    /* in: an object keyed by the types that the caller may touch, or NULL for all. A send, show,
+     * history, get or logs of another type is ERROR_DENIED, as is a save's send (in its outcome).
+     * A list leaves other types out, and is denied if it names one. */
+    json_t *permitted;
 
     struct error error; /* out: ERROR_NONE on success */
     struct store_notice *notices;
