@@ -50,11 +50,11 @@ static void stop(struct activator *activator, int number)
     if (activator->keeper.stopping) {
         log_info("SIG%s again: not waiting for running steps", sigabbrev_np(number));
         roster_kill_all(&activator->roster, "the daemon stopped");
-        return;
+    } else {
+        log_info("SIG%s: stopping", sigabbrev_np(number));
+        roster_stop(&activator->roster, clock_monotonic());
     }
-    log_info("SIG%s: stopping", sigabbrev_np(number));
     keeper_stop(&activator->keeper);
-    roster_stop(&activator->roster, clock_monotonic());
 }
 
 static void on_signals(evutil_socket_t fd, short what, void *context)

@@ -21,6 +21,7 @@
 #define RESTART_LONGEST_MS 5000
 #define STEADY_MS 3000 /* a host that lived this long is replaced at once */
 #define STOP_GRACE_MS 10000
+#define HURRIED_GRACE_MS 3000
 
 static int compare_descriptors(const void *a, const void *b)
 {
@@ -111,19 +112,22 @@ void keeper_stop(struct keeper *keeper)
 {
     if (!keeper->stopping)
         hostlink_send(keeper->link, "stop", NULL);
+    keeper->hurried = keeper->stopping;
     keeper->stopping = true;
 }
 
 static int64_t see_out(struct keeper *keeper, int64_t now)
 {
-    if (keeper->kill_at == 0)
-        keeper->kill_at = now + STOP_GRACE_MS;
-    if (now >= keeper->kill_at) {
+    if (keeper->alone_since == 0)
+        keeper->alone_since = now;
+    int64_t limit = keeper->alone_since + (keeper->hurried ? HURRIED_GRACE_MS : STOP_GRACE_MS);
+    if (now < limit)
+        return limit;
+    if (!keeper->killed)
         log_error("killing the host, which has not stopped");
-        kill(keeper->pid, SIGKILL);
-        keeper->kill_at = NEVER;
-    }
-    return keeper->kill_at;
+    kill(keeper->pid, SIGKILL);
+    keeper->killed = true;
+    return NEVER;
 }
 
 int64_t keeper_review(struct keeper *keeper, bool workers_gone, int64_t now)

@@ -15,13 +15,15 @@ struct keeper {
     struct event_base *base;
     pid_t pid; /* 0 while there is no host */
     int64_t started_at, start_at;
-    int64_t kill_at; /* 0 until only the host is left to stop */
+    int64_t alone_since; /* 0 until only the host is left to stop */
     int64_t crashes;
-    bool stopping;
+    bool stopping, hurried, killed;
     int status; /* the daemon's exit status, as things stand */
 };
 
 void keeper_reaped(struct keeper *keeper, int status, int64_t now);
+
+/* A second call shortens the time that the host is given. */
 void keeper_stop(struct keeper *keeper);
 
 /* A new host proves its predecessor's owners dead, so it starts only when `workers_gone`. Returns

@@ -185,6 +185,15 @@ def test_a_step_that_holds_up_the_stop_is_killed_and_runs_again(box, stop_timeou
     assert daemon.up().result(instance) == "done\n"
 
 
+def test_a_frozen_host_does_not_hold_up_the_stop(box):
+    daemon = box.daemon()
+    processes.send(host := daemon.host_pid(), signal.SIGSTOP)
+    daemon.process.terminate()
+    until(lambda: "stopping" in daemon.log())
+    assert daemon.stop() == 1
+    assert not alive(host)
+
+
 def test_a_hang_up_does_not_end_the_daemon(box):
     daemon = box.daemon()
     host = daemon.host_pid()
