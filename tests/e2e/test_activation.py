@@ -164,7 +164,7 @@ def test_a_broken_former_version_does_not_hold_up_the_current_one(box):
     daemon.restart()
     (box.path / "v1.sh").unlink()
     daemon.send(old, "go")
-    until(lambda: "v1.sh: No such file" in daemon.log())
+    assert "v1.sh: No such file" in until(lambda: daemon.show(old)["problem"])
     assert daemon.result(daemon.start("job")) == "new\n"
 
 
