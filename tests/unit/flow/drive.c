@@ -1,0 +1,252 @@
+#include "tests/unit/flow/drive.h"
+
+#include "common/memory.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct drive drive;
+
+static void settle(void)
+{
+    struct flow_decisions decisions;
+    flow_take(drive.flow, &decisions);
+    struct changes *changes = &decisions.changes;
+    stored_apply(&drive.stored, changes);
+    drive.writes += changes->record_count;
+    for (size_t i = 0; i < changes->transfer_count; i++)
+        *APPEND(drive.transfers, drive.transfer_count) = changes->transfers[i];
+    if (changes->transfer_count > 0) {
+        *APPEND(drive.kept, drive.kept_count) = *changes;
+        *changes = (struct changes){0};
+    }
+    for (size_t i = 0; i < decisions.answer_count; i++) {
+        struct flow_answer *answer = &decisions.answers[i];
+        struct asked *asked = drive.asked[answer->caller - 1];
+        if (asked->reply.header)
+            cr_assert_fail("an answer came after the last");
+        *(answer->last ? &asked->reply : APPEND(asked->directives, asked->directive_count)) =
+            answer->frame;
+        answer->frame = (struct frame){0};
+    }
+    flow_decisions_clear(&decisions);
+}
+
+static void load(bool crashed)
+{
+    flow_free(drive.flow);
+    drive.stored.instance.crashed = crashed;
+    drive.seen = drive.stored.last_mail;
+    struct error error;
+    struct instance instance = stored_load(&drive.stored);
+    drive.flow = flow_load(&instance, &drive.options, drive.now, &error);
+    cr_assert_not_null(drive.flow, "%s", error.message);
+    settle();
+}
+
+void reload(void)
+{
+    load(false);
+}
+
+void crash(void)
+{
+    load(true);
+}
+
+void drive_start(void)
+{
+    drive = (struct drive){.now = 1000000};
+    stored_init(&drive.stored);
+    reload();
+}
+
+void drive_stop(void)
+{
+    for (size_t i = 0; i < drive.asked_count; i++) {
+        struct asked *asked = drive.asked[i];
+        for (size_t j = 0; j < asked->directive_count; j++)
+            frame_clear(&asked->directives[j]);
+        frame_clear(&asked->reply);
+        free(asked->directives);
+        free(asked);
+    }
+    for (size_t i = 0; i < drive.kept_count; i++)
+        changes_clear(&drive.kept[i]);
+    free(drive.asked);
+    free(drive.kept);
+    free(drive.transfers);
+    standing_clear(&drive.standing);
+    instance_clear(&drive.stored.instance);
+    flow_free(drive.flow);
+}
+
+void pass(int64_t ms)
+{
+    drive.now += ms;
+    if (flow_next_timer(drive.flow) <= drive.now)
+        flow_tick(drive.flow, drive.now);
+    settle();
+}
+
+void cancel(void)
+{
+    drive.stored.instance.cancelled = true;
+    flow_cancel(drive.flow, drive.now);
+    settle();
+}
+
+static struct blob *blob_of(const char *text)
+{
+    return text ? blob_copy(text, strlen(text)) : NULL;
+}
+
+void post(enum mail_kind kind, const char *name, const char *data)
+{
+    stored_post(&drive.stored, (struct mail){.kind = kind,
+                                             .sent = drive.now,
+                                             .name = memory_string(name),
+                                             .sender = memory_string("ann"),
+                                             .data = blob_of(data)});
+}
+
+void deliver(void)
+{
+    for (const struct mail *next; (next = stored_mail_after(&drive.stored, drive.seen));) {
+        struct mail mail = mail_copy(next);
+        drive.seen = mail.number;
+        flow_deliver(drive.flow, &mail, drive.now);
+    }
+    settle();
+}
+
+void send_message(const char *name, const char *data)
+{
+    post(MAIL_MESSAGE, name, data);
+    deliver();
+}
+
+void outcome(size_t index, enum error_code code, const char *data)
+{
+    cr_assert_lt(index, drive.transfer_count);
+    const struct transfer *transfer = &drive.transfers[index];
+    stored_post(&drive.stored, (struct mail){.kind = MAIL_OUTCOME,
+                                             .sent = drive.now,
+                                             .name = memory_string(transfer->actions[0].start.id),
+                                             .record = transfer->record,
+                                             .code = code,
+                                             .data = blob_of(data)});
+}
+
+struct asked *ask_with(int64_t handle, const char *payload, const char *fields)
+{
+    char *text = memory_format("{'handle':%lld,%s}", (long long)handle, fields);
+    for (char *quote = text; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    struct frame request = {json_loads(text, 0, NULL), blob_of(payload)};
+    if (!request.header)
+        cr_assert_fail("not JSON: %s", text);
+    free(text);
+
+    struct asked *asked = memory_zeroed(sizeof(*asked));
+    *APPEND(drive.asked, drive.asked_count) = asked;
+    flow_request(drive.flow, drive.asked_count, &request, drive.now);
+    frame_clear(&request);
+    settle();
+    return asked;
+}
+
+struct asked *ask(int64_t handle, const char *fields, ...)
+{
+    va_list arguments;
+    va_start(arguments, fields);
+    char *text = memory_vformat(fields, arguments);
+    va_end(arguments);
+    struct asked *asked = ask_with(handle, NULL, text);
+    free(text);
+    return asked;
+}
+
+void end(int64_t handle, int status, const char *output)
+{
+    char *fields = memory_format("'op':'end','status':%d,'message':'it broke'", status);
+    ask_with(handle, output, fields);
+    free(fields);
+}
+
+static struct asked *tried(struct asked *asked, int status, const char *output)
+{
+    if (asked->directive_count > 0)
+        end(handle_of(asked, 0), status, output);
+    return asked;
+}
+
+struct asked *step(int64_t handle, const char *name, const char *output)
+{
+    return tried(ask(handle, "'op':'step','name':'%s'", name), 0, output);
+}
+
+struct asked *step_with_undo(int64_t handle, const char *name)
+{
+    return tried(ask(handle, "'op':'step','name':'%s','undo':'%s'", name, name), 0, name);
+}
+
+struct asked *failing_step(int64_t handle, const char *name, int status)
+{
+    return tried(ask(handle, "'op':'step','name':'%s'", name), status, NULL);
+}
+
+struct asked *finish(int status)
+{
+    return ask(TOP, "'op':'finish','status':%d", status);
+}
+
+int64_t handle_of(const struct asked *asked, size_t index)
+{
+    if (index >= asked->directive_count)
+        cr_assert_fail("there is no directive %zu: the call is %s", index, result_of(asked));
+    return number_in(&asked->directives[index], "handle");
+}
+
+int64_t newest_handle(const struct asked *asked)
+{
+    return handle_of(asked, asked->directive_count - 1);
+}
+
+const char *undo_of(const struct asked *asked)
+{
+    size_t count = asked->directive_count;
+    return count ? text_in(&asked->directives[count - 1], "undo") : "";
+}
+
+const char *result_of(const struct asked *asked)
+{
+    if (!asked->reply.header)
+        return "open";
+    const char *error = text_in(&asked->reply, "error");
+    return *error ? error : "ok";
+}
+
+const char *payload_of(const struct asked *asked)
+{
+    return blob_data(asked->reply.payload);
+}
+
+const char *text_in(const struct frame *frame, const char *key)
+{
+    const char *text = json_string_value(json_object_get(frame->header, key));
+    return text ? text : "";
+}
+
+int64_t number_in(const struct frame *frame, const char *key)
+{
+    return json_integer_value(json_object_get(frame->header, key));
+}
+
+const struct standing *standing(void)
+{
+    standing_clear(&drive.standing);
+    flow_standing(drive.flow, &drive.standing);
+    return &drive.standing;
+}

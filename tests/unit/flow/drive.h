@@ -1,0 +1,85 @@
+/* Plays the worker and the store for one flow, in a test's own process. Every decision is committed
+ * at once. JSON is written with ' for ". */
+#pragma once
+
+#include "host/flow/flow.h"
+#include "tests/unit/flow/stored.h"
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TOP 0
+
+/* One request, and the answers that it has had. */
+struct asked {
+    struct frame *directives;
+    size_t directive_count;
+    struct frame reply;
+};
+
+struct drive {
+    struct stored stored;
+    struct flow *flow;
+    struct flow_options options;
+    int64_t now;
+    struct standing standing; /* as of standing() */
+    size_t writes;            /* of records */
+    struct transfer *transfers;
+    size_t transfer_count;
+    struct changes *kept; /* what `transfers` point into */
+    size_t kept_count;
+    struct asked **asked;
+    size_t asked_count;
+    int64_t seen;
+};
+
+extern struct drive drive;
+
+void drive_start(void);
+void drive_stop(void);
+
+/* Both drop the flow and load it again. */
+void reload(void);
+void crash(void);
+
+void pass(int64_t ms);
+void cancel(void);
+void send_message(const char *name, const char *data);
+
+/* Mail is delivered by the next call of these, or by a reload. */
+void post(enum mail_kind kind, const char *name, const char *data);
+void deliver(void);
+
+/* Answers the transfer with that index. */
+void outcome(size_t index, enum error_code code, const char *data);
+
+/* `fields` is a printf format for the inside of the header. */
+struct asked *ask(int64_t handle, const char *fields, ...) __attribute__((format(printf, 2, 3)));
+struct asked *ask_with(int64_t handle, const char *payload, const char *fields);
+void end(int64_t handle, int status, const char *output);
+
+/* Opens a step, and ends its try if it gets one. */
+struct asked *step(int64_t handle, const char *name, const char *output);
+struct asked *step_with_undo(int64_t handle, const char *name);
+struct asked *failing_step(int64_t handle, const char *name, int status);
+struct asked *finish(int status);
+
+/* The handle of a directive, which must have come; and that of the newest. */
+int64_t handle_of(const struct asked *asked, size_t index);
+int64_t newest_handle(const struct asked *asked);
+
+/* The `undo` of the newest directive, or "". */
+const char *undo_of(const struct asked *asked);
+
+/* "open", "ok", or the error's name. */
+const char *result_of(const struct asked *asked);
+const char *payload_of(const struct asked *asked);
+const char *text_in(const struct frame *frame, const char *key);
+int64_t number_in(const struct frame *frame, const char *key);
+
+const struct standing *standing(void);
+
+#define assert_result(asked, expected) cr_assert_str_eq(result_of(asked), expected)
+#define assert_status(expected) cr_assert_str_eq(instance_status_name(standing()->status), expected)
+#define assert_mentions(text, part) cr_assert(strstr(text, part), "no %s in: %s", part, text)
