@@ -142,7 +142,7 @@ def test_a_daemon_can_be_stopped_while_the_store_is_locked(box):
     assert daemon.up().result("a") == "done\n"
 
 
-def test_a_corrupt_store_is_reported_and_fails_no_instance(box):
+def test_a_corrupt_store_is_down_until_the_file_is_put_back(box):
     box.service("job", "rouse receive go")
     daemon = box.daemon()
     daemon.until_unloaded(daemon.start("job", "a"))
@@ -156,9 +156,9 @@ def test_a_corrupt_store_is_reported_and_fails_no_instance(box):
     daemon.up()
     assert "malformed" in daemon.cli("send", "a", "go", status=3).stderr
     assert "malformed" in daemon.until_health("down")[0]
-    daemon.stop()
-    for path in box.path.glob("rouse.db-*"):
-        path.unlink()
-    Path(box.store).write_bytes(sound)
-    daemon.up().send("a", "go", "whole")
+    assert "commits again" not in daemon.log()
+    (box.path / "sound.db").write_bytes(sound)
+    (box.path / "sound.db").replace(box.store)
+    daemon.until_health("ok")
+    daemon.send("a", "go", "whole")
     assert daemon.result("a") == "whole"

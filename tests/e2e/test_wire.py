@@ -3,7 +3,6 @@
 import json
 import random
 import resource
-import socket
 
 import pytest
 
@@ -73,11 +72,11 @@ def test_a_wait_can_time_out_or_be_abandoned(daemon):
     assert daemon.result("a") == "x"
 
 
-def test_a_client_that_has_finished_sending_still_gets_its_reply(daemon):
-    client = daemon.client()
-    request = client.post("start", type="echo", instance="a")
-    client.socket.shutdown(socket.SHUT_WR)
-    assert client.reply(request)["created"] is True
+def test_a_command_takes_effect_although_its_client_has_gone(daemon):
+    with daemon.client() as client:
+        client.post("start", b"x", type="echo", instance="a")
+    until(daemon.ids)
+    assert daemon.result("a") == "x"
 
 
 def test_a_frame_may_arrive_a_byte_at_a_time(daemon):

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     MOST_COLUMNS = 32,
@@ -39,6 +40,8 @@ struct sqlite {
     sqlite3_stmt *controls[CONTROL_COUNT];
     sqlite3_stmt *current; /* has more rows */
     bool reconnect;        /* the trouble may end with the file being put back */
+    bool corrupt;
+    struct stat corrupt_file;
     struct value row[MOST_COLUMNS];
 };
 
@@ -53,6 +56,7 @@ static bool check(struct sqlite *sqlite, int result)
         return true;
     /* After a failed sync, connecting again could bring its commit back from the page cache. */
     sqlite->reconnect = result != SQLITE_BUSY && result != SQLITE_FULL && result != SQLITE_IOERR;
+    sqlite->corrupt = result == SQLITE_CORRUPT;
     return connection_trouble(&sqlite->connection, result, &sqlite->driver.trouble);
 }
 
@@ -182,10 +186,26 @@ static bool read_boot(struct sqlite *sqlite)
     return true;
 }
 
+/* A commit that misses the damaged pages would pass for a recovery, so damage counts until somebody
+ * has changed the file. */
+static bool still_corrupt(struct sqlite *sqlite)
+{
+    const struct stat *then = &sqlite->corrupt_file;
+    struct stat now;
+    sqlite->corrupt = sqlite->corrupt && stat(sqlite->connection.path, &now) == 0 &&
+                      now.st_ino == then->st_ino && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+                      now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+    return sqlite->corrupt;
+}
+
 static void begin(struct driver *driver, bool writes, bool hurried, struct moment *now)
 {
     struct sqlite *sqlite = (struct sqlite *)driver;
     struct connection *connection = &sqlite->connection;
+    if (still_corrupt(sqlite)) {
+        *now = (struct moment){.boot = sqlite->boot};
+        return;
+    }
     driver->trouble.code = ERROR_NONE;
     connection->patience = hurried ? HURRIED_PATIENCE_MS : PATIENCE_MS;
     if (connection->db || (read_boot(sqlite) && connection_open(connection, &driver->trouble)))
@@ -205,6 +225,8 @@ static bool commit(struct driver *driver)
         sqlite->reconnect = true;
     if (sqlite->reconnect)
         disconnect(sqlite);
+    if (db && sqlite->corrupt)
+        sqlite->corrupt = stat(sqlite->connection.path, &sqlite->corrupt_file) == 0;
     return !troubled(sqlite);
 }
 
