@@ -199,12 +199,13 @@ static const struct catalog_command commands[] = {
         {OPTION_TIMEOUT, "give up after this long, with exit 124"},
         {OPTION_FRESH, "pass over messages that were sent before the wait began"}}},
 
-    {"get", PLACE_BOTH, "VAR [--instance ID]", "Print an instance's variable",
+    {"get", PLACE_BOTH, "VAR [OPTION...]", "Print an instance's variable",
      .details = "Exits 4 if it is not set.",
      .examples = "total=$(rouse get total)\n"
                  "rouse get total --instance r-17",
      .least = 1, .most = 1, .run = operation_get, .options = {
-        {OPTION_INSTANCE, "read this instance's variable, without waking it"}}},
+        {OPTION_INSTANCE, "read this instance's variable, without waking it"},
+        {OPTION_JSON, "print the name and value as JSON"}}},
 
     {"set", PLACE_SCRIPT, "VAR VALUE", "Set a variable",
      .examples = "rouse set total \"$((total + 1))\"",

@@ -7,6 +7,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,6 +103,12 @@ static int exit_status(const struct frame *last, const struct error *error)
     return command_failed ? (int)status : output_failure(error);
 }
 
+/* Unlike SIG_IGN, a handler is not passed on to the user's commands. */
+static void disregard(int number)
+{
+    (void)number;
+}
+
 int directive_follow(const struct invocation *invocation, json_t *request,
                      const struct blob *payload, const struct directive_follower *follower,
                      struct frame *last)
@@ -113,6 +120,8 @@ int directive_follow(const struct invocation *invocation, json_t *request,
     };
     struct error error;
     client_init(&session.client, invocation);
+    /* To die of a closed stderr, as in `2>&1 | head`, would crash the run and repeat a step. */
+    sighandler_t on_broken_pipe = signal(SIGPIPE, disregard);
     bool well = client_call(&session.client, client_operation(request), payload, last, &error);
     while (well && json_object_get(last->header, "do")) {
         begin(&session, *last);
@@ -123,6 +132,7 @@ int directive_follow(const struct invocation *invocation, json_t *request,
     while (session.running > 0)
         pthread_cond_wait(&session.all_ended, &session.lock);
     pthread_mutex_unlock(&session.lock);
+    signal(SIGPIPE, on_broken_pipe);
     client_clear(&session.client);
     return well ? 0 : exit_status(last, &error);
 }

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define ITEM_BYTES 32
 #define EXCERPT_BYTES 60
 #define MESSAGE_BYTES 160
 
@@ -23,6 +24,8 @@ struct node {
     int64_t number;
     size_t first_child, last_child, next;
     char *cells[COUNT_OF(headings)];
+    char *items;           /* a parallel's list, as far as history gives it */
+    const char *next_item; /* branches are recorded in order */
 };
 
 struct tree {
@@ -35,6 +38,27 @@ static int64_t read_time(const json_t *operation, const char *key)
     int64_t time;
     struct error error;
     return timestamp_parse(output_field(operation, key), &time, &error) ? time : 0;
+}
+
+static bool is_kind(const json_t *operation, const char *kind)
+{
+    return strcmp(output_field(operation, "kind"), kind) == 0;
+}
+
+static char *describe_title(const json_t *operation, struct node *parent)
+{
+    const char *kind = output_field(operation, "kind"), *name = output_field(operation, "name");
+    const char *item = is_kind(operation, "branch") ? parent->next_item : NULL;
+    const char *end = item ? strchr(item, '\n') : NULL;
+    if (!end)
+        return memory_format("%s%s%s", kind, *name ? " " : "", name);
+    parent->next_item = end + 1;
+    char *whole = memory_format("%.*s", (int)(end - item), item);
+    size_t length = utf8_prefix(whole, ITEM_BYTES);
+    char *title =
+        memory_format("%s %s (%.*s%s)", kind, name, (int)length, whole, whole[length] ? "..." : "");
+    free(whole);
+    return title;
 }
 
 static char *describe_took(const json_t *operation)
@@ -60,7 +84,7 @@ static char *describe_detail(const json_t *operation)
     if (*message)
         json_array_append_new(
             parts, json_sprintf("%.*s%s", (int)length, message, message[length] ? "..." : ""));
-    else if (*data)
+    else if (*data && !is_kind(operation, "parallel"))
         json_array_append_new(parts, json_string(data));
     free(data);
     char *text = output_joined(parts);
@@ -81,13 +105,16 @@ static void add_operation(struct tree *tree, const json_t *operation)
     size_t parent_index = found ? (size_t)(found - tree->nodes) : 0;
     size_t index = tree->count;
 
-    const char *name = output_field(operation, "name");
+    char *items =
+        is_kind(operation, "parallel") ? memory_string(output_field(operation, "data")) : NULL;
     struct node node = {
         .number = json_integer_value(json_object_get(operation, "number")),
-        .cells = {memory_format("%s%s%s", output_field(operation, "kind"), *name ? " " : "", name),
+        .cells = {describe_title(operation, &tree->nodes[parent_index]),
                   memory_string(output_field(operation, "state")),
                   memory_string(output_field(operation, "began")), describe_took(operation),
                   describe_detail(operation)},
+        .items = items,
+        .next_item = items,
     };
     *APPEND(tree->nodes, tree->count) = node;
 
@@ -137,9 +164,11 @@ static bool print_tree(struct client *client, json_t *request, struct error *err
         add_children(&table, &tree, 0, "");
         table_flush(&table);
     }
-    for (size_t i = 0; i < tree.count; i++)
+    for (size_t i = 0; i < tree.count; i++) {
         for (size_t column = 0; column < COUNT_OF(headings); column++)
             free(tree.nodes[i].cells[column]);
+        free(tree.nodes[i].items);
+    }
     free(tree.nodes);
     return fetched;
 }

@@ -100,7 +100,9 @@ static bool take_operand(struct invocation *invocation, const char *word, struct
     if (strcmp(word, "help") == 0)
         return option_read(OPTION_HELP, NULL, &invocation->options[OPTION_HELP], error);
     invocation->command = catalog_find(word, error);
-    return invocation->command != NULL;
+    /* --json may come before the command, which was not known then. */
+    return invocation->command &&
+           (!invocation_has(invocation, OPTION_JSON) || find_option(invocation, "--json", error));
 }
 
 static bool is_option(const struct invocation *invocation, char *const *words)

@@ -5,6 +5,7 @@
 #include "cli/source.h"
 #include "common/clock.h"
 #include "common/duration.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -95,14 +96,24 @@ int operation_receive(const struct invocation *invocation)
 
 int operation_get(const struct invocation *invocation)
 {
-    if (invocation_has(invocation, OPTION_INSTANCE)) {
-        json_t *request = invocation_request(invocation, "variable", "name");
-        invocation_copy(invocation, OPTION_INSTANCE, request, "instance");
-        return ask(invocation, request, NULL);
-    }
-    if (!run_token())
+    bool from_outside = invocation_has(invocation, OPTION_INSTANCE);
+    if (!from_outside && !run_token())
         return output_misuse("outside a script, get needs --instance ID");
-    return ask(invocation, new_operation(invocation, "name"), NULL);
+    json_t *request = from_outside ? invocation_request(invocation, "variable", "name")
+                                   : new_operation(invocation, "name");
+    invocation_copy(invocation, OPTION_INSTANCE, request, "instance");
+
+    struct frame reply;
+    struct error error;
+    bool answered = client_call_once(invocation, request, NULL, &reply, &error);
+    if (!answered || !invocation_has(invocation, OPTION_JSON))
+        return conclude(answered, &reply, &error);
+    json_t *variable = json_pack("{ss}", "name", invocation->operands[0]);
+    text_set_bytes(variable, "value", blob_data(reply.payload), blob_size(reply.payload));
+    output_json(variable);
+    json_decref(variable);
+    frame_clear(&reply);
+    return 0;
 }
 
 int operation_set(const struct invocation *invocation)

@@ -36,7 +36,9 @@ void output_message(const char *format, ...)
 
 int output_failure(const struct error *error)
 {
-    output_message("%s", error->message);
+    /* Every race has losers, and each replay would log them again. */
+    if (error->code != ERROR_INTERRUPTED)
+        output_message("%s", error->message);
     return error_exit_status(error->code);
 }
 

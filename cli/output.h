@@ -10,7 +10,8 @@
 /* One line on stderr, after the program's name. */
 void output_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Prints the message, and returns the exit status that goes with the error. */
+/* Prints the message, unless it is an interruption, and returns the exit status that goes with the
+ * error. */
 int output_failure(const struct error *error);
 int output_misuse(const char *message);
 

@@ -218,12 +218,13 @@ def test_history_is_a_tree_of_what_happened(box):
     box.service("job", """
         rouse step first -- echo hello
         rouse parallel both 'rouse scope inner -- rouse step deep -- true' 'rouse sleep 1ms'
+        printf 'web1\\nweb2' | rouse parallel hosts --each - -- true
         rouse step last -- sh -c 'echo oops >&2; exit 3' || true
     """)
     daemon = box.daemon()
     daemon.result(daemon.start("job", "a"))
     rows = daemon.cli("history", "a").stdout.splitlines()
-    assert [re.match(r"\W*\S+( \S+)?", row)[0] for row in rows[1:]] == [
+    assert [re.match(r"\W*\S+( \S+)*", row)[0] for row in rows[1:]] == [
         "step first",
         "parallel both",
         "├─ branch 0",
@@ -231,11 +232,14 @@ def test_history_is_a_tree_of_what_happened(box):
         "│     └─ step deep",
         "└─ branch 1",
         "   └─ sleep",
+        "parallel hosts",
+        "├─ branch 0 (web1)",
+        "└─ branch 1 (web2)",
         "step last",
     ]
     assert len({row.index("completed") for row in rows[1:-1]}) == 1
     assert rows[1].endswith("hello") and re.search("failed.*oops", rows[-1])
-    assert len(objects(daemon.cli("history", "a", "--json"))) == 8
+    assert len(objects(daemon.cli("history", "a", "--json"))) == 11
     events = objects(daemon.cli("history", "a", "--events", "--json"))
     assert events[0]["event"] in daemon.cli("history", "a", "--events").stdout
 

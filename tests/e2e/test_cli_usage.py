@@ -53,6 +53,7 @@ def test_version_names_the_program(box):
     ("statsu", "did you mean status?"),
     ("recieve go", "did you mean receive?"),
     ("list --lable a=b", "did you mean --label?"),
+    ("--json sleep 1s", "unknown option --json"),
     ("show", "needs more arguments"),
     ("show a b", 'unexpected argument "b"'),
     ("show ''", "empty"),

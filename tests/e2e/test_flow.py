@@ -159,15 +159,12 @@ def test_a_scopes_timeout_ends_its_wait_and_only_the_scope_exits_124(box):
     assert daemon.result("a") == "piped\n125\n124\n"
 
 
-@pytest.mark.parametrize("loop", [
-    "until rouse receive never; do :; done",
-    "until x=$(timeout 1h rouse receive never); do :; done",
-])
-def test_code_that_ignores_its_interruption_is_ended(box, loop):
-    daemon = start(box, f"""
-        rouse scope s --timeout 1ms -- sh -c '{loop}' || echo "$?" >notes
-        {loop}
-    """)
+def test_code_that_ignores_its_interruption_is_ended(box):
+    daemon = start(box, """
+        rouse scope s --timeout 1ms -- sh -c 'until x=$(timeout 1h rouse sleep 1h); do :; done' \\
+            || echo "$?" >notes
+        until rouse receive never; do :; done
+    """, unload_after="never")
     assert box.until_lines("notes") == ["124"]
     daemon.until_shown("a", status="idle", waiting_for=["never"])
     daemon.cli("cancel", "a")
@@ -182,6 +179,7 @@ def test_a_variable_holds_any_text_and_replays_the_value_that_was_read(box):
     """)
     until_waiting(daemon, "go")
     assert daemon.cli("get", "x", "--instance", "a").stdout == "-1"
+    assert daemon.cli("get", "x", "--instance=a", "--json").stdout == '{"name":"x","value":"-1"}\n'
     daemon.cli("get", "y", "--instance", "a", status=4)
     assert daemon.show("a")["fence"] == 1
     daemon.send("a", "go")

@@ -233,3 +233,27 @@ def test_a_step_that_is_terminated_is_not_seen_to_fail(box):
     daemon.cli("terminate", "a")
     daemon.until_dormant()
     assert box.lines("seen") == []
+
+
+def test_a_closed_stderr_does_not_repeat_a_step(box):
+    assert run(box, """
+        rouse step a -- sh -c 'echo ran >>runs; seq 100000 >&2' 2>&1 | head -n 1
+    """) == "1\n"
+    assert box.lines("runs") == ["ran"]
+
+
+@pytest.mark.sqlite
+def test_a_send_inside_a_step_waits_out_a_store_that_cannot_commit(box):
+    gate = box.gate()
+    box.service("job", """
+        rouse step a -- sh -c './gate; rouse send a m --data hi; echo "$?"'
+        rouse receive m
+    """)
+    daemon = box.daemon()
+    daemon.start("job", "a")
+    gate.reached()
+    with box.locked_store():
+        gate.open()
+        daemon.until_health("down")
+        daemon.cli("send", "a", "other", status=3)
+    assert daemon.result("a") == "0\nhi"
