@@ -74,6 +74,11 @@ void operate_refuse(struct flow *flow, struct body *body, uint64_t caller, const
     free(operation);
 }
 
+static enum interruption interruption_in(const struct body *body)
+{
+    return body->landed ? body->landed : body->interruption;
+}
+
 static json_t *interrupted(struct body *body, const char *op, const char *name,
                            enum interruption interruption)
 {
@@ -94,8 +99,7 @@ static json_t *interrupted(struct body *body, const char *op, const char *name,
 void operate_answer_interrupted(struct flow *flow, struct body *body, uint64_t caller,
                                 const char *op, const char *name)
 {
-    enum interruption interruption = body->landed ? body->landed : body->interruption;
-    decide_reply(flow, caller, interrupted(body, op, name, interruption), NULL);
+    decide_reply(flow, caller, interrupted(body, op, name, interruption_in(body)), NULL);
 }
 
 static json_t *outcome(struct body *body, const struct node *node)
@@ -140,9 +144,8 @@ void operate_answer(struct flow *flow, struct node *node)
     if (entry->state == STATE_COMPLETED && node->undo)
         undo_register(node);
 
-    /* No lost run got an answer that was decided only now, or began a step after an interruption
-     * that it recorded. Concurrent steps need not have waited for an answer. */
-    if (node->live ? !node->concurrent : entry->interruption != 0)
+    /* No lost run got an answer that was decided only now, so none went on past it. */
+    if (node->live && !node->concurrent)
         body->unsure = false;
 
     node->open = false;
@@ -160,7 +163,7 @@ void operate_conclude(struct flow *flow, struct node *node, enum state state)
 
 void operate_land(struct flow *flow, struct node *node)
 {
-    node->entry.interruption = node->parent->body->interruption;
+    node->entry.interruption = interruption_in(node->parent->body);
     operate_conclude(flow, node, STATE_INTERRUPTED);
 }
 
@@ -202,8 +205,7 @@ static void attach(struct flow *flow, struct node *node, uint64_t caller, const 
  * that had begun would have a record. */
 static bool may_have_begun(const struct body *body, const struct ask *ask)
 {
-    return ask->kind == KIND_STEP && !(ask->flags & ENTRY_ONCE) && body->unsure &&
-           (!body->landed || ask->concurrent);
+    return ask->kind == KIND_STEP && !(ask->flags & ENTRY_ONCE) && body->unsure;
 }
 
 /* `node` is NULL, or one that was set back. */
@@ -213,7 +215,9 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller, cons
     const char *op = entry_kind_name(ask->kind);
     bool repeats = may_have_begun(body, ask) && !(node && node->live);
     struct error error;
-    if (body->landed && !repeats) {
+    /* Calls after the first to be interrupted need no record, except a concurrent step, which
+     * replay could not tell from one that was lost. */
+    if (body->landed && !(ask->kind == KIND_STEP && ask->concurrent)) {
         operate_answer_interrupted(flow, body, caller, op, ask->name);
         return;
     }
@@ -231,7 +235,7 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller, cons
     node->entry.flags = ask->flags;
     node->entry.arguments = memory_string(ask->arguments);
     attach(flow, node, caller, ask);
-    if (body->interruption && !repeats) {
+    if (interruption_in(body) && !repeats) {
         operate_land(flow, node);
     } else if (ask->problem.code != ERROR_NONE) {
         entry_set_error(&node->entry, ask->problem.code, error_exit_status(ask->problem.code),

@@ -33,31 +33,22 @@ static uint64_t fingerprint(const struct entry *entry)
     return value;
 }
 
-static void record_running(struct flow *flow, struct node *node)
-{
-    if (node->entry.state == STATE_RUNNING)
-        return;
-    node->entry.state = STATE_RUNNING;
-    node->entry.until = NEVER;
-    journal_save(flow, node);
-}
-
 static void begin_try(struct flow *flow, struct node *node)
 {
     if (decide_paused(flow)) {
         decide_busy(flow, &node->busy, true);
         return;
     }
-    if (entry_has(&node->entry, ENTRY_ONCE))
-        record_running(flow, node);
+    if (entry_has(&node->entry, ENTRY_ONCE)) {
+        node->entry.state = STATE_RUNNING;
+        journal_save(flow, node);
+    }
 
     json_t *key = json_sprintf("%s-%016" PRIx64, flow->incarnation, fingerprint(&node->entry));
     json_t *directive = json_pack("{ss sI so}", "do", "try", "attempt",
                                   (json_int_t)node->entry.tries + 1, "key", key);
     flow->tries_running++;
     body_begin(flow, node, node->caller, directive, NULL);
-    if (node->parent->body->interruption)
-        step_interrupt(flow, node);
 }
 
 void step_open(struct flow *flow, struct node *node, const struct ask *ask)
@@ -80,12 +71,9 @@ void step_open(struct flow *flow, struct node *node, const struct ask *ask)
 
 void step_interrupt(struct flow *flow, struct node *node)
 {
+    /* It has a timer only between tries. */
     if (node->timer_slot)
         operate_land(flow, node);
-    else if (node->body && node->concurrent)
-        /* The interruption may land on another call first, and replay would take this step for a
-         * later call that never began. */
-        record_running(flow, node);
 }
 
 void step_expire(struct flow *flow, struct node *node)
@@ -188,6 +176,8 @@ void step_try_ended(struct flow *flow, struct node *node, const struct try_end *
     body_discard(flow, node->body);
     flow->tries_running--;
     node->entry.tries++;
+    /* Lost steps that were concurrent with this one have been asked for again by now. */
+    node->parent->body->unsure = false;
     if (end->status != 0) {
         try_failed(flow, node, end);
         return;

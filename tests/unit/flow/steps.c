@@ -184,3 +184,16 @@ Test(steps, the_stored_form_and_the_key_of_a_step_do_not_change)
     cr_assert_str_eq(blob_data(drive.stored.instance.records[0].entry),
                      "{\"k\":\"step\",\"n\":\"pay\",\"b\":1000000,\"e\":1000000,\"o\":1,\"t\":1}");
 }
+
+Test(steps, a_lost_concurrent_step_is_run_again_after_the_interruption_has_landed_beside_it)
+{
+    const char *wait = "'op':'receive','name':'m','concurrent':true";
+    const char *work = "'op':'step','name':'a','concurrent':true";
+    ask_with(TOP, NULL, wait);
+    ask_with(TOP, NULL, work);
+    cancel();
+    crash();
+    assert_result(ask_with(TOP, NULL, wait), "interrupted");
+    end(newest_handle(ask_with(TOP, NULL, work)), 0, NULL);
+    cr_assert_eq(ask_with(TOP, NULL, work)->directive_count, 0);
+}
