@@ -144,8 +144,9 @@ void operate_answer(struct flow *flow, struct node *node)
     if (entry->state == STATE_COMPLETED && node->undo)
         undo_register(node);
 
-    /* No lost run got an answer that was decided only now, so none went on past it. */
-    if (node->live && !node->concurrent)
+    /* No lost run began a step past an answer that was decided only now, or past an interruption.
+     */
+    if ((node->live || entry->interruption) && !node->concurrent)
         body->unsure = false;
 
     node->open = false;
@@ -225,7 +226,7 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller, cons
         operate_refuse(flow, body, caller, op, ask->name, &error);
         return;
     }
-    if (!fit_new(flow, body, ask))
+    if (!node && !fit_new(flow, body, ask))
         return;
 
     if (!node)

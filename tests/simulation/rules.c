@@ -84,7 +84,21 @@ static void complete(struct world *world, const struct statement *statement)
         world->facts[statement->id].completion = ++world->completions;
 }
 
-/* A scope completes when its success is decided, which is in the save that answers it. */
+/* An atomic scope may complete at a load, long before replay comes to it and it is answered. */
+static void complete_atomic_scopes(struct world *world, const struct save *save)
+{
+    const struct changes *changes = &save->decisions.changes;
+    if (save->ends && save->ends->atomic && changes->transfer_count > 0)
+        world->facts[save->ends->id].record =
+            changes->transfers[changes->transfer_count - 1].record;
+    for (size_t i = 0; i < changes->record_count; i++)
+        for (int id = 0; id < world->program->count; id++)
+            if (world->facts[id].record == changes->records[i].number &&
+                !strstr(blob_data(changes->records[i].entry), "\"s\":"))
+                complete(world, &world->program->statements[id]);
+}
+
+/* Any other scope completes in the save that answers it. */
 void rules_committed(struct world *world, const struct save *save)
 {
     if (save->ends && save->ends->verb == VERB_STEP) {
@@ -93,6 +107,7 @@ void rules_committed(struct world *world, const struct save *save)
         if (save->status == 0)
             complete(world, save->ends);
     }
+    complete_atomic_scopes(world, save);
     for (size_t i = 0; i < save->decisions.answer_count; i++) {
         const struct flow_answer *answer = &save->decisions.answers[i];
         const struct statement *statement = &world->program->statements[answer->caller - 1];

@@ -31,6 +31,7 @@ struct facts {
     int completion;  /* its place among the steps and scopes whose success is committed, from 1 */
     int undone_by;   /* the caller that was told to undo it */
     int transfers;
+    int64_t record; /* of an atomic scope that has made its transfer */
 };
 
 /* Decisions on their way to the disk. */
