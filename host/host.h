@@ -14,17 +14,35 @@
  *   fault {worker, reason}     It cannot run its program: its exit is a failed start.
  *   deadline {at}              At this monotonic time, unless a later message moves it, kill every
  *                              worker that is ready. It is spent once it has passed. null: none.
+ *   reload                     Read the config again. Each is answered by a `reloaded`, in order.
+ *   reset {type}               Forget its failed starts, at every address.
+ *   recycle {type}             Drop its templates: later workers come from new ones.
+ *   remove_folder {type, name} Remove $ROUSE_FOLDERS/name, as the service's user. Answered by
+ *                              `folder_removed` once it is gone, and not at all if that fails.
+ *   summary {text}             One line for systemd's status. Send it only when it changes.
+ *   pong                       Answers `ping`.
  *
  * Activator to host:
- *   started {worker, pid}
+ *   started {worker, pid}      Sent before the worker can register.
  *   exited {worker, reason, blameless}
  *                              It and all its descendants are gone, or it was never started.
  *                              Blameless if it was killed for the deadline or the daemon's stop.
  *   service {type, state, reason}
  *                              `backoff` or `failed`, with the reason; `ok` when that is over. A
- * new host is told of every service that is not ok. crowded                    An activation waits
- * for the machine's max_workers: retire a worker that has nothing to do. stop Begin no run, let
- * running steps finish within stop_timeout, retire every worker, and return once all have exited.
+ *                              new host is told of every service that is not ok.
+ *   note {type, text}          A limit that cannot be applied. A new host is told of all, and so
+ *                              is one that has been sent a `config`, which voids those before it.
+ *   crowded                    An activation waits for the machine's max_workers: retire a worker
+ *                              that has nothing to do.
+ *   config                     The payload is config_to_json() of a reload or SIGHUP that was
+ *                              accepted. Every `started` after it is under the new config, and an
+ *                              activation that waits and no longer resolves is withdrawn. The
+ *                              workers that exist are the host's to retire.
+ *   reloaded {mistakes}        Follows `config` if mistakes is null. Otherwise nothing has changed.
+ *   folder_removed {type, name}
+ *   ping                       For systemd's watchdog.
+ *   stop                       Begin no run, let running steps finish within stop_timeout, retire
+ *                              every worker, and return once all have exited.
  *
  * A host whose link closes returns at once. */
 #pragma once
@@ -38,11 +56,13 @@ struct host_setup {
     int link;
     int socket, status_socket; /* listening */
     pid_t activator;
+    bool skip_time, replay_always; /* roused's flags of those names */
 };
 
 /* host_main() returns this after logging why the store must not be used. Trying again is useless.
  */
 #define HOST_EXIT_REFUSED 2
 
-/* Runs the host in a process forked for it, and returns that process's exit status. */
+/* Runs the host in a process forked for it, which is already the config's `user`, and returns that
+ * process's exit status. */
 int host_main(const struct host_setup *setup);
