@@ -114,12 +114,15 @@ bool start_from_request(struct start *start, const json_t *header, struct blob *
     *start = (struct start){0};
     const char *type = NULL, *id = fresh_id;
     json_t *labels = NULL;
+    int64_t priority = 0;
     if (!field_required_name(header, "type", &type, error) ||
+        !field_integer(header, "priority", -LIMIT_PRIORITY, LIMIT_PRIORITY, &priority, error) ||
         !field_name(header, "instance", &id, error) ||
         !field_labels(header, "labels", &labels, error) ||
         !read_not_before(header, now, &start->not_before, error))
         return false;
     start->id = memory_string(id);
+    start->priority = (int)priority;
     start->address.type = memory_string(type);
     start->input = blob_ref(payload);
     start->labels = json_deep_copy(labels); /* the store's thread reads them */

@@ -13,13 +13,18 @@ add_library(rouse_store STATIC
     batch.c
     operation.c
     store.c
+    rules/caps.c
     rules/claim.c
     rules/demand.c
     rules/ending.c
+    rules/folder.c
     rules/inbox.c
     rules/intervention.c
     rules/list.c
+    rules/move.c
     rules/owner.c
+    rules/permission.c
+    rules/queue.c
     rules/reading.c
     rules/save.c
     rules/send.c
@@ -27,6 +32,7 @@ add_library(rouse_store STATIC
     rules/sql.c
     rules/start.c
     rules/state.c
+    rules/tail.c
     rules/transfer.c
     sqlite/connection.c
     sqlite/schema.c

@@ -19,11 +19,16 @@ static const struct {
     [STORE_HISTORY] = {reading_history},
     [STORE_GET] = {reading_variable},
     [STORE_COUNTS] = {demand_count},
-    [STORE_REGISTER_HOST] = {owner_register_host},
+    [STORE_LOGS] = {tail_read},
+    [STORE_MOVE] = {move_operation, .writes = true},
+    [STORE_REGISTER_HOST] = {owner_register_host, .writes = true},
     [STORE_OWNERS] = {owner_list},
     [STORE_RENEW] = {owner_renew, .writes = true},
     [STORE_RECLAIM] = {owner_reclaim, .writes = true},
     [STORE_DETECT] = {demand_detect},
+    [STORE_LOG] = {tail_append, .writes = true},
+    [STORE_FOLDERS] = {folder_list},
+    [STORE_FORGET_FOLDER] = {folder_forget, .writes = true},
     [STORE_PROBE] = {probe, .writes = true},
     [STORE_ADD_OWNER] = {owner_add, .writes = true, .waits = true},
     [STORE_DROP_OWNER] = {owner_drop, .writes = true, .waits = true},
@@ -45,6 +50,7 @@ bool batch_run(struct transaction *tx, struct store_op *ops)
         writes |= rules[op->kind].writes;
 
     driver->begin(driver, writes, tx->repeats, &tx->now);
+    tx->caps_known = false;
     if (tx->repeats)
         probe(tx);
     for (tx->op = ops; tx->op && driver->trouble.code == ERROR_NONE; tx->op = tx->op->next)

@@ -71,7 +71,8 @@ enum store_command {
     COMMAND_SUSPEND,   /* at once if unlocked, else asked of the owner */
     COMMAND_RESUME,    /* refused when in doubt; after an error or a failed undo, MAIL_RETRY */
     COMMAND_ACCEPT,    /* a resume with MAIL_ACCEPT_CHANGES */
-    COMMAND_CANCEL,    /* also resumes, unless in doubt; after a failed undo, MAIL_RETRY */
+    COMMAND_CANCEL,    /* also resumes, unless in doubt; after a failed undo, MAIL_RETRY. Under
+                        * max_instances or a rate, one that has not begun finishes at once. */
     COMMAND_TERMINATE, /* finishes it at once; an owner's later saves only unlock it */
     COMMAND_DELETE,    /* only a finished instance */
     COMMAND_UNLOAD,    /* ERROR_LOCKED, naming owner, machine and expiry, if another machine has it;
@@ -158,7 +159,7 @@ struct store_move {
 /* What a type may do over all machines. 0 is no cap. */
 struct store_caps {
     char *type;
-    int max_running;   /* instances that are locked and executing */
+    int max_running;   /* instances that are locked; one that goes idle is asked to unload */
     int max_instances; /* instances that have begun and not finished */
     int rate_count;    /* instances that begin within any `rate_interval` */
     int64_t rate_interval;
@@ -217,8 +218,8 @@ struct store_detect {
     bool folders;        /* STORE_FOLDERS has something to list */
 };
 
-/* Adds to an instance's log, of which the newest 1,000 lines and 256 KiB are kept. Bytes that are
- * not UTF-8 are replaced. Does nothing if the instance is gone. */
+/* Adds to an instance's log, of which the newest 1,000 lines and 256 KiB are kept. A line is cut to
+ * 8 KiB, and NUL and bytes that are not UTF-8 become \xNN. Does nothing if the instance is gone. */
 struct store_log {
     store_row row;      /* in */
     struct blob *lines; /* each ends with a newline, but the last need not */
@@ -261,7 +262,8 @@ struct store_loaded {
 
 /* Locks and loads runnable instances at the owner's address, by priority and then oldest first, as
  * far as caps and pins allow: raises each one's fence and attempts, and makes it executing. Stops
- * early once 32 MiB are loaded. ERROR_OWNERSHIP_LOST if the owner is gone. */
+ * early once 32 MiB are loaded, and may load nothing yet set `more` while it sorts a flood of
+ * timers by priority. ERROR_OWNERSHIP_LOST if the owner is gone. */
 struct store_claim {
     char owner[ID_SIZE]; /* in */
     int limit;
@@ -327,7 +329,7 @@ struct store_notice {
     int64_t due; /* when it is runnable (0: whatever the time), if unlocked; else NEVER */
     bool apart;
     struct address address; /* filled in unless `due` is NEVER */
-    bool folder;            /* STORE_FOLDERS now lists its folder */
+    bool folder;            /* it has a folder, which STORE_FOLDERS may now list */
 };
 
 struct store_op {

@@ -13,11 +13,11 @@ enum statement {
     SQL_ADDRESS_ADD,  /* ADDRESS */
     SQL_ADDRESS_READ, /* number -> ADDRESS */
 
-    SQL_INSTANCE_ADD,        /* id, incarnation, address, parent, status, now, timer, due, timed */
+    SQL_INSTANCE_ADD,        /* the values of state_add() */
     SQL_INSTANCE_READ,       /* number -> enum state_column */
     SQL_INSTANCE_FIND,       /* id -> enum state_column */
-    SQL_INSTANCE_UPDATE,     /* the first PLAIN_VALUES of state_write(); changes no index */
-    SQL_INSTANCE_MOVE,       /* all the values of state_write() */
+    SQL_INSTANCE_UPDATE,     /* the first PLAIN_VALUES of write_row(); changes no index */
+    SQL_INSTANCE_MOVE,       /* all the values of write_row() */
     SQL_INSTANCE_STARTED_AS, /* id, type, input -> same type, same input */
     SQL_INSTANCE_SHOW,       /* number, LEASE -> enum show_column */
 
@@ -62,6 +62,18 @@ enum statement {
     SQL_EVENT_ERASE, /* instance, number */
     SQL_EVENTS_READ, /* instance -> at, event, detail */
 
+    SQL_LOG_ADD,  /* instance, number, at, start, text */
+    SQL_LOG_LAST, /* instance -> number, start, text */
+    SQL_LOG_TRIM, /* instance, the lowest number and start to keep */
+    SQL_LOG_READ, /* instance, after -> number, at, text */
+
+    SQL_PIN_ADD,        /* machine */
+    SQL_FOLDER_ADD,     /* name, machine, type, instance */
+    SQL_FOLDER_FIND,    /* instance -> name */
+    SQL_FOLDER_ABANDON, /* instance */
+    SQL_FOLDER_FORGET,  /* name, machine; only if abandoned */
+    SQL_FOLDERS_READ,   /* machine, limit -> name, type; the abandoned ones */
+
     /* instance. Deleting an instance runs all from the first of these to the last. */
     SQL_INSTANCE_DELETE,
     SQL_INPUT_DELETE,
@@ -73,6 +85,7 @@ enum statement {
     SQL_LABELS_DELETE,
     SQL_KEYS_DELETE,
     SQL_DEDUPES_DELETE,
+    SQL_LOG_DELETE,
     SQL_EVENTS_DELETE,
 
     SQL_OWNER_ADD,          /* id, host, machine, address, process, max_attempts, LEASE */
@@ -85,11 +98,32 @@ enum statement {
     SQL_OWNERS_NEXT_EXPIRY, /* host, LEASE -> ms from now, or null; of other hosts */
     SQL_HOST_HOLDINGS,      /* host -> instance, signal */
 
-    SQL_RUNNABLE, /* address, apart, now, limit -> instance; oldest first */
+    SQL_CAPS_ANY,    /* -> a row, if any type has caps */
+    SQL_CAPS_TYPES,  /* -> type, machine */
+    SQL_CAPS_PUT,    /* type, machine, max_running, max_instances, rate_count, rate_interval */
+    SQL_CAPS_COUNT,  /* type; sets the tallies from its instances */
+    SQL_CAPS_DELETE, /* type */
+    /* address -> the four caps of SQL_CAPS_PUT, begun, ended. A back end with several writers
+     * locks the row here, in a transaction that writes. */
+    SQL_CAPS_READ,
+    SQL_CAPS_TALLY,        /* address, more begun, more ended */
+    SQL_LOCKED_OF_TYPE,    /* address -> count */
+    SQL_ADDRESSES_OF_TYPE, /* address -> number */
+
+    /* WINDOW is an address and the two times that its type's beginnings must lie between. */
+    SQL_BEGINNING_ADD,     /* address, now, begun; never earlier than the last */
+    SQL_BEGINNING_FIRST,   /* WINDOW -> at, begun */
+    SQL_BEGINNINGS_TRIM,   /* WINDOW */
+    SQL_BEGINNINGS_DELETE, /* type */
+
+    /* HERE is the time and this machine. Instances pinned to another are left out. */
+    SQL_RUNNABLE, /* HERE, limit, address, lane, also LANE_NEW -> instance, rank, due, lane */
+    SQL_NEXT_DUE, /* HERE, address -> time or null */
+    SQL_DEMANDS,  /* HERE, limit -> ADDRESS, its number, runnable in each lane, next due */
+    SQL_COUNTS,   /* HERE, limit -> type, runnable, suspended; for each address */
+    SQL_RANK,     /* instance; turns a timer that is due into a place by priority */
     SQL_CLAIMED,  /* owner, ticket -> instance */
-    SQL_NEXT_DUE, /* address, now -> time or null */
-    SQL_DEMANDS,  /* limit, now -> ADDRESS, runnable, apart, next due */
-    SQL_COUNTS,   /* limit, now -> type, runnable, suspended; for each address */
+    SQL_MOVABLE,  /* address, limit -> unfinished instances of its type that are bound elsewhere */
 
     /* The values of list_instances() -> instance, or count. Each starts from another index. */
     SQL_LIST_ALL,

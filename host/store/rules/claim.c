@@ -1,10 +1,12 @@
 /* Locks runnable instances for an owner, and loads them. */
 #include "common/clock.h"
 #include "common/memory.h"
+#include "host/store/rules/caps.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/rules.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define CLAIM_BYTES ((size_t)32 << 20)
 
@@ -62,34 +64,66 @@ static void lock(struct transaction *tx, struct state *state, int64_t owner)
     state_write(tx, state);
 }
 
-/* Loads `rows` in order, locking those that `owner` does not hold yet. Returns how many. */
-static size_t take(struct transaction *tx, const store_row *rows, size_t count, int64_t owner)
-{
-    size_t bytes = 0;
-    size_t taken = 0;
-    struct state state;
-    for (; taken < count && state_read(tx, rows[taken], &state); taken++) {
-        bool held = state.at.owner == owner;
-        if (!held && (bytes >= CLAIM_BYTES || taken >= (size_t)tx->op->claim.limit)) {
-            state_clear(&state);
-            break;
-        }
-        if (!held)
-            lock(tx, &state, owner);
-        bytes += load(tx, &state);
-        state_clear(&state);
-    }
-    return taken;
-}
-
 /* A commit that was reported as failed may have taken place. Those instances are this claim's. */
 static void take_back(struct transaction *tx, int64_t owner)
 {
     size_t count;
     store_row *rows = sql_numbers(tx, SQL_CLAIMED,
                                   VALUES(sql_integer(owner), sql_integer(tx->op->ticket)), &count);
-    take(tx, rows, count, owner);
+    struct state state;
+    for (size_t i = 0; i < count && state_read(tx, rows[i], &state); i++) {
+        load(tx, &state);
+        state_clear(&state);
+    }
     free(rows);
+}
+
+struct taking {
+    int64_t owner, address;
+    int64_t wanted; /* that the worker has room for */
+    int64_t allowed, new_allowed;
+    int64_t begun;
+    size_t bytes;
+};
+
+/* Takes from the front of the queue, and sets `more`. Returns true if it has to be read again,
+ * because the new instances that are in the way have run out of room. */
+static bool take_front(struct transaction *tx, struct taking *taking)
+{
+    struct store_claim *claim = &tx->op->claim;
+    enum lane lane = claim->apart ? LANE_APART : LANE_BEGUN;
+    bool with_new = !claim->apart && taking->new_allowed > 0;
+    int64_t limit = MIN(taking->wanted, taking->allowed) + 1;
+    size_t count;
+    struct queued *front = queue_front(tx, taking->address, lane, with_new, limit, &count);
+    if (front && front->rank == QUEUE_UNRANKED) {
+        free(front);
+        claim->more = true;
+        if (!queue_rank_timers(tx, taking->address, lane, with_new))
+            return false;
+        front = queue_front(tx, taking->address, lane, with_new, limit, &count);
+    }
+
+    size_t taken = 0;
+    bool again = false;
+    struct state state;
+    for (; taken < count && taking->allowed > 0; taken++) {
+        bool is_new = front[taken].lane == LANE_NEW;
+        again = is_new && taking->new_allowed == 0;
+        if (again || taking->wanted <= 0 || taking->bytes >= CLAIM_BYTES ||
+            !state_read(tx, front[taken].row, &state))
+            break;
+        lock(tx, &state, taking->owner);
+        taking->bytes += load(tx, &state);
+        state_clear(&state);
+        taking->wanted--;
+        taking->allowed--;
+        taking->new_allowed -= is_new;
+        taking->begun += is_new;
+    }
+    claim->more = taken < count && taking->allowed > 0;
+    free(front);
+    return again;
 }
 
 void claim_operation(struct transaction *tx)
@@ -101,19 +135,23 @@ void claim_operation(struct transaction *tx)
         error_set(&tx->op->error, ERROR_OWNERSHIP_LOST, "owner %s is gone", claim->owner);
         return;
     }
-    int64_t owner = found[0].integer;
-    struct value address = found[1];
-    struct value now = sql_integer(tx->now.wall);
+    struct taking taking = {.owner = found[0].integer, .address = found[1].integer};
     if (tx->repeats)
-        take_back(tx, owner);
+        take_back(tx, taking.owner);
 
-    bool fresh = claim->loaded_count == 0;
-    size_t count;
-    store_row *rows = sql_numbers(
-        tx, SQL_RUNNABLE,
-        VALUES(address, sql_integer(claim->apart), now, sql_integer((int64_t)claim->limit + 1)),
-        &count);
-    claim->more = count > (fresh ? take(tx, rows, count, owner) : 0);
-    claim->next_due = sql_number(tx, SQL_NEXT_DUE, VALUES(address, now), NEVER);
-    free(rows);
+    struct room room = caps_room(tx, taking.address);
+    taking.wanted = claim->loaded_count ? 0 : claim->limit;
+    taking.allowed = room.running;
+    taking.new_allowed = caps_new_allowed(&room);
+    if (take_front(tx, &taking))
+        take_front(tx, &taking);
+    caps_begin(tx, taking.address, &room, taking.begun);
+
+    claim->next_due = sql_number(
+        tx, SQL_NEXT_DUE,
+        VALUES(sql_integer(tx->now.wall), sql_text(tx->machine), sql_integer(taking.address)),
+        NEVER);
+    if (taking.begun && taking.begun == room.rate)
+        room = caps_room(tx, taking.address);
+    claim->next_due = MIN(claim->next_due, room.rate_opens);
 }

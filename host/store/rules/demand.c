@@ -1,23 +1,71 @@
 /* What there is to do at each address: detection, and the counts for status and health. */
 #include "common/clock.h"
 #include "common/memory.h"
+#include "host/store/rules/caps.h"
 #include "host/store/rules/rules.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     COUNT_UP_TO = 10000,
 };
 
+enum demand_column {
+    DEMAND_NUMBER = 6, /* after the address */
+    DEMAND_BEGUN,
+    DEMAND_APART,
+    DEMAND_NEW,
+    DEMAND_NEXT_DUE,
+};
+
+struct backlog {
+    int64_t address;
+    int64_t new_count;
+};
+
+/* Adds the new instances to `demand`, and cuts it down to what the caps allow. */
+static void allow(struct transaction *tx, struct store_demand *demand,
+                  const struct backlog *backlog)
+{
+    if (!demand->runnable && !demand->apart && !backlog->new_count)
+        return;
+    struct room room = caps_room(tx, backlog->address);
+    int64_t runnable = demand->runnable + MIN(backlog->new_count, caps_new_allowed(&room));
+    runnable = MIN(runnable, tx->op->detect.count_up_to);
+    demand->apart = (int)MIN(demand->apart, room.running);
+    demand->runnable = (int)MIN(runnable, room.running - demand->apart);
+    if (backlog->new_count)
+        demand->next_due = MIN(demand->next_due, room.rate_opens);
+}
+
+static void find_demands(struct transaction *tx, struct store_detect *detect)
+{
+    struct backlog *backlogs = NULL;
+    size_t count = 0;
+    struct values bounds =
+        VALUES(sql_integer(tx->now.wall), sql_text(tx->machine), sql_integer(detect->count_up_to));
+    for (const struct value *row = sql_query(tx, SQL_DEMANDS, bounds); row; row = sql_next(tx)) {
+        *APPEND(detect->demands, detect->demand_count) = (struct store_demand){
+            .address = sql_address_columns(row),
+            .runnable = (int)row[DEMAND_BEGUN].integer,
+            .apart = (int)row[DEMAND_APART].integer,
+            .next_due = sql_or(&row[DEMAND_NEXT_DUE], NEVER),
+        };
+        *APPEND(backlogs, count) =
+            (struct backlog){row[DEMAND_NUMBER].integer, row[DEMAND_NEW].integer};
+    }
+    for (size_t i = 0; i < count; i++)
+        allow(tx, &detect->demands[i], &backlogs[i]);
+    free(backlogs);
+}
+
 void demand_detect(struct transaction *tx)
 {
     struct store_detect *detect = &tx->op->detect;
-    struct values bounds = VALUES(sql_integer(detect->count_up_to), sql_integer(tx->now.wall));
-    for (const struct value *row = sql_query(tx, SQL_DEMANDS, bounds); row; row = sql_next(tx))
-        *APPEND(detect->demands, detect->demand_count) = (struct store_demand){
-            .address = sql_address_columns(row),
-            .runnable = (int)row[6].integer,
-            .apart = (int)row[7].integer,
-            .next_due = sql_or(&row[8], NEVER),
-        };
+    find_demands(tx, detect);
+    detect->folders =
+        sql_query(tx, SQL_FOLDERS_READ, VALUES(sql_text(tx->machine), sql_integer(1)));
 
     struct values host = VALUES(sql_text(tx->host));
     for (const struct value *row = sql_query(tx, SQL_HOST_HOLDINGS, host); row; row = sql_next(tx))
@@ -38,7 +86,8 @@ static json_int_t add_up(const json_t *counts, const char *key, int64_t more)
 void demand_count(struct transaction *tx)
 {
     json_t *types = tx->op->counts.types = json_object();
-    struct values bounds = VALUES(sql_integer(COUNT_UP_TO), sql_integer(tx->now.wall));
+    struct values bounds =
+        VALUES(sql_integer(tx->now.wall), sql_text(tx->machine), sql_integer(COUNT_UP_TO));
     for (const struct value *row = sql_query(tx, SQL_COUNTS, bounds); row; row = sql_next(tx)) {
         const json_t *others = json_object_get(types, row[0].text);
         json_object_set_new(types, row[0].text,

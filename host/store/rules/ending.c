@@ -3,6 +3,7 @@
 #include "common/backoff.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
 
 #include <inttypes.h>
@@ -128,6 +129,8 @@ void ending_finish(struct transaction *tx, struct state *state, enum instance_st
     if (blob_size(result))
         sql_run(tx, SQL_RESULT_ADD, VALUES(sql_integer(state->row), sql_bytes(result)));
     sql_run(tx, SQL_KEYS_DELETE, VALUES(sql_integer(state->row)));
+    if (status == INSTANCE_COMPLETED)
+        folder_abandon(tx, state);
     if (state->parent)
         tell_parent(tx, state, result);
 }

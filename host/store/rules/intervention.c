@@ -2,7 +2,9 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
+#include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/show.h"
@@ -86,6 +88,11 @@ static bool accept_changes(struct transaction *tx, struct state *state)
 
 void intervention_cancel(struct transaction *tx, struct state *state)
 {
+    /* It has nothing to undo, and would only wait its turn under the cap in order to end. */
+    if (state->fence == 0 && caps_limit_new(tx, state->at.address)) {
+        ending_finish(tx, state, INSTANCE_CANCELLED, "cancelled before it began", NULL);
+        return;
+    }
     if (state->at.suspension == SUSPENSION_UNDO_FAILED)
         inbox_deliver(tx, state, (struct mail){.kind = MAIL_RETRY});
     state->cancel = ++state->signal;
@@ -166,6 +173,7 @@ static void delete_instance(struct transaction *tx, const struct state *state)
     for (enum statement erase = SQL_INSTANCE_DELETE; erase <= SQL_EVENTS_DELETE; erase++)
         sql_run(tx, erase, VALUES(sql_integer(state->row)));
     state_notice(tx, state);
+    folder_abandon(tx, state);
 }
 
 static const struct {

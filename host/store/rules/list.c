@@ -1,11 +1,12 @@
 /* Finds the instances that match a filter, a page at a time. */
+#include "host/store/rules/permission.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/show.h"
 
 #include <stdlib.h>
 
 /* Every statement checks the whole filter. They differ in the index that they start from. */
-static enum statement choose(const struct store_list *list)
+static enum statement choose(const struct store_list *list, bool restricted)
 {
     if (list->runnable || list->activatable || list->expired)
         return list->count_only ? SQL_COUNT_RUNNABLE : SQL_LIST_RUNNABLE;
@@ -13,7 +14,7 @@ static enum statement choose(const struct store_list *list)
         return list->count_only ? SQL_COUNT_BY_LABEL : SQL_LIST_BY_LABEL;
     if (list->count_only)
         return SQL_COUNT_BY_STATUS;
-    return list->type || list->by_status ? SQL_LIST_BY_STATUS : SQL_LIST_ALL;
+    return list->type || list->by_status || restricted ? SQL_LIST_BY_STATUS : SQL_LIST_ALL;
 }
 
 static store_row *list_instances(struct transaction *tx, const struct store_list *list,
@@ -21,6 +22,7 @@ static store_row *list_instances(struct transaction *tx, const struct store_list
 {
     void *first = json_object_iter(list->labels);
     char *labels = first ? json_dumps(list->labels, JSON_COMPACT) : NULL;
+    char *permitted = tx->op->permitted ? json_dumps(tx->op->permitted, JSON_COMPACT) : NULL;
     struct values filter = VALUES(
         sql_integer(list->count_only ? 0 : list->after), sql_integer((int64_t)list->limit + 1),
         sql_text(list->type), sql_text(list->by_status ? instance_status_name(list->status) : NULL),
@@ -28,8 +30,9 @@ static store_row *list_instances(struct transaction *tx, const struct store_list
         sql_text(json_string_value(json_object_iter_value(first))),
         sql_integer(list->runnable || list->activatable), sql_integer(list->expired),
         sql_text(list->activatable ? tx->machine : NULL), sql_integer(tx->now.wall),
-        sql_text(tx->now.boot), sql_integer(tx->now.lease));
-    store_row *rows = sql_numbers(tx, choose(list), filter, count);
+        sql_text(tx->now.boot), sql_integer(tx->now.lease), sql_text(permitted));
+    store_row *rows = sql_numbers(tx, choose(list, tx->op->permitted), filter, count);
+    free(permitted);
     free(labels);
     return rows;
 }
@@ -37,6 +40,8 @@ static store_row *list_instances(struct transaction *tx, const struct store_list
 void list_operation(struct transaction *tx)
 {
     struct store_list *list = &tx->op->list;
+    if (list->type && !permission_check(tx, list->type, &tx->op->error))
+        return;
     size_t count;
     store_row *rows = list_instances(tx, list, &count);
     if (list->count_only) {

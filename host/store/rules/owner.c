@@ -1,6 +1,7 @@
 /* Owners and their leases. */
 #include "common/memory.h"
 #include "common/text.h"
+#include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
 #include "host/store/rules/rules.h"
 
@@ -22,20 +23,13 @@ void owner_register_host(struct transaction *tx)
                       "there is no activation type \"%s\": only \"spawn\" and \"fork\"",
                       name ? name : "");
     }
-}
-
-/* An object from the first column of each row to the second. */
-static json_t *pairs(struct transaction *tx, enum statement statement, struct values values)
-{
-    json_t *object = json_object();
-    for (const struct value *row = sql_query(tx, statement, values); row; row = sql_next(tx))
-        json_object_set_new(object, row[0].text, text_json(row[1].text));
-    return object;
+    if (tx->op->error.code == ERROR_NONE)
+        caps_replace(tx, host->caps, host->caps_count);
 }
 
 void owner_list(struct transaction *tx)
 {
-    tx->op->owners.owners = pairs(tx, SQL_OWNERS_OF_MACHINE, VALUES(sql_text(tx->machine)));
+    tx->op->owners.owners = sql_pairs(tx, SQL_OWNERS_OF_MACHINE, VALUES(sql_text(tx->machine)));
 }
 
 void owner_add(struct transaction *tx)
@@ -98,8 +92,8 @@ void owner_drop(struct transaction *tx)
 void owner_reclaim(struct transaction *tx)
 {
     json_t *expired =
-        pairs(tx, SQL_OWNERS_EXPIRED,
-              VALUES(sql_text(tx->host), sql_text(tx->now.boot), sql_integer(tx->now.lease)));
+        sql_pairs(tx, SQL_OWNERS_EXPIRED,
+                  VALUES(sql_text(tx->host), sql_text(tx->now.boot), sql_integer(tx->now.lease)));
     tx->op->reclaim.instances = json_array();
     const char *id;
     json_t *machine;

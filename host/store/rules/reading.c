@@ -2,15 +2,15 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/timestamp.h"
+#include "host/store/rules/permission.h"
 #include "host/store/rules/rules.h"
-#include "host/store/rules/state.h"
 
 #define PAGE_BYTES ((size_t)256 << 10)
 
 static store_row find(struct transaction *tx, const char *id)
 {
     struct state state;
-    if (!state_find(tx, id, &state, &tx->op->error))
+    if (!permission_find(tx, id, &state, &tx->op->error))
         return 0;
     store_row row = state.row;
     state_clear(&state);

@@ -13,6 +13,14 @@ void list_operation(struct transaction *tx);
 void reading_history(struct transaction *tx);
 void reading_variable(struct transaction *tx);
 
+void move_operation(struct transaction *tx);
+
+void tail_append(struct transaction *tx);
+void tail_read(struct transaction *tx);
+
+void folder_list(struct transaction *tx);
+void folder_forget(struct transaction *tx);
+
 void demand_count(struct transaction *tx);
 void demand_detect(struct transaction *tx);
 

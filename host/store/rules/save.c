@@ -1,5 +1,6 @@
 /* A run's save: its changes, then where it stands. */
 #include "common/clock.h"
+#include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/rules.h"
@@ -106,6 +107,17 @@ static void lose(struct transaction *tx, struct state *state, const struct store
     ending_lose(tx, state, &loss);
 }
 
+/* A loaded instance can go on without a claim, so it counts against max_running even while it is
+ * idle. It is asked to leave, since what it waits for may need its place. */
+static void make_way(struct transaction *tx, struct state *state)
+{
+    if (state->at.status == INSTANCE_IDLE && !state->unload &&
+        caps_limit_running(tx, state->at.address)) {
+        state->unload = true;
+        state->signal++;
+    }
+}
+
 static void write_save(struct transaction *tx, struct state *state, const struct store_save *save)
 {
     write_changes(tx, state, &save->changes);
@@ -119,6 +131,8 @@ static void write_save(struct transaction *tx, struct state *state, const struct
     stand(tx, state, save);
     if (save->release == RELEASE_UNLOAD)
         ending_unload(tx, state);
+    else
+        make_way(tx, state);
 }
 
 static void refuse(struct transaction *tx, const char *why)

@@ -4,6 +4,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/timestamp.h"
+#include "host/store/rules/caps.h"
+#include "host/store/rules/permission.h"
 #include "host/store/rules/rules.h"
 
 static json_t *owner_json(const struct transaction *tx, const struct state *state,
@@ -52,6 +54,15 @@ static const char *pending(const struct state *state)
     return state->cancel && !state_finished(state) ? "cancel" : NULL;
 }
 
+static const char *held_by_cap(struct transaction *tx, const struct state *state)
+{
+    const struct placement *at = &state->at;
+    if (at->due == NEVER || (at->timed && at->due > tx->now.wall))
+        return NULL;
+    struct room room = caps_room(tx, at->address);
+    return caps_holding_back(&room, queue_lane(state));
+}
+
 json_t *show_describe(struct transaction *tx, const struct state *state)
 {
     struct address address = sql_address(tx, state->at.address);
@@ -68,6 +79,9 @@ json_t *show_describe(struct transaction *tx, const struct state *state)
     json_object_set_new(object, "waiting_for", waiting ? waiting : json_array());
     json_object_set_new(object, "labels", labels_json(tx, state));
     json_object_set_new(object, "address", address_names(&address));
+    json_object_set_new(object, "priority", json_integer(state->priority));
+    json_object_set_new(object, "pinned_to", text_json(state->at.machine));
+    json_object_set_new(object, "held_by_cap", text_json(held_by_cap(tx, state)));
     json_object_set_new(object, "fence", json_integer(state->fence));
     json_object_set_new(object, "attempts", json_integer(state->attempts));
     json_object_set_new(object, "unread", json_integer(state->unread));
@@ -101,7 +115,7 @@ void show_operation(struct transaction *tx)
 {
     struct store_show *show = &tx->op->show;
     struct state state;
-    if (!state_find(tx, show->id, &state, &tx->op->error))
+    if (!permission_find(tx, show->id, &state, &tx->op->error))
         return;
     struct address address = sql_address(tx, state.at.address);
     show->status = state.at.status;

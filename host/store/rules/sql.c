@@ -1,6 +1,7 @@
 #include "host/store/rules/sql.h"
 
 #include "common/memory.h"
+#include "common/text.h"
 
 #include <string.h>
 
@@ -78,6 +79,14 @@ int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct va
     for (const struct value *row = sql_query(tx, statement, values); row; row = sql_next(tx))
         *APPEND(numbers, *count) = row[0].integer;
     return numbers;
+}
+
+json_t *sql_pairs(struct transaction *tx, enum statement statement, struct values values)
+{
+    json_t *object = json_object();
+    for (const struct value *row = sql_query(tx, statement, values); row; row = sql_next(tx))
+        json_object_set_new(object, row[0].text, text_json(row[1].text));
+    return object;
 }
 
 int64_t sql_address_number(struct transaction *tx, const struct address *address)

@@ -10,8 +10,9 @@ struct transaction {
     const char *machine;
     char host[ID_SIZE]; /* marks the owners that were added through this open store */
     int64_t lease;
-    bool repeats;        /* the one before failed, and may yet have taken effect */
-    struct store_op *op; /* the one being carried out, which gets the notices */
+    bool repeats;            /* the one before failed, and may yet have taken effect */
+    bool caps_known, capped; /* whether any type has caps, looked up once in a transaction */
+    struct store_op *op;     /* the one being carried out, which gets the notices */
 };
 
 #define VALUES(...)                                                                                \
@@ -44,6 +45,9 @@ int64_t sql_number(struct transaction *tx, enum statement statement, struct valu
 struct blob *sql_payload(struct transaction *tx, enum statement statement, store_row row);
 int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct values values,
                      size_t *count);
+
+/* A new object from the first column of each row to the second. */
+json_t *sql_pairs(struct transaction *tx, enum statement statement, struct values values);
 
 /* An address's number, which it is given if it has none, and back. */
 int64_t sql_address_number(struct transaction *tx, const struct address *address);

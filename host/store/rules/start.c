@@ -22,6 +22,7 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
     struct state state = {
         .id = start->id,
         .parent = parent,
+        .priority = start->priority,
         .at.address = sql_address_number(tx, &start->address),
         .at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING,
         .timer = delayed ? start->not_before : NEVER,

@@ -3,13 +3,15 @@
 #include "common/clock.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/store/rules/caps.h"
+#include "host/store/rules/queue.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     EVENTS_KEPT = 1000,
-    PLAIN_VALUES = 19, /* of state_write(), those that no index covers */
+    PLAIN_VALUES = 19, /* of write_row(), those that no index covers */
 };
 
 static void copy_id(char id[ID_SIZE], const struct value *value)
@@ -33,11 +35,14 @@ static bool from_row(struct transaction *tx, const struct value *row, struct sta
         .row = row[STATE_NUMBER].integer,
         .id = memory_string(row[STATE_ID].text),
         .parent = row[STATE_PARENT].integer,
+        .priority = (int)row[STATE_PRIORITY].integer,
+        .moving = row[STATE_MOVING].integer,
         .at.address = row[STATE_ADDRESS].integer,
         .at.status = status,
         .at.suspension = suspension ? suspension_from_name(suspension) : SUSPENSION_NONE,
         .at.owner = row[STATE_OWNER].integer,
-        .at.apart = row[STATE_APART].integer,
+        .at.apart = row[STATE_LANE].integer == LANE_APART,
+        .at.machine = row[STATE_MACHINE].size ? memory_string(row[STATE_MACHINE].text) : NULL,
         .at.due = sql_or(&row[STATE_DUE], NEVER),
         .at.timed = row[STATE_TIMED].integer,
         .finished = sql_or(&row[STATE_FINISHED], NEVER),
@@ -80,6 +85,7 @@ bool state_find(struct transaction *tx, const char *id, struct state *state, str
 void state_clear(struct state *state)
 {
     free(state->id);
+    free(state->at.machine);
     free(state->waiting_for);
     free(state->reason);
     *state = (struct state){0};
@@ -107,6 +113,19 @@ static void queue(struct state *state, int64_t now)
     }
 }
 
+static int64_t due_here(struct transaction *tx, const struct state *state)
+{
+    const struct placement *at = &state->at;
+    if (at->due == NEVER || (at->machine && strcmp(at->machine, tx->machine) != 0))
+        return NEVER;
+    if (at->timed && at->due > tx->now.wall)
+        return at->due;
+    struct room room = caps_room(tx, at->address);
+    if (!caps_holding_back(&room, queue_lane(state)))
+        return at->timed ? at->due : 0;
+    return state->fence == 0 ? room.rate_opens : NEVER;
+}
+
 void state_notice(struct transaction *tx, const struct state *state)
 {
     const struct placement *at = &state->at;
@@ -115,14 +134,12 @@ void state_notice(struct transaction *tx, const struct state *state)
         .id = memory_string(state->id),
         .status = at->status,
         .locked = at->owner != 0,
-        .due = at->due,
+        .due = due_here(tx, state),
         .apart = at->apart,
+        .folder = at->machine && state_finished(state),
     };
-    if (at->due != NEVER) {
+    if (notice.due != NEVER)
         notice.address = sql_address(tx, at->address);
-        if (!at->timed)
-            notice.due = 0;
-    }
     *APPEND(tx->op->notices, tx->op->notice_count) = notice;
 }
 
@@ -132,12 +149,14 @@ bool state_add(struct transaction *tx, struct state *state)
     state->finished = state->at.due = NEVER;
     queue(state, tx->now.wall);
     state->stored = state->at;
-    state->row = sql_insert(
-        tx, SQL_INSTANCE_ADD,
-        VALUES(sql_text(state->id), sql_text(state->incarnation), sql_integer(state->at.address),
-               sql_optional(state->parent, 0), sql_text(instance_status_name(state->at.status)),
-               sql_integer(tx->now.wall), sql_optional(state->timer, NEVER),
-               sql_optional(state->at.due, NEVER), sql_integer(state->at.timed)));
+    state->row = sql_insert(tx, SQL_INSTANCE_ADD,
+                            VALUES(sql_text(state->id), sql_text(state->incarnation),
+                                   sql_integer(state->at.address), sql_optional(state->parent, 0),
+                                   sql_text(instance_status_name(state->at.status)),
+                                   sql_integer(tx->now.wall), sql_optional(state->timer, NEVER),
+                                   sql_optional(state->at.due, NEVER), sql_integer(state->at.timed),
+                                   sql_integer(LANE_NEW), sql_integer(queue_rank(state)),
+                                   sql_integer(state->priority)));
     if (state->row)
         state_notice(tx, state);
     return state->row != 0;
@@ -146,16 +165,16 @@ bool state_add(struct transaction *tx, struct state *state)
 static bool same_placement(const struct placement *a, const struct placement *b)
 {
     return a->address == b->address && a->status == b->status && a->suspension == b->suspension &&
-           a->owner == b->owner && a->apart == b->apart && a->due == b->due && a->timed == b->timed;
+           a->owner == b->owner && a->apart == b->apart && a->due == b->due &&
+           a->timed == b->timed && a->machine == b->machine;
 }
 
-void state_write(struct transaction *tx, struct state *state)
+static void write_row(struct transaction *tx, const struct state *state)
 {
-    queue(state, tx->now.wall);
     const struct placement *at = &state->at;
     struct values values = VALUES(
         sql_integer(state->row), sql_integer(tx->now.wall), sql_text(state->incarnation),
-        sql_optional(state->finished, NEVER), sql_optional(state->timer, NEVER),
+        sql_optional(state->moving, 0), sql_optional(state->timer, NEVER),
         sql_integer(state->fence), sql_integer(state->claim), sql_integer(state->serial),
         sql_integer(state->attempts), sql_integer(state->crashed), sql_integer(state->signal),
         sql_integer(state->cancel), sql_integer(state->suspend), sql_integer(state->unload),
@@ -163,14 +182,33 @@ void state_write(struct transaction *tx, struct state *state)
         sql_integer(state->last_event), sql_text(state->waiting_for), sql_text(state->reason),
         sql_integer(at->address), sql_text(instance_status_name(at->status)),
         sql_text(suspension_name(at->suspension)), sql_optional(at->owner, 0),
-        sql_integer(at->apart), sql_optional(at->due, NEVER), sql_integer(at->timed));
+        sql_integer(queue_lane(state)), sql_optional(at->due, NEVER), sql_integer(at->timed),
+        sql_integer(queue_rank(state)), sql_text(at->machine ? at->machine : ""),
+        sql_optional(state->finished, NEVER));
     bool plain = same_placement(at, &state->stored);
     if (plain)
         values.count = PLAIN_VALUES;
     sql_run(tx, plain ? SQL_INSTANCE_UPDATE : SQL_INSTANCE_MOVE, values);
+}
 
+void state_write(struct transaction *tx, struct state *state)
+{
+    struct placement *at = &state->at;
+    if (state->moving && !at->owner) {
+        if (!state_finished(state))
+            at->address = state->moving;
+        state->moving = 0;
+    }
+    queue(state, tx->now.wall);
+    write_row(tx, state);
+
+    bool unlocked = state->stored.owner && !at->owner;
+    bool ended = state->fence > 0 && state_finished(state) &&
+                 !instance_status_finished(state->stored.status);
     if (!at->owner || state->signal != state->stored_signal)
         state_notice(tx, state);
+    if ((unlocked || ended) && caps_release(tx, at->address, unlocked, ended))
+        queue_announce(tx, at->address);
     state->stored = state->at;
     state->stored_signal = state->signal;
 }

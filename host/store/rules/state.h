@@ -13,6 +13,7 @@ struct placement {
     bool apart;
     int64_t due; /* these two are state_write()'s */
     bool timed;
+    char *machine; /* that it is pinned to, or NULL; `stored` shares the string */
 };
 
 struct state {
@@ -21,6 +22,8 @@ struct state {
     char incarnation[ID_SIZE];
     char owner_id[ID_SIZE]; /* as it was read */
     store_row parent;
+    int priority;
+    int64_t moving; /* the address that it takes when it is unlocked, or 0 */
     struct placement at, stored;
     int64_t finished; /* or NEVER */
     int64_t timer;    /* or NEVER. It holds back one that is executing and unlocked. */
@@ -44,7 +47,7 @@ enum state_column {
     STATE_STATUS,
     STATE_SUSPENSION,
     STATE_OWNER,
-    STATE_APART,
+    STATE_LANE,
     STATE_DUE,
     STATE_TIMED,
     STATE_FINISHED,
@@ -63,6 +66,9 @@ enum state_column {
     STATE_LAST_EVENT,
     STATE_WAITING_FOR,
     STATE_REASON,
+    STATE_PRIORITY,
+    STATE_MACHINE,
+    STATE_MOVING,
 };
 
 /* On failure there is nothing to clear. */
@@ -70,11 +76,11 @@ bool state_read(struct transaction *tx, store_row row, struct state *state);
 bool state_find(struct transaction *tx, const char *id, struct state *state, struct error *error);
 void state_clear(struct state *state);
 
-/* Stores a new instance that has its id, address, parent, status and timer, and fills in the rest.
- * False if the id is taken. */
+/* Stores a new instance that has its id, address, parent, priority, status and timer, and fills in
+ * the rest. False if the id is taken. */
 bool state_add(struct transaction *tx, struct state *state);
 
-/* Adds a notice if the instance was signalled or is unlocked. */
+/* Adds a notice if the instance was signalled or is unlocked, and for any room that it makes. */
 void state_write(struct transaction *tx, struct state *state);
 void state_notice(struct transaction *tx, const struct state *state);
 

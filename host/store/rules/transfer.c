@@ -2,6 +2,7 @@
 
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/intervention.h"
 #include "host/store/rules/send.h"
@@ -117,9 +118,16 @@ static bool cancel(struct progress *progress, const struct action *action)
     return true;
 }
 
+static bool pin(struct progress *progress, const struct action *action)
+{
+    (void)action;
+    reach(progress, folder_pin(progress->tx, progress->source->row));
+    return true;
+}
+
 static bool (*const actions[])(struct progress *progress, const struct action *action) = {
     [ACTION_START] = start, [ACTION_CALL] = call,   [ACTION_SEND] = send,     [ACTION_SET] = set,
-    [ACTION_BIND] = bind,   [ACTION_LABEL] = label, [ACTION_CANCEL] = cancel,
+    [ACTION_BIND] = bind,   [ACTION_LABEL] = label, [ACTION_CANCEL] = cancel, [ACTION_PIN] = pin,
 };
 
 /* A single action refuses before it writes, so only several need a savepoint. */

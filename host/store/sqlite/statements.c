@@ -8,35 +8,58 @@
 
 #define STATE                                                                                      \
     "SELECT number, id, incarnation, (SELECT id FROM owners WHERE number = i.owner), parent,"      \
-    " address, status, suspension, owner, apart, due, timed, finished, timer, fence, claim,"       \
+    " address, status, suspension, owner, lane, due, timed, finished, timer, fence, claim,"       \
     " serial, attempts, crashed, signal, cancel, suspend, unload, unread, unread_bytes,"           \
-    " last_event, waiting_for, reason FROM instances i"
+    " last_event, waiting_for, reason, priority, machine, moving FROM instances i"
 
 #define UPDATE_PLAIN                                                                               \
-    "UPDATE instances SET updated = ?2, incarnation = ?3, finished = ?4, timer = ?5, fence = ?6,"  \
+    "UPDATE instances SET updated = ?2, incarnation = ?3, moving = ?4, timer = ?5, fence = ?6,"    \
     " claim = ?7, serial = ?8, attempts = ?9, crashed = ?10, signal = ?11, cancel = ?12,"          \
     " suspend = ?13, unload = ?14, unread = ?15, unread_bytes = ?16, last_event = ?17,"            \
     " waiting_for = ?18, reason = ?19"
 
-/* The two halves of an address's queue: those that are runnable whatever the time, and timers. */
+/* Parts of an address's queue, as queue.h describes it. ?1 is the time and ?2 this machine. Each is
+ * one stretch of the index, and they are spelt out because an IN list costs a temporary table. */
 #define QUEUE " FROM instances INDEXED BY instances_due WHERE address = "
-#define READY(address, apart) QUEUE address " AND apart " apart " AND timed = 0 AND due IS NOT NULL"
-#define TIMED(address, apart) QUEUE address " AND apart " apart " AND timed = 1 AND due"
+#define PART(address, machine, lane) QUEUE address " AND machine = " machine " AND lane = " lane
+#define READY " AND timed = 0 AND due IS NOT NULL"
+#define TIMER " AND timed = 1 AND rank = 0 AND due"
+#define UNRANKED " AND timed = 1 AND rank = -2000000 AND due"
 
-#define COUNT_RUNNABLE(apart)                                                                      \
-    "(SELECT count(*) FROM (SELECT 1" READY("a.number", apart)                                     \
-    " UNION ALL SELECT 1" TIMED("a.number", apart) " <= ?2 LIMIT ?1))"
+#define RUNNABLE(columns, part)                                                                    \
+    "SELECT " columns part READY " UNION ALL SELECT " columns part TIMER " <= ?1"                  \
+    " UNION ALL SELECT " columns part UNRANKED " <= ?1"
+#define RUNNABLE_BEGUN(columns, address, lane)                                                     \
+    RUNNABLE(columns, PART(address, "''", lane)) " UNION ALL "                                     \
+    RUNNABLE(columns, PART(address, "?2", lane))
+#define RUNNABLE_NEW(columns, address) RUNNABLE(columns, PART(address, "''", "2"))
 
+#define COUNT(rows) "(SELECT count(*) FROM (" rows " LIMIT ?3))"
+#define COUNT_BEGUN(lane) COUNT(RUNNABLE_BEGUN("1", "a.number", lane))
+#define COUNT_NEW COUNT(RUNNABLE_NEW("1", "a.number"))
+
+#define NEXT(part)                                                                                 \
+    "SELECT min(due) AS due" part TIMER " > ?1 UNION ALL SELECT min(due)" part UNRANKED " > ?1"
+#define NEXT_BEGUN(address, lane)                                                                  \
+    NEXT(PART(address, "''", lane)) " UNION ALL " NEXT(PART(address, "?2", lane))
 #define NEXT_DUE(address)                                                                          \
-    "SELECT min(due) FROM (SELECT min(due) AS due" TIMED(address, "= 0") " > ?2"                   \
-    " UNION ALL SELECT min(due)" TIMED(address, "= 1") " > ?2)"
+    "SELECT CASE WHEN EXISTS (SELECT 1" QUEUE address " AND timed = 1 AND due IS NOT NULL) THEN"   \
+    " (SELECT min(due) FROM (" NEXT_BEGUN(address, "0") " UNION ALL " NEXT_BEGUN(address, "1")     \
+    " UNION ALL " NEXT(PART(address, "''", "2")) ")) END"
+
+#define TYPE "(SELECT type FROM addresses WHERE number = ?1)"
+#define UNFINISHED " status IN ('executing', 'idle', 'suspended')"
 
 /* A list's parameters: 1 after, 2 limit, 3 type, 4 status, 5 labels, 6 and 7 one of those labels,
- * 8 runnable, 9 expired, 10 this machine if activatable, 11 now, 12 and 13 the lease clock. */
+ * 8 runnable, 9 expired, 10 this machine if activatable, 11 now, 12 and 13 the lease clock,
+ * 14 the permitted types. */
 #define LAPSED "(boot <> ?12 OR expires <= ?13)"
+#define ADDRESSES                                                                                  \
+    " (SELECT number FROM addresses WHERE (?3 IS NULL OR type = ?3)"                               \
+    "  AND (?14 IS NULL OR type IN (SELECT key FROM json_each(?14) wanted))   )"
 #define FILTER                                                                                     \
     " i.number > ?1"                                                                               \
-    " AND (?3 IS NULL OR i.address IN (SELECT number FROM addresses WHERE type = ?3))"             \
+    " AND (?3 IS NULL AND ?14 IS NULL OR i.address IN" ADDRESSES ")"                               \
     " AND (?4 IS NULL OR i.status = ?4)"                                                           \
     " AND (?5 IS NULL OR NOT EXISTS (SELECT 1 FROM json_each(?5) wanted WHERE NOT EXISTS"          \
     "  (SELECT 1 FROM labels WHERE instance = i.number AND name = wanted.key"                      \
@@ -47,7 +70,7 @@
     " AND status IN (SELECT column1 FROM (VALUES ('executing'), ('idle'), ('suspended'),"          \
     "  ('completed'), ('failed'), ('cancelled'), ('terminated'))"                                  \
     "  WHERE ?4 IS NULL OR column1 = ?4)"                                                          \
-    " AND address IN (SELECT number FROM addresses WHERE ?3 IS NULL OR type = ?3)"
+    " AND address IN" ADDRESSES
 
 #define BY_LABEL                                                                                   \
     " FROM labels l INDEXED BY labels_value CROSS JOIN instances i ON i.number = l.instance"       \
@@ -55,15 +78,16 @@
 
 #define EVERY_QUEUE                                                                                \
     "SELECT q.number FROM addresses a CROSS JOIN instances q INDEXED BY instances_due"             \
-    " WHERE NOT ?9 AND q.address = a.number AND q.apart IN (0, 1) AND q.number > ?1"
+    " WHERE NOT ?9 AND q.address = a.number AND q.number > ?1"
 
 #define BY_RUNNABLE                                                                                \
     " FROM instances i NOT INDEXED WHERE i.number IN ("                                            \
     EVERY_QUEUE " AND q.timed = 0 AND q.due IS NOT NULL UNION ALL "                                \
-    EVERY_QUEUE " AND q.timed = 1 AND q.due <= ?11 UNION ALL"                                      \
+    EVERY_QUEUE " AND q.timed = 1 AND q.machine IN (SELECT machine FROM pins)"                     \
+    " AND q.lane IN (0, 1, 2) AND q.rank IN (-2000000, 0) AND q.due <= ?11 UNION ALL"              \
     " SELECT q.number FROM owners o CROSS JOIN instances q ON q.owner = o.number WHERE " LAPSED    \
     "  AND (NOT ?8 OR q.status IN ('executing', 'idle')))"                                         \
-    " AND (?10 IS NULL OR i.address NOT IN"                                                        \
+    " AND (?10 IS NULL OR i.machine IN ('', ?10) AND i.address NOT IN"                             \
     "  (SELECT address FROM owners WHERE machine = ?10 AND NOT " LAPSED ")) AND" FILTER
 
 static const char *const texts[STATEMENT_COUNT] = {
@@ -78,12 +102,15 @@ static const char *const texts[STATEMENT_COUNT] = {
 
     [SQL_INSTANCE_ADD] =
         "INSERT INTO instances (id, incarnation, address, parent, status, created, updated, timer,"
-        " due, timed) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8, ?9) ON CONFLICT (id) DO NOTHING",
+        " due, timed, lane, rank, priority)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+        " ON CONFLICT (id) DO NOTHING",
     [SQL_INSTANCE_READ] = STATE " WHERE number = ?",
     [SQL_INSTANCE_FIND] = STATE " WHERE id = ?",
     [SQL_INSTANCE_UPDATE] = UPDATE_PLAIN " WHERE number = ?1",
     [SQL_INSTANCE_MOVE] = UPDATE_PLAIN ", address = ?20, status = ?21, suspension = ?22,"
-                                       " owner = ?23, apart = ?24, due = ?25, timed = ?26"
+                                       " owner = ?23, lane = ?24, due = ?25, timed = ?26,"
+                                       " rank = ?27, machine = ?28, finished = ?29"
                                        " WHERE number = ?1",
     [SQL_INSTANCE_STARTED_AS] =
         "SELECT a.type = ?2, coalesce(first, data) = ?3 FROM instances i"
@@ -148,6 +175,23 @@ static const char *const texts[STATEMENT_COUNT] = {
     [SQL_EVENT_ERASE] = "DELETE FROM events WHERE instance = ? AND number = ?",
     [SQL_EVENTS_READ] = "SELECT at, event, detail FROM events WHERE instance = ? ORDER BY number",
 
+    [SQL_LOG_ADD] = "INSERT INTO logs (instance, number, at, start, text) VALUES (?, ?, ?, ?, ?)",
+    [SQL_LOG_LAST] =
+        "SELECT number, start, text FROM logs WHERE instance = ? ORDER BY number DESC LIMIT 1",
+    [SQL_LOG_TRIM] = "DELETE FROM logs WHERE instance = ?1 AND number < (SELECT number FROM logs"
+                     " WHERE instance = ?1 AND number >= ?2 AND start >= ?3"
+                     " ORDER BY number LIMIT 1)",
+    [SQL_LOG_READ] =
+        "SELECT number, at, text FROM logs WHERE instance = ? AND number > ? ORDER BY number",
+
+    [SQL_PIN_ADD] = "INSERT INTO pins VALUES (?) ON CONFLICT DO NOTHING",
+    [SQL_FOLDER_ADD] = "INSERT INTO folders (name, machine, type, instance) VALUES (?, ?, ?, ?)",
+    [SQL_FOLDER_FIND] = "SELECT name FROM folders WHERE instance = ?",
+    [SQL_FOLDER_ABANDON] = "UPDATE folders SET instance = NULL WHERE instance = ?",
+    [SQL_FOLDER_FORGET] = "DELETE FROM folders WHERE name = ? AND machine = ? AND instance IS NULL",
+    [SQL_FOLDERS_READ] =
+        "SELECT name, type FROM folders WHERE instance IS NULL AND machine = ? LIMIT ?",
+
     [SQL_INSTANCE_DELETE] = "DELETE FROM instances WHERE number = ?",
     [SQL_INPUT_DELETE] = "DELETE FROM inputs WHERE instance = ?",
     [SQL_RESULT_DELETE] = "DELETE FROM results WHERE instance = ?",
@@ -158,6 +202,7 @@ static const char *const texts[STATEMENT_COUNT] = {
     [SQL_LABELS_DELETE] = "DELETE FROM labels WHERE instance = ?",
     [SQL_KEYS_DELETE] = "DELETE FROM keys WHERE instance = ?",
     [SQL_DEDUPES_DELETE] = "DELETE FROM dedupes WHERE instance = ?",
+    [SQL_LOG_DELETE] = "DELETE FROM logs WHERE instance = ?",
     [SQL_EVENTS_DELETE] = "DELETE FROM events WHERE instance = ?",
 
     [SQL_OWNER_ADD] =
@@ -175,18 +220,56 @@ static const char *const texts[STATEMENT_COUNT] = {
     [SQL_HOST_HOLDINGS] = "SELECT i.number, signal FROM owners o"
                           " CROSS JOIN instances i ON i.owner = o.number WHERE host = ?",
 
-    [SQL_RUNNABLE] = "SELECT number, due" READY("?1", "= ?2")
-                     " UNION ALL SELECT number, due" TIMED("?1", "= ?2") " <= ?3"
-                     " ORDER BY due, number LIMIT ?4",
-    [SQL_CLAIMED] = "SELECT number FROM instances WHERE owner = ? AND claim = ? ORDER BY number",
-    [SQL_NEXT_DUE] = NEXT_DUE("?1"),
-    [SQL_DEMANDS] = "SELECT " ADDRESS ", " COUNT_RUNNABLE("= 0") ", " COUNT_RUNNABLE("= 1") ","
-                    " (" NEXT_DUE("a.number") ") FROM addresses a"
+    [SQL_CAPS_ANY] = "SELECT 1 FROM caps LIMIT 1",
+    [SQL_CAPS_TYPES] = "SELECT type, machine FROM caps",
+    [SQL_CAPS_PUT] = "INSERT INTO caps VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0, 0)"
+                     " ON CONFLICT DO UPDATE SET machine = ?2, max_running = ?3,"
+                     " max_instances = ?4, rate_count = ?5, rate_interval = ?6",
+    [SQL_CAPS_COUNT] =
+        "UPDATE caps SET ended = 0, begun = (SELECT count(*) FROM addresses a"
+        " CROSS JOIN instances INDEXED BY instances_status"
+        " WHERE a.type = ?1 AND" UNFINISHED " AND address = a.number AND fence > 0)"
+        " WHERE type = ?1",
+    [SQL_CAPS_DELETE] = "DELETE FROM caps WHERE type = ?",
+    [SQL_CAPS_READ] = "SELECT max_running, max_instances, rate_count, rate_interval, begun, ended"
+                      " FROM caps WHERE type = " TYPE,
+    [SQL_CAPS_TALLY] = "UPDATE caps SET begun = begun + ?2, ended = ended + ?3 WHERE type = " TYPE,
+    [SQL_LOCKED_OF_TYPE] =
+        "SELECT count(*) FROM owners o CROSS JOIN addresses a ON a.number = o.address"
+        " CROSS JOIN instances i ON i.owner = o.number WHERE a.type = " TYPE,
+    [SQL_ADDRESSES_OF_TYPE] = "SELECT number FROM addresses WHERE type = " TYPE " ORDER BY number",
+
+    [SQL_BEGINNING_ADD] =
+        "INSERT INTO beginnings VALUES (" TYPE ","
+        " max(?2, coalesce((SELECT max(at) FROM beginnings WHERE type = " TYPE "), ?2)), ?3)"
+        " ON CONFLICT DO NOTHING",
+    [SQL_BEGINNING_FIRST] = "SELECT at, begun FROM beginnings WHERE type = " TYPE
+                            " AND at > ?2 AND at < ?3 ORDER BY at LIMIT 1",
+    [SQL_BEGINNINGS_TRIM] =
+        "DELETE FROM beginnings WHERE type = " TYPE " AND at IN ("
+        "SELECT at FROM beginnings WHERE type = " TYPE " AND at <= ?2 UNION ALL "
+        "SELECT at FROM beginnings WHERE type = " TYPE " AND at >= ?3)",
+    [SQL_BEGINNINGS_DELETE] = "DELETE FROM beginnings WHERE type = ?",
+
+    [SQL_RUNNABLE] = RUNNABLE_BEGUN("number, rank, due, lane", "?4", "?5") " UNION ALL "
+                     RUNNABLE_NEW("number, rank, due, lane", "?4 AND ?6")
+                     " ORDER BY rank, due, number LIMIT ?3",
+    [SQL_NEXT_DUE] = NEXT_DUE("?3"),
+    [SQL_DEMANDS] = "SELECT " ADDRESS ", a.number, " COUNT_BEGUN("0") ", " COUNT_BEGUN("1") ", "
+                    COUNT_NEW ", (" NEXT_DUE("a.number") ") FROM addresses a"
                     " WHERE EXISTS (SELECT 1" QUEUE "a.number AND due IS NOT NULL)",
-    [SQL_COUNTS] = "SELECT type, " COUNT_RUNNABLE("IN (0, 1)") ","
+    [SQL_COUNTS] = "SELECT type, " COUNT_BEGUN("0") " + " COUNT_BEGUN("1") " + " COUNT_NEW ","
                    " (SELECT count(*) FROM (SELECT 1 FROM instances INDEXED BY instances_stuck"
-                   "  WHERE address = a.number AND suspension <> 'operator' LIMIT ?1))"
+                   "  WHERE address = a.number AND suspension <> 'operator' LIMIT ?3))"
                    " FROM addresses a",
+    [SQL_RANK] = "UPDATE instances SET timed = 0, rank = -priority WHERE number = ?",
+    [SQL_CLAIMED] = "SELECT number FROM instances WHERE owner = ? AND claim = ? ORDER BY number",
+    [SQL_MOVABLE] =
+        "SELECT i.number FROM addresses a CROSS JOIN instances i INDEXED BY instances_status"
+        " WHERE a.type = " TYPE " AND a.number <> ?1 AND" UNFINISHED " AND address = a.number"
+        " AND moving IS NOT ?1 UNION ALL"
+        " SELECT i.number FROM owners o CROSS JOIN instances i ON i.owner = o.number"
+        " WHERE o.address = ?1 AND moving IS NOT NULL AND finished IS NULL LIMIT ?2",
 
     [SQL_LIST_ALL] = "SELECT number FROM instances WHERE number > ?1 ORDER BY number LIMIT ?2",
     [SQL_LIST_BY_STATUS] = "SELECT i.number" BY_STATUS " ORDER BY i.number LIMIT ?2",

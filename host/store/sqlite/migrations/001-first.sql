@@ -41,9 +41,11 @@ CREATE TABLE instances (
     -- Its place in the queue of its address. `due` is set only while it is unlocked.
     due          INTEGER,
     timed        INTEGER NOT NULL,           -- 0: runnable since `due`, whatever the clock says now
-    apart        INTEGER NOT NULL DEFAULT 0, -- only in a worker of its own
-    priority     INTEGER NOT NULL DEFAULT 0, -- reserved
-    machine      TEXT,                       -- reserved: the only machine that may run it
+    lane         INTEGER NOT NULL,           -- enum lane
+    rank         INTEGER NOT NULL,           -- lowest first; see queue.h
+    priority     INTEGER NOT NULL,
+    machine      TEXT NOT NULL DEFAULT '',   -- unless empty, the only machine that may run it
+    moving       INTEGER,                    -- the address that it takes when it is unlocked
 
     owner        INTEGER,
     fence        INTEGER NOT NULL DEFAULT 0,
@@ -62,10 +64,12 @@ CREATE TABLE instances (
     waiting_for  TEXT,                       -- a JSON array of message names
     reason       TEXT
 );
-CREATE INDEX instances_due ON instances (address, apart, timed, due) WHERE due IS NOT NULL;
+CREATE INDEX instances_due ON instances (address, timed, machine, lane, rank, due)
+    WHERE due IS NOT NULL;
 CREATE INDEX instances_held ON instances (owner) WHERE owner IS NOT NULL;
 CREATE INDEX instances_status ON instances (status, address);
 CREATE INDEX instances_stuck ON instances (address) WHERE suspension <> 'operator';
+CREATE INDEX instances_finished ON instances (address, finished) WHERE finished IS NOT NULL;
 
 CREATE TABLE inputs (
     instance INTEGER PRIMARY KEY,
@@ -145,6 +149,47 @@ CREATE TABLE events (
     event    TEXT NOT NULL,
     detail   TEXT,
     PRIMARY KEY (instance, number)
+) WITHOUT ROWID;
+
+CREATE TABLE logs (
+    instance INTEGER NOT NULL,
+    number   INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    start    INTEGER NOT NULL, -- the bytes in all the lines that came before
+    text     TEXT NOT NULL,
+    PRIMARY KEY (instance, number)
+);
+
+CREATE TABLE folders (
+    name     TEXT PRIMARY KEY,
+    machine  TEXT NOT NULL,
+    type     TEXT NOT NULL,
+    instance INTEGER -- null once the folder is to be removed
+) WITHOUT ROWID;
+CREATE INDEX folders_instance ON folders (instance, machine);
+
+-- Every value that instances.machine has had.
+CREATE TABLE pins (machine TEXT PRIMARY KEY) WITHOUT ROWID;
+INSERT INTO pins VALUES ('');
+
+-- Only types that have a cap are here. 0 is no cap.
+CREATE TABLE caps (
+    type          TEXT PRIMARY KEY,
+    machine       TEXT NOT NULL,    -- that gave them
+    max_running   INTEGER NOT NULL,
+    max_instances INTEGER NOT NULL,
+    rate_count    INTEGER NOT NULL,
+    rate_interval INTEGER NOT NULL,
+    begun         INTEGER NOT NULL, -- a tally that rises as instances begin
+    ended         INTEGER NOT NULL  -- and one that leaves those that have not finished
+) WITHOUT ROWID;
+
+-- When instances of a type with a rate began, for the last interval.
+CREATE TABLE beginnings (
+    type  TEXT NOT NULL,
+    at    INTEGER NOT NULL,
+    begun INTEGER NOT NULL, -- caps.begun until then
+    PRIMARY KEY (type, at)
 ) WITHOUT ROWID;
 
 -- One row, changed only to find out whether the store can commit.

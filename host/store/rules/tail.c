@@ -1,0 +1,90 @@
+/* The newest lines of each instance's log. They are kept apart from its row, so that logging cannot
+ * disturb a run. */
+#include "common/text.h"
+#include "common/timestamp.h"
+#include "common/utf8.h"
+#include "host/store/rules/permission.h"
+#include "host/store/rules/rules.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    LINES_KEPT = 1000,
+    BYTES_KEPT = 256 << 10,
+    LINE_BYTES = 8 << 10,
+};
+
+struct tail {
+    store_row row;
+    int64_t number; /* of the last line */
+    int64_t bytes;  /* in every line so far */
+};
+
+static void add_line(struct transaction *tx, struct tail *tail, const char *bytes, size_t size)
+{
+    char *text = text_from_bytes(bytes, MIN(size, (size_t)LINE_BYTES + UTF8_LONGEST));
+    size_t length = utf8_prefix(text, LINE_BYTES);
+    text[length] = '\0';
+    sql_run(tx, SQL_LOG_ADD,
+            VALUES(sql_integer(tail->row), sql_integer(++tail->number), sql_integer(tx->now.wall),
+                   sql_integer(tail->bytes), sql_text(text)));
+    tail->bytes += (int64_t)length;
+    free(text);
+}
+
+/* Where the last LINES_KEPT lines begin, so that a flood is not written only to be deleted. */
+static const char *first_kept(const char *text, const char *end)
+{
+    for (int lines = 0; end && lines < LINES_KEPT; lines++)
+        end = memrchr(text, '\n', (size_t)(end - text));
+    return end ? end + 1 : text;
+}
+
+void tail_append(struct transaction *tx)
+{
+    const struct store_log *log = &tx->op->log;
+    struct value row = sql_integer(log->row);
+    if (!blob_size(log->lines) || !sql_query(tx, SQL_INSTANCE_READ, VALUES(row)))
+        return;
+    struct tail tail = {.row = log->row};
+    const struct value *last = sql_query(tx, SQL_LOG_LAST, VALUES(row));
+    if (last) {
+        tail.number = last[0].integer;
+        tail.bytes = last[1].integer + (int64_t)last[2].size;
+    }
+
+    const char *text = blob_data(log->lines);
+    const char *end = text + blob_size(log->lines);
+    end -= end[-1] == '\n';
+    for (const char *line = first_kept(text, end); line;) {
+        const char *stop = memchr(line, '\n', (size_t)(end - line));
+        add_line(tx, &tail, line, (size_t)((stop ? stop : end) - line));
+        line = stop ? stop + 1 : NULL;
+    }
+    if (tail.number > LINES_KEPT || tail.bytes > BYTES_KEPT)
+        sql_run(tx, SQL_LOG_TRIM,
+                VALUES(row, sql_integer(tail.number - LINES_KEPT + 1),
+                       sql_integer(tail.bytes - BYTES_KEPT)));
+}
+
+void tail_read(struct transaction *tx)
+{
+    struct store_logs *logs = &tx->op->logs;
+    struct state state;
+    if (!permission_find(tx, logs->id, &state, &tx->op->error))
+        return;
+    logs->status = state.at.status;
+    logs->next = logs->after;
+    logs->lines = json_array();
+    const struct value *row =
+        sql_query(tx, SQL_LOG_READ, VALUES(sql_integer(state.row), sql_integer(logs->after)));
+    for (; row; row = sql_next(tx)) {
+        logs->next = row[0].integer;
+        json_array_append_new(logs->lines,
+                              json_pack("{s:o,s:o}", "at", timestamp_json(row[1].integer), "text",
+                                        text_json(row[2].text)));
+    }
+    state_clear(&state);
+}
