@@ -18,11 +18,21 @@ enum {
     LONGEST_SOCKET_PATH = sizeof(((struct sockaddr_un *)NULL)->sun_path) - 1
 };
 
+#define SYSTEM_STATE "/var/lib/rouse"
+
+/* Whether systemd has given this user one of the system's folders. Any other value is passed over:
+ * it may be inherited from an unrelated unit, and clients would not look there. */
+static bool is_given(const char *variable, const char *folder)
+{
+    const char *value = getenv(variable);
+    return value && strcmp(value, folder) == 0;
+}
+
 static char *default_store(void)
 {
     const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    if (geteuid() == 0)
-        return memory_string("/var/lib/rouse/rouse.db");
+    if (geteuid() == 0 || is_given("STATE_DIRECTORY", SYSTEM_STATE))
+        return memory_string(SYSTEM_STATE "/rouse.db");
     if (state && *state == '/')
         return path_from(state, "rouse/rouse.db");
     return home && *home == '/' ? path_from(home, ".local/state/rouse/rouse.db") : NULL;
@@ -39,9 +49,8 @@ static void check_socket_path(const struct config *config, const config_setting_
 {
     _Static_assert(sizeof(RUNDIR_STATUS_SOCKET) >= sizeof(RUNDIR_SOCKET), "check the longer name");
     size_t length = strlen(config->run_dir) + strlen("/" RUNDIR_STATUS_SOCKET);
-    const config_setting_t *value = config_setting_get_member(root, "run_dir");
     if (length > LONGEST_SOCKET_PATH)
-        mistakes_add(mistakes, value ? config_setting_source_line(value) : 0,
+        mistakes_add(mistakes, group_line(root, "run_dir"),
                      "run_dir: the socket path %s/" RUNDIR_STATUS_SOCKET
                      " is %zu bytes long, and the limit is %d; choose a shorter folder",
                      config->run_dir, length, LONGEST_SOCKET_PATH);
@@ -52,7 +61,8 @@ static void read_root(const struct group_reader *reader, const config_setting_t 
 {
     group_init(&settings_daemon, config);
     config->store = default_store();
-    config->run_dir = rundir_default();
+    config->run_dir = is_given("RUNTIME_DIRECTORY", RUNDIR_SYSTEM) ? memory_string(RUNDIR_SYSTEM)
+                                                                   : rundir_default();
     config->machine = default_machine();
     group_read(reader, &settings_daemon, root, config);
     if (!config->store && !config_setting_get_member(root, "store"))
@@ -83,19 +93,30 @@ static void read_file(const char *path, struct config *config, struct mistakes *
 
 struct config *config_load(const char *path, FILE *mistakes)
 {
-    struct config *config = memory_zeroed(sizeof(*config));
+    struct config *config = config_ref(memory_zeroed(sizeof(*config)));
     struct mistakes found = {0};
+    mistakes_enter(&found, path);
     read_file(path, config, &found);
-    if (found.count == 0)
-        return config;
-    mistakes_flush(&found, path, mistakes);
-    config_free(config);
-    return NULL;
+    bool good = found.count == 0;
+    mistakes_flush(&found, mistakes);
+    if (!good) {
+        config_free(config);
+        return NULL;
+    }
+    services_index(config);
+    return config;
+}
+
+struct config *config_ref(const struct config *config)
+{
+    struct config *shared = (struct config *)config;
+    shared->references++;
+    return shared;
 }
 
 void config_free(struct config *config)
 {
-    if (!config)
+    if (!config || --config->references > 0)
         return;
     for (size_t i = 0; i < config->service_count; i++)
         group_clear(&settings_service, &config->services[i]);
@@ -105,6 +126,13 @@ void config_free(struct config *config)
         free(config->sites[i].root);
     }
     free(config->sites);
+    for (size_t i = 0; i < config->identity_count; i++) {
+        free(config->identities[i]->name);
+        free(config->identities[i]->home);
+        free(config->identities[i]->groups);
+        free(config->identities[i]);
+    }
+    free(config->identities);
     map_clear(&config->by_type, NULL);
     group_clear(&settings_daemon, config);
     free(config->path);

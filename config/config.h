@@ -97,7 +97,8 @@ struct config *config_ref(const struct config *config);
 void config_free(struct config *config);
 
 /* Carry a checked config to a process that may not read its files. config_from_json() looks at no
- * file and no user database, and gives NULL for anything that config_to_json() did not make. */
+ * file and no user database, and does not check the values again: it is only for a trusted sender.
+ */
 json_t *config_to_json(const struct config *config);
 struct config *config_from_json(const json_t *json, struct error *error);
 

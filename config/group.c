@@ -76,18 +76,27 @@ void group_clear(const struct settings *settings, void *object)
 static char *scalar_text(const struct setting *setting, const config_setting_t *value,
                          struct error *error)
 {
+    static const char *const wanted[SETTING_SECTION] = {
+        [SETTING_COUNT] = "a whole number",
+        [SETTING_DURATION] = "a duration, such as \"30s\"",
+        [SETTING_SIZE] = "a size, such as \"512M\"",
+        [SETTING_CPU] = "a share of a CPU, such as \"50%\"",
+        [SETTING_RATE] = "a rate, such as \"10/s\"",
+        [SETTING_FLAG] = "true or false",
+    };
     int type = config_setting_type(value);
-    bool numeric = setting->type == SETTING_COUNT || setting->type == SETTING_DURATION;
+    bool numeric = wanted[setting->type] || setting->form == FORM_ACCOUNT;
     if (type == CONFIG_TYPE_STRING)
         return memory_string(config_setting_get_string(value));
     if (numeric && type == CONFIG_TYPE_FLOAT)
         return memory_format("%.15g", config_setting_get_float(value));
     if (numeric && config_setting_is_number(value))
         return memory_format("%lld", config_setting_get_int64(value));
+    if (type == CONFIG_TYPE_BOOL && (setting->type == SETTING_FLAG || setting->may_be_off))
+        return memory_string(config_setting_get_bool(value) ? "true" : "false");
 
-    const char *wanted = numeric ? "a duration, such as \"30s\"" : "text in double quotes";
     error_set(error, ERROR_INVALID, "must be %s",
-              setting->type == SETTING_COUNT ? "a whole number" : wanted);
+              wanted[setting->type] ? wanted[setting->type] : "text in double quotes");
     return NULL;
 }
 
@@ -162,6 +171,12 @@ static void report_unknown(const struct group_reader *reader, const struct setti
         mistakes_add(reader->mistakes, line, "\"%s\" belongs %s", key, home->place);
     else
         mistakes_add(reader->mistakes, line, "unknown key \"%s\"", key);
+}
+
+unsigned group_line(const config_setting_t *group, const char *key)
+{
+    const config_setting_t *value = config_setting_get_member(group, key);
+    return value ? config_setting_source_line(value) : 0;
 }
 
 void group_read(const struct group_reader *reader, const struct settings *settings,

@@ -22,6 +22,9 @@ void group_read(const struct group_reader *reader, const struct settings *settin
 bool group_read_value(const struct group_reader *reader, const struct setting *setting,
                       const config_setting_t *value, void *field);
 
+/* The line on which `group` sets `key`, or 0 if it does not. */
+unsigned group_line(const config_setting_t *group, const char *key);
+
 /* Turns a struct that was copied by assignment into one that owns its strings. */
 void group_own(const struct settings *settings, void *object);
 void group_clear(const struct settings *settings, void *object);

@@ -109,7 +109,7 @@ static void copy_token(struct pass *pass)
     pass->previous = first;
 
     if (opens_with(pass, "@include"))
-        complain(pass, pass->line, "@include is not supported; put the settings in this file");
+        complain(pass, pass->line, "@include is not supported; use services_dir");
     if (first == '"')
         copy_string(pass);
     else if (strchr(WORD, first))

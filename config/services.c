@@ -2,6 +2,9 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "config/dropins.h"
+#include "config/permissions.h"
+#include "config/source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +14,10 @@ struct reading {
     struct config *config;
     const config_setting_t *default_keys; /* or NULL */
     struct config_service defaults;
-    struct map sites; /* a set of names */
+    struct accounts accounts;
+    const char *file;        /* the one being read */
+    struct map sites, types; /* to the file that declares each */
+    int64_t kept_workers;    /* min_workers, over all services */
 };
 
 /* The section under `key` if it is there and of the right type. */
@@ -31,21 +37,26 @@ static struct config_site *add_site(struct reading *reading, const char *name)
 {
     struct config_site *site = APPEND(reading->config->sites, reading->config->site_count);
     site->name = memory_string(name);
-    map_put(&reading->sites, name, site->name);
+    map_put(&reading->sites, name, (void *)reading->file);
     return site;
 }
 
-static void read_sites(struct reading *reading, const config_setting_t *sites)
+static void read_sites(struct reading *reading, const config_setting_t *root)
 {
+    const config_setting_t *sites =
+        section(reading, root, "sites", CONFIG_TYPE_GROUP, "{ NAME = \"FOLDER\"; }");
     for (int i = 0; sites && i < config_setting_length(sites); i++) {
         const config_setting_t *value = config_setting_get_elem(sites, i);
-        struct config_site *site = add_site(reading, config_setting_name(value));
-        struct setting root = {site->name, .type = SETTING_TEXT, .form = FORM_PATH};
-        group_read_value(reading->reader, &root, value, &site->root);
+        const char *name = config_setting_name(value), *earlier = map_get(&reading->sites, name);
+        if (earlier) {
+            mistakes_add(reading->reader->mistakes, config_setting_source_line(value),
+                         "the site \"%s\" is already declared in %s", name, earlier);
+            continue;
+        }
+        struct config_site *site = add_site(reading, name);
+        struct setting folder = {site->name, .type = SETTING_TEXT, .form = FORM_PATH};
+        group_read_value(reading->reader, &folder, value, &site->root);
     }
-    if (!map_get(&reading->sites, reading->defaults.address.site))
-        add_site(reading, reading->defaults.address.site)->root =
-            memory_string(reading->reader->folder);
 }
 
 static void check_site(const struct reading *reading, const config_setting_t *keys)
@@ -69,11 +80,41 @@ static void check_site(const struct reading *reading, const config_setting_t *ke
         mistakes_add(reading->reader->mistakes, line, "site: \"%s\" is not in sites", name);
 }
 
+/* Keys that both came from the defaults have been reported there. */
+static void check_workers(const struct reading *reading, const config_setting_t *keys,
+                          const struct config_service *service)
+{
+    unsigned line = group_line(keys, "min_workers");
+    if (!line)
+        line = group_line(keys, "max_workers");
+    if (line && service->min_workers > service->max_workers)
+        mistakes_add(reading->reader->mistakes, line,
+                     "min_workers is %d, which is above max_workers (%d)", service->min_workers,
+                     service->max_workers);
+}
+
+static void check_machine_cap(struct reading *reading, const config_setting_t *keys,
+                              const struct config_service *service)
+{
+    int cap = reading->config->max_workers;
+    bool within = reading->kept_workers <= cap;
+    if (service->min_workers <= service->max_workers)
+        reading->kept_workers += service->min_workers;
+    if (within && reading->kept_workers > cap)
+        mistakes_add(
+            reading->reader->mistakes, config_setting_source_line(keys),
+            "with this service, min_workers add up to more than the top-level max_workers (%d)",
+            cap);
+}
+
 static void read_defaults(struct reading *reading)
 {
     const config_setting_t *keys = reading->default_keys;
     group_read(reading->reader, &settings_service, keys, &reading->defaults);
     check_site(reading, keys);
+    check_workers(reading, keys, &reading->defaults);
+    permissions_check_defaults(&reading->accounts, reading->reader->mistakes, keys,
+                               &reading->defaults);
     const config_setting_t *type = config_setting_get_member(keys, "type");
     if (type)
         mistakes_add(reading->reader->mistakes, config_setting_source_line(type),
@@ -92,56 +133,110 @@ static void check_required(const struct reading *reading, const config_setting_t
     }
 }
 
-static void index_service(const struct reading *reading, const config_setting_t *keys,
-                          struct config_service *service)
+static void check_type(struct reading *reading, const config_setting_t *keys, const char *type)
 {
-    const config_setting_t *value = config_setting_get_member(keys, "type");
-    const char *type = service->address.type;
-    if (!value || !type)
+    unsigned line = group_line(keys, "type");
+    if (!line || !type)
         return;
-    unsigned line = config_setting_source_line(value);
+    const char *earlier = map_put(&reading->types, type, (void *)reading->file);
     if (strcmp(type, "*") == 0)
         mistakes_add(reading->reader->mistakes, line, "type: \"*\" is kept for the generic host");
-    else if (map_put(&reading->config->by_type, type, service))
+    else if (earlier == reading->file)
         mistakes_add(reading->reader->mistakes, line, "type: \"%s\" is already declared", type);
+    else if (earlier)
+        mistakes_add(reading->reader->mistakes, line, "type: \"%s\" is already declared in %s",
+                     type, earlier);
 }
 
-static void read_service(const struct reading *reading, const config_setting_t *keys)
+static void read_service(struct reading *reading, const config_setting_t *keys)
 {
     if (!config_setting_is_group(keys)) {
         mistakes_add(reading->reader->mistakes, config_setting_source_line(keys),
                      "a service must look like { type = \"NAME\"; service = \"FILE\"; }");
         return;
     }
-    struct config_service *service = &reading->config->services[reading->config->service_count++];
+    struct config_service *service =
+        APPEND(reading->config->services, reading->config->service_count);
     *service = reading->defaults;
     group_own(&settings_service, service);
     group_read(reading->reader, &settings_service, keys, service);
     check_required(reading, keys);
     check_site(reading, keys);
-    index_service(reading, keys, service);
+    check_type(reading, keys, service->address.type);
+    check_workers(reading, keys, service);
+    check_machine_cap(reading, keys, service);
+    permissions_read_service(&reading->accounts, reading->reader->mistakes, keys, service);
+}
+
+static void read_services(struct reading *reading, const config_setting_t *root)
+{
+    const config_setting_t *list = section(reading, root, "services", CONFIG_TYPE_LIST,
+                                           "( { type = \"NAME\"; service = \"FILE\"; } )");
+    for (int i = 0; list && i < config_setting_length(list); i++)
+        read_service(reading, config_setting_get_elem(list, i));
+}
+
+static void read_dropin(struct reading *reading, const char *path)
+{
+    struct mistakes *mistakes = reading->reader->mistakes;
+    reading->file = mistakes_enter(mistakes, path);
+    config_t tree;
+    config_init(&tree);
+    if (source_read(path, &tree, mistakes)) {
+        dropins_check_keys(config_root_setting(&tree), mistakes);
+        read_sites(reading, config_root_setting(&tree));
+        read_services(reading, config_root_setting(&tree));
+    }
+    config_destroy(&tree);
+}
+
+static void read_dropins(struct reading *reading, const config_setting_t *root)
+{
+    struct config_strings paths = {0};
+    if (!dropins_list(reading->config, &paths))
+        mistakes_add(reading->reader->mistakes, group_line(root, "services_dir"),
+                     "services_dir: cannot read %s: %m", reading->config->services_dir);
+    for (size_t i = 0; i < paths.count; i++) {
+        read_dropin(reading, paths.items[i]);
+        free(paths.items[i]);
+    }
+    free(paths.items);
 }
 
 void services_read(const struct group_reader *reader, const config_setting_t *root,
                    struct config *config)
 {
-    struct reading reading = {.reader = reader, .config = config};
+    struct reading reading = {
+        .reader = reader, .config = config, .accounts.config = config, .file = config->path};
+    permissions_read_host(&reading.accounts, reader->mistakes, root);
     group_init(&settings_service, &reading.defaults);
-    read_sites(&reading,
-               section(&reading, root, "sites", CONFIG_TYPE_GROUP, "{ NAME = \"FOLDER\"; }"));
+    read_sites(&reading, root);
+    if (!map_get(&reading.sites, reading.defaults.address.site))
+        add_site(&reading, reading.defaults.address.site)->root = memory_string(reader->folder);
 
     reading.default_keys =
         section(&reading, root, "defaults", CONFIG_TYPE_GROUP, "{ KEY = VALUE; }");
     if (reading.default_keys)
         read_defaults(&reading);
-
-    const config_setting_t *list = section(&reading, root, "services", CONFIG_TYPE_LIST,
-                                           "( { type = \"NAME\"; service = \"FILE\"; } )");
-    int count = list ? config_setting_length(list) : 0;
-    config->services = memory_zeroed((size_t)count * sizeof(*config->services));
-    for (int i = 0; i < count; i++)
-        read_service(&reading, config_setting_get_elem(list, i));
+    read_services(&reading, root);
+    if (config->services_dir)
+        read_dropins(&reading, root);
 
     group_clear(&settings_service, &reading.defaults);
+    accounts_clear(&reading.accounts);
     map_clear(&reading.sites, NULL);
+    map_clear(&reading.types, NULL);
+}
+
+void services_index(struct config *config)
+{
+    struct map roots = {0};
+    for (size_t i = 0; i < config->site_count; i++)
+        map_put(&roots, config->sites[i].name, config->sites[i].root);
+    for (size_t i = 0; i < config->service_count; i++) {
+        struct config_service *service = &config->services[i];
+        service->site_root = map_get(&roots, service->address.site);
+        map_put(&config->by_type, service->address.type, service);
+    }
+    map_clear(&roots, NULL);
 }

@@ -1,5 +1,6 @@
 #include "config/settings.h"
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "config/config.h"
 
@@ -8,11 +9,16 @@
 #define DAEMON(field) offsetof(struct config, field)
 #define SERVICE(field) offsetof(struct config_service, field)
 #define RAPID_FAIL(field) offsetof(struct config_rapid_fail, field)
+#define OFF .fallback = "off", .may_be_off = true
 
 enum {
     MOST_PROCESSES = 65536,
     MOST_RUNS = 100000,
-    MOST_FAILURES = 1000000
+    MOST_FAILURES = 1000000,
+    MOST_INSTANCES = 1000000000,
+    MOST_TASKS = 4194304,
+    MOST_FILES = 1000000000,
+    LEAST_MEMORY = 1 << 20
 };
 
 static const struct setting daemon_rows[] = {
@@ -21,6 +27,8 @@ static const struct setting daemon_rows[] = {
     {"run_dir", DAEMON(run_dir), SETTING_TEXT, FORM_PATH},
     {"machine", DAEMON(machine), SETTING_TEXT, FORM_NAME},
 
+    {"user", DAEMON(user), SETTING_TEXT, FORM_ACCOUNT},
+    {"admin_group", DAEMON(admin_group.name), SETTING_TEXT, FORM_ACCOUNT},
     {"detection_period", DAEMON(detection_period), SETTING_DURATION, .fallback = "5s", .least = 10},
     {"lease", DAEMON(lease), SETTING_DURATION, .fallback = "30s", .least = 100},
     {"max_workers", DAEMON(max_workers), SETTING_COUNT, .fallback = "256", .least = 1,
@@ -30,6 +38,7 @@ static const struct setting daemon_rows[] = {
     {"sites", .type = SETTING_SECTION},
     {"defaults", .type = SETTING_SECTION},
     {"services", .type = SETTING_SECTION},
+    {"services_dir", DAEMON(services_dir), SETTING_TEXT, FORM_PATH},
 };
 
 static const struct setting rapid_fail_rows[] = {
@@ -49,15 +58,26 @@ static const struct setting service_rows[] = {
     {"kind", SERVICE(address.kind), SETTING_TEXT, FORM_CHOICE, .fallback = "script",
      .choices = {"script", "worker"}},
     {"activation", SERVICE(address.activation), SETTING_TEXT, FORM_CHOICE, .fallback = "spawn",
-     .choices = {"spawn"}},
-    {"args", SERVICE(args), SETTING_LIST, FORM_ANY},
-    {"environment", SERVICE(environment), SETTING_LIST, FORM_ASSIGNMENT},
+     .choices = {"spawn", "fork"}},
+    {"args", SERVICE(args), SETTING_LIST, FORM_ANY, .fixed = true},
+    {"environment", SERVICE(environment), SETTING_LIST, FORM_ASSIGNMENT, .fixed = true},
 
+    {"user", SERVICE(user), SETTING_TEXT, FORM_ACCOUNT},
+    {"group", SERVICE(group.name), SETTING_TEXT, FORM_ACCOUNT},
+    {"allow_group", SERVICE(allow_group.name), SETTING_TEXT, FORM_ACCOUNT},
+
+    {"min_workers", SERVICE(min_workers), SETTING_COUNT, .fallback = "0", .most = MOST_PROCESSES},
     {"max_workers", SERVICE(max_workers), SETTING_COUNT, .fallback = "4", .least = 1,
      .most = MOST_PROCESSES},
     {"concurrency", SERVICE(concurrency), SETTING_COUNT, .fallback = "16", .least = 1,
-     .most = MOST_RUNS},
+     .most = MOST_RUNS, .fixed = true},
+    {"max_running", SERVICE(max_running), SETTING_COUNT, OFF, .least = 1, .most = MOST_INSTANCES},
+    {"max_instances", SERVICE(max_instances), SETTING_COUNT, OFF, .least = 1,
+     .most = MOST_INSTANCES},
+    {"rate", SERVICE(rate), SETTING_RATE, OFF},
     {"idle_timeout", SERVICE(idle_timeout), SETTING_DURATION, .fallback = "30s",
+     .may_be_never = true},
+    {"template_idle_timeout", SERVICE(template_idle_timeout), SETTING_DURATION, .fallback = "10m",
      .may_be_never = true},
     {"unload_after", SERVICE(unload_after), SETTING_DURATION, .fallback = "1s",
      .may_be_never = true},
@@ -73,6 +93,21 @@ static const struct setting service_rows[] = {
     {"rapid_fail", SERVICE(rapid_fail), SETTING_GROUP, .members = &rapid_fail},
     {"on_error", SERVICE(suspend_on_error), SETTING_SWITCH, .fallback = "fail",
      .choices = {"fail", "suspend"}},
+
+    {"recycle_after", SERVICE(recycle_after), SETTING_DURATION, OFF, .off = NEVER, .least = 100},
+    {"recycle_runs", SERVICE(recycle_runs), SETTING_COUNT, OFF, .least = 1, .most = MOST_INSTANCES},
+    {"recycle_memory", SERVICE(recycle_memory), SETTING_SIZE, OFF, .least = LEAST_MEMORY},
+
+    {"memory_max", SERVICE(memory_max), SETTING_SIZE, OFF, .least = LEAST_MEMORY, .fixed = true},
+    {"cpu_max", SERVICE(cpu_max), SETTING_CPU, OFF, .fixed = true},
+    {"tasks_max", SERVICE(tasks_max), SETTING_COUNT, OFF, .least = 1, .most = MOST_TASKS,
+     .fixed = true},
+    {"open_files", SERVICE(open_files), SETTING_COUNT, OFF, .least = 16, .most = MOST_FILES,
+     .fixed = true},
+    {"nice", SERVICE(nice), SETTING_COUNT, OFF, .off = CONFIG_NICE_OFF, .least = -20, .most = 19,
+     .fixed = true},
+    {"no_new_privileges", SERVICE(no_new_privileges), SETTING_FLAG, .fallback = "false",
+     .fixed = true},
 };
 
 const struct settings settings_daemon = {daemon_rows, COUNT_OF(daemon_rows), "at the top level"};

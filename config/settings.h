@@ -9,6 +9,10 @@
 enum setting_type {
     SETTING_COUNT,    /* int, from `least` to `most` */
     SETTING_DURATION, /* int64_t, from `least` */
+    SETTING_SIZE,     /* int64_t, from `least` */
+    SETTING_CPU,      /* int: per cent of one CPU */
+    SETTING_RATE,     /* struct config_rate */
+    SETTING_FLAG,     /* bool */
     SETTING_SWITCH,   /* bool: which of two `choices` */
     SETTING_TEXT,     /* char * */
     SETTING_LIST,     /* struct config_strings */
@@ -21,6 +25,7 @@ enum setting_form {
     FORM_ANY,
     FORM_CHOICE, /* one of `choices` */
     FORM_NAME,
+    FORM_ACCOUNT,    /* a user or group, by name or number */
     FORM_PATH,       /* made absolute */
     FORM_INNER_PATH, /* relative, and stays under where it starts */
     FORM_ASSIGNMENT, /* NAME=value */
@@ -36,7 +41,10 @@ struct setting {
     const char *choices[2];
     const struct settings *members;
     bool may_be_never;
+    bool may_be_off; /* which is stored as `off` */
+    int64_t off;
     bool required;
+    bool fixed; /* a process keeps the value that it was started with */
 };
 
 struct settings {

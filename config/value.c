@@ -6,11 +6,24 @@
 #include "common/text.h"
 #include "config/config.h"
 #include "config/path.h"
+#include "config/quantity.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const char *const off_words[] = {"off",     "false",     "none",     "never",
+                                        "forever", "unlimited", "infinity", NULL};
+static const char *const true_words[] = {"true", "yes", "on", "1", NULL};
+static const char *const false_words[] = {"false", "no", "off", "0", NULL};
+
+static const char *or_endless(const struct setting *setting)
+{
+    if (setting->may_be_off)
+        return ", or \"off\"";
+    return setting->may_be_never ? ", or \"never\"" : "";
+}
 
 static bool parse_count(const struct setting *setting, const char *text, int *count,
                         struct error *error)
@@ -19,8 +32,9 @@ static bool parse_count(const struct setting *setting, const char *text, int *co
     long long number = strtoll(text, &end, 10);
     if (end == text || *end || number < setting->least || number > setting->most)
         return error_set(error, ERROR_INVALID,
-                         "must be a whole number from %" PRId64 " to %" PRId64 ", not %.80s",
-                         setting->least, setting->most, *text ? text : "empty");
+                         "must be a whole number from %" PRId64 " to %" PRId64 "%s, not %.80s",
+                         setting->least, setting->most, or_endless(setting),
+                         *text ? text : "empty");
     *count = (int)number;
     return true;
 }
@@ -36,10 +50,41 @@ static bool parse_duration(const struct setting *setting, const char *text, int6
         return error_set(error, ERROR_INVALID, "cannot be \"%.80s\"; give a duration", text);
     if (ms < setting->least)
         return error_set(error, ERROR_INVALID, "must be at least %s%s",
-                         duration_format(setting->least, least),
-                         setting->may_be_never ? ", or \"never\"" : "");
+                         duration_format(setting->least, least), or_endless(setting));
     *duration = ms;
     return true;
+}
+
+static bool parse_size(const struct setting *setting, const char *text, int64_t *size,
+                       struct error *error)
+{
+    int64_t bytes;
+    if (!quantity_size(text, &bytes, error))
+        return false;
+    if (bytes < setting->least)
+        return error_set(error, ERROR_INVALID,
+                         "must be at least \"%" PRId64 "M\"%s; %.80s is %" PRId64 " bytes",
+                         setting->least >> 20, or_endless(setting), text, bytes);
+    *size = bytes;
+    return true;
+}
+
+static bool parse_flag(const char *text, bool *flag, struct error *error)
+{
+    if (!quantity_is_word(text, true_words) && !quantity_is_word(text, false_words))
+        return error_set(error, ERROR_INVALID, "must be true or false, not %.80s", text);
+    *flag = quantity_is_word(text, true_words);
+    return true;
+}
+
+static void turn_off(const struct setting *setting, void *field)
+{
+    if (setting->type == SETTING_RATE)
+        *(struct config_rate *)field = (struct config_rate){0};
+    else if (setting->type == SETTING_COUNT || setting->type == SETTING_CPU)
+        *(int *)field = (int)setting->off;
+    else
+        *(int64_t *)field = setting->off;
 }
 
 static bool check_choice(const struct setting *setting, const char *text, struct error *error)
@@ -92,6 +137,7 @@ static char *parse_text(const struct setting *setting, const char *text, const c
     case FORM_CHOICE:
         return check_choice(setting, text, error) ? memory_string(text) : NULL;
     case FORM_NAME:
+    case FORM_ACCOUNT:
         return text_check_name("the name", text, error) ? memory_string(text) : NULL;
     case FORM_PATH:
         return check_path(text, error) ? path_from(folder, text) : NULL;
@@ -105,21 +151,8 @@ static char *parse_text(const struct setting *setting, const char *text, const c
     return memory_string(text);
 }
 
-bool value_parse(const struct setting *setting, const char *text, const char *folder, void *field,
-                 struct error *error)
+static bool store_text(const struct setting *setting, char *parsed, void *field)
 {
-    if (setting->type == SETTING_COUNT)
-        return parse_count(setting, text, field, error);
-    if (setting->type == SETTING_DURATION)
-        return parse_duration(setting, text, field, error);
-    if (setting->type == SETTING_SWITCH) {
-        if (!check_choice(setting, text, error))
-            return false;
-        *(bool *)field = strcmp(text, setting->choices[0]) != 0;
-        return true;
-    }
-
-    char *parsed = parse_text(setting, text, folder, error);
     if (!parsed)
         return false;
     char **slot = field;
@@ -130,4 +163,34 @@ bool value_parse(const struct setting *setting, const char *text, const char *fo
     free(*slot);
     *slot = parsed;
     return true;
+}
+
+bool value_parse(const struct setting *setting, const char *text, const char *folder, void *field,
+                 struct error *error)
+{
+    if (setting->may_be_off && quantity_is_word(text, off_words)) {
+        turn_off(setting, field);
+        return true;
+    }
+    switch (setting->type) {
+    case SETTING_COUNT:
+        return parse_count(setting, text, field, error);
+    case SETTING_DURATION:
+        return parse_duration(setting, text, field, error);
+    case SETTING_SIZE:
+        return parse_size(setting, text, field, error);
+    case SETTING_CPU:
+        return quantity_cpu(text, field, error);
+    case SETTING_RATE:
+        return quantity_rate(text, field, error);
+    case SETTING_FLAG:
+        return parse_flag(text, field, error);
+    case SETTING_SWITCH:
+        if (!check_choice(setting, text, error))
+            return false;
+        *(bool *)field = strcmp(text, setting->choices[0]) != 0;
+        return true;
+    default:
+        return store_text(setting, parse_text(setting, text, folder, error), field);
+    }
 }

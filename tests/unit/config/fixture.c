@@ -1,5 +1,6 @@
 #include "tests/unit/config/fixture.h"
 
+#include <ftw.h>
 #include <unistd.h>
 
 struct config *config;
@@ -15,13 +16,25 @@ void fixture_open(void)
     setenv("XDG_RUNTIME_DIR", "/run/someone", 1);
 }
 
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
 void fixture_close(void)
 {
-    unlink("t.conf");
-    rmdir(folder);
+    cr_expect_eq(seteuid(getuid()), 0);
+    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     free(folder);
     free(printed);
     config_free(config);
+}
+
+void write_file(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "w");
+    cr_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
 bool load_file(const char *path)

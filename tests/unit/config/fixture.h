@@ -12,6 +12,10 @@ extern char *folder;
 void fixture_open(void);
 void fixture_close(void);
 
+/* A config with one service that has these keys too. */
+#define SERVICE(keys) "services = ( { type = \"t\"; service = \"s\"; " keys " } );"
+
+void write_file(const char *path, const char *text);
 bool load_file(const char *path);
 bool load_bytes(const char *bytes, size_t size);
 void expect_loaded(const char *text);

@@ -28,6 +28,8 @@ static char *range_of(const struct setting *setting)
     const char *first = setting->choices[0], *second = setting->choices[1];
     if (setting->type == SETTING_COUNT)
         return memory_format("%" PRId64 " to %" PRId64, setting->least, setting->most);
+    if (setting->type == SETTING_SIZE)
+        return memory_format("from %" PRId64 "M", setting->least >> 20);
     if (setting->type == SETTING_DURATION)
         return memory_format("from %s%s", duration_format(setting->least, least),
                              setting->may_be_never ? ", or never" : "");
@@ -106,7 +108,9 @@ static void expect_default_numbers(const struct settings *settings, const void *
         if (setting->members)
             expect_default_numbers(setting->members, field);
         if (setting->type == SETTING_COUNT)
-            cr_expect_eq(*(const int *)field, atoi(setting->fallback), "%s", setting->key);
+            cr_expect_eq(*(const int *)field,
+                         setting->may_be_off ? setting->off : atoi(setting->fallback), "%s",
+                         setting->key);
         if (setting->type == SETTING_DURATION && duration_parse(setting->fallback, &ms, &error))
             cr_expect_eq(*(const int64_t *)field, ms, "%s", setting->key);
     }

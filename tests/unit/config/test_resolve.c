@@ -36,7 +36,7 @@ Test(resolve, a_stored_address_cannot_choose_another_program)
         {{"bill", "spawn", "shop", "/tmp", "v2", "script"}, "outside its site"},
         {{"bill", "spawn", "shop", ".", "../v2", "script"}, "former_services"},
         {{"bill", "spawn", "shop", ".", "v0", "script"}, "former_services"},
-        {{"bill", "fork", "shop", ".", "v2", "script"}, "activation \"fork\""},
+        {{"bill", "thread", "shop", ".", "v2", "script"}, "activation \"thread\""},
         {{"bill", "spawn", "shop", ".", "v2", "applet"}, "kind \"applet\""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

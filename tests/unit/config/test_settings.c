@@ -4,8 +4,6 @@
 
 #include <unistd.h>
 
-#define SERVICE(keys) "services = ( { type = \"a\"; service = \"a.sh\"; " keys " } );"
-
 TestSuite(settings, .init = fixture_open, .fini = fixture_close);
 
 static void expect_in_folder(const char *path, const char *name)
@@ -99,7 +97,7 @@ Test(settings, a_bad_value_is_refused_with_what_would_do)
         {"services = { type = \"a\"; };", "services: must look like ("},
         {"services = ( \"a\" );", "a service must look like"},
         {"services = ( { type = \"*\"; service = \"a\"; } );", "generic host"},
-        {SERVICE("activation = \"fork\";"), "must be \"spawn\", not \"fork\""},
+        {SERVICE("activation = \"thread\";"), "must be \"spawn\" or \"fork\", not \"thread\""},
         {SERVICE("kind = \"c\";"), "must be \"script\" or \"worker\", not \"c\""},
         {SERVICE("application = \"a/../..\";"), "relative path without \"..\""},
         {SERVICE("former_services = [ \"a\", \"/bin/sh\" ];"), "former_services, item 2"},

@@ -1,0 +1,48 @@
+/* What a reload may change, and which workers it outdates. */
+#include "common/duration.h"
+#include "config/config.h"
+#include "config/transfer.h"
+
+#include <string.h>
+
+static bool same_identity(const struct config_identity *a, const struct config_identity *b)
+{
+    return a->uid == b->uid && a->gid == b->gid && a->inherited == b->inherited &&
+           strcmp(a->name, b->name) == 0 && strcmp(a->home, b->home) == 0 &&
+           a->group_count == b->group_count &&
+           (a->group_count == 0 ||
+            memcmp(a->groups, b->groups, a->group_count * sizeof(gid_t)) == 0);
+}
+
+bool config_same_process(const struct config_service *a, const struct config_service *b)
+{
+    for (size_t i = 0; i < settings_service.count; i++) {
+        const struct setting *setting = &settings_service.rows[i];
+        if (setting->fixed && !transfer_same(setting, a, b))
+            return false;
+    }
+    return strcmp(a->site_root, b->site_root) == 0 && same_identity(a->identity, b->identity);
+}
+
+static bool refuse(const char *key, const char *old, const char *new, struct error *error)
+{
+    return error_set(error, ERROR_INVALID,
+                     "%s: cannot change from \"%s\" to \"%s\" without a restart of roused", key,
+                     old, new);
+}
+
+bool config_reloadable(const struct config *old, const struct config *new, struct error *error)
+{
+    if (strcmp(old->store, new->store) != 0)
+        return refuse("store", old->store, new->store, error);
+    if (strcmp(old->run_dir, new->run_dir) != 0)
+        return refuse("run_dir", old->run_dir, new->run_dir, error);
+    if (strcmp(old->machine, new->machine) != 0)
+        return refuse("machine", old->machine, new->machine, error);
+    char from[DURATION_TEXT_SIZE], to[DURATION_TEXT_SIZE];
+    if (old->lease != new->lease)
+        return refuse("lease", duration_format(old->lease, from), duration_format(new->lease, to),
+                      error);
+    return old->identity->uid == new->identity->uid ||
+           refuse("user", old->identity->name, new->identity->name, error);
+}
