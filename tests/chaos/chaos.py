@@ -82,25 +82,28 @@ def report(entries: list[list[str]], seconds: float) -> None:
         print(f"{name:<28}{figure:>7}")
 
 
-def run(build: Path, seed: int, count: int, keep: bool) -> list[str]:
-    """Returns the violations. If there are any and `keep` is set, the files stay."""
+def run(build: Path, seed: int, count: int, keep: bool) -> tuple[list[str], list[str]]:
+    """Returns the checker's violations, and other mishaps. With `keep`, either keeps the files."""
     box = Sandbox(build)
     ledger = Ledger(box.path / "ledger")
     began = time.monotonic()
-    violations = ["the run was cut short"]
+    sound = False
     try:
         set_up(box)
-        mishaps = torment(box, ledger, seed, count)
-        daemon = box.daemons[0]
+        mishaps = torment(box, ledger, seed, count) + box.check()
+        daemon = box.daemon("reader")
         outcomes = {instance: outcome(daemon, instance) for instance in daemon.ids()}
-        violations = checker.check(ledger.entries(), outcomes) + mishaps + box.check()
+        violations = checker.check(ledger.entries(), outcomes)
+        daemon.stop()
+        sound = not violations and not mishaps
         report(ledger.entries(), time.monotonic() - began)
     finally:
-        box.close(keep=keep and bool(violations))
+        box.close(keep=keep and not sound)
         if box.path.exists():
             print(f"The ledger, the store and the logs are in {box.path}", file=sys.stderr)
-    print(f"{'violations':<28}{len(violations):>7}", *violations[:20], sep="\n")
-    return violations
+    for name, found in (("violations", violations), ("mishaps", mishaps)):
+        print(f"{name:<28}{len(found):>7}", *found[:20], sep="\n  ")
+    return violations, mishaps
 
 
 def main() -> int:
@@ -115,9 +118,10 @@ def main() -> int:
     processes.adopt_orphans()
     print(f"{'seed':<28}{arguments.seed:>7}", flush=True)
     if not arguments.without_fence:
-        return 1 if run(BUILD, arguments.seed, arguments.faults, keep=True) else 0
+        return int(any(run(BUILD, arguments.seed, arguments.faults, keep=True)))
     with tempfile.TemporaryDirectory(prefix="rouse-unfenced-") as folder:
-        noticed = run(unfenced.build(Path(folder)), arguments.seed, arguments.faults, keep=False)
+        build = unfenced.build(Path(folder))
+        noticed, _ = run(build, arguments.seed, arguments.faults, keep=False)
     print("Without the fence the checker", "fails, as it should." if noticed else "saw nothing.")
     return 0 if noticed else 1
 

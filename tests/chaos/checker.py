@@ -92,8 +92,11 @@ def check_outcome(story: Story, outcome: Optional[Outcome]) -> Iterator[str]:
         if story.started:
             yield "an acknowledged start was lost"
         return
-    if outcome.status != "completed":
-        yield f"it did not settle: {outcome.status}"
+    if story.results and outcome.status != "completed":
+        yield f"it had completed, and is {outcome.status} again"
+        return
+    if not story.results:
+        yield f"it did not settle in time, and is {outcome.status}"
         return
     if outcome.result[2:] != story.sent or outcome.unread:
         yield (f"a message was lost or doubled: sent {story.sent}, "

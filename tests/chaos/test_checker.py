@@ -47,13 +47,18 @@ def test_what_is_allowed_passes(more):
     ("overlap a 2-beta 1-alpha", {}, "two runs at once"),
     ("frozen beta\noverlap a 2-beta 1-alpha", {}, "two runs at once"),
     ("frozen alpha\nthawed alpha\noverlap a 2-beta 1-alpha", {}, "two runs at once"),
-    ("", {"status": "executing"}, "did not settle"),
+    ("", {"status": "executing"}, "executing again"),
     ("", {"recorded": {**OUTCOME.recorded, "quote": "q1"}}, "record changed"),
     ("", {"recorded": {**OUTCOME.recorded, "notify": "n7"}}, "never gave"),
     ("completed a q1 p2 yes", {}, "result changed"),
 ])
 def test_a_violation_is_named(more, changes, named):
     assert named in violations(more, **changes)
+
+
+def test_an_instance_whose_result_no_client_got_did_not_settle():
+    assert check([["started", "a"]], {"a": OUTCOME}) == [
+        "a: it did not settle in time, and is completed"]
 
 
 def test_an_empty_ledger_proves_nothing():
