@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,6 +92,18 @@ static char *with_status(char *subject, int64_t status)
     return text;
 }
 
+/* A command's message opens with its exit status, which with_status() has already given. */
+static const char *past_status(const char *message, int64_t status)
+{
+    char opening[40];
+    size_t length = (size_t)snprintf(opening, sizeof(opening), "exit status %" PRId64, status);
+    if (!message || strncmp(message, opening, length) != 0)
+        return message;
+    if (message[length] == '\0')
+        return NULL;
+    return strncmp(message + length, ": ", 2) == 0 ? message + length + 2 : message;
+}
+
 static char *with_tries(char *text, int64_t tries)
 {
     if (tries < 2)
@@ -108,11 +121,14 @@ char *wording_failure(const struct node *node)
         return memory_string(entry->message);
 
     char *text = wording_node(node);
-    if (entry->code == ERROR_TIMEOUT)
+    const char *message = entry->message;
+    if (entry->code == ERROR_TIMEOUT) {
         text = extend(text, " ", "timed out");
-    else if (entry->kind == KIND_STEP)
+    } else if (entry->kind == KIND_STEP) {
         text = with_status(text, entry->status);
-    return clip(extend(with_tries(text, entry->tries), ": ", entry->message));
+        message = past_status(message, entry->status);
+    }
+    return clip(extend(with_tries(text, entry->tries), ": ", message));
 }
 
 char *wording_interruption(const char *operation, enum interruption interruption)
@@ -127,7 +143,8 @@ char *wording_blame(const struct body *body)
         return memory_string(body->failure);
 
     const char *earlier = body->failure ? body->failure : body->earlier_failure;
-    char *text = extend(with_status(wording_node(body->node), body->status), ": ", body->message);
+    char *text = extend(with_status(wording_node(body->node), body->status), ": ",
+                        past_status(body->message, body->status));
     if (earlier && strstr(text, earlier))
         return clip(text);
     return clip(extend(text, "; before that, ", earlier));

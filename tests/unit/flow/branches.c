@@ -137,3 +137,19 @@ Test(branches, history_shows_an_operation_with_its_place_in_the_tree)
     free(text);
     json_decref(found);
 }
+
+Test(branches, ten_thousand_take_turns_at_one_variable_in_the_order_in_which_they_asked)
+{
+    static struct asked *scopes[10000];
+    struct asked *all = ask(TOP, "'op':'parallel','name':'p','count':10000");
+    for (size_t i = 0; i < 10000; i++)
+        scopes[i] = ask(handle_of(all, i), "'op':'scope','name':'s','sync':['x']");
+    for (size_t i = 0; i < 10000; i++) {
+        if (i + 1 < 10000 && scopes[i + 1]->directive_count > 0)
+            cr_assert_fail("two scopes hold the variable");
+        ask(newest_handle(scopes[i]), "'op':'set','name':'x'");
+        end(newest_handle(scopes[i]), 0, NULL);
+        end(handle_of(all, i), 0, NULL);
+    }
+    assert_result(all, "ok");
+}

@@ -197,3 +197,12 @@ Test(steps, a_lost_concurrent_step_is_run_again_after_the_interruption_has_lande
     end(newest_handle(ask_with(TOP, NULL, work)), 0, NULL);
     cr_assert_eq(ask_with(TOP, NULL, work)->directive_count, 0);
 }
+
+Test(steps, a_reason_gives_a_commands_exit_status_once)
+{
+    struct asked *asked = ask(TOP, "'op':'step','name':'a'");
+    ask(newest_handle(asked), "'op':'end','status':9,'message':'exit status 9: no funds'");
+    ask(TOP, "'op':'finish','status':1,'message':'exit status 1'");
+    cr_assert_str_eq(standing()->reason, "the workflow failed with status 1; before that, "
+                                         "step \"a\" failed with status 9: no funds");
+}
