@@ -61,6 +61,11 @@ need_to_test() {
         tzdata faketime strace "$@"
 }
 
+# Any Node will do, and Debian's npm conflicts with those from elsewhere.
+need_node() {
+    command -v npm >/dev/null || need nodejs npm
+}
+
 # build FLAVOUR [TARGET...]: installs what it needs, builds, and leaves the folder in $BUILD.
 #   release   the programs and libraries
 #   plain     with the tests, and warnings as errors

@@ -1,0 +1,238 @@
+// The client: the daemon's commands, many at once over one connection.
+import { check, Connection, findSocket, type Reply, type Request } from "./connection";
+import { type Duration, milliseconds } from "./duration";
+import { fromReply, NotCompleted, RouseError } from "./errors";
+import { decode, encode, type Payload, type Recorded } from "./payload";
+import type { Health, Instance, InstanceStatus, JournalEntry, LogLine, Status } from "./reports";
+import {
+  type CallOptions,
+  type PayloadOptions,
+  type Receiver,
+  type SendOptions,
+  sendRequest,
+  type StartOptions,
+  startRequest,
+  wantsBytes,
+} from "./requests";
+import type { Workflow } from "./workflow";
+
+export interface WaitOptions extends PayloadOptions {
+  timeout?: Duration;
+}
+
+export interface Filter {
+  type?: string;
+  status?: InstanceStatus;
+  labels?: Record<string, string>;
+  runnable?: boolean;
+  activatable?: boolean;
+  expired?: boolean;
+}
+
+interface Answer {
+  reply: Reply;
+  payload: Buffer;
+}
+
+function resultOf({ reply, payload }: Answer, id: string, bytes: boolean | undefined): unknown {
+  if (reply.status !== "completed")
+    throw new NotCompleted(id, String(reply.status), reply.reason ?? "");
+  return decode(payload, bytes, `the result of ${id}`);
+}
+
+/**
+ * Connects when first used, and again after the daemon restarts, but never repeats a request.
+ * It keeps the process alive only while a request is open, so it need not be closed.
+ */
+export class Client {
+  private connection: Connection | undefined;
+
+  /** @param socket The default is the one that the `rouse` command finds. */
+  constructor(private readonly socket?: string) {}
+
+  /** Gives the instance's id, once the start is on disk. */
+  start<Input>(target: Workflow<Input>, input: Input, options?: StartOptions): Promise<string>;
+  start(type: string, input?: unknown, options?: StartOptions): Promise<string>;
+  async start(
+    target: string | Workflow,
+    input?: unknown,
+    options: StartOptions = {},
+  ): Promise<string> {
+    const { reply } = await this.ask(
+      startRequest("start", target, options),
+      encode(input, "the input"),
+    );
+    return reply.instance ?? "";
+  }
+
+  /** Starts an instance and waits for its result, in one request. */
+  call<Input, Result>(
+    target: Workflow<Input, Result>,
+    input: Input,
+    options?: CallOptions,
+  ): Promise<Recorded<Result>>;
+  call<Result = unknown>(type: string, input?: unknown, options?: CallOptions): Promise<Result>;
+  async call(
+    target: string | Workflow,
+    input?: unknown,
+    options: CallOptions = {},
+  ): Promise<unknown> {
+    const request = startRequest("start", target, options);
+    request.wait = true;
+    const answer = await this.ask(request, encode(input, "the input"));
+    return resultOf(answer, answer.reply.instance ?? "", wantsBytes(target, options));
+  }
+
+  /** Gives the result. Throws `NotCompleted` if it ends in another way, or is suspended. */
+  async wait<Result = unknown>(id: string, options: WaitOptions = {}): Promise<Result> {
+    const answer = await this.ask({
+      op: "wait",
+      instance: id,
+      timeout: milliseconds(options.timeout),
+    });
+    return resultOf(answer, id, options.bytes) as Result;
+  }
+
+  /** Gives the receiver's id. */
+  async send(
+    to: Receiver,
+    name: string,
+    data?: unknown,
+    options: SendOptions = {},
+  ): Promise<string> {
+    const { reply } = await this.ask(
+      sendRequest(to, name, options),
+      encode(data, `the message "${name}"`),
+    );
+    return reply.instance ?? "";
+  }
+
+  /** An instance's variable. */
+  async get<T = unknown>(id: string, name: string, options: PayloadOptions = {}): Promise<T> {
+    const { payload } = await this.ask({ op: "variable", instance: id, name });
+    return decode(payload, options.bytes, `the variable "${name}"`) as T;
+  }
+
+  show(id: string): Promise<Instance> {
+    return this.report({ op: "show", instance: id });
+  }
+
+  list(filter: Filter = {}): AsyncGenerator<Instance> {
+    return this.pages({ ...filter, op: "list" }, "instances");
+  }
+
+  async count(filter: Filter = {}): Promise<number> {
+    return (await this.report<{ count: number }>({ ...filter, op: "list", count: true })).count;
+  }
+
+  history(id: string): AsyncGenerator<JournalEntry> {
+    return this.pages({ op: "history", instance: id }, "operations");
+  }
+
+  logs(id: string): AsyncGenerator<LogLine> {
+    return this.pages({ op: "logs", instance: id }, "lines", true);
+  }
+
+  status(): Promise<Status> {
+    return this.report({ op: "status" });
+  }
+
+  health(type?: string): Promise<Health> {
+    return this.report({ op: "health", type });
+  }
+
+  async suspend(id: string): Promise<void> {
+    await this.ask({ op: "suspend", instance: id });
+  }
+
+  async resume(id: string, options: { acceptChanges?: boolean } = {}): Promise<void> {
+    await this.ask({ op: "resume", instance: id, accept_changes: options.acceptChanges });
+  }
+
+  async cancel(id: string): Promise<void> {
+    await this.ask({ op: "cancel", instance: id });
+  }
+
+  async terminate(id: string): Promise<void> {
+    await this.ask({ op: "terminate", instance: id });
+  }
+
+  async delete(id: string): Promise<void> {
+    await this.ask({ op: "delete", instance: id });
+  }
+
+  async unload(id: string): Promise<void> {
+    await this.ask({ op: "unload", instance: id });
+  }
+
+  /** Expires the instance's timers now. */
+  async wake(id: string): Promise<void> {
+    await this.ask({ op: "wake", instance: id });
+  }
+
+  /** Settles a `once` step that is in doubt: it was done, with this output, or is to run again. */
+  async resolve(id: string, { done, output }: { done: boolean; output?: unknown }): Promise<void> {
+    await this.ask({ op: "resolve", instance: id, done }, encode(output, "the step's output"));
+  }
+
+  /** Any other command of the protocol. Gives the reply's fields, and its bytes as `payload`. */
+  async command(
+    op: string,
+    fields: Record<string, unknown> = {},
+    data?: unknown,
+  ): Promise<Record<string, unknown> & { payload: Buffer }> {
+    const { reply, payload } = await this.ask(
+      { ...fields, op, size: undefined },
+      encode(data, "the payload"),
+    );
+    return { ...reply, payload };
+  }
+
+  /** Hangs up. Open requests are rejected, though they may have taken effect. */
+  close(): void {
+    this.connection?.socket.destroy(new RouseError("unavailable", "the client was closed"));
+  }
+
+  private connect(): Connection {
+    if (this.connection && !this.connection.socket.destroyed) return this.connection;
+    const connection = new Connection(
+      this.socket ?? findSocket(),
+      () => undefined,
+      ({ code, message }) => {
+        for (const listener of connection.listeners.values())
+          listener({ error: code, message }, Buffer.alloc(0));
+      },
+    );
+    return (this.connection = connection);
+  }
+
+  private ask(request: Request, data: Payload = ""): Promise<Answer> {
+    return new Promise((resolve, reject) => {
+      check(request, "");
+      const connection = this.connect();
+      let instance: string | undefined;
+      if (connection.listeners.size === 0) connection.socket.ref();
+      connection.ask(request, data, (reply, payload) => {
+        instance = reply.instance ??= instance;
+        if (connection.listeners.size === 0) connection.socket.unref();
+        if (reply.error) reject(fromReply(reply));
+        else if (!reply.more) resolve({ reply, payload });
+      });
+    });
+  }
+
+  private async report<T>(request: Request): Promise<T> {
+    return JSON.parse((await this.ask(request)).payload.toString()) as T;
+  }
+
+  /** A list that grows always has a `next`, so it ends with an empty page. */
+  private async *pages<T>(request: Request, key: string, grows = false): AsyncGenerator<T> {
+    let after: unknown;
+    do {
+      const page = await this.report<Record<string, unknown>>({ ...request, after });
+      const items = page[key] as T[];
+      yield* items;
+      after = grows && items.length === 0 ? null : page.next;
+    } while (after !== null && after !== undefined);
+  }
+}

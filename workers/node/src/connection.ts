@@ -1,0 +1,205 @@
+// One socket to the daemon: frames out, written once a tick, and frames in, routed by id.
+import { existsSync, lstatSync } from "node:fs";
+import { connect, type Socket } from "node:net";
+import { fromReply, invalid, RouseError } from "./errors";
+import type { Payload } from "./payload";
+
+export interface Request {
+  op: string;
+  [field: string]: unknown;
+}
+
+/** The fields of replies, directives and pushes that the library reads. */
+export interface Reply {
+  id?: number;
+  size?: number;
+  more?: boolean;
+  error?: string;
+  message?: string;
+  status?: number | string;
+  reason?: string;
+  instance?: string;
+  sender?: string;
+  winner?: number;
+  folder?: string;
+  machine?: string;
+  stop?: boolean;
+  replayed?: boolean;
+  do?: string;
+  handle?: number;
+  key?: string;
+  attempt?: number;
+  now?: number;
+  index?: number;
+  undo?: number;
+  push?: string;
+  token?: string;
+  fence?: number;
+  replaying?: boolean;
+}
+
+export type Listener = (reply: Reply, payload: Buffer) => void;
+
+const PROTOCOL = 1;
+const SYSTEM_SOCKET = "/run/rouse/rouse.sock";
+const SOCKET_PATH_BYTES = 107;
+const TEXT_FIELD_LENGTH = 4096;
+const NEWLINE = 10;
+const EMPTY = Buffer.alloc(0);
+
+/** The socket that the `rouse` command would use. */
+export function findSocket(): string {
+  const { ROUSE_SOCKET: chosen, XDG_RUNTIME_DIR: runtime } = process.env;
+  const user = process.geteuid?.() ?? 0;
+  if (chosen) return chosen;
+  if (user === 0) return SYSTEM_SOCKET;
+  const folder = runtime?.startsWith("/") ? `${runtime}/rouse` : `/tmp/rouse-${user}`;
+  const own = `${folder}/rouse.sock`;
+  // Anybody can make /tmp/rouse-UID, and would then receive this user's requests.
+  const foreign = (lstatSync(folder, { throwIfNoEntry: false })?.uid ?? user) !== user;
+  return !foreign && (existsSync(own) || !existsSync(SYSTEM_SOCKET)) ? own : SYSTEM_SOCKET;
+}
+
+/** A frame that the daemon cannot parse would end the connection, and every run on it. */
+export function check(value: unknown, field: string, depth = 0): void {
+  if (typeof value === "string") {
+    if (value.length > TEXT_FIELD_LENGTH) throw new RouseError("limit", `${field} is too long`);
+    if (/[\0\p{Surrogate}]/u.test(value)) throw invalid(`${field} has a NUL or half a character`);
+  } else if (typeof value === "object" && value !== null) {
+    if (depth > 1) throw invalid(`${field} must not be an object`);
+    if (depth > 0 && JSON.stringify(value).length > 64 * TEXT_FIELD_LENGTH)
+      throw new RouseError("limit", `${field} is too long`);
+    for (const key in value) {
+      if (depth > 0) check(key, field);
+      check((value as Record<string, unknown>)[key], depth > 0 ? field : key, depth + 1);
+    }
+  } else if (
+    typeof value === "bigint" ||
+    (typeof value === "number" && !Number.isSafeInteger(value))
+  ) {
+    throw invalid(`${field} must be a whole number, not ${value}`);
+  }
+}
+
+export class Connection {
+  /** How many times it has written. A request can be amended until this changes. */
+  writes = 0;
+  readonly listeners = new Map<number, Listener>();
+  readonly socket: Socket;
+
+  private lastId = 0;
+  private outgoing: [Request, Payload][] = [];
+  private incoming: Buffer[] = [];
+  private incomingSize = 0;
+  /** A header whose payload has not all come. */
+  private header: Reply | undefined;
+
+  constructor(
+    path: string,
+    private readonly onPush: Listener,
+    onClose: (error: RouseError) => void,
+  ) {
+    if (Buffer.byteLength(path) > SOCKET_PATH_BYTES)
+      throw invalid(`the socket's path is longer than ${SOCKET_PATH_BYTES} bytes: ${path}`);
+    let trouble = new RouseError("unavailable", `roused at ${path} closed the connection`);
+    this.socket = connect({ path });
+    this.socket.on("data", (chunk: Buffer) => {
+      this.read(chunk);
+    });
+    this.socket.on("error", (error: NodeJS.ErrnoException) => {
+      const code = error.code === "EACCES" ? "denied" : "unavailable";
+      const message = `cannot reach roused at ${path}: ${error.code ?? error.message}`;
+      trouble = error instanceof RouseError ? error : new RouseError(code, message);
+    });
+    this.socket.on("close", () => {
+      onClose(trouble);
+    });
+  }
+
+  /** Sends a request that gets no reply. */
+  tell(request: Request, payload: Payload = ""): void {
+    if (this.outgoing.push([request, payload]) === 1) setImmediate(this.write);
+  }
+
+  /** The listener gets every reply up to the last. Returns the request's id. */
+  ask(request: Request, payload: Payload, listener: Listener): number {
+    const id = ++this.lastId;
+    request.id = id;
+    if (id === 1) request.protocol = PROTOCOL;
+    this.listeners.set(id, listener);
+    this.tell(request, payload);
+    return id;
+  }
+
+  /** Hangs up, after writing what is queued. */
+  close(): void {
+    setImmediate(() => this.socket.end(() => this.socket.destroy()));
+  }
+
+  private readonly write = (): void => {
+    const { socket, outgoing } = this;
+    this.outgoing = [];
+    this.writes++;
+    if (!socket.writable) return;
+    let text = "";
+    socket.cork();
+    for (const [request, payload] of outgoing) {
+      if (payload.length > 0) request.size = Buffer.byteLength(payload);
+      text += `${JSON.stringify(request)}\n`;
+      if (typeof payload === "string" && text.length + payload.length < 1 << 16) {
+        text += payload;
+      } else {
+        socket.write(text);
+        socket.write(payload);
+        text = "";
+      }
+    }
+    if (text) socket.write(text);
+    socket.uncork();
+  };
+
+  private read(chunk: Buffer): void {
+    this.incoming.push(chunk);
+    this.incomingSize += chunk.length;
+    if (this.incomingSize < (this.header?.size ?? 0)) return;
+
+    const data = this.incoming.length === 1 ? chunk : Buffer.concat(this.incoming);
+    let at = 0;
+    for (;;) {
+      if (!this.header) {
+        const end = data.indexOf(NEWLINE, at);
+        if (end < 0) break;
+        this.header = this.parse(data.toString("utf8", at, end));
+        at = end + 1;
+      }
+      const { header } = this;
+      const size = header.size ?? 0;
+      if (data.length - at < size) break;
+      this.header = undefined;
+      this.route(header, size > 0 ? data.subarray(at, (at += size)) : EMPTY);
+    }
+    this.incomingSize = data.length - at;
+    this.incoming = this.incomingSize > 0 ? [data.subarray(at)] : [];
+  }
+
+  private parse(line: string): Reply {
+    try {
+      return JSON.parse(line) as Reply;
+    } catch {
+      return { error: "protocol", message: "what listens on the socket is not roused" };
+    }
+  }
+
+  private route(header: Reply, payload: Buffer): void {
+    if (header.id !== undefined) {
+      const listener = this.listeners.get(header.id);
+      if (!header.do && !header.more) this.listeners.delete(header.id);
+      listener?.(header, payload);
+    } else if (header.error) {
+      // An error that answers no request is the daemon's reason for hanging up.
+      this.socket.destroy(fromReply(header));
+    } else {
+      this.onPush(header, payload);
+    }
+  }
+}

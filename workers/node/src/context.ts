@@ -1,0 +1,385 @@
+// The operations of a workflow: each says what to send, and how to read the answer.
+import { mkdirSync } from "node:fs";
+import type { Reply, Request } from "./connection";
+import { type Duration, milliseconds, timestamp } from "./duration";
+import { fromReply, Interrupted, invalid } from "./errors";
+import { type Logger, logger } from "./log";
+import { decode, encode, type Recorded, toJson } from "./payload";
+import { type Operation, type Outcome, Place, verdict } from "./place";
+import {
+  type CallOptions,
+  type PayloadOptions,
+  type Receiver,
+  type SendOptions,
+  sendRequest,
+  type StartOptions,
+  startRequest,
+  wantsBytes,
+} from "./requests";
+import { type Step, stepOperation, type StepOptions } from "./step";
+import type { Workflow } from "./workflow";
+
+/** A scope's or branch's code. It must use the context that it is given. */
+export type Body<T = unknown> = (ctx: Context) => T | Promise<T>;
+
+type Results<Bodies extends readonly Body[]> = {
+  -readonly [Index in keyof Bodies]: Awaited<ReturnType<Bodies[Index]>>;
+};
+
+export interface ReceiveOptions extends PayloadOptions {
+  timeout?: Duration;
+  /** Passes over messages that were sent before the wait began. */
+  fresh?: boolean;
+}
+
+export interface ScopeOptions {
+  timeout?: Duration;
+  /** The variables that it takes for itself. */
+  sync?: readonly string[];
+  /** Its writes, sends and starts commit together, or not at all. */
+  atomic?: boolean;
+  /** Replaces the undos inside it, once it has completed. */
+  undo?: Body;
+}
+
+export interface ParallelOptions {
+  /** The most branches that run at once. */
+  limit?: number;
+}
+
+function checked(reply: Reply): Reply {
+  if (reply.error) throw fromReply(reply);
+  return reply;
+}
+
+function readNothing(reply: Reply): void {
+  checked(reply);
+}
+
+function readInstance(reply: Reply): string {
+  return checked(reply).instance ?? "";
+}
+
+/** What a workflow, scope, branch or undo makes its operations with. */
+export class Context {
+  /** @internal */
+  constructor(private readonly place: Place) {}
+
+  /** The instance's id. */
+  get id(): string {
+    return this.place.run.instance;
+  }
+
+  get type(): string {
+    return this.place.run.session.type;
+  }
+
+  get machine(): string {
+    return this.place.run.session.machine;
+  }
+
+  /** Rises with each load, so it is for steps alone. */
+  get fence(): number {
+    return this.place.run.fence;
+  }
+
+  /** Quiet during replay. */
+  get log(): Logger {
+    const { place } = this;
+    return logger(place.run, () => place.replaying);
+  }
+
+  /** Runs code that has effects, and records its outcome. On replay it gives that outcome. */
+  step<T>(
+    name: string,
+    code: (step: Step) => T | Promise<T>,
+    options: StepOptions<T> = {},
+  ): Promise<Recorded<T>> {
+    const { undo, bytes } = options;
+    const read = (output: Buffer) =>
+      decode(output, bytes, `the output of step "${name}"`) as Recorded<T>;
+    return this.place.perform(() => {
+      const number = undo && this.keepUndo((ctx, output) => undo(ctx, read(output)));
+      return stepOperation(this.place.run, name, code, options, number);
+    });
+  }
+
+  /** The daemon's time in milliseconds since 1970, recorded. */
+  now(): Promise<number> {
+    return this.step("rouse.now", (step) => step.began);
+  }
+
+  /** A number from 0 up to 1, recorded. */
+  random(): Promise<number> {
+    return this.step("rouse.random", () => Math.random());
+  }
+
+  /** A random UUID, recorded. */
+  uuid(): Promise<string> {
+    return this.step("rouse.uuid", async () => (await import("node:crypto")).randomUUID());
+  }
+
+  sleep(duration: Duration): Promise<void> {
+    return this.command(() => ({ op: "sleep", duration: milliseconds(duration) }));
+  }
+
+  sleepUntil(time: Date | number): Promise<void> {
+    return this.command(() => ({ op: "sleep", until: timestamp(time) }));
+  }
+
+  /** The next message of that name. */
+  receive<T = unknown>(name: string, options: ReceiveOptions = {}): Promise<T> {
+    return this.takeMessage(name, options, (data) => data as T);
+  }
+
+  /** The same, with who sent it. */
+  receiveMessage<T = unknown>(
+    name: string,
+    options: ReceiveOptions = {},
+  ): Promise<{ data: T; sender: string }> {
+    return this.takeMessage(name, options, (data, sender) => ({ data: data as T, sender }));
+  }
+
+  /** An instance variable, or `undefined` if it is not set. */
+  get<T = unknown>(name: string, options: PayloadOptions = {}): Promise<T | undefined> {
+    return this.place.perform(() => ({
+      request: { op: "get", name },
+      read(reply, value) {
+        if (reply.error === "not_found") return undefined;
+        checked(reply);
+        return decode(value, options.bytes, `the variable "${name}"`) as T;
+      },
+    }));
+  }
+
+  set(name: string, value: unknown): Promise<void> {
+    return this.place.perform(() => ({
+      request: { op: "set", name },
+      payload: encode(value, `the variable "${name}"`),
+      read: readNothing,
+    }));
+  }
+
+  /** A label that `list` can search for. */
+  label(name: string, value: string): Promise<void> {
+    return this.command(() => ({ op: "label", name, value }));
+  }
+
+  /** A key that messages can be sent to. */
+  bind(key: string): Promise<void> {
+    return this.command(() => ({ op: "bind", key }));
+  }
+
+  /** A private folder that lasts until the instance completes. It pins it to this machine. */
+  dir(): Promise<string> {
+    const folders = process.env.ROUSE_FOLDERS;
+    return this.place.perform(() => {
+      if (!folders)
+        throw invalid("dir() needs ROUSE_FOLDERS, which a worker started by hand lacks");
+      return {
+        request: { op: "dir" },
+        read(reply) {
+          const path = `${folders}/${checked(reply).folder ?? ""}`;
+          mkdirSync(path, { recursive: true, mode: 0o700 });
+          return path;
+        },
+      };
+    });
+  }
+
+  /** Gives what the body returns, or throws what it throws, after the undos inside it. */
+  scope<T>(name: string, body: Body<T>, options: ScopeOptions = {}): Promise<T> {
+    const { timeout, sync, atomic, undo } = options;
+    let outcome: Outcome | undefined;
+    return this.place.perform(() => ({
+      request: {
+        op: "scope",
+        name,
+        timeout: milliseconds(timeout),
+        sync,
+        atomic,
+        undo: undo && this.keepUndo((ctx) => undo(ctx)),
+      },
+      obey: (directive) => {
+        if (directive.do === "body") this.enter(directive, body, (ended) => (outcome = ended));
+      },
+      read(reply) {
+        if (reply.error === "failed" && outcome && "error" in outcome) throw outcome.error;
+        checked(reply);
+        return valueOf(outcome) as T;
+      },
+    }));
+  }
+
+  /** Runs branches side by side, and gives their results in order. A failure interrupts the rest. */
+  parallel<Bodies extends readonly Body[] | []>(
+    name: string,
+    branches: Bodies,
+    options: ParallelOptions = {},
+  ): Promise<Results<Bodies>> {
+    return this.place.perform(() => this.branchOver(name, branches, options, false)) as Promise<
+      Results<Bodies>
+    >;
+  }
+
+  /** Gives the result of the first branch to succeed. The others are interrupted and undone. */
+  race<Bodies extends readonly Body[] | []>(
+    name: string,
+    branches: Bodies,
+    options: ParallelOptions = {},
+  ): Promise<Results<Bodies>[number]> {
+    return this.place.perform(() => this.branchOver(name, branches, options, true)) as Promise<
+      Results<Bodies>[number]
+    >;
+  }
+
+  /** A branch for each item. The items are recorded. */
+  each<Item, T>(
+    name: string,
+    items: Iterable<Item>,
+    body: (ctx: Context, item: Recorded<Item>, index: number) => T | Promise<T>,
+    { limit }: ParallelOptions = {},
+  ): Promise<T[]> {
+    const what = `an item of "${name}"`;
+    return this.place.perform(() => {
+      const lines = Array.from(items, (item) => `${toJson(item, what)}\n`).join("");
+      const operation = this.branch(
+        { op: "parallel", name, each: true, limit },
+        (ctx, index, item) => body(ctx, decode(item, false, what) as Recorded<Item>, index),
+      );
+      return { ...operation, payload: encode(Buffer.from(lines), `the list of "${name}"`) };
+    }) as Promise<T[]>;
+  }
+
+  /** Runs a child instance, and gives its result. A cancel reaches it. */
+  call<Input, Result>(
+    target: Workflow<Input, Result>,
+    input: Input,
+    options?: CallOptions,
+  ): Promise<Recorded<Result>>;
+  call<Result = unknown>(type: string, input?: unknown, options?: CallOptions): Promise<Result>;
+  call(target: string | Workflow, input?: unknown, options: CallOptions = {}): Promise<unknown> {
+    return this.place.perform(() => ({
+      request: startRequest("call", target, options),
+      payload: encode(input, "a child's input"),
+      read: (reply, result) =>
+        decode(result, wantsBytes(target, options), `the result of ${readInstance(reply)}`),
+    }));
+  }
+
+  /** Starts an independent instance, exactly once, and gives its id. */
+  start<Input>(target: Workflow<Input>, input: Input, options?: StartOptions): Promise<string>;
+  start(type: string, input?: unknown, options?: StartOptions): Promise<string>;
+  start(target: string | Workflow, input?: unknown, options: StartOptions = {}): Promise<string> {
+    return this.place.perform(() => ({
+      request: startRequest("start", target, options),
+      payload: encode(input, "an instance's input"),
+      read: readInstance,
+    }));
+  }
+
+  /** Sends a message, exactly once, and gives the receiver's id. */
+  send(to: Receiver, name: string, data?: unknown, options: SendOptions = {}): Promise<string> {
+    return this.place.perform(() => ({
+      request: sendRequest(to, name, options),
+      payload: encode(data, `the message "${name}"`),
+      read: readInstance,
+    }));
+  }
+
+  /** Starts over with an empty journal, and the same input unless given one. It never resolves. */
+  continue(...input: [] | [unknown]): Promise<never> {
+    return this.place.perform(() => ({
+      request: { op: "continue", keep_input: input.length === 0 },
+      payload: encode(input[0], "the new input"),
+      read(reply) {
+        throw fromReply(reply);
+      },
+    }));
+  }
+
+  private command(request: () => Request): Promise<void> {
+    return this.place.perform(() => ({ request: request(), read: readNothing }));
+  }
+
+  private takeMessage<T>(
+    name: string,
+    { timeout, fresh, bytes }: ReceiveOptions,
+    give: (data: unknown, sender: string) => T,
+  ): Promise<T> {
+    return this.place.perform(() => ({
+      request: { op: "receive", name, timeout: milliseconds(timeout), fresh },
+      read(reply, data) {
+        const { sender = "" } = checked(reply);
+        return give(decode(data, bytes, `the message "${name}"`), sender);
+      },
+    }));
+  }
+
+  /** Runs code under the handle that a directive carries. */
+  private enter({ handle }: Reply, body: Body, onEnd?: (outcome: Outcome) => void): void {
+    const { run } = this.place;
+    const place = new Place(run, handle, (outcome) => {
+      onEnd?.(outcome);
+      run.tell({ op: "end", handle, ...verdict(outcome) });
+    });
+    void place.execute(() => body(new Context(place)));
+  }
+
+  private keepUndo(undo: (ctx: Context, output: Buffer) => unknown): number {
+    const count = this.place.run.undos.push((directive, output) => {
+      this.enter(directive, (ctx) => undo(ctx, output));
+    });
+    return count - 1;
+  }
+
+  private branchOver(
+    name: string,
+    given: readonly Body[],
+    { limit }: ParallelOptions,
+    any: boolean,
+  ): Operation<unknown> {
+    const branches = [...given];
+    if (!branches.every((branch) => typeof branch === "function"))
+      throw invalid(
+        `the branches of "${name}" must be functions, such as (ctx) => ctx.sleep("1h")`,
+      );
+    const request = { op: "parallel", name, count: branches.length, any, limit };
+    return this.branch(request, (ctx, index) => branches[index]?.(ctx));
+  }
+
+  private branch(
+    request: Request,
+    code: (ctx: Context, index: number, item: Buffer) => unknown,
+  ): Operation<unknown> {
+    const outcomes: Outcome[] = [];
+    return {
+      request,
+      obey: (directive, item) => {
+        const { index = 0 } = directive;
+        if (directive.do !== "branch") return;
+        this.enter(
+          directive,
+          (ctx) => code(ctx, index, item),
+          (ended) => (outcomes[index] = ended),
+        );
+      },
+      read(reply) {
+        if (reply.error)
+          throw fromReply(reply, reply.error === "failed" ? firstError(outcomes) : undefined);
+        return request.any ? valueOf(outcomes[reply.winner ?? 0]) : outcomes.map(valueOf);
+      },
+    };
+  }
+}
+
+function valueOf(outcome: Outcome | undefined): unknown {
+  if (outcome && "error" in outcome) throw outcome.error;
+  return outcome?.value;
+}
+
+/** By position and not by time, so that it is the same on replay. */
+function firstError(outcomes: Outcome[]): unknown {
+  const errors = outcomes.flatMap((outcome) => ("error" in outcome ? [outcome.error] : []));
+  return errors.find((error) => !(error instanceof Interrupted));
+}

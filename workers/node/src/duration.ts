@@ -1,0 +1,44 @@
+// Durations and times, in the protocol's whole milliseconds.
+import { invalid } from "./errors";
+
+/** Milliseconds, or text as in the config: "250ms", "90 min", "1h30m", "3 days". */
+export type Duration = number | string;
+
+const UNITS: [RegExp, number][] = [
+  [/^(ms|msecs?|milliseconds?)$/, 1],
+  [/^(s|secs?|seconds?)$/, 1000],
+  [/^(m|mins?|minutes?)$/, 60_000],
+  [/^(h|hrs?|hours?)$/, 3_600_000],
+  [/^(d|days?)$/, 86_400_000],
+  [/^(w|wks?|weeks?)$/, 604_800_000],
+];
+
+function parse(text: string): number {
+  const term = /(\d+(?:\.\d*)?|\.\d+)\s*([a-z]+)\s*/y;
+  let total = 0;
+  do {
+    const [, count = "", unit = ""] = term.exec(text) ?? [];
+    total += Number(count) * (UNITS.find(([names]) => names.test(unit))?.[1] ?? NaN);
+  } while (term.lastIndex > 0 && term.lastIndex < text.length);
+  return total;
+}
+
+/** @internal No duration, and an endless one, are both left out of a request. */
+export function milliseconds(duration: Duration | undefined): number | undefined {
+  if (duration === undefined || duration === Infinity) return undefined;
+  const text = typeof duration === "string" ? duration.trim().toLowerCase() : undefined;
+  if (text === "never" || text === "forever") return undefined;
+  const count = Math.round(text === undefined ? Number(duration) : parse(text));
+  if (Number.isSafeInteger(count) && count >= 0) return count;
+  throw invalid(
+    `"${duration}" is not a duration: give a number of milliseconds, or text such as "1h30m"`,
+  );
+}
+
+/** @internal */
+export function timestamp(time: Date | number | undefined): number | undefined {
+  if (time === undefined) return undefined;
+  const count = Math.round(Number(time));
+  if (Number.isSafeInteger(count)) return count;
+  throw invalid(`"${String(time)}" is not a time: give a Date, or milliseconds since 1970`);
+}

@@ -1,0 +1,141 @@
+// What the library throws, and how a thrown value is put to the daemon.
+import { inspect } from "node:util";
+
+/** Exit statuses, by the protocol's names for errors. */
+const STATUSES: Record<string, number> = {
+  invalid: 2,
+  limit: 2,
+  protocol: 2,
+  unavailable: 3,
+  not_found: 4,
+  conflict: 5,
+  locked: 5,
+  denied: 6,
+  timeout: 124,
+  interrupted: 125,
+};
+
+/** The daemon keeps the end of a longer reason, but a stack begins with what matters. */
+const REASON_BYTES = 2000;
+
+export class RouseError extends Error {
+  /** What the `rouse` command would exit with. */
+  readonly status: number;
+
+  /** @param code The error's name in the protocol, such as "not_found". */
+  constructor(
+    readonly code: string,
+    message: string,
+    options: { status?: number; cause?: unknown } = {},
+  ) {
+    super(message, "cause" in options ? { cause: options.cause } : undefined);
+    this.name = new.target.name;
+    const { status = STATUSES[code] ?? 1 } = options;
+    this.status = Number.isInteger(status) && status >= 1 && status <= 255 ? status : 1;
+  }
+}
+
+export interface FailedOptions {
+  /** From 1 to 255. */
+  status?: number;
+  /** The step is not to be tried again. */
+  final?: boolean;
+  /** A `once` step certainly had no effect, so it is not in doubt. */
+  certain?: boolean;
+  cause?: unknown;
+}
+
+/** A step, branch or child failed. Throw one to say more about a failure of your own. */
+export class Failed extends RouseError {
+  readonly final: boolean;
+  readonly certain: boolean;
+
+  constructor(message: string, options: FailedOptions = {}) {
+    super("failed", message, options);
+    this.final = options.final ?? false;
+    this.certain = options.certain ?? false;
+  }
+}
+
+/** This operation's own time has passed. */
+export class Timeout extends RouseError {
+  constructor(message: string, options?: { cause?: unknown }) {
+    super("timeout", message, options);
+  }
+}
+
+/** A sibling failed, a race was lost, an enclosing scope timed out, or a cancel came. */
+export class Interrupted extends RouseError {
+  constructor(message: string) {
+    super("interrupted", message);
+  }
+}
+
+/** A use that could get other answers on replay. Its function fails, even if it is caught. */
+export class ReplayError extends RouseError {
+  constructor(message: string) {
+    super("invalid", message);
+  }
+}
+
+/** The instance that a client waited for did not complete. */
+export class NotCompleted extends RouseError {
+  constructor(
+    readonly instance: string,
+    code: string,
+    readonly reason: string,
+  ) {
+    super(code, `${instance} ${code === "failed" ? code : `is ${code}`}${reason && `: ${reason}`}`);
+  }
+}
+
+export function invalid(message: string): RouseError {
+  return new RouseError("invalid", message);
+}
+
+/** Errors that repeat the daemon's words, which have the stack of the first failure already. */
+const relayed = new WeakSet();
+
+/** @internal */
+export function fromReply(
+  reply: { error?: string; message?: string; status?: unknown },
+  cause?: unknown,
+): RouseError {
+  const { error: code = "protocol", message = code } = reply;
+  const options = cause === undefined ? {} : { cause };
+  let error: RouseError;
+  if (code === "failed") error = new Failed(message, { ...options, status: Number(reply.status) });
+  else if (code === "timeout") error = new Timeout(message, options);
+  else if (code === "interrupted") error = new Interrupted(message);
+  else error = new RouseError(code, message);
+  relayed.add(error);
+  return error;
+}
+
+function isOwnFrame(line: string): boolean {
+  return /^\s+at /.test(line) && (line.includes(__dirname) || /[ (]node:internal\//.test(line));
+}
+
+function stackOf(thrown: unknown, depth = 0): string {
+  if (!(thrown instanceof Error)) return typeof thrown === "string" ? thrown : inspect(thrown);
+  const lines = (thrown.stack ?? String(thrown)).split("\n");
+  const text = lines.filter((line) => !isOwnFrame(line)).join("\n");
+  if (thrown.cause === undefined || depth > 3) return text;
+  return `${text}\ncaused by ${stackOf(thrown.cause, depth + 1)}`;
+}
+
+/** @internal The text with each lone surrogate replaced, cut to the daemon's limit. */
+export function brief(text: string): string {
+  const bytes = Buffer.from(text.slice(0, REASON_BYTES + 1));
+  return bytes.length > REASON_BYTES
+    ? `${bytes.toString("utf8", 0, REASON_BYTES - 6)}...`
+    : bytes.toString();
+}
+
+/** @internal The fields of an `end` or `finish` for code that threw. */
+export function describe(thrown: unknown): { status: number; message: string; own: boolean } {
+  const known = thrown instanceof RouseError;
+  const own = !known || !relayed.has(thrown);
+  const message = brief(known && !own ? thrown.message : stackOf(thrown));
+  return { status: known ? thrown.status : 1, message, own };
+}

@@ -1,0 +1,19 @@
+export { Client, type Filter, type WaitOptions } from "./client";
+export type { Body, Context, ParallelOptions, ReceiveOptions, ScopeOptions } from "./context";
+export type { Duration } from "./duration";
+export {
+  Failed,
+  type FailedOptions,
+  Interrupted,
+  NotCompleted,
+  ReplayError,
+  RouseError,
+  Timeout,
+} from "./errors";
+export type { Logger } from "./log";
+export type { Recorded } from "./payload";
+export type { Health, Instance, InstanceStatus, JournalEntry, LogLine, Status } from "./reports";
+export type { CallOptions, PayloadOptions, Receiver, SendOptions, StartOptions } from "./requests";
+export { serve, type ServeOptions } from "./serve";
+export type { Step, StepOptions } from "./step";
+export { type Workflow, workflow } from "./workflow";

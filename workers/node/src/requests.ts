@@ -1,0 +1,51 @@
+// Starts and sends, which a workflow and a client put to the daemon in the same words.
+import type { Request } from "./connection";
+import { type Duration, milliseconds, timestamp } from "./duration";
+
+export interface PayloadOptions {
+  /** Gives the payload as a `Buffer`, unparsed. */
+  bytes?: boolean;
+}
+
+export interface CallOptions extends PayloadOptions {
+  /** The same id, type and input again starts nothing. */
+  id?: string;
+  labels?: Record<string, string>;
+  /** Higher goes first. The default is 0. */
+  priority?: number;
+}
+
+export interface StartOptions extends Omit<CallOptions, "bytes"> {
+  after?: Duration;
+  at?: Date | number;
+}
+
+/** An instance's id, or the key that one is bound to. With `start`, one is made if there is none. */
+export type Receiver = string | { type: string; key: string; start?: boolean };
+
+export interface SendOptions {
+  /** A second message with this key is dropped. */
+  dedupe?: string;
+}
+
+/** @internal */
+export function startRequest(
+  op: string,
+  target: string | { type: string },
+  { id, labels, priority, after, at }: StartOptions,
+): Request {
+  const type = typeof target === "string" ? target : target.type;
+  const when = { after: milliseconds(after), at: timestamp(at) };
+  return { op, type, instance: id, labels: labels && { ...labels }, priority, ...when };
+}
+
+/** @internal */
+export function sendRequest(to: Receiver, name: string, { dedupe }: SendOptions): Request {
+  if (typeof to === "string") return { op: "send", instance: to, name, dedupe };
+  return { op: "send", type: to.type, key: to.key, start: to.start, name, dedupe };
+}
+
+/** @internal */
+export function wantsBytes(target: string | { bytes: boolean }, options: PayloadOptions): boolean {
+  return options.bytes ?? (typeof target !== "string" && target.bytes);
+}

@@ -1,0 +1,128 @@
+// serve(): makes this process a worker, whether the daemon started it or somebody else did.
+import { readdirSync, readFileSync, writeSync } from "node:fs";
+import { findSocket } from "./connection";
+import { invalid, RouseError } from "./errors";
+import { Worker } from "./worker";
+import type { Workflow } from "./workflow";
+
+/** These are for a worker started by hand. The daemon's own are what it started them as. */
+export interface ServeOptions {
+  /** The default is `$ROUSE_TYPE`, or else every workflow given. */
+  type?: string;
+  socket?: string;
+  /** An address other than the configured one. */
+  application?: string;
+  service?: string;
+  /** Stops the worker, once the steps that are running have been recorded. */
+  signal?: AbortSignal;
+}
+
+/** How long a retired worker has for its own clean-up, if something keeps it from ending. */
+const FAREWELL_MS = 1000;
+
+function missing(type: string, workflows: readonly Workflow[]): string {
+  const defined = workflows.map((workflow) => `"${workflow.type}"`).join(", ") || "none";
+  const program = process.argv[1] ?? "the program";
+  return `${program} has no workflow for the service type "${type}"; it has ${defined}`;
+}
+
+function refuseToFork(descriptor: number): never {
+  const reason =
+    'Node cannot fork, as it has several threads from its start: use activation = "spawn"';
+  writeSync(descriptor, `refuse ${reason}`);
+  process.exit(2);
+}
+
+function killDescendants(pid: number): void {
+  try {
+    const threads = readdirSync(`/proc/${pid}/task`);
+    const lists = threads.map((thread) =>
+      readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8"),
+    );
+    for (const child of lists.join(" ").split(" ").map(Number).filter(Boolean)) killTree(child);
+  } catch {
+    // It has ended already.
+  }
+}
+
+function killTree(pid: number): void {
+  try {
+    // Stopped, it can start no child behind our back.
+    process.kill(pid, "SIGSTOP");
+    killDescendants(pid);
+    process.kill(pid, "SIGKILL");
+  } catch {
+    // It has ended already.
+  }
+}
+
+async function serveDaemon(
+  workflows: readonly Workflow[],
+  secret: string,
+  type: string,
+): Promise<void> {
+  const workflow = workflows.find((each) => each.type === type) ?? missing(type, workflows);
+  try {
+    await new Worker(findSocket(), { type, worker: secret }, workflow).done;
+    setTimeout(() => process.exit(), FAREWELL_MS).unref();
+  } catch (error) {
+    // A step that is still running may be about to run again elsewhere.
+    killDescendants(process.pid);
+    try {
+      writeSync(2, `rouse: ${(error as Error).message}\n`);
+    } finally {
+      process.exit(error instanceof RouseError ? error.status : 1);
+    }
+  }
+}
+
+async function serveByHand(workflows: readonly Workflow[], options: ServeOptions): Promise<void> {
+  const {
+    type = process.env.ROUSE_TYPE,
+    socket = findSocket(),
+    application,
+    service,
+    signal,
+  } = options;
+  const chosen = workflows.filter((workflow) => !type || workflow.type === type);
+  if (chosen.length === 0)
+    throw invalid(type ? missing(type, workflows) : "serve() has no workflow");
+  if (signal?.aborted) return;
+
+  const workers = chosen.map(
+    (workflow) => new Worker(socket, { type: workflow.type, application, service }, workflow),
+  );
+  const leave = (): void => {
+    for (const worker of workers) worker.leave();
+  };
+  signal?.addEventListener("abort", leave);
+  try {
+    await Promise.all(workers.map((worker) => worker.done));
+  } finally {
+    leave();
+    signal?.removeEventListener("abort", leave);
+  }
+}
+
+/**
+ * Serves workflows until the daemon retires the worker. If the daemon is lost, a worker that it
+ * started ends its process; in any other process, the promise rejects.
+ */
+export async function serve(
+  workflows: readonly Workflow[],
+  options: ServeOptions = {},
+): Promise<void> {
+  const given: unknown = workflows;
+  if (!Array.isArray(given) || !given.every((each?: Workflow) => typeof each?.code === "function"))
+    throw invalid("serve() takes an array of what workflow() returns");
+  const twice = workflows.find(
+    ({ type }, index) => workflows.findIndex((each) => each.type === type) < index,
+  );
+  if (twice) throw invalid(`serve() was given two workflows for "${twice.type}"`);
+
+  const { ROUSE_WORKER: secret, ROUSE_TYPE: type = "" } = process.env;
+  if (process.env.ROUSE_TEMPLATE) refuseToFork(Number(process.env.ROUSE_TEMPLATE));
+  // The programs that steps run are not this worker.
+  delete process.env.ROUSE_WORKER;
+  await (secret ? serveDaemon(workflows, secret, type) : serveByHand(workflows, options));
+}

@@ -1,0 +1,133 @@
+// "rouse/testing": a private daemon for tests of workflows, under any test runner.
+import { type ChildProcess, spawn } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { Client } from "./client";
+import { RouseError } from "./errors";
+import { Worker } from "./worker";
+import type { Workflow } from "./workflow";
+
+export type Setting = string | number | boolean | Setting[] | { [key: string]: Setting };
+
+export interface DaemonOptions {
+  /** Served by this process, so that mocks, coverage and breakpoints work. */
+  workflows?: readonly Workflow[];
+  /** Services that the daemon starts itself, as in its config. Paths start at this folder. */
+  services?: Record<string, Setting>[];
+  /** Service keys for all of them. */
+  defaults?: Record<string, Setting>;
+  /** Jumps to the next timer whenever everything waits. The default is true. */
+  skipTime?: boolean;
+  /** Reloads after every operation, to expose code that cannot replay. */
+  replayAlways?: boolean;
+  /** The default is `$ROUSED`, or else `roused` on the `PATH`. */
+  roused?: string;
+}
+
+export interface Daemon {
+  readonly client: Client;
+  readonly socket: string;
+  /** What the daemon has logged so far. */
+  readonly log: string;
+  /** Stops it and removes its files. It may be called again. */
+  stop(): Promise<void>;
+}
+
+function settings(group: Record<string, Setting>): string {
+  const lines = Object.entries(group).map(([key, value]) => `${key} = ${setting(value)};\n`);
+  return lines.join("");
+}
+
+function setting(value: Setting): string {
+  if (Array.isArray(value)) return `(${value.map(setting).join(", ")})`;
+  return typeof value === "object" ? `{\n${settings(value)}}` : JSON.stringify(value);
+}
+
+function writeConfig(folder: string, options: DaemonOptions): string {
+  const { workflows = [], services = [], defaults } = options;
+  // A service needs a program, but this process does its work.
+  const absent = "#!/bin/sh\necho 'the test that served this type has ended' >&2\nexit 1\n";
+  writeFileSync(`${folder}/absent`, absent, { mode: 0o755 });
+  const own = { site: "test", service: "absent", kind: "worker" };
+  const config = settings({
+    store: "rouse.db",
+    run_dir: "run",
+    sites: { default: process.cwd(), test: folder },
+    defaults: { unload_after: "10ms", stop_timeout: "2s", ping_timeout: "1d", ...defaults },
+    services: [...workflows.map(({ type }) => ({ type, ...own })), ...services],
+  });
+  writeFileSync(`${folder}/roused.conf`, config);
+  return `${folder}/roused.conf`;
+}
+
+class PrivateDaemon implements Daemon {
+  // Short, because a socket's path is limited to 107 bytes.
+  private readonly folder = mkdtempSync("/tmp/rouse-test-");
+  readonly socket = `${this.folder}/run/rouse.sock`;
+  readonly client = new Client(this.socket);
+  log = "";
+
+  private readonly workers: Worker[] = [];
+  private child: ChildProcess | undefined;
+  private exited: Promise<unknown> | undefined;
+
+  launch(options: DaemonOptions): Promise<void> {
+    const { roused = process.env.ROUSED ?? "roused", skipTime = true, replayAlways } = options;
+    const words = ["-c", writeConfig(this.folder, options)];
+    if (skipTime) words.push("--skip-time");
+    if (replayAlways) words.push("--replay-always");
+    const child = (this.child = spawn(roused, words, { stdio: ["ignore", "ignore", "pipe"] }));
+    this.exited = new Promise((resolve) => child.on("close", resolve));
+    process.on("exit", this.abandon);
+
+    return new Promise((resolve, reject) => {
+      let ready = false;
+      child.stderr.setEncoding("utf8").on("data", (text: string) => {
+        this.log += text;
+        if ((ready ||= this.log.includes("is ready"))) resolve();
+      });
+      child.on("error", ({ message }) => {
+        const advice = "Install Rouse, or set ROUSED to the daemon's path";
+        reject(new RouseError("unavailable", `cannot start roused: ${message}. ${advice}`));
+      });
+      child.on("close", () => {
+        reject(new RouseError("unavailable", `roused did not start:\n${this.log}`));
+      });
+    });
+  }
+
+  serve(workflow: Workflow): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const worker = new Worker(this.socket, { type: workflow.type }, workflow, resolve);
+      this.workers.push(worker);
+      worker.done.catch(reject);
+    });
+  }
+
+  async stop(): Promise<void> {
+    process.off("exit", this.abandon);
+    this.client.close();
+    for (const worker of this.workers) worker.connection.socket.destroy();
+    this.child?.kill();
+    await this.exited;
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** For a test process that exits without stop(). */
+  private readonly abandon = (): void => {
+    this.child?.kill();
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
+  };
+}
+
+/** Starts a daemon with an empty store, and resolves once it and the workflows are ready. */
+export async function startDaemon(options: DaemonOptions = {}): Promise<Daemon> {
+  const daemon = new PrivateDaemon();
+  try {
+    await daemon.launch(options);
+    await Promise.all((options.workflows ?? []).map((workflow) => daemon.serve(workflow)));
+    return daemon;
+  } catch (error) {
+    await daemon.stop();
+    throw error;
+  }
+}
