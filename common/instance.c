@@ -263,6 +263,7 @@ void instance_clear(struct instance *instance)
 {
     free(instance->id);
     free(instance->incarnation);
+    free(instance->folder);
     blob_unref(instance->input);
     free_records(instance->records, instance->record_count);
     free_variables(instance->variables, instance->variable_count);

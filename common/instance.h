@@ -118,7 +118,7 @@ enum action_kind {
     ACTION_BIND,   /* `name` is the key; a conflict if another unfinished instance has it */
     ACTION_LABEL,  /* variable: the label's name and value; refused past LIMIT_LABELS */
     ACTION_CANCEL, /* `name` is a child's id; never refused */
-    ACTION_PIN,    /* to this machine; the outcome's `name` is the instance's folder */
+    ACTION_PIN,    /* to this machine, with `name` as its folder unless it has one; never refused */
 };
 
 struct action {
@@ -176,6 +176,7 @@ void standing_clear(struct standing *standing);
 struct instance {
     char *id;
     char *incarnation;
+    char *folder; /* the name that ACTION_PIN gave it, or NULL */
     struct blob *input;
     bool cancelled;         /* a cancel was acknowledged */
     bool crashed;           /* some run since the last orderly unload was lost */

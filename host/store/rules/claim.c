@@ -2,6 +2,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "host/store/rules/caps.h"
+#include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/rules.h"
 
@@ -41,6 +42,7 @@ static size_t load(struct transaction *tx, const struct state *state)
         .signal = state->signal,
         .instance.id = memory_string(state->id),
         .instance.incarnation = memory_string(state->incarnation),
+        .instance.folder = folder_name(tx, state),
         .instance.input = sql_payload(tx, SQL_INPUT_READ, state->row),
         .instance.cancelled = state->cancel != 0,
         .instance.crashed = state->crashed,

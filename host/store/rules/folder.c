@@ -7,29 +7,34 @@ enum {
     LISTED_AT_ONCE = 100,
 };
 
-/* The name is random, because an id is the user's text and may be used again. */
-char *folder_pin(struct transaction *tx, store_row row)
+static void pin(struct transaction *tx, struct state *state, const char *name)
 {
-    const struct value *known = sql_query(tx, SQL_FOLDER_FIND, VALUES(sql_integer(row)));
-    if (known)
-        return memory_string(known[0].text);
+    struct address address = sql_address(tx, state->at.address);
+    sql_run(tx, SQL_PIN_ADD, VALUES(sql_text(tx->machine)));
+    sql_run(tx, SQL_FOLDER_ADD,
+            VALUES(sql_text(name), sql_text(tx->machine), sql_text(address.type),
+                   sql_integer(state->row)));
+    address_clear(&address);
+    state->at.machine = memory_string(tx->machine);
+    state_event(tx, state, "pinned", tx->machine);
+    state_write(tx, state);
+}
+
+void folder_pin(struct transaction *tx, store_row row, const char *name)
+{
     struct state state;
     if (!state_read(tx, row, &state))
-        return NULL;
-    char name[ID_SIZE];
-    id_random(name);
-    struct address address = sql_address(tx, state.at.address);
-    sql_run(tx, SQL_PIN_ADD, VALUES(sql_text(tx->machine)));
-    sql_run(
-        tx, SQL_FOLDER_ADD,
-        VALUES(sql_text(name), sql_text(tx->machine), sql_text(address.type), sql_integer(row)));
+        return;
     if (!state.at.machine)
-        state.at.machine = memory_string(tx->machine);
-    state_event(tx, &state, "pinned", tx->machine);
-    state_write(tx, &state);
-    address_clear(&address);
+        pin(tx, &state, name);
     state_clear(&state);
-    return memory_string(name);
+}
+
+char *folder_name(struct transaction *tx, const struct state *state)
+{
+    const struct value *row =
+        state->at.machine ? sql_query(tx, SQL_FOLDER_FIND, VALUES(sql_integer(state->row))) : NULL;
+    return row ? memory_string(row[0].text) : NULL;
 }
 
 void folder_abandon(struct transaction *tx, const struct state *state)

@@ -3,8 +3,11 @@
 
 #include "host/store/rules/state.h"
 
-/* Pins an instance to this machine, and returns its folder's name as a new string. */
-char *folder_pin(struct transaction *tx, store_row row);
+/* Pins an instance to this machine, unless it is pinned. */
+void folder_pin(struct transaction *tx, store_row row, const char *name);
+
+/* A new string, or NULL if it has no folder. */
+char *folder_name(struct transaction *tx, const struct state *state);
 
 /* Lists its folder, if it has one, for removal. */
 void folder_abandon(struct transaction *tx, const struct state *state);

@@ -120,8 +120,7 @@ static bool cancel(struct progress *progress, const struct action *action)
 
 static bool pin(struct progress *progress, const struct action *action)
 {
-    (void)action;
-    reach(progress, folder_pin(progress->tx, progress->source->row));
+    folder_pin(progress->tx, progress->source->row, action->name);
     return true;
 }
 
