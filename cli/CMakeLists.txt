@@ -1,4 +1,5 @@
 add_executable(rouse
+    admin.c
     catalog.c
     client.c
     code.c
@@ -8,6 +9,7 @@ add_executable(rouse
     history.c
     invocation.c
     list.c
+    logs.c
     main.c
     operation.c
     option.c

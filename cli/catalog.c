@@ -1,8 +1,10 @@
 #include "cli/catalog.h"
 
+#include "cli/admin.h"
 #include "cli/control.h"
 #include "cli/history.h"
 #include "cli/list.h"
+#include "cli/logs.h"
 #include "cli/operation.h"
 #include "cli/parallel.h"
 #include "cli/scope.h"
@@ -42,6 +44,7 @@ static const struct catalog_command commands[] = {
         {OPTION_AFTER, "begin after this long", .excludes = {OPTION_AT}},
         {OPTION_AT, "begin at this time"},
         {OPTION_LABEL, "a label to find it by; may be repeated"},
+        {OPTION_PRIORITY, "higher runs first when instances queue; 0 by default"},
         {OPTION_WAIT, "wait for it, and print its result", .excludes = {OPTION_EACH}},
         {OPTION_JSON, "print a JSON object for each instance"}}},
 
@@ -89,6 +92,12 @@ static const struct catalog_command commands[] = {
                  "rouse history r-17 --events",
      .least = 1, .most = 1, .run = history_command, .options = {
         {OPTION_EVENTS, "show its loads, crashes, suspensions and commands instead"},
+        {OPTION_JSON, "print a JSON object on each line"}}},
+
+    {"logs", PLACE_OUTSIDE, "ID [OPTION...]", "Print the last lines that an instance has logged",
+     .examples = "rouse logs r-17 -f",
+     .least = 1, .most = 1, .run = logs_command, .options = {
+        {OPTION_FOLLOW, "print new lines too, until the instance has finished"},
         {OPTION_JSON, "print a JSON object on each line"}}},
 
     {"status", PLACE_OUTSIDE, "[--json]", "Show this machine's services and workers",
@@ -158,6 +167,39 @@ static const struct catalog_command commands[] = {
         {OPTION_AGAIN, "it did not: run it again"},
         {OPTION_JSON, "print the id as JSON"}}},
 
+    {"move", PLACE_OUTSIDE, "ID\n--type TYPE", "Point instances at their type's current program",
+     .details = "Prints how many were elsewhere. One that is loaded moves at its next load.",
+     .examples = "rouse move r-17\n"
+                 "rouse move --type refund",
+     .most = 1, .run = admin_move, .options = {
+        {OPTION_TYPE, "every unfinished instance of this type"},
+        {OPTION_JSON, "print a JSON object"}}},
+
+    {"reload", PLACE_OUTSIDE, NULL, "Make the daemon read its config again",
+     .details = "If the config has mistakes, prints them and exits 2, and the old one stays.",
+     .examples = "rouse reload",
+     .run = admin_command, .options = {
+        {OPTION_JSON, "print a JSON object"}}},
+
+    {"recycle", PLACE_OUTSIDE, "TYPE", "Replace a service's workers without dropping work",
+     .examples = "rouse recycle refund",
+     .least = 1, .most = 1, .run = admin_command, .options = {
+        {OPTION_JSON, "print the type as JSON"}}},
+
+    {"reset", PLACE_OUTSIDE, "TYPE", "Forget a service's failed starts, and try it again now",
+     .examples = "rouse reset refund",
+     .least = 1, .most = 1, .run = admin_command, .options = {
+        {OPTION_JSON, "print the type as JSON"}}},
+
+    {"drain", PLACE_OUTSIDE, "[--wait | --off]", "Stop beginning runs on this machine",
+     .details = "Running steps finish, with no deadline. Starts and messages are still stored.",
+     .examples = "rouse drain --wait\n"
+                 "rouse drain --off",
+     .run = admin_command, .options = {
+        {OPTION_WAIT, "return once no run is left", .excludes = {OPTION_OFF}},
+        {OPTION_OFF, "begin runs again"},
+        {OPTION_JSON, "print a JSON object"}}},
+
     {"input", PLACE_SCRIPT, NULL, "Print the instance's input",
      .examples = "order=$(rouse input)",
      .run = operation_input},
@@ -219,6 +261,11 @@ static const struct catalog_command commands[] = {
      .examples = "rouse bind \"order-$order\"",
      .least = 1, .most = 1, .run = operation_bind},
 
+    {"dir", PLACE_SCRIPT, NULL, "Print a private folder that lasts until the instance completes",
+     .details = "It outlives waits and reboots, and pins the instance to this machine.",
+     .examples = "work=$(rouse dir)",
+     .run = operation_dir},
+
     {"scope", PLACE_SCRIPT, "NAME [OPTION...] -- CMD...",
      "Run a command whose operations share a timeout, locks or an undo",
      .details = "If it fails, what had completed inside it is undone.",
@@ -247,6 +294,7 @@ static const struct catalog_command commands[] = {
         {OPTION_INPUT, "its input", .excludes = {OPTION_INPUT_FILE}},
         {OPTION_INPUT_FILE, "its input, from a file; - is stdin"},
         {OPTION_ID, "its id"},
+        {OPTION_PRIORITY, "higher runs first when instances queue; 0 by default"},
         {OPTION_LABEL, "a label to find it by; may be repeated"}}},
 
     {"continue", PLACE_SCRIPT, "[OPTION...]", "Start over under the same id, with an empty journal",

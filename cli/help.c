@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include "cli/output.h"
 #include "cli/table.h"
 #include "common/memory.h"
 
@@ -37,7 +38,9 @@ static void add_options(struct table *table, const struct catalog_option *option
     for (; options->id; options++) {
         const struct option *option = option_get(options->id);
         table_add(table, "");
-        table_take(table, memory_format("%s %s", option->name, option->placeholder ?: ""));
+        table_take(table, option->brief
+                              ? memory_format("%s, %s", option->name, option->brief)
+                              : memory_format("%s %s", option->name, option->placeholder ?: ""));
         table_add(table, options->help);
     }
 }
@@ -97,6 +100,46 @@ void help_command(const struct catalog_command *command)
         puts("TIME is RFC 3339, or 'YYYY-MM-DD HH:MM' in the local time zone.");
     puts("\nExamples:");
     print_lines(stdout, " ", " ", command->examples);
+}
+
+static json_t *lines_json(const char *text)
+{
+    json_t *lines = json_array();
+    do {
+        size_t length = strcspn(text, "\n");
+        json_array_append_new(lines, json_stringn(text, length));
+        text += length;
+    } while (*text++);
+    return lines;
+}
+
+static json_t *options_json(const struct catalog_option *options)
+{
+    json_t *list = json_array();
+    for (; options->id; options++) {
+        const struct option *option = option_get(options->id);
+        json_array_append_new(list, json_pack("{ss ss? ss? ss}", "name", option->name, "brief",
+                                              option->brief, "value", option->placeholder, "help",
+                                              options->help));
+    }
+    return list;
+}
+
+void help_json(void)
+{
+    json_t *commands = json_array();
+    for (const struct catalog_command *command = catalog_commands(); command->name; command++)
+        json_array_append_new(
+            commands,
+            json_pack("{ss sb sb so ss ss? so so}", "name", command->name, "outside",
+                      command->place & PLACE_OUTSIDE, "script", command->place & PLACE_SCRIPT,
+                      "forms", lines_json(command->forms ?: ""), "summary", command->summary,
+                      "details", command->details, "examples", lines_json(command->examples),
+                      "options", options_json(command->options)));
+    json_t *catalog = json_pack("{so so}", "options", options_json(catalog_common_options()),
+                                "commands", commands);
+    output_json(catalog);
+    json_decref(catalog);
 }
 
 void help_reminder(const struct catalog_command *command)

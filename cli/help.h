@@ -8,5 +8,8 @@
 void help_overview(void);
 void help_command(const struct catalog_command *command);
 
+/* The whole catalog, for what makes man pages and completion. */
+void help_json(void);
+
 /* What follows a message about a bad command line. `command` may be NULL. */
 void help_reminder(const struct catalog_command *command);

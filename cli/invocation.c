@@ -30,14 +30,13 @@ static bool takes_command(const struct catalog_command *command)
 static enum option_id find_option(const struct invocation *invocation, const char *name,
                                   struct error *error)
 {
-    if (strcmp(name, "-h") == 0)
-        return OPTION_HELP;
     enum option_id ids[OPTION_TOTAL];
     const char *names[OPTION_TOTAL];
     size_t count = known_options(invocation, ids);
     for (size_t i = 0; i < count; i++) {
-        names[i] = option_get(ids[i])->name;
-        if (strcmp(names[i], name) == 0)
+        const struct option *option = option_get(ids[i]);
+        names[i] = option->name;
+        if (strcmp(option->name, name) == 0 || (option->brief && strcmp(option->brief, name) == 0))
             return ids[i];
     }
     const char *nearest = text_nearest(name, names, count);

@@ -28,6 +28,8 @@ static int dispatch(const struct invocation *invocation)
     if (invocation_has(invocation, OPTION_HELP)) {
         if (command)
             help_command(command);
+        else if (invocation_has(invocation, OPTION_JSON))
+            help_json();
         else
             help_overview();
         return 0;

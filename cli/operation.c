@@ -5,10 +5,14 @@
 #include "cli/source.h"
 #include "common/clock.h"
 #include "common/duration.h"
+#include "common/memory.h"
 #include "common/text.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 bool operation_applies(const struct client *client)
 {
@@ -142,6 +146,28 @@ int operation_bind(const struct invocation *invocation)
     return ask(invocation, new_operation(invocation, "key"), NULL);
 }
 
+int operation_dir(const struct invocation *invocation)
+{
+    const char *folders = getenv("ROUSE_FOLDERS");
+    if (!folders || !*folders)
+        return output_misuse(
+            "dir needs ROUSE_FOLDERS, which roused sets for the workers that it starts");
+    struct frame reply;
+    struct error error;
+    bool answered =
+        client_call_once(invocation, new_operation(invocation, NULL), NULL, &reply, &error);
+    char *path = memory_format("%s/%s", folders, output_field(reply.header, "folder"));
+    frame_clear(&reply);
+    if (answered && mkdir(path, S_IRWXU) != 0 && errno != EEXIST) {
+        error_set(&error, ERROR_UNAVAILABLE, "cannot make %s: %m", path);
+        run_abandon(error.message);
+    }
+    if (answered)
+        puts(path);
+    free(path);
+    return answered ? 0 : output_failure(&error);
+}
+
 static int ask_with_input(const struct invocation *invocation, json_t *request)
 {
     struct client client;
@@ -159,6 +185,7 @@ int operation_call(const struct invocation *invocation)
     json_t *request = invocation_request(invocation, "call", "type");
     invocation_copy(invocation, OPTION_ID, request, "instance");
     invocation_copy(invocation, OPTION_LABEL, request, "labels");
+    invocation_copy(invocation, OPTION_PRIORITY, request, "priority");
     return ask_with_input(invocation, request);
 }
 

@@ -10,6 +10,7 @@ int operation_get(const struct invocation *invocation);
 int operation_set(const struct invocation *invocation);
 int operation_label(const struct invocation *invocation);
 int operation_bind(const struct invocation *invocation);
+int operation_dir(const struct invocation *invocation);
 int operation_call(const struct invocation *invocation);
 int operation_continue(const struct invocation *invocation);
 

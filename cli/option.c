@@ -31,9 +31,10 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_EVERY] = {"--every", KIND_DURATION, "D"},
     [OPTION_EXPIRED] = {"--expired"},
     [OPTION_FAILED_ON] = {"--failed-on", KIND_CODES, "CODES"},
+    [OPTION_FOLLOW] = {"--follow", .brief = "-f"},
     [OPTION_FOR] = {"--for", KIND_DEADLINE, "D"},
     [OPTION_FRESH] = {"--fresh"},
-    [OPTION_HELP] = {"--help"},
+    [OPTION_HELP] = {"--help", .brief = "-h"},
     [OPTION_ID] = {"--id", KIND_NAME, "ID"},
     [OPTION_INPUT] = {"--input", KIND_TEXT, "TEXT"},
     [OPTION_INPUT_FILE] = {"--input-file", KIND_TEXT, "F"},
@@ -41,11 +42,14 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_JSON] = {"--json"},
     [OPTION_KEY] = {"--key", KIND_NAME, "KEY"},
     [OPTION_LABEL] = {"--label", KIND_LABEL, "K=V"},
+    [OPTION_LANG] = {"--lang", KIND_NAME, "LANG"},
     [OPTION_LIMIT] = {"--limit", KIND_NUMBER, "N"},
     [OPTION_LOG] = {"--log"},
     [OPTION_MAX_BACKOFF] = {"--max-backoff", KIND_DURATION, "D"},
     [OPTION_NO_RETRY_ON] = {"--no-retry-on", KIND_CODES, "CODES"},
+    [OPTION_OFF] = {"--off"},
     [OPTION_ONCE] = {"--once"},
+    [OPTION_PRIORITY] = {"--priority", KIND_INTEGER, "N"},
     [OPTION_RETRIES] = {"--retries", KIND_NUMBER, "N"},
     [OPTION_RUNNABLE] = {"--runnable"},
     [OPTION_SOCKET] = {"--socket", KIND_TEXT, "PATH"},
@@ -76,6 +80,16 @@ static bool take_number(const char **text, int64_t most, int64_t *number)
     *number = strtoll(*text, &end, 10);
     *text = end;
     return errno == 0 && *number <= most;
+}
+
+static bool read_integer(struct option_value *value)
+{
+    bool negative = *value->text == '-';
+    const char *text = value->text + (negative || *value->text == '+');
+    bool good = take_number(&text, INT64_MAX - 1, &value->number) && !*text;
+    if (negative)
+        value->number = -value->number;
+    return good;
 }
 
 /* False if `text` is not a list of exit statuses. */
@@ -115,6 +129,10 @@ static bool read_value(enum option_kind kind, struct option_value *value, struct
         return (take_number(&text, INT32_MAX, &value->number) && !*text) ||
                error_set(error, ERROR_INVALID, "\"%s\" is not a whole number from 0 to %d",
                          value->text, INT32_MAX);
+    case KIND_INTEGER:
+        return read_integer(value) ||
+               error_set(error, ERROR_INVALID, "\"%s\" is not a whole number, such as 10 or -5",
+                         text);
     case KIND_DURATION:
         return duration_parse(text, &value->number, error) &&
                (value->number != NEVER ||

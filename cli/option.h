@@ -26,6 +26,7 @@ enum option_id {
     OPTION_EVERY,
     OPTION_EXPIRED,
     OPTION_FAILED_ON,
+    OPTION_FOLLOW,
     OPTION_FOR,
     OPTION_FRESH,
     OPTION_HELP,
@@ -36,11 +37,14 @@ enum option_id {
     OPTION_JSON,
     OPTION_KEY,
     OPTION_LABEL,
+    OPTION_LANG,
     OPTION_LIMIT,
     OPTION_LOG,
     OPTION_MAX_BACKOFF,
     OPTION_NO_RETRY_ON,
+    OPTION_OFF,
     OPTION_ONCE,
+    OPTION_PRIORITY,
     OPTION_RETRIES,
     OPTION_RUNNABLE,
     OPTION_SOCKET,
@@ -63,6 +67,7 @@ enum option_kind {
     KIND_NAME,     /* passes text_check_name() */
     KIND_LABEL,    /* K=V; the only kind that may be repeated */
     KIND_NUMBER,   /* a whole number, from 0 */
+    KIND_INTEGER,  /* a whole number, which may have a sign */
     KIND_DURATION, /* finite */
     KIND_DEADLINE, /* a duration, or "never" */
     KIND_TIME,
@@ -73,6 +78,7 @@ struct option {
     const char *name; /* with its dashes */
     enum option_kind kind;
     const char *placeholder;
+    const char *brief; /* "-f", or NULL */
 };
 
 struct option_value {

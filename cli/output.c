@@ -75,6 +75,16 @@ void output_line(const char *text)
     putchar('\n');
 }
 
+void output_text(const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\t");
+        put_printable(text, length);
+        for (text += length; *text == '\t'; text++)
+            putchar('\t');
+    }
+}
+
 void output_json(const json_t *value)
 {
     /* JSON itself escapes only the first 32 control characters, and ASCII leaves DEL. */

@@ -21,6 +21,9 @@ void output_payload(const struct blob *payload);
 /* `text` as one harmless line. */
 void output_line(const char *text);
 
+/* The same with its tabs, and without the newline. */
+void output_text(const char *text);
+
 /* On one line. */
 void output_json(const json_t *value);
 

@@ -34,6 +34,7 @@ static json_t *start_request(const struct invocation *invocation)
     invocation_copy(invocation, OPTION_AFTER, request, "after");
     invocation_copy(invocation, OPTION_AT, request, "at");
     invocation_copy(invocation, OPTION_LABEL, request, "labels");
+    invocation_copy(invocation, OPTION_PRIORITY, request, "priority");
     invocation_copy(invocation, OPTION_WAIT, request, "wait");
     return request;
 }

@@ -41,6 +41,23 @@ static void add_service(struct table *table, const json_t *service)
     json_decref(pids);
 }
 
+static void print_notes(const json_t *status)
+{
+    struct table table = {.columns = 3};
+    size_t index;
+    const json_t *service;
+    json_array_foreach (json_object_get(status, "services"), index, service) {
+        const json_t *notes = json_object_get(service, "notes");
+        for (size_t i = 0; i < json_array_size(notes); i++)
+            table_add_row(&table,
+                          (const char *[]){"", output_field(service, "type"),
+                                           json_string_value(json_array_get(notes, i)) ?: ""});
+    }
+    if (table.cell_count > 0)
+        puts("\nNotes:");
+    table_flush(&table);
+}
+
 static void print_machine(const json_t *status)
 {
     struct table table = {.columns = 2};
@@ -52,6 +69,10 @@ static void print_machine(const json_t *status)
     table_add_row(&table, (const char *[]){"store", output_field(status, "store")});
     if (*output_field(status, "store_trouble"))
         table_add_row(&table, (const char *[]){"trouble", output_field(status, "store_trouble")});
+    if (json_is_true(json_object_get(status, "draining")))
+        table_add_row(
+            &table,
+            (const char *[]){"draining", "no run begins until `rouse drain --off` or a restart"});
     size_t index;
     const json_t *unresolved;
     json_array_foreach (json_object_get(status, "unresolved"), index, unresolved) {
@@ -87,6 +108,7 @@ int status_command(const struct invocation *invocation)
         print_machine(status);
         putchar('\n');
         print_services(status);
+        print_notes(status);
     }
     json_decref(status);
     return 0;
