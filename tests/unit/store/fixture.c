@@ -286,6 +286,87 @@ struct store_op *suspend_op(struct run *run, enum suspension suspension)
     return op;
 }
 
+struct store_op *transfer_op(struct run *run, const struct action *actions, size_t count)
+{
+    struct store_op *op = save_op(run, INSTANCE_EXECUTING, RELEASE_NONE);
+    struct transfer *transfer = APPEND(op->save.changes.transfers, op->save.changes.transfer_count);
+    transfer->record = 7;
+    for (size_t i = 0; i < count; i++)
+        *APPEND(transfer->actions, transfer->action_count) = actions[i];
+    return op;
+}
+
+struct store_op *pin_op(struct run *run, const char *folder)
+{
+    struct store_op *op =
+        transfer_op(run, &(struct action){ACTION_PIN, .name = memory_string(folder)}, 1);
+    op->save.changes.transfers->record = 0;
+    return op;
+}
+
+struct store_op *caps_op(struct store_caps caps)
+{
+    struct store_op *op = store_op_new(STORE_REGISTER_HOST);
+    op->register_host.type = memory_string("*");
+    caps.type = memory_string(caps.type ? caps.type : "job");
+    *APPEND(op->register_host.caps, op->register_host.caps_count) = caps;
+    return op;
+}
+
+struct store_op *log_op(const struct run *run, const char *lines)
+{
+    struct store_op *op = store_op_new(STORE_LOG);
+    op->log = (struct store_log){run->loaded->row, bytes(lines)};
+    return op;
+}
+
+struct store_op *logs_op(const char *id, int64_t after)
+{
+    struct store_op *op = store_op_new(STORE_LOGS);
+    op->logs = (struct store_logs){memory_string(id), after};
+    return op;
+}
+
+struct store_op *move_op(const char *id, const char *service)
+{
+    struct store_op *op = store_op_new(STORE_MOVE);
+    op->move = (struct store_move){memory_string(id), address_of("job")};
+    free(op->move.address.service);
+    op->move.address.service = memory_string(service);
+    return op;
+}
+
+void start_many(const char *prefix, int count, int priority, int64_t not_before)
+{
+    for (int i = 0; i < count; i++) {
+        struct store_op *op = start_op(NULL, "");
+        op->start.start.id = memory_format("%s%d", prefix, i);
+        op->start.start.priority = priority;
+        op->start.start.not_before = not_before;
+        submit(op);
+    }
+    must(store_op_new(STORE_PROBE));
+}
+
+struct store_op *claim_as(const char *owner, int limit)
+{
+    submit(owner_op(owner, "job"));
+    return must(claim_op(owner, limit));
+}
+
+const char *ids_of(const struct store_op *claim)
+{
+    json_t *ids = json_string("");
+    json_array_append_new(texts, ids);
+    for (size_t i = 0; i < claim->claim.loaded_count; i++) {
+        char *longer = memory_format("%s%s%s", json_string_value(ids), i ? " " : "",
+                                     claim->claim.loaded[i].instance.id);
+        json_string_set(ids, longer);
+        free(longer);
+    }
+    return json_string_value(ids);
+}
+
 struct store_op *signals_op(const struct run *run)
 {
     struct store_op *op = store_op_new(STORE_SIGNALS);

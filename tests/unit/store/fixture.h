@@ -48,6 +48,16 @@ struct store_op *show_op(const char *id);
 struct store_op *owner_op(const char *owner, const char *type);
 struct store_op *drop_op(const char *owner);
 struct store_op *claim_op(const char *owner, int limit);
+struct store_op *caps_op(struct store_caps caps); /* for "job", unless it names a type */
+struct store_op *logs_op(const char *id, int64_t after);
+struct store_op *move_op(const char *id, const char *service);
+
+/* Starts PREFIX0, PREFIX1 and so on. */
+void start_many(const char *prefix, int count, int priority, int64_t not_before);
+
+/* Adds `owner` at the address of "job" if it is new, and claims. */
+struct store_op *claim_as(const char *owner, int limit);
+const char *ids_of(const struct store_op *claim); /* with spaces between */
 
 struct run {
     const char *owner;
@@ -69,6 +79,9 @@ struct store_op *wait_op(struct run *run, const char *name, int64_t timer); /* i
 struct store_op *finish_op(struct run *run, const char *result);
 struct store_op *suspend_op(struct run *run, enum suspension suspension);
 struct store_op *signals_op(const struct run *run);
+struct store_op *transfer_op(struct run *run, const struct action *actions, size_t count);
+struct store_op *pin_op(struct run *run, const char *folder);
+struct store_op *log_op(const struct run *run, const char *lines);
 
 /* Looks. `field` is one of the `show` object, as compact JSON without the quotes of a string. */
 const char *field(const char *id, const char *name);
@@ -81,5 +94,10 @@ int runnable(void); /* at all addresses, and not apart */
     do {                                                                                           \
         const char *actual = field(id, name);                                                      \
         cr_assert_str_eq(actual, expected, "%s of %s is %s", name, id, actual);                    \
+    } while (0)
+#define assert_claims(owner, limit, expected)                                                      \
+    do {                                                                                           \
+        const char *actual = ids_of(claim_as(owner, limit));                                       \
+        cr_assert_str_eq(actual, expected, "claimed \"%s\"", actual);                              \
     } while (0)
 #define assert_status(id, expected) assert_field(id, "status", expected)

@@ -75,3 +75,13 @@ Test(doubt, a_client_is_told_that_the_store_is_unavailable_and_may_ask_again)
     must(start_op("a", ""));
     cr_assert_eq(runnable(), 1);
 }
+
+Test(doubt, a_repeated_claim_and_finish_count_against_the_caps_once)
+{
+    must(caps_op((struct store_caps){.max_instances = 2, .rate_count = 4, .rate_interval = DAY}));
+    start_many("a", 9, 0, 0);
+    must(owner_op("w", "job"));
+    struct run run = run_of(twice(claim_op("w", 1)), 0);
+    twice(finish_op(&run, ""));
+    assert_claims("w", 10, "a1 a2");
+}

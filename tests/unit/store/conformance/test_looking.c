@@ -57,6 +57,7 @@ Test(looking, show_describes_a_loaded_instance_in_full)
         "\"labels\":{\"team\":\"ops\"},\"parent\":null,\"address\":{\"activation\":\"spawn\","
         "\"site\":\"default\",\"application\":\".\",\"service\":\"v1\",\"kind\":\"worker\"},"
         "\"owner\":{\"id\":\"w\",\"machine\":\"alpha\",\"expires\":\"2027-01-15T08:00:30.000Z\"},"
+        "\"priority\":0,\"pinned_to\":null,\"held_by_cap\":null,"
         "\"fence\":1,\"attempts\":1,\"unread\":1,\"pending\":null,\"keys\":[],\"variables\":[],"
         "\"inbox\":[{\"name\":\"other\",\"sender\":\"tester\",\"size\":5,"
         "\"sent\":\"2027-01-15T08:00:01.000Z\"}]}",

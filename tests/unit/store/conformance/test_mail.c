@@ -20,16 +20,6 @@ static struct store_op *keyed_op(const char *dedupe, const char *or_start)
     return op;
 }
 
-static struct store_op *transfer_op(struct run *run, const struct action *actions, size_t count)
-{
-    struct store_op *op = save_op(run, INSTANCE_EXECUTING, RELEASE_NONE);
-    struct transfer *transfer = APPEND(op->save.changes.transfers, op->save.changes.transfer_count);
-    transfer->record = 7;
-    for (size_t i = 0; i < count; i++)
-        *APPEND(transfer->actions, transfer->action_count) = actions[i];
-    return op;
-}
-
 /* The one piece of mail that has come since the run last looked. */
 static const struct mail *new_mail(struct run *run)
 {

@@ -99,11 +99,69 @@ Test(scale, fifty_times_the_instances_cost_no_more_work)
     cr_assert_leq(many, few + few / 50, "%ld steps, against %ld", many, few);
 }
 
+/* All that a claim must not have to pass over: ones that have begun and wait, ones that are pinned
+ * elsewhere, timers of every priority, and new ones that a cap holds back. */
+static void crowd(struct store *elsewhere, const char *batch, int count)
+{
+    struct store *here = store;
+    store = elsewhere;
+    must(caps_op((struct store_caps){0}));
+    char *prefix = memory_format("%s-begun", batch);
+    start_many(prefix, count, 100, 0);
+    const struct store_op *claim = claim_as("far", count);
+    for (int i = 0; i < count; i++) {
+        struct run run = run_of(claim, (size_t)i);
+        if (i % 2)
+            submit(pin_op(&run, run.instance->id));
+        submit(wait_op(&run, NULL, i % 2 ? EPOCH : EPOCH + DAY));
+        struct store_op *start = start_op(NULL, "");
+        start->start.start.id = memory_format("%s-new%d", batch, i);
+        start->start.start.priority = i % 50;
+        start->start.start.not_before = i % 2 ? 0 : EPOCH + DAY + i;
+        submit(start);
+    }
+    free(prefix);
+    must(drop_op("far"));
+    store = here;
+    must(caps_op((struct store_caps){
+        .max_running = 5, .max_instances = 1, .rate_count = 100000, .rate_interval = DAY}));
+}
+
+static long cost_under_caps(void)
+{
+    steps = 0;
+    must(send_op("a", "go", ""));
+    cr_assert_eq(runnable(), 1);
+    const struct store_op *claim = claim_as("w", 10);
+    cr_assert_str_eq(ids_of(claim), "a");
+    struct run run = run_of(claim, 0);
+    must(log_op(&run, "a line\n"));
+    must(show_op("a"));
+    must(wait_op(&run, "go", NEVER));
+    must(move_op(NULL, "v1"));
+    return steps;
+}
+
+Test(scale, fifty_times_the_instances_that_caps_and_pins_hold_back_cost_no_more_work)
+{
+    struct store *elsewhere = open_as("beta");
+    struct run run = start_and_load("a", "w");
+    must(wait_op(&run, "go", NEVER));
+    crowd(elsewhere, "first", 220); /* past the number that detection counts up to */
+    cost_under_caps();
+    long few = cost_under_caps();
+    crowd(elsewhere, "second", 220 * 49);
+    cost_under_caps();
+    long many = cost_under_caps();
+    cr_assert_gt(few, 1000);
+    cr_assert_leq(many, few + few / 50, "%ld steps, against %ld", many, few);
+}
+
 static int check_line(void *context, int count, char **columns, char **names)
 {
     static const char *const small[] = {
-        "owners", "o",        "addresses", "a",         "probe",
-        "wanted", "CONSTANT", "7",         "(subquery", "SUBQUERY",
+        "owners", "o",      "addresses", "a", "probe",     "caps",
+        "pins",   "wanted", "CONSTANT",  "7", "(subquery", "SUBQUERY",
     };
     (void)names;
     const char *line = columns[count - 1];
