@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -11,12 +12,11 @@ from pathlib import Path
 
 import checker
 import unfenced
-from faults import FAULTS, LEASE, Tormentor
+from faults import ENVIRONMENTS, FAULTS, LEASE, Tormentor
 from harness import BUILD, PATIENCE, SOURCE, Daemon, Sandbox, processes
 from ledger import Ledger
 from load import Customer
 
-MACHINES = ("alpha", "beta")
 CUSTOMERS = 16
 
 
@@ -27,19 +27,19 @@ def set_up(box: Sandbox) -> None:
                 environment=["COOLING_OFF=100ms", "BANK_DELAY=0.03"],
                 idle_timeout="2s", unload_after="100ms", ping_timeout=f"{LEASE / 2}s",
                 rapid_fail={"count": 1000, "interval": "1s"})
-    for machine in MACHINES:
-        box.daemon(machine, lease=f"{LEASE}s", detection_period="50ms")
+    for machine, environment in ENVIRONMENTS.items():
+        box.configure(machine, lease=f"{LEASE}s", detection_period="50ms").up(env=environment)
 
 
 def torment(box: Sandbox, ledger: Ledger, seed: int, count: int) -> list[str]:
     """Returns what kept a fault or a customer from going on."""
     customers = [Customer(box, ledger, f"c{number}", seed) for number in range(CUSTOMERS)]
-    with futures.ThreadPoolExecutor(CUSTOMERS + len(MACHINES)) as threads:
+    tormentors = [Tormentor(daemon, ledger, seed) for daemon in box.daemons]
+    with futures.ThreadPoolExecutor(len(customers) + len(tormentors)) as threads:
         try:
             load = [threads.submit(customer.run) for customer in customers]
-            faults = [threads.submit(Tormentor(daemon, ledger, seed).run,
-                                     len(range(index, count, len(MACHINES))))
-                      for index, daemon in enumerate(box.daemons)]
+            faults = [threads.submit(tormentor.run, len(range(index, count, len(tormentors))))
+                      for index, tormentor in enumerate(tormentors)]
             while futures.wait(faults, timeout=30).not_done:
                 done = sum(entry[0] == "fault" for entry in ledger.entries())
                 print(f"{done} of {count} faults", file=sys.stderr)
@@ -49,6 +49,8 @@ def torment(box: Sandbox, ledger: Ledger, seed: int, count: int) -> list[str]:
         finally:
             for customer in customers:
                 customer.give_up.set()
+            for tormentor in tormentors:
+                tormentor.give_up.set()
     return [repr(task.exception()) for task in faults + load if task.exception()]
 
 
@@ -83,11 +85,12 @@ def report(entries: list[list[str]], seconds: float) -> None:
 
 
 def run(build: Path, seed: int, count: int, keep: bool) -> tuple[list[str], list[str]]:
-    """Returns the checker's violations, and other mishaps. With `keep`, either keeps the files."""
+    """Returns the checker's violations and other mishaps. With `keep`, any keeps the files."""
     box = Sandbox(build)
     ledger = Ledger(box.path / "ledger")
     began = time.monotonic()
-    sound = False
+    violations: list[str] = []
+    mishaps: list[str] = []
     try:
         set_up(box)
         mishaps = torment(box, ledger, seed, count) + box.check()
@@ -95,10 +98,9 @@ def run(build: Path, seed: int, count: int, keep: bool) -> tuple[list[str], list
         outcomes = {instance: outcome(daemon, instance) for instance in daemon.ids()}
         violations = checker.check(ledger.entries(), outcomes)
         daemon.stop()
-        sound = not violations and not mishaps
         report(ledger.entries(), time.monotonic() - began)
     finally:
-        box.close(keep=keep and not sound)
+        box.close(keep=keep and bool(violations or mishaps))
         if box.path.exists():
             print(f"The ledger, the store and the logs are in {box.path}", file=sys.stderr)
     for name, found in (("violations", violations), ("mishaps", mishaps)):
@@ -116,6 +118,7 @@ def main() -> int:
                              "only if the checker notices")
     arguments = parser.parse_args()
     processes.adopt_orphans()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(f"{'seed':<28}{arguments.seed:>7}", flush=True)
     if not arguments.without_fence:
         return int(any(run(BUILD, arguments.seed, arguments.faults, keep=True)))
@@ -127,4 +130,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -43,7 +43,8 @@ class Story:
 
 def read_stories(entries: list[list[str]]) -> dict[str, Story]:
     stories: dict[str, Story] = defaultdict(Story)
-    frozen = set()
+    frozen: set[str] = set()
+    frozen_at_start: dict[tuple[str, str], set[str]] = defaultdict(set)
     for kind, subject, *rest in entries:
         if kind == "frozen":
             frozen.add(subject)
@@ -57,11 +58,13 @@ def read_stories(entries: list[list[str]]) -> dict[str, Story]:
             stories[subject].results.append(rest)
         elif kind == "run":
             stories[subject].fences.append(int(rest[0]))
+            frozen_at_start[subject, "-".join(rest)] = set(frozen)
         elif kind in STEPS:
             stories[subject].effects.append(Effect(kind, int(rest[0]), rest[1], rest[2], rest[3:]))
         elif kind == "overlap":
             older = min(rest, key=lambda run: int(run.partition("-")[0]))
-            if older.partition("-")[2] not in frozen:
+            # A run looks for others at some moment between its two entries.
+            if older.partition("-")[2] not in frozen | frozen_at_start[subject, rest[0]]:
                 stories[subject].overlaps.append(" and ".join(rest))
     return stories
 

@@ -3,6 +3,7 @@
 import contextlib
 import random
 import signal
+import threading
 import time
 from typing import Callable, Iterator, Optional
 
@@ -11,11 +12,15 @@ from ledger import Ledger
 
 LEASE = 1.5  # seconds
 
+# One daemon tracks its workers with cgroups where it may, the other always with subreapers.
+ENVIRONMENTS = {"alpha": {}, "beta": {"ROUSE_NO_CGROUP": "1"}}
+
 
 class Tormentor:
     def __init__(self, daemon: Daemon, ledger: Ledger, seed: int):
         self.daemon, self.ledger = daemon, ledger
         self.random = random.Random(f"{seed} {daemon.machine}")
+        self.give_up = threading.Event()
 
     def run(self, count: int) -> None:
         """Each fault comes once in a round, in an order and with pauses that the seed decides."""
@@ -23,7 +28,8 @@ class Tormentor:
         for _ in range(count):
             deck = deck or self.random.sample(list(FAULTS), len(FAULTS))
             name = deck.pop()
-            time.sleep(self.random.uniform(0.1, 0.5))
+            if self.give_up.wait(self.random.uniform(0.1, 0.5)):
+                return
             fault, victim = FAULTS[name]
             fault(self, self.find(victim, self.random.random()))
             self.ledger.note("fault", self.daemon.machine, name)
@@ -36,6 +42,7 @@ class Tormentor:
                     return int(self.daemon.status()[f"{victim}_pid"])
                 if pids := [pid for pid in self.daemon.worker_pids() if alive(pid)]:
                     return pids[int(choice * len(pids))]
+            assert not self.give_up.is_set(), "given up"
             return None
 
         return until(look, f"{self.daemon.machine} to have a {victim}")
@@ -58,7 +65,7 @@ class Tormentor:
         assert pid == self.daemon.process.pid
         self.daemon.stop(signal.SIGKILL)
         time.sleep(self.random.choice([0, 0, 1.2 * LEASE]))
-        self.daemon.up()
+        self.daemon.up(env=ENVIRONMENTS[self.daemon.machine])
 
     def stop(self, pid: int) -> None:
         """For a moment, or for longer than the lease and ping_timeout."""

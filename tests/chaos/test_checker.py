@@ -28,6 +28,7 @@ def violations(more="", **changes):
     "",
     "notify a 3 kn n3 q2 p2",
     "frozen alpha\noverlap a 2-beta 1-alpha\nthawed alpha",
+    "frozen alpha\nrun a 3 beta\nthawed alpha\noverlap a 3-beta 1-alpha",
     "frozen alpha\noverlap a 9-alpha 10-beta\nthawed alpha",
 ])
 def test_what_is_allowed_passes(more):
