@@ -217,8 +217,12 @@ class Daemon:
 
     def until_health(self, wanted: str) -> list[str]:
         """Returns the problems."""
-        health: Any = until(lambda: now if (now := self.health())["status"] == wanted else None,
-                            f"health to be {wanted}")
+
+        def matching() -> Any:
+            health = self.health()
+            return health if health["status"] == wanted else None
+
+        health: Any = until(matching, f"health to be {wanted}")
         return list(health["problems"])
 
     def until_dormant(self) -> None:
