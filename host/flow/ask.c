@@ -74,6 +74,7 @@ static bool read_step(struct ask *ask, int64_t now, struct error *error)
         !read_duration(ask, "max_backoff", &policy->max_backoff, error) ||
         !read_duration(ask, "every", &policy->every, error) ||
         !read_duration(ask, "for", &policy->patience, error) ||
+        !field_flag(header, "notify", &policy->notify, error) ||
         !read_flag(ask, "once", ENTRY_ONCE, error))
         return false;
     if (policy->max_backoff < 0)

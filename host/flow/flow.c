@@ -86,6 +86,7 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
     struct flow *flow = memory_zeroed(sizeof(*flow));
     flow->id = memory_string(instance->id);
     flow->incarnation = memory_string(instance->incarnation);
+    flow->folder = memory_string(instance->folder);
     flow->input = blob_ref(instance->input);
     flow->options = *options;
     flow->crashed = instance->crashed;
@@ -120,6 +121,7 @@ void flow_free(struct flow *flow)
     free(flow->acceptances);
     free(flow->reason);
     free(flow->incarnation);
+    free(flow->folder);
     free(flow->id);
     free(flow);
 }
@@ -143,7 +145,8 @@ static void take_end(struct flow *flow, struct body *body, uint64_t caller, cons
     if (finishes != at_top)
         error_set(&error, ERROR_INVALID,
                   "the workflow ends with `finish`, and all else with `end`");
-    if (finishes != at_top || !read_end(request, &end, &error)) {
+    if (finishes != at_top || !read_end(request, &end, &error) ||
+        !field_flag(request->header, "own", &body->own_failure, &error)) {
         operate_refuse(flow, body, caller, op, NULL, &error);
         return;
     }
@@ -188,6 +191,8 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
 
     if (strcmp(op, "input") == 0) {
         decide_reply(flow, caller, json_object(), flow->input);
+    } else if (strcmp(op, "dir") == 0) {
+        transfer_pin(flow, caller);
     } else if (!opens && !ends && strcmp(op, "continue") != 0) {
         error_set(&error, ERROR_INVALID, "\"%s\" is not an operation of a workflow", op);
         refuse(flow, caller, &error);

@@ -14,6 +14,7 @@ TAILQ_HEAD(node_list, node);
 struct step_policy {
     int64_t retries, backoff, max_backoff;
     int64_t every, patience; /* NEVER when absent */
+    bool notify;             /* tell a running try of an interruption */
 };
 
 /* A write, start or send that an atomic scope holds back. */
@@ -95,6 +96,7 @@ struct body {
     char *earlier_failure;
 
     bool ending, ended;
+    bool own_failure; /* its status is not that of its last call, passed on */
     int64_t status;
     char *message;
 };
@@ -132,6 +134,7 @@ struct locks {
 
 struct flow {
     char *id, *incarnation;
+    char *folder; /* NULL until the instance is pinned */
     struct blob *input;
     struct flow_options options;
     bool crashed, cancelled, draining;

@@ -132,14 +132,14 @@ void operate_answer(struct flow *flow, struct node *node)
 {
     const struct entry *entry = &node->entry;
     struct body *body = node->parent->body;
-    if (entry->interruption)
-        decide_reply(flow, node->caller,
-                     interrupted(body, entry_kind_name(entry->kind), entry->name,
-                                 (enum interruption)entry->interruption),
-                     NULL);
-    else
-        decide_reply(flow, node->caller, outcome(body, node),
-                     answers_with_data(entry->kind) ? node->data : NULL);
+    json_t *header = entry->interruption
+                         ? interrupted(body, entry_kind_name(entry->kind), entry->name,
+                                       (enum interruption)entry->interruption)
+                         : outcome(body, node);
+    if (node->loaded && !node->live)
+        json_object_set_new(header, "replayed", json_true());
+    decide_reply(flow, node->caller, header,
+                 !entry->interruption && answers_with_data(entry->kind) ? node->data : NULL);
 
     if (entry->state == STATE_COMPLETED && node->undo)
         undo_register(node);

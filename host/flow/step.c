@@ -45,8 +45,9 @@ static void begin_try(struct flow *flow, struct node *node)
     }
 
     json_t *key = json_sprintf("%s-%016" PRIx64, flow->incarnation, fingerprint(&node->entry));
-    json_t *directive = json_pack("{ss sI so}", "do", "try", "attempt",
-                                  (json_int_t)node->entry.tries + 1, "key", key);
+    json_t *directive =
+        json_pack("{ss sI so sI}", "do", "try", "attempt", (json_int_t)node->entry.tries + 1, "key",
+                  key, "now", (json_int_t)flow->now);
     flow->tries_running++;
     body_begin(flow, node, node->caller, directive, NULL);
 }
@@ -74,6 +75,11 @@ void step_interrupt(struct flow *flow, struct node *node)
     /* It has a timer only between tries. */
     if (node->timer_slot)
         operate_land(flow, node);
+    else if (node->body && node->policy.notify)
+        decide_directive(
+            flow, node->caller,
+            json_pack("{ss sI}", "do", "interrupt", "handle", (json_int_t)node->body->handle),
+            NULL);
 }
 
 void step_expire(struct flow *flow, struct node *node)

@@ -115,6 +115,18 @@ void transfer_interrupt_call(struct flow *flow, struct node *node)
     operate_land(flow, node);
 }
 
+void transfer_pin(struct flow *flow, uint64_t caller)
+{
+    /* Not the id, which is the user's text and may be used again. */
+    if (!flow->folder) {
+        flow->folder = memory_string(flow->incarnation);
+        struct transfer *transfer = new_transfer(flow, 0);
+        *APPEND(transfer->actions, transfer->action_count) =
+            (struct action){.kind = ACTION_PIN, .name = memory_string(flow->folder)};
+    }
+    decide_reply(flow, caller, json_pack("{ss}", "folder", flow->folder), NULL);
+}
+
 static int by_number(const void *a, const void *b)
 {
     int64_t first = ((const struct deferred *)a)->node->number;

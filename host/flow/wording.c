@@ -139,7 +139,7 @@ char *wording_interruption(const char *operation, enum interruption interruption
 char *wording_blame(const struct body *body)
 {
     /* Code that ends with the status of its last call has passed that failure on. */
-    if (body->failure && body->failure_status == body->status)
+    if (body->failure && body->failure_status == body->status && !body->own_failure)
         return memory_string(body->failure);
 
     const char *earlier = body->failure ? body->failure : body->earlier_failure;

@@ -206,3 +206,49 @@ Test(steps, a_reason_gives_a_commands_exit_status_once)
     cr_assert_str_eq(standing()->reason, "the workflow failed with status 1; before that, "
                                          "step \"a\" failed with status 9: no funds");
 }
+
+static bool replayed(const struct asked *asked)
+{
+    cr_assert_str_neq(result_of(asked), "open");
+    return json_is_true(json_object_get(asked->reply.header, "replayed"));
+}
+
+Test(steps, only_an_outcome_from_an_earlier_run_is_marked_as_replayed)
+{
+    cr_assert_not(replayed(step(TOP, "a", "")));
+    failing_step(TOP, "b", 3);
+    ask(TOP, "'op':'sleep','duration':10");
+    drive.now += 10;
+    reload();
+    cr_assert(replayed(step(TOP, "a", "")));
+    cr_assert(replayed(failing_step(TOP, "b", 3)));
+    cr_assert_not(replayed(ask(TOP, "'op':'sleep','duration':10")));
+    cr_assert_not(replayed(step(TOP, "c", "")));
+}
+
+Test(steps, a_try_is_told_the_time)
+{
+    pass(5);
+    cr_assert_eq(number_in(&ask(TOP, "'op':'step','name':'a'")->directives[0], "now"), drive.now);
+}
+
+Test(steps, a_running_try_hears_of_an_interruption_once_and_only_if_it_asked)
+{
+    struct asked *told = ask(TOP, "'op':'step','name':'a','notify':true,'concurrent':true");
+    struct asked *plain = ask(TOP, "'op':'step','name':'b','concurrent':true");
+    cancel();
+    cancel();
+    cr_assert(told->directive_count == 2 && plain->directive_count == 1);
+    cr_assert_str_eq(text_in(&told->directives[1], "do"), "interrupt");
+    cr_assert_eq(handle_of(told, 1), handle_of(told, 0));
+    assert_result(told, "open");
+    end(handle_of(told, 0), 0, "");
+    assert_result(told, "interrupted");
+}
+
+Test(steps, a_failure_of_the_codes_own_keeps_its_message_under_the_same_status)
+{
+    failing_step(TOP, "a", 1);
+    ask(TOP, "'op':'finish','status':1,'message':'why','own':true");
+    assert_mentions(standing()->reason, "why; before that, step \"a\"");
+}

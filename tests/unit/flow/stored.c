@@ -29,6 +29,7 @@ struct instance stored_load(const struct stored *stored)
     struct instance copy = {
         .id = memory_string(kept->id),
         .incarnation = memory_string(kept->incarnation),
+        .folder = memory_string(kept->folder),
         .input = blob_ref(kept->input),
         .cancelled = kept->cancelled,
         .crashed = kept->crashed,

@@ -120,3 +120,30 @@ Test(transfers, continue_starts_over_with_the_input_that_it_is_given_or_keeps)
     ask(TOP, "'op':'continue','keep_input':true");
     cr_assert_str_eq(blob_data(standing()->input), "input");
 }
+
+Test(transfers, a_start_and_a_call_carry_their_priority)
+{
+    assert_result(ask(TOP, START ",'priority':1000001"), "invalid");
+    ask(TOP, START ",'priority':-3,'concurrent':true");
+    ask(TOP, CALL ",'priority':4,'concurrent':true");
+    cr_assert_eq(drive.transfers[0].actions[0].start.priority, -3);
+    cr_assert_eq(drive.transfers[1].actions[0].start.priority, 4);
+}
+
+Test(transfers, dir_pins_once_without_a_record_even_in_a_step)
+{
+    int64_t try = newest_handle(ask(TOP, "'op':'step','name':'a'"));
+    cr_assert_str_eq(text_in(&ask(try, "'op':'dir'")->reply, "folder"), "first");
+    cr_assert_str_eq(text_in(&ask(TOP, "'op':'dir'")->reply, "folder"), "first");
+    cr_assert(drive.transfer_count == 1 && drive.writes == 0);
+    cr_assert_eq(drive.transfers[0].actions[0].kind, ACTION_PIN);
+    cr_assert_str_eq(drive.transfers[0].actions[0].name, "first");
+}
+
+Test(transfers, dir_gives_the_folder_of_an_earlier_incarnation)
+{
+    drive.stored.instance.folder = strdup("earlier");
+    reload();
+    cr_assert_str_eq(text_in(&ask(TOP, "'op':'dir'")->reply, "folder"), "earlier");
+    cr_assert_eq(drive.transfer_count, 0);
+}
