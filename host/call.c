@@ -5,11 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct call *call_new(struct host *host, uid_t uid, const struct call_route *route, void *asker)
+struct call *call_new(struct host *host, struct caller *caller, const struct call_route *route,
+                      void *asker)
 {
     struct call *call = memory_zeroed(sizeof(*call));
     call->host = host;
-    call->uid = uid;
+    call->caller = access_ref(caller);
     call->route = route;
     call->asker = asker;
     return call;
@@ -27,6 +28,7 @@ void call_drop(struct call *call)
 {
     if (call->route)
         call->route->ended(call);
+    access_unref(call->caller);
     free(call);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/frame.h"
+#include "host/access.h"
 #include "host/state.h"
 
 #include <sys/queue.h>
@@ -19,7 +20,7 @@ struct call_route {
 
 struct call {
     struct host *host;
-    uid_t uid;
+    struct caller *caller;
 
     const struct call_route *route; /* NULL once the asker has gone */
     void *asker;
@@ -36,7 +37,8 @@ struct call {
 
 LIST_HEAD(call_list, call);
 
-struct call *call_new(struct host *host, uid_t uid, const struct call_route *route, void *asker);
+struct call *call_new(struct host *host, struct caller *caller, const struct call_route *route,
+                      void *asker);
 
 /* A reply that is not the last. Takes `header`. */
 void call_more(struct call *call, json_t *header, struct blob *payload);

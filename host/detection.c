@@ -63,10 +63,14 @@ int detection_activations(struct detection *detection, const struct detection_wo
 {
     int wanted = howmany(detection_unplaced(detection, workers), workers->concurrency) +
                  MAX(0, detection->apart - detection->loading_apart);
-    int count = MAX(0, MIN(wanted - workers->starting, workers->most - workers->live));
+    int room = workers->most - workers->live;
+    int count = MAX(0, MIN(wanted - workers->starting, room));
+    int upkeep =
+        MAX(workers->least - workers->live, MIN(workers->outgoing - workers->starting, room));
+    upkeep = MAX(0, upkeep);
     bool queried = detection->queried;
     detection->queried = false;
-    *raise = count > 0 && !queried && !detection->activatable_raised;
+    *raise = count > upkeep && !queried && !detection->activatable_raised;
     detection->activatable_raised |= *raise;
-    return queried ? count : 0;
+    return queried ? MAX(count, upkeep) : upkeep;
 }

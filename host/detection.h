@@ -22,8 +22,9 @@ struct detection {
 struct detection_workers {
     int live; /* starting ones included */
     int starting;
-    int freeing; /* slots that are being vacated */
-    int most, concurrency;
+    int outgoing; /* not live, and waiting to be replaced */
+    int freeing;  /* slots that are being vacated */
+    int least, most, concurrency;
 };
 
 /* A local commit or a timer made an instance runnable. */

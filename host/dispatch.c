@@ -1,6 +1,7 @@
 #include "host/dispatch.h"
 
 #include "host/lease.h"
+#include "host/recycle.h"
 #include "host/run.h"
 #include "host/storage.h"
 #include "host/survey.h"
@@ -9,6 +10,7 @@
 #include "host/worker.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static void on_claimed(struct store_op *op, void *context)
 {
@@ -50,7 +52,8 @@ static void load(struct worker *worker, int slots, bool apart)
 
 static bool takes_runs(const struct worker *worker)
 {
-    return worker->state == WORKER_READY && !worker->alone;
+    return worker->state == WORKER_READY && worker->term != WORKER_LEAVING && !worker->alone &&
+           recycle_runs_left(worker) > 0;
 }
 
 static int load_of(const struct worker *worker)
@@ -69,11 +72,14 @@ static struct worker *least_loaded(const struct pool *pool)
 
 static struct detection_workers count_workers(const struct pool *pool)
 {
-    struct detection_workers count = {.most = pool->service->max_workers,
+    struct detection_workers count = {.least = pool_minimum(pool),
+                                      .most = pool->service->max_workers,
                                       .concurrency = pool->service->concurrency};
     const struct worker *worker;
     TAILQ_FOREACH (worker, &pool->workers, in_pool) {
-        count.live += worker->state != WORKER_RETIRING && worker->state != WORKER_GONE;
+        count.live += worker->state != WORKER_RETIRING && worker->state != WORKER_GONE &&
+                      worker->term == WORKER_SERVING;
+        count.outgoing += worker->state == WORKER_READY && worker->term == WORKER_OUTGOING;
         /* One that cannot load until the lease is renewed is as good as still starting. */
         count.starting += worker->state == WORKER_STARTING ||
                           (worker->state == WORKER_READY && !lease_holds(pool->host));
@@ -100,13 +106,25 @@ static struct worker *load_apart(struct pool *pool)
     return worker;
 }
 
+/* Workers on their way out are past max_workers, but their runs still count. */
+static int free_slots(const struct worker *worker)
+{
+    const struct config_service *service = worker->pool->service;
+    int64_t in_pool = (int64_t)service->max_workers * service->concurrency;
+    const struct worker *other;
+    TAILQ_FOREACH (other, &worker->pool->workers, in_pool)
+        in_pool += (worker_by_hand(other) ? service->concurrency : 0) - load_of(other);
+    int slots = MIN(service->concurrency - load_of(worker), recycle_runs_left(worker));
+    return (int)MIN(slots, in_pool);
+}
+
 /* The oldest workers are filled first, so that the newest idle out when there is less to do. */
 static void load_together(struct pool *pool, const struct worker *spared)
 {
     struct worker *worker;
     TAILQ_FOREACH (worker, &pool->workers, in_pool)
         if (takes_runs(worker) && worker != spared)
-            load(worker, pool->service->concurrency - load_of(worker), false);
+            load(worker, free_slots(worker), false);
 
     struct detection_workers count = count_workers(pool);
     int unplaced = detection_unplaced(&pool->detection, &count);
@@ -127,9 +145,8 @@ static void activate(struct pool *pool)
 
 void dispatch(struct pool *pool)
 {
-    if (!pool->service)
-        return;
-    if (!pool->host->stopping) {
+    recycle_review(pool);
+    if (pool->resolves && !pool->host->stopping && !pool->host->draining) {
         if (lease_holds(pool->host))
             load_together(pool, load_apart(pool));
         if (!timer_pending(pool->rest) && !storage_trouble(pool->host))

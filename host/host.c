@@ -1,18 +1,26 @@
 #include "host/host.h"
 
 #include "common/log.h"
+#include "common/memory.h"
 #include "host/channel.h"
+#include "host/crowding.h"
+#include "host/drain.h"
 #include "host/http.h"
 #include "host/lease.h"
 #include "host/link.h"
+#include "host/logbook.h"
 #include "host/peer.h"
 #include "host/pool.h"
+#include "host/quota.h"
 #include "host/recovery.h"
+#include "host/reload.h"
 #include "host/run.h"
 #include "host/service.h"
+#include "host/skip.h"
 #include "host/status.h"
 #include "host/storage.h"
 #include "host/survey.h"
+#include "host/sweep.h"
 #include "host/waiter.h"
 #include "host/worker.h"
 
@@ -31,19 +39,24 @@ static struct event_base *new_loop(void)
     return base;
 }
 
+/* Opened in this order and closed in the reverse, before the sockets are served and after. */
+static const struct {
+    void (*open)(struct host *host);
+    void (*close)(struct host *host);
+} parts[] = {
+    {quota_open, quota_close},     {services_open, services_close}, {pools_open, pools_close},
+    {workers_open, workers_close}, {crowding_open, crowding_close}, {runs_open, runs_close},
+    {logbook_open, logbook_close}, {waiters_open, waiters_close},   {status_open, status_close},
+    {reload_open, reload_close},   {drain_open, drain_close},       {sweep_open, sweep_close},
+    {lease_open, lease_close},     {recovery_open, recovery_close}, {survey_open, survey_close},
+};
+
 static void open_parts(struct host *host, const struct host_setup *setup)
 {
     channels_open(host);
     link_open(host, setup->link);
-    services_open(host);
-    pools_open(host);
-    workers_open(host);
-    runs_open(host);
-    waiters_open(host);
-    status_open(host);
-    lease_open(host);
-    recovery_open(host);
-    survey_open(host);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        parts[i].open(host);
     peers_open(host, setup->socket);
     http_open(host, setup->status_socket);
 }
@@ -53,15 +66,8 @@ static void close_parts(struct host *host)
     http_close(host);
     channels_close(host);
     peers_close(host);
-    survey_close(host);
-    recovery_close(host);
-    lease_close(host);
-    status_close(host);
-    waiters_close(host);
-    runs_close(host);
-    workers_close(host);
-    pools_close(host);
-    services_close(host);
+    for (size_t i = COUNT_OF(parts); i-- > 0;)
+        parts[i].close(host);
     storage_close(host);
 }
 
@@ -70,8 +76,9 @@ static void settle(struct host *host)
     do {
         while (runs_settle(host) || pools_settle(host))
             continue;
+        drain_review(host);
         storage_flush(host);
-    } while (channels_flush(host));
+    } while (channels_flush(host) || (host->skip_time && skip_ahead(host)));
 }
 
 static void serve(struct host *host)
@@ -97,7 +104,10 @@ int host_main(const struct host_setup *setup)
     log_open("host");
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    struct host host = {.config = setup->config, .activator = setup->activator};
+    struct host host = {.config = config_ref(setup->config),
+                        .activator = setup->activator,
+                        .skip_time = setup->skip_time,
+                        .replay_always = setup->replay_always};
     host.base = new_loop();
     if (!host.base) {
         log_error("cannot make an event loop");
@@ -115,5 +125,6 @@ int host_main(const struct host_setup *setup)
         log_error("%s", error.message);
     }
     event_base_free(host.base);
+    config_free(host.config);
     return opened ? EXIT_SUCCESS : HOST_EXIT_REFUSED;
 }

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/access.h"
+#include "host/quota.h"
 #include "host/request.h"
 
 #include <event2/buffer.h>
@@ -108,9 +109,10 @@ static json_t *translate(const char *path)
 
 static void on_request(struct evhttp_request *request, void *context)
 {
-    int fd = bufferevent_getfd(
-        evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)));
-    struct call *call = call_new(context, access_credentials(fd).uid, &call_route, request);
+    struct caller *caller = access_identify(bufferevent_getfd(
+        evhttp_connection_get_bufferevent(evhttp_request_get_connection(request))));
+    struct call *call = call_new(context, caller, &call_route, request);
+    access_unref(caller);
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
     struct frame frame = {.header = translate(path ? path : "")};
     if (frame.header)
@@ -118,6 +120,48 @@ static void on_request(struct evhttp_request *request, void *context)
     else
         call_refuse(call, ERROR_NOT_FOUND, "no such route; try /health or /status");
     frame_clear(&frame);
+}
+
+struct visitor {
+    struct host *host;
+    struct bufferevent *stream;
+    struct caller *caller;
+};
+
+static void on_visitor_gone(struct evhttp_connection *connection, void *context)
+{
+    (void)connection;
+    struct visitor *visitor = context;
+    quota_give_back(visitor->host, visitor->caller);
+    access_unref(visitor->caller);
+    free(visitor);
+}
+
+static void admit(evutil_socket_t none, short what, void *context)
+{
+    (void)none, (void)what;
+    struct visitor *visitor = context;
+    void *connection;
+    bufferevent_getcb(visitor->stream, NULL, NULL, NULL, &connection);
+    visitor->caller = access_identify(bufferevent_getfd(visitor->stream));
+    if (quota_take(visitor->host, visitor->caller)) {
+        evhttp_connection_set_closecb(connection, on_visitor_gone, visitor);
+        return;
+    }
+    evhttp_connection_free(connection);
+    access_unref(visitor->caller);
+    free(visitor);
+}
+
+/* libevent 2.1 has no hook for a new connection but this, which comes before the stream has its
+ * socket. So it is admitted a moment later, still before anything is read from it. */
+static struct bufferevent *new_stream(struct event_base *base, void *context)
+{
+    struct visitor *visitor = memory_zeroed(sizeof(*visitor));
+    visitor->host = context;
+    visitor->stream = bufferevent_socket_new(base, -1, 0);
+    event_base_once(base, -1, EV_TIMEOUT, admit, visitor, NULL);
+    return visitor->stream;
 }
 
 static void resume_accepting(evutil_socket_t fd, short what, void *listener)
@@ -142,6 +186,7 @@ void http_open(struct host *host, int listener)
     evhttp_set_max_headers_size(server, LONGEST_HEADERS);
     evhttp_set_max_body_size(server, 0);
     evhttp_set_allowed_methods(server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+    evhttp_set_bevcb(server, new_stream, host);
     evhttp_set_gencb(server, on_request, host);
     evutil_make_socket_nonblocking(listener);
     struct evconnlistener *accepting = evconnlistener_new(

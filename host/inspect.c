@@ -22,6 +22,7 @@ static void ask(struct call *call, struct store_op *op, bool good,
                 void (*done)(struct store_op *op, void *context))
 {
     if (good) {
+        op->permitted = access_permitted(call->host->config, call->caller);
         storage_submit(call->host, op, done, call);
         return;
     }
@@ -200,4 +201,22 @@ void inspect_variable(struct call *call, const struct frame *request)
         copy_name(request->header, "instance", &op->get.id, &op->error) &&
             copy_name(request->header, "name", &op->get.name, &op->error),
         on_variable);
+}
+
+static void on_logs(struct store_op *op, void *context)
+{
+    const struct store_logs *logs = &op->logs;
+    if (!failed(op, context))
+        call_reply_document(context, json_pack("{s:O,s:I,s:s}", "lines", logs->lines, "next",
+                                               (json_int_t)logs->next, "status",
+                                               instance_status_name(logs->status)));
+}
+
+void inspect_logs(struct call *call, const struct frame *request)
+{
+    struct store_op *op = store_op_new(STORE_LOGS);
+    ask(call, op,
+        copy_name(request->header, "instance", &op->logs.id, &op->error) &&
+            field_integer(request->header, "after", 0, INT64_MAX, &op->logs.after, &op->error),
+        on_logs);
 }

@@ -18,16 +18,6 @@ struct intake {
     bool wait;
 };
 
-static bool give_address(const struct host *host, struct start *start, struct error *error)
-{
-    const struct config_service *service = service_find(host, start->address.type, error);
-    if (!service)
-        return false;
-    address_clear(&start->address);
-    start->address = address_copy(&service->address);
-    return true;
-}
-
 static json_t *started_reply(const struct host *host, const struct store_start *start)
 {
     json_t *reply = json_pack("{s:s,s:b}", "instance", start->start.id, "created", start->created);
@@ -69,7 +59,7 @@ void intake_start(struct call *call, const struct frame *request)
     id_random(id);
     if (!field_flag(request->header, "wait", &wait, &op->error) ||
         !start_from_request(start, request->header, request->payload, id, now, &op->error) ||
-        !give_address(host, start, &op->error)) {
+        !service_address_start(host, call->caller, start, &op->error)) {
         call_fail(call, &op->error);
         store_op_free(op);
         return;
@@ -102,12 +92,13 @@ void intake_send(struct call *call, const struct frame *request)
     char id[ID_SIZE];
     id_random(id);
     if (!send_from_request(send, request->header, request->payload, id, &op->error) ||
-        (send->or_start && !give_address(call->host, send->or_start, &op->error))) {
+        !service_address_send(call->host, call->caller, send, &op->error)) {
         call_fail(call, &op->error);
         store_op_free(op);
         return;
     }
     free(send->sender);
-    send->sender = access_user_name(call->uid);
+    send->sender = memory_string(access_name(call->caller));
+    op->permitted = access_permitted(call->host->config, call->caller);
     storage_submit(call->host, op, on_sent, call);
 }

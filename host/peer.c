@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "host/access.h"
 #include "host/channel.h"
+#include "host/quota.h"
 #include "host/request.h"
 #include "host/timer.h"
 #include "host/worker.h"
@@ -22,22 +23,18 @@
 #define MOST_QUEUED_BYTES ((size_t)32 << 20)
 #define REQUEST_WEIGHT ((size_t)16 << 10)
 
-/* Connections of users who may only ask for health, so that they cannot use up the descriptors. */
-#define MOST_STRANGERS 64
-
 struct peers {
     struct host *host;
     struct evconnlistener *listener;
     struct timer *resume;
-    int strangers;
     bool short_of_descriptors;
 };
 
 struct peer {
     struct host *host;
     struct channel *channel;
-    struct ucred credentials;
-    bool stranger, greeted;
+    struct caller *caller;
+    bool greeted;
     struct worker *worker;
     struct call_list calls;
     size_t queued;
@@ -108,7 +105,7 @@ static void on_frame(void *context, const struct frame *frame)
     }
     peer->greeted = true;
 
-    struct call *call = call_new(peer->host, peer->credentials.uid, &route, peer);
+    struct call *call = call_new(peer->host, peer->caller, &route, peer);
     call->has_id = json_is_integer(id);
     call->id = json_integer_value(id);
     call->weight = REQUEST_WEIGHT + blob_size(frame->payload);
@@ -131,7 +128,8 @@ static void on_closed(void *context)
         worker_disconnected(peer->worker);
     while (!LIST_EMPTY(&peer->calls))
         call_abandon(LIST_FIRST(&peer->calls));
-    peer->host->peers->strangers -= peer->stranger;
+    quota_give_back(peer->host, peer->caller);
+    access_unref(peer->caller);
     free(peer);
 }
 
@@ -143,19 +141,17 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
 {
     (void)listener, (void)address, (void)length;
     struct peers *peers = context;
-    struct ucred credentials = access_credentials(fd);
-    bool stranger = !access_trusts(credentials.uid);
+    struct caller *caller = access_identify(fd);
     peers->short_of_descriptors = false;
-    if (stranger && peers->strangers >= MOST_STRANGERS) {
+    if (!quota_take(peers->host, caller)) {
+        access_unref(caller);
         close(fd);
         return;
     }
     struct peer *peer = memory_zeroed(sizeof(*peer));
     peer->host = peers->host;
-    peer->credentials = credentials;
-    peer->stranger = stranger;
+    peer->caller = caller;
     peer->channel = channel_new(peers->host, fd, PATIENCE_MS, &handlers, peer);
-    peers->strangers += stranger;
 }
 
 static void on_accept_error(struct evconnlistener *listener, void *context)
@@ -195,11 +191,6 @@ void peers_close(struct host *host)
 struct peer *peer_of(const struct call *call)
 {
     return call->route == &route ? call->asker : NULL;
-}
-
-pid_t peer_pid(const struct peer *peer)
-{
-    return peer->credentials.pid;
 }
 
 struct channel *peer_channel(const struct peer *peer)

@@ -14,7 +14,6 @@ void peers_close(struct host *host);
 /* The connection that `call` came by, or NULL if it has gone or was not to rouse.sock. */
 struct peer *peer_of(const struct call *call);
 
-pid_t peer_pid(const struct peer *peer);
 struct channel *peer_channel(const struct peer *peer);
 
 /* The worker that registered on this connection. It is told when the connection closes. */

@@ -7,6 +7,7 @@
 #include "host/dispatch.h"
 #include "host/storage.h"
 #include "host/timer.h"
+#include "host/worker.h"
 
 #include <stdlib.h>
 
@@ -61,6 +62,51 @@ void pool_set_problem(struct pool *pool, const char *problem)
     pool->problem = memory_string(problem);
 }
 
+bool pool_reconfigure(struct pool *pool)
+{
+    struct error error;
+    const struct config_service *service =
+        config_resolve(pool->host->config, &pool->address, &error);
+    if (!service && (pool->resolves || !pool->problem))
+        log_warning("%s: instances wait at an address that cannot run here: %s", pool->address.type,
+                    error.message);
+    pool->resolves = service != NULL;
+    pool_set_problem(pool, service ? NULL : error.message);
+    pool_mark(pool);
+    if (!service)
+        return false;
+    bool same = pool->service && config_same_process(pool->service, service);
+    if (pool->config)
+        config_free(pool->config);
+    pool->config = config_ref(pool->host->config);
+    pool->service = service;
+    return same;
+}
+
+int pool_minimum(const struct pool *pool)
+{
+    const struct config_service *service = pool->resolves ? pool->service : NULL;
+    return service && service->min_workers > 0 && address_equal(&pool->address, &service->address)
+               ? service->min_workers
+               : 0;
+}
+
+int pool_spare_workers(const struct pool *pool)
+{
+    int serving = 0;
+    const struct worker *worker;
+    TAILQ_FOREACH (worker, &pool->workers, in_pool)
+        serving += worker->state == WORKER_READY && worker->term == WORKER_SERVING;
+    return serving - pool_minimum(pool);
+}
+
+void pools_keep_minimum(struct host *host)
+{
+    for (size_t i = 0; i < host->config->service_count; i++)
+        if (host->config->services[i].min_workers > 0)
+            pool_at(host, &host->config->services[i].address);
+}
+
 static struct pool *create(struct host *host, const struct address *address, char *key)
 {
     struct pool *pool = memory_zeroed(sizeof(*pool));
@@ -71,13 +117,7 @@ static struct pool *create(struct host *host, const struct address *address, cha
     pool->due = timer_new(host, on_due, pool);
     pool->rest = timer_new(host, on_rested, pool);
     TAILQ_INIT(&pool->workers);
-    struct error error;
-    pool->service = config_resolve(host->config, address, &error);
-    if (!pool->service) {
-        pool_set_problem(pool, error.message);
-        log_warning("%s: instances wait at an address that cannot run here: %s", address->type,
-                    error.message);
-    }
+    pool_reconfigure(pool);
     map_put(&host->pools->by_key, key, pool);
     TAILQ_INSERT_TAIL(&host->pools->all, pool, in_all);
     return pool;
@@ -90,6 +130,8 @@ static void destroy(void *context)
     timer_free(pool->due);
     timer_free(pool->rest);
     address_clear(&pool->address);
+    if (pool->config)
+        config_free(pool->config);
     free(pool->problem);
     free(pool->key);
     free(pool);
@@ -119,7 +161,7 @@ static bool is_empty(const struct pool *pool)
 {
     const struct detection *known = &pool->detection;
     return TAILQ_EMPTY(&pool->workers) && pool->next_due == NEVER && !known->runnable &&
-           !known->apart && !known->expected;
+           !known->apart && !known->expected && pool_minimum(pool) == 0;
 }
 
 bool pools_settle(struct host *host)
@@ -184,6 +226,7 @@ void pools_open(struct host *host)
     host->pools = memory_zeroed(sizeof(*host->pools));
     TAILQ_INIT(&host->pools->all);
     TAILQ_INIT(&host->pools->marked);
+    pools_keep_minimum(host);
 }
 
 void pools_close(struct host *host)

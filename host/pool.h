@@ -12,8 +12,10 @@ struct pool {
     struct host *host;
     struct address address;
     char *key;
-    const struct config_service *service; /* NULL if the address does not resolve here */
-    char *problem; /* why it does not, or why its last worker did not start */
+    bool resolves;
+    struct config *config;                /* holds `service` */
+    const struct config_service *service; /* the last that the address resolved to, or NULL */
+    char *problem; /* why it does not resolve, or why its last worker did not start */
     struct detection detection;
     TAILQ_HEAD(, worker) workers; /* oldest first */
     int64_t next_due;
@@ -30,6 +32,19 @@ void pools_close(struct host *host);
 /* NULL if there is none; and the same, made if need be, and marked. */
 struct pool *pool_find(const struct host *host, const struct address *address);
 struct pool *pool_at(struct host *host, const struct address *address);
+
+/* Takes on the host's config. False if its workers were started under settings that have changed.
+ */
+bool pool_reconfigure(struct pool *pool);
+
+/* Makes the pools of the services that have min_workers. */
+void pools_keep_minimum(struct host *host);
+
+/* min_workers, if this is its service's configured address. */
+int pool_minimum(const struct pool *pool);
+
+/* How many of its serving workers it has beyond that. */
+int pool_spare_workers(const struct pool *pool);
 
 /* For iteration, with TAILQ_NEXT(pool, in_all). */
 struct pool *pools_first(const struct host *host);

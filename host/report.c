@@ -20,16 +20,17 @@ static json_t *describe_service(const struct host *host, const struct report_fac
     static const char *const states[] = {
         [SERVICE_OK] = "dormant", [SERVICE_BACKOFF] = "backoff", [SERVICE_FAILED] = "failed"};
     const struct service_record *record = service_record(host, type);
-    return json_pack("{s:s,s:s,s:o,s:I,s:I,s:I,s:[]}", "type", type, "state",
+    return json_pack("{s:s,s:s,s:o,s:I,s:I,s:I,s:o,s:[]}", "type", type, "state",
                      states[record->trouble], "reason", text_json(record->reason), "runnable",
                      count_of(facts, type, "runnable"), "suspended",
                      count_of(facts, type, "suspended"), "activations",
-                     (json_int_t)record->activations, "workers");
+                     (json_int_t)record->activations, "notes",
+                     record->notes ? json_copy(record->notes) : json_array(), "workers");
 }
 
 static void add_worker(json_t *service, const struct worker *worker)
 {
-    if (worker->state == WORKER_GONE)
+    if (!service || worker->state == WORKER_GONE)
         return;
     const char *state = json_string_value(json_object_get(service, "state"));
     bool starting = worker->state == WORKER_STARTING;
@@ -47,7 +48,7 @@ static void add_pool(json_t *service, json_t *unresolved, const struct pool *poo
     const struct worker *worker;
     TAILQ_FOREACH (worker, &pool->workers, in_pool)
         add_worker(service, worker);
-    if (!pool->service)
+    if (!pool->resolves)
         json_array_append_new(unresolved,
                               json_pack("{s:o,s:o}", "address", address_json(&pool->address),
                                         "reason", text_json(pool->problem)));
@@ -55,23 +56,27 @@ static void add_pool(json_t *service, json_t *unresolved, const struct pool *poo
         json_object_set_new(service, "reason", text_json(pool->problem));
 }
 
-json_t *report_status(const struct host *host, const struct report_facts *facts)
+json_t *report_status(const struct host *host, const struct report_facts *facts,
+                      const struct caller *caller)
 {
     const struct config *config = host->config;
     json_t *services = json_array(), *by_type = json_object(), *unresolved = json_array();
     for (size_t i = 0; i < config->service_count; i++) {
         const char *type = config->services[i].address.type;
+        if (!access_may_use(config, caller, type))
+            continue;
         json_t *service = describe_service(host, facts, type);
         json_object_set(by_type, type, service);
         json_array_append_new(services, service);
     }
     for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
-        add_pool(json_object_get(by_type, pool->address.type), unresolved, pool);
+        if (access_may_use(config, caller, pool->address.type))
+            add_pool(json_object_get(by_type, pool->address.type), unresolved, pool);
     json_decref(by_type);
-    return json_pack("{s:s,s:s,s:i,s:i,s:o,s:o,s:o,s:o}", "machine", config->machine, "version",
+    return json_pack("{s:s,s:s,s:i,s:i,s:o,s:o,s:b,s:o,s:o}", "machine", config->machine, "version",
                      ROUSE_RELEASE, "activator_pid", host->activator, "host_pid", getpid(), "store",
                      text_json(config->store), "store_trouble", text_json(facts->trouble),
-                     "services", services, "unresolved", unresolved);
+                     "draining", host->draining, "services", services, "unresolved", unresolved);
 }
 
 /* Takes `what`. */
@@ -98,19 +103,20 @@ static void add_service_problems(json_t *problems, const struct host *host,
                     NULL);
 }
 
-json_t *report_health(const struct host *host, const struct report_facts *facts,
-                      const struct config_service *only, bool trusted)
+json_t *report_health(const struct host *host, const struct report_facts *facts, const char *only,
+                      const struct caller *caller)
 {
     const struct config *config = host->config;
     json_t *problems = json_array();
     if (facts->trouble)
         add_problem(problems, memory_string("the store cannot commit"),
-                    trusted ? facts->trouble : NULL);
-    for (size_t i = 0; i < config->service_count; i++)
-        if (!only || only == &config->services[i])
-            add_service_problems(problems, host, facts, config->services[i].address.type, trusted);
-    bool down = facts->trouble ||
-                (only && service_record(host, only->address.type)->trouble == SERVICE_FAILED);
+                    access_is_admin(config, caller) ? facts->trouble : NULL);
+    for (size_t i = 0; i < config->service_count; i++) {
+        const char *type = config->services[i].address.type;
+        if (!only || strcmp(only, type) == 0)
+            add_service_problems(problems, host, facts, type, access_may_use(config, caller, type));
+    }
+    bool down = facts->trouble || (only && service_record(host, only)->trouble == SERVICE_FAILED);
     const char *unless_down = json_array_size(problems) > 0 ? "degraded" : "ok";
     return json_pack("{s:s,s:o}", "status", down ? "down" : unless_down, "problems", problems);
 }

@@ -1,6 +1,7 @@
 /* Writes the `status` and `health` objects. */
 #pragma once
 
+#include "host/access.h"
 #include "host/state.h"
 
 struct report_facts {
@@ -8,9 +9,11 @@ struct report_facts {
     const char *trouble;  /* why the store cannot commit, or NULL */
 };
 
-json_t *report_status(const struct host *host, const struct report_facts *facts);
+/* Only of the types that the caller may use. */
+json_t *report_status(const struct host *host, const struct report_facts *facts,
+                      const struct caller *caller);
 
-/* Of one service, or with NULL of them all. Causes, which may name files, are only for those who
- * are `trusted`. */
-json_t *report_health(const struct host *host, const struct report_facts *facts,
-                      const struct config_service *only, bool trusted);
+/* Of one type, or with NULL of them all. Causes, which may name files, are only for those who may
+ * use what they concern. */
+json_t *report_health(const struct host *host, const struct report_facts *facts, const char *only,
+                      const struct caller *caller);

@@ -15,6 +15,7 @@
 struct runs {
     struct map by_token, by_row;
     TAILQ_HEAD(, run) marked;
+    size_t count;
 };
 
 struct row_key {
@@ -48,6 +49,7 @@ void run_unref(struct run *run)
 {
     if (--run->references > 0)
         return;
+    run->host->runs->count--;
     worker_unref(run->worker);
     timer_free(run->timer);
     standing_clear(&run->standing);
@@ -216,6 +218,8 @@ static struct run *create(struct worker *worker, const struct store_loaded *load
     run->timer = timer_new(run->host, on_timer, run);
     TAILQ_INSERT_TAIL(&worker->runs, run, in_worker);
     worker->running++;
+    worker->runs_begun++;
+    run->host->runs->count++;
     return run;
 }
 
@@ -230,14 +234,15 @@ static void suspend_unreadable(struct run *run, const struct error *error)
     run_ended(run);
 }
 
-static void hand_over(struct run *run, struct blob *input)
+static void hand_over(struct run *run, struct blob *input, bool replaying)
 {
     struct worker *worker = run->worker;
     map_put(&run->host->runs->by_token, run->token, run);
     map_put(&run->host->runs->by_row, row_key(run->row).text, run);
     worker_push(worker, "run",
-                json_pack("{s:s,s:s,s:s,s:I}", "token", run->token, "instance", run->id, "type",
-                          worker->pool->address.type, "fence", (json_int_t)run->fence),
+                json_pack("{s:s,s:s,s:s,s:I,s:o*}", "token", run->token, "instance", run->id,
+                          "type", worker->pool->address.type, "fence", (json_int_t)run->fence,
+                          "replaying", replaying ? json_true() : NULL),
                 worker->wants_input ? input : NULL);
     run_mark(run);
 }
@@ -248,21 +253,27 @@ void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
     if (worker->state == WORKER_GONE)
         return;
     struct run *run = create(worker, loaded, apart);
-    if (worker->state != WORKER_READY || run->host->stopping) {
+    if (worker->state != WORKER_READY || run->host->stopping || run->host->draining) {
         run->release = RELEASE_BLAMELESS;
         run_ended(run);
         return;
     }
     struct blob *input = blob_ref(loaded->instance.input);
+    bool replaying = loaded->instance.record_count > 0;
     struct flow_options options = {.suspend_on_error = worker->pool->service->suspend_on_error,
                                    .seed = id_random_number()};
     struct error error;
     run->flow = flow_load(&loaded->instance, &options, storage_now(run->host), &error);
     if (run->flow)
-        hand_over(run, input);
+        hand_over(run, input, replaying);
     else
         suspend_unreadable(run, &error);
     blob_unref(input);
+}
+
+size_t runs_count(const struct host *host)
+{
+    return host->runs->count;
 }
 
 void runs_open(struct host *host)

@@ -34,6 +34,7 @@ struct run {
     int64_t saved_timer;
     bool standing_stale; /* the store may have changed the status by itself */
     bool awaits_messages;
+    bool progressed; /* it has recorded something */
 
     int64_t signal; /* the last that the flow has been given */
     bool fetching, fetch_again;
@@ -56,6 +57,9 @@ struct run {
 
 void runs_open(struct host *host);
 void runs_close(struct host *host);
+
+/* Those whose release has yet to commit count too. */
+size_t runs_count(const struct host *host);
 
 /* Takes the instance out of `loaded`. */
 void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart);

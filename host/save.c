@@ -78,30 +78,27 @@ static void on_saved(struct store_op *op, void *context)
     run_unref(run);
 }
 
-/* The flow rules know only the type of what they start. */
-static void address_start(struct host *host, struct start *start, struct transfer *transfer)
+/* The flow rules know only the type of what they start, and nothing of permissions. */
+static bool address_action(const struct host *host, const struct caller *caller,
+                           struct action *action, struct error *error)
 {
-    struct error error;
-    const struct config_service *service = service_find(host, start->address.type, &error);
-    if (service) {
-        address_clear(&start->address);
-        start->address = address_copy(&service->address);
-    } else if (!transfer->refusal) {
-        transfer->refusal = memory_zeroed(sizeof(*transfer->refusal));
-        *transfer->refusal = error;
-    }
+    if (action->kind == ACTION_START || action->kind == ACTION_CALL)
+        return service_address_start(host, caller, &action->start, error);
+    return action->kind != ACTION_SEND || service_address_send(host, caller, &action->send, error);
 }
 
-static void address_transfer(const struct run *run, struct transfer *transfer)
+static void address_transfers(const struct run *run, struct store_op *op)
 {
-    for (size_t i = 0; i < transfer->action_count; i++) {
-        struct action *action = &transfer->actions[i];
-        if (action->kind == ACTION_START || action->kind == ACTION_CALL)
-            address_start(run->host, &action->start, transfer);
-        if (action->kind == ACTION_SEND && action->send.or_start)
-            address_start(run->host, action->send.or_start, transfer);
-        if (action->kind == ACTION_SEND && !action->send.sender)
-            action->send.sender = memory_string(run->id);
+    struct caller caller = access_of_workers(run->worker->pool->service);
+    op->permitted = access_permitted(run->host->config, &caller);
+    for (size_t i = 0; i < op->save.changes.transfer_count; i++) {
+        struct transfer *transfer = &op->save.changes.transfers[i];
+        struct error error;
+        for (size_t j = 0; j < transfer->action_count && !transfer->refusal; j++)
+            if (!address_action(run->host, &caller, &transfer->actions[j], &error)) {
+                transfer->refusal = memory_zeroed(sizeof(error));
+                *transfer->refusal = error;
+            }
     }
 }
 
@@ -127,13 +124,14 @@ static struct save *submit(struct run *run, struct store_op *op)
     request->signal = run->signal;
     request->address =
         address_copy(request->standing.starts_over ? &pool->service->address : &pool->address);
-    for (size_t i = 0; i < request->changes.transfer_count; i++)
-        address_transfer(run, &request->changes.transfers[i]);
+    if (request->changes.transfer_count > 0)
+        address_transfers(run, op);
     log_outcome(run, request);
 
     struct save *save = run->newest_save = memory_zeroed(sizeof(*save));
     save->run = run_ref(run);
     save->progress = request->changes.record_count > 0;
+    run->progressed |= save->progress;
     storage_submit(run->host, op, on_saved, save);
     return save;
 }

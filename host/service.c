@@ -31,6 +31,27 @@ const struct config_service *service_find(const struct host *host, const char *t
     return NULL;
 }
 
+bool service_address_start(const struct host *host, const struct caller *caller,
+                           struct start *start, struct error *error)
+{
+    if (!access_check_use(host->config, caller, start->address.type, error))
+        return false;
+    const struct config_service *service = service_find(host, start->address.type, error);
+    if (!service)
+        return false;
+    address_clear(&start->address);
+    start->address = address_copy(&service->address);
+    return true;
+}
+
+bool service_address_send(const struct host *host, const struct caller *caller, struct send *send,
+                          struct error *error)
+{
+    if (send->or_start)
+        return service_address_start(host, caller, send->or_start, error);
+    return !send->type || access_check_use(host->config, caller, send->type, error);
+}
+
 const struct service_record *service_record(const struct host *host, const char *type)
 {
     static const struct service_record untouched;
@@ -58,6 +79,28 @@ void service_set_state(struct host *host, const char *type, const char *state, c
     record->reason = record->trouble == SERVICE_OK ? NULL : memory_string(reason);
 }
 
+void service_note(struct host *host, const char *type, const char *text)
+{
+    struct service_record *record = touch(host, type);
+    for (size_t i = 0; i < json_array_size(record->notes); i++)
+        if (strcmp(json_string_value(json_array_get(record->notes, i)), text) == 0)
+            return;
+    record->notes = record->notes ? record->notes : json_array();
+    json_array_append_new(record->notes, text_json(text));
+}
+
+static void forget_notes(const char *type, void *entry, void *context)
+{
+    (void)type, (void)context;
+    struct service_record *record = entry;
+    json_array_clear(record->notes);
+}
+
+void services_forget_notes(struct host *host)
+{
+    map_each(&host->services->by_type, forget_notes, NULL);
+}
+
 void service_count_activation(struct host *host, const char *type)
 {
     touch(host, type)->activations++;
@@ -66,6 +109,7 @@ void service_count_activation(struct host *host, const char *type)
 static void release(void *context)
 {
     struct service_record *record = context;
+    json_decref(record->notes);
     free(record->reason);
     free(record);
 }

@@ -2,6 +2,8 @@
  * type that has never been activated costs nothing here. */
 #pragma once
 
+#include "common/instance.h"
+#include "host/access.h"
 #include "host/state.h"
 
 enum service_trouble {
@@ -14,6 +16,7 @@ struct service_record {
     enum service_trouble trouble;
     char *reason;
     int64_t activations;
+    json_t *notes; /* an array of what the activator could not apply, or NULL */
 };
 
 void services_open(struct host *host);
@@ -23,9 +26,17 @@ void services_close(struct host *host);
 const struct config_service *service_find(const struct host *host, const char *type,
                                           struct error *error);
 
+/* Give a new instance its type's configured address, if the caller may use that type. */
+bool service_address_start(const struct host *host, const struct caller *caller,
+                           struct start *start, struct error *error);
+bool service_address_send(const struct host *host, const struct caller *caller, struct send *send,
+                          struct error *error);
+
 /* Never NULL. */
 const struct service_record *service_record(const struct host *host, const char *type);
 
 /* `state` is as the activator names it. */
 void service_set_state(struct host *host, const char *type, const char *state, const char *reason);
+void service_note(struct host *host, const char *type, const char *text);
+void services_forget_notes(struct host *host);
 void service_count_activation(struct host *host, const char *type);

@@ -11,10 +11,11 @@
 #include <sys/types.h>
 
 struct host {
-    const struct config *config;
+    struct config *config; /* replaced by a reload: keep no pointer into it without a reference */
     pid_t activator;
     struct event_base *base;
-    bool stopping;
+    bool skip_time, replay_always;
+    bool draining, stopping; /* either way, no run begins and those under way are unloaded */
     bool done;
 
     struct channels *channels;
@@ -31,4 +32,10 @@ struct host {
     struct waiters *waiters;
     struct services *services;
     struct status *status;
+    struct quota *quota;
+    struct reload *reload;
+    struct drain *drain;
+    struct crowding *crowding;
+    struct logbook *logbook;
+    struct sweep *sweep;
 };

@@ -17,7 +17,7 @@
 #define PROBE_PERIOD_MS 1000
 
 struct status {
-    struct call_list statuses, healths; /* a health's `holder` is its service, if it names one */
+    struct call_list statuses, healths; /* a health's `holder` is the type that it names, if any */
     bool counting;
     int64_t next_probe;
     struct timer *patience;
@@ -29,12 +29,13 @@ static void answer_all(struct host *host, const struct report_facts *facts)
     timer_set(status->patience, NEVER);
     for (struct call *call; (call = LIST_FIRST(&status->statuses));) {
         LIST_REMOVE(call, in_holder);
-        call_reply_document(call, report_status(host, facts));
+        call_reply_document(call, report_status(host, facts, call->caller));
     }
     for (struct call *call; (call = LIST_FIRST(&status->healths));) {
         LIST_REMOVE(call, in_holder);
-        call_reply_document(call,
-                            report_health(host, facts, call->holder, access_trusts(call->uid)));
+        char *type = call->holder;
+        call_reply_document(call, report_health(host, facts, type, call->caller));
+        free(type);
     }
 }
 
@@ -89,12 +90,12 @@ void status_health(struct call *call, const struct frame *request)
     const struct config_service *service =
         good && type ? service_find(call->host, type, &error) : NULL;
     if (!good || (type && !service)) {
-        if (good && !access_trusts(call->uid))
+        if (good && !access_is_admin(call->host->config, call->caller))
             error_set(&error, ERROR_NOT_FOUND, "no service type '%s'", type);
         call_fail(call, &error);
         return;
     }
-    call->holder = (void *)service;
+    call->holder = memory_string(type);
     probe(call->host);
     enlist(&call->host->status->healths, call);
 }

@@ -24,7 +24,7 @@ static void control(struct call *call, const struct frame *request, enum store_c
     struct store_op *op = store_op_new(STORE_CONTROL);
     op->control.command = command;
     op->control.id = memory_string(id);
-    op->control.sender = access_user_name(call->uid);
+    op->control.sender = memory_string(access_name(call->caller));
     if (command == COMMAND_RESOLVE_DONE)
         op->control.data = blob_ref(request->payload);
     storage_submit(call->host, op, on_controlled, call);

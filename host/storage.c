@@ -5,8 +5,10 @@
 #include "common/memory.h"
 #include "host/mailbox.h"
 #include "host/pool.h"
+#include "host/skip.h"
 #include "host/store/store.h"
 #include "host/survey.h"
+#include "host/sweep.h"
 #include "host/timer.h"
 #include "host/waiter.h"
 
@@ -72,6 +74,8 @@ static void finish(struct host *host, struct store_op *op)
         pools_notice(host, &op->notices[i]);
         mailbox_notice(host, &op->notices[i]);
         waiters_notice(host, &op->notices[i]);
+        if (op->notices[i].folder)
+            sweep_now(host);
     }
     if (op->done)
         op->done(op, op->context);
@@ -96,8 +100,10 @@ static void on_finished(evutil_socket_t fd, short what, void *context)
 bool storage_open(struct host *host, struct error *error)
 {
     const struct config *config = host->config;
-    struct store_options options = {
-        .location = config->store, .machine = config->machine, .lease = config->lease};
+    struct store_options options = {.location = config->store,
+                                    .machine = config->machine,
+                                    .lease = config->lease,
+                                    .wall_clock = host->skip_time ? skip_clock : NULL};
     struct store *store = store_open(&options, error);
     if (!store)
         return false;

@@ -3,15 +3,18 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "host/link.h"
 #include "host/mailbox.h"
 #include "host/pool.h"
+#include "host/recycle.h"
 #include "host/run.h"
 #include "host/storage.h"
+#include "host/sweep.h"
 #include "host/timer.h"
 #include "host/waiter.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
+#include <string.h>
 
 /* Enough to size the default pool in one step; a larger one grows in several. */
 #define COUNT_UP_TO 256
@@ -19,6 +22,7 @@
 
 struct survey {
     struct timer *poll, *expiry;
+    char *summary; /* the last that the activator was given */
     bool registered, detecting, reclaiming;
 };
 
@@ -32,6 +36,8 @@ static void on_detected(struct store_op *op, void *context)
         return;
     for (size_t i = 0; i < detect->held_count; i++)
         mailbox_polled(host, &detect->held[i]);
+    if (detect->folders)
+        sweep_now(host);
     timer_set(host->survey->expiry,
               detect->next_expiry > 0 ? detect->next_expiry : RECLAIM_RETRY_MS);
 }
@@ -73,16 +79,39 @@ static void on_registered(struct store_op *op, void *context)
 {
     struct host *host = context;
     host->survey->registered = op->error.code == ERROR_NONE;
+    if (host->survey->registered)
+        survey_now(host);
     if (op->error.code == ERROR_ACTIVATION)
         log_error("%s", op->error.message);
 }
 
 static void register_host(struct host *host)
 {
+    const struct config *config = host->config;
     struct store_op *op = store_op_new(STORE_REGISTER_HOST);
-    op->register_host.type = memory_string("*");
-    op->register_host.activations = json_pack("[s]", "spawn");
+    struct store_register_host *request = &op->register_host;
+    request->type = memory_string("*");
+    request->activations = json_pack("[s,s]", "spawn", "fork");
+    for (size_t i = 0; i < config->service_count; i++) {
+        const struct config_service *service = &config->services[i];
+        *APPEND(request->caps, request->caps_count) =
+            (struct store_caps){.type = memory_string(service->address.type),
+                                .max_running = service->max_running,
+                                .max_instances = service->max_instances,
+                                .rate_count = service->rate.count,
+                                .rate_interval = service->rate.interval};
+    }
     storage_submit(host, op, on_registered, host);
+}
+
+static void summarize(struct host *host)
+{
+    char *summary = memory_format("%zu workers, %zu instances loaded%s", workers_count(host),
+                                  runs_count(host), host->draining ? ", draining" : "");
+    if (!host->survey->summary || strcmp(summary, host->survey->summary) != 0)
+        link_send(host, "summary", json_pack("{s:s}", "text", summary));
+    free(host->survey->summary);
+    host->survey->summary = summary;
 }
 
 static void on_poll(void *context)
@@ -96,8 +125,16 @@ static void on_poll(void *context)
     reclaim(host);
     survey_now(host);
     waiters_review(host);
+    recycle_weigh(host);
+    summarize(host);
     /* Their timers were set by the monotonic clock, and the wall clock may have been stepped. */
     runs_review(host);
+}
+
+void survey_reconfigure(struct host *host)
+{
+    register_host(host);
+    timer_set(host->survey->poll, host->config->detection_period);
 }
 
 void survey_open(struct host *host)
@@ -112,5 +149,6 @@ void survey_close(struct host *host)
 {
     timer_free(host->survey->poll);
     timer_free(host->survey->expiry);
+    free(host->survey->summary);
     free(host->survey);
 }

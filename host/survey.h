@@ -12,3 +12,6 @@ void survey_close(struct host *host);
 
 /* Query-activatable: looks now, unless a look is under way. */
 void survey_now(struct host *host);
+
+/* After a reload. */
+void survey_reconfigure(struct host *host);

@@ -70,7 +70,11 @@ static int64_t review_draining(struct run *run)
 
 static bool must_leave(const struct run *run)
 {
-    return run->host->stopping || run->suspend_asked;
+    const struct worker *worker = run->worker;
+    /* Were a run moved on before it had got anywhere, it might never get anywhere. */
+    bool displaced =
+        worker->term == WORKER_LEAVING && (run->progressed || run->saved_status == INSTANCE_IDLE);
+    return run->host->stopping || run->host->draining || run->suspend_asked || displaced;
 }
 
 static int64_t review_idle(struct run *run, int64_t to_timer)
@@ -93,7 +97,7 @@ static int64_t review_executing(struct run *run)
         run->idle_since = NEVER;
         run->saved_at = clock_monotonic();
     }
-    return must_leave(run) ? review_draining(run) : review_ownership(run);
+    return run->draining || must_leave(run) ? review_draining(run) : review_ownership(run);
 }
 
 static int64_t review_live(struct run *run)
@@ -104,7 +108,9 @@ static int64_t review_live(struct run *run)
     save_decisions(run);
     if (run->state != RUN_LIVE)
         return NEVER;
-    if (flow_over(run->flow)) {
+    bool to_replay = run->host->replay_always && run->progressed && !run->finish &&
+                     run->saved_status == INSTANCE_EXECUTING && !flow_step_running(run->flow);
+    if (flow_over(run->flow) || to_replay) {
         run_stop(run, RELEASE_UNLOAD, NULL);
         return NEVER;
     }

@@ -1,6 +1,7 @@
 #include "host/token.h"
 
 #include "common/field.h"
+#include "host/logbook.h"
 #include "host/peer.h"
 #include "host/run.h"
 #include "host/storage.h"
@@ -10,7 +11,11 @@
 static struct run *find_run(const struct call *call, const struct frame *request)
 {
     const char *token = json_string_value(json_object_get(request->header, "token"));
-    return token ? run_by_token(call->host, token) : NULL;
+    struct run *run = token ? run_by_token(call->host, token) : NULL;
+    /* A reload may have given the type another user since this worker started. */
+    bool entitled = run && (call->caller->uid == run->worker->uid ||
+                            access_is_admin(call->host->config, call->caller));
+    return entitled ? run : NULL;
 }
 
 static bool is_op(const struct frame *request, const char *op)
@@ -33,6 +38,10 @@ static bool reports_own_killing(const struct run *run, const struct frame *reque
 void token_operation(struct call *call, const struct frame *request)
 {
     struct run *run = find_run(call, request);
+    if (run && is_op(request, "log")) {
+        logbook_write(run, call, request);
+        return;
+    }
     if (!run || run->state != RUN_LIVE || reports_own_killing(run, request)) {
         call_refuse(call, ERROR_OWNERSHIP_LOST, "this run no longer holds its instance");
         return;

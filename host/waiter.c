@@ -68,8 +68,13 @@ static bool ends_waits(enum instance_status status)
 static void answer(struct waiter *waiter, const struct store_op *op)
 {
     const struct store_show *show = &op->show;
+    struct error denial;
     if (op->error.code == ERROR_NOT_FOUND)
         call_fail(dismiss(waiter), &op->error);
+    else if (op->error.code == ERROR_NONE &&
+             !access_check_use(waiter->watch->host->config, waiter->call->caller, show->type,
+                               &denial))
+        call_fail(dismiss(waiter), &denial);
     else if (op->error.code == ERROR_NONE && ends_waits(show->status))
         call_reply(dismiss(waiter),
                    json_pack("{s:s,s:o}", "status", instance_status_name(show->status), "reason",
@@ -168,6 +173,11 @@ void waiter_request(struct call *call, const struct frame *request)
         waiter_add(call, id, timeout, false);
     else
         call_fail(call, &error);
+}
+
+bool waiters_any(const struct host *host)
+{
+    return host->waiters->watches.count > 0;
 }
 
 void waiters_notice(struct host *host, const struct store_notice *notice)

@@ -15,5 +15,6 @@ void waiter_request(struct call *call, const struct frame *request);
 /* `just_created` spares a look at the store, when the instance's start has only now committed. */
 void waiter_add(struct call *call, const char *id, int64_t timeout, bool just_created);
 
+bool waiters_any(const struct host *host);
 void waiters_notice(struct host *host, const struct store_notice *notice);
 void waiters_review(struct host *host);

@@ -2,12 +2,12 @@
 
 #include "common/clock.h"
 #include "common/duration.h"
-#include "common/field.h"
 #include "common/log.h"
 #include "common/map.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/channel.h"
+#include "host/crowding.h"
 #include "host/lease.h"
 #include "host/link.h"
 #include "host/peer.h"
@@ -24,10 +24,9 @@
 struct workers {
     struct map by_secret;
     size_t count;
-    bool room_wanted;
 };
 
-static bool by_hand(const struct worker *worker)
+bool worker_by_hand(const struct worker *worker)
 {
     return worker->secret[0] == '\0';
 }
@@ -35,7 +34,7 @@ static bool by_hand(const struct worker *worker)
 /* Takes `fields`, which may be NULL. */
 static void tell_activator(const struct worker *worker, const char *op, json_t *fields)
 {
-    if (by_hand(worker)) {
+    if (worker_by_hand(worker)) {
         json_decref(fields);
         return;
     }
@@ -59,6 +58,7 @@ static void enter(struct worker *worker, enum worker_state state)
     worker->state = state;
     timer_set(worker->idle, NEVER);
     timer_set(worker->ping, NEVER);
+    timer_set(worker->age, NEVER);
     pool_mark(worker->pool);
 }
 
@@ -86,6 +86,7 @@ void worker_unref(struct worker *worker)
     pool_mark(worker->pool);
     timer_free(worker->idle);
     timer_free(worker->ping);
+    timer_free(worker->age);
     free(worker->cause);
     free(worker);
 }
@@ -102,6 +103,9 @@ void worker_exited(struct worker *worker, const char *reason, bool blameless)
     } else if (worker->state != WORKER_RETIRING) {
         log_warning("%s: lost worker %d with %d running: %s", pool->address.type, worker->pid,
                     worker->running, reason);
+        /* No instance's back-off paces one that is kept up by min_workers. */
+        if (worker->running == 0 && pool_minimum(pool) > 0)
+            pool_rest(pool);
     }
     enter(worker, WORKER_GONE);
     disconnect(worker);
@@ -126,7 +130,7 @@ void worker_kill(struct worker *worker, const char *cause, enum worker_blame bla
     worker->cause = memory_string(cause);
     worker->blame = blame;
     lose(worker);
-    if (by_hand(worker))
+    if (worker_by_hand(worker))
         channel_finish(peer_channel(worker->peer));
 }
 
@@ -141,7 +145,7 @@ void worker_fault(struct worker *worker, const char *reason)
 void worker_disconnected(struct worker *worker)
 {
     worker->peer = NULL;
-    if (by_hand(worker))
+    if (worker_by_hand(worker))
         worker_exited(worker, "it closed its connection", false);
     else if (worker->state == WORKER_READY)
         lose(worker);
@@ -159,39 +163,62 @@ static void retire(struct worker *worker)
     worker_push(worker, "retire", NULL, NULL);
     tell_activator(worker, "retire", NULL);
     lease_drop_owner(worker, "it retired", true);
-    if (by_hand(worker))
+    if (worker_by_hand(worker))
         channel_finish(peer_channel(worker->peer));
 }
 
-void worker_review(struct worker *worker)
+void worker_see_out(struct worker *worker)
+{
+    if (worker->term == WORKER_LEAVING)
+        return;
+    worker->term = WORKER_LEAVING;
+    pool_mark(worker->pool);
+    struct run *run;
+    TAILQ_FOREACH (run, &worker->runs, in_worker)
+        run_mark(run);
+}
+
+/* Whether it may go just because it has nothing to do. */
+static bool is_spare(const struct worker *worker)
+{
+    const struct pool *pool = worker->pool;
+    /* A new worker must get its turn at the work for which it was started. */
+    bool awaited = !lease_holds(pool->host) && detection_has_runnable(&pool->detection, false);
+    return !worker_by_hand(worker) && !awaited &&
+           pool_spare_workers(pool) >= (worker->term == WORKER_SERVING);
+}
+
+static void review_empty(struct worker *worker)
 {
     struct host *host = worker->pool->host;
-    if (worker->state == WORKER_STARTING && host->stopping)
-        retire(worker);
-    if (worker->state != WORKER_READY || worker->reserved > 0)
-        return;
-    if (host->workers->room_wanted && !by_hand(worker))
-        tenure_evict(worker, worker->running);
-    if (worker->running > 0 || worker->finishing > 0)
-        return;
-
-    /* A new worker must get its turn at the work for which it was started. */
-    bool awaited = !lease_holds(host) && detection_has_runnable(&worker->pool->detection, false);
     int64_t until = clock_after(worker->idle_since, worker->pool->service->idle_timeout);
     int64_t left = timer_delay(until, clock_monotonic());
-    if (host->stopping) {
+    if (host->stopping || worker->term == WORKER_LEAVING) {
         retire(worker);
-    } else if (by_hand(worker) || awaited) {
+    } else if (!is_spare(worker)) {
         return;
-    } else if (left <= 0 || host->workers->room_wanted) {
-        host->workers->room_wanted = false;
+    } else if (left <= 0 || crowding_wants_room(host)) {
+        crowding_room_made(host);
         retire(worker);
     } else {
         timer_set(worker->idle, left);
     }
 }
 
-static void on_idle(void *context)
+void worker_review(struct worker *worker)
+{
+    struct host *host = worker->pool->host;
+    if (worker->state == WORKER_STARTING && (host->stopping || !worker->pool->resolves))
+        retire(worker);
+    if (worker->state != WORKER_READY || worker->reserved > 0)
+        return;
+    if (crowding_wants_room(host) && is_spare(worker))
+        tenure_evict(worker, worker->running);
+    if (worker->running == 0 && worker->finishing == 0)
+        review_empty(worker);
+}
+
+static void on_time(void *context)
 {
     struct worker *worker = context;
     pool_mark(worker->pool);
@@ -224,14 +251,15 @@ void worker_pong(struct call *call, const struct frame *request)
     call_reply(call, NULL, NULL);
 }
 
-static struct worker *create(struct pool *pool)
+struct worker *worker_new(struct pool *pool)
 {
     struct worker *worker = memory_zeroed(sizeof(*worker));
     worker->pool = pool;
     worker->references = 1;
     worker->pinged_at = NEVER;
-    worker->idle = timer_new(pool->host, on_idle, worker);
+    worker->idle = timer_new(pool->host, on_time, worker);
     worker->ping = timer_new(pool->host, on_ping, worker);
+    worker->age = timer_new(pool->host, on_time, worker);
     TAILQ_INIT(&worker->runs);
     TAILQ_INSERT_TAIL(&pool->workers, worker, in_pool);
     pool->host->workers->count++;
@@ -240,7 +268,7 @@ static struct worker *create(struct pool *pool)
 
 void worker_activate(struct pool *pool)
 {
-    struct worker *worker = create(pool);
+    struct worker *worker = worker_new(pool);
     id_random(worker->secret);
     map_put(&pool->host->workers->by_secret, worker->secret, worker);
     tell_activator(worker, "activate", json_pack("{s:o}", "address", address_json(&pool->address)));
@@ -252,83 +280,25 @@ void worker_started(struct worker *worker, pid_t pid)
     service_count_activation(worker->pool->host, worker->pool->address.type);
 }
 
-static struct worker *find_activated(struct host *host, const char *secret, const char *type,
-                                     struct error *error)
-{
-    struct worker *worker = worker_by_secret(host, secret);
-    if (!worker || worker->peer ||
-        (worker->state != WORKER_STARTING && worker->state != WORKER_RETIRING)) {
-        error_set(error, ERROR_DENIED,
-                  "no worker is expected with this ROUSE_WORKER; unset it to start one by hand");
-        return NULL;
-    }
-    if (strcmp(type, worker->pool->address.type) != 0) {
-        error_set(error, ERROR_DENIED, "this worker was started for type '%s', not '%s'",
-                  worker->pool->address.type, type);
-        return NULL;
-    }
-    return worker;
-}
-
-static struct worker *admit_by_hand(struct host *host, const json_t *header, const char *type,
-                                    struct error *error)
-{
-    const struct config_service *service = service_find(host, type, error);
-    if (!service)
-        return NULL;
-    const char *application = service->address.application, *program = service->address.service;
-    if (!field_text(header, "application", &application, error) ||
-        !field_text(header, "service", &program, error))
-        return NULL;
-    struct address address = service->address;
-    address.application = (char *)application;
-    address.service = (char *)program;
-    return config_resolve(host->config, &address, error) ? create(pool_at(host, &address)) : NULL;
-}
-
-static void welcome(struct worker *worker, struct call *call)
+void worker_connected(struct worker *worker, struct peer *peer, const struct caller *caller)
 {
     struct pool *pool = worker->pool;
-    worker->peer = peer_of(call);
-    peer_set_worker(worker->peer, worker);
-    if (worker->state == WORKER_STARTING) {
-        if (by_hand(worker))
-            worker->pid = peer_pid(worker->peer);
-        enter(worker, WORKER_READY);
-        worker->idle_since = clock_monotonic();
-        if (pool->service->ping_timeout != NEVER)
-            timer_set(worker->ping, pool->service->ping_timeout / PINGS_PER_TIMEOUT + 1);
-        pool_set_problem(pool, NULL);
-        tell_activator(worker, "ready", NULL);
-        lease_add_owner(worker, peer_pid(worker->peer));
-    }
-    call_reply(call,
-               json_pack("{s:s,s:s,s:i}", "owner", worker->owner, "machine",
-                         pool->host->config->machine, "concurrency", pool->service->concurrency),
-               NULL);
-    if (worker->state == WORKER_RETIRING)
-        worker_push(worker, "retire", NULL, NULL);
-}
-
-void worker_register(struct call *call, const struct frame *request)
-{
-    const char *type = NULL, *secret = NULL;
-    bool wants_input = true;
-    struct worker *worker = NULL;
-    struct error error;
-    if (peer_worker(peer_of(call)))
-        error_set(&error, ERROR_CONFLICT, "a worker is already registered on this connection");
-    else if (field_required_name(request->header, "type", &type, &error) &&
-             field_text(request->header, "worker", &secret, &error) &&
-             field_flag(request->header, "input", &wants_input, &error))
-        worker = secret ? find_activated(call->host, secret, type, &error)
-                        : admit_by_hand(call->host, request->header, type, &error);
-    if (!worker) {
-        call_fail(call, &error);
+    worker->peer = peer;
+    peer_set_worker(peer, worker);
+    if (worker->state != WORKER_STARTING)
         return;
-    }
-    worker->wants_input = wants_input;
-    welcome(worker, call);
+    if (worker_by_hand(worker))
+        worker->pid = caller->pid;
+    worker->uid = caller->uid;
+    enter(worker, WORKER_READY);
+    worker->ready_at = worker->idle_since = clock_monotonic();
+    worker->newcomer = true;
+    if (pool->service->ping_timeout != NEVER)
+        timer_set(worker->ping, pool->service->ping_timeout / PINGS_PER_TIMEOUT + 1);
+    if (pool->resolves)
+        pool_set_problem(pool, NULL);
+    tell_activator(worker, "ready", NULL);
+    lease_add_owner(worker, caller->pid);
 }
 
 struct worker *worker_by_secret(const struct host *host, const char *secret)
@@ -344,12 +314,6 @@ void workers_each(struct host *host, void (*visit)(struct worker *worker, void *
             next = TAILQ_NEXT(worker, in_pool);
             visit(worker, context);
         }
-}
-
-void workers_make_room(struct host *host)
-{
-    host->workers->room_wanted = true;
-    pools_review(host);
 }
 
 size_t workers_count(const struct host *host)

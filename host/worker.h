@@ -13,6 +13,13 @@ enum worker_state {
     WORKER_GONE,
 };
 
+/* Where a worker is in being replaced. */
+enum worker_term {
+    WORKER_SERVING,
+    WORKER_OUTGOING, /* it serves until a new one is ready */
+    WORKER_LEAVING,  /* it is given nothing more, and retires once it is empty */
+};
+
 enum worker_blame {
     WORKER_CRASHED,   /* its executing instances spend an attempt */
     WORKER_BLAMELESS, /* they do not */
@@ -21,10 +28,13 @@ enum worker_blame {
 struct worker {
     struct pool *pool;
     enum worker_state state;
+    enum worker_term term;
+    bool newcomer;        /* ready, and has not yet been asked to relieve another */
     char secret[ID_SIZE]; /* empty for one started by hand */
     char owner[ID_SIZE];  /* empty unless registered as an owner */
     bool owner_stored;
     pid_t pid;
+    uid_t uid;
     struct peer *peer;
     bool wants_input;
 
@@ -35,8 +45,9 @@ struct worker {
     int reserved;           /* slots for which a claim is under way */
     bool alone;             /* it has an instance that is retried apart */
 
-    int64_t idle_since, pinged_at;
-    struct timer *idle, *ping;
+    int64_t runs_begun;
+    int64_t ready_at, idle_since, pinged_at;
+    struct timer *idle, *ping, *age;
     char *cause; /* why the host killed it */
     enum worker_blame blame;
     int references;
@@ -53,14 +64,17 @@ size_t workers_count(const struct host *host);
 void workers_each(struct host *host, void (*visit)(struct worker *worker, void *context),
                   void *context);
 
-/* The machine is at max_workers: retires a worker that has nothing to do, now or as soon as
- * there is one. */
-void workers_make_room(struct host *host);
-
 struct worker *worker_ref(struct worker *worker);
 void worker_unref(struct worker *worker);
 
+bool worker_by_hand(const struct worker *worker);
+
+/* One that is started by hand, and one that the activator is asked for. */
+struct worker *worker_new(struct pool *pool);
 void worker_activate(struct pool *pool);
+
+/* Has it drain and retire. */
+void worker_see_out(struct worker *worker);
 
 /* Retires it if it has been idle for long enough or the host is stopping. */
 void worker_review(struct worker *worker);
@@ -74,11 +88,10 @@ void worker_push(struct worker *worker, const char *push, json_t *fields, struct
 /* Whether it is dying or about to be killed, even if the loop has not seen that yet. */
 bool worker_doomed(const struct worker *worker);
 
-/* Requests. */
-void worker_register(struct call *call, const struct frame *request);
 void worker_pong(struct call *call, const struct frame *request);
 
 /* News from its connection and from the activator. */
+void worker_connected(struct worker *worker, struct peer *peer, const struct caller *caller);
 void worker_disconnected(struct worker *worker);
 struct worker *worker_by_secret(const struct host *host, const char *secret);
 void worker_started(struct worker *worker, pid_t pid);
