@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(Rouse VERSION 1.0.0 DESCRIPTION "Activation service for durable workflows" LANGUAGES C)
 
 option(ROUSE_TESTS "Build the tests (needs Criterion and pytest)" OFF)
+option(ROUSE_MAN "Make the man pages and bash completion (needs Python and lowdown)" OFF)
 option(ROUSE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(ROUSE_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -23,6 +24,10 @@ endif()
 foreach(part common config host/flow host/store host activator workers/c workers/script cli examples)
     add_subdirectory(${part})
 endforeach()
+add_subdirectory(systemd)
+if(ROUSE_MAN)
+    add_subdirectory(man)
+endif()
 
 if(ROUSE_TESTS)
     file(GLOB suites CONFIGURE_DEPENDS tests/*/CMakeLists.txt tests/unit/*/CMakeLists.txt)

@@ -1,0 +1,28 @@
+"""Installing, upgrading and removing the packages."""
+
+
+def test_the_man_pages_and_the_completion_are_found(vm):
+    assert len(vm.run("man -w rouse roused roused.conf").splitlines()) == 3
+    assert vm.run("""
+        bash -c '. /usr/share/bash-completion/bash_completion; __load_completion rouse; complete -p rouse'
+    """) == "complete -F _rouse rouse"
+
+
+def test_an_instance_outlives_an_upgrade(vm):
+    vm.service("upgrade", "rouse receive go")
+    vm.run("rouse start upgrade --id upgrade")
+    before = vm.unit("MainPID")
+    vm.run("dpkg -i /root/rouse_*.deb")
+    assert vm.unit("ActiveState") == "active" and vm.unit("MainPID") != before
+    vm.run("rouse send upgrade go --data finished")
+    assert vm.result("upgrade") == "finished"
+
+
+def test_a_purge_keeps_the_store_and_says_so(vm):
+    vm.service("purge", "rouse receive go")
+    vm.run("rouse start purge --id purge")
+    assert "keeping the store in /var/lib/rouse" in vm.run("dpkg --purge rouse")
+    vm.run("test ! -e /etc/rouse/roused.conf; test ! -e /run/rouse/rouse.sock")
+    vm.run("pgrep -u rouse,rouse-worker", status=1)
+    vm.run("dpkg -i /root/rouse_*.deb; rouse send purge go --data finished")
+    assert vm.result("purge") == "finished"
