@@ -1,0 +1,20 @@
+"""Durable workflows as plain Python functions, and a client to start them.
+
+A workflow is run again from the top at each load, and operations that were recorded are answered
+from the journal. So everything that has an effect, or may differ next time, belongs in a step.
+"""
+
+from ._client import Client
+from ._context import Context
+from ._errors import Error, Failed, Interrupted, NotCompleted, Timeout, Unloaded
+from ._requests import Key
+from ._serve import serve
+from ._step import Step, current_step
+from ._time import Duration
+from ._worker import Worker
+from ._workflow import Workflow, workflow
+
+__all__ = [
+    "Client", "Context", "Duration", "Error", "Failed", "Interrupted", "Key", "NotCompleted",
+    "Step", "Timeout", "Unloaded", "Worker", "Workflow", "current_step", "serve", "workflow",
+]

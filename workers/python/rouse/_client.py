@@ -1,0 +1,224 @@
+"""The client: the daemon's commands."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+from typing import Any, Iterable, Iterator, Mapping, overload
+
+from ._errors import NotCompleted, from_reply
+from ._payload import decode, encode
+from ._requests import Key, Target, send_request, start_request, type_of, wants_bytes
+from ._time import Duration, Time, milliseconds
+from ._wire import PROTOCOL, Connection, Frame, Header, find_socket, pack
+from ._workflow import Input, Result, Workflow
+
+#: An object that the daemon reports, with its own names for the fields.
+Report = dict[str, Any]
+
+_Ids = list[str]
+_Frames = list[Frame]
+
+# Starts that are sent together, and so share a commit.
+_BATCH = 256
+
+
+class Client:
+    """Connects when it needs to, also after the daemon has restarted, but never repeats a request.
+
+    Threads and forked children may share one. It is a context manager.
+    """
+
+    def __init__(self, socket: str | os.PathLike[str] | None = None) -> None:
+        """The default socket is the one that the `rouse` command finds."""
+        self._idle: list[tuple[int, Connection]] = []  # with the pid that made each
+        self._path = socket and os.fspath(socket)
+
+    def start(self, type: Target, input: object = None, *, id: str | None = None,
+              labels: Mapping[str, str] | None = None, priority: int | None = None,
+              after: Duration | None = None, at: Time | None = None) -> str:
+        """Gives the instance's id, once the start is on disk."""
+        request = start_request("start", type, id, labels, priority, after, at)
+        return str(self._ask(request, encode(input, "the input"))[0]["instance"])
+
+    def start_each(self, type: Target, inputs: Iterable[object], *,
+                   labels: Mapping[str, str] | None = None, priority: int | None = None,
+                   after: Duration | None = None, at: Time | None = None) -> _Ids:
+        """An instance for each input, many to a commit. After an error some may have started."""
+        request = start_request("start", type, None, labels, priority, after, at)
+        starts = iter([(request, encode(input, "an input")) for input in inputs])
+        ids: _Ids = []
+        while batch := [*itertools.islice(starts, _BATCH)]:
+            ids += [reply["instance"] for reply, _ in self._ask_all(batch)]
+        return ids
+
+    @overload
+    def call(self, type: Workflow[Input, Result], input: Input | None = None, *,
+             id: str | None = None, labels: Mapping[str, str] | None = None,
+             priority: int | None = None) -> Result:
+        ...
+
+    @overload
+    def call(self, type: str, input: object = None, *, id: str | None = None,
+             labels: Mapping[str, str] | None = None, priority: int | None = None,
+             bytes: bool | None = None) -> Any:
+        ...
+
+    def call(self, type: Target, input: object = None, *, id: str | None = None,
+             labels: Mapping[str, str] | None = None, priority: int | None = None,
+             bytes: bool | None = None) -> Any:
+        """Starts an instance and waits for its result, in one request."""
+        request = {**start_request("start", type, id, labels, priority), "wait": True}
+        frame = self._ask(request, encode(input, "the input"))
+        return _result(frame[0]["instance"], frame, wants_bytes(type, bytes))
+
+    def wait(self, id: str, *, timeout: Duration | None = None, bytes: bool = False) -> Any:
+        """Gives the result. Raises NotCompleted if it ends in another way, or is suspended."""
+        request = {"op": "wait", "instance": id, "timeout": milliseconds(timeout)}
+        return _result(id, self._ask(request), bytes)
+
+    def send(self, to: str | Key, name: str, data: object = None, *,
+             dedupe: str | None = None) -> str:
+        """Gives the receiver's id."""
+        reply, _ = self._ask(send_request(to, name, dedupe), encode(data, f'the message "{name}"'))
+        return str(reply["instance"])
+
+    def get(self, id: str, name: str, *, bytes: bool = False) -> Any:
+        """An instance's variable."""
+        _, value = self._ask({"op": "variable", "instance": id, "name": name})
+        return decode(value, bytes, f'the variable "{name}"')
+
+    def show(self, id: str) -> Report:
+        return self._report({"op": "show", "instance": id})
+
+    def list(self, *, type: Target | None = None, status: str | None = None,
+             labels: Mapping[str, str] | None = None, runnable: bool = False,
+             activatable: bool = False, expired: bool = False) -> Iterator[Report]:
+        return self._pages(_filter(type, status, labels, runnable, activatable, expired),
+                           "instances")
+
+    def count(self, *, type: Target | None = None, status: str | None = None,
+              labels: Mapping[str, str] | None = None, runnable: bool = False,
+              activatable: bool = False, expired: bool = False) -> int:
+        request = _filter(type, status, labels, runnable, activatable, expired)
+        return int(self._report({**request, "count": True})["count"])
+
+    def history(self, id: str) -> Iterator[Report]:
+        return self._pages({"op": "history", "instance": id}, "operations")
+
+    def logs(self, id: str) -> Iterator[Report]:
+        return self._pages({"op": "logs", "instance": id}, "lines", grows=True)
+
+    def status(self) -> Report:
+        return self._report({"op": "status"})
+
+    def health(self, type: Target | None = None) -> Report:
+        return self._report({"op": "health", "type": type and type_of(type)})
+
+    def suspend(self, id: str) -> None:
+        self.command("suspend", instance=id)
+
+    def resume(self, id: str, *, accept_changes: bool = False) -> None:
+        self.command("resume", instance=id, accept_changes=accept_changes)
+
+    def cancel(self, id: str) -> None:
+        self.command("cancel", instance=id)
+
+    def terminate(self, id: str) -> None:
+        self.command("terminate", instance=id)
+
+    def delete(self, id: str) -> None:
+        self.command("delete", instance=id)
+
+    def unload(self, id: str) -> None:
+        self.command("unload", instance=id)
+
+    def wake(self, id: str) -> None:
+        """Expires the instance's timers now."""
+        self.command("wake", instance=id)
+
+    def resolve(self, id: str, *, done: bool, output: object = None) -> None:
+        """Settles a `once` step in doubt: it was done, with this output, or is to run again."""
+        self.command("resolve", output, instance=id, done=done)
+
+    def command(self, op: str, data: object = None, /, **fields: object) -> tuple[Report, bytes]:
+        """Any command of the protocol. Gives the reply's fields and its payload."""
+        return self._ask({**fields, "op": op, "size": None}, encode(data, "the payload"))
+
+    def close(self) -> None:
+        """Closes the connections that no request is using."""
+        while connection := self._take_idle():
+            connection.close()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        for _, connection in self._idle:
+            connection.close()
+
+    def _take_idle(self) -> Connection | None:
+        while True:
+            try:
+                pid, connection = self._idle.pop()
+            except IndexError:
+                return None
+            if pid == os.getpid() and not connection.is_stale():
+                return connection
+            connection.close()
+
+    def _ask_all(self, requests: _Frames) -> _Frames:
+        frames = b"".join(pack({**request, "protocol": PROTOCOL, "id": number}, payload)
+                          for number, (request, payload) in enumerate(requests))
+        answers: _Frames = [({}, b"")] * len(requests)
+        connection = self._take_idle() or Connection(self._path or find_socket())
+        try:
+            connection.send(frames)
+            left = len(requests)
+            while left:
+                reply, payload = connection.receive()
+                number = reply["id"]
+                left -= not reply.get("more")
+                answers[number] = {**answers[number][0], **reply}, payload
+        except BaseException:
+            connection.close()
+            raise
+        self._idle.append((os.getpid(), connection))
+        for reply, _ in answers:
+            if reply.get("error"):
+                raise from_reply(reply)
+        return answers
+
+    def _ask(self, request: Header, payload: bytes = b"") -> Frame:
+        return self._ask_all([(request, payload)])[0]
+
+    def _report(self, request: Header) -> Report:
+        report: Report = json.loads(self._ask(request)[1])
+        return report
+
+    def _pages(self, request: Header, key: str, grows: bool = False) -> Iterator[Report]:
+        """A list that grows always has a `next`, so it ends with an empty page."""
+        while True:
+            page = self._report(request)
+            yield from page[key]
+            if page.get("next") is None or (grows and not page[key]):
+                return
+            request["after"] = page["next"]
+
+
+def _filter(type: Target | None, status: str | None, labels: Mapping[str, str] | None,
+            runnable: bool, activatable: bool, expired: bool) -> Header:
+    return {"op": "list", "type": type and type_of(type), "status": status,
+            "labels": dict(labels) if labels else None, "runnable": runnable,
+            "activatable": activatable, "expired": expired}
+
+
+def _result(id: str, frame: Frame, raw: bool) -> Any:
+    reply, payload = frame
+    if reply["status"] != "completed":
+        raise NotCompleted(id, reply["status"], reply.get("reason") or "")
+    return decode(payload, raw, f"the result of {id}")

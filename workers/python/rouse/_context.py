@@ -1,0 +1,256 @@
+"""The operations of a workflow: each says what to send, and how to read the answer."""
+
+from __future__ import annotations
+
+import functools
+import os
+from datetime import datetime
+from typing import (TYPE_CHECKING, Any, Callable, ContextManager, Iterable, Mapping, NoReturn,
+                    TypeVar, cast, overload)
+
+from ._branches import Branches
+from ._errors import Error
+from ._payload import decode, encode, to_json
+from ._place import Place, here
+from ._requests import Key, Target, send_request, start_request, wants_bytes
+from ._scope import Scope
+from ._session import Run
+from ._step import Exceptions, Step, Tries, ask_aside, current_step
+from ._time import Duration, Time, milliseconds, moment, timestamp
+from ._wire import Header
+from ._workflow import Input, Workflow
+
+if TYPE_CHECKING:
+    from logging import Logger
+    from pathlib import Path
+    from uuid import UUID
+
+T = TypeVar("T")
+
+_SAME_INPUT: Any = object()
+
+
+class Context:
+    """A run of a workflow. Its scopes, branches and undos all use the same one."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        #: The instance's id.
+        self.id = run.instance
+        self.type = run.session.type
+        self.machine = run.session.machine
+        #: Rises with each load, so it is for steps alone.
+        self.fence = run.fence
+
+    @functools.cached_property
+    def log(self) -> Logger:
+        """A logger that is quiet during replay."""
+        from ._log import make_logger
+
+        return make_logger(self._run)
+
+    @property
+    def replaying(self) -> bool:
+        """For logs and metrics of your own. No operation may depend on it."""
+        return self._asker().replaying
+
+    def step(self, name: str, function: Callable[..., T], /, *args: object,
+             retries: int | None = None, backoff: Duration | None = None,
+             max_backoff: Duration | None = None, no_retry_on: Exceptions = (),
+             every: Duration | None = None, give_up_after: Duration | None = None,
+             timeout: Duration | None = None, once: bool = False, failed_on: Exceptions = (),
+             undo: Callable[[T], object] | None = None, arguments: str | None = None,
+             bytes: bool = False) -> T:
+        """Calls function(*args) and records its outcome. On replay it gives that outcome.
+
+        The output comes back through JSON, also the first time. Any exception comes as Failed.
+        """
+        place = self._place()
+        tries = Tries(name, function, args, bytes, milliseconds(timeout), no_retry_on, failed_on)
+        request = {"op": "step", "name": name, "notify": True, "once": once or None,
+                   "arguments": arguments, "retries": retries, "backoff": milliseconds(backoff),
+                   "max_backoff": milliseconds(max_backoff), "every": milliseconds(every),
+                   "for": milliseconds(give_up_after)}
+        if undo is not None:
+            reverse = _function(undo, f'the undo of "{name}"')
+            request["undo"] = self._run.keep_undo(lambda output: reverse(tries.read(output)))
+        return cast(T, tries.perform(place, request))
+
+    def now(self) -> datetime:
+        """The daemon's time in UTC, recorded."""
+        return moment(self.step("rouse.now", lambda: timestamp(current_step().began) or 0))
+
+    def random(self) -> float:
+        """A number from 0 up to 1, recorded."""
+        return self.step("rouse.random", _random)
+
+    def uuid(self) -> UUID:
+        """A random UUID, recorded."""
+        import uuid
+
+        return uuid.UUID(self.step("rouse.uuid", lambda: str(uuid.uuid4())))
+
+    def sleep(self, duration: Duration) -> None:
+        self._place().ask({"op": "sleep", "duration": milliseconds(duration)})
+
+    def sleep_until(self, time: Time) -> None:
+        self._place().ask({"op": "sleep", "until": timestamp(time)})
+
+    def receive(self, name: str, *, timeout: Duration | None = None, fresh: bool = False,
+                bytes: bool = False) -> Any:
+        """The next message of that name. `fresh` passes over those sent before the wait began."""
+        return self.receive_message(name, timeout=timeout, fresh=fresh, bytes=bytes)[0]
+
+    def receive_message(self, name: str, *, timeout: Duration | None = None, fresh: bool = False,
+                        bytes: bool = False) -> tuple[Any, str]:
+        """The same, and who sent it."""
+        reply, data = self._place().ask({"op": "receive", "name": name, "fresh": fresh or None,
+                                         "timeout": milliseconds(timeout)})
+        return decode(data, bytes, f'the message "{name}"'), reply.get("sender") or ""
+
+    def get(self, name: str, default: Any = None, *, bytes: bool = False) -> Any:
+        """An instance variable, or `default` if it is not set."""
+        try:
+            _, value = self._place().ask({"op": "get", "name": name})
+        except Error as error:
+            if error.code == "not_found":
+                return default
+            raise
+        return decode(value, bytes, f'the variable "{name}"')
+
+    def set(self, name: str, value: object) -> None:
+        self._place().ask({"op": "set", "name": name}, encode(value, f'the variable "{name}"'))
+
+    def label(self, name: str, value: str) -> None:
+        """A label that `list` can search for."""
+        self._place().ask({"op": "label", "name": name, "value": value})
+
+    def bind(self, key: str) -> None:
+        """A key that messages can be sent to."""
+        self._place().ask({"op": "bind", "key": key})
+
+    def dir(self) -> Path:
+        """A private folder that lasts until the instance completes. It pins it to this machine."""
+        from pathlib import Path
+
+        asker = self._asker()
+        folders = os.environ.get("ROUSE_FOLDERS")
+        if not folders:
+            raise Error("dir() needs ROUSE_FOLDERS, which a worker started by hand lacks")
+        reply, _ = ask_aside(asker, {"op": "dir", "token": self._run.token, "handle": asker.handle})
+        path = Path(folders, reply["folder"])
+        path.mkdir(0o700, parents=True, exist_ok=True)
+        return path
+
+    def scope(self, name: str, *, timeout: Duration | None = None,
+              sync: str | Iterable[str] | None = None, atomic: bool = False,
+              undo: Callable[[], object] | None = None) -> ContextManager[None]:
+        """For `with`. If the block raises, the undos inside it run before the exception goes on.
+
+        `sync` names the variables that it takes for itself. If it is `atomic`, its writes, sends
+        and starts commit together. Its `undo` replaces those inside it, once it has completed.
+        """
+        request: Header = {"op": "scope", "name": name, "timeout": milliseconds(timeout),
+                           "atomic": atomic or None}
+        if sync is not None:
+            request["sync"] = [sync] if isinstance(sync, str) else sorted(sync)
+        if undo is not None:
+            reverse = _function(undo, f'the undo of "{name}"')
+            request["undo"] = self._run.keep_undo(lambda _: reverse())
+        return Scope(self._place, request)
+
+    def parallel(self, name: str, branches: Iterable[Callable[[], T]], *,
+                 limit: int | None = None) -> list[T]:
+        """Runs functions side by side, and gives their results. A failure interrupts the rest."""
+        return cast("list[T]", self._branch(name, branches, limit, None))
+
+    def race(self, name: str, branches: Iterable[Callable[[], T]], *,
+             limit: int | None = None) -> T:
+        """Gives the result of the first to succeed. The others are interrupted and undone."""
+        return cast(T, self._branch(name, branches, limit, True))
+
+    def each(self, name: str, items: Iterable[Input], function: Callable[[Input], T], *,
+             limit: int | None = None) -> list[T]:
+        """A branch for each item, and their results. The items are recorded."""
+        what = f'an item of "{name}"'
+        _function(function, f'the code of "{name}"')
+        lines = b"".join(to_json(item, what) + b"\n" for item in items)
+        branches = Branches(self._place(), lambda _, item: function(decode(item, False, what)))
+        request = {"op": "parallel", "name": name, "each": True, "limit": limit}
+        return cast("list[T]", branches.run(request, encode(lines, f'the list of "{name}"')))
+
+    @overload
+    def call(self, type: Workflow[Input, T], input: Input | None = None, *, id: str | None = None,
+             labels: Mapping[str, str] | None = None, priority: int | None = None) -> T:
+        ...
+
+    @overload
+    def call(self, type: str, input: object = None, *, id: str | None = None,
+             labels: Mapping[str, str] | None = None, priority: int | None = None,
+             bytes: bool | None = None) -> Any:
+        ...
+
+    def call(self, type: Target, input: object = None, *, id: str | None = None,
+             labels: Mapping[str, str] | None = None, priority: int | None = None,
+             bytes: bool | None = None) -> Any:
+        """Runs a child instance, and gives its result. A cancel reaches it."""
+        reply, result = self._place().ask(start_request("call", type, id, labels, priority),
+                                          encode(input, "a child's input"))
+        return decode(result, wants_bytes(type, bytes), f"the result of {reply.get('instance')}")
+
+    def start(self, type: Target, input: object = None, *, id: str | None = None,
+              labels: Mapping[str, str] | None = None, priority: int | None = None,
+              after: Duration | None = None, at: Time | None = None) -> str:
+        """Starts an independent instance and gives its id. Outside a step, exactly once."""
+        return self._transfer(start_request("start", type, id, labels, priority, after, at),
+                              encode(input, "an instance's input"))
+
+    def send(self, to: str | Key, name: str, data: object = None, *,
+             dedupe: str | None = None) -> str:
+        """Sends a message and gives the receiver's id. Outside a step, exactly once."""
+        return self._transfer(send_request(to, name, dedupe), encode(data, f'the message "{name}"'))
+
+    def continue_(self, input: object = _SAME_INPUT) -> NoReturn:
+        """Starts over with an empty journal, and with the same input unless given one."""
+        keep = input is _SAME_INPUT
+        self._place().ask({"op": "continue", "keep_input": keep},
+                          encode(None if keep else input, "the new input"))
+        raise Error("continue was answered", "protocol")
+
+    def _asker(self) -> Place | Step:
+        asker = here.get()
+        if asker is None or asker.run is not self._run:
+            raise Error("a context works only on its workflow's own threads, and until the "
+                        "workflow has ended. Use ctx.parallel or ctx.each in place of a thread")
+        return asker
+
+    def _place(self) -> Place:
+        place = self._asker()
+        if isinstance(place, Step):
+            raise Error("a step cannot hold other operations, as it is not run on replay. "
+                        "Use ctx.scope to group them")
+        return place
+
+    def _transfer(self, request: Header, payload: bytes) -> str:
+        asker = self._asker()
+        if isinstance(asker, Step):
+            return str(ask_aside(asker, request, payload)[0]["instance"])
+        return str(asker.ask(request, payload)[0]["instance"])
+
+    def _branch(self, name: str, given: Iterable[Callable[[], object]], limit: int | None,
+                race: bool | None) -> object:
+        functions = [_function(branch, f'each branch of "{name}"') for branch in given]
+        request = {"op": "parallel", "name": name, "count": len(functions), "limit": limit,
+                   "any": race}
+        return Branches(self._place(), lambda index, _: functions[index]()).run(request)
+
+
+def _function(given: Callable[..., T], what: str) -> Callable[..., T]:
+    if not callable(given):
+        raise Error(f"{what} must be a function, such as a lambda, not a {type(given).__name__}")
+    return given
+
+
+def _random() -> float:
+    """Not from `random`, which the application may have seeded."""
+    return (int.from_bytes(os.urandom(8), "big") >> 11) / (1 << 53)

@@ -1,0 +1,89 @@
+"""A handle of the protocol: the workflow's function, or a scope, branch or undo in it."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Callable
+
+from ._errors import Error, Unloaded, from_reply
+from ._failure import verdict
+from ._session import Exchange, Run
+from ._wire import Frame, Header
+
+if TYPE_CHECKING:
+    from ._step import Step
+
+#: Where the calling code is.
+here: ContextVar[Place | Step | None] = ContextVar("rouse", default=None)
+
+#: What some code returned, or what it raised.
+Outcome = tuple[Any, "BaseException | None"]
+
+
+class Forced(BaseException):
+    """Ends code that goes on catching its interruption."""
+
+    def __init__(self, error: Error) -> None:
+        self.error = error
+
+
+class Place:
+    def __init__(self, run: Run, order: Header) -> None:
+        """`order` is the push or directive that asks for its code."""
+        self.run = run
+        self.handle: int | None = order.get("handle")
+        #: Whether the code that is running here has run before.
+        self.replaying = bool(order.get("replaying"))
+        #: What the last operation that failed here raised.
+        self.failure: BaseException | None = None
+
+    def begin(self, request: Header, payload: bytes = b"") -> Exchange:
+        request["token"] = self.run.token
+        request["handle"] = self.handle
+        return Exchange(self.run, request, payload)
+
+    def follow(self, exchange: Exchange, wanted: str | None = None) -> Frame:
+        """Gives the next directive of that kind, or the last reply. Runs the undos before it."""
+        while True:
+            frame = reply, payload = exchange.next()
+            directive = reply.get("do")
+            if directive is None:
+                self.replaying = bool(reply.get("replaying"))
+                return frame
+            if directive == wanted:
+                return frame
+            if directive == "undo":
+                undo = self.run.undos[reply["undo"]]
+                inner = Place(self.run, reply)
+                inner.end(inner.execute(undo, payload)[1])
+
+    def ask(self, request: Header, payload: bytes = b"") -> Frame:
+        """An operation that runs no code."""
+        frame = self.follow(self.begin(request, payload))
+        if frame[0].get("error"):
+            raise self.refusal(frame[0])
+        return frame
+
+    def refusal(self, reply: Header) -> BaseException:
+        self.failure = error = from_reply(reply)
+        return Forced(error) if reply.get("stop") else error
+
+    def execute(self, code: Callable[..., object], *arguments: object) -> Outcome:
+        """Runs the code of this place. Only Unloaded gets out."""
+        outer = here.set(self)
+        try:
+            return code(*arguments), None
+        except Forced as forced:
+            return None, forced.error
+        except BaseException as error:
+            if self.run.over:
+                raise Unloaded from None
+            return None, error
+        finally:
+            here.reset(outer)
+
+    def verdict(self, error: BaseException | None) -> Header:
+        return verdict(error, passed_on=error is self.failure)
+
+    def end(self, error: BaseException | None) -> None:
+        self.run.tell({"op": "end", "handle": self.handle, **self.verdict(error)})

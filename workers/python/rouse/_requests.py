@@ -1,0 +1,43 @@
+"""Starts and sends, which a workflow and a client put to the daemon in the same words."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, Union
+
+from ._time import Duration, Time, milliseconds, timestamp
+from ._wire import Header
+from ._workflow import Workflow
+
+Target = Union[str, Workflow[Any, Any]]
+
+
+def type_of(target: Target) -> str:
+    return target.type if isinstance(target, Workflow) else target
+
+
+def wants_bytes(target: Target, chosen: bool | None) -> bool:
+    return isinstance(target, Workflow) and target.bytes if chosen is None else chosen
+
+
+class Key:
+    """The unfinished instance that is bound to a key. With `start`, one is made if need be."""
+
+    def __init__(self, type: Target, key: str, *, start: bool = False) -> None:
+        self.type = type_of(type)
+        self.key = key
+        self.start = start
+
+
+def start_request(op: str, target: Target, id: str | None, labels: Mapping[str, str] | None,
+                  priority: int | None, after: Duration | None = None,
+                  at: Time | None = None) -> Header:
+    return {"op": op, "type": type_of(target), "instance": id, "priority": priority,
+            "labels": dict(labels) if labels else None,
+            "after": milliseconds(after), "at": timestamp(at)}
+
+
+def send_request(to: str | Key, name: str, dedupe: str | None) -> Header:
+    request: Header = {"op": "send", "name": name, "dedupe": dedupe}
+    if isinstance(to, Key):
+        return {**request, "type": to.type, "key": to.key, "start": to.start or None}
+    return {**request, "instance": to}

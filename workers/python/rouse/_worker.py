@@ -1,0 +1,166 @@
+"""A worker: registers for one service type, and runs what the daemon gives it."""
+
+from __future__ import annotations
+
+import contextvars
+import functools
+import os
+import threading
+from typing import Any
+
+from ._context import Context
+from ._errors import Error, Unloaded, from_reply
+from ._payload import decode, encode
+from ._place import Place
+from ._session import Run, Session
+from ._wire import PROTOCOL, Connection, Header, find_socket, pack
+from ._workflow import Workflow
+
+
+def register(path: str, fields: Header) -> Session:
+    request = pack({"protocol": PROTOCOL, "id": 0, "op": "register", **fields})
+    session = Session(Connection(path), fields["type"])
+    try:
+        session.connection.send(request)
+        reply, _ = session.connection.receive()
+        if reply.get("error"):
+            raise from_reply(reply)
+    except BaseException:
+        session.connection.close()
+        raise
+    session.machine = reply["machine"]
+    return session
+
+
+def listen(session: Session, workflow: Workflow[Any, Any] | str) -> None:
+    """Returns when the worker is retired, and raises Error if it has lost the daemon.
+
+    Text in place of a workflow says why there is none, which `rouse status` then shows.
+    """
+    while True:
+        frame = header, payload = session.connection.receive()
+        push = header.get("push")
+        if push is None:
+            session.deliver(frame)
+        elif push == "run":
+            _load(Run(session, header), header, workflow, payload)
+        elif push == "unload":
+            if run := session.runs.get(header["token"]):
+                run.stop()
+        elif push == "ping":
+            _pong(session)
+        elif push == "retire":
+            return
+
+
+def _pong(session: Session) -> None:
+    # The reader must not wait to write: the daemon may be waiting for it to read.
+    send = functools.partial(session.connection.send, pack({"op": "pong"}))
+    try:
+        session.threads.start(send)
+    except RuntimeError:
+        send()
+
+
+def dismiss(session: Session) -> None:
+    """Ends its runs, without waiting for them, and lets go of all that it holds."""
+    session.connection.hang_up()
+    for run in session.runs.copy().values():
+        run.stop()
+    session.threads.close()
+    session.connection.close()
+
+
+def _load(run: Run, push: Header, workflow: Workflow[Any, Any] | str, input: bytes) -> None:
+    if isinstance(workflow, str):
+        _withdraw(run, fault=workflow)
+        return
+    run.session.runs[run.token] = run
+    job = functools.partial(_execute, Place(run, push), workflow, input)
+    try:
+        # Context variables must not pass from one instance to the next on its thread.
+        run.session.threads.start(functools.partial(contextvars.Context().run, job))
+    except RuntimeError as error:
+        _withdraw(run, crash=f"the run has no thread ({error})")
+
+
+def _execute(place: Place, workflow: Workflow[Any, Any], input: bytes) -> None:
+    def code() -> bytes:
+        value = decode(input, workflow.bytes, "the input") if workflow.takes_input else None
+        return encode(workflow(Context(run), value), f'the result of workflow "{workflow.type}"')
+
+    run = place.run
+    try:
+        result, error = place.execute(code)
+        finish = place.begin({"op": "finish", **place.verdict(error)}, result or b"")
+        reply, _ = place.follow(finish)
+        if reply.get("error"):
+            raise from_reply(reply)
+        run.over = True
+        del run.session.runs[run.token]
+    except Unloaded:
+        _withdraw(run, crash=run.crash)
+    except Exception as error:
+        _withdraw(run, crash=ascii(error))
+    finally:
+        run.undos.clear()
+
+
+def _withdraw(run: Run, **cause: str | None) -> None:
+    run.over = True
+    run.session.runs.pop(run.token, None)
+    run.session.connection.send(pack({"op": "ended", "token": run.token, **cause}))
+
+
+class Worker:
+    """Serves a workflow on background threads of an application. It is a context manager.
+
+    It is registered once it has been made. `application` and `service` name an address other than
+    the configured one.
+    """
+
+    def __init__(self, workflow: Workflow[Any, Any], *,
+                 socket: str | os.PathLike[str] | None = None, application: str | None = None,
+                 service: str | None = None) -> None:
+        check_workflow(workflow)
+        fields = {"type": workflow.type, "application": application, "service": service}
+        self._session = register(os.fspath(socket or find_socket()), fields)
+        self._stopped = False
+        self._loss: Error | None = None
+        self._done = threading.Event()
+        threading.Thread(target=self._listen, args=(workflow,), name="rouse", daemon=True).start()
+
+    def wait(self) -> None:
+        """Returns when it is retired or stopped, and raises Error if it has lost the daemon."""
+        self._done.wait()
+        if self._loss:
+            raise self._loss
+
+    def stop(self, *, wait: bool = True) -> None:
+        """Gives its instances back, once their running steps are recorded, or else at once."""
+        self._stopped = True
+        if wait:
+            self._session.connection.send(pack({"op": "leave"}))
+        else:
+            self._session.connection.hang_up()
+        self._done.wait()
+
+    def __enter__(self) -> Worker:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _listen(self, workflow: Workflow[Any, Any]) -> None:
+        try:
+            listen(self._session, workflow)
+        except Error as error:
+            self._loss = None if self._stopped else error
+        finally:
+            dismiss(self._session)
+            self._done.set()
+
+
+def check_workflow(given: object) -> None:
+    if not isinstance(given, Workflow):
+        raise Error(f"{given!r} is not a workflow: decorate a function with @rouse.workflow")

@@ -1,0 +1,121 @@
+"""A private daemon for tests of workflows, under any test runner."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+from typing import IO, Any, Iterable, Mapping
+
+from ._client import Client
+from ._errors import Error
+from ._worker import Worker, check_workflow
+from ._workflow import Workflow
+
+__all__ = ["Daemon"]
+
+_DEFAULTS: dict[str, object] = {"unload_after": "10ms", "stop_timeout": "2s", "ping_timeout": "1d"}
+
+# A service needs a program, but this process does its work.
+_ABSENT = "#!/bin/sh\necho 'the test that served this type has ended' >&2\nexit 1\n"
+
+
+def _settings(group: Mapping[str, object]) -> str:
+    return "".join(f"{key} = {_setting(value)};\n" for key, value in group.items())
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"{{\n{_settings(value)}}}"
+    if isinstance(value, (list, tuple)):
+        return f"({', '.join(map(_setting, value))})"
+    return json.dumps(value, ensure_ascii=False, default=os.fspath)
+
+
+class Daemon:
+    """Starts `roused` with an empty store, and is ready once made. It is a context manager.
+
+    workflows      are served by this process, so that mocks, coverage and breakpoints work
+    services       are started by the daemon, as in its config. Paths start at the current folder.
+    defaults       are service keys for all of them
+    skip_time      jumps to the next timer whenever everything waits
+    replay_always  reloads after every operation, to expose code that cannot replay
+    roused         is the daemon's path: by default $ROUSED, or else `roused` on the PATH
+    """
+
+    def __init__(self, *workflows: Workflow[Any, Any],
+                 services: Iterable[Mapping[str, object]] = (),
+                 defaults: Mapping[str, object] | None = None, skip_time: bool = True,
+                 replay_always: bool = False, roused: str | os.PathLike[str] | None = None) -> None:
+        for workflow in workflows:
+            check_workflow(workflow)
+        self._lines: list[str] = []
+        with contextlib.ExitStack() as stack:
+            # Short, because a socket's path is limited to 107 bytes.
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory("", "rouse-", "/tmp")))
+            self.socket = folder / "run/rouse.sock"
+            self.client = stack.enter_context(Client(self.socket))
+
+            (folder / "absent").write_text(_ABSENT)
+            (folder / "absent").chmod(0o755)
+            own = [{"type": workflow.type, "site": "test", "service": "absent", "kind": "worker"}
+                   for workflow in workflows]
+            (folder / "roused.conf").write_bytes(os.fsencode(_settings({
+                "store": "rouse.db", "run_dir": "run",
+                "sites": {"default": os.getcwd(), "test": folder},
+                "defaults": {**_DEFAULTS, **(defaults or {})}, "services": [*own, *services]})))
+
+            flags = ["--skip-time"] * skip_time + ["--replay-always"] * replay_always
+            program = os.fspath(roused or os.environ.get("ROUSED") or "roused")
+            self._launch(stack, [program, "-c", str(folder / "roused.conf"), *flags])
+            for workflow in workflows:
+                stack.callback(Worker(workflow, socket=self.socket).stop, wait=False)
+            self._stack = stack.pop_all()
+        atexit.register(self.stop)
+
+    @property
+    def log(self) -> str:
+        """What the daemon has logged so far."""
+        return "".join(self._lines)
+
+    def stop(self) -> None:
+        """Stops it and removes its files. It may be called again."""
+        atexit.unregister(self.stop)
+        self._stack.close()
+
+    def __enter__(self) -> Daemon:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _launch(self, stack: contextlib.ExitStack, command: list[str]) -> None:
+        try:
+            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                                       encoding="utf-8", errors="replace")
+        except OSError as error:
+            raise Error(f"cannot start roused: {error}. Install Rouse, or set ROUSED to the "
+                        "daemon's path", "unavailable") from None
+        stack.enter_context(process)
+        log: IO[str] = process.stderr  # type: ignore[assignment]
+        try:
+            for line in log:
+                self._lines.append(line)
+                if "is ready" in line:
+                    break
+            else:
+                raise Error(f"roused did not start:\n{self.log}", "unavailable")
+            reader = threading.Thread(target=self._keep, args=(log,), daemon=True)
+            reader.start()
+            stack.callback(reader.join)
+        finally:
+            stack.callback(process.terminate)
+
+    def _keep(self, log: IO[str]) -> None:
+        for line in log:
+            self._lines.append(line)
