@@ -58,7 +58,7 @@ need_to_build() {
 
 need_to_test() {
     need_to_build libcriterion-dev python3-pytest python3-pytest-xdist curl sqlite3 procps \
-        tzdata faketime strace "$@"
+        tzdata faketime strace systemd libnss-wrapper lowdown man-db bash-completion "$@"
 }
 
 # Any Node will do, and Debian's npm conflicts with those from elsewhere.

@@ -28,7 +28,8 @@ def test_only_the_admin_group_and_a_services_own_group_may_start_it(vm):
 
 
 def test_memory_max_kills_the_step_that_passes_it_and_not_the_daemon(vm):
-    vm.service("memory", 'rouse step eat -- dd if=/dev/zero of=/dev/null count=1 bs="$(rouse input)"',
+    vm.service("memory",
+               'rouse step eat -- dd if=/dev/zero of=/dev/null count=1 bs="$(rouse input)"',
                'memory_max = "48M"; max_attempts = 1;')
     daemon = vm.unit("MainPID")
     vm.run("rouse start memory --input 8M --wait")

@@ -4,7 +4,7 @@
 def test_the_man_pages_and_the_completion_are_found(vm):
     assert len(vm.run("man -w rouse roused roused.conf").splitlines()) == 3
     assert vm.run("""
-        bash -c '. /usr/share/bash-completion/bash_completion; __load_completion rouse; complete -p rouse'
+        bash -c '. /etc/bash_completion; __load_completion rouse; complete -p rouse'
     """) == "complete -F _rouse rouse"
 
 
@@ -26,3 +26,24 @@ def test_a_purge_keeps_the_store_and_says_so(vm):
     vm.run("pgrep -u rouse,rouse-worker", status=1)
     vm.run("dpkg -i /root/rouse_*.deb; rouse send purge go --data finished")
     assert vm.result("purge") == "finished"
+
+
+def test_the_manuals_set_up_works_for_an_install_under_usr_local(vm):
+    vm.run(r"""
+        sed -n '/^install -d/,/^```/ { /```/!p }' /usr/share/doc/rouse/docs/install.md >/tmp/t-set-up
+        dpkg --purge rouse
+        mv /var/lib/rouse /root/kept
+        userdel rouse
+        dpkg-deb -x /root/rouse_*.deb /tmp/t-files
+        cp -r /tmp/t-files/usr/* /tmp/t-files/lib /usr/local
+    """)
+    try:
+        vm.run("sh -eu /tmp/t-set-up")
+        vm.service("local", "command -v rouse")
+        assert vm.run("rouse start local --wait") == "/usr/local/bin/rouse"
+    finally:
+        vm.run("""
+            systemctl disable --now roused.socket roused.service
+            find /usr/local /etc -name 'rouse*' -prune -exec rm -r {} +
+            dpkg -i /root/rouse_*.deb
+        """)

@@ -131,15 +131,13 @@ def test_a_user_runs_a_daemon_of_their_own(vm):
     vm.write("/tmp/t-session", """
         cd
         rouse init ~/.config/rouse >/dev/null
-        echo 'services = ( { type = "me"; service = "me.sh"; } );' >~/.config/rouse/roused.conf
-        printf '#!/bin/sh\\nid -un\\n' | install /dev/stdin ~/.config/rouse/me.sh
+        printf '#!/bin/sh\\nid -un\\n' >~/.config/rouse/hello.sh
         systemctl --user -q enable --now roused
         systemctl --user reload roused
-        rouse start me --wait
+        rouse start hello --wait
         systemctl --user -q disable --now roused
-        ls .local/state/rouse/rouse.db
     """)
     output = vm.run("runuser -u own -- env XDG_RUNTIME_DIR=/run/user/$(id -u own) "
                     "sh -eu /tmp/t-session")
-    assert output.split() == ["own", ".local/state/rouse/rouse.db"]
+    assert output == "own"
     vm.run("loginctl disable-linger own")
