@@ -56,7 +56,10 @@ void rules_undo(struct world *world, const struct statement *caller, const struc
 void rules_answer(struct world *world, const struct statement *statement, const struct frame *reply)
 {
     struct facts *facts = &world->facts[statement->id];
-    char *header = json_dumps(reply->header, JSON_COMPACT);
+    json_t *seen = json_copy(reply->header);
+    json_object_del(seen, "replaying"); /* for the logger, not the workflow */
+    char *header = json_dumps(seen, JSON_COMPACT);
+    json_decref(seen);
     char *answer = memory_format("%s%s", header, blob_data(reply->payload));
     free(header);
     rules_require(!facts->answer || strcmp(facts->answer, answer) == 0, statement->id,
