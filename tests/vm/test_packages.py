@@ -1,11 +1,35 @@
 """Installing, upgrading and removing the packages."""
 
+import json
+
 
 def test_the_man_pages_and_the_completion_are_found(vm):
     assert len(vm.run("man -w rouse roused roused.conf").splitlines()) == 3
     assert vm.run("""
         bash -c '. /etc/bash_completion; __load_completion rouse; complete -p rouse'
     """) == "complete -F _rouse rouse"
+
+
+def test_a_python_worker_is_forked_with_the_packaged_library(vm):
+    vm.run("dpkg -i /root/python3-rouse_*.deb")
+    vm.write("/srv/rouse/snake.py", """\
+        #!/usr/bin/python3
+        import getpass
+        import rouse
+
+        @rouse.workflow
+        def snake(ctx, _):
+            return [ctx.step("who", getpass.getuser), rouse.__path__[0]]
+
+        rouse.serve(snake)
+    """, 0o755)
+    vm.write("/etc/rouse/services.d/snake.conf", """
+        services = ( { type = "snake"; service = "snake.py"; kind = "worker"; activation = "fork";
+                       memory_max = "128M"; } );
+    """)
+    vm.run("systemctl reload roused; rouse start snake --id snake")
+    assert json.loads(vm.result("snake")) == ["rouse-worker",
+                                              "/usr/lib/python3/dist-packages/rouse"]
 
 
 def test_an_instance_outlives_an_upgrade(vm):
@@ -30,7 +54,7 @@ def test_a_purge_keeps_the_store_and_says_so(vm):
 
 def test_the_manuals_set_up_works_for_an_install_under_usr_local(vm):
     vm.run(r"""
-        sed -n '/^install -d/,/^```/ { /```/!p }' /usr/share/doc/rouse/docs/install.md >/tmp/t-set-up
+        sed -n '/^install -d/,/^```/ { /```/!p }' /usr/share/doc/rouse/docs/install.md >/tmp/t-setup
         dpkg --purge rouse
         mv /var/lib/rouse /root/kept
         userdel rouse
@@ -38,7 +62,7 @@ def test_the_manuals_set_up_works_for_an_install_under_usr_local(vm):
         cp -r /tmp/t-files/usr/* /tmp/t-files/lib /usr/local
     """)
     try:
-        vm.run("sh -eu /tmp/t-set-up")
+        vm.run("sh -eu /tmp/t-setup")
         vm.service("local", "command -v rouse")
         assert vm.run("rouse start local --wait") == "/usr/local/bin/rouse"
     finally:
