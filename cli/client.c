@@ -3,6 +3,7 @@
 #include "cli/run.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/quiet.h"
 #include "common/rundir.h"
 #include "common/text.h"
 
@@ -120,6 +121,7 @@ bool client_send(struct client *client, json_t *request, const struct blob *payl
                  struct error *error)
 {
     json_object_set_new(request, "id", json_integer(++client->last_id));
+    client->operating = json_object_get(request, "token") != NULL;
     bool sent = write_request(client, request, payload, error);
     json_decref(request);
     return sent;
@@ -138,6 +140,8 @@ bool client_receive(struct client *client, struct frame *reply, struct error *er
     *reply = (struct frame){0};
     if (!frame_read(client->fd, &client->reader, reply, error))
         return lose(client, error);
+    if (client->operating && !json_is_true(json_object_get(reply->header, "replaying")))
+        quiet_end();
     if (frame_check(reply->header, error))
         return true;
     if (client->in_run && error->code == ERROR_OWNERSHIP_LOST)

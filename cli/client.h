@@ -12,6 +12,7 @@ struct client {
     struct frame_reader reader;
     int64_t last_id;
     bool in_run;      /* this process is part of a run, and this is its daemon */
+    bool operating;   /* its last request was an operation of that run */
     bool lost;        /* the connection broke */
     int64_t patience; /* how long to wait for a daemon that may be starting */
 };

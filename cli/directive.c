@@ -3,6 +3,7 @@
 #include "cli/client.h"
 #include "cli/output.h"
 #include "common/memory.h"
+#include "common/quiet.h"
 #include "common/text.h"
 
 #include <poll.h>
@@ -38,7 +39,7 @@ static struct command_result run_code(const struct task *task, const struct dire
     const struct directive_follower *follower = task->session->follower;
     if (asks_for(frame, "undo"))
         return command_run_undo(json_object_get(frame->header, "undo"), directive->handle,
-                                frame->payload, NULL, false);
+                                frame->payload, (struct command){.quiet = directive->quiet});
     return follower->run(directive, follower->context);
 }
 
@@ -49,6 +50,8 @@ static void *carry_out(void *argument)
     struct directive directive = {
         .handle = json_integer_value(json_object_get(task->frame.header, "handle")),
         .frame = &task->frame,
+        .quiet =
+            json_is_true(json_object_get(task->frame.header, "replaying")) && quiet_covers_stderr(),
         .end = client_operation(json_pack("{ss}", "op", "end")),
     };
     struct command_result result = run_code(task, &directive);

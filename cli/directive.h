@@ -7,6 +7,7 @@
 
 struct directive {
     int64_t handle;
+    bool quiet; /* for struct command */
     const struct frame *frame;
     json_t *end; /* the report that will be sent, for fields besides the status and message */
 };

@@ -34,7 +34,8 @@ static struct command_result run_item(const struct parallel *parallel,
     *APPEND(argv, count) = (char *)blob_data(directive->frame->payload);
     *APPEND(argv, count) = NULL;
     struct command_result result =
-        code_run_words(&parallel->code, directive->handle, (struct command){.argv = argv});
+        code_run_words(&parallel->code, directive->handle,
+                       (struct command){.argv = argv, .quiet = directive->quiet});
     free(argv);
     return result;
 }
@@ -47,9 +48,10 @@ static struct command_result run_branch(const struct directive *directive, void 
     if (index >= parallel->most)
         run_abandon("the daemon asked for a branch that does not exist");
     struct command_result result =
-        invocation->argv ? run_item(parallel, directive)
-                         : code_run_text(&parallel->code, directive->handle,
-                                         invocation->operands[index + 1], (struct command){0});
+        invocation->argv
+            ? run_item(parallel, directive)
+            : code_run_text(&parallel->code, directive->handle, invocation->operands[index + 1],
+                            (struct command){.quiet = directive->quiet});
     parallel->outputs[index] = result.output;
     result.output = NULL;
     return result;

@@ -34,7 +34,10 @@ static bool split_variables(const char *list, json_t *names, struct error *error
 static struct command_result run_body(const struct directive *directive, void *context)
 {
     const struct scope *scope = context;
-    struct command how = {.argv = scope->argv, .inherit_input = true, .output = COMMAND_INHERIT};
+    struct command how = {.argv = scope->argv,
+                          .inherit_input = true,
+                          .output = COMMAND_INHERIT,
+                          .quiet = directive->quiet};
     return code_run_words(&scope->code, directive->handle, how);
 }
 

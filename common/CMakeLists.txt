@@ -16,6 +16,7 @@ add_library(rouse_common STATIC
     log.c
     map.c
     memory.c
+    quiet.c
     rundir.c
     text.c
     timestamp.c

@@ -5,6 +5,7 @@
 #include "common/launch.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "common/quiet.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -34,6 +35,8 @@ enum watched {
 };
 
 struct watch {
+    const struct command *command;
+    bool quiet;
     pid_t target; /* for kill(): it stays ours, because the command is reaped last */
     struct pollfd fds[WATCH_COUNT];
     enum command_end end; /* COMMAND_EXITED until we end it ourselves */
@@ -86,6 +89,25 @@ static bool open_pipe(int *ours, int *theirs)
     return true;
 }
 
+static pid_t launch(const struct watch *watch, const int streams[3], bool own_group,
+                    struct error *error)
+{
+    struct command command = *watch->command;
+    if (!command.quiet)
+        return launch_command(&command, streams, own_group, error);
+    char **variables = NULL;
+    size_t count = 0;
+    *APPEND(variables, count) = quiet_variable(watch->fds[WATCH_STDERR].fd);
+    for (char *const *given = command.variables; given && *given; given++)
+        *APPEND(variables, count) = *given;
+    *APPEND(variables, count) = NULL;
+    command.variables = variables;
+    pid_t pid = launch_command(&command, streams, own_group, error);
+    free(variables[0]);
+    free(variables);
+    return pid;
+}
+
 static bool start(struct watch *watch, const struct command *command, struct error *error)
 {
     bool timed = command->timeout > 0 && command->timeout != NEVER;
@@ -100,8 +122,7 @@ static bool start(struct watch *watch, const struct command *command, struct err
         int outputs[] = {[COMMAND_CAPTURE] = output,
                          [COMMAND_INHERIT] = STDOUT_FILENO,
                          [COMMAND_TO_STDERR] = errors};
-        pid = launch_command(command, (int[]){input, outputs[command->output], errors}, own_group,
-                             error);
+        pid = launch(watch, (int[]){input, outputs[command->output], errors}, own_group, error);
     } else {
         error_set(error, ERROR_LIMIT, "cannot run %s: %s", command->argv[0], strerror(errno));
     }
@@ -141,11 +162,31 @@ static void read_stdout(struct watch *watch)
     watch->size += read_some(&watch->fds[WATCH_STDOUT].fd, watch->output + watch->size);
 }
 
+/* Returns the size of `chunk` without its marks. */
+static size_t pass_on(struct watch *watch, char *chunk, size_t size)
+{
+    const struct command *command = watch->command;
+    size_t mark = SIZE_MAX, from = 0;
+    if (command->quiet)
+        size = quiet_strip(chunk, size, &mark);
+    if (watch->quiet && mark == SIZE_MAX)
+        return size;
+    if (watch->quiet) {
+        watch->quiet = false;
+        from = mark;
+        quiet_end(); /* whoever reads our own stderr must listen too */
+    }
+    if (command->listen)
+        command->listen(chunk + from, size - from, command->listener);
+    else
+        write_all(STDERR_FILENO, chunk + from, size - from);
+    return size;
+}
+
 static void read_stderr(struct watch *watch)
 {
     char chunk[CHUNK_BYTES];
-    size_t size = read_some(&watch->fds[WATCH_STDERR].fd, chunk);
-    write_all(STDERR_FILENO, chunk, size);
+    size_t size = pass_on(watch, chunk, read_some(&watch->fds[WATCH_STDERR].fd, chunk));
 
     size_t fresh = size < TAIL_BYTES ? size : TAIL_BYTES;
     size_t kept = watch->tail_size + fresh > TAIL_BYTES ? TAIL_BYTES - fresh : watch->tail_size;
@@ -252,7 +293,9 @@ static struct command_result judge(const struct watch *watch, int how, int64_t t
 
 struct command_result command_run(const struct command *command)
 {
-    struct watch watch = {.fds = {{.fd = -1}, {.fd = -1}, {.fd = -1}, {.fd = -1}}};
+    struct watch watch = {.command = command,
+                          .quiet = command->quiet,
+                          .fds = {{.fd = -1}, {.fd = -1}, {.fd = -1}, {.fd = -1}}};
     struct command_result result;
     struct error error;
 

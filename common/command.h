@@ -13,7 +13,7 @@ enum command_stdout {
     COMMAND_TO_STDERR,
 };
 
-/* Every field but `argv` may be left zero. Stderr is always passed through to the caller's. */
+/* Every field but `argv` may be left zero. */
 struct command {
     char *const *argv;        /* argv[0] is looked up in the command's PATH unless it has a slash */
     char *const *environment; /* NULL: the caller's */
@@ -25,6 +25,10 @@ struct command {
     int64_t timeout; /* then SIGTERM and, 5 s later, SIGKILL; 0 or NEVER: none */
     const int *stop; /* a descriptor, such as an eventfd: SIGKILL once it is readable */
     bool root;       /* it adopts its own orphans, and dies with the calling thread */
+    bool quiet;      /* it has run before: see quiet.h */
+    /* Gets its stderr in pieces of any size. NULL: they go to the caller's. */
+    void (*listen)(const char *bytes, size_t size, void *listener);
+    void *listener;
 };
 
 enum command_end {
@@ -55,6 +59,6 @@ void command_result_clear(struct command_result *result);
 struct json_t *command_undo_json(const char *text);
 
 /* Runs that value under `sh -euc` with `output` on its stdin and its stdout sent to stderr.
- * ROUSE_HANDLE is set to `handle`. `stop` and `root` are as in struct command. */
+ * ROUSE_HANDLE is set to `handle`. The rest of how it is run comes from `how`. */
 struct command_result command_run_undo(const struct json_t *undo, int64_t handle,
-                                       const struct blob *output, const int *stop, bool root);
+                                       const struct blob *output, struct command how);

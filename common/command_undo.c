@@ -53,7 +53,7 @@ json_t *command_undo_json(const char *text)
 }
 
 struct command_result command_run_undo(const json_t *undo, int64_t handle,
-                                       const struct blob *output, const int *stop, bool root)
+                                       const struct blob *output, struct command how)
 {
     char *text = decode(json_object_get(undo, "command"));
     if (!text)
@@ -69,16 +69,13 @@ struct command_result command_run_undo(const json_t *undo, int64_t handle,
     char *folder = decode(json_object_get(undo, "folder"));
     char *variable = memory_format("ROUSE_HANDLE=%" PRId64, handle);
 
-    struct command_result result = command_run(&(struct command){
-        .argv = (char *[]){"/bin/sh", "-euc", text, NULL},
-        .environment = environment,
-        .variables = (char *[]){variable, NULL},
-        .folder = folder,
-        .input = output,
-        .output = COMMAND_TO_STDERR,
-        .stop = stop,
-        .root = root,
-    });
+    how.argv = (char *[]){"/bin/sh", "-euc", text, NULL};
+    how.environment = environment;
+    how.variables = (char *[]){variable, NULL};
+    how.folder = folder;
+    how.input = output;
+    how.output = COMMAND_TO_STDERR;
+    struct command_result result = command_run(&how);
     for (size_t i = 0; i < count; i++)
         free(environment[i]);
     free(environment);

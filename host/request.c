@@ -57,6 +57,7 @@ static const struct request_kind kinds[] = {
     {"drain", drain_request, FOR_ADMINS},
     {"health", status_health, FOR_ALL},
     {"register", registration_request, FOR_ALL},
+    {"leave", worker_leave, FOR_ALL},
     {"pong", worker_pong, FOR_ALL},
     {"ended", token_ended, FOR_ALL},
 };

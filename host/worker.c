@@ -242,6 +242,15 @@ static void on_ping(void *context)
     timer_set(worker->ping, timeout / PINGS_PER_TIMEOUT + 1);
 }
 
+void worker_leave(struct call *call, const struct frame *request)
+{
+    (void)request;
+    struct worker *worker = peer_worker(peer_of(call));
+    if (worker)
+        worker_see_out(worker);
+    call_reply(call, NULL, NULL);
+}
+
 void worker_pong(struct call *call, const struct frame *request)
 {
     (void)request;

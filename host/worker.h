@@ -88,6 +88,7 @@ void worker_push(struct worker *worker, const char *push, json_t *fields, struct
 /* Whether it is dying or about to be killed, even if the loop has not seen that yet. */
 bool worker_doomed(const struct worker *worker);
 
+void worker_leave(struct call *call, const struct frame *request);
 void worker_pong(struct call *call, const struct frame *request);
 
 /* News from its connection and from the activator. */

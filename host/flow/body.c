@@ -51,7 +51,7 @@ struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, j
     decide_busy(flow, &body->busy, true);
     if (directive) {
         json_object_set_new(directive, "handle", json_integer(body->handle));
-        decide_directive(flow, caller, directive, payload);
+        decide_directive(flow, caller, fit_mark_replaying(flow, node, directive), payload);
     }
     return body;
 }

@@ -142,6 +142,16 @@ static bool recorded_as_ended(const struct flow *flow, const struct node *node)
     return node && entry_ended(&node->entry);
 }
 
+json_t *fit_mark_replaying(const struct flow *flow, const struct node *node, json_t *header)
+{
+    const struct node *finish =
+        node == flow->root ? journal_find(flow, node, KIND_FINISH, NULL, 0) : NULL;
+    if (node->unvisited > 0 || (finish && finish->entry.state != STATE_NEW) ||
+        recorded_as_ended(flow, node))
+        json_object_set_new(header, "replaying", json_true());
+    return header;
+}
+
 bool fit_new(struct flow *flow, struct body *body, const struct ask *ask)
 {
     struct node *parent = body->node;

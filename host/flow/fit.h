@@ -11,5 +11,9 @@ bool fit_recorded(struct flow *flow, struct node **node, const struct ask *ask);
 /* For a request whose key is not. */
 bool fit_new(struct flow *flow, struct body *body, const struct ask *ask);
 
+/* Adds "replaying" to a reply or directive that wakes the code of `node`, if the journal shows that
+ * what comes next there has run before. Returns `header`. */
+json_t *fit_mark_replaying(const struct flow *flow, const struct node *node, json_t *header);
+
 /* For a body whose code has returned. */
 bool fit_end(struct flow *flow, struct body *body);

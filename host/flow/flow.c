@@ -7,6 +7,7 @@
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/finish.h"
+#include "host/flow/fit.h"
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
 #include "host/flow/operate.h"
@@ -190,9 +191,10 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
     struct error error;
 
     if (strcmp(op, "input") == 0) {
-        decide_reply(flow, caller, json_object(), flow->input);
+        decide_reply(flow, caller, fit_mark_replaying(flow, body->node, json_object()),
+                     flow->input);
     } else if (strcmp(op, "dir") == 0) {
-        transfer_pin(flow, caller);
+        transfer_pin(flow, body, caller);
     } else if (!opens && !ends && strcmp(op, "continue") != 0) {
         error_set(&error, ERROR_INVALID, "\"%s\" is not an operation of a workflow", op);
         refuse(flow, caller, &error);

@@ -136,8 +136,7 @@ void operate_answer(struct flow *flow, struct node *node)
                          ? interrupted(body, entry_kind_name(entry->kind), entry->name,
                                        (enum interruption)entry->interruption)
                          : outcome(body, node);
-    if (node->loaded && !node->live)
-        json_object_set_new(header, "replayed", json_true());
+    fit_mark_replaying(flow, node->parent, header);
     decide_reply(flow, node->caller, header,
                  !entry->interruption && answers_with_data(entry->kind) ? node->data : NULL);
 

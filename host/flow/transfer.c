@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/flow/decide.h"
+#include "host/flow/fit.h"
 #include "host/flow/journal.h"
 #include "host/flow/operate.h"
 #include "host/flow/scope.h"
@@ -115,7 +116,7 @@ void transfer_interrupt_call(struct flow *flow, struct node *node)
     operate_land(flow, node);
 }
 
-void transfer_pin(struct flow *flow, uint64_t caller)
+void transfer_pin(struct flow *flow, const struct body *body, uint64_t caller)
 {
     /* Not the id, which is the user's text and may be used again. */
     if (!flow->folder) {
@@ -124,7 +125,8 @@ void transfer_pin(struct flow *flow, uint64_t caller)
         *APPEND(transfer->actions, transfer->action_count) =
             (struct action){.kind = ACTION_PIN, .name = memory_string(flow->folder)};
     }
-    decide_reply(flow, caller, json_pack("{ss}", "folder", flow->folder), NULL);
+    json_t *reply = json_pack("{ss}", "folder", flow->folder);
+    decide_reply(flow, caller, fit_mark_replaying(flow, body->node, reply), NULL);
 }
 
 static int by_number(const void *a, const void *b)

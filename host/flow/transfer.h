@@ -9,7 +9,7 @@ void transfer_open(struct flow *flow, struct node *node, const struct ask *ask);
 void transfer_interrupt_call(struct flow *flow, struct node *node);
 
 /* Answers `dir`. It needs no record, since the store keeps the name and cannot refuse it. */
-void transfer_pin(struct flow *flow, uint64_t caller);
+void transfer_pin(struct flow *flow, const struct body *body, uint64_t caller);
 
 /* Commits what an atomic scope has held back. Returns false if scope_committed() is to follow. */
 bool transfer_commit(struct flow *flow, struct node *scope);

@@ -1,6 +1,7 @@
 """The stock worker: how a script's end is reported, and that none of its processes outlive it."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -32,9 +33,58 @@ def test_a_failure_gives_the_exit_status_and_the_end_of_stderr(box):
     box.service("job", r"seq 5000 >&2; printf 'disk \377 full\n' >&2; exit 7")
     daemon = box.daemon()
     reason = daemon.until_shown(daemon.start("job"), status="failed")["reason"]
-    assert "exit status 7" in reason
+    assert reason.startswith("the workflow failed with status 7: ")
     assert reason.lower().endswith("5000\ndisk \\xff full")
-    assert "\n1\n2\n3\n" in "\n" + daemon.log()
+
+
+def logs(daemon, instance, last):
+    """What `rouse logs` prints, less the times, once its last line has this in it."""
+    def read():
+        lines = daemon.cli("logs", instance).stdout.splitlines()
+        return lines and last in lines[-1] and [line.split(" ", 1)[1] for line in lines]
+    return until(read, f"{last} in the log")
+
+
+def test_stderr_is_logged_in_whole_lines_and_as_text(box):
+    box.service("job", r"""
+        printf 'half ' >&2; rouse step a --log -- echo whole
+        printf '\033[2J\0\377\n' >&2
+        head -c 3000 /dev/zero | tr '\0' x >&2; echo >&2
+        printf unended >&2""")
+    daemon = box.daemon()
+    daemon.result(daemon.start("job", "a"))
+    whole, escaped, *long, _ = logs(daemon, "a", "unended")
+    assert (whole, "".join(long)) == ("half whole", "x" * 3000)
+    assert escaped.isprintable() and "[2J" in escaped
+    assert "job a: half whole\n" in daemon.log() and "\033" not in daemon.log()
+
+
+def test_replay_is_quiet_in_the_log_alone(box):
+    box.service("job", """
+        echo before >&2
+        said=$(rouse scope s -- sh -c 'echo captured >&2; rouse step a -- true' 2>&1)
+        rouse show "$ROUSE_INSTANCE" >/dev/null
+        rouse step b --undo 'echo undoing; rouse receive undo; echo undone' -- true
+        echo waiting >&2
+        rouse receive go 2>noise
+        echo "$said" >&2
+        exit 1""")
+    daemon = box.daemon()
+    daemon.start("job", "a")
+    for name in ("go", "undo"):
+        daemon.until_shown("a", waiting_for=[name], owner=None)
+        daemon.send("a", name)
+    assert logs(daemon, "a", "undone") == ["before", "waiting", "captured", "undoing", "undone"]
+    assert daemon.until_shown("a", status="failed")["reason"].endswith("waiting\ncaptured")
+    assert (box.path / "noise").read_bytes() == b""
+
+
+def test_a_flood_of_stderr_is_counted_and_holds_nothing_up(box):
+    box.service("job", "rouse step flood --log -- seq 3000000; echo done")
+    daemon = box.daemon()
+    assert daemon.result(daemon.start("job", "a")) == "done\n"
+    dropped = sum(map(int, re.findall(r"job a: dropped (\d+) lines?: too much", daemon.log())))
+    assert dropped > 0 and dropped + len(re.findall(r"job a: \d+\n", daemon.log())) == 3000000
 
 
 def test_a_result_may_fill_the_limit_and_one_without_end_fails(box):

@@ -1,6 +1,7 @@
 #include "tests/workers/worker.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +32,19 @@ int worker_gate(struct rouse *at, void *argument)
     return system("./gate") == 0 ? ROUSE_OK : rouse_fail(at, "the gate broke");
 }
 
+static int after_fork(void *argument)
+{
+    if (getenv("NOTE_STARTS"))
+        worker_effect("worker %d", getpid());
+    return getenv("BAD_HOOK") ? 7 : ROUSE_OK;
+}
+
+static void *idle(void *argument)
+{
+    pause();
+    return NULL;
+}
+
 /* By hand, an argument is the service to register as. */
 int main(int argc, char **argv)
 {
@@ -40,5 +54,10 @@ int main(int argc, char **argv)
     for (const struct rouse_workflow **table = tables; *table; table++)
         for (const struct rouse_workflow *workflow = *table; workflow->function; workflow++)
             workflows[count++] = *workflow;
-    return rouse_serve(workflows, count, &(struct rouse_serve_options){.service = argv[1]});
+    if (getenv("NOTE_STARTS"))
+        worker_effect("loaded");
+    if (getenv("THREAD"))
+        pthread_create(&(pthread_t){0}, NULL, idle, NULL);
+    return rouse_serve(workflows, count,
+                       &(struct rouse_serve_options){.service = argv[1], .after_fork = after_fork});
 }

@@ -1,10 +1,13 @@
-/* The public calls that read or set a place, and send nothing. */
+/* The public calls that read or set a place, and wait for nothing. */
 #include "workers/c/place.h"
 
 #include "common/limits.h"
 #include "common/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_LOG_BYTES ((size_t)64 << 10)
 
 const struct rouse_info *rouse_info(const struct rouse *at)
 {
@@ -20,6 +23,21 @@ struct rouse_bytes rouse_input(const struct rouse *at)
 bool rouse_unloaded(const struct rouse *at)
 {
     return at->workflow->run->stopped;
+}
+
+void rouse_log(const struct rouse *at, enum rouse_level level, const char *format, ...)
+{
+    static const char *const names[] = {
+        [ROUSE_LOG_DEBUG] = "debug", [ROUSE_LOG_WARNING] = "warning", [ROUSE_LOG_ERROR] = "error"};
+    if (at->replaying || (rouse_unloaded(at) && !at->in_step))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = memory_vformat(format, arguments);
+    va_end(arguments);
+    speech_say(at->workflow->run, (size_t)level < COUNT_OF(names) ? names[level] : NULL, text,
+               strnlen(text, LONGEST_LOG_BYTES));
+    free(text);
 }
 
 int rouse_output(struct rouse *at, const void *data, size_t size)

@@ -1,12 +1,14 @@
 /* The public operations: each says what to send, and where the results go. */
 #include "workers/c/operation.h"
 
-#include "common/clock.h"
 #include "common/id.h"
 #include "common/limits.h"
+#include "common/memory.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static struct operation named(const char *op, const char *what, const char *name)
 {
@@ -56,7 +58,7 @@ int rouse_step_sized(struct rouse *at, const char *name, rouse_function *functio
 static int read_clock(struct rouse *at, void *argument)
 {
     (void)argument;
-    return rouse_outputf(at, "%" PRId64, clock_wall());
+    return rouse_outputf(at, "%" PRId64, at->info.began);
 }
 
 int rouse_now(struct rouse *at, int64_t *time)
@@ -111,7 +113,8 @@ int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,
         request_integer(&operation.request, "timeout", timeout);
     request_flag(&operation.request, "fresh", chosen.fresh);
     operation.payload = message;
-    operation.sender = chosen.sender;
+    operation.text_key = "sender";
+    operation.text = chosen.sender;
     return operation_perform(at, &operation);
 }
 
@@ -141,6 +144,31 @@ int rouse_bind(struct rouse *at, const char *key)
     struct operation operation = {.request = request_new("bind")};
     request_name(&operation.request, "key", "the key", key);
     return operation_perform(at, &operation);
+}
+
+int rouse_dir(struct rouse *at, const char **path)
+{
+    struct run *run = at->workflow->run;
+    const char *folders = run->session->options->folders, *name;
+    struct operation operation = {
+        .request = request_new("dir"), .text_key = "folder", .text = &name};
+    if (!folders)
+        request_refuse(&operation.request,
+                       "rouse_dir needs ROUSE_FOLDERS, which a worker started by hand lacks");
+    int status = operation_perform(at, &operation);
+
+    char *made = status == ROUSE_OK ? memory_format("%s/%s", folders, name) : NULL;
+    if (made && mkdir(made, S_IRWXU) != 0 && errno != EEXIST) {
+        /* Trouble that a replay might not have is no answer for the workflow. */
+        char *reason = memory_format("cannot make %s: %m", made);
+        run_abandon(run, "crash", reason);
+        place_set_error(at, ERROR_OWNERSHIP_LOST, status = ROUSE_UNLOADED, reason);
+        free(reason);
+    }
+    if (path)
+        *path = place_keep_text(at, status == ROUSE_OK ? made : NULL);
+    free(made);
+    return status;
 }
 
 int rouse_scope_sized(struct rouse *at, const char *name, rouse_function *function, void *argument,

@@ -60,6 +60,7 @@ static void obey(const struct rouse *at, const struct operation *operation,
 static int read_status(struct rouse *at, const json_t *reply)
 {
     const char *name = json_string_value(json_object_get(reply, "error"));
+    at->replaying = json_is_true(json_object_get(reply, "replaying"));
     enum error_code code = name ? error_from_name(name) : ERROR_NONE;
     json_int_t given = json_integer_value(json_object_get(reply, "status"));
     int status = !name                                               ? ROUSE_OK
@@ -108,13 +109,9 @@ static void give_results(const struct rouse *at, const struct operation *operati
         *operation->payload = place_keep(at, reply->payload);
     if (operation->winner)
         *operation->winner = (size_t)json_integer_value(json_object_get(reply->header, "winner"));
-    if (operation->sender) {
-        struct rouse_bytes text =
-            rouse_text(json_string_value(json_object_get(reply->header, "sender")));
-        struct blob *sender = blob_copy(text.data, text.size);
-        *operation->sender = place_keep(at, sender).data;
-        blob_unref(sender);
-    }
+    if (operation->text)
+        *operation->text = place_keep_text(
+            at, json_string_value(json_object_get(reply->header, operation->text_key)));
     request_read_id(reply->header, operation->instance);
 }
 

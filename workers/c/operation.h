@@ -17,7 +17,8 @@ struct operation {
     /* Results, any of which may be NULL. They are set whatever the status. */
     struct rouse_bytes *payload;
     struct rouse_id *instance;
-    const char **sender;
+    const char *text_key; /* of the reply's field that `text` is to be */
+    const char **text;
     size_t *winner;
 };
 

@@ -22,6 +22,15 @@ struct rouse_bytes place_keep(const struct rouse *at, struct blob *blob)
     return (struct rouse_bytes){blob_data(blob), blob_size(blob)};
 }
 
+const char *place_keep_text(const struct rouse *at, const char *text)
+{
+    struct rouse_bytes bytes = rouse_text(text);
+    struct blob *copy = blob_copy(bytes.data, bytes.size);
+    const char *kept = place_keep(at, copy).data;
+    blob_unref(copy);
+    return kept;
+}
+
 int64_t place_register_undo(const struct rouse *at, rouse_undo *undo)
 {
     struct workflow *workflow = at->workflow;
@@ -90,7 +99,8 @@ static struct run_outcome enter(struct rouse *at, rouse_function *function, void
                                 .message = at->message,
                                 .output = at->output,
                                 .final = at->final,
-                                .certain = at->certain};
+                                .certain = at->certain,
+                                .own = explained && at->code == ERROR_NONE};
 }
 
 static void leave(struct rouse *at)
@@ -106,6 +116,7 @@ void place_obey(const struct rouse *parent, const struct frame *directive, rouse
     const char *what = json_string_value(json_object_get(header, "do"));
     struct rouse at = {.workflow = parent->workflow,
                        .info = parent->info,
+                       .replaying = json_is_true(json_object_get(header, "replaying")),
                        .handle = json_integer_value(json_object_get(header, "handle"))};
     struct undo_call undo;
 
@@ -113,6 +124,7 @@ void place_obey(const struct rouse *parent, const struct frame *directive, rouse
         at.in_step = true;
         at.info.key = rouse_text(json_string_value(json_object_get(header, "key"))).data;
         at.info.attempt = json_integer_value(json_object_get(header, "attempt"));
+        at.info.began = json_integer_value(json_object_get(header, "now"));
     } else if (strcmp(what, "branch") == 0) {
         at.info.index = (size_t)json_integer_value(json_object_get(header, "index"));
         at.info.item = place_keep(&at, directive->payload);
@@ -143,6 +155,7 @@ void place_run_workflow(struct run *run, rouse_function *function, void *argumen
     struct workflow workflow = {.run = run, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct rouse top = {
         .workflow = &workflow,
+        .replaying = run->replaying,
         .info = {.instance = run->instance,
                  .type = run->type,
                  .machine = run->session->machine,

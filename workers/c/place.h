@@ -22,6 +22,7 @@ struct rouse {
     struct rouse_info info;
     int64_t handle;
     bool in_step;
+    bool replaying;   /* the code that is running here has run before */
     atomic_bool busy; /* an operation is open here */
 
     struct blob *output;
@@ -52,4 +53,5 @@ void place_set_error(struct rouse *at, enum error_code code, int status, const c
 
 /* Keeps a reference to `blob` until the run ends. */
 struct rouse_bytes place_keep(const struct rouse *at, struct blob *blob);
+const char *place_keep_text(const struct rouse *at, const char *text);
 int64_t place_register_undo(const struct rouse *at, rouse_undo *undo);

@@ -173,6 +173,8 @@ struct request request_start(const char *op, const char *type, struct rouse_byte
         request_integer(&request, "after", options.after);
     if (options.at)
         request_integer(&request, "at", options.at);
+    if (options.priority)
+        request_integer(&request, "priority", options.priority);
     if ((options.after || options.at) && strcmp(op, "call") == 0)
         request_refuse(&request, "a call cannot be delayed; sleep before it");
     if (options.labels) {
@@ -205,4 +207,14 @@ void request_read_id(const json_t *reply, struct rouse_id *id)
     const char *text = json_string_value(json_object_get(reply, "instance"));
     if (id)
         snprintf(id->text, sizeof(id->text), "%s", text ? text : "");
+}
+
+bool request_copy_options(void *options, size_t known, const void *given, size_t size,
+                          struct error *error)
+{
+    struct request check = {0};
+    request_options(&check, options, known, given, size);
+    bool understood = request_check(&check, error);
+    request_clear(&check);
+    return understood;
 }

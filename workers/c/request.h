@@ -42,6 +42,10 @@ void request_lines(struct request *request, struct rouse_bytes lines);
 void request_options(struct request *request, void *options, size_t known, const void *given,
                      size_t size);
 
+/* The same where there is no request. */
+bool request_copy_options(void *options, size_t known, const void *given, size_t size,
+                          struct error *error);
+
 /* The requests that a run and a client both make. `op` is "start" or "call". */
 struct request request_start(const char *op, const char *type, struct rouse_bytes input,
                              const struct rouse_start_options *given, size_t size);

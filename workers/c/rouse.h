@@ -90,14 +90,37 @@ struct rouse_serve_options {
     /* For a worker started by hand: */
     const char *type;                  /* else $ROUSE_TYPE, else that of the only workflow */
     const char *application, *service; /* else the configured address */
+    /* rouse_serve() calls this with `argument` in each worker, forked or not, before its first run:
+     * the place for threads, connections and seeds. A status other than 0 fails the start. */
+    int (*after_fork)(void *argument);
 };
 
 /* Runs instances, on threads of its own, until the daemon retires the worker. Returns a status for
  * main(), having printed any problem. If the daemon goes away it kills this process's children and
- * exits, because other workers are about to get its instances. */
+ * exits, because other workers are about to get its instances.
+ *
+ * With activation = "fork", what the program did before this call is done once, and the call
+ * returns in every worker as well as in the template. */
 int rouse_serve_sized(const struct rouse_workflow *workflows, size_t count,
                       const struct rouse_serve_options *options, size_t size);
 #define rouse_serve(...) rouse_serve_sized(__VA_ARGS__, sizeof(struct rouse_serve_options))
+
+/* A worker inside an application that the daemon did not start. It serves `type`, or else all the
+ * workflows, on threads of its own, and never ends the process. */
+struct rouse_worker;
+
+/* Returns once it is registered. On failure it prints why, and `*worker` is NULL. */
+int rouse_worker_start_sized(const struct rouse_workflow *workflows, size_t count,
+                             struct rouse_worker **worker,
+                             const struct rouse_serve_options *options, size_t size) ROUSE_CHECKED;
+#define rouse_worker_start(...)                                                                    \
+    rouse_worker_start_sized(__VA_ARGS__, sizeof(struct rouse_serve_options))
+
+/* False once the daemon has stopped or is lost. Stop the worker then, and start another. */
+bool rouse_worker_serving(const struct rouse_worker *worker);
+
+/* Waits for running steps to be recorded, and frees it. ROUSE_UNAVAILABLE if it lost the daemon. */
+int rouse_worker_stop(struct rouse_worker *worker);
 
 /* ---- Inside any function ---- */
 
@@ -108,12 +131,24 @@ struct rouse_info {
     int64_t attempt;         /* in a step: from 1 */
     size_t index;            /* of the nearest branch, from 0 */
     struct rouse_bytes item; /* of the nearest branch, under rouse_each() */
+    int64_t began;           /* in a step: when this attempt did, by the daemon's clock */
 };
 
 const struct rouse_info *rouse_info(const struct rouse *at);
 
 /* The instance's input. */
 struct rouse_bytes rouse_input(const struct rouse *at);
+
+enum rouse_level {
+    ROUSE_LOG_DEBUG,
+    ROUSE_LOG_INFO,
+    ROUSE_LOG_WARNING,
+    ROUSE_LOG_ERROR,
+};
+
+/* To the daemon's log and `rouse logs`, unless this code is being replayed. */
+void rouse_log(const struct rouse *at, enum rouse_level level, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Set a step's output or a workflow's result, and return ROUSE_OK. */
 int rouse_output(struct rouse *at, const void *data, size_t size);
@@ -133,7 +168,7 @@ const char *rouse_error_name(const struct rouse *at);
 /* For a long step to ask now and then: true once its outcome can no longer be recorded. */
 bool rouse_unloaded(const struct rouse *at);
 
-/* ---- Operations. A step may only start and send, and then not exactly once. ---- */
+/* ---- Operations. A step may only use rouse_dir(), and start and send, not exactly once. ---- */
 
 struct rouse_step_options {
     bool once; /* at most once */
@@ -150,7 +185,7 @@ int rouse_step_sized(struct rouse *at, const char *name, rouse_function *functio
                      size_t size) ROUSE_CHECKED;
 #define rouse_step(...) rouse_step_sized(__VA_ARGS__, sizeof(struct rouse_step_options))
 
-/* Steps that record the time and 64 random bits. */
+/* Steps that record the daemon's time and 64 random bits. */
 int rouse_now(struct rouse *at, int64_t *time) ROUSE_CHECKED;
 int rouse_random(struct rouse *at, uint64_t *number) ROUSE_CHECKED;
 
@@ -172,6 +207,9 @@ int rouse_get(struct rouse *at, const char *name, struct rouse_bytes *value) ROU
 int rouse_set(struct rouse *at, const char *name, struct rouse_bytes value) ROUSE_CHECKED;
 int rouse_label(struct rouse *at, const char *name, const char *value) ROUSE_CHECKED;
 int rouse_bind(struct rouse *at, const char *key) ROUSE_CHECKED;
+
+/* A private folder that lasts until the instance completes, and pins it to this machine. */
+int rouse_dir(struct rouse *at, const char **path) ROUSE_CHECKED;
 
 struct rouse_scope_options {
     bool atomic;
@@ -211,6 +249,7 @@ struct rouse_start_options {
     const char *id;            /* else one is made */
     int64_t after, at;         /* a delay or a time; not for rouse_call() */
     const char *const *labels; /* "name=value", ended by NULL */
+    int64_t priority;          /* higher goes first */
 };
 
 int rouse_start_sized(struct rouse *at, const char *type, struct rouse_bytes input,
@@ -276,6 +315,30 @@ int rouse_client_call_sized(struct rouse_client *client, const char *type, struc
 /* As rouse_error() and rouse_error_name(). */
 const char *rouse_client_error(const struct rouse_client *client);
 const char *rouse_client_error_name(const struct rouse_client *client);
+
+/* ---- For tests: a private daemon with an empty store, whose clock skips every wait. ---- */
+
+struct rouse_test;
+
+struct rouse_test_options {
+    void *argument;       /* for the workflows' functions */
+    const char *roused;   /* else $ROUSED, else roused on the PATH */
+    const char *services; /* more, for the daemon to start: "{ type = ...; }, { ... }" */
+    bool real_time;       /* no skipping */
+    bool replay_always;   /* reload after every operation, to expose code that cannot replay */
+};
+
+/* This process serves the workflows, and the daemon logs to its stderr. The daemon dies with the
+ * calling thread. NULL, having printed why, if it cannot start. */
+struct rouse_test *rouse_test_start_sized(const struct rouse_workflow *workflows, size_t count,
+                                          const struct rouse_test_options *options, size_t size);
+#define rouse_test_start(...) rouse_test_start_sized(__VA_ARGS__, sizeof(struct rouse_test_options))
+
+/* It belongs to the test. */
+struct rouse_client *rouse_test_client(const struct rouse_test *test);
+
+/* Stops the daemon and removes its files. */
+void rouse_test_stop(struct rouse_test *test);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -61,6 +61,8 @@ static void execute(void *argument)
     struct session *session = run->session;
     if (!run->stopped)
         session->options->execute(run, session->options->argument);
+    if (!run->finished)
+        speech_settle(run);
     link_lock(&session->link);
     withdraw(run);
     link_unlock(&session->link);
@@ -82,6 +84,7 @@ void run_begin(struct session *session, struct frame *push)
     run->instance = text_of(push->header, "instance");
     run->type = text_of(push->header, "type");
     run->fence = json_integer_value(json_object_get(push->header, "fence"));
+    run->replaying = json_is_true(json_object_get(push->header, "replaying"));
     run->stop_fd = -1;
     *push = (struct frame){0};
 
@@ -125,6 +128,7 @@ static struct request outcome_request(const char *op, const struct run *run,
     request_integer(&request, "status", outcome->status);
     if (outcome->status != 0 && outcome->message)
         json_object_set_new(request.header, "message", reason_json(outcome->message));
+    request_flag(&request, "own", outcome->own);
     request.payload = (struct rouse_bytes){blob_data(outcome->output), blob_size(outcome->output)};
     return request;
 }
@@ -143,6 +147,7 @@ void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome)
 void run_finish(struct run *run, const struct run_outcome *outcome,
                 void (*undo)(const struct frame *directive, void *argument), void *argument)
 {
+    speech_settle(run);
     struct request request = outcome_request("finish", run, outcome);
     struct exchange exchange;
     exchange_open(&exchange, run, &request);

@@ -3,6 +3,7 @@
 
 #include "common/frame.h"
 #include "workers/c/session.h"
+#include "workers/c/speech.h"
 
 #include <stdatomic.h>
 #include <sys/queue.h>
@@ -12,12 +13,14 @@ struct run {
     struct frame push; /* its payload is the input, and it owns these strings */
     const char *token, *instance, *type;
     int64_t fence;
+    bool replaying;
     atomic_bool stopped; /* unloaded or abandoned: nothing more is sent but `ended` */
     bool finished;
     /* Under the link's lock: */
     const char *ending; /* "crash", "fault" or NULL, with `reason` */
     char *reason;
     int stop_fd;
+    struct speech speech;
     LIST_HEAD(, exchange) exchanges;
 };
 
@@ -39,6 +42,7 @@ struct run_outcome {
     const char *message;
     const struct blob *output;
     bool final, certain;
+    bool own; /* the failure is not that of its last call, passed on */
 };
 
 /* Answers the directive that carried `handle`. */

@@ -34,12 +34,21 @@ static _Noreturn void die(const struct error *error)
     _exit(error_exit_status(error->code));
 }
 
-static void pong(void *argument)
+static void tell(struct session *session, const char *op)
 {
-    struct session *session = argument;
     link_lock(&session->link);
-    session_queue(session, json_pack("{s:s}", "op", "pong"));
+    session_queue(session, json_pack("{s:s}", "op", op));
     link_unlock(&session->link);
+}
+
+static void pong(void *session)
+{
+    tell(session, "pong");
+}
+
+void session_leave(struct session *session)
+{
+    tell(session, "leave");
 }
 
 /* Takes `frame`, and returns false for `retire`. */
@@ -62,45 +71,59 @@ static bool route(struct session *session, struct frame *frame)
     return !retired;
 }
 
-/* Waits for one frame, and adds those that came with it. */
-static size_t read_batch(int fd, struct frame_reader *reader, struct frame frames[BATCH])
+/* Waits for one frame, and adds those that came with it. Returns 0 if the connection is lost. */
+static size_t read_batch(struct session *session, struct frame frames[BATCH], struct error *error)
 {
-    struct error error;
-    if (!frame_read(fd, reader, &frames[0], &error))
-        die(&error);
+    if (!frame_read(session->link.fd, &session->reader, &frames[0], error))
+        return 0;
     size_t count = 1;
-    while (count < BATCH && frame_reader_next(reader, &frames[count], &error) == FRAME_READY)
+    while (count < BATCH &&
+           frame_reader_next(&session->reader, &frames[count], error) == FRAME_READY)
         count++;
 
     /* An error that answers no request is the daemon's reason for hanging up. */
     const json_t *last = frames[count - 1].header;
-    if (!json_object_get(last, "id") && !frame_check(last, &error))
-        die(&error);
+    if (!json_object_get(last, "id") && !frame_check(last, error))
+        while (count > 0)
+            frame_clear(&frames[--count]);
     return count;
 }
 
-static void read_until_retired(struct session *session, struct frame_reader *reader)
+static void unload(const char *token, void *run, void *session)
 {
-    for (bool serving = true; serving;) {
-        struct frame frames[BATCH];
-        size_t count = read_batch(session->link.fd, reader, frames);
-        link_lock(&session->link);
-        for (size_t i = 0; i < count; i++)
-            serving &= route(session, &frames[i]);
-        if (!serving)
-            pool_stop(&session->pool);
-        link_unlock(&session->link);
-    }
+    (void)run;
+    run_unload(session, token);
 }
 
-static bool enrol(struct session *session, struct frame_reader *reader, struct error *error)
+bool session_read(struct session *session, struct error *error)
+{
+    size_t count = 0;
+    for (bool serving = true; serving;) {
+        struct frame frames[BATCH];
+        count = read_batch(session, frames, error);
+        if (count == 0 && !session->options->guest)
+            die(error);
+        link_lock(&session->link);
+        serving = count > 0;
+        for (size_t i = 0; i < count; i++)
+            serving &= route(session, &frames[i]);
+        if (!serving) {
+            map_each(&session->runs, unload, session);
+            pool_stop(&session->pool);
+        }
+        link_unlock(&session->link);
+    }
+    return count > 0;
+}
+
+static bool enrol(struct session *session, struct error *error)
 {
     const struct session_options *options = session->options;
     struct request request = request_new("register");
     request_integer(&request, "protocol", PROTOCOL_VERSION);
     request_integer(&request, "id", ++session->last_id);
     request_name(&request, "type", "the service type", options->type);
-    request_text(&request, "worker", getenv("ROUSE_WORKER"));
+    request_text(&request, "worker", options->secret);
     request_text(&request, "application", options->application);
     request_text(&request, "service", options->service);
     json_object_set_new(request.header, "input", json_boolean(options->wants_input));
@@ -108,7 +131,7 @@ static bool enrol(struct session *session, struct frame_reader *reader, struct e
     struct frame reply = {0};
     bool registered = request_check(&request, error) &&
                       frame_write(session->link.fd, request.header, NULL, 0, error) &&
-                      frame_read(session->link.fd, reader, &reply, error) &&
+                      frame_read(session->link.fd, &session->reader, &reply, error) &&
                       frame_check(reply.header, error);
     const char *machine = json_string_value(json_object_get(reply.header, "machine"));
     session->machine = memory_string(machine ? machine : "");
@@ -117,23 +140,37 @@ static bool enrol(struct session *session, struct frame_reader *reader, struct e
     return registered;
 }
 
-bool session_serve(const struct session_options *options, struct error *error)
+struct session *session_open(const struct session_options *options, struct error *error)
 {
     int fd = dial_daemon(options->socket, error);
     if (fd < 0)
+        return NULL;
+    struct session *session = memory_zeroed(sizeof(*session));
+    session->options = options;
+    session->pool.link = &session->link;
+    link_open(&session->link, fd);
+    if (enrol(session, error))
+        return session;
+    session_close(session);
+    return NULL;
+}
+
+void session_close(struct session *session)
+{
+    frame_reader_clear(&session->reader);
+    map_clear(&session->runs, NULL);
+    map_clear(&session->exchanges, NULL);
+    link_close(&session->link);
+    free(session->machine);
+    free(session);
+}
+
+bool session_serve(const struct session_options *options, struct error *error)
+{
+    struct session *session = session_open(options, error);
+    if (!session)
         return false;
-    struct session session = {.options = options, .pool = {.link = &session.link}};
-    link_open(&session.link, fd);
-
-    struct frame_reader reader = {0};
-    bool registered = enrol(&session, &reader, error);
-    if (registered)
-        read_until_retired(&session, &reader);
-
-    frame_reader_clear(&reader);
-    map_clear(&session.runs, NULL);
-    map_clear(&session.exchanges, NULL);
-    link_close(&session.link);
-    free(session.machine);
-    return registered;
+    bool retired = session_read(session, error);
+    session_close(session);
+    return retired;
 }

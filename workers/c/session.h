@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/frame.h"
 #include "common/map.h"
 #include "workers/c/link.h"
 #include "workers/c/pool.h"
@@ -15,7 +16,10 @@ struct session_options {
     const char *socket;
     const char *type;
     const char *application, *service; /* may be NULL */
+    const char *secret;                /* NULL if started by hand */
+    const char *folders;               /* for `dir`; may be NULL */
     bool wants_input;
+    bool guest; /* of an application, whose process must outlive a lost connection */
     /* Called on the run's thread. It ends with run_finish(), or after run_abandon() or an unload,
      * and leaves nothing of the run executing. */
     void (*execute)(struct run *run, void *argument);
@@ -27,15 +31,27 @@ struct session {
     char *machine;
     _Atomic json_int_t last_id;
     struct link link;
+    struct frame_reader reader;
     /* Under the link's lock: */
     struct pool pool;
     struct map runs;      /* by token */
     struct map exchanges; /* by id */
 };
 
-/* Returns true once retired, or false if it could not register. The calling thread only reads, and
- * there are no others before this call or after it. A lost connection ends the process. */
+/* Connects and registers, or returns NULL. `options` must outlive the session. */
+struct session *session_open(const struct session_options *options, struct error *error);
+void session_close(struct session *session);
+
+/* Returns true once retired. The calling thread only reads, and the session has no others before
+ * this call or after it. A lost connection ends the process; a guest instead stops its runs, waits
+ * for them, and returns false. */
+bool session_read(struct session *session, struct error *error);
+
+/* All three in turn. */
 bool session_serve(const struct session_options *options, struct error *error);
+
+/* From any thread: asks to be retired. */
+void session_leave(struct session *session);
 
 /* With the lock: queues a frame that needs no reply. Takes `header`. */
 void session_queue(struct session *session, json_t *header);

@@ -1,5 +1,6 @@
 /* rouse-script-worker PROGRAM [ARG...]: the stock worker, which makes any executable a workflow. */
 #include "common/rundir.h"
+#include "workers/c/template.h"
 #include "workers/script/script.h"
 
 #include <signal.h>
@@ -18,15 +19,21 @@ int main(int argc, char **argv)
             stderr);
         return error_exit_status(ERROR_INVALID);
     }
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
+    struct error error = {0};
+    enum template_role role = template_serve(&error);
+    if (role != TEMPLATE_WORKER)
+        return role == TEMPLATE_FINISHED ? EXIT_SUCCESS : EXIT_FAILURE;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     char *socket = rundir_find_socket();
     struct script script = {.argv = argv + 1, .sweeping = PTHREAD_MUTEX_INITIALIZER};
-    struct session_options options = {
-        .socket = socket, .type = type, .execute = script_execute, .argument = &script};
-    struct error error;
+    struct session_options options = {.socket = socket,
+                                      .type = type,
+                                      .secret = getenv("ROUSE_WORKER"),
+                                      .execute = script_execute,
+                                      .argument = &script};
     bool retired = session_serve(&options, &error);
     free(socket);
     if (retired)

@@ -5,13 +5,60 @@
 #include "workers/c/children.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_LINE 2048
 
 struct script_run {
     struct script *script;
     struct run *run;
     int stop;
+    char line[LONGEST_LINE]; /* of stderr, not yet ended */
+    size_t line_size;
 };
+
+static bool by_hand(const struct script_run *current)
+{
+    return !current->run->session->options->secret;
+}
+
+static void end_line(struct script_run *current)
+{
+    if (current->line_size > 0)
+        speech_say(current->run, NULL, current->line, current->line_size);
+    current->line_size = 0;
+}
+
+/* Whole lines go on together. One that is too long goes in pieces. */
+static void hear(const char *bytes, size_t size, void *listener)
+{
+    struct script_run *current = listener;
+    if (by_hand(current))
+        fwrite(bytes, 1, size, stderr);
+    for (size_t taken; size > 0; bytes += taken, size -= taken) {
+        size_t room = LONGEST_LINE - current->line_size;
+        taken = size < room ? size : room;
+        const char *newline = memrchr(bytes, '\n', taken);
+        if (newline)
+            taken = (size_t)(newline - bytes) + 1;
+        memcpy(current->line + current->line_size, bytes, taken);
+        current->line_size += taken;
+        if (newline || current->line_size == LONGEST_LINE)
+            end_line(current);
+    }
+}
+
+/* Somebody who starts the worker by hand wants to see the replay too. */
+static struct command supervision(struct script_run *current, bool replaying)
+{
+    return (struct command){.stop = &current->stop,
+                            .root = true,
+                            .quiet = replaying && !by_hand(current),
+                            .listen = hear,
+                            .listener = current};
+}
 
 /* A live script adopts its own orphans, so whatever has fallen to the worker belonged to one that
  * has ended. The lock makes this wait for any that another run's sweep is still killing. */
@@ -22,7 +69,7 @@ static void sweep(struct script *script)
     pthread_mutex_unlock(&script->sweeping);
 }
 
-static struct command_result run_script(const struct script_run *current)
+static struct command_result run_script(struct script_run *current)
 {
     const struct run *run = current->run;
     char *variables[] = {
@@ -36,18 +83,19 @@ static struct command_result run_script(const struct script_run *current)
         memory_string("ROUSE_HANDLE"),
         NULL,
     };
-    struct command_result result = command_run(&(struct command){.argv = current->script->argv,
-                                                                 .variables = variables,
-                                                                 .stop = &current->stop,
-                                                                 .root = true});
+    struct command how = supervision(current, run->replaying);
+    how.argv = current->script->argv;
+    how.variables = variables;
+    struct command_result result = command_run(&how);
     for (char **variable = variables; *variable; variable++)
         free(*variable);
     return result;
 }
 
 /* Returns whether `result` is an outcome of the workflow's own. */
-static bool settle(const struct script_run *current, const struct command_result *result)
+static bool settle(struct script_run *current, const struct command_result *result)
 {
+    end_line(current);
     sweep(current->script);
     if (result->end == COMMAND_SIGNALLED)
         run_abandon(current->run, "crash", result->message);
@@ -56,11 +104,12 @@ static bool settle(const struct script_run *current, const struct command_result
 
 static void undo(const struct frame *directive, void *argument)
 {
-    const struct script_run *current = argument;
+    struct script_run *current = argument;
+    bool replaying = json_is_true(json_object_get(directive->header, "replaying"));
     int64_t handle = json_integer_value(json_object_get(directive->header, "handle"));
     struct command_result result =
         command_run_undo(json_object_get(directive->header, "undo"), handle, directive->payload,
-                         &current->stop, true);
+                         supervision(current, replaying));
     if (settle(current, &result))
         run_end(current->run, handle,
                 &(struct run_outcome){.status = result.status, .message = result.message});

@@ -56,11 +56,11 @@ class Daemon:
         self.config.write_text(config_settings({"services": services, **self.settings}))
 
     def launch(self, prefix: Sequence[str] = (), env: Optional[dict[str, str]] = None,
-               **options: Any) -> None:
+               flags: Sequence[str] = (), **options: Any) -> None:
         """Starts it on the config file as it stands, without waiting."""
         with self.log_path.open("ab") as log:
             self.process = self.box.spawn(
-                [*prefix, self.box.build / "bin/roused", "-c", self.config],
+                [*prefix, self.box.build / "bin/roused", "-c", self.config, *flags],
                 stdout=log, stderr=log, env=env, **options)
 
     def up(self, **options: Any) -> "Daemon":

@@ -207,23 +207,23 @@ Test(steps, a_reason_gives_a_commands_exit_status_once)
                                          "step \"a\" failed with status 9: no funds");
 }
 
-static bool replayed(const struct asked *asked)
+static bool replaying(const struct asked *asked)
 {
     cr_assert_str_neq(result_of(asked), "open");
-    return json_is_true(json_object_get(asked->reply.header, "replayed"));
+    return json_is_true(json_object_get(asked->reply.header, "replaying"));
 }
 
-Test(steps, only_an_outcome_from_an_earlier_run_is_marked_as_replayed)
+Test(steps, a_reply_is_marked_only_if_the_code_after_it_is_known_to_have_run)
 {
-    cr_assert_not(replayed(step(TOP, "a", "")));
+    cr_assert_not(replaying(step(TOP, "a", "")));
     failing_step(TOP, "b", 3);
-    ask(TOP, "'op':'sleep','duration':10");
-    drive.now += 10;
+    step(TOP, "c", "");
     reload();
-    cr_assert(replayed(step(TOP, "a", "")));
-    cr_assert(replayed(failing_step(TOP, "b", 3)));
-    cr_assert_not(replayed(ask(TOP, "'op':'sleep','duration':10")));
-    cr_assert_not(replayed(step(TOP, "c", "")));
+    cr_assert(replaying(ask(TOP, "'op':'input'")));
+    cr_assert(replaying(step(TOP, "a", "")));
+    cr_assert(replaying(failing_step(TOP, "b", 3)));
+    cr_assert_not(replaying(step(TOP, "c", "")));
+    cr_assert_not(replaying(step(TOP, "d", "")));
 }
 
 Test(steps, a_try_is_told_the_time)
