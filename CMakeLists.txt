@@ -21,7 +21,8 @@ if(ROUSE_TESTS)
     include(cmake/UnitTest.cmake)
 endif()
 
-foreach(part common config host/flow host/store host activator workers/c workers/script cli examples)
+foreach(part common config host/flow host/store host activator workers/c workers/script cli examples
+        bench)
     add_subdirectory(${part})
 endforeach()
 add_subdirectory(systemd)
