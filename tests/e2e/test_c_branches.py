@@ -1,43 +1,8 @@
-"""Scopes, branches and undos in C, on the workflows in tests/workers/branches.c."""
+"""Many branches, and scopes that contend, in C, on the workflows in tests/workers/branches.c."""
 
 import pytest
 
 from c_programs import serve
-
-
-def test_blocking_branches_run_at_the_same_time(box):
-    gate = box.gate()
-    daemon = serve(box, "overlaps")
-    daemon.start("overlaps", "a")
-    gate.reached(3)
-    gate.open()
-    assert daemon.result("a") == ""
-
-
-@pytest.mark.parametrize("ending", ["failed", "cancelled"])
-def test_undos_run_newest_first_with_their_steps_output_after_a_reload(box, ending):
-    daemon = serve(box, "undoes", unload_after=0)
-    daemon.start("undoes", "a")
-    daemon.until_shown("a", waiting_for=["go"], owner=None)
-    if ending == "failed":
-        daemon.send("a", "go")
-    else:
-        daemon.call("cancel", instance="a")
-    daemon.until_shown("a", status=ending)
-    assert box.lines("effects") == [
-        "first", "inner", "last", "undo last", "undo scope", "undo first"]
-
-
-def test_the_second_branch_still_wins_after_a_reload_and_the_loser_is_undone(box):
-    daemon = serve(box, "races")
-    daemon.start("races", "a")
-    box.until_lines("effects", 2)
-    daemon.send("a", "tortoise")
-    daemon.until_shown("a", waiting_for=["go"], owner=None)
-    daemon.send("a", "hare")
-    daemon.send("a", "go")
-    assert daemon.result("a") == "1"
-    assert box.lines("effects")[2:] == ["undo hare"]
 
 
 @pytest.mark.parametrize("workflow, count, most", [("fans", 1000, 16), ("floods", 400, 400)])

@@ -42,26 +42,6 @@ def test_a_reloaded_workflow_gets_the_same_answers_and_repeats_no_step(box):
     assert before - 1 <= int(replays[0].split()[0]) / 1000 <= time.time()
 
 
-@pytest.mark.parametrize("workflow", ["retries", "polls"])
-def test_each_attempt_is_numbered_and_has_the_same_key(box, workflow):
-    daemon = serve(box, workflow)
-    assert daemon.result(daemon.start(workflow)) == "lucky"
-    attempts, keys = zip(*map(str.split, box.lines("effects")))
-    assert attempts == ("1", "2", "3")
-    assert len(set(keys)) == 1
-
-
-@pytest.mark.parametrize("workflow, kind, reason", [
-    ("retries", "final", "no such account"),
-    ("once", "certain", "card declined"),
-])
-def test_a_declared_failure_ends_the_instance_after_one_attempt(box, workflow, kind, reason):
-    daemon = serve(box, workflow)
-    shown = daemon.until_shown(daemon.start(workflow, data=kind), status="failed")
-    assert "flaky" in shown["reason"] and reason in shown["reason"]
-    assert len(box.lines("effects")) == 1
-
-
 def test_a_once_step_that_fails_is_in_doubt_until_resolved(box):
     daemon = serve(box, "once")
     daemon.start("once", "a")
@@ -79,25 +59,9 @@ def test_a_failed_step_returns_its_status_and_never_a_success(box, returned, see
     assert f"returned {returned}" in result
 
 
-def test_a_step_cut_off_by_a_crash_runs_again_with_its_key_and_a_higher_fence(box):
-    daemon = serve(box, "crashes")
-    daemon.result(daemon.start("crashes"))
-    (fence, key), (next_fence, next_key) = map(str.split, box.lines("effects"))
-    assert next_key == key
-    assert int(next_fence) > int(fence)
-
-
 def test_continue_keeps_variables_and_the_input_unless_given_one(box):
     daemon = serve(box, "counts")
     assert daemon.result(daemon.start("counts", data="old")) == "two new"
-
-
-def test_a_bound_and_labelled_instance_is_found_by_both(box):
-    daemon = serve(box, "bound")
-    daemon.start("bound", "a")
-    daemon.until_shown("a", waiting_for=["go"], labels={"tier": "gold"})
-    daemon.call("send", b"found", type="bound", key="customer-7", name="go")
-    assert daemon.result("a") == "found"
 
 
 def test_starts_sends_and_calls_take_effect_once_across_a_reload(box):

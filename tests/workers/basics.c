@@ -2,10 +2,8 @@
 #include "tests/workers/worker.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define STEP(...) (&(struct rouse_step_options){__VA_ARGS__})
@@ -48,8 +46,6 @@ static int third_time(struct rouse *at, void *argument)
     worker_effect("%" PRId64 " %s", info->attempt, info->key);
     if (strcmp(rouse_input(at).data, "final") == 0)
         return rouse_fail_final(at, "no such account");
-    if (strcmp(rouse_input(at).data, "certain") == 0)
-        return rouse_fail_certain(at, "card declined");
     return info->attempt < 3 ? rouse_fail(at, "not yet \xff") : rouse_outputf(at, "lucky");
 }
 
@@ -63,11 +59,6 @@ static int try_with(struct rouse *at, const struct rouse_step_options *options)
 static int retries(struct rouse *at, void *argument)
 {
     return try_with(at, STEP(.retries = 5, .backoff = 1, .max_backoff = 2));
-}
-
-static int polls(struct rouse *at, void *argument)
-{
-    return try_with(at, STEP(.every = 1, .give_up_after = ROUSE_HOUR));
 }
 
 static int once(struct rouse *at, void *argument)
@@ -84,20 +75,6 @@ static int statuses(struct rouse *at, void *argument)
 {
     int status = rouse_step(at, "give", give_status, NULL, NULL, NULL);
     return rouse_outputf(at, "%d %s: %s", status, rouse_error_name(at), rouse_error(at));
-}
-
-static int die_once(struct rouse *at, void *argument)
-{
-    const struct rouse_info *info = rouse_info(at);
-    worker_effect("%" PRId64 " %s", info->fence, info->key);
-    if (mkdir("died", 0700) == 0)
-        raise(SIGKILL);
-    return ROUSE_OK;
-}
-
-static int crashes(struct rouse *at, void *argument)
-{
-    return rouse_step(at, "die", die_once, NULL, NULL, NULL);
 }
 
 static int gated(struct rouse *at, void *argument)
@@ -147,7 +124,6 @@ static int counts(struct rouse *at, void *argument)
 static int bound(struct rouse *at, void *argument)
 {
     struct rouse_bytes message;
-    ROUSE_TRY(rouse_label(at, "tier", "gold"));
     ROUSE_TRY(rouse_bind(at, "customer-7"));
     ROUSE_TRY(rouse_receive(at, "go", ROUSE_FOREVER, &message, NULL));
     return rouse_output(at, message.data, message.size);
@@ -221,8 +197,8 @@ static int mistakes(struct rouse *at, void *argument)
 }
 
 const struct rouse_workflow basics_workflows[] = {
-    {"echo", echo},         {"waits", waits},       {"retries", retries}, {"polls", polls},
-    {"once", once},         {"statuses", statuses}, {"crashes", crashes}, {"gated", gated},
-    {"watchful", watchful}, {"stubborn", stubborn}, {"counts", counts},   {"bound", bound},
-    {"parent", parent},     {"mistakes", mistakes}, {NULL, NULL},
+    {"echo", echo},         {"waits", waits}, {"retries", retries},   {"once", once},
+    {"statuses", statuses}, {"gated", gated}, {"watchful", watchful}, {"stubborn", stubborn},
+    {"counts", counts},     {"bound", bound}, {"parent", parent},     {"mistakes", mistakes},
+    {NULL, NULL},
 };

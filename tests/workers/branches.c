@@ -1,4 +1,4 @@
-/* Workflows with scopes, branches and undos. */
+/* Workflows with scopes and branches. */
 #include "tests/workers/worker.h"
 
 #include <stdatomic.h>
@@ -6,62 +6,6 @@
 #include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-
-static int undo_step(struct rouse *at, struct rouse_bytes output)
-{
-    char text[64];
-    snprintf(text, sizeof(text), "undo %s", output.data);
-    ROUSE_TRY(rouse_sleep(at, 1));
-    return rouse_step(at, "undo", worker_note, text, NULL, NULL);
-}
-
-static int undo_scope(struct rouse *at, struct rouse_bytes output)
-{
-    return rouse_step(at, "undo", worker_note, "undo scope", NULL, NULL);
-}
-
-static int undoable(struct rouse *at, void *name)
-{
-    return rouse_step(at, name, worker_note, name, NULL,
-                      &(struct rouse_step_options){.undo = undo_step});
-}
-
-static int undoes(struct rouse *at, void *argument)
-{
-    ROUSE_TRY(undoable(at, "first"));
-    ROUSE_TRY(rouse_scope(at, "scope", undoable, "inner",
-                          &(struct rouse_scope_options){.undo = undo_scope}));
-    ROUSE_TRY(undoable(at, "last"));
-    ROUSE_TRY(rouse_receive(at, "go", ROUSE_FOREVER, NULL, NULL));
-    return rouse_fail(at, "changed my mind");
-}
-
-static int blocker(struct rouse *at, void *argument)
-{
-    return rouse_step(at, "gate", worker_gate, NULL, NULL, NULL);
-}
-
-static int overlaps(struct rouse *at, void *argument)
-{
-    struct rouse_branch branches[] = {{blocker}, {blocker}, {blocker}};
-    return rouse_parallel(at, "all", branches, COUNT_OF(branches), NULL);
-}
-
-static int contender(struct rouse *at, void *name)
-{
-    ROUSE_TRY(undoable(at, name));
-    return rouse_receive(at, name, ROUSE_FOREVER, NULL, NULL);
-}
-
-static int races(struct rouse *at, void *argument)
-{
-    size_t winner;
-    struct rouse_branch branches[] = {{contender, "hare"}, {contender, "tortoise"}};
-    ROUSE_TRY(rouse_parallel(at, "race", branches, COUNT_OF(branches),
-                             &(struct rouse_parallel_options){.any = true, .winner = &winner}));
-    ROUSE_TRY(rouse_receive(at, "go", ROUSE_FOREVER, NULL, NULL));
-    return rouse_outputf(at, "%zu", winner);
-}
 
 struct fan {
     atomic_long sum, inside, most;
@@ -150,6 +94,5 @@ static int tallies(struct rouse *at, void *argument)
 }
 
 const struct rouse_workflow branches_workflows[] = {
-    {"undoes", undoes}, {"overlaps", overlaps}, {"races", races},     {"fans", fans},
-    {"floods", floods}, {"spins", spins},       {"tallies", tallies}, {NULL, NULL},
+    {"fans", fans}, {"floods", floods}, {"spins", spins}, {"tallies", tallies}, {NULL, NULL},
 };

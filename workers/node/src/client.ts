@@ -51,6 +51,7 @@ export class Client {
   constructor(private readonly socket?: string) {}
 
   /** Gives the instance's id, once the start is on disk. */
+  start(target: Workflow<undefined>): Promise<string>;
   start<Input>(target: Workflow<Input>, input: Input, options?: StartOptions): Promise<string>;
   start(type: string, input?: unknown, options?: StartOptions): Promise<string>;
   async start(
@@ -66,6 +67,7 @@ export class Client {
   }
 
   /** Starts an instance and waits for its result, in one request. */
+  call<Result>(target: Workflow<undefined, Result>): Promise<Recorded<Result>>;
   call<Input, Result>(
     target: Workflow<Input, Result>,
     input: Input,

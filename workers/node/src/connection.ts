@@ -24,7 +24,6 @@ export interface Reply {
   folder?: string;
   machine?: string;
   stop?: boolean;
-  replayed?: boolean;
   do?: string;
   handle?: number;
   key?: string;

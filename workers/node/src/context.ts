@@ -2,10 +2,10 @@
 import { mkdirSync } from "node:fs";
 import type { Reply, Request } from "./connection";
 import { type Duration, milliseconds, timestamp } from "./duration";
-import { fromReply, Interrupted, invalid } from "./errors";
+import { brief, fromReply, Interrupted, invalid } from "./errors";
 import { type Logger, logger } from "./log";
 import { decode, encode, type Recorded, toJson } from "./payload";
-import { type Operation, type Outcome, Place, verdict } from "./place";
+import { never, type Operation, type Outcome, Place, verdict } from "./place";
 import {
   type CallOptions,
   type PayloadOptions,
@@ -172,19 +172,26 @@ export class Context {
 
   /** A private folder that lasts until the instance completes. It pins it to this machine. */
   dir(): Promise<string> {
-    const folders = process.env.ROUSE_FOLDERS;
-    return this.place.perform(() => {
+    const { run } = this.place;
+    const { folders } = run.session;
+    return this.place.perform<string | Promise<string>>(() => {
       if (!folders)
         throw invalid("dir() needs ROUSE_FOLDERS, which a worker started by hand lacks");
       return {
         request: { op: "dir" },
         read(reply) {
           const path = `${folders}/${checked(reply).folder ?? ""}`;
-          mkdirSync(path, { recursive: true, mode: 0o700 });
-          return path;
+          try {
+            mkdirSync(path, { recursive: true, mode: 0o700 });
+            return path;
+          } catch (error) {
+            // Trouble that a replay might not have is no answer for the workflow.
+            run.stop({ crash: brief(String(error)) });
+            return never();
+          }
         },
       };
-    });
+    }) as Promise<string>;
   }
 
   /** Gives what the body returns, or throws what it throws, after the undos inside it. */
@@ -252,6 +259,7 @@ export class Context {
   }
 
   /** Runs a child instance, and gives its result. A cancel reaches it. */
+  call<Result>(target: Workflow<undefined, Result>): Promise<Recorded<Result>>;
   call<Input, Result>(
     target: Workflow<Input, Result>,
     input: Input,
@@ -268,6 +276,7 @@ export class Context {
   }
 
   /** Starts an independent instance, exactly once, and gives its id. */
+  start(target: Workflow<undefined>): Promise<string>;
   start<Input>(target: Workflow<Input>, input: Input, options?: StartOptions): Promise<string>;
   start(type: string, input?: unknown, options?: StartOptions): Promise<string>;
   start(target: string | Workflow, input?: unknown, options: StartOptions = {}): Promise<string> {
@@ -317,11 +326,11 @@ export class Context {
   }
 
   /** Runs code under the handle that a directive carries. */
-  private enter({ handle }: Reply, body: Body, onEnd?: (outcome: Outcome) => void): void {
+  private enter(directive: Reply, body: Body, onEnd?: (outcome: Outcome) => void): void {
     const { run } = this.place;
-    const place = new Place(run, handle, (outcome) => {
+    const place = new Place(run, directive, (outcome) => {
       onEnd?.(outcome);
-      run.tell({ op: "end", handle, ...verdict(outcome) });
+      run.tell({ op: "end", handle: directive.handle, ...verdict(outcome) });
     });
     void place.execute(() => body(new Context(place)));
   }

@@ -124,9 +124,9 @@ function stackOf(thrown: unknown, depth = 0): string {
   return `${text}\ncaused by ${stackOf(thrown.cause, depth + 1)}`;
 }
 
-/** @internal The text with each lone surrogate replaced, cut to the daemon's limit. */
+/** @internal The text without what a header cannot hold, cut to the daemon's limit. */
 export function brief(text: string): string {
-  const bytes = Buffer.from(text.slice(0, REASON_BYTES + 1));
+  const bytes = Buffer.from(text.slice(0, REASON_BYTES + 1).replaceAll("\0", "\\0"));
   return bytes.length > REASON_BYTES
     ? `${bytes.toString("utf8", 0, REASON_BYTES - 6)}...`
     : bytes.toString();

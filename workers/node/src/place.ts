@@ -12,8 +12,6 @@ export interface Operation<T> {
   request: Request;
   payload?: Payload;
   obey?: Listener;
-  /** Told when the request is sent, and when its last reply has come. */
-  pending?: (pending: boolean) => void;
   /** Turns the last reply into a value, or throws. */
   read: (reply: Reply, payload: Buffer) => T;
 }
@@ -34,7 +32,7 @@ export function verdict(outcome: Outcome): { status: number } {
 }
 
 /** Code that is not to go on awaits this, so that neither `catch` nor `finally` runs. */
-function never<T>(): Promise<T> {
+export function never<T>(): Promise<T> {
   return new Promise(() => undefined);
 }
 
@@ -47,10 +45,11 @@ function wording(request: Request): string {
 }
 
 export class Place {
-  /** Whether the last answer came from the journal. */
+  /** Whether the code that is running here has run before. */
   replaying: boolean;
   ended = false;
 
+  private readonly handle: number | undefined;
   private readonly open = new Set<Open>();
   private overlap: Overlap | undefined;
   /** Promise.all does not wait for the rest after a failure, so they may be left open. */
@@ -58,12 +57,14 @@ export class Place {
   private misuse: ReplayError | undefined;
   private callsAfterMisuse = 0;
 
+  /** @param cue The directive that asked for it, or the `run` push. */
   constructor(
     readonly run: Run,
-    private readonly handle: number | undefined,
+    cue: Reply,
     private readonly onEnd: (outcome: Outcome) => void,
   ) {
-    this.replaying = run.replaying;
+    this.handle = cue.handle;
+    this.replaying = cue.replaying === true;
   }
 
   async execute(code: () => unknown): Promise<void> {
@@ -83,7 +84,7 @@ export class Place {
 
   /** `prepare` may throw, as it does for a bad argument. */
   perform<T>(prepare: () => Operation<T>): Promise<T> {
-    if (this.run.over || this.run.leaving) return never();
+    if (this.run.over) return never();
     let operation: Operation<T>;
     try {
       operation = prepare();
@@ -136,7 +137,7 @@ export class Place {
     );
   }
 
-  private begin<T>({ request, payload = "", obey, pending, read }: Operation<T>): Promise<T> {
+  private begin<T>({ request, payload = "", obey, read }: Operation<T>): Promise<T> {
     const { run } = this;
     let resolve: (value: T) => void;
     let reject: (error: unknown) => void;
@@ -150,10 +151,8 @@ export class Place {
 
     const answer = (reply: Reply, data: Buffer): void => {
       this.open.delete(open);
-      pending?.(false);
       if (this.ended || run.over) return;
-      this.replaying = reply.replayed === true;
-      run.replaying &&= this.replaying;
+      this.replaying = reply.replaying === true;
       try {
         resolve(read(reply, data));
       } catch (error) {
@@ -163,7 +162,6 @@ export class Place {
       }
     };
     request.handle = this.handle;
-    pending?.(true);
     run.ask(request, payload, (reply, data) => {
       if (reply.do) obey?.(reply, data);
       else if (open.turn) this.overlap?.takeTurn(open.turn, answer.bind(null, reply, data));

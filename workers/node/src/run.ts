@@ -9,10 +9,8 @@ export interface Session {
   readonly connection: Connection;
   readonly type: string;
   readonly machine: string;
-  /** The worker is stopping, so no operation may begin. */
-  readonly leaving: boolean;
-  /** Counts the steps that a worker must see recorded before it leaves. */
-  owe(change: number): void;
+  /** Where `dir` makes its folders. */
+  readonly folders: string | undefined;
   forget(run: Run): void;
 }
 
@@ -21,15 +19,12 @@ export class Run {
   readonly token: string;
   readonly instance: string;
   readonly fence: number;
-  /** Whether every answer so far came from the journal. */
-  replaying: boolean;
   over = false;
   /** By the number that stands for each in the protocol. */
   readonly undos: Listener[] = [];
 
   private readonly requests = new Set<number>();
   private readonly tries = new Set<Try>();
-  private owed = 0;
   private ending: Request | undefined;
 
   constructor(
@@ -40,11 +35,6 @@ export class Run {
     this.token = push.token ?? "";
     this.instance = push.instance ?? "";
     this.fence = push.fence ?? 0;
-    this.replaying = push.replaying === true;
-  }
-
-  get leaving(): boolean {
-    return this.session.leaving;
   }
 
   tell(request: Request, payload?: Payload): void {
@@ -64,14 +54,7 @@ export class Run {
     this.requests.add(id);
   }
 
-  owe(change: number): void {
-    if (this.over) return;
-    this.owed += change;
-    this.session.owe(change);
-  }
-
   tryBegan(attempt: Try): void {
-    this.replaying = false;
     this.tries.add(attempt);
   }
 
@@ -101,7 +84,6 @@ export class Run {
   }
 
   private close(): void {
-    this.owe(-this.owed);
     this.over = true;
     for (const id of this.requests) this.connection.listeners.delete(id);
   }

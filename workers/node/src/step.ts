@@ -114,12 +114,6 @@ export function stepOperation<T>(
   const timeout = milliseconds(options.timeout);
   if (typeof code !== "function") throw invalid(`step "${name}" needs a function to run`);
   let current: Try | undefined;
-  let owed = false;
-
-  function owe(now: boolean): void {
-    if (owed !== now) run.owe(now ? 1 : -1);
-    owed = now;
-  }
 
   async function attempt({
     handle,
@@ -136,7 +130,6 @@ export function stepOperation<T>(
       timeout === undefined ? undefined : setTimeout(expire, Math.min(timeout, LONGEST_TIMER));
     let returned = false;
     run.tryBegan(step);
-    owe(true);
     try {
       const value = await code(step);
       returned = true;
@@ -147,7 +140,6 @@ export function stepOperation<T>(
       const retry = !(final || returned || thrown instanceof ReplayError);
       const error = returned ? thrown : (late ?? thrown);
       run.tell({ op: "end", handle, ...describe(error), retry, certain }, recordError(error));
-      owe(false);
     }
     clearTimeout(timer);
     current = undefined;
@@ -168,7 +160,6 @@ export function stepOperation<T>(
       every: milliseconds(options.every),
       for: milliseconds(options.giveUpAfter),
     },
-    pending: owe,
     obey(directive) {
       if (directive.do === "try") void attempt(directive);
       else if (directive.do === "interrupt")

@@ -98,6 +98,7 @@ class PrivateDaemon implements Daemon {
   serve(workflow: Workflow): Promise<void> {
     return new Promise((resolve, reject) => {
       const worker = new Worker(this.socket, { type: workflow.type }, workflow, resolve);
+      worker.folders = this.folder;
       this.workers.push(worker);
       worker.done.catch(reject);
     });

@@ -28,12 +28,12 @@ export class Worker implements Session {
   readonly connection: Connection;
   readonly type: string;
   machine = "";
-  leaving = false;
-  /** Resolves when it has retired or left, and rejects when it has lost the daemon. */
+  folders = process.env.ROUSE_FOLDERS;
+  /** Resolves when it has retired, and rejects when it has lost the daemon. */
   readonly done: Promise<void>;
 
   private readonly runs = new Map<string, Run>();
-  private owed = 0;
+  private retired = false;
 
   /** Text in place of a workflow says why there is none, which `rouse status` then shows. */
   constructor(
@@ -52,7 +52,7 @@ export class Worker implements Session {
     });
     this.done = new Promise((resolve, reject) => {
       settle = (error) => {
-        if (this.leaving) resolve();
+        if (this.retired) resolve();
         else reject(error);
       };
     });
@@ -63,15 +63,9 @@ export class Worker implements Session {
     });
   }
 
-  /** Begins nothing more, and hangs up once the steps that are running have been recorded. */
+  /** Asks to be retired, which it is once the steps that are running have been recorded. */
   leave(): void {
-    this.leaving = true;
-    this.owe(0);
-  }
-
-  owe(change: number): void {
-    this.owed += change;
-    if (this.leaving && this.owed === 0) this.connection.close();
+    this.connection.tell({ op: "leave" });
   }
 
   forget(run: Run): void {
@@ -82,7 +76,12 @@ export class Worker implements Session {
     if (push.push === "run") this.load(push, payload);
     else if (push.push === "unload") this.runs.get(push.token ?? "")?.stop();
     else if (push.push === "ping") this.connection.tell({ op: "pong" });
-    else if (push.push === "retire") this.leave();
+    else if (push.push === "retire") this.retire();
+  }
+
+  private retire(): void {
+    this.retired = true;
+    this.connection.close();
   }
 
   private load(push: Reply, input: Buffer): void {
@@ -91,8 +90,8 @@ export class Worker implements Session {
     this.runs.set(run.token, run);
     if (typeof workflow === "string") {
       run.stop({ fault: workflow });
-    } else if (!this.leaving) {
-      const place = new Place(run, undefined, finish.bind(null, run));
+    } else {
+      const place = new Place(run, push, finish.bind(null, run));
       void place.execute(() =>
         workflow.code(new Context(place), decode(input, workflow.bytes, "the input") as never),
       );

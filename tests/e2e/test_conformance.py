@@ -1,0 +1,369 @@
+"""The same scenarios for every language, as the plans of tests/workers/README.md.
+
+Each language is tried twice, on a daemon that its scenarios share: with spawned workers, and with a
+reload after every operation and forked workers where it can fork."""
+
+import itertools
+import os
+import shutil
+import signal
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+
+import c_programs
+import node_programs
+import python_programs
+from harness import BUILD, SOURCE, Client, Sandbox, until
+
+DAY = 86400000
+IDS = itertools.count()
+
+
+def declare_script(box, **keys):
+    shutil.copy(SOURCE / "tests/workers/conformance.sh", box.path / "flow.sh")
+    box.service("flow", **keys)
+
+
+LANGUAGES = {
+    "script": declare_script,
+    "c": lambda box, **keys: c_programs.declare(
+        box, "flow", program=BUILD / "tests/c-conformance", **keys),
+    "python": lambda box, **keys: python_programs.declare(
+        box, "flow", program="conformance.py", **keys),
+    "node": lambda box, **keys: node_programs.declare(
+        box, "flow", program="conformance.mjs", **{**keys, "activation": "spawn"}),
+}
+
+
+@pytest.fixture(scope="module", params=itertools.product(LANGUAGES, ["plain", "replaying"]),
+                ids="-".join)
+def daemon(request):
+    language, mode = request.param
+    box = Sandbox()
+    try:
+        plain = mode == "plain"
+        LANGUAGES[language](box, idle_timeout="1h", max_workers=1,
+                            unload_after="never" if plain else 0,
+                            activation="spawn" if plain else "fork")
+        yield box.configure().up(flags=[] if plain else ["--replay-always"])
+        assert not (problems := box.check()), "\n".join([*problems, box.logs()])
+    finally:
+        box.close()
+
+
+class Flow:
+    """An instance of a plan. Each line of `blocks` is a name, a colon, and lines parted by ";"."""
+
+    def __init__(self, daemon, blocks):
+        self.daemon = daemon
+        self.id = f"i{next(IDS)}"
+        lines = ["main"]
+        for block in textwrap.dedent(blocks).strip().splitlines():
+            name, code = block.split(":", 1)
+            lines += [f"{name} {line.strip()}" for line in code.split(";")]
+        daemon.start("flow", self.id, "\n".join(lines) + "\n")
+
+    def result(self):
+        return self.daemon.result(self.id)
+
+    def reason(self, status="failed"):
+        reply = self.daemon.call("wait", instance=self.id)
+        assert reply["status"] == status, reply
+        return reply.get("reason")
+
+    def trace(self, count=0):
+        return self.daemon.box.until_lines(f"{self.id}.trace", count)
+
+    def note(self, line):
+        with (self.daemon.box.path / f"{self.id}.trace").open("a") as trace:
+            print(line, file=trace)
+
+    def send(self, name, data=""):
+        self.daemon.send(self.id, name, data)
+
+    def reload_at(self, name):
+        """Returns once it waits for that message, and is in no worker."""
+        def unloaded():
+            shown = self.daemon.show(self.id)
+            assert not shown["finished"], shown
+            if name in shown["waiting_for"] and shown["owner"]:
+                with Client(self.daemon.socket) as client:
+                    client.ask("unload", instance=self.id)
+            return name in shown["waiting_for"] and not shown["owner"]
+        until(unloaded, f"{self.id} to wait for {name}")
+
+    def until_recorded(self, **wanted):
+        until(lambda: any(wanted.items() <= operation.items()
+                          for operation in self.daemon.history(self.id)["operations"]), str(wanted))
+
+    def logs(self):
+        lines = self.daemon.call("logs", instance=self.id).json()["lines"]
+        return [line["text"] for line in lines]
+
+
+@pytest.fixture
+def flow(daemon):
+    return lambda blocks: Flow(daemon, blocks)
+
+
+def test_a_reload_gets_the_same_answers_and_repeats_no_step(flow):
+    before = time.time()
+    one = flow("""
+        main: step a; note $; now; note $; random; note $; sleep 1; try late; note $; receive go
+        a: note ran; value café
+        late: receive other timeout=1""")
+    one.reload_at("go")
+    one.send("go", "hello")
+    assert one.result() == "hello"
+    ran, *seen = one.trace()
+    output, now, _, late = seen[-4:]
+    assert (ran, output, late) == ("ran", "café", "124")
+    assert seen.count(late) >= 2 and len(set(seen)) == 4
+    assert before - 1 <= int(now) / 1000 <= time.time()
+
+
+@pytest.mark.parametrize("option", ["retries=5", "every=1"])
+def test_tries_are_numbered_and_share_a_key(flow, option):
+    one = flow(f"main: step a {option}\na: note $attempt $key; flaky 3; value lucky")
+    assert one.result() == "lucky"
+    attempts, keys = zip(*map(str.split, one.trace()))
+    assert attempts == ("1", "2", "3") and len(set(keys)) == 1
+
+
+def test_a_failure_keeps_its_status_and_a_final_or_certain_one_is_not_tried_again(flow):
+    one = flow("""
+        main: try x; set x $; try y; set y $; get x; note $; get y; note $; step c
+        x: step a retries=5
+        y: step b once=1
+        a: note a; fail 8
+        b: note b; fail 9
+        c: fail 7""")
+    reason = one.reason()
+    assert 'step "c"' in reason and "status 7" in reason and "as asked" in reason
+    assert one.trace()[:2] == ["a", "b"] and set(one.trace()[2:]) == {"8", "9"}
+
+
+def test_a_once_step_that_fails_is_in_doubt_and_runs_again_only_when_told(flow, daemon):
+    one = flow("main: step pay once=1\npay: note paying; fail 1")
+    for count in (1, 2):
+        assert "as asked" in one.reason("suspended")
+        assert one.trace() == ["paying"] * count
+        daemon.call("resolve", instance=one.id, done=False)
+    one.reason("suspended")
+
+
+def test_a_step_cut_off_with_its_worker_runs_again_with_its_key(flow, daemon):
+    one = flow("main: step a; step b\na: note a\nb: note $key; await go; value done")
+    one.trace(2)
+    [worker] = daemon.worker_pids()
+    os.kill(worker, signal.SIGKILL)
+    first, key, again = one.trace(3)
+    one.note("go")
+    assert (one.result(), first, again) == ("done", "a", key)
+
+
+def test_continue_keeps_variables_labels_and_keys(flow, daemon):
+    one = flow("""
+        main: get x; set x $; label tier gold; bind $id; continue next
+        next: receive go; get x""")
+    daemon.until_shown(one.id, waiting_for=["go"], labels={"tier": "gold"})
+    daemon.call("send", type="flow", key=one.id, name="go")
+    assert one.result() == "unset"
+
+
+def test_starts_sends_and_calls_take_effect_once(flow, daemon):
+    before = len(daemon.ids())
+    one = flow("""
+        main: start peer peer; send peer hello hi; call child; set got $; try x; note $
+        main: receive go; get got
+        x: call broken
+        peer: receive hello
+        child: value born
+        broken: fail 3""")
+    one.reload_at("go")
+    one.send("go")
+    assert one.result() == "born" and "0" not in one.trace()
+    assert daemon.result("peer") == "hi" and daemon.show("peer")["unread"] == 0
+    assert len(daemon.ids()) == before + 4
+
+
+@pytest.mark.parametrize("ending", ["failed", "cancelled"])
+def test_undos_run_newest_first_with_their_steps_output(flow, daemon, ending):
+    one = flow("""
+        main: step a undo=back; scope s undo=unscope; step c undo=back; receive go; fail 1
+        s: step b undo=back
+        a: value A
+        b: value B
+        c: value C
+        back: set undone $; sleep 1; step x; get undone; label $ undone
+        x: note step
+        unscope: step y
+        y: note scope""")
+    one.reload_at("go")
+    if ending == "failed":
+        one.send("go")
+    else:
+        daemon.call("cancel", instance=one.id)
+    one.reason(ending)
+    assert one.trace() == ["step", "scope", "step"]
+    assert daemon.show(one.id)["labels"] == {"A": "undone", "C": "undone"}
+    assert daemon.call("variable", instance=one.id, name="undone").payload.strip(b'"') == b"A"
+
+
+def test_branches_give_their_values_in_order_and_keep_to_their_limit(flow):
+    one = flow("""
+        main: each item 1 x y z; parallel p late soon
+        late: step a
+        soon: step b
+        a: await b; value A
+        b: note b; value B
+        item: step c; sleep 1; step d
+        c: note begins
+        d: note ends""")
+    assert one.result() == "AB"
+    assert one.trace() == [*["begins", "ends"] * 3, "b"]
+
+
+def test_each_branch_has_its_item(flow):
+    assert flow("main: each item 2 x y z\nitem: sleep 1; value $ ok").result() == "x oky okz ok"
+
+
+def test_a_race_has_the_same_winner_on_replay_and_its_loser_is_undone(flow):
+    one = flow("""
+        main: race r hare tortoise; note $; receive go; try lost
+        lost: race none bad bad
+        hare: step a undo=back; receive hare
+        tortoise: receive tortoise
+        back: step b
+        b: note undone
+        bad: fail 5""")
+    one.reload_at("hare")
+    one.send("tortoise", "slow")
+    one.reload_at("go")
+    one.send("hare", "fast")
+    one.send("go")
+    assert one.result() == "5"
+    assert one.trace()[0] == "undone" and set(one.trace()[1:]) == {"slow"}
+
+
+def test_a_folder_outlives_a_reload(flow):
+    one = flow("main: dir; note $; receive go; dir")
+    one.reload_at("go")
+    folder = Path(one.trace()[0])
+    assert folder.is_dir() and folder.stat().st_mode & 0o777 == 0o700
+    one.send("go")
+    assert one.result() == str(folder)
+
+
+def test_each_line_is_logged_once(flow, daemon):
+    one = flow("""
+        main: receive start; log began; step a; log stepped; parallel p done open; log last
+        a: log in a step
+        done: log branch began; step b; log branch ends
+        open: receive first; scope s
+        s: log scope began; receive second; log woke; receive third""")
+    for name in ("start", "first", "second", "third"):
+        one.reload_at(name)
+        one.send(name)
+    one.result()
+    wanted = ["began", "in a step", "stepped", "branch began", "branch ends", "scope began", "woke",
+              "last"]
+    until(lambda: "last" in one.logs())
+    if "--replay-always" in daemon.process.args:
+        # A run may be cut off between a line and the record after it.
+        assert list(dict.fromkeys(one.logs())) == wanted and one.logs().count("in a step") == 1
+    else:
+        assert one.logs() == wanted
+    assert f"flow {one.id}: woke\n" in daemon.log()
+
+
+# The five experiments. Left makes a blocking call, and throws once right's has begun.
+
+BOTH = """
+    main: try both
+    both: parallel p left right
+    left: {left}; step pause; fail 7
+    right: receive right; {right}; step next
+    l: {left_uses}step left-call
+    r: {right_uses}step right-call
+    left-call: note left begins; await left may return; note left returns
+    pause: await right begins
+    right-call: note right begins; await right may return; note right returns
+    next: note next statement"""
+
+
+def both(flow, left, right, left_uses="", right_uses=""):
+    one = flow(BOTH.format(**locals()))
+    assert one.trace(1) == ["left begins"]
+    one.send("right")
+    return one
+
+
+def after_the_throw(one):
+    """Right's call returns only once left's throw is on record. Gives the trace."""
+    one.note("left may return")
+    one.until_recorded(kind="branch", state="failed")
+    assert one.daemon.show(one.id)["status"] == "executing"
+    one.note("right may return")
+    assert one.result() == "7"
+    return [line for line in one.trace() if " may " not in line]
+
+
+def test_1_scopes_on_one_variable_take_turns_and_a_throw_waits_for_the_call(flow):
+    one = both(flow, "scope l sync=x", "scope r sync=x", "set x 1; ", "set x 2; ")
+    one.until_recorded(kind="scope", name="r")
+    assert after_the_throw(one) == ["left begins", "left returns", "right begins", "right returns"]
+
+
+def test_1_one_variable_without_scopes_is_an_error(flow):
+    one = flow("main: parallel p left right\nleft: set x 1\nright: set x 2")
+    reason = one.reason()
+    assert '"x"' in reason and "synchronized" in reason
+
+
+@pytest.mark.parametrize("code", [
+    ("scope l sync=x", "scope r sync=y", "set x 1; ", "set y 2; "),
+    ("scope l", "scope r", "set x 1; ", "set y 2; "),
+    ("step left-call", "step right-call"),  # both reach one object, the trace
+    ("scope l", "scope r", "value mine; ", "value mine; "),
+], ids=["2-synchronized", "2-unsynchronized", "3-references", "3-copies"])
+def test_2_and_3_calls_overlap_without_a_common_variable(flow, code):
+    one = both(flow, *code)
+    one.trace(2)
+    assert after_the_throw(one) == ["left begins", "right begins", "left returns", "right returns"]
+
+
+@pytest.mark.parametrize("wait", [f"sleep {DAY}", "receive never"])
+def test_4_a_throw_ends_a_wait(flow, wait):
+    one = flow(f"""
+        main: try both
+        both: parallel p left right
+        left: receive throw; fail 7
+        right: {wait}; note next statement""")
+    one.until_recorded(**{"name": "never"} if "never" in wait else {"kind": "sleep"})
+    one.send("throw")
+    assert (one.result(), one.trace()) == ("7", [])
+
+
+@pytest.mark.parametrize("wait", [f"sleep {DAY}", "receive never"])
+def test_5_a_timeout_ends_a_wait(flow, wait):
+    one = flow(f"main: try timed\ntimed: scope s timeout=20\ns: {wait}; note next statement")
+    assert (one.result(), one.trace()) == ("124", [])
+
+
+@pytest.mark.parametrize("option, left", [("", "written"), (" atomic=1", "unset")])
+def test_5_a_timeout_lets_a_call_return_and_rolls_back_an_atomic_scope(flow, daemon, option, left):
+    one = flow(f"""
+        main: try timed; label status $; get x
+        timed: scope s timeout={DAY}{option}
+        s: set x written; step call; note next statement
+        call: note begins; await go; note returns""")
+    one.trace(1)
+    daemon.call("wake", instance=one.id)
+    one.until_recorded(kind="scope", status=124)
+    one.note("go")
+    assert (one.result(), one.trace()) == (left, ["begins", "go", "returns"])
+    assert daemon.show(one.id)["labels"] == {"status": "124"}
