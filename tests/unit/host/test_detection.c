@@ -79,3 +79,22 @@ Test(detection, each_instance_that_is_retried_apart_gets_a_worker)
     detection_queried(&detection, 1, 2);
     cr_assert_eq(detection_activations(&detection, &none, &raised), 3);
 }
+
+Test(detection, min_workers_are_started_without_asking_the_store)
+{
+    struct detection detection = {0};
+    struct detection_workers workers = {.live = 1, .least = 3, .most = 4, .concurrency = 16};
+    bool raised;
+    cr_assert_eq(detection_activations(&detection, &workers, &raised), 2);
+    cr_assert_not(raised);
+}
+
+Test(detection, an_outgoing_worker_gets_one_successor)
+{
+    struct detection detection = {0};
+    struct detection_workers workers = {.outgoing = 1, .most = 1, .concurrency = 16};
+    bool raised;
+    cr_assert_eq(detection_activations(&detection, &workers, &raised), 1);
+    workers.live = workers.starting = 1;
+    cr_assert_eq(detection_activations(&detection, &workers, &raised), 0);
+}

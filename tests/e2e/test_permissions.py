@@ -1,0 +1,131 @@
+"""Who may do what, by the credentials of their connection."""
+
+import grp
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from harness import until
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can be other users")
+
+# Ids that need no account, and groups that every Debian machine has.
+MEMBER = {"user": 61001, "group": 61001, "extra_groups": [grp.getgrnam("users").gr_gid]}
+ADMIN = {"user": 61002, "group": grp.getgrnam("adm").gr_gid, "extra_groups": []}
+STRANGER = {"user": 61003, "group": 61003, "extra_groups": []}
+
+
+@pytest.fixture
+def rouse(box):
+    """Runs the command line as somebody else, who may not be able to reach the build."""
+    box.path.chmod(0o755)
+    program = shutil.copy(box.build / "bin/rouse", box.path)
+
+    def run(who, *words, status=0):
+        return box.run([program, "--socket", box.daemons[0].socket, *words], status, **who)
+
+    return run
+
+
+@pytest.fixture
+def daemon(box):
+    box.service("open", "rouse receive go", allow_group="users")
+    box.service("closed", "rouse receive go")
+    daemon = box.daemon(admin_group="adm")
+    daemon.start("closed", "secret")
+    return daemon
+
+
+def test_allow_group_starts_sends_to_and_reads_its_type(daemon, rouse):
+    rouse(MEMBER, "start", "open", "--id", "mine")
+    rouse(MEMBER, "send", "mine", "go", "--data", "hello")
+    assert rouse(MEMBER, "wait", "mine").stdout == "hello"
+    for command in ("show", "history", "logs"):
+        rouse(MEMBER, command, "mine")
+
+
+@pytest.mark.parametrize("command", [
+    "start closed", "send secret go", "send --type closed --key k go --start", "wait secret",
+    "show secret", "history secret", "logs secret", "get x --instance secret", "list --type closed",
+    "cancel mine", "terminate mine", "suspend mine", "delete mine", "move mine", "reload",
+    "recycle open", "reset open", "drain", "recover",
+])
+def test_allow_group_does_nothing_else(daemon, rouse, command):
+    daemon.start("open", "mine")
+    rouse(MEMBER, *command.split(), status=6)
+    assert daemon.ids() == ["secret", "mine"]
+    assert daemon.show("secret")["unread"] == 0
+
+
+def test_lists_and_status_leave_out_other_types(daemon, rouse):
+    daemon.start("open", "mine")
+    assert json.loads(rouse(MEMBER, "list", "--json").stdout)["id"] == "mine"
+    assert rouse(MEMBER, "list", "--count").stdout == "1\n"
+    code, body = daemon.http("/status", **MEMBER)
+    assert (code, [entry["type"] for entry in json.loads(body)["services"]]) == (200, ["open"])
+
+
+def test_admin_group_does_everything(daemon, rouse):
+    rouse(ADMIN, "show", "secret")
+    rouse(ADMIN, "terminate", "secret")
+    rouse(ADMIN, "reload")
+    assert daemon.show("secret")["status"] == "terminated"
+
+
+def test_a_reload_takes_a_right_away(box, daemon, rouse):
+    rouse(MEMBER, "start", "open")
+    del box.services["open"]["allow_group"]
+    daemon.write_config()
+    daemon.cli("reload")
+    rouse(MEMBER, "start", "open", status=6)
+
+
+CONNECT = """
+import json, socket, sys
+def connect():
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect(sys.argv[1])
+    return connection
+"""
+
+
+def ask_as(box, daemon, who, **request):
+    program = CONNECT + """
+connection = connect()
+connection.sendall(sys.argv[2].encode() + b"\\n")
+print(connection.makefile().readline())
+"""
+    header = json.dumps({"protocol": 1, "id": 1, **request})
+    answer = box.run(["/usr/bin/python3", "-c", program, daemon.socket, header], **who)
+    return json.loads(answer.stdout)
+
+
+def test_only_a_services_own_user_can_be_its_worker(box, daemon, rouse):
+    assert ask_as(box, daemon, MEMBER, op="register", type="open")["error"] == "denied"
+
+
+def test_another_user_cannot_use_a_runs_token(box, daemon, rouse):
+    worker = daemon.worker("open")
+    daemon.start("open", "mine")
+    run = worker.push("run")
+    assert ask_as(box, daemon, MEMBER, op="finish", token=run["token"], status=0)["error"]
+    worker.finish(run, b"its own")
+    assert daemon.result("mine") == "its own"
+
+
+@pytest.mark.parametrize("path", ["socket", "status_socket"])
+@pytest.mark.parametrize("who", [MEMBER, STRANGER], ids=["member", "stranger"])
+def test_one_users_flood_of_connections_locks_out_nobody_else(box, rouse, who, path):
+    box.service("open", "echo served", allow_group="users")
+    daemon = box.configure().up(prefix=["prlimit", "--nofile=256"])
+    flood = CONNECT + "held = [connect() for _ in range(400)]; print(flush=True); sys.stdin.read()"
+    flooder = box.spawn(["/usr/bin/python3", "-c", flood, getattr(daemon, path)],
+                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, **who)
+    assert flooder.stdout.readline() == b"\n"
+    until(lambda: "more are turned away" in daemon.log(), "the flood to be noticed")
+    other = {**MEMBER, "user": 61004}
+    assert rouse(other, "start", "open", "--wait").stdout == "served\n"
+    assert daemon.http("/health", **other)[0] == 200
