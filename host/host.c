@@ -21,6 +21,7 @@
 #include "host/storage.h"
 #include "host/survey.h"
 #include "host/sweep.h"
+#include "host/timer.h"
 #include "host/waiter.h"
 #include "host/worker.h"
 
@@ -28,6 +29,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define LOG_RETRY_MS 100
 
 static struct event_base *new_loop(void)
 {
@@ -81,7 +84,12 @@ static void settle(struct host *host)
     } while (channels_flush(host) || (host->skip_time && skip_ahead(host)));
 }
 
-static void serve(struct host *host)
+static void wake(void *context)
+{
+    (void)context;
+}
+
+static void serve(struct host *host, struct timer *log_retry)
 {
     for (;;) {
         settle(host);
@@ -95,6 +103,8 @@ static void serve(struct host *host)
                 _exit(EXIT_SUCCESS);
             }
         }
+        if (log_flush() && !timer_pending(log_retry))
+            timer_set(log_retry, LOG_RETRY_MS);
         event_base_loop(host->base, EVLOOP_ONCE);
     }
 }
@@ -119,7 +129,9 @@ int host_main(const struct host_setup *setup)
     if (opened) {
         open_parts(&host, setup);
         link_send(&host, "up", NULL);
-        serve(&host);
+        struct timer *log_retry = timer_new(&host, wake, NULL);
+        serve(&host, log_retry);
+        timer_free(log_retry);
         close_parts(&host);
     } else {
         log_error("%s", error.message);

@@ -73,7 +73,7 @@ static void finish(struct host *host, struct store_op *op)
     for (size_t i = 0; i < op->notice_count; i++) {
         pools_notice(host, &op->notices[i]);
         mailbox_notice(host, &op->notices[i]);
-        waiters_notice(host, &op->notices[i]);
+        waiters_notice(host, op, &op->notices[i]);
         if (op->notices[i].folder)
             sweep_now(host);
     }

@@ -65,17 +65,16 @@ static bool ends_waits(enum instance_status status)
     return instance_status_finished(status) || status == INSTANCE_SUSPENDED;
 }
 
-static void answer(struct waiter *waiter, const struct store_op *op)
+static void answer(struct waiter *waiter, const struct error *error, const struct store_show *show)
 {
-    const struct store_show *show = &op->show;
     struct error denial;
-    if (op->error.code == ERROR_NOT_FOUND)
-        call_fail(dismiss(waiter), &op->error);
-    else if (op->error.code == ERROR_NONE &&
+    if (error->code == ERROR_NOT_FOUND)
+        call_fail(dismiss(waiter), error);
+    else if (error->code == ERROR_NONE &&
              !access_check_use(waiter->watch->host->config, waiter->call->caller, show->type,
                                &denial))
         call_fail(dismiss(waiter), &denial);
-    else if (op->error.code == ERROR_NONE && ends_waits(show->status))
+    else if (error->code == ERROR_NONE && ends_waits(show->status))
         call_reply(dismiss(waiter),
                    json_pack("{s:s,s:o}", "status", instance_status_name(show->status), "reason",
                              text_json(show->reason)),
@@ -84,15 +83,21 @@ static void answer(struct waiter *waiter, const struct store_op *op)
         time_out(waiter);
 }
 
+static void answer_all(struct watch *watch, const struct error *error,
+                       const struct store_show *show)
+{
+    for (struct waiter *waiter = LIST_FIRST(&watch->waiters), *next; waiter; waiter = next) {
+        next = LIST_NEXT(waiter, in_watch);
+        answer(waiter, error, show);
+    }
+    prune(watch);
+}
+
 static void on_looked(struct store_op *op, void *context)
 {
     struct watch *watch = context;
-    for (struct waiter *waiter = LIST_FIRST(&watch->waiters), *next; waiter; waiter = next) {
-        next = LIST_NEXT(waiter, in_watch);
-        answer(waiter, op);
-    }
     watch->looking = false;
-    prune(watch);
+    answer_all(watch, &op->error, &op->show);
 }
 
 /* A look that is under way will do: results come in order, so it is newer than all that is known.
@@ -180,11 +185,22 @@ bool waiters_any(const struct host *host)
     return host->waiters->watches.count > 0;
 }
 
-void waiters_notice(struct host *host, const struct store_notice *notice)
+static bool completes(const struct store_op *op, const struct store_notice *notice)
+{
+    return op->kind == STORE_SAVE && op->save.row == notice->row &&
+           op->save.standing.status == INSTANCE_COMPLETED && notice->status == INSTANCE_COMPLETED;
+}
+
+void waiters_notice(struct host *host, const struct store_op *op, const struct store_notice *notice)
 {
     struct watch *watch =
         ends_waits(notice->status) ? map_get(&host->waiters->watches, notice->id) : NULL;
-    if (watch)
+    if (watch && completes(op, notice))
+        answer_all(watch, &op->error,
+                   &(struct store_show){.status = INSTANCE_COMPLETED,
+                                        .type = op->save.address.type,
+                                        .result = op->save.standing.result});
+    else if (watch)
         look(watch);
 }
 

@@ -16,5 +16,8 @@ void waiter_request(struct call *call, const struct frame *request);
 void waiter_add(struct call *call, const char *id, int64_t timeout, bool just_created);
 
 bool waiters_any(const struct host *host);
-void waiters_notice(struct host *host, const struct store_notice *notice);
+
+/* `op` gave the notice. If it saved the instance's result, the store need not be asked for that. */
+void waiters_notice(struct host *host, const struct store_op *op,
+                    const struct store_notice *notice);
 void waiters_review(struct host *host);
