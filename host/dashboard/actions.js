@@ -1,0 +1,197 @@
+// Which commands fit an instance's state, a service's and the machine's.
+
+const FINAL = "This cannot be undone.";
+
+/** What to do about a suspension, by its cause. @type {Record<string, string>} */
+export const ADVICE = {
+  in_doubt: "Find out whether the step took effect, and say so here. It runs again only if not.",
+  changed_code: "Put the old code back and resume, or accept the changes to go on with the new.",
+  crashes: "Resume once the cause of the crashes is fixed, or terminate to give up.",
+  error: "Resume to try again once the cause is fixed, or cancel to undo its work.",
+  undo_failed: "Resume to try the undo again, or terminate to skip the remaining undos.",
+};
+
+/**
+ * @param {Shown} shown
+ * @returns {(Action | false)[]}
+ */
+function remedies({ id, status, suspension, pending, retryable }) {
+  const fields = { instance: id };
+  const doubt = suspension === "in_doubt";
+  return [
+    retryable && { label: "Retry", op: "retry", fields, tone: "primary", done: "Retry accepted." },
+    ((status === "suspended" && !doubt) || pending === "suspend") && {
+      label: "Resume",
+      op: "resume",
+      fields,
+      tone: "primary",
+      done: "Resumed.",
+    },
+    suspension === "changed_code" && {
+      label: "Accept changes…",
+      op: "resume",
+      fields: { ...fields, accept_changes: true },
+      done: "Resumed with the new code.",
+      question: {
+        title: `Go on with the new code for ${id}?`,
+        text: `Operations that no longer fit the journal may be passed over, or run. ${FINAL}`,
+      },
+    },
+    doubt && {
+      label: "It took effect…",
+      op: "resolve",
+      fields: { ...fields, done: true },
+      done: "The step is recorded as done.",
+      question: {
+        title: "Record the step as done?",
+        text: `${id} goes on without running it again. ${FINAL}`,
+        data: "The step's output, if the workflow needs it",
+      },
+    },
+    doubt && {
+      label: "Run it again…",
+      op: "resolve",
+      fields: { ...fields, done: false },
+      done: "The step will run again.",
+      question: {
+        title: "Run the step again?",
+        text: `If it did take effect for ${id}, it will have done so twice. ${FINAL}`,
+      },
+    },
+  ];
+}
+
+/**
+ * @param {Shown} shown
+ * @returns {(Action | false)[]}
+ */
+function steering({ id, status, pending, owner, next_timer, waiting_for, problem }) {
+  const fields = { instance: id };
+  return [
+    {
+      label: "Send…",
+      op: "send",
+      fields: { ...fields, name: waiting_for[0] },
+      done: "Message sent.",
+      question: {
+        title: `Send a message to ${id}`,
+        text: "It waits in the inbox until the workflow receives it.",
+        name: "Name",
+        data: "Data",
+      },
+    },
+    next_timer !== null && {
+      label: "Wake…",
+      op: "wake",
+      fields,
+      done: "Its timers have expired.",
+      question: {
+        title: `Wake ${id} now?`,
+        text: `All its timers expire: sleeps end, retries begin and timeouts pass. ${FINAL}`,
+      },
+    },
+    status !== "suspended" &&
+      pending !== "suspend" && {
+        label: "Suspend",
+        op: "suspend",
+        fields,
+        done: "Suspend accepted.",
+      },
+    status === "idle" &&
+      owner !== null && { label: "Unload", op: "unload", fields, done: "Unload accepted." },
+    problem !== null && {
+      label: "Move…",
+      op: "move",
+      fields,
+      done: "Moved to the configured address.",
+      question: {
+        title: `Move ${id}?`,
+        text: `It goes on with the program that is now configured for its type. ${FINAL}`,
+      },
+    },
+    (pending !== "cancel" || status === "suspended") && {
+      label: "Cancel instance…",
+      op: "cancel",
+      fields,
+      tone: "danger",
+      done: "Cancel accepted.",
+      question: {
+        title: `Cancel ${id}?`,
+        text: `Running steps finish, its undos run, and it ends as cancelled. ${FINAL}`,
+      },
+    },
+    {
+      label: "Terminate…",
+      op: "terminate",
+      fields,
+      tone: "danger",
+      done: "Terminated.",
+      question: {
+        title: `Terminate ${id}?`,
+        text: `It ends at once. Running steps are killed, and no undo runs. ${FINAL}`,
+      },
+    },
+  ];
+}
+
+/**
+ * @param {Shown} shown
+ * @returns {(Action | false)[]}
+ */
+export function instanceActions(shown) {
+  /** @type {Action} */
+  const remove = {
+    label: "Delete…",
+    op: "delete",
+    fields: { instance: shown.id },
+    tone: "danger",
+    done: "Deleted.",
+    question: {
+      title: `Delete ${shown.id}?`,
+      text: `Its input, result, journal and log go, and its id can be used again. ${FINAL}`,
+    },
+  };
+  return [...remedies(shown), ...(shown.finished ? [remove] : steering(shown))];
+}
+
+/**
+ * @param {Service} service
+ * @returns {(Action | false)[]}
+ */
+export function serviceActions({ type, state, workers }) {
+  const fields = { type };
+  const stuck = state === "failed" || state === "backoff";
+  return [
+    stuck && { label: "Reset", op: "reset", fields, done: `${type} will be tried again now.` },
+    workers.length > 0 && {
+      label: "Recycle",
+      op: "recycle",
+      fields,
+      done: `The workers of ${type} are being replaced.`,
+    },
+  ];
+}
+
+/**
+ * @param {Status} status
+ * @returns {Action[]}
+ */
+export function machineActions({ machine, draining }) {
+  /** @type {Action} */
+  const drain = {
+    label: "Drain…",
+    op: "drain",
+    fields: {},
+    done: "Drain accepted.",
+    question: {
+      title: `Drain ${machine}?`,
+      text: "Running steps finish, and nothing more runs here until the drain is ended.",
+    },
+  };
+  return [
+    { label: "Reload config", op: "reload", fields: {}, done: "The config has been reloaded." },
+    draining
+      ? { label: "End drain", op: "drain", fields: { off: true }, done: "Taking work again." }
+      : drain,
+  ];
+}

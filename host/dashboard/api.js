@@ -1,0 +1,104 @@
+// The daemon's HTTP API, and the token that opens it.
+
+import { setClock } from "./format.js";
+
+const PATIENCE_MS = 10_000;
+const TOKEN = "rouse.token";
+
+/** The daemon's refusal; or, with the code "unreachable", that no answer came. */
+export class Refusal extends Error {
+  /** @param {string} code @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Anything else is a fault of the page, and is thrown on. @param {unknown} error */
+export function refusal(error) {
+  if (error instanceof Refusal) return error;
+  throw error;
+}
+
+/** @param {Fields} fields */
+export function query(fields) {
+  const parameters = new URLSearchParams();
+  for (const [name, values] of Object.entries(fields))
+    for (const value of [values ?? []].flat())
+      if (value !== "") parameters.append(name, String(value));
+  return parameters.size ? `?${parameters.toString()}` : "";
+}
+
+/** @param {ArrayBuffer} body @returns {unknown} */
+function parse(body) {
+  try {
+    return JSON.parse(new TextDecoder().decode(body));
+  } catch {
+    throw new Refusal("unreachable", "The answer did not come from Rouse.");
+  }
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} options
+ * @param {string | null} token
+ */
+async function request(
+  path,
+  options = {},
+  token = sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN),
+) {
+  // Only the wait for the answer's beginning is limited: a large payload may take its time.
+  const abort = new AbortController();
+  const timer = setTimeout(abort.abort.bind(abort), PATIENCE_MS);
+  let response, body;
+  try {
+    const headers = token ? { Authorization: `Bearer ${token}` } : undefined;
+    response = await fetch(path, { ...options, headers, cache: "no-store", signal: abort.signal });
+    clearTimeout(timer);
+    body = await response.arrayBuffer();
+  } catch {
+    throw new Refusal("unreachable", "The daemon does not answer.");
+  }
+  setClock(response.headers.get("Date"));
+  if (response.ok) return body;
+  const { error, message } = /** @type {{error: string, message: string}} */ (parse(body));
+  throw new Refusal(response.status === 401 ? "unauthorized" : error, message);
+}
+
+/**
+ * @template {keyof Replies} Op
+ * @param {Op} op
+ * @param {Fields} fields
+ */
+export async function get(op, fields = {}) {
+  return /** @type {Replies[Op]} */ (parse(await request(`v1/${op}${query(fields)}`)));
+}
+
+/** How many instances match. @param {Fields} filter */
+export async function tally(filter) {
+  const body = await request(`v1/list${query({ ...filter, count: true })}`);
+  return /** @type {{count: number}} */ (parse(body)).count;
+}
+
+/** @param {string} instance @param {string} name */
+export async function variable(instance, name) {
+  return new Uint8Array(await request(`v1/variable${query({ instance, name })}`));
+}
+
+/** @param {string} op @param {Fields} fields @param {string} [body] */
+export async function post(op, fields, body) {
+  await request(`v1/${op}${query(fields)}`, { method: "POST", body });
+}
+
+/** A typed token is kept for this tab only. @param {string} token */
+export function useToken(token) {
+  sessionStorage.setItem(TOKEN, token);
+}
+
+/** Trades the code in a link from `rouse dashboard` for a token. @param {string} code */
+export async function redeem(code) {
+  const body = await request("session", { method: "POST" }, code);
+  localStorage.setItem(TOKEN, /** @type {{token: string}} */ (parse(body)).token);
+  sessionStorage.removeItem(TOKEN);
+}

@@ -1,0 +1,77 @@
+// What surrounds every page: the bar, word of trouble, and the form that asks for the token.
+
+import { useToken } from "./api.js";
+import { h, submitted } from "./dom.js";
+import { clock } from "./format.js";
+import { live, refresh, togglePause } from "./live.js";
+import { button, empty, heading, notice } from "./widgets.js";
+
+const SECTIONS = { Overview: "", Instances: "instances", Schedules: "schedules" };
+
+export function focusHeading() {
+  document.querySelector("h1")?.focus({ preventScroll: true });
+}
+
+/** @param {string} path */
+function bar(path) {
+  const links = Object.entries(SECTIONS).map(([title, to]) =>
+    h("a", { href: `#/${to}`, "aria-current": to === path ? "page" : null }, title),
+  );
+  const [tone, state] = live.trouble ? ["bad", "Offline"] : ["good", "Live"];
+  return h(
+    "header.top",
+    null,
+    button("Skip to the page", focusHeading, { class: "skip" }),
+    h("span.brand", null, h("img", { src: "icon.svg", alt: "" }), "Rouse"),
+    h("nav", { "aria-label": "Sections" }, links),
+    h("span.machine", null, live.status?.machine),
+    button(live.paused ? "Paused" : state, togglePause, {
+      class: `pulse ${live.paused ? "warn" : tone}`,
+      title: live.paused ? "Go on updating" : "Pause the updates",
+    }),
+  );
+}
+
+function troubles() {
+  const { trouble, status, heard } = live;
+  const since = heard ? ` What is shown is from ${clock(heard)}.` : "";
+  if (trouble?.code === "unreachable")
+    return notice("bad", "The daemon cannot be reached", `Trying again.${since}`);
+  if (status?.store_trouble) return notice("bad", "The store cannot commit", status.store_trouble);
+  if (trouble) return notice("bad", "The page cannot be updated", `${trouble.message}.${since}`);
+  return status?.draining && notice("warn", `${status.machine} is draining, and takes no work`);
+}
+
+/** @param {string} message */
+function signIn(message) {
+  const onsubmit = submitted((field) => {
+    useToken(field("token").trim());
+    void refresh();
+  });
+  // A header can hold nothing else.
+  const token = { name: "token", type: "password", required: true, pattern: "\\s*[ -~]+\\s*" };
+  return h(
+    "form.card.signin",
+    { onsubmit },
+    heading("Sign in"),
+    h("p", { role: "alert" }, message),
+    h("label", null, "Token", h("input", { ...token, autocomplete: "current-password" })),
+    h("button.primary", null, "Sign in"),
+  );
+}
+
+/** @param {string} path @returns {Content[]} */
+export function frame(path) {
+  const { page, status, trouble } = live;
+  if (trouble?.code === "unauthorized")
+    return [bar(path), null, h("main", { key: "" }, signIn(trouble.message))];
+  return [
+    bar(path),
+    h("div.troubles", { role: "alert" }, troubles()),
+    h(
+      "main",
+      { key: `/${path}` },
+      page && status ? page.draw(status) : !trouble && empty("Loading…"),
+    ),
+  ];
+}

@@ -1,0 +1,19 @@
+// The address of each page. An id is a parameter, so that it may hold any character.
+
+import { query } from "./api.js";
+
+/** @param {Fields} filter */
+export function instancesLink(filter = {}) {
+  return `#/instances${query(filter)}`;
+}
+
+/** @param {string} id */
+export function instanceLink(id) {
+  return `#/instance${query({ id })}`;
+}
+
+/** @param {string} hash */
+export function parseLink(hash) {
+  const [path = "", ...rest] = hash.replace(/^#\/?/, "").split("?");
+  return { path, parameters: new URLSearchParams(rest.join("?")) };
+}

@@ -1,0 +1,108 @@
+// One row of the timeline: an operation with its bar and details, or an event.
+
+import { h } from "./dom.js";
+import { clock, duration, excerpt, local, number, size, words } from "./format.js";
+import { payloadIn, payloadView } from "./payload.js";
+import { badge, facts, toInstance, toneOf, when } from "./widgets.js";
+
+/** @typedef {import("./journal.js").Entry} Entry */
+/** @typedef {{from: number, to: number}} Span The time that the bars are drawn across. */
+
+/** @type {Record<string, (detail: string) => string>} */
+const EVENTS = {
+  loaded: (machine) => `Activated on ${machine}`,
+  pinned: (machine) => `Pinned to ${machine}`,
+  moved: () => "Moved to the configured address",
+  continued: () => "Started over, with an empty journal",
+  crashed: (reason) => `Crashed: ${reason}`,
+  cut_off: (reason) => `Cut off: ${reason}`,
+  suspended: (reason) => `Suspended: ${reason}`,
+};
+
+/** @type {Record<string, string>} */
+const EVENT_TONES = { crashed: "bad", cut_off: "warn", suspended: "warn" };
+
+/** @param {Span} span @param {number} began @param {number} ended @param {string} tone */
+function bar({ from, to }, began, ended, tone) {
+  const part = (/** @type {number} */ ms) =>
+    `${Math.min(100, Math.max(0, (100 * ms) / (to - from))).toFixed(2)}%`;
+  const style = { "--from": part(began - from), "--length": part(ended - began) };
+  return h("span.track", null, h("span.bar", { class: tone, style }));
+}
+
+/** @param {Entry} entry */
+function summary({ operation, children }) {
+  const { kind, tries = 0, until, ended, message, data, data_size } = operation;
+  const content = data ? excerpt(data, 80) : data_size && size(data_size);
+  const parts = [
+    tries > 1 && `${number(tries)} tries`,
+    kind === "parallel" && `${number(children.length)} branch${children.length === 1 ? "" : "es"}`,
+    operation.winner !== undefined && `won by ${operation.winner}`,
+    until && !ended && `${kind === "step" ? "next try" : "until"} ${clock(until)}`,
+    message ? excerpt(message, 160) : kind !== "parallel" && (operation.instance ?? content),
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+/** @param {Entry} entry */
+function details({ operation }) {
+  const { began, ended, until, status, message, instance, data_size } = operation;
+  const about = facts({
+    Began: when(began ?? null, local),
+    Ended: when(ended ?? null, local),
+    Timer: when(until ?? null, local),
+    Tries: operation.tries,
+    "Exit status": status,
+    Sender: operation.sender,
+    Instance: instance && toInstance(instance),
+  });
+  return h(
+    "div.details",
+    null,
+    message && h("pre.message", null, message),
+    about,
+    data_size ? payloadView(operation.name || "data", payloadIn(operation, "data")) : null,
+  );
+}
+
+/**
+ * @param {Entry} entry
+ * @param {Span} span
+ * @param {{open: boolean, toggle: (event: Event) => void, path: boolean}} options
+ */
+export function operationRow(entry, span, { open, toggle, path }) {
+  const { kind, state, began, ended } = entry.operation;
+  const start = began ? Date.parse(began) : span.from;
+  const end = ended ? Date.parse(ended) : span.to;
+  const above = path ? entry.operation.path.map((name) => `${name} / `).join("") : "";
+  return [
+    h(
+      "button.row",
+      { type: "button", "aria-expanded": open, onclick: toggle },
+      h(
+        "span.what",
+        null,
+        h("span.title", null, h("span.kind", null, kind, " ", above), excerpt(entry.title, 120)),
+        h("span.summary", null, summary(entry)),
+      ),
+      badge(state),
+      bar(span, start, end, toneOf(state)),
+      h("span.took", null, duration(end - start)),
+    ),
+    open && entry.children.length === 0 && details(entry),
+  ];
+}
+
+/** @param {InstanceEvent} event @param {Span} span */
+export function eventRow({ at, event, detail }, span) {
+  const command = `Command: ${words(event)}${detail ? `, by ${detail}` : ""}`;
+  const text = EVENTS[event]?.(detail ?? "") ?? command;
+  const tone = EVENT_TONES[event] ?? "quiet";
+  return h(
+    "div.row.event",
+    { class: tone },
+    h("span.what", { title: excerpt(text, 2000) }, excerpt(text, 240)),
+    when(at, clock),
+    bar(span, Date.parse(at), Date.parse(at), tone),
+  );
+}

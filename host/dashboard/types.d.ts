@@ -1,0 +1,161 @@
+// The JSON objects of docs/protocol.md, as far as the pages read them, and the pages' own shapes.
+
+type Time = string;
+
+interface Address {
+  activation: string;
+  site: string;
+  application: string;
+  service: string;
+  kind: string;
+}
+
+interface Instance {
+  id: string;
+  type: string;
+  status: string;
+  reason: string | null;
+  suspension: string | null;
+  created: Time;
+  updated: Time;
+  finished: Time | null;
+  next_timer: Time | null;
+  waiting_for: string[];
+  labels: Record<string, string>;
+  parent: string | null;
+  address: Address;
+  owner: { id: string; machine: string; expires: Time } | null;
+  fence: number;
+  attempts: number;
+  unread: number;
+  priority: number;
+  pinned_to: string | null;
+  held_by_cap: string | null;
+  pending: string | null;
+  retryable: boolean;
+  schedule: { name: string; at: Time } | null;
+}
+
+/** A payload under `Key`: as text or in base64, and its whole size if it may have been cut short. */
+type Carrying<Key extends string> = Partial<
+  Record<Key | `${Key}_base64`, string | null> & Record<`${Key}_size`, number | null>
+>;
+
+interface Shown extends Instance, Carrying<"input">, Carrying<"result"> {
+  keys: string[];
+  variables: string[];
+  inbox: { name: string; sender: string | null; sent: Time; size: number }[];
+  problem: string | null;
+}
+
+interface Operation extends Carrying<"data"> {
+  number: number;
+  kind: string;
+  name: string;
+  path: string[];
+  parent?: number | null;
+  state: string;
+  began?: Time;
+  ended?: Time | null;
+  status?: number | null;
+  message: string | null;
+  tries?: number;
+  until?: Time | null;
+  sender?: string;
+  instance?: string;
+  winner?: number;
+}
+
+interface InstanceEvent {
+  at: Time;
+  event: string;
+  detail: string | null;
+}
+
+interface Service {
+  type: string;
+  state: string;
+  reason: string | null;
+  runnable: number;
+  suspended: number;
+  activations: number;
+  backlog_age: number | null;
+  notes: string[];
+  workers: { pid: number; owner: string | null; running: number }[];
+}
+
+interface Status {
+  machine: string;
+  version: string;
+  store: string;
+  store_trouble: string | null;
+  draining: boolean;
+  services: Service[];
+  unresolved: { address: Address & { type: string }; reason: string }[];
+}
+
+interface Schedule {
+  type: string;
+  name: string;
+  cron: string;
+  timezone: string | null;
+  next: Time[];
+  last_due: Time | null;
+  last_instance: string | null;
+  last_status: string | null;
+  last_success: Time | null;
+  skipped: number;
+}
+
+/** What each command that only looks replies. */
+interface Replies {
+  status: Status;
+  backlog: { period: number; end: Time; length: number; types: Record<string, number[]> };
+  list: { instances: Instance[]; next: number | null };
+  show: Shown;
+  history: { operations: Operation[]; next: number | null; events?: InstanceEvent[] };
+  logs: { lines: { at: Time; text: string }[]; next: number };
+  wait: Carrying<"result">;
+  schedules: { schedules: Schedule[] };
+}
+
+/** A query's parameters. An array repeats its name, and what is null, absent or empty is left out. */
+type Fields = Record<string, string | number | boolean | string[] | null | undefined>;
+
+/** The beginning of a payload of `size` bytes. `text` is null if it is binary. */
+interface Payload {
+  bytes: Uint8Array<ArrayBuffer>;
+  text: string | null;
+  size: number;
+}
+
+/** Attributes, but for `key`, `value`, `checked`, `style` (CSS properties) and `onEVENT`. */
+type Props = Record<string, unknown>;
+
+/** An element as it should be. */
+interface Sketch {
+  tag: string;
+  props: Props;
+  children: Content[];
+}
+
+type Content = Sketch | string | number | false | null | undefined | Content[];
+
+interface Page {
+  title: string;
+  /** Asks the daemon again. Throws what the API throws. */
+  refresh(): Promise<void>;
+  draw(status: Status): Content;
+}
+
+/** A command that an operator can give. */
+interface Action {
+  label: string;
+  op: string;
+  fields: Fields;
+  /** What is said once the daemon has accepted it. */
+  done: string;
+  /** Put to the operator first. */
+  question?: { title: string; text: string; name?: string; data?: string };
+  tone?: "primary" | "danger";
+}
