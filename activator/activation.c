@@ -1,6 +1,6 @@
 #include "activator/activation.h"
 
-#include "activator/environment.h"
+#include "activator/limits.h"
 #include "common/clock.h"
 #include "common/duration.h"
 #include "common/log.h"
@@ -16,12 +16,14 @@
 /* How long a killed worker may take to die before its descendants are killed all the same. */
 #define HEAD_START_MS 500
 
-struct activation *activation_new(const struct activation_setup *setup, struct target *target,
-                                  const char *secret)
+struct activation *activation_new(const struct setup *setup, struct templates *templates,
+                                  struct target *target, const char *secret)
 {
     struct activation *activation = memory_zeroed(sizeof(*activation));
     activation->setup = setup;
+    activation->templates = templates;
     activation->target = target;
+    target->activations++;
     activation->secret = memory_string(secret);
     activation->due = NEVER;
     return activation;
@@ -30,7 +32,7 @@ struct activation *activation_new(const struct activation_setup *setup, struct t
 void activation_free(struct activation *activation)
 {
     free(activation->secret);
-    free(activation->cell);
+    activation->target->activations--;
     free(activation->reason);
     free(activation);
 }
@@ -49,54 +51,57 @@ static void explain(struct activation *activation, char *reason)
         activation->reason = reason;
 }
 
-static bool is_script(const struct activation *activation)
+static const char *executable(const struct activation *activation)
 {
-    return strcmp(activation->target->address.kind, "script") == 0;
+    return process_executable(activation->setup, activation->target);
 }
 
-static char *executable(const struct activation *activation)
+static void let_go_of_template(struct activation *activation, const char *secret)
 {
-    return is_script(activation) ? activation->setup->installation->script_worker
-                                 : activation->target->application.program;
+    forking_end(&activation->forking, secret);
+    if (activation->template)
+        activation->template->holders--;
+    activation->template = NULL;
 }
 
-/* A new array of borrowed strings. */
-static char **arguments_of(const struct activation *activation)
+bool activation_finish(struct activation *activation, int64_t now)
 {
-    const struct config_strings *args = &activation->target->service->args;
-    char **arguments = (char **)memory_zeroed((args->count + 3) * sizeof(*arguments));
-    size_t count = 0;
-    arguments[count++] = executable(activation);
-    if (is_script(activation))
-        arguments[count++] = activation->target->application.program;
-    for (size_t i = 0; i < args->count; i++)
-        arguments[count++] = args->items[i];
-    return arguments;
-}
-
-static bool spawn(struct activation *activation, struct error *error)
-{
-    const struct activation_setup *setup = activation->setup;
-    struct spawn_plan plan = {.folder = activation->target->application.folder};
-    if (!containment_make_cell(setup->containment, &activation->cell, &plan.cgroup, error))
+    if (!process_release(&activation->process))
         return false;
-    char **arguments = arguments_of(activation);
-    char **environment = environment_build(&(struct environment_setup){
-        .config = setup->config,
-        .service = activation->target->service,
-        .bin_folder = setup->installation->bin_folder,
-        .secret = activation->secret,
-    });
-    plan.arguments = arguments;
-    plan.environment = environment;
-    bool started = spawn_start(&plan, &activation->process, error);
-    environment_free(environment);
-    free((void *)arguments);
-    if (plan.cgroup >= 0)
-        close(plan.cgroup);
-    if (!started)
-        containment_remove_cell(activation->cell);
-    return started;
+    let_go_of_template(activation, NULL);
+    struct hostlink *link = activation->setup->link;
+    if (activation->failed_to_start)
+        target_failed(activation->target, link, activation->round, activation->reason, now);
+    const char *reason = activation->failed_to_start && activation->target->reason
+                             ? activation->target->reason
+                             : activation->reason;
+    hostlink_send(link, "exited",
+                  json_pack("{s:s,s:o,s:b}", "worker", activation->secret, "reason",
+                            text_json(reason), "blameless", activation->blameless));
+    activation->state = ACTIVATION_OVER;
+    activation->due = NEVER;
+    return true;
+}
+
+/* For one that has no process. */
+static void fail(struct activation *activation, const char *reason, int64_t now)
+{
+    activation->failed_to_start = true;
+    explain(activation, memory_string(reason));
+    activation_finish(activation, now);
+}
+
+static void announce(struct activation *activation, int64_t now)
+{
+    const struct target *target = activation->target;
+    pid_t pid = activation->process.child.pid;
+    activation->state = ACTIVATION_STARTING;
+    activation->due = clock_after(now, target->service->start_timeout);
+    hostlink_send(activation->setup->link, "started",
+                  json_pack("{s:s,s:i}", "worker", activation->secret, "pid", pid));
+    /* The worker may register before the activator runs again. */
+    hostlink_flush(activation->setup->link);
+    log_debug("%s: started worker %d", target->address.type, pid);
 }
 
 void activation_start(struct activation *activation, int64_t now)
@@ -106,20 +111,66 @@ void activation_start(struct activation *activation, int64_t now)
     struct target *target = activation->target;
     activation->round = target->round;
     struct error error;
-    if (!application_check(&target->application, &error) || !spawn(activation, &error)) {
-        activation->failed_to_start = true;
-        explain(activation, memory_string(error.message));
-        activation_finish(activation, now);
-        return;
+    bool sound = application_check(&target->application, &error);
+    bool forks = strcmp(target->address.activation, "fork") == 0;
+    if (sound && forks)
+        activation->template =
+            templates_hold(activation->templates, activation->setup, target, now, &error);
+    if (activation->template)
+        activation->state = ACTIVATION_FORKING;
+    else if (sound && !forks &&
+             process_spawn(&activation->process, activation->setup, target, activation->secret, -1,
+                           &error))
+        announce(activation, now);
+    else
+        fail(activation, error.message, now);
+}
+
+static void ask_for_fork(struct activation *activation, int64_t now)
+{
+    int output;
+    struct error error;
+    activation->due = clock_after(now, activation->target->service->start_timeout);
+    if (!process_open_output(&activation->process, activation->setup, activation->target, &output,
+                             &error) ||
+        !forking_ask(&activation->forking, activation->template, output, &error))
+        fail(activation, error.message, now);
+}
+
+static void adopt(struct activation *activation, bool taken, int64_t now)
+{
+    struct error error;
+    if (!activation->forking.pid || taken) {
+        error_set(&error, ERROR_FAILED, "%s did not fork a worker when asked to",
+                  executable(activation));
+        template_fail(activation->template, error.message);
+        fail(activation, activation->template->failure, now);
+    } else if (process_adopt(&activation->process, activation->setup, activation->target,
+                             activation->forking.pid, &error)) {
+        announce(activation, now);
+        let_go_of_template(activation, activation->secret);
+    } else {
+        fail(activation, error.message, now);
     }
-    activation->state = ACTIVATION_STARTING;
-    activation->due = clock_after(now, target->service->start_timeout);
-    hostlink_send(
-        activation->setup->link, "started",
-        json_pack("{s:s,s:i}", "worker", activation->secret, "pid", activation->process.pid));
-    /* The worker may register before the activator runs again. */
-    hostlink_flush(activation->setup->link);
-    log_debug("%s: started worker %d", target->address.type, activation->process.pid);
+}
+
+void activation_follow(struct activation *activation, bool taken, int64_t now)
+{
+    if (activation->state != ACTIVATION_FORKING)
+        return;
+    const struct template_process *template = activation->template;
+    if (template->dismissed) {
+        let_go_of_template(activation, NULL);
+        process_release(&activation->process);
+        activation->state = ACTIVATION_WAITING;
+        activation->due = NEVER;
+    } else if (template->failure) {
+        fail(activation, template->failure, now);
+    } else if (template->state == TEMPLATE_READY && !activation->forking.readable) {
+        ask_for_fork(activation, now);
+    } else if (template->state == TEMPLATE_READY && activation->forking.answered) {
+        adopt(activation, taken, now);
+    }
 }
 
 void activation_ready(struct activation *activation, int64_t now)
@@ -128,13 +179,13 @@ void activation_ready(struct activation *activation, int64_t now)
         return;
     activation->state = ACTIVATION_READY;
     activation->due = NEVER;
-    spawn_settle(&activation->process);
+    spawn_settle(&activation->process.child);
     target_succeeded(activation->target, activation->setup->link, now);
 }
 
 void activation_retire(struct activation *activation, int64_t now)
 {
-    if (activation->state == ACTIVATION_WAITING)
+    if (activation->state < ACTIVATION_STARTING)
         activation_kill(activation, "it was withdrawn before it started", true);
     if (!activation_has_process(activation) || activation->killed)
         return;
@@ -155,77 +206,72 @@ void activation_time_out(struct activation *activation)
     const struct target *target = activation->target;
     char text[DURATION_TEXT_SIZE];
     if (activation->killed) {
-        containment_kill_cell(activation->cell);
+        containment_kill_cell(activation->process.cell);
         activation->due = NEVER;
         return;
     }
     if (activation->retired) {
         log_warning("%s: killing worker %d, which was told to go and has not", target->address.type,
-                    activation->process.pid);
+                    activation->process.child.pid);
         activation_kill(activation, "it did not exit within stop_timeout", true);
         return;
     }
+    bool forking = activation->state == ACTIVATION_FORKING;
+    char *reason = memory_format("%s did not %s within start_timeout (%s)", executable(activation),
+                                 forking ? "fork a worker" : "register",
+                                 duration_format(target->service->start_timeout, text));
+    if (forking)
+        template_fail(activation->template, reason);
     activation->failed_to_start = true;
-    explain(activation,
-            memory_format("%s did not register within start_timeout (%s)", executable(activation),
-                          duration_format(target->service->start_timeout, text)));
+    explain(activation, process_add_tail(&activation->process, reason));
     activation_kill(activation, NULL, false);
 }
 
 void activation_kill(struct activation *activation, const char *reason, bool blameless)
 {
-    bool waiting = activation->state == ACTIVATION_WAITING;
+    bool waiting = activation->state < ACTIVATION_STARTING;
     if (activation->killed || !(waiting || activation_has_process(activation)))
         return;
     activation->killed = true;
     activation->blameless = blameless;
     explain(activation, memory_string(reason));
     if (waiting) {
-        activation_finish(activation, 0);
+        activation_finish(activation, clock_monotonic());
         return;
     }
     /* The worker goes first: if the host saw a step die before it, it would blame the instance. */
-    spawn_kill(&activation->process);
+    spawn_kill(&activation->process.child);
     activation->due = clock_monotonic() + HEAD_START_MS;
 }
 
 static char *describe_early_end(const struct activation *activation, const char *end, int status)
 {
     struct error error;
-    if (spawn_failure(&activation->process, executable(activation), &error))
+    if (spawn_failure(&activation->process.child, executable(activation), &error))
         return memory_string(error.message);
-    bool plain = !is_script(activation) && WIFEXITED(status) && WEXITSTATUS(status) == 0;
-    return memory_format("%s %s before it registered%s", executable(activation), end,
-                         plain ? "; a program that uses no Rouse library is of kind \"script\""
-                               : "");
+    bool plain = strcmp(activation->target->address.kind, "script") != 0 && WIFEXITED(status) &&
+                 WEXITSTATUS(status) == 0;
+    const char *hint = plain ? "; a program that uses no Rouse library is of kind \"script\"" : "";
+    return process_add_tail(&activation->process, memory_format("%s %s before it registered%s",
+                                                                executable(activation), end, hint));
 }
 
 void activation_reaped(struct activation *activation, int status, int64_t now)
 {
-    char *end = spawn_describe_end(status);
+    char *end = process_describe_end(&activation->process, status);
     if (activation->state == ACTIVATION_STARTING && !activation->killed && !activation->retired) {
         activation->failed_to_start = true;
         explain(activation, describe_early_end(activation, end, status));
     }
     explain(activation, memory_format("it %s", end));
-    log_debug("%s: worker %d %s", activation->target->address.type, activation->process.pid, end);
+    log_debug("%s: worker %d %s", activation->target->address.type, activation->process.child.pid,
+              end);
     free(end);
-    spawn_release(&activation->process);
-    containment_kill_cell(activation->cell);
+    if (limits_killed_in(activation->process.cell))
+        log_warning("%s: worker %d had a process killed for lack of memory (see memory_max)",
+                    activation->target->address.type, activation->process.child.pid);
+    process_reaped(&activation->process);
     activation->state = ACTIVATION_REAPED;
     activation->reaped_at = now;
     activation->due = NEVER;
-}
-
-void activation_finish(struct activation *activation, int64_t now)
-{
-    struct hostlink *link = activation->setup->link;
-    if (activation->failed_to_start)
-        target_failed(activation->target, link, activation->round, activation->reason, now);
-    const char *reason =
-        activation->failed_to_start ? activation->target->reason : activation->reason;
-    hostlink_send(link, "exited",
-                  json_pack("{s:s,s:o,s:b}", "worker", activation->secret, "reason",
-                            text_json(reason), "blameless", activation->blameless));
-    activation->state = ACTIVATION_OVER;
 }

@@ -1,23 +1,13 @@
 /* One worker, from the host's `activate` to the `exited` that answers it. */
 #pragma once
 
-#include "activator/containment.h"
-#include "activator/installation.h"
-#include "activator/spawn.h"
-#include "activator/target.h"
+#include "activator/forking.h"
 
 #include <sys/queue.h>
 
-/* What every activation needs of the daemon. */
-struct activation_setup {
-    const struct config *config;
-    const struct installation *installation;
-    struct containment *containment;
-    struct hostlink *link;
-};
-
 enum activation_state {
     ACTIVATION_WAITING,  /* for back-off or the caps */
+    ACTIVATION_FORKING,  /* it waits for a template to give it a process */
     ACTIVATION_STARTING, /* it has a process, which has not registered */
     ACTIVATION_READY,
     ACTIVATION_REAPED, /* the worker is gone; its descendants may not be */
@@ -25,12 +15,14 @@ enum activation_state {
 };
 
 struct activation {
-    const struct activation_setup *setup;
+    const struct setup *setup;
+    struct templates *templates;
     struct target *target;
     char *secret;
     enum activation_state state;
-    struct spawned process;
-    char *cell;
+    struct process process;
+    struct template_process *template; /* held while forking */
+    struct forking forking;
     uint64_t round;
     int64_t due; /* when to call activation_time_out() */
     int64_t reaped_at;
@@ -40,8 +32,8 @@ struct activation {
     TAILQ_ENTRY(activation) in_roster;
 };
 
-struct activation *activation_new(const struct activation_setup *setup, struct target *target,
-                                  const char *secret);
+struct activation *activation_new(const struct setup *setup, struct templates *templates,
+                                  struct target *target, const char *secret);
 void activation_free(struct activation *activation);
 
 /* Each of these does nothing in a state where it makes no sense. */
@@ -51,13 +43,18 @@ void activation_retire(struct activation *activation, int64_t now);
 void activation_fault(struct activation *activation, const char *reason);
 void activation_time_out(struct activation *activation);
 
-/* Kills it, or withdraws it if it is still waiting. Without a `reason`, the reason is how the
+/* For one that is forking: goes on as far as its template has. `taken` says that the process which
+ * answered the fork is already something else of the daemon's. */
+void activation_follow(struct activation *activation, bool taken, int64_t now);
+
+/* Kills it, or withdraws it if it has no process yet. Without a `reason`, the reason is how the
  * process turns out to have ended. */
 void activation_kill(struct activation *activation, const char *reason, bool blameless);
 
 void activation_reaped(struct activation *activation, int status, int64_t now);
 
-/* Nothing of it is left: tells the host. */
-void activation_finish(struct activation *activation, int64_t now);
+/* For one that was reaped and has no orphans: tells the host, unless something lives in its cell.
+ */
+bool activation_finish(struct activation *activation, int64_t now);
 
 bool activation_has_process(const struct activation *activation);

@@ -1,8 +1,9 @@
 #include "activator/activator.h"
 
-#include "activator/keeper.h"
+#include "activator/folders.h"
+#include "activator/limits.h"
 #include "activator/orders.h"
-#include "activator/roster.h"
+#include "activator/reconfigure.h"
 #include "common/clock.h"
 #include "common/log.h"
 
@@ -16,18 +17,8 @@
 #include <unistd.h>
 
 #define LONGEST_SLEEP_MS (INT64_C(24) * 60 * 60 * 1000)
-
-struct activator {
-    struct installation installation;
-    struct run_folder folder;
-    struct containment containment;
-    struct hostlink link;
-    struct roster roster;
-    struct keeper keeper;
-    struct event_base *base;
-    struct event *signals, *timer;
-    int signal_fd;
-};
+#define LOG_RETRY_MS 100
+#define STOP_MARGIN_MS 5000
 
 static void reap(struct activator *activator)
 {
@@ -38,11 +29,23 @@ static void reap(struct activator *activator)
         if (pid == activator->keeper.pid) {
             keeper_reaped(&activator->keeper, status, clock_monotonic());
             roster_kill_all(&activator->roster, "the host exited");
+            if (activator->keeper.stopping)
+                roster_stop(&activator->roster, clock_monotonic());
+        } else if (pid == activator->janitor.pid) {
+            janitor_reaped(&activator->janitor, status);
         } else {
             roster_reaped(&activator->roster, pid, status, clock_monotonic());
             containment_reaped(&activator->containment, pid);
         }
     }
+}
+
+static int64_t longest_stop(const struct config *config)
+{
+    int64_t longest = 0;
+    for (size_t i = 0; i < config->service_count; i++)
+        longest = MAX(longest, config->services[i].stop_timeout);
+    return clock_after(longest, KEEPER_STOP_GRACE_MS + STOP_MARGIN_MS);
 }
 
 static void stop(struct activator *activator, int number)
@@ -52,9 +55,16 @@ static void stop(struct activator *activator, int number)
         roster_kill_all(&activator->roster, "the daemon stopped");
     } else {
         log_info("SIG%s: stopping", sigabbrev_np(number));
-        roster_stop(&activator->roster, clock_monotonic());
+        manager_stopping(&activator->manager, longest_stop(activator->setup.config));
     }
+    roster_stop(&activator->roster, clock_monotonic());
     keeper_stop(&activator->keeper);
+}
+
+static void hang_up(struct activator *activator)
+{
+    log_info("SIGHUP: reloading");
+    free(reconfigure_reload(activator));
 }
 
 static void on_signals(evutil_socket_t fd, short what, void *context)
@@ -65,7 +75,7 @@ static void on_signals(evutil_socket_t fd, short what, void *context)
         if (info.ssi_signo == SIGCHLD)
             reap(context);
         else if (info.ssi_signo == SIGHUP)
-            log_info("SIGHUP ignored: restart roused to apply a new config");
+            hang_up(context);
         else
             stop(context, (int)info.ssi_signo);
     }
@@ -98,13 +108,13 @@ static bool open_loop(struct activator *activator, struct error *error)
     if (options) {
         /* The coarse clock that libevent prefers would fire the timer early, again and again. */
         event_config_set_flag(options, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NOLOCK);
-        activator->base = event_base_new_with_config(options);
+        activator->setup.base = event_base_new_with_config(options);
         event_config_free(options);
     }
-    if (activator->base) {
-        activator->signals = event_new(activator->base, activator->signal_fd, EV_READ | EV_PERSIST,
-                                       on_signals, activator);
-        activator->timer = evtimer_new(activator->base, on_timer, NULL);
+    if (activator->setup.base) {
+        activator->signals = event_new(activator->setup.base, activator->signal_fd,
+                                       EV_READ | EV_PERSIST, on_signals, activator);
+        activator->timer = evtimer_new(activator->setup.base, on_timer, NULL);
     }
     if (activator->signals && activator->timer && event_add(activator->signals, NULL) == 0)
         return true;
@@ -117,8 +127,8 @@ static void close_loop(struct activator *activator)
         event_free(activator->signals);
     if (activator->timer)
         event_free(activator->timer);
-    if (activator->base)
-        event_base_free(activator->base);
+    if (activator->setup.base)
+        event_base_free(activator->setup.base);
     if (activator->signal_fd >= 0)
         close(activator->signal_fd);
 }
@@ -132,7 +142,7 @@ static void sleep_until(struct activator *activator, int64_t time)
         left = MIN(MAX(left, 0), LONGEST_SLEEP_MS);
         evtimer_add(activator->timer, (&(struct timeval){left / 1000, left % 1000 * 1000}));
     }
-    event_base_loop(activator->base, EVLOOP_ONCE);
+    event_base_loop(activator->setup.base, EVLOOP_ONCE);
 }
 
 static void serve(struct activator *activator)
@@ -144,30 +154,40 @@ static void serve(struct activator *activator)
          * deadline by the new time. */
         int64_t now = clock_monotonic();
         hostlink_receive(&activator->link);
-        int64_t for_workers = roster_review(roster, keeper->pid, now);
-        int64_t for_host = keeper_review(keeper, roster_empty(roster), now);
+        struct roster_others others = {.host = keeper->pid, .janitor = activator->janitor.pid};
+        int64_t for_workers = roster_review(roster, others, now);
+        int64_t for_host = keeper_review(keeper, roster_workers_gone(roster), now);
         if (keeper->stopping && !keeper->pid && roster_empty(roster))
             return;
+        if (manager_ping_due(&activator->manager, now))
+            hostlink_send(&activator->link, "ping", NULL);
         hostlink_flush(&activator->link);
-        sleep_until(activator, MIN(for_workers, for_host));
+        int64_t for_log = log_flush() ? now + LOG_RETRY_MS : NEVER;
+        sleep_until(activator,
+                    MIN(MIN(for_workers, for_host), MIN(for_log, activator->manager.ping_at)));
     }
 }
 
-static int run(struct activator *activator, const struct config *config)
+static int run(struct activator *activator, const struct config *config,
+               struct activator_flags flags)
 {
-    activator->link = (struct hostlink){.on_message = orders_obey, .context = &activator->roster};
-    activator->keeper = (struct keeper){.config = config,
-                                        .folder = &activator->folder,
-                                        .link = &activator->link,
-                                        .base = activator->base};
-    roster_open(&activator->roster, &(struct activation_setup){
-                                        .config = config,
-                                        .installation = &activator->installation,
-                                        .containment = &activator->containment,
-                                        .link = &activator->link,
-                                    });
+    struct setup *setup = &activator->setup;
+    setup->installation = &activator->installation;
+    setup->containment = &activator->containment;
+    setup->link = &activator->link;
+    activator->link = (struct hostlink){.on_message = orders_obey, .context = activator};
+    activator->keeper =
+        (struct keeper){.setup = setup, .flags = flags, .folder = &activator->folder};
+    manager_open(&activator->manager);
+    roster_open(&activator->roster, setup);
+    janitor_open(&activator->janitor, setup);
+    reconfigure_adopt(activator, config);
     serve(activator);
+    janitor_close(&activator->janitor);
     roster_close(&activator->roster);
+    manager_close(&activator->manager);
+    json_decref(activator->notes);
+    config_free((struct config *)setup->config);
     if (activator->keeper.status == EXIT_SUCCESS)
         log_info("stopped");
     return activator->keeper.status;
@@ -179,11 +199,13 @@ static int complain(const struct error *error)
     return error_exit_status(error->code);
 }
 
-int activator_run(const struct config *config)
+int activator_run(const struct config *config, struct activator_flags flags)
 {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     (void)signal(SIGCHLD, SIG_DFL); /* were it inherited as ignored, no exit would be seen */
+    log_never_block();
+    limits_open();
     struct activator activator = {0};
     struct error error;
     if (!installation_find(&activator.installation, &error) ||
@@ -192,7 +214,8 @@ int activator_run(const struct config *config)
         return complain(&error);
     }
     containment_open(&activator.containment, &activator.folder);
-    int status = open_loop(&activator, &error) ? run(&activator, config) : complain(&error);
+    bool opened = open_loop(&activator, &error) && folders_provide_state(config, &error);
+    int status = opened ? run(&activator, config, flags) : complain(&error);
     close_loop(&activator);
     containment_close(&activator.containment);
     run_folder_close(&activator.folder);

@@ -4,5 +4,10 @@
 
 #include "config/config.h"
 
+/* For the host: roused's options of those names. */
+struct activator_flags {
+    bool skip_time, replay_always;
+};
+
 /* Returns the daemon's exit status once it has stopped and nothing that it started is left. */
-int activator_run(const struct config *config);
+int activator_run(const struct config *config, struct activator_flags flags);

@@ -49,32 +49,48 @@ int cgroup_create(const char *folder)
     return mkdir(folder, 0755) == 0 ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 }
 
-static int open_control(const char *folder, const char *name, int mode)
+char *cgroup_read(const char *folder, const char *name)
 {
     char *path = memory_format("%s/%s", folder, name);
-    int fd = open(path, mode | O_CLOEXEC);
+    FILE *file = fopen(path, "re");
     free(path);
-    return fd;
+    if (!file)
+        return NULL;
+    char *text = NULL;
+    size_t size = 0;
+    if (getdelim(&text, &size, '\0', file) < 0) {
+        free(text);
+        text = ferror(file) ? NULL : memory_string("");
+    }
+    (void)fclose(file);
+    return text;
 }
 
-bool cgroup_kill(const char *folder)
+bool cgroup_write(const char *folder, const char *name, const char *format, ...)
 {
-    int fd = open_control(folder, "cgroup.kill", O_WRONLY);
+    char *path = memory_format("%s/%s", folder, name);
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    free(path);
     if (fd < 0)
         return false;
-    bool written = write(fd, "1", 1) == 1;
+    va_list arguments;
+    va_start(arguments, format);
+    bool written = vdprintf(fd, format, arguments) > 0;
+    va_end(arguments);
     close(fd);
     return written;
 }
 
+bool cgroup_kill(const char *folder)
+{
+    return cgroup_write(folder, "cgroup.kill", "1");
+}
+
 static bool populated(const char *folder)
 {
-    int fd = open_control(folder, "cgroup.events", O_RDONLY);
-    if (fd < 0)
-        return errno != ENOENT;
-    char events[128] = "";
-    bool empty = read(fd, events, sizeof(events) - 1) > 0 && strstr(events, "populated 0");
-    close(fd);
+    char *events = cgroup_read(folder, "cgroup.events");
+    bool empty = events ? strstr(events, "populated 0") != NULL : errno == ENOENT;
+    free(events);
     return !empty;
 }
 

@@ -10,6 +10,13 @@ char *cgroup_own(void);
 /* Returns the new folder, opened, or -1 with errno set. */
 int cgroup_create(const char *folder);
 
+/* All of a control file as a new string, or NULL with errno set. */
+char *cgroup_read(const char *folder, const char *name);
+
+/* False with errno set. */
+bool cgroup_write(const char *folder, const char *name, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
 /* Sends SIGKILL to everything in and beneath it. False if that cannot be done. */
 bool cgroup_kill(const char *folder);
 

@@ -11,6 +11,11 @@ static bool has_child(idtype_t which, pid_t pid)
     return waitid(which, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
+bool children_include(pid_t pid)
+{
+    return pid > 0 && has_child(P_PID, pid);
+}
+
 /* /proc/PID/task/TID/children would be shorter, but not every kernel is built with it. */
 bool children_each(void (*visit)(pid_t child, void *context), void *context)
 {
@@ -21,7 +26,7 @@ bool children_each(void (*visit)(pid_t child, void *context), void *context)
         return false;
     for (const struct dirent *entry; (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && has_child(P_PID, pid))
+        if (children_include(pid))
             visit(pid, context);
     }
     closedir(processes);

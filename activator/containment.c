@@ -6,16 +6,20 @@
 #include "common/log.h"
 #include "common/memory.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #define LEFTOVER_PAUSE_US 5000
 #define LEFTOVER_PATIENCE 200
+#define CLAIM_TRIES 200
 
 static void clear_leftovers(const char *cgroup)
 {
@@ -43,30 +47,70 @@ static void clear_noted(const struct run_folder *folder, const char *name)
     free(noted);
 }
 
-static bool usable(const char *cgroup)
+/* A killed daemon leaves its cgroup behind, and may never be started again. */
+static void remove_abandoned(const char *own)
 {
-    int fd = cgroup_create(cgroup);
-    if (fd < 0)
-        return false;
-    char *control = memory_format("%s/cgroup.kill", cgroup);
-    bool works = access(control, W_OK) == 0 && spawn_works_in(fd);
-    free(control);
-    close(fd);
-    if (!works)
-        cgroup_remove(cgroup);
-    return works;
+    DIR *siblings = opendir(own);
+    if (!siblings)
+        return;
+    for (const struct dirent *entry; (entry = readdir(siblings));) {
+        if (strncmp(entry->d_name, RUN_FOLDER_IDENTITY, strlen(RUN_FOLDER_IDENTITY)) != 0 ||
+            strchr(entry->d_name, '.'))
+            continue;
+        char *path = memory_format("%s/%s", own, entry->d_name);
+        int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 &&
+            faccessat(fd, "cgroup.kill", W_OK, 0) == 0)
+            cgroup_remove(path);
+        if (fd >= 0)
+            close(fd);
+        free(path);
+    }
+    closedir(siblings);
 }
 
-static char *make_cgroup(const struct run_folder *folder, const char *name)
+/* Until it is locked, another daemon that is starting may take it for abandoned. */
+static int claim(const char *cgroup)
+{
+    for (int i = 0; i < CLAIM_TRIES; i++) {
+        int fd = cgroup_create(cgroup);
+        if (fd < 0 && errno == EEXIST)
+            fd = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd < 0 && errno != ENOENT)
+            break;
+        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 &&
+            faccessat(fd, "cgroup.procs", F_OK, 0) == 0)
+            return fd;
+        if (fd >= 0)
+            close(fd);
+        usleep(LEFTOVER_PAUSE_US);
+    }
+    return -1;
+}
+
+static bool usable(const char *cgroup, int fd)
+{
+    if (fd < 0)
+        return false;
+    if (faccessat(fd, "cgroup.kill", W_OK, 0) == 0 && spawn_works_in(fd))
+        return true;
+    cgroup_remove(cgroup);
+    close(fd);
+    return false;
+}
+
+static char *make_cgroup(const struct run_folder *folder, const char *name, int *fd)
 {
     const char *refused = getenv("ROUSE_NO_CGROUP");
     char *own = refused && *refused && strcmp(refused, "0") != 0 ? NULL : cgroup_own();
     if (!own)
         return NULL;
     char *cgroup = memory_format("%s/%s", own, name);
+    remove_abandoned(own);
     free(own);
     clear_leftovers(cgroup);
-    if (!usable(cgroup)) {
+    *fd = claim(cgroup);
+    if (!usable(cgroup, *fd)) {
         free(cgroup);
         return NULL;
     }
@@ -87,7 +131,7 @@ void containment_open(struct containment *containment, const struct run_folder *
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     char *name = run_folder_identity(folder);
     clear_noted(folder, name);
-    containment->cgroup = make_cgroup(folder, name);
+    containment->cgroup = make_cgroup(folder, name, &containment->claim);
     free(name);
     if (!containment->cgroup)
         children_each(note_inherited, containment);
@@ -95,14 +139,17 @@ void containment_open(struct containment *containment, const struct run_folder *
 
 void containment_close(struct containment *containment)
 {
-    if (containment->cgroup)
+    if (containment->cgroup) {
+        controllers_restore(&containment->controllers, containment->cgroup);
         cgroup_remove(containment->cgroup);
+        close(containment->claim);
+    }
     free(containment->cgroup);
     free(containment->inherited);
     *containment = (struct containment){0};
 }
 
-bool containment_make_cell(struct containment *containment, char **cell, int *fd,
+bool containment_make_cell(struct containment *containment, const char *kind, char **cell, int *fd,
                            struct error *error)
 {
     *cell = NULL;
@@ -110,7 +157,7 @@ bool containment_make_cell(struct containment *containment, char **cell, int *fd
     if (!containment->cgroup)
         return true;
     char *path =
-        memory_format("%s/worker-%" PRIu64, containment->cgroup, ++containment->cells_made);
+        memory_format("%s/%s-%" PRIu64, containment->cgroup, kind, ++containment->cells_made);
     *fd = cgroup_create(path);
     if (*fd < 0) {
         error_set(error, ERROR_UNAVAILABLE, "cannot make the cgroup %s: %s", path, strerror(errno));

@@ -5,6 +5,7 @@
  * belonged to a dead one. */
 #pragma once
 
+#include "activator/controllers.h"
 #include "activator/run_folder.h"
 
 #include <stdint.h>
@@ -12,6 +13,8 @@
 
 struct containment {
     char *cgroup; /* holds the cells; NULL without cgroups */
+    int claim;    /* that folder, locked, which tells other daemons that it is in use */
+    struct controllers controllers;
     uint64_t cells_made;
     pid_t *inherited; /* children from before the exec of roused, such as a shell's `>(tee)` */
     size_t inherited_count;
@@ -22,7 +25,7 @@ void containment_open(struct containment *containment, const struct run_folder *
 void containment_close(struct containment *containment);
 
 /* Gives a new string and an open folder, or NULL and -1 without cgroups. */
-bool containment_make_cell(struct containment *containment, char **cell, int *fd,
+bool containment_make_cell(struct containment *containment, const char *kind, char **cell, int *fd,
                            struct error *error);
 void containment_kill_cell(const char *cell);
 

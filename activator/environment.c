@@ -1,5 +1,6 @@
 #include "activator/environment.h"
 
+#include "activator/spawn.h"
 #include "common/memory.h"
 #include "common/rundir.h"
 
@@ -69,13 +70,20 @@ char **environment_build(const struct environment_setup *setup)
 {
     struct variables variables = {0};
     inherit_basics(&variables);
+    const struct config_identity *user = setup->service->identity;
+    if (!user->inherited) {
+        put(&variables, memory_format("HOME=%s", user->home));
+        put(&variables, memory_format("USER=%s", user->name));
+    }
     for (size_t i = 0; i < setup->service->environment.count; i++)
         put(&variables, memory_string(setup->service->environment.items[i]));
     put_on_path(&variables, setup->bin_folder);
     put(&variables, memory_format("ROUSE_SOCKET=%s/" RUNDIR_SOCKET, setup->config->run_dir));
     put(&variables, memory_format("ROUSE_TYPE=%s", setup->service->address.type));
     put(&variables, memory_format("ROUSE_MACHINE=%s", setup->config->machine));
-    put(&variables, memory_format("ROUSE_WORKER=%s", setup->secret));
+    put(&variables, memory_format("ROUSE_FOLDERS=%s", setup->folders));
+    put(&variables, setup->secret ? memory_format("ROUSE_WORKER=%s", setup->secret)
+                                  : memory_format("ROUSE_TEMPLATE=%d", SPAWN_CHANNEL));
     *APPEND(variables.items, variables.count) = NULL;
     return variables.items;
 }

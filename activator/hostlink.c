@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <event2/buffer.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
@@ -74,12 +75,18 @@ void hostlink_receive(struct hostlink *link)
 
 void hostlink_send(struct hostlink *link, const char *op, json_t *fields)
 {
+    hostlink_send_text(link, op, fields, "");
+}
+
+void hostlink_send_text(struct hostlink *link, const char *op, json_t *fields, const char *payload)
+{
     json_t *header = fields ? fields : json_object();
     if (link->readable) {
         json_object_set_new(header, "op", json_string(op));
         size_t length;
-        char *line = frame_line(header, 0, &length);
-        int added = evbuffer_add(link->output, line, length);
+        char *line = frame_line(header, strlen(payload), &length);
+        int added = evbuffer_add(link->output, line, length) |
+                    evbuffer_add(link->output, payload, strlen(payload));
         assert(added == 0);
         free(line);
     }

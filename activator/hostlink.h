@@ -25,4 +25,5 @@ void hostlink_receive(struct hostlink *link);
 
 /* Takes `fields`, which may be NULL. Queued until the flush, or dropped if there is no link. */
 void hostlink_send(struct hostlink *link, const char *op, json_t *fields);
+void hostlink_send_text(struct hostlink *link, const char *op, json_t *fields, const char *payload);
 void hostlink_flush(struct hostlink *link);

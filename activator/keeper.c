@@ -1,5 +1,6 @@
 #include "activator/keeper.h"
 
+#include "activator/identity.h"
 #include "activator/spawn.h"
 #include "common/backoff.h"
 #include "common/clock.h"
@@ -20,7 +21,6 @@
 #define RESTART_FIRST_MS 100
 #define RESTART_LONGEST_MS 5000
 #define STEADY_MS 3000 /* a host that lived this long is replaced at once */
-#define STOP_GRACE_MS 10000
 #define HURRIED_GRACE_MS 3000
 
 static int compare_descriptors(const void *a, const void *b)
@@ -44,17 +44,25 @@ static void close_all_but(int *kept, size_t count)
  * the whole process group is for the activator to act on. */
 static int become_host(const struct keeper *keeper, pid_t parent, int link)
 {
+    log_open("host");
+    const struct config_identity *user = keeper->setup->config->identity;
+    if (!identity_assume(user)) {
+        log_error("cannot become the user %s: %m", user->name);
+        return HOST_EXIT_REFUSED;
+    }
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         return EXIT_FAILURE;
     const struct run_folder *folder = keeper->folder;
     int kept[] = {link, folder->socket, folder->status_socket, folder->lock};
     close_all_but(kept, COUNT_OF(kept));
     return host_main(&(struct host_setup){
-        .config = keeper->config,
+        .config = keeper->setup->config,
         .link = link,
         .socket = folder->socket,
         .status_socket = folder->status_socket,
         .activator = parent,
+        .skip_time = keeper->flags.skip_time,
+        .replay_always = keeper->flags.replay_always,
     });
 }
 
@@ -74,7 +82,7 @@ static bool start(struct keeper *keeper)
         return false;
     }
     keeper->pid = pid;
-    hostlink_open(keeper->link, keeper->base, ends[0]);
+    hostlink_open(keeper->setup->link, keeper->setup->base, ends[0]);
     return true;
 }
 
@@ -91,8 +99,8 @@ static void plan_restart(struct keeper *keeper, int64_t now)
 
 void keeper_reaped(struct keeper *keeper, int status, int64_t now)
 {
-    hostlink_close(keeper->link);
-    keeper->link->broken = false;
+    hostlink_close(keeper->setup->link);
+    keeper->setup->link->broken = false;
     char *end = spawn_describe_end(status);
     if (WIFEXITED(status) && WEXITSTATUS(status) == HOST_EXIT_REFUSED) {
         keeper->stopping = true;
@@ -111,7 +119,7 @@ void keeper_reaped(struct keeper *keeper, int status, int64_t now)
 void keeper_stop(struct keeper *keeper)
 {
     if (!keeper->stopping)
-        hostlink_send(keeper->link, "stop", NULL);
+        hostlink_send(keeper->setup->link, "stop", NULL);
     keeper->hurried = keeper->stopping;
     keeper->stopping = true;
 }
@@ -120,7 +128,8 @@ static int64_t see_out(struct keeper *keeper, int64_t now)
 {
     if (keeper->alone_since == 0)
         keeper->alone_since = now;
-    int64_t limit = keeper->alone_since + (keeper->hurried ? HURRIED_GRACE_MS : STOP_GRACE_MS);
+    int64_t limit =
+        keeper->alone_since + (keeper->hurried ? HURRIED_GRACE_MS : KEEPER_STOP_GRACE_MS);
     if (now < limit)
         return limit;
     if (!keeper->killed)
@@ -133,7 +142,7 @@ static int64_t see_out(struct keeper *keeper, int64_t now)
 int64_t keeper_review(struct keeper *keeper, bool workers_gone, int64_t now)
 {
     if (keeper->pid) {
-        if (keeper->link->broken)
+        if (keeper->setup->link->broken)
             kill(keeper->pid, SIGKILL);
         return keeper->stopping && workers_gone ? see_out(keeper, now) : NEVER;
     }

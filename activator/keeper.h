@@ -2,17 +2,18 @@
  */
 #pragma once
 
-#include "activator/hostlink.h"
-#include "activator/run_folder.h"
-#include "config/config.h"
+#include "activator/activator.h"
+#include "activator/setup.h"
 
 #include <sys/types.h>
 
+/* How long the host has to exit, once the last worker has. */
+#define KEEPER_STOP_GRACE_MS 10000
+
 struct keeper {
-    const struct config *config;
+    const struct setup *setup;
+    struct activator_flags flags;
     const struct run_folder *folder;
-    struct hostlink *link;
-    struct event_base *base;
     pid_t pid; /* 0 while there is no host */
     int64_t started_at, start_at;
     int64_t alone_since; /* 0 until only the host is left to stop */

@@ -1,14 +1,12 @@
 /* roused: the command line, the config check, and the way into the activator. */
 #include "activator/activator.h"
-#include "activator/application.h"
+#include "activator/audit.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/text.h"
 
 #include <fcntl.h>
 #include <getopt.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define EXIT_REFUSED 2
@@ -16,17 +14,20 @@
 #define SYSTEM_CONFIG "/etc/rouse/roused.conf"
 
 static const char help[] =
-    "Usage: roused [-c FILE] [--check]\n"
+    "Usage: roused [-c FILE] [--check] [--skip-time] [--replay-always]\n"
     "\n"
     "The Rouse daemon: starts workers for durable workflows when they have something to do.\n"
     "It stays in the foreground and logs to stderr.\n"
     "\n"
-    "  -c, --config FILE  the config; by default ./" LOCAL_CONFIG ", else " SYSTEM_CONFIG "\n"
-    "      --check        check the config and each service's program, and exit\n"
-    "  -h, --help         print this help\n"
-    "      --version      print the version\n"
+    "  -c, --config FILE    the config; by default ./" LOCAL_CONFIG ", else " SYSTEM_CONFIG "\n"
+    "      --check          check the config and each service's program, and exit\n"
+    "      --skip-time      for tests: jump to the next timer whenever everything waits\n"
+    "      --replay-always  for tests: unload and replay an instance after each operation\n"
+    "  -h, --help           print this help\n"
+    "      --version        print the version\n"
     "\n"
     "SIGTERM or SIGINT stops it once running steps have finished; a second one does not wait.\n"
+    "SIGHUP reads the config again.\n"
     "\n"
     "Exit status:\n"
     "  0  a clean stop, or a check that passed\n"
@@ -37,6 +38,7 @@ static const char help[] =
 struct options {
     const char *config;
     bool check;
+    struct activator_flags flags;
     const char *answer; /* to print in place of doing anything */
 };
 
@@ -45,6 +47,8 @@ static bool parse_options(int argc, char **argv, struct options *options)
     static const struct option known[] = {
         {"config", required_argument, NULL, 'c'},
         {"check", no_argument, NULL, 'k'},
+        {"skip-time", no_argument, NULL, 's'},
+        {"replay-always", no_argument, NULL, 'r'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
         {0},
@@ -54,6 +58,10 @@ static bool parse_options(int argc, char **argv, struct options *options)
             options->config = optarg;
         else if (option == 'k')
             options->check = true;
+        else if (option == 's')
+            options->flags.skip_time = true;
+        else if (option == 'r')
+            options->flags.replay_always = true;
         else if (option == 'h')
             options->answer = help;
         else if (option == 'v')
@@ -81,41 +89,11 @@ static struct config *load_config(const char *path)
     return NULL;
 }
 
-static void say(FILE *stream, const char *path, const char *text)
-{
-    char *line = memory_format("%s: %s", path, text), *safe = text_printable(line, strlen(line));
-    (void)fprintf(stream, "%s\n", safe);
-    free(safe);
-    free(line);
-}
-
-/* Returns whether all can be run. At a start they are only warned of: they may yet be deployed. */
-static bool check_programs(const struct config *config, bool starting)
-{
-    bool sound = true;
-    for (size_t i = 0; i < config->service_count; i++) {
-        const struct address *address = &config->services[i].address;
-        struct application application = application_locate(config, address);
-        struct error error;
-        if (!application_check(&application, &error)) {
-            char *problem = memory_format("service '%s': %s", address->type, error.message);
-            if (starting)
-                log_warning("%s", problem);
-            else
-                say(stderr, config->path, problem);
-            free(problem);
-            sound = false;
-        }
-        application_clear(&application);
-    }
-    return sound;
-}
-
 static int check(const struct config *config)
 {
-    if (!check_programs(config, false))
+    if (!audit_check(config))
         return EXIT_REFUSED;
-    say(stdout, config->path, "ok");
+    audit_say(stdout, config, "ok");
     return EXIT_SUCCESS;
 }
 
@@ -142,9 +120,7 @@ int main(int argc, char **argv)
     struct config *config = load_config(options.config);
     if (!config)
         return EXIT_REFUSED;
-    if (!options.check)
-        check_programs(config, true);
-    int status = options.check ? check(config) : activator_run(config);
+    int status = options.check ? check(config) : activator_run(config, options.flags);
     config_free(config);
     return status;
 }

@@ -1,11 +1,13 @@
 #include "activator/orders.h"
 
-#include "activator/roster.h"
+#include "activator/reconfigure.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/rundir.h"
+#include "common/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char *text_of(const json_t *message, const char *key)
@@ -14,35 +16,73 @@ static const char *text_of(const json_t *message, const char *key)
     return text ? text : "";
 }
 
-static void on_up(struct roster *roster, const json_t *message)
+static void on_up(struct activator *activator, const json_t *message)
 {
     (void)message;
-    const struct config *config = roster->setup.config;
+    const struct config *config = activator->setup.config;
     log_info("roused " ROUSE_RELEASE " is ready at %s/" RUNDIR_SOCKET
              " (machine %s, %zu service%s, "
              "workers tracked by %s)",
              config->run_dir, config->machine, config->service_count,
              config->service_count == 1 ? "" : "s",
-             roster->setup.containment->cgroup ? "cgroups" : "subreapers");
-    roster_announce(roster);
+             activator->setup.containment->cgroup ? "cgroups" : "subreapers");
+    roster_announce(&activator->roster);
+    reconfigure_send_notes(activator);
+    if (!activator->keeper.stopping)
+        manager_ready(&activator->manager);
 }
 
-static void on_activate(struct roster *roster, const json_t *message)
+static void on_activate(struct activator *activator, const json_t *message)
 {
     struct address address;
     struct error error;
     if (!address_from_json(json_object_get(message, "address"), &address, &error)) {
-        roster_refuse(roster, text_of(message, "worker"), error.message);
+        roster_refuse(&activator->roster, text_of(message, "worker"), error.message);
         return;
     }
-    roster_activate(roster, text_of(message, "worker"), &address);
+    roster_activate(&activator->roster, text_of(message, "worker"), &address);
     address_clear(&address);
 }
 
-static void on_deadline(struct roster *roster, const json_t *message)
+static void on_deadline(struct activator *activator, const json_t *message)
 {
     const json_t *at = json_object_get(message, "at");
-    roster->deadline = json_is_integer(at) ? json_integer_value(at) : NEVER;
+    activator->roster.deadline = json_is_integer(at) ? json_integer_value(at) : NEVER;
+}
+
+static void on_reload(struct activator *activator, const json_t *message)
+{
+    (void)message;
+    char *mistakes = reconfigure_reload(activator);
+    hostlink_send(&activator->link, "reloaded",
+                  json_pack("{s:o}", "mistakes", text_json(mistakes)));
+    free(mistakes);
+}
+
+static void on_reset(struct activator *activator, const json_t *message)
+{
+    roster_reset(&activator->roster, text_of(message, "type"));
+}
+
+static void on_recycle(struct activator *activator, const json_t *message)
+{
+    roster_recycle(&activator->roster, text_of(message, "type"), clock_monotonic());
+}
+
+static void on_remove_folder(struct activator *activator, const json_t *message)
+{
+    janitor_remove(&activator->janitor, text_of(message, "type"), text_of(message, "name"));
+}
+
+static void on_summary(struct activator *activator, const json_t *message)
+{
+    manager_status(&activator->manager, text_of(message, "text"));
+}
+
+static void on_pong(struct activator *activator, const json_t *message)
+{
+    (void)message;
+    manager_pong(&activator->manager);
 }
 
 static void on_ready(struct activation *activation, const json_t *message)
@@ -70,27 +110,34 @@ static void on_fault(struct activation *activation, const json_t *message)
 
 static const struct order {
     const char *op;
-    void (*for_all)(struct roster *roster, const json_t *message);
+    void (*for_all)(struct activator *activator, const json_t *message);
     void (*for_one)(struct activation *activation, const json_t *message);
 } orders[] = {
     {"up", .for_all = on_up},
     {"activate", .for_all = on_activate},
     {"deadline", .for_all = on_deadline},
+    {"reload", .for_all = on_reload},
+    {"reset", .for_all = on_reset},
+    {"recycle", .for_all = on_recycle},
+    {"remove_folder", .for_all = on_remove_folder},
+    {"summary", .for_all = on_summary},
+    {"pong", .for_all = on_pong},
     {"ready", .for_one = on_ready},
     {"retire", .for_one = on_retire},
     {"kill", .for_one = on_kill},
     {"fault", .for_one = on_fault},
 };
 
-void orders_obey(void *roster, const json_t *message)
+void orders_obey(void *activator, const json_t *message)
 {
+    struct roster *roster = &((struct activator *)activator)->roster;
     /* A worker that is not found has exited, and the news has crossed this message. */
     struct activation *activation = roster_find(roster, text_of(message, "worker"));
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
         if (strcmp(orders[i].op, text_of(message, "op")) != 0)
             continue;
         if (orders[i].for_all)
-            orders[i].for_all(roster, message);
+            orders[i].for_all(activator, message);
         else if (activation)
             orders[i].for_one(activation, message);
     }

@@ -4,5 +4,5 @@
 
 #include <jansson.h>
 
-/* `roster` is a struct roster. */
-void orders_obey(void *roster, const json_t *message);
+/* `activator` is a struct activator. */
+void orders_obey(void *activator, const json_t *message);

@@ -1,6 +1,7 @@
 #include "activator/roster.h"
 
 #include "activator/admission.h"
+#include "activator/remains.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -8,14 +9,12 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
-#define LINGER_WARNING_MS 5000
-#define LINGER_LONGEST_GAP_MS 1000
-
-void roster_open(struct roster *roster, const struct activation_setup *setup)
+void roster_open(struct roster *roster, const struct setup *setup)
 {
-    *roster = (struct roster){.setup = *setup, .deadline = NEVER, .stopping_since = NEVER};
+    *roster = (struct roster){.setup = setup, .deadline = NEVER, .stopping_since = NEVER};
     TAILQ_INIT(&roster->activations);
 }
 
@@ -26,9 +25,14 @@ void roster_close(struct roster *roster)
     map_clear(&roster->targets, target_free);
 }
 
-bool roster_empty(const struct roster *roster)
+bool roster_workers_gone(const struct roster *roster)
 {
     return TAILQ_EMPTY(&roster->activations);
+}
+
+bool roster_empty(const struct roster *roster)
+{
+    return roster_workers_gone(roster) && LIST_EMPTY(&roster->templates);
 }
 
 struct activation *roster_find(const struct roster *roster, const char *secret)
@@ -39,13 +43,13 @@ struct activation *roster_find(const struct roster *roster, const char *secret)
 static struct target *target_at(struct roster *roster, const struct address *address,
                                 struct error *error)
 {
-    const struct config_service *service = config_resolve(roster->setup.config, address, error);
+    const struct config_service *service = config_resolve(roster->setup->config, address, error);
     if (!service)
         return NULL;
     char *key = address_key(address);
     struct target *target = map_get(&roster->targets, key);
     if (!target) {
-        target = target_new(roster->setup.config, service, address);
+        target = target_new(roster->setup->config, service, address);
         map_put(&roster->targets, key, target);
     }
     free(key);
@@ -54,7 +58,7 @@ static struct target *target_at(struct roster *roster, const struct address *add
 
 void roster_refuse(struct roster *roster, const char *secret, const char *reason)
 {
-    hostlink_send(roster->setup.link, "exited",
+    hostlink_send(roster->setup->link, "exited",
                   json_pack("{s:s,s:o,s:b}", "worker", secret, "reason", text_json(reason),
                             "blameless", true));
 }
@@ -69,7 +73,8 @@ void roster_activate(struct roster *roster, const char *secret, const struct add
         roster_refuse(roster, secret, error.message);
         return;
     }
-    struct activation *activation = activation_new(&roster->setup, target, secret);
+    struct activation *activation =
+        activation_new(roster->setup, &roster->templates, target, secret);
     TAILQ_INSERT_TAIL(&roster->activations, activation, in_roster);
     map_put(&roster->by_secret, secret, activation);
 }
@@ -78,7 +83,7 @@ static struct activation *find_process(const struct roster *roster, pid_t pid)
 {
     struct activation *activation;
     TAILQ_FOREACH (activation, &roster->activations, in_roster)
-        if (activation_has_process(activation) && activation->process.pid == pid)
+        if (activation_has_process(activation) && activation->process.child.pid == pid)
             return activation;
     return NULL;
 }
@@ -88,10 +93,19 @@ void roster_reaped(struct roster *roster, pid_t pid, int status, int64_t now)
     struct activation *activation = find_process(roster, pid);
     if (activation)
         activation_reaped(activation, status, now);
+    struct template_process *template = templates_find(&roster->templates, pid);
+    if (template)
+        template_reaped(template, status, now);
 }
 
 void roster_stop(struct roster *roster, int64_t now)
 {
+    struct template_process *template;
+    LIST_FOREACH (template, &roster->templates, in_all) {
+        template_dismiss(template, "the daemon stops", now);
+        if (roster->stopping_since != NEVER)
+            template_kill(template);
+    }
     roster->stopping_since = MIN(roster->stopping_since, now);
 }
 
@@ -113,7 +127,61 @@ static void announce(const char *key, void *value, void *context)
 
 void roster_announce(struct roster *roster)
 {
-    map_each(&roster->targets, announce, roster->setup.link);
+    map_each(&roster->targets, announce, roster->setup->link);
+}
+
+struct change {
+    struct roster *roster;
+    const char *type;
+    int64_t now;
+};
+
+static void reset(const char *key, void *value, void *context)
+{
+    (void)key;
+    struct target *target = value;
+    const struct change *change = context;
+    if (strcmp(target->address.type, change->type) == 0)
+        target_reset(target, change->roster->setup->link);
+}
+
+void roster_reset(struct roster *roster, const char *type)
+{
+    map_each(&roster->targets, reset, &(struct change){.roster = roster, .type = type});
+}
+
+void roster_recycle(struct roster *roster, const char *type, int64_t now)
+{
+    struct template_process *template;
+    LIST_FOREACH (template, &roster->templates, in_all)
+        if (strcmp(template->target->address.type, type) == 0)
+            template_dismiss(template, "it was recycled", now);
+}
+
+static void reconfigure(const char *key, void *value, void *context)
+{
+    (void)key;
+    struct target *target = value;
+    const struct change *change = context;
+    const struct setup *setup = change->roster->setup;
+    struct error error;
+    const struct config_service *service = config_resolve(setup->config, &target->address, &error);
+    target_reset(target, setup->link);
+    if (!service || !config_same_process(target->service, service))
+        template_dismiss(target->template, "its settings have changed", change->now);
+    if (service)
+        target_configure(target, setup->config, service);
+}
+
+void roster_reconfigure(struct roster *roster, int64_t now)
+{
+    map_each(&roster->targets, reconfigure, &(struct change){.roster = roster, .now = now});
+    struct error error;
+    struct activation *activation;
+    TAILQ_FOREACH (activation, &roster->activations, in_roster)
+        if (activation->state < ACTIVATION_STARTING &&
+            !config_resolve(roster->setup->config, &activation->target->address, &error))
+            activation_kill(activation, error.message, true);
 }
 
 static int64_t enforce_deadline(struct roster *roster, int64_t now)
@@ -125,9 +193,9 @@ static int64_t enforce_deadline(struct roster *roster, int64_t now)
         if (activation->state != ACTIVATION_READY)
             continue;
         activation_kill(activation, "its lease was not renewed in time", true);
-        containment_kill_cell(activation->cell);
+        containment_kill_cell(activation->process.cell);
         log_warning("%s: killed worker %d, whose lease was not renewed in time",
-                    activation->target->address.type, activation->process.pid);
+                    activation->target->address.type, activation->process.child.pid);
     }
     roster->deadline = NEVER;
     return NEVER;
@@ -138,11 +206,11 @@ static int64_t enforce_stop(const struct roster *roster, struct activation *acti
     if (roster->stopping_since == NEVER || activation->killed)
         return NEVER;
     int64_t limit = clock_after(roster->stopping_since, activation->target->service->stop_timeout);
-    if (activation->state != ACTIVATION_WAITING && now < limit)
+    if (activation->state >= ACTIVATION_STARTING && now < limit)
         return limit;
     if (activation_has_process(activation))
         log_warning("%s: killing worker %d, which did not finish within stop_timeout",
-                    activation->target->address.type, activation->process.pid);
+                    activation->target->address.type, activation->process.child.pid);
     activation_kill(activation, "the daemon stopped", true);
     return NEVER;
 }
@@ -160,62 +228,32 @@ static int64_t enforce_timeouts(struct roster *roster, int64_t now)
     return next;
 }
 
-struct family {
-    const struct roster *roster;
-    pid_t host;
-};
-
-static bool is_family(pid_t child, void *context)
+bool roster_knows(const struct roster *roster, struct roster_others others, pid_t child)
 {
-    const struct family *family = context;
-    return child == family->host || find_process(family->roster, child);
+    return child == others.host || child == others.janitor || find_process(roster, child) ||
+           templates_find(&roster->templates, child);
 }
 
-/* The last descendant's SIGCHLD usually comes first, but a cgroup may empty a moment after it. */
-static int64_t linger(struct activation *activation, int64_t now)
+static void follow_forks(struct roster *roster, struct roster_others others, int64_t now)
 {
-    int64_t waited = now - activation->reaped_at;
-    if (waited >= LINGER_WARNING_MS && !activation->lingering) {
-        log_warning("%s: worker %d left processes that will not die; its instances wait for them",
-                    activation->target->address.type, activation->process.pid);
-        activation->lingering = true;
-    }
-    return now + MIN(waited / 2 + 1, LINGER_LONGEST_GAP_MS);
-}
-
-static int64_t finish_reaped(struct roster *roster, pid_t host, int64_t now)
-{
-    struct family family = {.roster = roster, .host = host};
-    bool swept = false, no_orphans = false;
-    int64_t next = NEVER;
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster) {
-        if (activation->state != ACTIVATION_REAPED)
-            continue;
-        if (!swept)
-            no_orphans = containment_kill_orphans(roster->setup.containment, is_family, &family);
-        swept = true;
-        if (no_orphans && containment_remove_cell(activation->cell)) {
-            activation_finish(activation, now);
-        } else {
-            int64_t again = linger(activation, now);
-            next = MIN(next, again);
-        }
-    }
-    return next;
+    TAILQ_FOREACH (activation, &roster->activations, in_roster)
+        if (activation->state == ACTIVATION_FORKING)
+            activation_follow(activation, roster_knows(roster, others, activation->forking.pid),
+                              now);
 }
 
 static struct admission_load count_workers(struct roster *roster)
 {
-    struct admission_load load = {.max_workers = roster->setup.config->max_workers,
-                                  .max_starting = roster->setup.config->max_starting};
+    struct admission_load load = {.max_workers = roster->setup->config->max_workers,
+                                  .max_starting = roster->setup->config->max_starting};
     struct activation *activation;
     TAILQ_FOREACH (activation, &roster->activations, in_roster)
         activation->target->starting = activation->target->serving = 0;
     TAILQ_FOREACH (activation, &roster->activations, in_roster) {
         if (activation->state == ACTIVATION_WAITING || activation->state == ACTIVATION_OVER)
             continue;
-        bool starting = activation->state == ACTIVATION_STARTING;
+        bool starting = activation->state <= ACTIVATION_STARTING;
         bool reaped = activation->state == ACTIVATION_REAPED;
         bool leaving = reaped || activation->retired || activation->killed;
         load.workers++;
@@ -232,7 +270,7 @@ static struct admission_load count_workers(struct roster *roster)
 static void ask_for_room(struct roster *roster, bool crowded, int leaving)
 {
     if (crowded && (!roster->room_asked || leaving > roster->leaving))
-        hostlink_send(roster->setup.link, "crowded", NULL);
+        hostlink_send(roster->setup->link, "crowded", NULL);
     roster->room_asked = crowded;
     roster->leaving = leaving;
 }
@@ -275,14 +313,18 @@ static void forget_finished(struct roster *roster)
     }
 }
 
-int64_t roster_review(struct roster *roster, pid_t host, int64_t now)
+int64_t roster_review(struct roster *roster, struct roster_others others, int64_t now)
 {
     int64_t deadline = enforce_deadline(roster, now);
+    int64_t next = remains_clear(roster, others, now);
+    /* A template that times out fails the starts that wait for it. */
+    templates_review(&roster->templates, now);
+    follow_forks(roster, others, now);
     int64_t timeout = enforce_timeouts(roster, now);
-    int64_t next = finish_reaped(roster, host, now);
     /* One start at a time, with a look at the link and the clock before the next. */
     if (start_one(roster, now, &next))
         next = now;
     forget_finished(roster);
-    return MIN(next, MIN(deadline, timeout));
+    int64_t for_templates = templates_review(&roster->templates, now);
+    return MIN(MIN(next, for_templates), MIN(deadline, timeout));
 }

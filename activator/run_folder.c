@@ -1,5 +1,6 @@
 #include "activator/run_folder.h"
 
+#include "activator/manager.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/rundir.h"
@@ -52,8 +53,11 @@ static bool prepare(const char *path, struct error *error)
     bool personal = geteuid() != 0 && strcmp(path, usual) == 0;
     free(usual);
     struct stat name, folder;
-    if (!make_folders(path, personal ? 0700 : 0755) || lstat(path, &name) != 0 ||
-        stat(path, &folder) != 0)
+    /* Workers of other users must reach the sockets, whatever root's umask is. */
+    mode_t mask = umask(0);
+    bool made = make_folders(path, personal ? 0700 : 0755);
+    umask(mask);
+    if (!made || lstat(path, &name) != 0 || stat(path, &folder) != 0)
         return refuse(error, "make the run_dir", path);
     if (!S_ISDIR(folder.st_mode))
         return error_set(error, ERROR_INVALID, "the run_dir %s is not a folder", path);
@@ -124,23 +128,61 @@ static bool listen_at(const char *folder, const char *name, int *listener, struc
     return (bound && listen(fd, SOMAXCONN) == 0) || refuse(error, "listen at", path);
 }
 
+static bool listens_at(int fd, const char *folder, const char *name)
+{
+    struct sockaddr_un address = {0};
+    socklen_t size = sizeof(address) - 1, type_size = sizeof(int);
+    int type = 0;
+    char *path = memory_format("%s/%s", folder, name);
+    struct stat bound, wanted;
+    bool same = getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 &&
+                type == SOCK_STREAM && getsockname(fd, (struct sockaddr *)&address, &size) == 0 &&
+                address.sun_family == AF_UNIX && stat(address.sun_path, &bound) == 0 &&
+                stat(path, &wanted) == 0 && bound.st_dev == wanted.st_dev &&
+                bound.st_ino == wanted.st_ino;
+    free(path);
+    return same;
+}
+
+static bool take_given_sockets(struct run_folder *folder, struct error *error)
+{
+    for (int fd = MANAGER_FIRST_SOCKET; fd < MANAGER_FIRST_SOCKET + manager_socket_count(); fd++) {
+        if (listens_at(fd, folder->path, RUNDIR_SOCKET))
+            folder->socket = fd;
+        else if (listens_at(fd, folder->path, RUNDIR_STATUS_SOCKET))
+            folder->status_socket = fd;
+        else
+            return error_set(error, ERROR_INVALID,
+                             "the service manager passed a socket that is neither " RUNDIR_SOCKET
+                             " nor " RUNDIR_STATUS_SOCKET " in the run_dir %s; make the two agree",
+                             folder->path);
+        folder->socket_given = folder->socket >= 0;
+        folder->status_socket_given = folder->status_socket >= 0;
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+        fcntl(fd, F_SETFL, O_NONBLOCK);
+    }
+    return true;
+}
+
 bool run_folder_open(struct run_folder *folder, const char *path, struct error *error)
 {
     *folder = (struct run_folder){.path = path, .lock = -1, .socket = -1, .status_socket = -1};
-    if (prepare(path, error) && take_lock(folder, error) &&
-        listen_at(path, RUNDIR_STATUS_SOCKET, &folder->status_socket, error) &&
-        listen_at(path, RUNDIR_SOCKET, &folder->socket, error))
+    if (prepare(path, error) && take_given_sockets(folder, error) && take_lock(folder, error) &&
+        (folder->status_socket_given ||
+         listen_at(path, RUNDIR_STATUS_SOCKET, &folder->status_socket, error)) &&
+        (folder->socket_given || listen_at(path, RUNDIR_SOCKET, &folder->socket, error)))
         return true;
     run_folder_close(folder);
     return false;
 }
 
-static void stop_listening(const char *folder, const char *name, int *listener)
+static void stop_listening(const char *folder, const char *name, int *listener, bool given)
 {
     if (*listener < 0)
         return;
     char *path = memory_format("%s/%s", folder, name);
-    unlink(path);
+    if (!given)
+        unlink(path);
     free(path);
     close(*listener);
     *listener = -1;
@@ -149,8 +191,9 @@ static void stop_listening(const char *folder, const char *name, int *listener)
 /* The lock's file stays: were it removed, two daemons could each lock a file of that name. */
 void run_folder_close(struct run_folder *folder)
 {
-    stop_listening(folder->path, RUNDIR_SOCKET, &folder->socket);
-    stop_listening(folder->path, RUNDIR_STATUS_SOCKET, &folder->status_socket);
+    stop_listening(folder->path, RUNDIR_SOCKET, &folder->socket, folder->socket_given);
+    stop_listening(folder->path, RUNDIR_STATUS_SOCKET, &folder->status_socket,
+                   folder->status_socket_given);
     if (folder->lock >= 0)
         close(folder->lock);
     folder->lock = -1;
@@ -160,7 +203,8 @@ char *run_folder_identity(const struct run_folder *folder)
 {
     struct stat file = {0};
     fstat(folder->lock, &file);
-    return memory_format("rouse-%jx-%jx", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
+    return memory_format(RUN_FOLDER_IDENTITY "%jx-%jx", (uintmax_t)file.st_dev,
+                         (uintmax_t)file.st_ino);
 }
 
 char *run_folder_read_note(const struct run_folder *folder)

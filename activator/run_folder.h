@@ -4,11 +4,13 @@
 #include "common/error.h"
 
 #define RUN_FOLDER_LOCK "roused.lock"
+#define RUN_FOLDER_IDENTITY "roused-" /* opens every run_folder_identity() */
 
 struct run_folder {
     const char *path;
     int lock; /* the host keeps this open too, and the next daemon waits for both to close it */
     int socket, status_socket;
+    bool socket_given, status_socket_given; /* by the service manager, whose files they are */
 };
 
 /* ERROR_CONFLICT, with nothing touched, if another daemon has the folder. `path` must outlive it.

@@ -1,5 +1,8 @@
 #include "activator/spawn.h"
 
+#include "activator/children.h"
+#include "activator/identity.h"
+#include "activator/limits.h"
 #include "common/memory.h"
 
 #include <errno.h>
@@ -19,6 +22,8 @@
 enum stage {
     STAGE_PROCESS,
     STAGE_DESCRIPTORS,
+    STAGE_LIMITS,
+    STAGE_IDENTITY,
     STAGE_FOLDER,
     STAGE_EXEC,
 };
@@ -48,28 +53,44 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static bool reset_descriptors(int report)
+/* The activator's own descriptors are older than these, so none of these is as low as the channel's
+ * place. */
+static bool reset_descriptors(const struct spawn_plan *plan, int report)
 {
     int nothing = open("/dev/null", O_RDONLY);
-    if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+    if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(plan->output, STDOUT_FILENO) < 0 ||
+        dup2(plan->output, STDERR_FILENO) < 0 ||
+        (plan->channel >= 0 && dup2(plan->channel, SPAWN_CHANNEL) < 0))
         return false;
     /* Closed now, not at the exec, which may hang on a slow disk with the daemon's lock open. */
-    unsigned first = STDERR_FILENO + 1, kept = (unsigned)report;
+    unsigned first = plan->channel >= 0 ? SPAWN_CHANNEL + 1 : SPAWN_CHANNEL,
+             kept = (unsigned)report;
     return (kept == first || close_range(first, kept - 1, 0) == 0) &&
            close_range(kept + 1, ~0U, 0) == 0;
+}
+
+/* A worker ends itself and its children when its connection closes, which is more than SIGKILL
+ * would do. SIGCONT makes sure that it is awake to see that. A template that is loading would see
+ * nothing. A session of its own keeps the terminal's Ctrl-C for the daemon. */
+static bool tie_to_parent(const struct spawn_plan *plan, pid_t parent)
+{
+    bool template = plan->channel >= 0;
+    return setsid() >= 0 && prctl(PR_SET_PDEATHSIG, template ? SIGKILL : SIGCONT) == 0 &&
+           getppid() == parent &&
+           (template || plan->cgroup >= 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
 }
 
 /* Returns only on failure, with errno set. */
 static enum stage become_worker(const struct spawn_plan *plan, pid_t parent, int report)
 {
-    /* A worker ends itself and its children when its connection closes, which is more than SIGKILL
-     * would do. SIGCONT makes sure that it is awake to see that. A session of its own keeps the
-     * terminal's Ctrl-C for the daemon. */
-    if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGCONT) != 0 || getppid() != parent ||
-        (plan->cgroup < 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) != 0))
-        return STAGE_PROCESS;
-    if (!reset_descriptors(report))
+    if (!reset_descriptors(plan, report))
         return STAGE_DESCRIPTORS;
+    if (!limits_assume(plan->service))
+        return STAGE_LIMITS;
+    if (!identity_assume(plan->service->identity))
+        return STAGE_IDENTITY;
+    if (!tie_to_parent(plan, parent))
+        return STAGE_PROCESS;
     if (chdir(plan->folder) != 0)
         return STAGE_FOLDER;
     reset_signals();
@@ -108,6 +129,16 @@ bool spawn_start(const struct spawn_plan *plan, struct spawned *child, struct er
     return cannot_start(error, cause);
 }
 
+bool spawn_adopt(pid_t pid, struct spawned *child, struct error *error)
+{
+    /* A child keeps its pid until it is reaped, so the pidfd cannot be another process's. */
+    if (!children_include(pid))
+        return error_set(error, ERROR_FAILED,
+                         "a forked worker exited at once, or was not left for the daemon to adopt");
+    *child = (struct spawned){.pid = pid, .pidfd = pidfd_open(pid, 0), .report = -1};
+    return child->pidfd >= 0 || cannot_start(error, errno);
+}
+
 void spawn_settle(struct spawned *child)
 {
     if (child->report >= 0)
@@ -120,6 +151,8 @@ bool spawn_failure(const struct spawned *child, const char *file, struct error *
     static const char *const attempts[] = {
         [STAGE_PROCESS] = "set up a process for",
         [STAGE_DESCRIPTORS] = "set up the descriptors of",
+        [STAGE_LIMITS] = "set the limits of",
+        [STAGE_IDENTITY] = "become the service's user to run",
         [STAGE_FOLDER] = "enter the application's folder to run",
         [STAGE_EXEC] = "run",
     };

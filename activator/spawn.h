@@ -2,15 +2,20 @@
  */
 #pragma once
 
-#include "common/error.h"
+#include "config/config.h"
 
 #include <sys/types.h>
 
+#define SPAWN_CHANNEL 3
+
 struct spawn_plan {
-    char *const *arguments; /* the first is the file to run */
+    const struct config_service *service; /* for its identity and limits */
+    char *const *arguments;               /* the first is the file to run */
     char *const *environment;
     const char *folder;
-    int cgroup; /* its folder, or -1: the process then adopts its own orphans */
+    int output;  /* becomes its stdout and stderr */
+    int channel; /* a template's, which becomes SPAWN_CHANNEL; -1 for a worker */
+    int cgroup;  /* its folder, or -1: a worker then adopts its own orphans */
 };
 
 struct spawned {
@@ -21,6 +26,9 @@ struct spawned {
 
 /* Does not wait for the exec: if that fails the process exits, and spawn_failure() says why. */
 bool spawn_start(const struct spawn_plan *plan, struct spawned *child, struct error *error);
+
+/* Watches a child that somebody else has forked. */
+bool spawn_adopt(pid_t pid, struct spawned *child, struct error *error);
 
 /* The process is known to be running its program. */
 void spawn_settle(struct spawned *child);

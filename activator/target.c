@@ -17,8 +17,7 @@ struct target *target_new(const struct config *config, const struct config_servi
 {
     struct target *target = memory_zeroed(sizeof(*target));
     target->address = address_copy(address);
-    target->service = service;
-    target->application = application_locate(config, address);
+    target_configure(target, config, service);
     target->recheck_at = NEVER;
     return target;
 }
@@ -28,8 +27,30 @@ void target_free(void *target)
     struct target *self = target;
     address_clear(&self->address);
     application_clear(&self->application);
+    config_free(self->config);
     free(self->reason);
     free(self);
+}
+
+void target_configure(struct target *target, const struct config *config,
+                      const struct config_service *service)
+{
+    config_free(target->config);
+    target->config = config_ref(config);
+    target->service = service;
+    application_clear(&target->application);
+    target->application = application_locate(config, &target->address);
+}
+
+void target_reset(struct target *target, struct hostlink *link)
+{
+    bool troubled = target->throttle.state != THROTTLE_OK;
+    target->throttle = (struct throttle){0};
+    target->recheck_at = NEVER;
+    free(target->reason);
+    target->reason = NULL;
+    if (troubled)
+        target_announce(target, link);
 }
 
 void target_announce(const struct target *target, struct hostlink *link)

@@ -8,8 +8,11 @@
 
 struct target {
     struct address address;
+    struct config *config; /* the last under which the address resolved */
     const struct config_service *service;
     struct application application;
+    struct template_process *template; /* the one that is of use, or NULL */
+    int activations;
     struct throttle throttle;
     char *reason;       /* of the last failed start */
     uint64_t round;     /* starts that fail side by side are one failure */
@@ -20,6 +23,13 @@ struct target {
 struct target *target_new(const struct config *config, const struct config_service *service,
                           const struct address *address);
 void target_free(void *target);
+
+/* `service` is what its address resolves to under `config`. */
+void target_configure(struct target *target, const struct config *config,
+                      const struct config_service *service);
+
+/* Forgets its failed starts. */
+void target_reset(struct target *target, struct hostlink *link);
 
 /* A start that began in `round` has failed. What is wrong with the program's file, if anything,
  * replaces `reason`. */

@@ -1,8 +1,19 @@
-/* The log: one line per call on stderr, with control characters escaped. Safe across threads. */
+/* The log: one line per call on stderr, with control characters escaped. Safe across threads. Where
+ * stderr is the journal, a line has a priority in place of a time. */
 #pragma once
 
-/* `name` must outlive all logging: "activator", "host". */
+#include <stdbool.h>
+
+/* `name` must outlive all logging: "activator", "host". A forked process calls this first, and so
+ * leaves the backlog to its parent. */
 void log_open(const char *name);
+
+/* From now on, here and in forked processes, lines that stderr will not take wait in a bounded
+ * backlog, and those that do not fit are dropped and counted. exit() gives the backlog a moment. */
+void log_never_block(void);
+
+/* Writes what it can of the backlog. True if some is left: call again when stderr is writable. */
+bool log_flush(void);
 
 void log_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -65,7 +65,9 @@ def test_a_worker_inherits_only_what_is_documented(box, tracked):
     [pid] = until(daemon.worker_pids)
     proc = Path(f"/proc/{pid}")
     until(lambda: (proc / "cmdline").read_text() == f"{box.path}/app/nap\x001000\0")
-    until(lambda: processes.descriptors(pid) == ["/dev/null", *[str(daemon.log_path)] * 2])
+    output = os.readlink(proc / "fd/1")
+    assert output.startswith("pipe:")
+    until(lambda: processes.descriptors(pid) == ["/dev/null", output, output])
 
     assert os.readlink(proc / "cwd") == f"{box.path}/app"
     assert os.getsid(pid) == pid
@@ -76,7 +78,8 @@ def test_a_worker_inherits_only_what_is_documented(box, tracked):
     assert len(found.pop("ROUSE_WORKER")) == 32
     assert found == {"HOME": "/home/h", "USER": "u", "LANG": "C", "COLOUR": "deep blue",
                      "PATH": f"{BUILD.resolve()}/bin:/usr/bin:/bin", "ROUSE_TYPE": "job",
-                     "ROUSE_SOCKET": str(daemon.socket), "ROUSE_MACHINE": "alpha"}
+                     "ROUSE_SOCKET": str(daemon.socket), "ROUSE_MACHINE": "alpha",
+                     "ROUSE_FOLDERS": f"{box.store}-folders/job"}
 
 
 def test_a_script_gets_its_arguments_and_its_worker_exits_when_idle(box):

@@ -7,14 +7,19 @@
 #include <unistd.h>
 
 static char **variables;
+static struct config_identity user = {.inherited = true};
+static const char *secret = "s3";
 
 static void build(char **given, size_t count)
 {
     variables = environment_build(&(struct environment_setup){
         .config = &(struct config){.run_dir = "/run/r", .machine = "m1"},
-        .service = &(struct config_service){.address.type = "job", .environment = {given, count}},
+        .service = &(struct config_service){.address.type = "job",
+                                            .identity = &user,
+                                            .environment = {given, count}},
         .bin_folder = "/opt/bin",
-        .secret = "s3",
+        .folders = "/var/f",
+        .secret = secret,
     });
 }
 
@@ -54,8 +59,8 @@ Test(environment, a_daemon_with_no_environment_still_gives_a_usable_one)
     for (size_t i = 0; i < 4; i++)
         unsetenv(basics[i]);
     build(NULL, 0);
-    const struct passwd *user = getpwuid(geteuid());
-    cr_assert_str_eq(value_of("HOME"), user ? user->pw_dir : "/");
+    const struct passwd *own = getpwuid(geteuid());
+    cr_assert_str_eq(value_of("HOME"), own ? own->pw_dir : "/");
     cr_assert_str_eq(value_of("LANG"), "C.UTF-8");
     cr_assert_str_eq(value_of("PATH"), "/opt/bin:/usr/local/bin:/usr/bin:/bin");
 }
@@ -67,6 +72,23 @@ Test(environment, a_service_overrides_the_basics_but_not_what_rouse_needs)
     cr_assert_str_eq(value_of("HOMEPAGE"), "a=b");
     cr_assert_str_eq(value_of("PATH"), "/opt/bin:/opt/bin2");
     cr_assert_str_eq(value_of("ROUSE_TYPE"), "job");
+}
+
+Test(environment, another_user_gets_its_own_home_and_name)
+{
+    setenv("HOME", "/root", 1);
+    user = (struct config_identity){.name = "shop", .home = "/srv/shop"};
+    build(NULL, 0);
+    cr_assert_str_eq(value_of("HOME"), "/srv/shop");
+    cr_assert_str_eq(value_of("USER"), "shop");
+}
+
+Test(environment, a_template_gets_its_channel_in_place_of_a_secret)
+{
+    secret = NULL;
+    build(NULL, 0);
+    cr_assert_str_eq(value_of("ROUSE_TEMPLATE"), "3");
+    cr_assert_null(value_of("ROUSE_WORKER"));
 }
 
 Test(environment, a_path_that_has_rouse_keeps_its_order)

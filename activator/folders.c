@@ -1,0 +1,114 @@
+#include "activator/folders.h"
+
+#include "common/log.h"
+#include "common/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Workers may pass through, but not look. */
+#define PASSAGE 0711
+
+/* The host may own the parent and could leave a link there, so none is followed. A new folder is
+ * synced, because the store will say that it exists. */
+static int open_or_make(int parent, const char *name, mode_t mode, bool *made)
+{
+    mode_t mask = umask(0);
+    *made = mkdirat(parent, name, mode) == 0;
+    umask(mask);
+    if (*made ? fsync(parent) != 0 : errno != EEXIST)
+        return -1;
+    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static void close_quietly(int fd)
+{
+    int cause = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = cause;
+}
+
+/* Opens the folder that holds `path`. If that has to be made, it is given to `owner`, if any. */
+static int open_parent(const char *path, const struct config_identity *owner)
+{
+    char *copy = memory_string(path), *folder = dirname(copy);
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT) {
+        int parent = open_parent(folder, NULL);
+        bool made = false;
+        fd = parent < 0 ? -1 : open_or_make(parent, strrchr(folder, '/') + 1, PASSAGE, &made);
+        close_quietly(parent);
+        if (fd >= 0 && made && owner && fchown(fd, owner->uid, owner->gid) != 0) {
+            close_quietly(fd);
+            fd = -1;
+        }
+    }
+    free(copy);
+    return fd;
+}
+
+bool folders_provide_state(const struct config *config, struct error *error)
+{
+    if (geteuid() != 0)
+        return true;
+    int fd = open_parent(config->store, config->identity);
+    close_quietly(fd);
+    return fd >= 0 || error_set(error, ERROR_INVALID, "cannot make the folder of the store %s: %m",
+                                config->store);
+}
+
+/* A type may be any text, and its folder's name must be one name that no other type has. */
+char *folders_path(const struct config *config, const struct config_service *service)
+{
+    const char *type = service->address.type;
+    char *name = memory_zeroed(3 * strlen(type) + 1), *end = name;
+    for (const char *next = type; *next; next++) {
+        if (*next == '/' || *next == '%' || (*next == '.' && next == type))
+            end += snprintf(end, sizeof("%2F"), "%%%02X", (unsigned char)*next);
+        else
+            *end++ = *next;
+    }
+    char *path = memory_format("%s-folders/%s", config->store, name);
+    free(name);
+    return path;
+}
+
+static bool is_own(int fd)
+{
+    struct stat folder;
+    bool own = fstat(fd, &folder) == 0 && folder.st_uid == geteuid();
+    errno = EPERM;
+    return own;
+}
+
+static bool hand_over(int fd, const struct config_identity *user)
+{
+    struct stat folder;
+    return fstat(fd, &folder) == 0 &&
+           (folder.st_uid == user->uid || fchown(fd, user->uid, user->gid) == 0);
+}
+
+char *folders_provide(const struct config *config, const struct config_service *service)
+{
+    char *path = folders_path(config, service), *all_path = memory_string(path);
+    char *name = strrchr(all_path, '/');
+    *name++ = '\0';
+    bool made;
+    int state = open_parent(all_path, config->identity);
+    int all = state < 0 ? -1 : open_or_make(state, strrchr(all_path, '/') + 1, PASSAGE, &made);
+    int own = all < 0 || !is_own(all) ? -1 : open_or_make(all, name, S_IRWXU, &made);
+    if (own < 0 || !hand_over(own, service->identity))
+        log_warning("%s: cannot provide %s, which `rouse dir` needs: %m", service->address.type,
+                    path);
+    close_quietly(own);
+    close_quietly(all);
+    close_quietly(state);
+    free(all_path);
+    return path;
+}

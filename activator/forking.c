@@ -1,0 +1,78 @@
+#include "activator/forking.h"
+
+#include "common/log.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* The kernel says who wrote, so a template cannot name a process that it has no hold of. */
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct forking *forking = context;
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(struct ucred))];
+    } control = {.space = ""};
+    char byte;
+    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof(control)};
+    ssize_t size = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (size > 0 && control.header.cmsg_type == SCM_CREDENTIALS) {
+        struct ucred writer;
+        memcpy(&writer, control.space + CMSG_LEN(0), sizeof(writer));
+        forking->pid = writer.pid;
+    } else if (size == 0 || (size < 0 && errno != EAGAIN)) {
+        forking->answered = true;
+        event_del(forking->readable);
+    }
+}
+
+static void close_if_open(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}
+
+bool forking_ask(struct forking *forking, struct template_process *template, int output,
+                 struct error *error)
+{
+    int hello[2] = {-1, -1}, go[2] = {-1, -1};
+    bool made = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, hello) == 0 &&
+                setsockopt(hello[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
+                socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, go) == 0;
+    bool asked = made ? template_ask(template, (int[]){output, hello[1], go[1]}, error)
+                      : error_set(error, ERROR_UNAVAILABLE, "cannot make a socket for a fork: %m");
+    close(output);
+    close_if_open(hello[1]);
+    close_if_open(go[1]);
+    if (!asked) {
+        close_if_open(hello[0]);
+        close_if_open(go[0]);
+        return false;
+    }
+    *forking = (struct forking){.hello = hello[0], .go = go[0]};
+    forking->readable =
+        event_new(template->setup->base, hello[0], EV_READ | EV_PERSIST, on_readable, forking);
+    assert(forking->readable);
+    event_add(forking->readable, NULL);
+    return true;
+}
+
+void forking_end(struct forking *forking, const char *secret)
+{
+    if (!forking->readable)
+        return;
+    if (secret && send(forking->go, secret, strlen(secret), MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+        log_debug("forked worker %d did not wait for its secret: %m", forking->pid);
+    event_free(forking->readable);
+    close(forking->hello);
+    close(forking->go);
+    *forking = (struct forking){0};
+}

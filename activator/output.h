@@ -1,0 +1,22 @@
+/* What a worker writes to its stdout and stderr, logged a line at a time. */
+#pragma once
+
+#include "common/error.h"
+
+#include <event2/event.h>
+#include <sys/types.h>
+
+struct output;
+
+/* Gives the pipe's other end in `*writer`. It belongs to `user`, who can so open /dev/stderr. */
+struct output *output_open(struct event_base *base, const char *type, uid_t user, int *writer,
+                           struct error *error);
+
+/* The pid that its lines are to show. */
+void output_name(struct output *output, pid_t pid);
+
+/* The last of what has been written by now, as a new string on one line; NULL if nothing has. */
+char *output_tail(struct output *output);
+
+/* Logs what is left. `output` may be NULL. */
+void output_close(struct output *output);

@@ -1,0 +1,150 @@
+#include "activator/process.h"
+
+#include "activator/cgroup.h"
+#include "activator/environment.h"
+#include "activator/folders.h"
+#include "activator/limits.h"
+#include "common/memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool is_script(const struct target *target)
+{
+    return strcmp(target->address.kind, "script") == 0;
+}
+
+const char *process_executable(const struct setup *setup, const struct target *target)
+{
+    return is_script(target) ? setup->installation->script_worker : target->application.program;
+}
+
+/* A new array of borrowed strings. */
+static char **arguments_of(const struct setup *setup, const struct target *target)
+{
+    const struct config_strings *args = &target->service->args;
+    char **arguments = (char **)memory_zeroed((args->count + 3) * sizeof(*arguments));
+    size_t count = 0;
+    arguments[count++] = (char *)process_executable(setup, target);
+    if (is_script(target))
+        arguments[count++] = target->application.program;
+    for (size_t i = 0; i < args->count; i++)
+        arguments[count++] = args->items[i];
+    return arguments;
+}
+
+static bool execute(struct process *process, const struct setup *setup, const struct target *target,
+                    const char *secret, struct spawn_plan plan, struct error *error)
+{
+    char *folders = folders_provide(setup->config, target->service);
+    char **arguments = arguments_of(setup, target);
+    char **environment = environment_build(&(struct environment_setup){
+        .config = setup->config,
+        .service = target->service,
+        .bin_folder = setup->installation->bin_folder,
+        .folders = folders,
+        .secret = secret,
+    });
+    plan.arguments = arguments;
+    plan.environment = environment;
+    bool started = spawn_start(&plan, &process->child, error);
+    environment_free(environment);
+    free((void *)arguments);
+    free(folders);
+    return started;
+}
+
+static bool make_cell(struct process *process, const struct setup *setup,
+                      const struct target *target, bool template, int *fd, struct error *error)
+{
+    /* A template's cell also holds the forks that are under way, and the child that makes one. */
+    int passing = template ? setup->config->max_starting + 1 : 0;
+    return containment_make_cell(setup->containment, template ? "template" : "worker",
+                                 &process->cell, fd, error) &&
+           limits_set_cell(setup->containment, process->cell, target->service, passing, error);
+}
+
+bool process_open_output(struct process *process, const struct setup *setup,
+                         const struct target *target, int *writer, struct error *error)
+{
+    process->output = output_open(setup->base, target->address.type, target->service->identity->uid,
+                                  writer, error);
+    return process->output != NULL;
+}
+
+bool process_spawn(struct process *process, const struct setup *setup, const struct target *target,
+                   const char *secret, int channel, struct error *error)
+{
+    struct spawn_plan plan = {.service = target->service,
+                              .folder = target->application.folder,
+                              .channel = channel,
+                              .output = -1,
+                              .cgroup = -1};
+    bool started = process_open_output(process, setup, target, &plan.output, error) &&
+                   make_cell(process, setup, target, !secret, &plan.cgroup, error) &&
+                   execute(process, setup, target, secret, plan, error);
+    if (plan.output >= 0)
+        close(plan.output);
+    if (plan.cgroup >= 0)
+        close(plan.cgroup);
+    if (started)
+        output_name(process->output, process->child.pid);
+    else
+        process_release(process);
+    return started;
+}
+
+bool process_adopt(struct process *process, const struct setup *setup, const struct target *target,
+                   pid_t pid, struct error *error)
+{
+    int cell = -1;
+    bool made = make_cell(process, setup, target, false, &cell, error);
+    if (cell >= 0)
+        close(cell);
+    if (!made || !spawn_adopt(pid, &process->child, error))
+        return false;
+    if (process->cell && !cgroup_write(process->cell, "cgroup.procs", "%d", pid)) {
+        error_set(error, ERROR_UNAVAILABLE, "cannot move a forked worker to %s: %m", process->cell);
+        spawn_release(&process->child);
+        return false;
+    }
+    output_name(process->output, pid);
+    return true;
+}
+
+char *process_describe_end(const struct process *process, int status)
+{
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && limits_killed_in(process->cell))
+        return memory_string("was killed for lack of memory (see memory_max)");
+    return spawn_describe_end(status);
+}
+
+char *process_add_tail(const struct process *process, char *reason)
+{
+    char *tail = process->output ? output_tail(process->output) : NULL;
+    if (!tail)
+        return reason;
+    char *longer = memory_format("%s; its last output: %s", reason, tail);
+    free(tail);
+    free(reason);
+    return longer;
+}
+
+void process_reaped(struct process *process)
+{
+    spawn_release(&process->child);
+    containment_kill_cell(process->cell);
+}
+
+bool process_release(struct process *process)
+{
+    if (!containment_remove_cell(process->cell))
+        return false;
+    output_close(process->output);
+    free(process->cell);
+    *process = (struct process){0};
+    return true;
+}

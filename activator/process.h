@@ -1,0 +1,41 @@
+/* A worker or a template as the system knows it: a child, its cell and its output. */
+#pragma once
+
+#include "activator/output.h"
+#include "activator/setup.h"
+#include "activator/spawn.h"
+#include "activator/target.h"
+
+/* A zeroed one has nothing. */
+struct process {
+    struct spawned child;
+    char *cell;
+    struct output *output;
+};
+
+/* The file that is executed for `target`: its program, or the stock worker. */
+const char *process_executable(const struct setup *setup, const struct target *target);
+
+/* Starts a worker that has `secret`; or, if that is NULL, a template that has `channel`. */
+bool process_spawn(struct process *process, const struct setup *setup, const struct target *target,
+                   const char *secret, int channel, struct error *error);
+
+/* Opens the output of a process to come, and gives the end that it is to write to. */
+bool process_open_output(struct process *process, const struct setup *setup,
+                         const struct target *target, int *writer, struct error *error);
+
+/* Takes over a child that a template has forked. If that fails the child is not touched. */
+bool process_adopt(struct process *process, const struct setup *setup, const struct target *target,
+                   pid_t pid, struct error *error);
+
+/* Puts its wait status in words, as a new string: "was killed by SIGKILL". */
+char *process_describe_end(const struct process *process, int status);
+
+/* Takes `reason`, and returns it with the last of the output added. */
+char *process_add_tail(const struct process *process, char *reason);
+
+/* It has been reaped: kills what it left in its cell. */
+void process_reaped(struct process *process);
+
+/* False while anything lives in its cell. Otherwise the process is left zeroed. */
+bool process_release(struct process *process);

@@ -1,0 +1,15 @@
+/* What starting a process needs of the daemon. */
+#pragma once
+
+#include "activator/containment.h"
+#include "activator/hostlink.h"
+#include "activator/installation.h"
+#include "config/config.h"
+
+struct setup {
+    const struct config *config; /* a reload replaces it */
+    const struct installation *installation;
+    struct containment *containment;
+    struct hostlink *link;
+    struct event_base *base;
+};

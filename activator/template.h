@@ -1,0 +1,60 @@
+/* A program that has been started to load itself once and fork workers. docs/protocol.md says what
+ * it does for its part. An address has at most one that is of use. */
+#pragma once
+
+#include "activator/process.h"
+
+#include <sys/queue.h>
+#include <sys/stat.h>
+
+enum template_state {
+    TEMPLATE_LOADING,
+    TEMPLATE_READY,
+    TEMPLATE_LEAVING, /* its channel is closed */
+    TEMPLATE_REAPED,  /* its descendants may not be gone */
+    TEMPLATE_OVER,
+};
+
+struct template_process {
+    const struct setup *setup;
+    struct target *target;
+    enum template_state state;
+    struct process process;
+    int channel;
+    struct event *readable;
+    struct stat program; /* as it was at the start */
+    int64_t due;         /* to be ready, or to have left */
+    int64_t idle_since;  /* NEVER while its address has workers */
+    int64_t reaped_at;
+    int holders; /* activations that want a worker of it */
+    bool was_ready;
+    bool dismissed; /* it leaves through no fault of its own */
+    char *failure;  /* otherwise why, once that is known */
+    LIST_ENTRY(template_process) in_all;
+};
+
+LIST_HEAD(templates, template_process);
+
+/* The one to fork from for `target`, which is started if there is none or its program has changed.
+ * The caller becomes one of its holders, until it counts itself out. */
+struct template_process *templates_hold(struct templates *all, const struct setup *setup,
+                                        struct target *target, int64_t now, struct error *error);
+
+/* Of those that have not been reaped. */
+struct template_process *templates_find(const struct templates *all, pid_t pid);
+
+/* Applies the timeouts, and forgets those that are over. Returns when to call again. */
+int64_t templates_review(struct templates *all, int64_t now);
+
+/* Passes on the three descriptors of a fork, without taking them. */
+bool template_ask(struct template_process *template, const int descriptors[3], struct error *error);
+
+/* Each of these does nothing in a state where it makes no sense. */
+void template_dismiss(struct template_process *template, const char *why, int64_t now);
+void template_fail(struct template_process *template, const char *reason);
+void template_kill(struct template_process *template);
+
+void template_reaped(struct template_process *template, int status, int64_t now);
+
+/* For one that was reaped and has no orphans. False while anything lives in its cell. */
+bool template_finish(struct template_process *template);
