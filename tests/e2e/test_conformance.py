@@ -92,7 +92,7 @@ class Flow:
             if name in shown["waiting_for"] and shown["owner"]:
                 with Client(self.daemon.socket) as client:
                     client.ask("unload", instance=self.id)
-            return name in shown["waiting_for"] and not shown["owner"]
+            return name in shown["waiting_for"] and shown["status"] == "idle" and not shown["owner"]
         until(unloaded, f"{self.id} to wait for {name}")
 
     def until_recorded(self, **wanted):
@@ -265,19 +265,21 @@ def test_each_line_is_logged_once(flow, daemon):
         done: log branch began; step b; log branch ends
         open: receive first; scope s
         s: log scope began; receive second; log woke; receive third""")
-    for name in ("start", "first", "second", "third"):
+    forced = "--replay-always" in daemon.process.args
+    for name, line in [("start", None), ("first", "branch ends"), ("second", "scope began"),
+                       ("third", "woke")]:
+        until(lambda: forced or not line or line in one.logs(), str(line))
         one.reload_at(name)
         one.send(name)
     one.result()
-    wanted = ["began", "in a step", "stepped", "branch began", "branch ends", "scope began", "woke",
-              "last"]
     until(lambda: "last" in one.logs())
-    if "--replay-always" in daemon.process.args:
-        # A run may be cut off between a line and the record after it.
-        assert list(dict.fromkeys(one.logs())) == wanted and one.logs().count("in a step") == 1
+    assert f"flow {one.id}: last\n" in daemon.log()
+    if forced:
+        # A run is cut off at once: between a line and the next record, or with a line on its way.
+        assert {"began", "stepped"} <= set(one.logs()) and one.logs().count("in a step") == 1
     else:
-        assert one.logs() == wanted
-    assert f"flow {one.id}: woke\n" in daemon.log()
+        assert one.logs() == ["began", "in a step", "stepped", "branch began", "branch ends",
+                              "scope began", "woke", "last"]
 
 
 # The five experiments. Left makes a blocking call, and throws once right's has begun.

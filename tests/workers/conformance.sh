@@ -16,7 +16,7 @@ read_options() {
         once=*) options="$options --once --failed-on 9" ;;
         sync=*) options="$options --sync ${word#*=}" ;;
         atomic=*) options="$options --atomic" ;;
-        undo=*) undo="$0 ${word#*=} \"\$(cat)\" >/dev/null" ;;
+        undo=*) undo=${word#*=} ;;
         esac
     done
 }
@@ -58,7 +58,10 @@ perform() {
     fail) fail "$1" ;;
     flaky) [ "$ROUSE_ATTEMPT" -ge "$1" ] || fail 1 ;;
     await) until grep -qsxF "$*" "$trace"; do sleep 0.01; done ;;
-    step | scope) value=$(rouse "$verb" "$1" $options ${undo:+--undo "$undo"} -- "$0" "$1") ;;
+    step | scope)
+        value=$(rouse "$verb" "$1" $options ${undo:+--undo "$0 $undo \"\$(cat)\" >/dev/null"} \
+            -- "$0" "$1")
+        ;;
     parallel) value=$(branch '' "$@") ;;
     race) value=$(branch --any "$@") ;;
     each)

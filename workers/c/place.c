@@ -160,6 +160,7 @@ void place_run_workflow(struct run *run, rouse_function *function, void *argumen
                  .type = run->type,
                  .machine = run->session->machine,
                  .fence = run->fence,
+                 .scheduled_at = run->scheduled_at,
                  .key = "",
                  .item = rouse_text(NULL)},
     };

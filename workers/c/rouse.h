@@ -132,6 +132,7 @@ struct rouse_info {
     size_t index;            /* of the nearest branch, from 0 */
     struct rouse_bytes item; /* of the nearest branch, under rouse_each() */
     int64_t began;           /* in a step: when this attempt did, by the daemon's clock */
+    int64_t scheduled_at;    /* the time for which a schedule started the instance, or 0 */
 };
 
 const struct rouse_info *rouse_info(const struct rouse *at);

@@ -84,6 +84,7 @@ void run_begin(struct session *session, struct frame *push)
     run->instance = text_of(push->header, "instance");
     run->type = text_of(push->header, "type");
     run->fence = json_integer_value(json_object_get(push->header, "fence"));
+    run->scheduled_at = json_integer_value(json_object_get(push->header, "scheduled_at"));
     run->replaying = json_is_true(json_object_get(push->header, "replaying"));
     run->stop_fd = -1;
     *push = (struct frame){0};

@@ -13,6 +13,7 @@ struct run {
     struct frame push; /* its payload is the input, and it owns these strings */
     const char *token, *instance, *type;
     int64_t fence;
+    int64_t scheduled_at; /* or 0 */
     bool replaying;
     atomic_bool stopped; /* unloaded or abandoned: nothing more is sent but `ended` */
     bool finished;

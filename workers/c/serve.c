@@ -161,7 +161,8 @@ static bool invite(struct rouse_worker *worker, const char *type, rouse_function
     guest->code = (struct rouse_branch){function, options->argument};
     guest->options = describe(type, &guest->code, options);
     guest->options.folders = worker->folders;
-    guest->options.guest = guest->serving = true;
+    guest->options.guest = true;
+    guest->serving = true;
     guest->session = session_open(&guest->options, error);
     if (!guest->session || (pthread_create(&guest->reader, NULL, read_for, guest) != 0 &&
                             !error_set(error, ERROR_LIMIT, "cannot start a thread"))) {
