@@ -5,6 +5,8 @@ add_library(rouse_common STATIC
     clock.c
     command.c
     command_undo.c
+    cron.c
+    cron_parse.c
     duration.c
     error.c
     executable.c
@@ -20,5 +22,6 @@ add_library(rouse_common STATIC
     rundir.c
     text.c
     timestamp.c
-    utf8.c)
+    utf8.c
+    zone.c)
 target_link_libraries(rouse_common PUBLIC PkgConfig::JANSSON)

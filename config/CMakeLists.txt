@@ -9,6 +9,7 @@ add_library(rouse_config STATIC
     permissions.c
     prepare.c
     quantity.c
+    schedules.c
     services.c
     settings.c
     source.c

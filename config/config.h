@@ -31,6 +31,17 @@ struct config_rate {
     int64_t interval;
 };
 
+struct config_schedule {
+    char *name, *cron;
+    char *timezone, *input; /* or NULL */
+    bool may_overlap, skip_missed;
+};
+
+struct config_schedules {
+    struct config_schedule *items;
+    size_t count;
+};
+
 struct config_group {
     char *name; /* as written; NULL if the key is not set, and then gid means nothing */
     gid_t gid;
@@ -65,6 +76,9 @@ struct config_service {
     int cpu_max;                             /* in per cent of one CPU; 0 is off */
     int nice;                                /* -20 to 19, or CONFIG_NICE_OFF */
     bool no_new_privileges, suspend_on_error;
+    char *on_failure; /* a declared type, or NULL */
+    int64_t retention;
+    struct config_schedules schedules;
 };
 
 struct config_site {

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "config/config.h"
+#include "config/schedules.h"
 #include "config/value.h"
 
 #include <assert.h>
@@ -55,6 +56,8 @@ void group_own(const struct settings *settings, void *object)
             *(struct config_strings *)field = copy_list(field);
         else if (setting->type == SETTING_GROUP)
             group_own(setting->members, field);
+        else if (setting->type == SETTING_SCHEDULES)
+            schedules_own(field);
     }
 }
 
@@ -69,6 +72,8 @@ void group_clear(const struct settings *settings, void *object)
             clear_list(field);
         else if (setting->type == SETTING_GROUP)
             group_clear(setting->members, field);
+        else if (setting->type == SETTING_SCHEDULES)
+            schedules_clear(field);
     }
 }
 
@@ -137,6 +142,8 @@ bool group_read_value(const struct group_reader *reader, const struct setting *s
         return true;
     case SETTING_LIST:
         return read_list(reader, setting, value, field);
+    case SETTING_SCHEDULES:
+        return schedules_read(reader, value, field);
     case SETTING_GROUP:
         if (!config_setting_is_group(value))
             return mistakes_add(reader->mistakes, line,
@@ -162,6 +169,8 @@ static void report_unknown(const struct group_reader *reader, const struct setti
     free(keys);
 
     const struct settings *home = settings_find(&settings_daemon, key) ? &settings_daemon : NULL;
+    if (settings_find(&settings_schedule, key))
+        home = &settings_schedule;
     if (settings_find(&settings_service, key))
         home = &settings_service;
     if (nearest)

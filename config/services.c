@@ -9,6 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* An `on_failure`, whose type may be declared later. */
+struct mention {
+    const char *file;
+    unsigned line;
+    char *type;
+};
+
 struct reading {
     const struct group_reader *reader;
     struct config *config;
@@ -18,6 +25,8 @@ struct reading {
     const char *file;        /* the one being read */
     struct map sites, types; /* to the file that declares each */
     int64_t kept_workers;    /* min_workers, over all services */
+    struct mention *mentions;
+    size_t mention_count;
 };
 
 /* The section under `key` if it is there and of the right type. */
@@ -107,12 +116,47 @@ static void check_machine_cap(struct reading *reading, const config_setting_t *k
             cap);
 }
 
+static void note_mention(struct reading *reading, const config_setting_t *keys,
+                         const struct config_service *service)
+{
+    const config_setting_t *value = config_setting_get_member(keys, "on_failure");
+    const struct mistakes *mistakes = reading->reader->mistakes;
+    if (value && service->on_failure)
+        *APPEND(reading->mentions, reading->mention_count) =
+            (struct mention){mistakes->files[mistakes->file_count - 1],
+                             config_setting_source_line(value), memory_string(service->on_failure)};
+}
+
+static void check_mentions(struct reading *reading)
+{
+    const struct config *config = reading->config;
+    const char **types = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < config->service_count; i++)
+        if (config->services[i].address.type)
+            *APPEND(types, count) = config->services[i].address.type;
+    for (size_t i = 0; i < reading->mention_count; i++) {
+        struct mention *mention = &reading->mentions[i];
+        if (!map_get(&reading->types, mention->type)) {
+            const char *nearest = text_nearest(mention->type, types, count);
+            mistakes_enter(reading->reader->mistakes, mention->file);
+            mistakes_add(reading->reader->mistakes, mention->line,
+                         "on_failure: no service has the type \"%s\"%s%s%s", mention->type,
+                         nearest ? "; did you mean \"" : "", nearest ?: "", nearest ? "\"?" : "");
+        }
+        free(mention->type);
+    }
+    free(reading->mentions);
+    free(types);
+}
+
 static void read_defaults(struct reading *reading)
 {
     const config_setting_t *keys = reading->default_keys;
     group_read(reading->reader, &settings_service, keys, &reading->defaults);
     check_site(reading, keys);
     check_workers(reading, keys, &reading->defaults);
+    note_mention(reading, keys, &reading->defaults);
     permissions_check_defaults(&reading->accounts, reading->reader->mistakes, keys,
                                &reading->defaults);
     const config_setting_t *type = config_setting_get_member(keys, "type");
@@ -165,6 +209,7 @@ static void read_service(struct reading *reading, const config_setting_t *keys)
     check_type(reading, keys, service->address.type);
     check_workers(reading, keys, service);
     check_machine_cap(reading, keys, service);
+    note_mention(reading, keys, service);
     permissions_read_service(&reading->accounts, reading->reader->mistakes, keys, service);
 }
 
@@ -221,6 +266,7 @@ void services_read(const struct group_reader *reader, const config_setting_t *ro
     read_services(&reading, root);
     if (config->services_dir)
         read_dropins(&reading, root);
+    check_mentions(&reading);
 
     group_clear(&settings_service, &reading.defaults);
     accounts_clear(&reading.accounts);

@@ -9,6 +9,7 @@
 #define DAEMON(field) offsetof(struct config, field)
 #define SERVICE(field) offsetof(struct config_service, field)
 #define RAPID_FAIL(field) offsetof(struct config_rapid_fail, field)
+#define SCHEDULE(field) offsetof(struct config_schedule, field)
 #define OFF .fallback = "off", .may_be_off = true
 
 enum {
@@ -48,6 +49,19 @@ static const struct setting rapid_fail_rows[] = {
 
 static const struct settings rapid_fail = {rapid_fail_rows, COUNT_OF(rapid_fail_rows),
                                            "in rapid_fail"};
+
+static const struct setting schedule_rows[] = {
+    {"name", SCHEDULE(name), SETTING_TEXT, FORM_NAME, .required = true},
+    {"cron", SCHEDULE(cron), SETTING_TEXT, FORM_CRON, .required = true},
+    {"timezone", SCHEDULE(timezone), SETTING_TEXT, FORM_ZONE},
+    {"input", SCHEDULE(input), SETTING_TEXT, FORM_ANY},
+    {"overlap", SCHEDULE(may_overlap), SETTING_SWITCH, .fallback = "skip",
+     .choices = {"skip", "allow"}},
+    {"missed", SCHEDULE(skip_missed), SETTING_SWITCH, .fallback = "once",
+     .choices = {"once", "skip"}},
+};
+
+const struct settings settings_schedule = {schedule_rows, COUNT_OF(schedule_rows), "in a schedule"};
 
 static const struct setting service_rows[] = {
     {"type", SERVICE(address.type), SETTING_TEXT, FORM_NAME, .required = true},
@@ -93,6 +107,10 @@ static const struct setting service_rows[] = {
     {"rapid_fail", SERVICE(rapid_fail), SETTING_GROUP, .members = &rapid_fail},
     {"on_error", SERVICE(suspend_on_error), SETTING_SWITCH, .fallback = "fail",
      .choices = {"fail", "suspend"}},
+    {"on_failure", SERVICE(on_failure), SETTING_TEXT, FORM_NAME, OFF},
+    {"retention", SERVICE(retention), SETTING_DURATION, .fallback = "forever", .least = 1000,
+     .may_be_never = true},
+    {"schedules", SERVICE(schedules), SETTING_SCHEDULES, .members = &settings_schedule},
 
     {"recycle_after", SERVICE(recycle_after), SETTING_DURATION, OFF, .off = NEVER, .least = 100},
     {"recycle_runs", SERVICE(recycle_runs), SETTING_COUNT, OFF, .least = 1, .most = MOST_INSTANCES},

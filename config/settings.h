@@ -7,17 +7,18 @@
 #include <stdint.h>
 
 enum setting_type {
-    SETTING_COUNT,    /* int, from `least` to `most` */
-    SETTING_DURATION, /* int64_t, from `least` */
-    SETTING_SIZE,     /* int64_t, from `least` */
-    SETTING_CPU,      /* int: per cent of one CPU */
-    SETTING_RATE,     /* struct config_rate */
-    SETTING_FLAG,     /* bool */
-    SETTING_SWITCH,   /* bool: which of two `choices` */
-    SETTING_TEXT,     /* char * */
-    SETTING_LIST,     /* struct config_strings */
-    SETTING_GROUP,    /* a struct of `members` */
-    SETTING_SECTION,  /* read by the loader itself */
+    SETTING_COUNT,     /* int, from `least` to `most` */
+    SETTING_DURATION,  /* int64_t, from `least` */
+    SETTING_SIZE,      /* int64_t, from `least` */
+    SETTING_CPU,       /* int: per cent of one CPU */
+    SETTING_RATE,      /* struct config_rate */
+    SETTING_FLAG,      /* bool */
+    SETTING_SWITCH,    /* bool: which of two `choices` */
+    SETTING_TEXT,      /* char * */
+    SETTING_LIST,      /* struct config_strings */
+    SETTING_GROUP,     /* a struct of `members` */
+    SETTING_SCHEDULES, /* struct config_schedules, each of `members` */
+    SETTING_SECTION,   /* read by the loader itself */
 };
 
 /* What a text, or each item of a list, must be. */
@@ -29,6 +30,8 @@ enum setting_form {
     FORM_PATH,       /* made absolute */
     FORM_INNER_PATH, /* relative, and stays under where it starts */
     FORM_ASSIGNMENT, /* NAME=value */
+    FORM_CRON,
+    FORM_ZONE,
 };
 
 struct setting {
@@ -53,8 +56,9 @@ struct settings {
     const char *place; /* where these keys go: "in a service" */
 };
 
-extern const struct settings settings_daemon;  /* of struct config */
-extern const struct settings settings_service; /* of struct config_service */
+extern const struct settings settings_daemon;   /* of struct config */
+extern const struct settings settings_service;  /* of struct config_service */
+extern const struct settings settings_schedule; /* of struct config_schedule */
 
 const struct setting *settings_find(const struct settings *settings, const char *key);
 

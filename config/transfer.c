@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "config/group.h"
+#include "config/schedules.h"
 #include "config/services.h"
 
 #include <stdlib.h>
@@ -74,6 +75,13 @@ static json_t *value_out(const struct setting *setting, const void *object)
     }
     case SETTING_GROUP:
         return keys_out(setting->members, field, NULL);
+    case SETTING_SCHEDULES: {
+        const struct config_schedules *list = field;
+        json_t *items = json_array();
+        for (size_t i = 0; i < list->count; i++)
+            json_array_append_new(items, keys_out(setting->members, &list->items[i], NULL));
+        return items;
+    }
     case SETTING_SECTION:
         break;
     }
@@ -112,6 +120,10 @@ static void value_in(const struct setting *setting, const json_t *json, void *ob
         break;
     case SETTING_GROUP:
         keys_in(setting->members, json, field);
+        break;
+    case SETTING_SCHEDULES:
+        for (size_t i = 0; i < json_array_size(json); i++)
+            keys_in(setting->members, json_array_get(json, i), schedules_add(field));
         break;
     case SETTING_SECTION:
         break;

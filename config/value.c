@@ -1,9 +1,11 @@
 #include "config/value.h"
 
 #include "common/clock.h"
+#include "common/cron.h"
 #include "common/duration.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/zone.h"
 #include "config/config.h"
 #include "config/path.h"
 #include "config/quantity.h"
@@ -79,12 +81,16 @@ static bool parse_flag(const char *text, bool *flag, struct error *error)
 
 static void turn_off(const struct setting *setting, void *field)
 {
-    if (setting->type == SETTING_RATE)
+    if (setting->type == SETTING_TEXT) {
+        free(*(char **)field);
+        *(char **)field = NULL;
+    } else if (setting->type == SETTING_RATE) {
         *(struct config_rate *)field = (struct config_rate){0};
-    else if (setting->type == SETTING_COUNT || setting->type == SETTING_CPU)
+    } else if (setting->type == SETTING_COUNT || setting->type == SETTING_CPU) {
         *(int *)field = (int)setting->off;
-    else
+    } else {
         *(int64_t *)field = setting->off;
+    }
 }
 
 static bool check_choice(const struct setting *setting, const char *text, struct error *error)
@@ -145,6 +151,10 @@ static char *parse_text(const struct setting *setting, const char *text, const c
         return check_inner_path(text, error) ? path_tidy(text) : NULL;
     case FORM_ASSIGNMENT:
         return check_assignment(text, error) ? memory_string(text) : NULL;
+    case FORM_CRON:
+        return cron_parse(text, &(struct cron){0}, error) ? memory_string(text) : NULL;
+    case FORM_ZONE:
+        return zone_check(text, error) ? memory_string(text) : NULL;
     case FORM_ANY:
         break;
     }

@@ -5,7 +5,7 @@ if(NOT ROUSE_FUZZ)
 endif()
 
 add_custom_target(fuzzers)
-foreach(name config duration frame request text timestamp)
+foreach(name config cron duration frame request text timestamp)
     add_executable(fuzz-${name} ${name}.c)
     target_link_libraries(fuzz-${name} PRIVATE rouse_config)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)

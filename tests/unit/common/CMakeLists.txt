@@ -1,6 +1,7 @@
 rouse_unit_test(common
     SOURCES
         test_containers.c
+        test_cron.c
         test_error.c
         test_frame.c
         test_request.c

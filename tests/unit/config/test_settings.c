@@ -106,7 +106,7 @@ Test(settings, a_bad_value_is_refused_with_what_would_do)
         {SERVICE("rapid_fail = 5;"), "rapid_fail: must be a group"},
         {SERVICE("rapid_fail = { cuont = 5; };"), "did you mean \"count\"?"},
         {SERVICE("lease = 5;"), "\"lease\" belongs at the top level"},
-        {SERVICE("schedules = ();"), "unknown key \"schedules\"\n"},
+        {SERVICE("calendar = ();"), "unknown key \"calendar\"\n"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_mistake(cases[i][0], cases[i][1]);
