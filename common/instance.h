@@ -63,6 +63,7 @@ enum mail_kind {
     MAIL_RESOLVE_AGAIN = 4,  /* it did not */
     MAIL_ACCEPT_CHANGES = 5, /* go on although the code no longer fits */
     MAIL_RETRY = 6,          /* go on from the step or undo that failed */
+    MAIL_REVIVE = 7,         /* the same, for an instance that had ended as failed */
 };
 
 struct mail {
@@ -166,6 +167,7 @@ struct standing {
     enum suspension suspension;
     char *reason;        /* why it is suspended, failed or cancelled */
     struct blob *result; /* when finished */
+    bool undone;         /* it has failed, and undos have run, so it cannot be retried */
     bool starts_over;    /* `continue`: executing, with an empty journal and `input` */
     struct blob *input;
 };
@@ -178,6 +180,7 @@ struct instance {
     char *incarnation;
     char *folder; /* the name that ACTION_PIN gave it, or NULL */
     struct blob *input;
+    int64_t scheduled;      /* the time for which a schedule started it, or 0 */
     bool cancelled;         /* a cancel was acknowledged */
     bool crashed;           /* some run since the last orderly unload was lost */
     struct record *records; /* by number */

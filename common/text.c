@@ -7,6 +7,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#define PREVIEW_BYTES ((size_t)64 << 10)
+#define LONGEST_CHARACTER 4
 
 enum {
     ESCAPE_BYTES = 4, /* \xNN */
@@ -225,4 +229,25 @@ const char *text_nearest(const char *word, const char *const *candidates, size_t
         }
     }
     return nearest;
+}
+
+void text_set_preview(json_t *object, const char *key, const struct blob *payload)
+{
+    const char *bytes = blob_data(payload);
+    size_t size = MIN(blob_size(payload), PREVIEW_BYTES);
+    /* Text that is cut short must stay text. */
+    for (int i = 1; i < LONGEST_CHARACTER && (bytes[size] & 0xC0) == 0x80; i++)
+        size--;
+    text_set_bytes(object, key, bytes, size);
+    char *size_key = memory_format("%s_size", key);
+    json_object_set_new(object, size_key, json_integer((json_int_t)blob_size(payload)));
+    free(size_key);
+}
+
+uint64_t text_hash(const char *text)
+{
+    uint64_t value = UINT64_C(0xcbf29ce484222325);
+    for (; *text; text++)
+        value = (value ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    return value;
 }

@@ -1,10 +1,12 @@
 /* Keeps users' text as text: checks names, and makes any bytes safe for JSON and for terminals. */
 #pragma once
 
+#include "common/blob.h"
 #include "common/error.h"
 
 #include <jansson.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* A name, id or key is 1 to 255 bytes of UTF-8 without control characters. `what` opens the
  * message: "the instance id". */
@@ -22,6 +24,12 @@ json_t *text_json(const char *text);
 /* Puts bytes in `object` without loss: under `key` if they are UTF-8 without NUL, else in base64
  * under `key` + "_base64". */
 void text_set_bytes(json_t *object, const char *key, const void *bytes, size_t size);
+
+/* Puts the first 64 KiB of a payload there, and its whole size under `key` + "_size". */
+void text_set_preview(json_t *object, const char *key, const struct blob *payload);
+
+/* FNV-1a, of 64 bits. Step keys and ids are made from it, so it never changes. */
+uint64_t text_hash(const char *text);
 
 /* `word` as one shell word, quoted only if it needs to be. A new string. */
 char *text_shell_word(const char *word);

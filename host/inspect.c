@@ -11,9 +11,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define PREVIEW_BYTES ((size_t)64 << 10)
-#define LONGEST_CHARACTER 4
-
 /* A page of the largest possible rows still fits in a payload. */
 #define LONGEST_PAGE 200
 
@@ -54,19 +51,6 @@ static bool read_page(const json_t *header, int64_t *after, int *limit, struct e
     return good;
 }
 
-static void set_preview(json_t *object, const char *key, const struct blob *payload)
-{
-    const char *bytes = blob_data(payload);
-    size_t size = MIN(blob_size(payload), PREVIEW_BYTES);
-    /* Text that is cut short must stay text. */
-    for (int i = 1; i < LONGEST_CHARACTER && (bytes[size] & 0xC0) == 0x80; i++)
-        size--;
-    text_set_bytes(object, key, bytes, size);
-    char *size_key = memory_format("%s_size", key);
-    json_object_set_new(object, size_key, json_integer((json_int_t)blob_size(payload)));
-    free(size_key);
-}
-
 static json_t *problem_at(const struct host *host, const struct address *address)
 {
     struct error error;
@@ -101,9 +85,9 @@ static void on_shown(struct store_op *op, void *context)
     if (failed(op, call))
         return;
     json_t *description = json_incref(op->show.description);
-    set_preview(description, "input", op->show.input);
+    text_set_preview(description, "input", op->show.input);
     if (instance_status_finished(op->show.status)) {
-        set_preview(description, "result", op->show.result);
+        text_set_preview(description, "result", op->show.result);
     } else {
         json_object_set_new(description, "result", json_null());
         json_object_set_new(description, "result_size", json_null());
@@ -170,7 +154,7 @@ static void on_history(struct store_op *op, void *context)
     int64_t last = 0;
     for (size_t i = 0; i < history->record_count; i++) {
         json_t *operation = flow_describe(&history->records[i]);
-        set_preview(operation, "data", history->records[i].data);
+        text_set_preview(operation, "data", history->records[i].data);
         json_array_append_new(operations, operation);
         last = history->records[i].number;
     }

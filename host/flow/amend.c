@@ -142,3 +142,12 @@ void amend_retry(struct flow *flow)
             rewind_node(flow, node);
     }
 }
+
+void amend_revive(struct flow *flow)
+{
+    struct node *finish = journal_find(flow, flow->root, KIND_FINISH, NULL, 0);
+    if (finish)
+        rewind_node(flow, finish);
+    else
+        rewind_body(flow, flow->root);
+}

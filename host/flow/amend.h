@@ -8,3 +8,6 @@
 void amend_wake(struct flow *flow, int64_t sent);
 void amend_resolve(struct flow *flow, bool done, struct blob *output);
 void amend_retry(struct flow *flow);
+
+/* The same for a workflow that had ended as failed. */
+void amend_revive(struct flow *flow);

@@ -16,6 +16,7 @@
 #include "host/flow/step.h"
 #include "host/flow/timers.h"
 #include "host/flow/transfer.h"
+#include "host/flow/undo.h"
 #include "host/flow/values.h"
 
 #include <inttypes.h>
@@ -32,11 +33,13 @@ static void advance(struct flow *flow, int64_t now)
         operate_expire(flow, node);
 }
 
-/* Mail that answers a suspension, and so can only be waiting at a load. */
+/* Mail that answers a suspension or a failure, and so can only be waiting at a load. */
 static void settle_suspension(struct flow *flow, const struct mail *mail)
 {
     if (mail->kind == MAIL_RETRY)
         amend_retry(flow);
+    else if (mail->kind == MAIL_REVIVE)
+        amend_revive(flow);
     else if (mail->kind == MAIL_RESOLVE_DONE || mail->kind == MAIL_RESOLVE_AGAIN)
         amend_resolve(flow, mail->kind == MAIL_RESOLVE_DONE, mail->data);
 }
@@ -326,6 +329,7 @@ void flow_standing(const struct flow *flow, struct standing *standing)
         standing->waiting_for = receive_awaited(&flow->inbox);
     } else {
         standing->suspension = flow->suspension;
+        standing->undone = standing->status == INSTANCE_FAILED && undo_followed_failure(flow);
         standing->reason = memory_string(flow->reason);
         if (standing->status != INSTANCE_SUSPENDED)
             standing->result = blob_ref(flow->result);

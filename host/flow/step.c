@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
@@ -14,21 +15,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* FNV-1a, of 64 bits. */
-static uint64_t hash(const char *text)
-{
-    uint64_t value = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        value = (value ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return value;
-}
-
 /* From the step's key and not from its record's number, which a lost try never got. */
 static uint64_t fingerprint(const struct entry *entry)
 {
     char *key =
         memory_format("%" PRId64 " %" PRId64 " %s", entry->parent, entry->occurrence, entry->name);
-    uint64_t value = hash(key);
+    uint64_t value = text_hash(key);
     free(key);
     return value;
 }

@@ -28,6 +28,16 @@ bool undo_begun(const struct node *node)
     return false;
 }
 
+bool undo_followed_failure(const struct flow *flow)
+{
+    for (size_t i = 0; i < flow->journal.record_count; i++) {
+        const struct node *node = flow->journal.records[i];
+        if (node->entry.kind == KIND_UNDO && node->parent->entry.state != STATE_COMPLETED)
+            return true;
+    }
+    return false;
+}
+
 static void run_next(struct flow *flow, struct node *node)
 {
     struct group *group = node->group;

@@ -16,3 +16,6 @@ void undo_body_ended(struct flow *flow, struct node *undo);
 
 /* Whether any undo has been recorded for that node. */
 bool undo_begun(const struct node *node);
+
+/* Whether any undo has begun, other than those of a race's losers. */
+bool undo_followed_failure(const struct flow *flow);

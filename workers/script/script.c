@@ -2,6 +2,7 @@
 
 #include "common/command.h"
 #include "common/memory.h"
+#include "common/timestamp.h"
 #include "workers/c/children.h"
 
 #include <inttypes.h>
@@ -72,6 +73,7 @@ static void sweep(struct script *script)
 static struct command_result run_script(struct script_run *current)
 {
     const struct run *run = current->run;
+    char time[TIMESTAMP_TEXT_SIZE];
     char *variables[] = {
         memory_format("ROUSE_SOCKET=%s", run->session->options->socket),
         memory_format("ROUSE_RUN=%s", run->token),
@@ -79,6 +81,9 @@ static struct command_result run_script(struct script_run *current)
         memory_format("ROUSE_TYPE=%s", run->type),
         memory_format("ROUSE_MACHINE=%s", run->session->machine),
         memory_format("ROUSE_FENCE=%" PRId64, run->fence),
+        run->scheduled_at
+            ? memory_format("ROUSE_SCHEDULED_AT=%s", timestamp_format(run->scheduled_at, time))
+            : memory_string("ROUSE_SCHEDULED_AT"),
         memory_string("ROUSE_WORKER"),
         memory_string("ROUSE_HANDLE"),
         NULL,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import (TYPE_CHECKING, Any, Callable, ContextManager, Iterable, Mapping, NoReturn,
                     TypeVar, cast, overload)
 
@@ -41,6 +41,9 @@ class Context:
         self.machine = run.session.machine
         #: Rises with each load, so it is for steps alone.
         self.fence = run.fence
+        #: The time for which a schedule started the instance, or None.
+        self.scheduled_at = (datetime.fromtimestamp(run.scheduled_at / 1000, timezone.utc)
+                             if run.scheduled_at else None)
 
     @functools.cached_property
     def log(self) -> Logger:

@@ -83,6 +83,7 @@ class Run:
         self.token: str = push["token"]
         self.instance: str = push["instance"]
         self.fence: int = push["fence"]
+        self.scheduled_at: int | None = push.get("scheduled_at")
         self.over = False
         self.crash: str | None = None
         self.exchanges: dict[int, Exchange] = {}
