@@ -56,6 +56,15 @@ static char *show_owner(const json_t *instance, const char *key)
                          output_field(owner, "machine"), output_field(owner, "expires"));
 }
 
+static char *show_schedule(const json_t *instance, const char *key)
+{
+    const json_t *schedule = json_object_get(instance, key);
+    if (!json_is_object(schedule))
+        return memory_string("");
+    return memory_format("%s, for %s", output_field(schedule, "name"),
+                         output_field(schedule, "at"));
+}
+
 static char *show_labels(const json_t *instance, const char *key)
 {
     const char *name;
@@ -85,6 +94,7 @@ static const struct {
     {"created", "created", show_time},
     {"finished", "finished", show_time},
     {"parent", "parent", show_text},
+    {"schedule", "schedule", show_schedule},
     {"priority", "priority", show_count},
     {"labels", "labels", show_labels},
     {"keys", "keys", show_names},
@@ -152,6 +162,9 @@ static void advise(struct table *table, const json_t *instance, const char *rous
     if (strcmp(status, "failed") == 0)
         add_advice(table, memory_format("%s history %s%s", rouse, dashes, word),
                    "to see what ran, and what was undone");
+    if (json_is_true(json_object_get(instance, "retryable")))
+        add_advice(table, memory_format("%s retry %s%s", rouse, dashes, word),
+                   "to go on from the failed step, once the cause is fixed");
     if (*output_field(instance, "problem"))
         add_advice(table, memory_format("%s status", rouse), "to see why no worker starts");
     free(word);

@@ -6,7 +6,10 @@
 #include "cli/source.h"
 #include "cli/wait.h"
 #include "common/clock.h"
+#include "common/memory.h"
+#include "common/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +23,8 @@ struct batch {
     const struct invocation *invocation;
     struct client client;
     const char *next_item;
-    size_t count, sent, answered, printed, started;
+    char *prefix; /* of the ids, or NULL if the run gives them */
+    size_t count, sent, answered, printed, started, known;
     json_t *replies[WINDOW]; /* come out of order, and wait here to be printed in order */
     bool warned;
     int64_t progress_at; /* NEVER unless someone is watching */
@@ -87,9 +91,9 @@ static json_t *next_request(struct batch *batch, struct blob **input)
     batch->sent++;
 
     json_t *request = start_request(batch->invocation);
-    const char *prefix = invocation_text(batch->invocation, OPTION_ID);
-    if (prefix)
-        json_object_set_new(request, "instance", json_sprintf("%s-%zu", prefix, batch->sent));
+    if (batch->prefix)
+        json_object_set_new(request, "instance",
+                            json_sprintf("%s-%zu", batch->prefix, batch->sent));
     return operation_applies(&batch->client) ? client_operation(request) : request;
 }
 
@@ -101,6 +105,7 @@ static void print_in_order(struct batch *batch)
             batch->warned = batch->warned || warn(*slot);
             print_started(batch->invocation, *slot);
             batch->started++;
+            batch->known += json_is_false(json_object_get(*slot, "created"));
         }
         json_decref(*slot);
         *slot = NULL;
@@ -167,6 +172,33 @@ static void start_together(struct batch *batch)
     }
 }
 
+/* The same command on the same list gives the same ids, so it can be run again without doubles. */
+static char *choose_prefix(const struct batch *batch, const struct blob *items)
+{
+    const char *given = invocation_text(batch->invocation, OPTION_ID);
+    if (given || operation_applies(&batch->client))
+        return memory_string(given);
+    json_t *request = start_request(batch->invocation);
+    char *options = json_dumps(request, JSON_COMPACT | JSON_SORT_KEYS);
+    char *all =
+        memory_format("%s\n%s\n%s", options, getenv("ROUSE_STEP_KEY") ?: "", blob_data(items));
+    char *prefix = memory_format("%016" PRIx64, text_hash(all));
+    free(all);
+    free(options);
+    json_decref(request);
+    return prefix;
+}
+
+static void summarize(const struct batch *batch, bool watched)
+{
+    if (batch->known)
+        output_message(
+            "started %zu of %zu; %zu had been started before (a new --id starts them anew)",
+            batch->started - batch->known, batch->count, batch->known);
+    else if (watched || batch->error.code || batch->count == 0)
+        output_message("started %zu of %zu", batch->started, batch->count);
+}
+
 static int start_each(const struct invocation *invocation)
 {
     struct batch batch = {.invocation = invocation, .progress_at = NEVER};
@@ -179,17 +211,18 @@ static int start_each(const struct invocation *invocation)
         batch.progress_at = 0;
 
     client_init(&batch.client, invocation);
+    batch.prefix = choose_prefix(&batch, items);
     if (batch.client.in_run)
         start_in_turn(&batch);
     else
         start_together(&batch);
     client_clear(&batch.client);
     blob_unref(items);
+    free(batch.prefix);
     for (size_t i = 0; i < WINDOW; i++)
         json_decref(batch.replies[i]);
 
-    if (watched || batch.error.code || batch.count == 0)
-        output_message("started %zu of %zu", batch.started, batch.count);
+    summarize(&batch, watched);
     return batch.error.code ? output_failure(&batch.error) : 0;
 }
 

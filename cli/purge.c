@@ -1,0 +1,41 @@
+#include "cli/purge.h"
+
+#include "cli/client.h"
+#include "cli/output.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+int purge_command(const struct invocation *invocation)
+{
+    json_t *request = invocation_request(invocation, "purge", NULL);
+    invocation_copy(invocation, OPTION_TYPE, request, "type");
+    invocation_copy(invocation, OPTION_STATUS, request, "status");
+    invocation_copy(invocation, OPTION_OLDER_THAN, request, "older_than");
+    invocation_copy(invocation, OPTION_DRY_RUN, request, "dry_run");
+
+    struct client client;
+    struct frame reply = {0};
+    struct error error;
+    bool watched = isatty(STDERR_FILENO), more = true;
+    long long purged = 0;
+    client_init(&client, invocation);
+    bool good = client_send(&client, request, NULL, &error);
+    while (good && more) {
+        good = client_receive(&client, &reply, &error);
+        more = json_is_true(json_object_get(reply.header, "more"));
+        purged = json_integer_value(json_object_get(reply.header, "purged"));
+        if (watched && more)
+            fprintf(stderr, "%lld so far\r", purged);
+        else if (watched)
+            fprintf(stderr, "%30s\r", "");
+        if (*output_field(reply.header, "warning"))
+            output_message("warning: %s", output_field(reply.header, "warning"));
+        frame_clear(&reply);
+    }
+    client_clear(&client);
+    if (!good)
+        return output_failure(&error);
+    printf(invocation_has(invocation, OPTION_JSON) ? "{\"purged\":%lld}\n" : "%lld\n", purged);
+    return 0;
+}
