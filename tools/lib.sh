@@ -66,6 +66,10 @@ need_node() {
     command -v npm >/dev/null || need nodejs npm
 }
 
+need_browser() {
+    need chromium chromium-driver python3-selenium fonts-dejavu-core
+}
+
 # build FLAVOUR [TARGET...]: installs what it needs, builds, and leaves the folder in $BUILD.
 #   release   the programs and libraries
 #   plain     with the tests, and warnings as errors

@@ -129,8 +129,10 @@ class Sandbox:
                        for daemon in self.daemons)
 
     def _strays(self) -> list[int]:
-        return [pid for pid in processes.descendants(os.getpid())
-                if pid not in self._others and processes.alive(pid)]
+        """What was there before, such as a browser, may go on starting processes of its own."""
+        ours = [pid for pid in processes.children(os.getpid()) if pid not in self._others]
+        return [pid for top in ours for pid in [top, *processes.descendants(top)]
+                if processes.alive(pid)]
 
     def check(self) -> list[str]:
         """Stops the daemons, and returns what they did wrong."""
