@@ -1,5 +1,22 @@
+# What `rouse init` writes becomes rows of {language, name, text}.
+set(templates "")
+foreach(file
+        c/Makefile c/hello.c c/roused.conf
+        node/hello.mjs node/package.json node/roused.conf
+        python/hello.py python/roused.conf
+        sh/hello.sh sh/roused.conf)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS templates/${file})
+    file(READ templates/${file} hex HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
+    string(REPLACE "/" "\", \"" names ${file})
+    string(APPEND templates "{\"${names}\", \"${escaped}\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT templates.inc CONTENT "@templates@" @ONLY)
+
 add_executable(rouse
     admin.c
+    backup.c
+    bulk.c
     catalog.c
     client.c
     code.c
@@ -7,6 +24,7 @@ add_executable(rouse
     directive.c
     help.c
     history.c
+    init.c
     invocation.c
     list.c
     logs.c
@@ -15,7 +33,9 @@ add_executable(rouse
     option.c
     output.c
     parallel.c
+    purge.c
     run.c
+    schedules.c
     scope.c
     send.c
     show.c
@@ -25,6 +45,7 @@ add_executable(rouse
     step.c
     table.c
     wait.c)
+target_include_directories(rouse PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(rouse PRIVATE rouse_common Threads::Threads)
 
 # Beside rouse, so that `. rouse.sh` finds it through PATH.
@@ -32,3 +53,16 @@ configure_file(rouse.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rouse.sh COPYONLY)
 
 install(TARGETS rouse)
 install(FILES rouse.sh TYPE BIN)
+
+# The libraries' sources, which a new project copies. The build folder has links to them.
+foreach(part python/rouse node/src node/package.json node/package-lock.json node/tsconfig.json)
+    set(source ${PROJECT_SOURCE_DIR}/workers/${part})
+    get_filename_component(folder share/rouse/${part} DIRECTORY)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+    file(CREATE_LINK ${source} ${PROJECT_BINARY_DIR}/share/rouse/${part} SYMBOLIC)
+    if(IS_DIRECTORY ${source})
+        install(DIRECTORY ${source} DESTINATION ${folder} PATTERN __pycache__ EXCLUDE)
+    else()
+        install(FILES ${source} DESTINATION ${folder})
+    endif()
+endforeach()

@@ -1,12 +1,16 @@
 #include "cli/catalog.h"
 
 #include "cli/admin.h"
+#include "cli/backup.h"
 #include "cli/control.h"
 #include "cli/history.h"
+#include "cli/init.h"
 #include "cli/list.h"
 #include "cli/logs.h"
 #include "cli/operation.h"
 #include "cli/parallel.h"
+#include "cli/purge.h"
+#include "cli/schedules.h"
 #include "cli/scope.h"
 #include "cli/send.h"
 #include "cli/show.h"
@@ -28,10 +32,27 @@ static const struct catalog_option common_options[] = {
 };
 
 /* clang-format off */
+#define CONTROL_FORMS "ID [OPTION...]\nFILTER... [OPTION...]"
+#define CONTROL_OPTIONS                                                                            \
+    {OPTION_TYPE, "filter: every instance of this type"},                                          \
+    {OPTION_STATUS, "filter: every instance with this status"},                                    \
+    {OPTION_LABEL, "filter: every instance with this label; may be repeated"},                     \
+    {OPTION_DRY_RUN, "with a filter, print the ids and change nothing"},                           \
+    {OPTION_JSON, "print each id as JSON"}
+
 static const struct catalog_command commands[] = {
+    {"init", PLACE_OUTSIDE, "[--lang LANG] DIR", "Write a config and a first workflow",
+     .details = "Makes DIR if it is missing, overwrites nothing, and prints the next commands.",
+     .examples = "rouse init hello\n"
+                 "rouse init --lang python billing",
+     .words = WORDS_TEXT, .least = 1, .most = 1, .run = init_command, .options = {
+        {OPTION_LANG, "sh, c, python or node; sh by default"},
+        {OPTION_JSON, "print the files and the commands as JSON"}}},
+
     {"start", PLACE_BOTH, "TYPE [OPTION...]\nTYPE --each F [OPTION...]",
      "Start an instance, and print its id",
-     .details = "The same id, type and input again is a success that starts nothing.",
+     .details = "The same id, type and input again is a success that starts nothing.\n"
+                "So is the same --each again; give it a new --id to run the list anew.",
      .examples = "rouse start refund --id r-17 --input 17\n"
                  "rouse start report --input-file query.sql --wait >report.csv\n"
                  "rouse start upgrade --each hosts.txt --id spring --label wave=1",
@@ -111,43 +132,48 @@ static const struct catalog_command commands[] = {
      .most = 1, .run = status_health, .options = {
         {OPTION_JSON, "print a JSON object"}}},
 
-    {"suspend", PLACE_OUTSIDE, "ID", "Pause an instance once its running steps have finished",
+    {"suspend", PLACE_OUTSIDE, CONTROL_FORMS,
+     "Pause an instance once its running steps have finished",
      .examples = "rouse suspend r-17",
-     .least = 1, .most = 1, .run = control_command, .options = {
-        {OPTION_JSON, "print the id as JSON"}}},
+     .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
 
-    {"resume", PLACE_OUTSIDE, "ID [OPTION...]", "Let a suspended instance go on",
+    {"resume", PLACE_OUTSIDE, CONTROL_FORMS, "Let a suspended instance go on",
      .examples = "rouse resume r-17\n"
                  "rouse resume r-17 --accept-changes",
-     .least = 1, .most = 1, .run = control_command, .options = {
+     .most = 1, .run = control_command, .options = {
         {OPTION_ACCEPT_CHANGES, "go on although the code no longer fits the journal"},
-        {OPTION_JSON, "print the id as JSON"}}},
+        CONTROL_OPTIONS}},
 
-    {"cancel", PLACE_OUTSIDE, "ID", "End an instance in good order, and undo its work",
+    {"cancel", PLACE_OUTSIDE, CONTROL_FORMS,
+     "End an instance in good order, and undo its work",
      .details = "Running steps finish first.",
-     .examples = "rouse cancel r-17",
-     .least = 1, .most = 1, .run = control_command, .options = {
-        {OPTION_JSON, "print the id as JSON"}}},
+     .examples = "rouse cancel r-17\n"
+                 "rouse cancel --type upgrade --label wave=2 --dry-run",
+     .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
 
-    {"terminate", PLACE_OUTSIDE, "ID", "End an instance at once, and undo nothing",
+    {"terminate", PLACE_OUTSIDE, CONTROL_FORMS, "End an instance at once, and undo nothing",
      .examples = "rouse terminate r-17",
-     .least = 1, .most = 1, .run = control_command, .options = {
-        {OPTION_JSON, "print the id as JSON"}}},
+     .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
 
-    {"delete", PLACE_OUTSIDE, "ID", "Delete a finished instance, which frees its id",
+    {"retry", PLACE_OUTSIDE, CONTROL_FORMS, "Let a failed instance go on from its failed step",
+     .details = "Refused once undos have run.",
+     .examples = "rouse retry r-17\n"
+                 "rouse retry --type refund --dry-run",
+     .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
+
+    {"delete", PLACE_OUTSIDE, CONTROL_FORMS,
+     "Delete a finished instance, which frees its id",
      .examples = "rouse delete r-17",
-     .least = 1, .most = 1, .run = control_command, .options = {
-        {OPTION_JSON, "print the id as JSON"}}},
+     .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
 
-    {"unload", PLACE_OUTSIDE, "ID", "Take an idle instance out of its worker now",
+    {"unload", PLACE_OUTSIDE, CONTROL_FORMS,
+     "Take an idle instance out of its worker now",
      .examples = "rouse unload r-17",
-     .least = 1, .most = 1, .run = control_command, .options = {
-        {OPTION_JSON, "print the id as JSON"}}},
+     .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
 
-    {"wake", PLACE_OUTSIDE, "ID", "Make an instance's timers expire now",
+    {"wake", PLACE_OUTSIDE, CONTROL_FORMS, "Make an instance's timers expire now",
      .examples = "rouse wake r-17",
-     .least = 1, .most = 1, .run = control_command, .options = {
-        {OPTION_JSON, "print the id as JSON"}}},
+     .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
 
     {"recover", PLACE_OUTSIDE, "[--json]", "Reclaim every expired lock now",
      .details = "Prints the ids of the instances that it unlocked.",
@@ -174,6 +200,29 @@ static const struct catalog_command commands[] = {
      .most = 1, .run = admin_move, .options = {
         {OPTION_TYPE, "every unfinished instance of this type"},
         {OPTION_JSON, "print a JSON object"}}},
+
+    {"schedules", PLACE_OUTSIDE, "[TYPE] [OPTION...]", "Show the schedules, and when each is next due",
+     .examples = "rouse schedules\n"
+                 "rouse schedules backup --next 5",
+     .most = 1, .run = schedules_command, .options = {
+        {OPTION_NEXT, "how many times to show for each; 1 by default"},
+        {OPTION_JSON, "print a JSON object on each line"}}},
+
+    {"purge", PLACE_OUTSIDE, "[OPTION...]", "Delete old finished instances, and print how many",
+     .examples = "rouse purge --older-than 30d --dry-run\n"
+                 "rouse purge --type refund --status completed --older-than 0",
+     .run = purge_command, .options = {
+        {OPTION_OLDER_THAN, "that finished this long ago; else each type's retention"},
+        {OPTION_TYPE, "of this type"},
+        {OPTION_STATUS, "completed, failed, cancelled or terminated"},
+        {OPTION_DRY_RUN, "count them, and delete nothing"},
+        {OPTION_JSON, "print a JSON object"}}},
+
+    {"backup", PLACE_OUTSIDE, "FILE [--json]", "Copy the SQLite store while work goes on",
+     .details = "FILE is replaced only once the copy is whole and on disk. - is stdout.",
+     .examples = "rouse backup /var/backups/rouse.db",
+     .words = WORDS_TEXT, .least = 1, .most = 1, .run = backup_command, .options = {
+        {OPTION_JSON, "print its size as JSON"}}},
 
     {"reload", PLACE_OUTSIDE, NULL, "Make the daemon read its config again",
      .details = "If the config has mistakes, prints them and exits 2, and the old one stays.",

@@ -1,5 +1,6 @@
 #include "cli/control.h"
 
+#include "cli/bulk.h"
 #include "cli/client.h"
 #include "cli/output.h"
 #include "cli/source.h"
@@ -22,9 +23,14 @@ static int control(const struct invocation *invocation, json_t *request, const s
 
 int control_command(const struct invocation *invocation)
 {
+    bool filtered = bulk_has_filter(invocation);
+    if (invocation->operand_count + filtered != 1)
+        return output_misuse("give either an id, or a filter: --type, --status or --label");
+    if (!filtered && invocation_has(invocation, OPTION_DRY_RUN))
+        return output_misuse("--dry-run goes with a filter: --type, --status or --label");
     json_t *request = invocation_request(invocation, invocation->command->name, "instance");
     invocation_copy(invocation, OPTION_ACCEPT_CHANGES, request, "accept_changes");
-    return control(invocation, request, NULL);
+    return filtered ? bulk_control(invocation, request) : control(invocation, request, NULL);
 }
 
 int control_resolve(const struct invocation *invocation)

@@ -1,5 +1,6 @@
 """What `rouse` does before it needs a daemon: help, and a command line that is wrong."""
 
+import json
 import re
 import shlex
 
@@ -32,7 +33,7 @@ def test_the_manual_has_every_command_and_option_and_no_others(box):
 
 
 def test_every_example_in_the_help_is_a_valid_command_line(box):
-    for name in commands(box):
+    for name in commands(box) - {"init"}:  # which needs no daemon, and has tests of its own
         examples = box.run([ROUSE, "help", name]).stdout.split("Examples:\n")[1].splitlines()
         assert examples
         for example in examples:
@@ -42,6 +43,15 @@ def test_every_example_in_the_help_is_a_valid_command_line(box):
             errors = box.run([ROUSE, "--socket=", *words[1:]], status=2).stderr
             assert re.search("socket's path|inside a workflow|cannot read|--instance", errors)
             assert "Usage" not in errors, example
+
+
+def test_the_catalog_as_json_matches_the_help(box):
+    catalog = json.loads(box.run([ROUSE, "--help", "--json"]).stdout)
+    by_name = {command["name"]: command for command in catalog["commands"]}
+    assert set(by_name) == commands(box)
+    assert by_name["logs"]["options"][0]["brief"] == "-f"
+    assert by_name["move"]["forms"] == ["ID", "--type TYPE"]
+    assert (by_name["dir"]["outside"], by_name["dir"]["script"]) == (False, True)
 
 
 def test_version_names_the_program(box):
@@ -74,6 +84,16 @@ def test_version_names_the_program(box):
     ("send --key k go", "--key needs --type"),
     ("resolve a", "--done"),
     ("resolve a --again --data x", "--data needs --done"),
+    ("start job --priority high", "not a whole number"),
+    ("start job --priority 1.5", "not a whole number"),
+    ("move", "either an id or --type"),
+    ("move a --type job", "either an id or --type"),
+    ("drain --wait --off", "--wait cannot be used with --off"),
+    ("show a -f", "unknown option -f"),
+    ("dir", "only inside a workflow's script"),
+    ("init --lang cobol new", "sh, c, python or node"),
+    ("init ''", "cannot make the folder"),
+    ("init /dev/null/new", "Not a directory"),
     ("get total", "--instance"),
     ("sleep 1s", "only inside a workflow's script"),
     ("step a ls -l", "put -- before the command"),
