@@ -34,6 +34,7 @@ export interface Reply {
   push?: string;
   token?: string;
   fence?: number;
+  scheduled_at?: number;
   replaying?: boolean;
 }
 

@@ -83,6 +83,12 @@ export class Context {
     return this.place.run.fence;
   }
 
+  /** The time for which a schedule started the instance. */
+  get scheduledAt(): Date | undefined {
+    const { scheduledAt } = this.place.run;
+    return scheduledAt === undefined ? undefined : new Date(scheduledAt);
+  }
+
   /** Quiet during replay. */
   get log(): Logger {
     const { place } = this;

@@ -19,6 +19,7 @@ export class Run {
   readonly token: string;
   readonly instance: string;
   readonly fence: number;
+  readonly scheduledAt: number | undefined;
   over = false;
   /** By the number that stands for each in the protocol. */
   readonly undos: Listener[] = [];
@@ -35,6 +36,7 @@ export class Run {
     this.token = push.token ?? "";
     this.instance = push.instance ?? "";
     this.fence = push.fence ?? 0;
+    this.scheduledAt = push.scheduled_at;
   }
 
   tell(request: Request, payload?: Payload): void {
