@@ -20,6 +20,7 @@ add_library(rouse_activator STATIC
     manager.c
     orders.c
     output.c
+    port.c
     process.c
     reconfigure.c
     remains.c

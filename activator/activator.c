@@ -3,6 +3,7 @@
 #include "activator/folders.h"
 #include "activator/limits.h"
 #include "activator/orders.h"
+#include "activator/port.h"
 #include "activator/reconfigure.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -176,8 +177,10 @@ static int run(struct activator *activator, const struct config *config,
     setup->containment = &activator->containment;
     setup->link = &activator->link;
     activator->link = (struct hostlink){.on_message = orders_obey, .context = activator};
-    activator->keeper =
-        (struct keeper){.setup = setup, .flags = flags, .folder = &activator->folder};
+    activator->keeper = (struct keeper){.setup = setup,
+                                        .flags = flags,
+                                        .folder = &activator->folder,
+                                        .tcp_socket = activator->tcp_socket};
     manager_open(&activator->manager);
     roster_open(&activator->roster, setup);
     janitor_open(&activator->janitor, setup);
@@ -205,8 +208,10 @@ int activator_run(const struct config *config, struct activator_flags flags)
     (void)signal(SIGXFSZ, SIG_IGN);
     (void)signal(SIGCHLD, SIG_DFL); /* were it inherited as ignored, no exit would be seen */
     log_never_block();
+    if (config->json_log)
+        log_as_json();
     limits_open();
-    struct activator activator = {0};
+    struct activator activator = {.tcp_socket = -1};
     struct error error;
     if (!installation_find(&activator.installation, &error) ||
         !run_folder_open(&activator.folder, config->run_dir, &error)) {
@@ -214,8 +219,11 @@ int activator_run(const struct config *config, struct activator_flags flags)
         return complain(&error);
     }
     containment_open(&activator.containment, &activator.folder);
-    bool opened = open_loop(&activator, &error) && folders_provide_state(config, &error);
+    bool opened = open_loop(&activator, &error) && folders_provide_state(config, &error) &&
+                  port_open(config, &activator.tcp_socket, &error);
     int status = opened ? run(&activator, config, flags) : complain(&error);
+    if (activator.tcp_socket >= 0)
+        close(activator.tcp_socket);
     close_loop(&activator);
     containment_close(&activator.containment);
     run_folder_close(&activator.folder);

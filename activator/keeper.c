@@ -53,13 +53,14 @@ static int become_host(const struct keeper *keeper, pid_t parent, int link)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         return EXIT_FAILURE;
     const struct run_folder *folder = keeper->folder;
-    int kept[] = {link, folder->socket, folder->status_socket, folder->lock};
-    close_all_but(kept, COUNT_OF(kept));
+    int kept[] = {link, folder->socket, folder->status_socket, folder->lock, keeper->tcp_socket};
+    close_all_but(kept, COUNT_OF(kept) - (keeper->tcp_socket < 0));
     return host_main(&(struct host_setup){
         .config = keeper->setup->config,
         .link = link,
         .socket = folder->socket,
         .status_socket = folder->status_socket,
+        .tcp_socket = keeper->tcp_socket,
         .activator = parent,
         .skip_time = keeper->flags.skip_time,
         .replay_always = keeper->flags.replay_always,

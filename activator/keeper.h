@@ -14,7 +14,8 @@ struct keeper {
     const struct setup *setup;
     struct activator_flags flags;
     const struct run_folder *folder;
-    pid_t pid; /* 0 while there is no host */
+    int tcp_socket; /* or -1 */
+    pid_t pid;      /* 0 while there is no host */
     int64_t started_at, start_at;
     int64_t alone_since; /* 0 until only the host is left to stop */
     int64_t crashes;

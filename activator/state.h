@@ -18,5 +18,5 @@ struct activator {
     struct manager manager;
     json_t *notes; /* from limits_prepare() */
     struct event *signals, *timer;
-    int signal_fd;
+    int signal_fd, tcp_socket;
 };

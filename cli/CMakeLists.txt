@@ -21,6 +21,7 @@ add_executable(rouse
     client.c
     code.c
     control.c
+    dashboard.c
     directive.c
     help.c
     history.c
@@ -34,6 +35,7 @@ add_executable(rouse
     output.c
     parallel.c
     purge.c
+    relay.c
     run.c
     schedules.c
     scope.c
@@ -44,6 +46,7 @@ add_executable(rouse
     status.c
     step.c
     table.c
+    top.c
     wait.c)
 target_include_directories(rouse PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(rouse PRIVATE rouse_common Threads::Threads)

@@ -3,6 +3,7 @@
 #include "cli/admin.h"
 #include "cli/backup.h"
 #include "cli/control.h"
+#include "cli/dashboard.h"
 #include "cli/history.h"
 #include "cli/init.h"
 #include "cli/list.h"
@@ -17,6 +18,7 @@
 #include "cli/start.h"
 #include "cli/status.h"
 #include "cli/step.h"
+#include "cli/top.h"
 #include "cli/wait.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -131,6 +133,21 @@ static const struct catalog_command commands[] = {
      .examples = "rouse health refund",
      .most = 1, .run = status_health, .options = {
         {OPTION_JSON, "print a JSON object"}}},
+
+    {"top", PLACE_OUTSIDE, "[--every D]", "Watch the services, the troubled and the busiest first",
+     .details = "q quits. When stdout is not a terminal it prints once, unless --every is given.",
+     .examples = "rouse top\n"
+                 "rouse top --every 10s >> top.log",
+     .run = top_command, .options = {
+        {OPTION_EVERY, "look this often; by default each second"}}},
+
+    {"dashboard", PLACE_OUTSIDE, "[--port N]", "Serve the dashboard to your browser",
+     .details = "Prints a link to 127.0.0.1 that works once, and serves until it is stopped. The page\n"
+                "may do what you may do.",
+     .examples = "rouse dashboard\n"
+                 "rouse dashboard --port 7481",
+     .run = dashboard_command, .options = {
+        {OPTION_PORT, "listen on this port; by default any that is free"}}},
 
     {"suspend", PLACE_OUTSIDE, CONTROL_FORMS,
      "Pause an instance once its running steps have finished",

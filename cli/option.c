@@ -52,6 +52,7 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_OFF] = {"--off"},
     [OPTION_OLDER_THAN] = {"--older-than", KIND_DURATION, "D"},
     [OPTION_ONCE] = {"--once"},
+    [OPTION_PORT] = {"--port", KIND_NUMBER, "N"},
     [OPTION_PRIORITY] = {"--priority", KIND_INTEGER, "N"},
     [OPTION_RETRIES] = {"--retries", KIND_NUMBER, "N"},
     [OPTION_RUNNABLE] = {"--runnable"},

@@ -23,5 +23,6 @@ add_library(rouse_common STATIC
     text.c
     timestamp.c
     utf8.c
+    web.c
     zone.c)
 target_link_libraries(rouse_common PUBLIC PkgConfig::JANSSON)

@@ -18,7 +18,6 @@
 #include <sys/queue.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <syslog.h>
 #include <unistd.h>
 
 #define BACKLOG_BYTES ((size_t)1 << 20)
@@ -33,7 +32,7 @@ struct line {
 /* A process has one stderr, so this is global. */
 static struct {
     const char *name;
-    bool debugging, journal, never_block, socket, shared; /* set before there are threads */
+    bool debugging, journal, json, never_block, socket, shared; /* set before there are threads */
     pthread_mutex_t lock;
     STAILQ_HEAD(, line) backlog;
     size_t backlog_bytes, dropped;
@@ -43,13 +42,37 @@ static struct {
     .backlog = STAILQ_HEAD_INITIALIZER(sink.backlog),
 };
 
-static char *format_line(int priority, const char *message)
+/* What a line concerns, if anything. */
+struct subject {
+    const char *type, *instance;
+};
+
+static char *format_json(int priority, struct subject subject, const char *message)
+{
+    static const char *const levels[] = {
+        [LOG_ERR] = "error", [LOG_WARNING] = "warning", [LOG_INFO] = "info", [LOG_DEBUG] = "debug"};
+    json_t *object =
+        json_pack("{s:o,s:s,s:s,s:s*,s:s*,s:o}", "time", timestamp_json(clock_wall()), "level",
+                  levels[priority], "process", sink.name, "type", subject.type, "instance",
+                  subject.instance, "message", text_json(message));
+    char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII);
+    char *line =
+        sink.journal ? memory_format("<%d>%s\n", priority, text) : memory_format("%s\n", text);
+    free(text);
+    json_decref(object);
+    return line;
+}
+
+static char *format_text(int priority, struct subject subject, const char *message)
 {
     static const char *const words[] = {[LOG_ERR] = "error: ",
                                         [LOG_WARNING] = "warning: ",
                                         [LOG_INFO] = "",
                                         [LOG_DEBUG] = "debug: "};
-    char *printable = text_printable(message, strlen(message));
+    char *whole = subject.type ? memory_format("%s %s: %s", subject.type, subject.instance, message)
+                               : memory_string(message);
+    char *printable = text_printable(whole, strlen(whole));
+    free(whole);
     char now[TIMESTAMP_TEXT_SIZE];
     char *line = sink.journal ? memory_format("<%d>%s: %s\n", priority, sink.name, printable)
                               : memory_format("%s %s: %s%s\n", timestamp_format(clock_wall(), now),
@@ -59,10 +82,10 @@ static char *format_line(int priority, const char *message)
 }
 
 /* Takes `message`. */
-static void enqueue(int priority, char *message)
+static void enqueue(int priority, struct subject subject, char *message)
 {
     struct line *line = memory_zeroed(sizeof(*line));
-    line->text = format_line(priority, message);
+    line->text = (sink.json ? format_json : format_text)(priority, subject, message);
     line->size = strlen(line->text);
     sink.backlog_bytes += line->size;
     STAILQ_INSERT_TAIL(&sink.backlog, line, in_backlog);
@@ -110,8 +133,9 @@ static bool write_backlog(void)
         if (!write_first())
             return false;
         if (STAILQ_EMPTY(&sink.backlog) && sink.dropped > 0) {
-            enqueue(LOG_WARNING, memory_format("dropped %zu line%s that the log was too slow for",
-                                               sink.dropped, sink.dropped == 1 ? "" : "s"));
+            enqueue(LOG_WARNING, (struct subject){0},
+                    memory_format("dropped %zu line%s that the log was too slow for", sink.dropped,
+                                  sink.dropped == 1 ? "" : "s"));
             sink.dropped = 0;
         }
     }
@@ -155,6 +179,11 @@ void log_open(const char *name)
         dequeue();
 }
 
+void log_as_json(void)
+{
+    sink.json = true;
+}
+
 void log_never_block(void)
 {
     struct stat file = {0};
@@ -174,8 +203,8 @@ void log_never_block(void)
     }
 }
 
-__attribute__((format(printf, 2, 0))) static void write_line(int priority, const char *format,
-                                                             va_list arguments)
+__attribute__((format(printf, 3, 0))) static void write_line(int priority, struct subject subject,
+                                                             const char *format, va_list arguments)
 {
     int saved_errno = errno;
     pthread_mutex_lock(&sink.lock);
@@ -187,7 +216,7 @@ __attribute__((format(printf, 2, 0))) static void write_line(int priority, const
                                 : sink.dropped > 0 || sink.backlog_bytes >= BACKLOG_BYTES) {
         sink.dropped++;
     } else {
-        enqueue(priority, memory_vformat(format, arguments));
+        enqueue(priority, subject, memory_vformat(format, arguments));
         write_backlog();
     }
     pthread_mutex_unlock(&sink.lock);
@@ -198,7 +227,7 @@ void log_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    write_line(LOG_ERR, format, arguments);
+    write_line(LOG_ERR, (struct subject){0}, format, arguments);
     va_end(arguments);
 }
 
@@ -206,7 +235,7 @@ void log_warning(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    write_line(LOG_WARNING, format, arguments);
+    write_line(LOG_WARNING, (struct subject){0}, format, arguments);
     va_end(arguments);
 }
 
@@ -214,7 +243,7 @@ void log_info(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    write_line(LOG_INFO, format, arguments);
+    write_line(LOG_INFO, (struct subject){0}, format, arguments);
     va_end(arguments);
 }
 
@@ -224,6 +253,16 @@ void log_debug(const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
-    write_line(LOG_DEBUG, format, arguments);
+    write_line(LOG_DEBUG, (struct subject){0}, format, arguments);
+    va_end(arguments);
+}
+
+void log_instance(int priority, const char *type, const char *instance, const char *format, ...)
+{
+    if (priority == LOG_DEBUG && !sink.debugging)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(priority, (struct subject){type, instance}, format, arguments);
     va_end(arguments);
 }

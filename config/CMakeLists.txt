@@ -4,6 +4,7 @@ add_library(rouse_config STATIC
     config.c
     dropins.c
     group.c
+    listen.c
     mistakes.c
     path.c
     permissions.c

@@ -39,6 +39,12 @@ bool config_reloadable(const struct config *old, const struct config *new, struc
         return refuse("run_dir", old->run_dir, new->run_dir, error);
     if (strcmp(old->machine, new->machine) != 0)
         return refuse("machine", old->machine, new->machine, error);
+    const char *was = old->listen ? old->listen : "off", *is = new->listen ? new->listen : "off";
+    if (strcmp(was, is) != 0)
+        return refuse("listen", was, is, error);
+    if (old->json_log != new->json_log)
+        return refuse("log_format", old->json_log ? "json" : "text",
+                      new->json_log ? "json" : "text", error);
     char from[DURATION_TEXT_SIZE], to[DURATION_TEXT_SIZE];
     if (old->lease != new->lease)
         return refuse("lease", duration_format(old->lease, from), duration_format(new->lease, to),

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/rundir.h"
 #include "config/group.h"
+#include "config/listen.h"
 #include "config/path.h"
 #include "config/services.h"
 #include "config/source.h"
@@ -68,6 +69,7 @@ static void read_root(const struct group_reader *reader, const config_setting_t 
     if (!config->store && !config_setting_get_member(root, "store"))
         mistakes_add(reader->mistakes, 0, "store: must be set, because HOME is not");
     check_socket_path(config, root, reader->mistakes);
+    listen_read(reader->mistakes, root, config);
     services_read(reader, root, config);
 }
 
@@ -135,6 +137,7 @@ void config_free(struct config *config)
     free(config->identities);
     map_clear(&config->by_type, NULL);
     group_clear(&settings_daemon, config);
+    free(config->token);
     free(config->path);
     free(config);
 }

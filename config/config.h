@@ -9,6 +9,7 @@
 #include <jansson.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/types.h>
 
 enum {
@@ -90,6 +91,9 @@ struct config {
     char *services_dir, *user;              /* or NULL */
     const struct config_identity *identity; /* of the host; never NULL */
     struct config_group admin_group;
+    char *listen, *token_file; /* or NULL */
+    char *token;               /* from token_file, if there is a `listen` */
+    bool json_log;
     int64_t detection_period, lease;
     int max_workers, max_starting;
     struct config_site *sites;
@@ -123,6 +127,9 @@ bool config_same_process(const struct config_service *a, const struct config_ser
 
 /* False, with the key in the reason, if going from one to the other needs a restart. */
 bool config_reloadable(const struct config *old, const struct config *new, struct error *error);
+
+/* False if `listen` is not an address; that of a loaded config is. */
+bool config_listen_address(const char *listen, struct sockaddr_storage *address);
 
 /* NULL if the type is not declared. Faster than linear. */
 const struct config_service *config_service(const struct config *config, const char *type);

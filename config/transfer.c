@@ -242,6 +242,7 @@ json_t *config_to_json(const struct config *config)
     for (size_t i = 0; i < config->identity_count; i++)
         json_array_append_new(identities, identity_out(config->identities[i]));
     json_object_set_new(json, "path", text_out(config->path));
+    json_object_set_new(json, "token", text_out(config->token));
     json_object_set_new(json, "sites", sites);
     json_object_set_new(json, "identities", identities);
     json_object_set_new(json, "services", services_out(config));
@@ -255,6 +256,7 @@ struct config *config_from_json(const json_t *json, struct error *error)
     struct config *config = config_ref(memory_zeroed(sizeof(*config)));
     keys_in(&settings_daemon, json, config);
     config->path = text_in(json_object_get(json, "path"));
+    config->token = text_in(json_object_get(json, "token"));
     config->admin_group.gid = (gid_t)number_at(json, "admin_gid");
 
     const char *name;

@@ -31,6 +31,14 @@ struct caller *access_identify(int fd)
     return caller;
 }
 
+struct caller *access_of_token(const struct config *config)
+{
+    struct caller *caller = access_identify(-1);
+    caller->uid = config->identity->uid;
+    caller->name = memory_string("token");
+    return caller;
+}
+
 struct caller *access_ref(struct caller *caller)
 {
     caller->references++;

@@ -14,7 +14,12 @@ struct caller {
     int references;
 };
 
+/* With -1, nobody. */
 struct caller *access_identify(int fd);
+
+/* Whoever bears the token of token_file, who may do everything. */
+struct caller *access_of_token(const struct config *config);
+
 struct caller *access_ref(struct caller *caller);
 void access_unref(struct caller *caller);
 

@@ -44,6 +44,7 @@ void call_reply_document(struct call *call, json_t *document)
     json_decref(document);
     struct blob *payload = blob_copy(text, strlen(text));
     free(text);
+    call->documented = true;
     call_reply(call, NULL, payload);
     blob_unref(payload);
 }

@@ -26,6 +26,7 @@ struct call {
     void *asker;
     json_int_t id;
     bool has_id;
+    bool documented; /* its last reply's payload is a JSON document */
     size_t weight;
     LIST_ENTRY(call) in_asker;
 

@@ -2,10 +2,11 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "host/backlog.h"
 #include "host/channel.h"
 #include "host/crowding.h"
 #include "host/drain.h"
-#include "host/http.h"
+#include "host/http/http.h"
 #include "host/lease.h"
 #include "host/link.h"
 #include "host/logbook.h"
@@ -50,8 +51,9 @@ static const struct {
     {quota_open, quota_close},     {services_open, services_close}, {pools_open, pools_close},
     {workers_open, workers_close}, {crowding_open, crowding_close}, {runs_open, runs_close},
     {logbook_open, logbook_close}, {waiters_open, waiters_close},   {status_open, status_close},
-    {reload_open, reload_close},   {drain_open, drain_close},       {sweep_open, sweep_close},
-    {lease_open, lease_close},     {recovery_open, recovery_close}, {survey_open, survey_close},
+    {backlog_open, backlog_close}, {reload_open, reload_close},     {drain_open, drain_close},
+    {sweep_open, sweep_close},     {lease_open, lease_close},       {recovery_open, recovery_close},
+    {survey_open, survey_close},
 };
 
 static void open_parts(struct host *host, const struct host_setup *setup)
@@ -61,7 +63,7 @@ static void open_parts(struct host *host, const struct host_setup *setup)
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i].open(host);
     peers_open(host, setup->socket);
-    http_open(host, setup->status_socket);
+    http_open(host, setup->status_socket, host->config->listen ? setup->tcp_socket : -1);
 }
 
 static void close_parts(struct host *host)

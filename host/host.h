@@ -55,6 +55,7 @@ struct host_setup {
     const struct config *config;
     int link;
     int socket, status_socket; /* listening */
+    int tcp_socket;            /* likewise, if the config has `listen` */
     pid_t activator;
     bool skip_time, replay_always; /* roused's flags of those names */
 };

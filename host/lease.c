@@ -26,10 +26,16 @@ bool lease_holds(const struct host *host)
     return clock_monotonic() < host->lease->holds_until;
 }
 
+static void lose(struct worker *worker, const char *cause)
+{
+    worker->tally->lost_leases += worker->state == WORKER_READY;
+    worker_kill(worker, cause, WORKER_BLAMELESS);
+}
+
 static void end_worker(struct worker *worker, void *context)
 {
     (void)context;
-    worker_kill(worker, "this machine could not renew its lease in time", WORKER_BLAMELESS);
+    lose(worker, "this machine could not renew its lease in time");
 }
 
 static void on_lapse(void *context)
@@ -40,7 +46,7 @@ static void on_lapse(void *context)
 static void end_if_reclaimed(struct worker *worker, void *owners)
 {
     if (worker->owner_stored && !json_object_get(owners, worker->owner))
-        worker_kill(worker, "its lease expired and another machine reclaimed it", WORKER_BLAMELESS);
+        lose(worker, "its lease expired and another machine reclaimed it");
 }
 
 static void extend(struct host *host)

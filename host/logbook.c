@@ -18,28 +18,26 @@ struct logbook {
     size_t queued;
 };
 
-typedef void logger(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-static logger *logger_for(const char *level)
+static int priority_of(const char *level)
 {
     static const struct {
         const char *level;
-        logger *write;
-    } loggers[] = {{"error", log_error}, {"warning", log_warning}, {"debug", log_debug}};
-    for (size_t i = 0; level && i < COUNT_OF(loggers); i++)
-        if (strcmp(loggers[i].level, level) == 0)
-            return loggers[i].write;
-    return log_info;
+        int priority;
+    } levels[] = {{"error", LOG_ERR}, {"warning", LOG_WARNING}, {"debug", LOG_DEBUG}};
+    for (size_t i = 0; level && i < COUNT_OF(levels); i++)
+        if (strcmp(levels[i].level, level) == 0)
+            return levels[i].priority;
+    return LOG_INFO;
 }
 
-static void log_lines(const struct run *run, logger *write, const struct blob *lines)
+static void log_lines(const struct run *run, int priority, const struct blob *lines)
 {
     const char *end = blob_data(lines) + blob_size(lines);
     for (const char *line = blob_data(lines), *stop; line < end; line = stop + 1) {
         stop = memchr(line, '\n', (size_t)(end - line));
         stop = stop ? stop : end;
         char *text = text_from_bytes(line, (size_t)MIN(stop - line, LONGEST_LINE));
-        write("%s %s: %s", run->worker->pool->address.type, run->id, text);
+        log_instance(priority, run->worker->pool->address.type, run->id, "%s", text);
         free(text);
     }
 }
@@ -59,7 +57,7 @@ void logbook_write(struct run *run, struct call *call, const struct frame *reque
 {
     struct logbook *logbook = run->host->logbook;
     const char *level = json_string_value(json_object_get(request->header, "level"));
-    log_lines(run, logger_for(level), request->payload);
+    log_lines(run, priority_of(level), request->payload);
     if (request->payload && logbook->queued < MOST_QUEUED_BYTES) {
         struct store_op *op = store_op_new(STORE_LOG);
         op->log.row = run->row;

@@ -3,15 +3,24 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/service.h"
+#include "host/storage.h"
 #include "host/worker.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static json_int_t count_of(const struct report_facts *facts, const char *type, const char *what)
 {
     return json_integer_value(json_object_get(json_object_get(facts->counts, type), what));
+}
+
+static json_t *backlog_age(const struct host *host, const struct report_facts *facts,
+                           const char *type)
+{
+    json_int_t oldest = count_of(facts, type, "oldest");
+    return oldest > 0 ? json_integer(MAX(storage_now(host) - oldest, 0) / 1000) : json_null();
 }
 
 static json_t *describe_service(const struct host *host, const struct report_facts *facts,
@@ -20,11 +29,15 @@ static json_t *describe_service(const struct host *host, const struct report_fac
     static const char *const states[] = {
         [SERVICE_OK] = "dormant", [SERVICE_BACKOFF] = "backoff", [SERVICE_FAILED] = "failed"};
     const struct service_record *record = service_record(host, type);
-    return json_pack("{s:s,s:s,s:o,s:I,s:I,s:I,s:o,s:[]}", "type", type, "state",
-                     states[record->trouble], "reason", text_json(record->reason), "runnable",
-                     count_of(facts, type, "runnable"), "suspended",
+    const struct tally *tally = &record->tally;
+    return json_pack("{s:s,s:s,s:o,s:I,s:o,s:I,s:I,s:I,s:I,s:I,s:I,s:o,s:[]}", "type", type,
+                     "state", states[record->trouble], "reason", text_json(record->reason),
+                     "runnable", count_of(facts, type, "runnable"), "backlog_age",
+                     backlog_age(host, facts, type), "suspended",
                      count_of(facts, type, "suspended"), "activations",
-                     (json_int_t)record->activations, "notes",
+                     (json_int_t)record->activations, "steps", (json_int_t)tally->tries.count,
+                     "completed", (json_int_t)tally->completed, "failed", (json_int_t)tally->failed,
+                     "crashes", (json_int_t)(tally->run_crashes + tally->worker_crashes), "notes",
                      record->notes ? json_copy(record->notes) : json_array(), "workers");
 }
 

@@ -3,9 +3,11 @@
 #include "common/field.h"
 #include "common/memory.h"
 #include "host/access.h"
+#include "host/backlog.h"
 #include "host/drain.h"
 #include "host/inspect.h"
 #include "host/intake.h"
+#include "host/metrics.h"
 #include "host/move.h"
 #include "host/recycle.h"
 #include "host/registration.h"
@@ -18,44 +20,40 @@
 
 #include <string.h>
 
-/* Below FOR_ADMINS, a handler checks the caller against the type that the request concerns. */
-enum audience {
-    FOR_ADMINS,
-    FOR_USERS, /* of at least one type */
-    FOR_ALL,
-};
-
-struct request_kind {
-    const char *op;
-    void (*handle)(struct call *call, const struct frame *request);
-    enum audience audience;
-};
-
 static const struct request_kind kinds[] = {
-    {"start", intake_start, FOR_USERS},
-    {"send", intake_send, FOR_USERS},
-    {"wait", waiter_request, FOR_USERS},
-    {"show", inspect_show, FOR_USERS},
-    {"list", inspect_list, FOR_USERS},
-    {"history", inspect_history, FOR_USERS},
-    {"variable", inspect_variable, FOR_USERS},
-    {"logs", inspect_logs, FOR_USERS},
-    {"status", status_request, FOR_USERS},
-    {"suspend", steer_suspend, FOR_ADMINS},
-    {"resume", steer_resume, FOR_ADMINS},
-    {"cancel", steer_cancel, FOR_ADMINS},
-    {"terminate", steer_terminate, FOR_ADMINS},
-    {"delete", steer_delete, FOR_ADMINS},
-    {"unload", steer_unload, FOR_ADMINS},
-    {"wake", steer_wake, FOR_ADMINS},
-    {"resolve", steer_resolve, FOR_ADMINS},
-    {"recover", steer_recover, FOR_ADMINS},
-    {"move", move_request, FOR_ADMINS},
-    {"reload", reload_request, FOR_ADMINS},
-    {"recycle", recycle_request, FOR_ADMINS},
-    {"reset", recycle_reset, FOR_ADMINS},
-    {"drain", drain_request, FOR_ADMINS},
-    {"health", status_health, FOR_ALL},
+    {"start", intake_start, FOR_USERS, "POST",
+     "type instance after:duration at:time label:labels priority:integer wait:flag",
+     .takes_payload = true, .payload_key = "result"},
+    {"send", intake_send, FOR_USERS, "POST",
+     "instance type key start:flag name dedupe dedupe_header:header", .takes_payload = true},
+    {"wait", waiter_request, FOR_USERS, "GET", "instance timeout:duration",
+     .payload_key = "result"},
+    {"show", inspect_show, FOR_USERS, "GET", "instance"},
+    {"list", inspect_list, FOR_USERS, "GET",
+     "type status label:labels runnable:flag activatable:flag expired:flag "
+     "count:flag after:integer limit:integer"},
+    {"history", inspect_history, FOR_USERS, "GET", "instance after:integer limit:integer"},
+    {"variable", inspect_variable, FOR_USERS, "GET", "instance name",
+     .payload_type = "application/octet-stream"},
+    {"logs", inspect_logs, FOR_USERS, "GET", "instance after:integer"},
+    {"status", status_request, FOR_USERS, "GET", ""},
+    {"metrics", status_metrics, FOR_USERS, "GET", "", .payload_type = METRICS_TYPE},
+    {"backlog", backlog_request, FOR_USERS, "GET", ""},
+    {"suspend", steer_suspend, FOR_ADMINS, "POST", "instance"},
+    {"resume", steer_resume, FOR_ADMINS, "POST", "instance accept_changes:flag"},
+    {"cancel", steer_cancel, FOR_ADMINS, "POST", "instance"},
+    {"terminate", steer_terminate, FOR_ADMINS, "POST", "instance"},
+    {"delete", steer_delete, FOR_ADMINS, "POST", "instance"},
+    {"unload", steer_unload, FOR_ADMINS, "POST", "instance"},
+    {"wake", steer_wake, FOR_ADMINS, "POST", "instance"},
+    {"resolve", steer_resolve, FOR_ADMINS, "POST", "instance done:flag", .takes_payload = true},
+    {"recover", steer_recover, FOR_ADMINS, "POST", ""},
+    {"move", move_request, FOR_ADMINS, "POST", "instance type"},
+    {"reload", reload_request, FOR_ADMINS, "POST", "", .payload_key = "mistakes"},
+    {"recycle", recycle_request, FOR_ADMINS, "POST", "type"},
+    {"reset", recycle_reset, FOR_ADMINS, "POST", "type"},
+    {"drain", drain_request, FOR_ADMINS, "POST", "wait:flag off:flag"},
+    {"health", status_health, FOR_ALL, "GET", "type"},
     {"register", registration_request, FOR_ALL},
     {"leave", worker_leave, FOR_ALL},
     {"pong", worker_pong, FOR_ALL},
@@ -63,6 +61,14 @@ static const struct request_kind kinds[] = {
 };
 
 static const struct request_kind operation = {.handle = token_operation, .audience = FOR_ALL};
+
+const struct request_kind *request_find(const char *op)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcmp(kinds[i].op, op) == 0)
+            return &kinds[i];
+    return NULL;
+}
 
 static const struct request_kind *find_kind(const json_t *header, struct error *error)
 {
@@ -72,12 +78,11 @@ static const struct request_kind *find_kind(const json_t *header, struct error *
         return NULL;
     if (token && strcmp(op, "ended") != 0)
         return &operation;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strcmp(kinds[i].op, op) == 0)
-            return &kinds[i];
-    error_set(error, ERROR_INVALID, "'%s' is not a command, and the request has no run's token",
-              op);
-    return NULL;
+    const struct request_kind *kind = request_find(op);
+    if (!kind)
+        error_set(error, ERROR_INVALID, "'%s' is not a command, and the request has no run's token",
+                  op);
+    return kind;
 }
 
 static bool admit(const struct call *call, const struct request_kind *kind, struct error *error)

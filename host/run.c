@@ -219,6 +219,7 @@ static struct run *create(struct worker *worker, const struct store_loaded *load
     TAILQ_INSERT_TAIL(&worker->runs, run, in_worker);
     worker->running++;
     worker->runs_begun++;
+    worker->tally->runs++;
     run->host->runs->count++;
     return run;
 }
@@ -248,6 +249,13 @@ static void hand_over(struct run *run, struct blob *input, bool replaying, int64
     run_mark(run);
 }
 
+static void count_try(void *context, int64_t duration, bool failed)
+{
+    struct tally *tally = context;
+    tally_time(&tally->tries, duration * 1000);
+    tally->failed_tries += failed;
+}
+
 void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
 {
     /* The dropping of its owner is already queued behind the claim. */
@@ -263,7 +271,9 @@ void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
     bool replaying = loaded->instance.record_count > 0;
     int64_t scheduled = loaded->instance.scheduled;
     struct flow_options options = {.suspend_on_error = worker->pool->service->suspend_on_error,
-                                   .seed = id_random_number()};
+                                   .seed = id_random_number(),
+                                   .on_try = count_try,
+                                   .context = worker->tally};
     struct error error;
     run->flow = flow_load(&loaded->instance, &options, storage_now(run->host), &error);
     if (run->flow)

@@ -45,18 +45,35 @@ static void hold_answers(struct save *save, struct flow_decisions *decisions)
 
 static void on_refused(struct run *run, const struct error *error)
 {
-    log_warning("%s %s: a save was refused: %s: %s", run->worker->pool->address.type, run->id,
-                error_name(error->code), error->message);
+    log_instance(LOG_WARNING, run->worker->pool->address.type, run->id,
+                 "a save was refused: %s: %s", error_name(error->code), error->message);
     if (run->state == RUN_FINISHING)
         worker_push(run->worker, "unload", json_pack("{s:s}", "token", run->token), NULL);
     run_stop(run, error->code == ERROR_OWNERSHIP_LOST ? RELEASE_NONE : RELEASE_CRASH,
              error->message);
 }
 
+/* The store has the last word: a cancel or a suspend may have come first. */
+static void count_outcome(const struct run *run, const struct store_op *op)
+{
+    struct tally *tally = run->worker->tally;
+    enum instance_status status = op->save.standing.status;
+    tally->run_crashes += op->save.release == RELEASE_CRASH;
+    for (size_t i = 0; i < op->notice_count; i++) {
+        if (op->notices[i].row != run->row || op->notices[i].status != status)
+            continue;
+        tally->completed += status == INSTANCE_COMPLETED;
+        tally->failed += status == INSTANCE_FAILED;
+        tally->cancelled += status == INSTANCE_CANCELLED;
+        return;
+    }
+}
+
 static void on_saved(struct store_op *op, void *context)
 {
     struct save *save = context;
     struct run *run = save->run;
+    count_outcome(run, op);
     if (op->error.code != ERROR_NONE)
         on_refused(run, &op->error);
     else if (run->state == RUN_LIVE || run->state == RUN_FINISHING)
@@ -107,10 +124,10 @@ static void log_outcome(const struct run *run, const struct store_save *save)
     const char *type = save->address.type;
     const struct standing *standing = &save->standing;
     if (save->release == RELEASE_CRASH)
-        log_warning("%s %s: the run crashed: %s", type, run->id, save->crash);
+        log_instance(LOG_WARNING, type, run->id, "the run crashed: %s", save->crash);
     else if (standing->status == INSTANCE_SUSPENDED || standing->status == INSTANCE_FAILED)
-        log_warning("%s %s: %s: %s", type, run->id, instance_status_name(standing->status),
-                    standing->reason ? standing->reason : "");
+        log_instance(LOG_WARNING, type, run->id, "%s: %s", instance_status_name(standing->status),
+                     standing->reason ? standing->reason : "");
 }
 
 static struct save *submit(struct run *run, struct store_op *op)

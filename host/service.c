@@ -69,6 +69,11 @@ static struct service_record *touch(struct host *host, const char *type)
     return record;
 }
 
+struct tally *service_tally(struct host *host, const char *type)
+{
+    return &touch(host, type)->tally;
+}
+
 void service_set_state(struct host *host, const char *type, const char *state, const char *reason)
 {
     struct service_record *record = touch(host, type);

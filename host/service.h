@@ -5,6 +5,7 @@
 #include "common/instance.h"
 #include "host/access.h"
 #include "host/state.h"
+#include "host/tally.h"
 
 enum service_trouble {
     SERVICE_OK,
@@ -16,6 +17,7 @@ struct service_record {
     enum service_trouble trouble;
     char *reason;
     int64_t activations;
+    struct tally tally;
     json_t *notes; /* an array of what the activator could not apply, or NULL */
 };
 
@@ -34,6 +36,9 @@ bool service_address_send(const struct host *host, const struct caller *caller, 
 
 /* Never NULL. */
 const struct service_record *service_record(const struct host *host, const char *type);
+
+/* To add to. It lasts as long as the host. */
+struct tally *service_tally(struct host *host, const char *type);
 
 /* `state` is as the activator names it. */
 void service_set_state(struct host *host, const char *type, const char *state, const char *reason);

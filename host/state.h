@@ -32,6 +32,7 @@ struct host {
     struct waiters *waiters;
     struct services *services;
     struct status *status;
+    struct backlog *backlog;
     struct quota *quota;
     struct reload *reload;
     struct drain *drain;

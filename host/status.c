@@ -4,6 +4,8 @@
 #include "common/field.h"
 #include "common/memory.h"
 #include "host/access.h"
+#include "host/backlog.h"
+#include "host/metrics.h"
 #include "host/report.h"
 #include "host/service.h"
 #include "host/storage.h"
@@ -17,7 +19,8 @@
 #define PROBE_PERIOD_MS 1000
 
 struct status {
-    struct call_list statuses, healths; /* a health's `holder` is the type that it names, if any */
+    struct call_list statuses, scrapes;
+    struct call_list healths; /* a health's `holder` is the type that it names, if any */
     bool counting;
     int64_t next_probe;
     struct timer *patience;
@@ -30,6 +33,12 @@ static void answer_all(struct host *host, const struct report_facts *facts)
     for (struct call *call; (call = LIST_FIRST(&status->statuses));) {
         LIST_REMOVE(call, in_holder);
         call_reply_document(call, report_status(host, facts, call->caller));
+    }
+    for (struct call *call; (call = LIST_FIRST(&status->scrapes));) {
+        LIST_REMOVE(call, in_holder);
+        struct blob *text = metrics_report(host, facts, call->caller);
+        call_reply(call, NULL, text);
+        blob_unref(text);
     }
     for (struct call *call; (call = LIST_FIRST(&status->healths));) {
         LIST_REMOVE(call, in_holder);
@@ -46,6 +55,7 @@ static void on_counted(struct store_op *op, void *context)
     struct report_facts facts = {.counts = op->counts.types, .trouble = storage_trouble(host)};
     if (!facts.trouble && op->error.code != ERROR_NONE)
         facts.trouble = op->error.message;
+    backlog_note(host, op->counts.types);
     answer_all(host, &facts);
 }
 
@@ -80,6 +90,13 @@ static void probe(struct host *host)
         return;
     host->status->next_probe = now + PROBE_PERIOD_MS;
     storage_submit(host, store_op_new(STORE_PROBE), NULL, NULL);
+}
+
+void status_metrics(struct call *call, const struct frame *request)
+{
+    (void)request;
+    probe(call->host);
+    enlist(&call->host->status->scrapes, call);
 }
 
 void status_health(struct call *call, const struct frame *request)

@@ -7,4 +7,5 @@ void status_open(struct host *host);
 void status_close(struct host *host);
 
 void status_request(struct call *call, const struct frame *request);
+void status_metrics(struct call *call, const struct frame *request);
 void status_health(struct call *call, const struct frame *request);

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "host/backlog.h"
 #include "host/mailbox.h"
 #include "host/pool.h"
 #include "host/skip.h"
@@ -25,6 +26,9 @@ struct storage {
     size_t pending;
     int64_t last_progress;
     bool troubled, probing;
+    struct tally_store tally;
+    const struct store_op *timed; /* one write at a time, so about one for each commit */
+    int64_t timed_since;
 };
 
 void storage_submit(struct host *host, struct store_op *op,
@@ -35,6 +39,11 @@ void storage_submit(struct host *host, struct store_op *op,
     op->context = context;
     if (storage->pending++ == 0)
         storage->last_progress = clock_monotonic();
+    if (!storage->timed &&
+        (op->kind == STORE_SAVE || op->kind == STORE_START || op->kind == STORE_SEND)) {
+        storage->timed = op;
+        storage->timed_since = tally_now();
+    }
     store_submit(storage->store, op);
 }
 
@@ -67,9 +76,22 @@ static void watch_trouble(struct host *host)
         timer_set(storage->probe, PROBE_PERIOD_MS);
 }
 
+static void measure(struct storage *storage, const struct store_op *op)
+{
+    if (op->kind == STORE_RECLAIM)
+        storage->tally.reclaimed += (int64_t)json_array_size(op->reclaim.instances);
+    if (op != storage->timed)
+        return;
+    tally_time(&storage->tally.commits, tally_now() - storage->timed_since);
+    storage->timed = NULL;
+}
+
 static void finish(struct host *host, struct store_op *op)
 {
     host->storage->pending--;
+    measure(host->storage, op);
+    if (op->notice_count > 0)
+        backlog_watch(host);
     for (size_t i = 0; i < op->notice_count; i++) {
         pools_notice(host, &op->notices[i]);
         mailbox_notice(host, &op->notices[i]);
@@ -148,4 +170,9 @@ const char *storage_trouble(const struct host *host)
 int64_t storage_now(const struct host *host)
 {
     return store_now(host->storage->store);
+}
+
+const struct tally_store *storage_tally(const struct host *host)
+{
+    return &host->storage->tally;
 }

@@ -4,6 +4,7 @@
 
 #include "host/state.h"
 #include "host/store/operation.h"
+#include "host/tally.h"
 
 bool storage_open(struct host *host, struct error *error);
 
@@ -24,3 +25,5 @@ const char *storage_trouble(const struct host *host);
 
 /* The time that timers go by. */
 int64_t storage_now(const struct host *host);
+
+const struct tally_store *storage_tally(const struct host *host);

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "host/backlog.h"
 #include "host/link.h"
 #include "host/mailbox.h"
 #include "host/pool.h"
@@ -36,6 +37,9 @@ static void on_detected(struct store_op *op, void *context)
         return;
     for (size_t i = 0; i < detect->held_count; i++)
         mailbox_polled(host, &detect->held[i]);
+    for (size_t i = 0; i < detect->demand_count; i++)
+        if (detect->demands[i].runnable > 0)
+            backlog_watch(host);
     if (detect->folders)
         sweep_now(host);
     timer_set(host->survey->expiry,

@@ -98,9 +98,11 @@ void worker_exited(struct worker *worker, const char *reason, bool blameless)
         worker->blame = WORKER_BLAMELESS;
     reason = worker->cause ? worker->cause : reason;
     if (worker->state == WORKER_STARTING) {
+        worker->tally->failed_starts += !blameless;
         pool_set_problem(pool, reason);
         pool_rest(pool);
     } else if (worker->state != WORKER_RETIRING) {
+        worker->tally->worker_crashes += worker->blame != WORKER_BLAMELESS;
         log_warning("%s: lost worker %d with %d running: %s", pool->address.type, worker->pid,
                     worker->running, reason);
         /* No instance's back-off paces one that is kept up by min_workers. */
@@ -264,6 +266,8 @@ struct worker *worker_new(struct pool *pool)
 {
     struct worker *worker = memory_zeroed(sizeof(*worker));
     worker->pool = pool;
+    worker->tally = service_tally(pool->host, pool->address.type);
+    worker->asked_at = tally_now();
     worker->references = 1;
     worker->pinged_at = NEVER;
     worker->idle = timer_new(pool->host, on_time, worker);
@@ -298,6 +302,8 @@ void worker_connected(struct worker *worker, struct peer *peer, const struct cal
         return;
     if (worker_by_hand(worker))
         worker->pid = caller->pid;
+    else
+        tally_time(&worker->tally->cold_starts, tally_now() - worker->asked_at);
     worker->uid = caller->uid;
     enter(worker, WORKER_READY);
     worker->ready_at = worker->idle_since = clock_monotonic();

@@ -4,6 +4,7 @@
 
 #include "host/call.h"
 #include "host/pool.h"
+#include "host/tally.h"
 
 enum worker_state {
     WORKER_STARTING,
@@ -45,6 +46,8 @@ struct worker {
     int reserved;           /* slots for which a claim is under way */
     bool alone;             /* it has an instance that is retried apart */
 
+    struct tally *tally; /* its type's */
+    int64_t asked_at;    /* by tally_now() */
     int64_t runs_begun;
     int64_t ready_at, idle_since, pinged_at;
     struct timer *idle, *ping, *age;

@@ -15,6 +15,9 @@ struct flow;
 struct flow_options {
     bool suspend_on_error;
     uint64_t seed; /* for jitter */
+    /* Told of each try that ends, unless NULL. It must not call the flow. */
+    void (*on_try)(void *context, int64_t duration, bool failed);
+    void *context;
 };
 
 /* One reply to a request: a directive, or the last reply. */

@@ -63,6 +63,7 @@ struct node {
     struct node_list *queue; /* where it waits for a message or a lock */
     TAILQ_ENTRY(node) queue_link;
     struct step_policy policy;
+    int64_t try_began;
 
     struct body *body;
     struct group *group;

@@ -41,6 +41,7 @@ static void begin_try(struct flow *flow, struct node *node)
         json_pack("{ss sI so sI}", "do", "try", "attempt", (json_int_t)node->entry.tries + 1, "key",
                   key, "now", (json_int_t)flow->now);
     flow->tries_running++;
+    node->try_began = flow->now;
     body_begin(flow, node, node->caller, directive, NULL);
 }
 
@@ -174,6 +175,8 @@ void step_try_ended(struct flow *flow, struct node *node, const struct try_end *
     body_discard(flow, node->body);
     flow->tries_running--;
     node->entry.tries++;
+    if (flow->options.on_try)
+        flow->options.on_try(flow->options.context, flow->now - node->try_began, end->status != 0);
     /* Lost steps that were concurrent with this one have been asked for again by now. */
     node->parent->body->unsure = false;
     if (end->status != 0) {

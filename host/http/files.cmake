@@ -1,0 +1,18 @@
+# The dashboard's files become rows of {path, type, bytes, size}.
+set(type.css "text/css; charset=utf-8")
+set(type.html "text/html; charset=utf-8")
+set(type.js "text/javascript; charset=utf-8")
+set(type.svg "image/svg+xml")
+
+file(GLOB pages CONFIGURE_DEPENDS dashboard/*.css dashboard/*.html dashboard/*.js dashboard/*.svg)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+set(rows "")
+foreach(page ${pages})
+    get_filename_component(name ${page} NAME)
+    get_filename_component(extension ${page} LAST_EXT)
+    file(SIZE ${page} size)
+    file(READ ${page} hex HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+    string(APPEND rows "{\"/${name}\", \"${type${extension}}\", \"${escaped}\", ${size}},\n")
+endforeach()
+file(CONFIGURE OUTPUT files.inc CONTENT "@rows@" @ONLY)

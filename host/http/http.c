@@ -1,0 +1,71 @@
+#include "host/http/http.h"
+
+#include "common/limits.h"
+#include "common/memory.h"
+#include "host/http/route.h"
+
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/listener.h>
+#include <stdlib.h>
+
+#define PATIENCE_S 30
+#define LONGEST_HEADERS (16 << 10)
+#define ACCEPT_PAUSE_US 100000
+
+/* So that a wrong one is refused with what would have been right. */
+#define EVERY_METHOD                                                                               \
+    (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST | EVHTTP_REQ_PUT | EVHTTP_REQ_DELETE |     \
+     EVHTTP_REQ_PATCH | EVHTTP_REQ_OPTIONS)
+
+static void resume_accepting(evutil_socket_t fd, short what, void *listener)
+{
+    (void)fd, (void)what;
+    evconnlistener_enable(listener);
+}
+
+static void on_accept_error(struct evconnlistener *listener, void *context)
+{
+    (void)context;
+    evconnlistener_disable(listener);
+    event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, resume_accepting, listener,
+                    &(struct timeval){.tv_usec = ACCEPT_PAUSE_US});
+}
+
+static struct evhttp *serve(struct host *host, int listener,
+                            struct bufferevent *(*arrive)(struct event_base *base, void *host))
+{
+    struct evhttp *server = evhttp_new(host->base);
+    evhttp_set_timeout(server, PATIENCE_S);
+    evhttp_set_max_headers_size(server, LONGEST_HEADERS);
+    evhttp_set_max_body_size(server, LIMIT_PAYLOAD_BYTES);
+    evhttp_set_allowed_methods(server, EVERY_METHOD);
+    evhttp_set_bevcb(server, arrive, host);
+    evhttp_set_gencb(server, route_request, host);
+    evutil_make_socket_nonblocking(listener);
+    struct evconnlistener *accepting = evconnlistener_new(
+        host->base, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_CLOSE_ON_FREE, 0, listener);
+    evconnlistener_set_error_cb(accepting, on_accept_error);
+    evhttp_bind_listener(server, accepting);
+    return server;
+}
+
+void http_open(struct host *host, int status_socket, int tcp_socket)
+{
+    struct http *http = host->http = memory_zeroed(sizeof(*host->http));
+    visitors_open(host);
+    http->local = serve(host, status_socket, visitor_arrive_local);
+    if (tcp_socket >= 0)
+        http->remote = serve(host, tcp_socket, visitor_arrive_remote);
+}
+
+void http_close(struct host *host)
+{
+    struct http *http = host->http;
+    exchanges_abandon(host);
+    evhttp_free(http->local);
+    if (http->remote)
+        evhttp_free(http->remote);
+    visitors_close(host);
+    free(http);
+}

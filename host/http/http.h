@@ -1,0 +1,18 @@
+/* HTTP, on status.sock and on the `listen` address. docs/http.md describes it. */
+#pragma once
+
+#include "host/http/exchange.h"
+#include "host/http/visitor.h"
+#include "host/state.h"
+
+struct http {
+    struct evhttp *local, *remote; /* `remote` is NULL without `listen` */
+    struct visitors *visitors;
+    struct exchange_list exchanges;
+};
+
+/* Both are listening sockets; `tcp_socket` may be -1. */
+void http_open(struct host *host, int status_socket, int tcp_socket);
+
+/* Abandons the calls that are still open. */
+void http_close(struct host *host);

@@ -1,0 +1,13 @@
+/* Turns an HTTP request into the frame of a command. */
+#pragma once
+
+#include "host/request.h"
+
+struct evhttp_request;
+
+/* Fills in `frame` from the query and the body. Clear it whether or not this succeeds. */
+bool query_to_frame(struct evhttp_request *request, const struct request_kind *kind,
+                    struct frame *frame, struct error *error);
+
+/* Sets one more field, from text that is still percent-encoded as in a path. */
+bool query_set_from_path(json_t *header, const char *key, const char *encoded, struct error *error);

@@ -1,0 +1,27 @@
+/* Every HTTP response leaves through here, with the headers that keep a browser from running,
+ * framing or keeping it. */
+#pragma once
+
+#include "common/error.h"
+#include "host/state.h"
+
+#include <jansson.h>
+
+#define RESPONSE_JSON "application/json"
+
+enum {
+    RESPONSE_UNAUTHORIZED = 401,
+};
+
+struct evhttp_request;
+
+void response_header(struct evhttp_request *request, const char *name, const char *value);
+
+/* Each of these ends `request`. response_json() takes `json`. */
+void response_bytes(struct host *host, struct evhttp_request *request, int status, const char *type,
+                    const void *bytes, size_t size);
+void response_json(struct host *host, struct evhttp_request *request, int status, json_t *json);
+void response_error(struct host *host, struct evhttp_request *request, int status,
+                    const struct error *error);
+
+int response_status_of(enum error_code code);

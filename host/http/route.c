@@ -1,0 +1,145 @@
+#include "host/http/route.h"
+
+#include "common/memory.h"
+#include "common/web.h"
+#include "host/http/exchange.h"
+#include "host/http/files.h"
+#include "host/http/query.h"
+#include "host/http/response.h"
+#include "host/http/visitor.h"
+
+#include <event2/http.h>
+#include <string.h>
+
+#define COMMANDS "/v1/"
+
+/* The paths that probes and scrapers expect. They may add parameters of their own. */
+static const struct alias {
+    const char *path;
+    const char *op;
+    const char *rest; /* the field that takes what follows `path` */
+} aliases[] = {
+    {"/health", "health"},
+    {"/health/", "health", "type"},
+    {"/status", "status"},
+    {"/metrics", "metrics"},
+};
+
+struct asking {
+    struct host *host;
+    struct evhttp_request *request;
+    const struct visitor *visitor;
+    const char *path;
+    const struct alias *alias;
+    const struct request_kind *kind;
+    bool bears_token;
+};
+
+static const char *header(const struct asking *asking, const char *name)
+{
+    return evhttp_find_header(evhttp_request_get_input_headers(asking->request), name);
+}
+
+static void find_command(struct asking *asking)
+{
+    const char *path = asking->path, *op = NULL;
+    for (const struct alias *alias = aliases; alias < aliases + COUNT_OF(aliases); alias++) {
+        size_t length = strlen(alias->path);
+        if (strncmp(path, alias->path, length) == 0 && (path[length] != '\0') == !!alias->rest)
+            asking->alias = alias;
+    }
+    if (asking->alias)
+        op = asking->alias->op;
+    else if (strncmp(path, COMMANDS, strlen(COMMANDS)) == 0)
+        op = path + strlen(COMMANDS);
+    const struct request_kind *kind = op ? request_find(op) : NULL;
+    asking->kind = kind && kind->method ? kind : NULL;
+}
+
+/* Each of these checks returns 0, or the status with which to refuse. */
+
+static int check_sender(const struct asking *asking, struct error *error)
+{
+    if (asking->kind && asking->kind->audience == FOR_ALL)
+        return 0;
+    const char *host = header(asking, "Host");
+    /* Where no token is needed, a page could come under a name of its own that leads here. */
+    if (!web_check_origin(header(asking, "Sec-Fetch-Site"), header(asking, "Origin"), host,
+                          error) ||
+        (!asking->visitor->remote && !web_check_host(host, error)))
+        return response_status_of(error->code);
+    if (!asking->visitor->remote || asking->bears_token)
+        return 0;
+    response_header(asking->request, "WWW-Authenticate", "Bearer");
+    error_set(error, ERROR_DENIED, "%s",
+              header(asking, "Authorization") ? "that is not the token in roused's token_file"
+                                              : "this needs the token in roused's token_file");
+    return RESPONSE_UNAUTHORIZED;
+}
+
+static int check_method(const struct asking *asking, const char *wanted, struct error *error)
+{
+    enum evhttp_cmd_type method = evhttp_request_get_command(asking->request);
+    bool reads = strcmp(wanted, "GET") == 0;
+    if (reads ? method == EVHTTP_REQ_GET || method == EVHTTP_REQ_HEAD : method == EVHTTP_REQ_POST)
+        return 0;
+    response_header(asking->request, "Allow", reads ? "GET, HEAD" : "POST");
+    error_set(error, ERROR_INVALID, "%s takes %s", asking->path, wanted);
+    return HTTP_BADMETHOD;
+}
+
+static int check_command(const struct asking *asking, struct error *error)
+{
+    if (asking->kind)
+        return check_method(asking, asking->kind->method, error);
+    error_set(error, ERROR_NOT_FOUND, "no such route; try /health, /metrics or " COMMANDS "status");
+    return HTTP_NOTFOUND;
+}
+
+static bool make_frame(const struct asking *asking, struct frame *frame, struct error *error)
+{
+    const struct alias *alias = asking->alias;
+    if (!alias)
+        return query_to_frame(asking->request, asking->kind, frame, error);
+    *frame = (struct frame){.header = json_pack("{s:s}", "op", alias->op)};
+    return !alias->rest || query_set_from_path(frame->header, alias->rest,
+                                               asking->path + strlen(alias->path), error);
+}
+
+static void command(const struct asking *asking)
+{
+    const struct visitor *visitor = asking->visitor;
+    struct caller *caller =
+        asking->bears_token ? access_of_token(asking->host->config) : access_ref(visitor->caller);
+    struct call *call =
+        exchange_begin(asking->host, asking->request, visitor->fd, caller, asking->kind);
+    access_unref(caller);
+    struct frame frame;
+    struct error error;
+    if (make_frame(asking, &frame, &error))
+        request_handle(call, &frame);
+    else
+        call_fail(call, &error);
+    frame_clear(&frame);
+}
+
+void route_request(struct evhttp_request *request, void *host)
+{
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    struct asking asking = {host, request, visitor_asking(host, request), path ? path : ""};
+    asking.bears_token = asking.visitor->remote &&
+                         web_bears(header(&asking, "Authorization"), asking.host->config->token);
+    find_command(&asking);
+    const struct file *file = files_find(asking.path);
+    struct error error;
+    int refusal = file ? check_method(&asking, "GET", &error) : check_sender(&asking, &error);
+    if (!refusal && !file)
+        refusal = check_command(&asking, &error);
+
+    if (refusal)
+        response_error(host, request, refusal, &error);
+    else if (file)
+        response_bytes(host, request, HTTP_OK, file->type, file->bytes, file->size);
+    else
+        command(&asking);
+}

@@ -1,0 +1,7 @@
+/* Decides what an HTTP request is for and whether it may be made, and passes it on. */
+#pragma once
+
+struct evhttp_request;
+
+/* For evhttp_set_gencb(). */
+void route_request(struct evhttp_request *request, void *host);
