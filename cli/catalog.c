@@ -137,7 +137,7 @@ static const struct catalog_command commands[] = {
     {"top", PLACE_OUTSIDE, "[--every D]", "Watch the services, the troubled and the busiest first",
      .details = "q quits. When stdout is not a terminal it prints once, unless --every is given.",
      .examples = "rouse top\n"
-                 "rouse top --every 10s >> top.log",
+                 "rouse top --every 10s",
      .run = top_command, .options = {
         {OPTION_EVERY, "look this often; by default each second"}}},
 

@@ -58,7 +58,21 @@ need_to_build() {
 
 need_to_test() {
     need_to_build libcriterion-dev python3-pytest python3-pytest-xdist curl sqlite3 procps \
-        tzdata faketime strace systemd libnss-wrapper lowdown man-db bash-completion "$@"
+        tzdata faketime strace systemd libnss-wrapper lowdown man-db bash-completion \
+        python3-pip python3-venv python3-setuptools python3-wheel \
+        python3-jsonschema "$@"
+}
+
+# Installing Debian's prometheus would start a server, so its checker is taken out of the package.
+need_promtool() {
+    PATH=$PATH:$ROUSE_BUILDS/prometheus/usr/bin
+    ! command -v promtool >/dev/null || return 0
+    say "Unpacking promtool into $ROUSE_BUILDS/prometheus"
+    mkdir -p "$ROUSE_BUILDS/prometheus"
+    as_root apt-get -qq update || true
+    (cd "$ROUSE_BUILDS/prometheus" && apt-get -qq download prometheus &&
+        dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool &&
+        rm prometheus_*.deb) || die "could not get promtool. Put it on the PATH."
 }
 
 # Any Node will do, and Debian's npm conflicts with those from elsewhere.
