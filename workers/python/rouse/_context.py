@@ -94,7 +94,10 @@ class Context:
         return uuid.UUID(self.step("rouse.uuid", lambda: str(uuid.uuid4())))
 
     def sleep(self, duration: Duration) -> None:
-        self._place().ask({"op": "sleep", "duration": milliseconds(duration)})
+        count = milliseconds(duration)
+        if count is None:
+            raise Error("a sleep must end. To wait without a limit, use receive")
+        self._place().ask({"op": "sleep", "duration": count})
 
     def sleep_until(self, time: Time) -> None:
         self._place().ask({"op": "sleep", "until": timestamp(time)})
