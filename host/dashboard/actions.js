@@ -45,7 +45,7 @@ function remedies({ id, status, suspension, pending, retryable }) {
       question: {
         title: "Record the step as done?",
         text: `${id} goes on without running it again. ${FINAL}`,
-        data: "The step's output, if the workflow needs it",
+        data: "The step's output, if it is needed",
       },
     },
     doubt && {

@@ -62,8 +62,9 @@ async function request(
   }
   setClock(response.headers.get("Date"));
   if (response.ok) return body;
-  const { error, message } = /** @type {{error: string, message: string}} */ (parse(body));
-  throw new Refusal(response.status === 401 ? "unauthorized" : error, message);
+  const { error, message, mistakes } = /** @type {Failure} */ (parse(body));
+  const code = response.status === 401 ? "unauthorized" : error;
+  throw new Refusal(code, mistakes ? `${message}\n${mistakes}` : message);
 }
 
 /**

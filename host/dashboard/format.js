@@ -56,6 +56,11 @@ export function count(value, noun) {
   return `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
+/** The daemon stops counting a backlog at 10,000. @param {number} value */
+export function backlogSize(value) {
+  return value === 10_000 ? "10,000+" : number(value);
+}
+
 /** @param {number} bytes */
 export function size(bytes) {
   if (bytes < 1024) return count(bytes, "byte");
@@ -79,7 +84,7 @@ export function duration(ms, parts = 2) {
 /** @param {Time} time */
 export function relative(time) {
   const ahead = Date.parse(time) - now();
-  if (ahead >= 1000) return `in ${duration(ahead, 1)}`;
+  if (ahead >= 1000) return `in ${duration(ahead, ahead < 3_600_000 ? 1 : 2)}`;
   return ahead > -5000 ? "just now" : `${duration(-ahead, 1)} ago`;
 }
 

@@ -43,6 +43,8 @@ function entry(title, props) {
 export class InstancesPage {
   title = "Instances";
   #refused = "";
+  /** The first count: a screen reader would never finish with the later ones. */
+  #announced = "";
 
   /** @param {URLSearchParams} parameters */
   constructor(parameters) {
@@ -60,6 +62,7 @@ export class InstancesPage {
     try {
       await this.listing.refresh();
       this.#refused = "";
+      this.#announced ||= `Found ${count(this.listing.count ?? 0, "instance")}`;
     } catch (error) {
       const { code, message } = refusal(error);
       if (!["invalid", "limit", "denied", "not_found"].includes(code)) throw error;
@@ -124,6 +127,7 @@ export class InstancesPage {
     return [
       heading("Instances"),
       this.#form(status),
+      h("p.spoken", { role: "status" }, this.#announced),
       this.#refused
         ? h("div", { role: "alert" }, notice("bad", "Refused", this.#refused))
         : h(

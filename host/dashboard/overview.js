@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { backlogChart } from "./chart.js";
 import { Commands } from "./commands.js";
 import { h } from "./dom.js";
-import { count, duration, number, program } from "./format.js";
+import { backlogSize, count, duration, number, program } from "./format.js";
 import { instancesLink } from "./links.js";
 import { Listing } from "./listing.js";
 import { badge, card, empty, heading, link, notice, table } from "./widgets.js";
@@ -20,14 +20,14 @@ function workers({ workers }) {
     "span",
     { title },
     workers.length,
-    workers.length > 0 && h("small", null, ` with ${count(running, "run")}`),
+    workers.length > 0 && h("small", null, running ? ` with ${count(running, "run")}` : " idle"),
   );
 }
 
 /** @param {Service} service */
 function backlog({ runnable, backlog_age: age }) {
   const old = runnable > 0 && age !== null && age >= 1;
-  return [number(runnable), old && h("small", null, ` oldest ${duration(age * 1000, 1)}`)];
+  return [backlogSize(runnable), old && h("small", null, ` oldest ${duration(age * 1000, 1)}`)];
 }
 
 /** @param {Status} status */
@@ -48,7 +48,7 @@ function problems({ services, unresolved }) {
 
 /** @param {Listing} listing */
 function attention(listing) {
-  const all = link(instancesLink(listing.filter), `All ${number(listing.count ?? 0)}`);
+  const all = link(instancesLink(listing.filter), `${number(listing.count ?? 0)} in all`);
   const aside = [listing.offer(), listing.count !== null && all];
   return Boolean(listing.page?.instances.length) && card(listing.name, aside, listing.draw());
 }

@@ -6,7 +6,7 @@ import { payloadIn, payloadView } from "./payload.js";
 import { badge, facts, toInstance, toneOf, when } from "./widgets.js";
 
 /** @typedef {import("./journal.js").Entry} Entry */
-/** @typedef {{from: number, to: number}} Span The time that the bars are drawn across. */
+/** @typedef {{from: number, to: number, over: boolean}} Span The time that bars are drawn in. */
 
 /** @type {Record<string, (detail: string) => string>} */
 const EVENTS = {
@@ -71,7 +71,10 @@ function details({ operation }) {
  * @param {{open: boolean, toggle: (event: Event) => void, path: boolean}} options
  */
 export function operationRow(entry, span, { open, toggle, path }) {
-  const { kind, state, began, ended } = entry.operation;
+  const { kind, began, ended } = entry.operation;
+  // The journal of a terminated instance stays as it was at that moment.
+  const left = span.over && ["running", "waiting"].includes(entry.operation.state);
+  const state = left ? "cut_off" : entry.operation.state;
   const start = began ? Date.parse(began) : span.from;
   const end = ended ? Date.parse(ended) : span.to;
   const above = path ? entry.operation.path.map((name) => `${name} / `).join("") : "";

@@ -138,12 +138,16 @@ export class Timeline {
     const input = (/** @type {Event} */ event) => /** @type {HTMLInputElement} */ (event.target);
     const onchange = changing((event) => (this.#unsettledOnly = input(event).checked));
     const oninput = changing((event) => (this.#search = input(event).value.trim()));
-    const label = "Find an operation";
     return h(
       "div.tools",
       null,
       h("label.check", null, h("input", { type: "checkbox", onchange }), "Not completed"),
-      h("input", { type: "search", placeholder: label, "aria-label": label, oninput }),
+      h("input", {
+        type: "search",
+        placeholder: "Search",
+        "aria-label": "Search the timeline",
+        oninput,
+      }),
     );
   }
 
@@ -159,7 +163,8 @@ export class Timeline {
     if (!whole) return card("Timeline", null, empty(`Reading… ${count(read, "operation")}`));
     this.#keepFocused();
     const from = Date.parse(events.findLast(({ event }) => event === "continued")?.at ?? created);
-    const span = { from, to: Math.max(from + 1, finished ? Date.parse(finished) : now()) };
+    const to = Math.max(from + 1, finished ? Date.parse(finished) : now());
+    const span = { from, to, over: finished !== null };
     const items = this.#filtered() ? this.#matches().map(itemOf) : interleave(roots, events);
     const found = this.#filtered() ? `${number(items.length)} of ` : "";
     return card(
@@ -169,7 +174,7 @@ export class Timeline {
         "p.scale",
         null,
         h("span", null, found, count(all.length, "operation")),
-        h("span", null, `${duration(span.to - from)}, from ${clock(from)}`),
+        h("span", null, `${duration(to - from)}, from ${clock(from)}`),
       ),
       items.length
         ? h("div.timeline", null, this.#level(items, span, 0))

@@ -107,6 +107,13 @@ interface Schedule {
   skipped: number;
 }
 
+interface Failure {
+  error: string;
+  message: string;
+  /** Those in the config, when a reload is refused. */
+  mistakes?: string;
+}
+
 /** What each command that only looks replies. */
 interface Replies {
   status: Status;
