@@ -145,7 +145,8 @@ def test_the_pages_are_built_in_and_nothing_else_is_html(box):
     for page in pages:
         assert web.ask("GET", f"/{page.name}").body == page.read_bytes()
     daemon.result(daemon.start("page", "p"))
-    for path, kind in {"/": "text/html", "/v1/variable?instance=p&name=v": "application/octet-stream",
+    for path, kind in {"/": "text/html",
+                       "/v1/variable?instance=p&name=v": "application/octet-stream",
                        "/v1/show?instance=%3Cb%3E": "application/json",
                        "/../alpha.conf": "application/json"}.items():
         headers = web.ask("GET", path).headers
