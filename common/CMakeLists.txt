@@ -15,6 +15,7 @@ add_library(rouse_common STATIC
     id.c
     instance.c
     launch.c
+    location.c
     log.c
     map.c
     memory.c
