@@ -58,6 +58,8 @@ static const char *executable(const struct activation *activation)
 
 static void let_go_of_template(struct activation *activation, const char *secret)
 {
+    if (activation->forking.readable)
+        activation->template->busy = false;
     forking_end(&activation->forking, secret);
     if (activation->template)
         activation->template->holders--;
@@ -135,21 +137,36 @@ static void ask_for_fork(struct activation *activation, int64_t now)
                              &error) ||
         !forking_ask(&activation->forking, activation->template, output, &error))
         fail(activation, error.message, now);
+    else
+        activation->template->busy = true;
+}
+
+static void hand_over(struct activation *activation, int64_t now)
+{
+    struct template_process *template = activation->template;
+    announce(activation, now);
+    let_go_of_template(activation, activation->secret);
+    template_move_on(template);
+    struct error error;
+    if (!limits_set_cell(activation->setup->containment, activation->process.cell,
+                         activation->target->service, 0, &error))
+        log_warning("%s: %s", activation->target->address.type, error.message);
 }
 
 static void adopt(struct activation *activation, bool taken, int64_t now)
 {
+    struct template_process *template = activation->template;
+    pid_t pid = activation->forking.pid;
     struct error error;
-    if (!activation->forking.pid || taken) {
+    if (!pid || taken) {
         error_set(&error, ERROR_FAILED, "%s did not fork a worker when asked to",
                   executable(activation));
-        template_fail(activation->template, error.message);
-        fail(activation, activation->template->failure, now);
-    } else if (process_adopt(&activation->process, activation->setup, activation->target,
-                             activation->forking.pid, &error)) {
-        announce(activation, now);
-        let_go_of_template(activation, activation->secret);
+        template_fail(template, error.message);
+        fail(activation, template->failure, now);
+    } else if (process_adopt(&activation->process, pid, &template->cradle, &error)) {
+        hand_over(activation, now);
     } else {
+        template_fail(template, error.message);
         fail(activation, error.message, now);
     }
 }
@@ -166,7 +183,7 @@ void activation_follow(struct activation *activation, bool taken, int64_t now)
         activation->due = NEVER;
     } else if (template->failure) {
         fail(activation, template->failure, now);
-    } else if (template->state == TEMPLATE_READY && !activation->forking.readable) {
+    } else if (template->state == TEMPLATE_READY && !template->busy) {
         ask_for_fork(activation, now);
     } else if (template->state == TEMPLATE_READY && activation->forking.answered) {
         adopt(activation, taken, now);

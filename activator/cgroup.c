@@ -81,6 +81,16 @@ bool cgroup_write(const char *folder, const char *name, const char *format, ...)
     return written;
 }
 
+bool cgroup_has(const char *folder, pid_t pid)
+{
+    char *members = cgroup_read(folder, "cgroup.procs"), *rest = members;
+    bool found = false;
+    while (rest && !found)
+        found = strtol(strsep(&rest, "\n"), NULL, 10) == pid;
+    free(members);
+    return found;
+}
+
 bool cgroup_kill(const char *folder)
 {
     return cgroup_write(folder, "cgroup.kill", "1");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* This process's cgroup, as a new string, or NULL if the hierarchy is not mounted. */
 char *cgroup_own(void);
@@ -16,6 +17,8 @@ char *cgroup_read(const char *folder, const char *name);
 /* False with errno set. */
 bool cgroup_write(const char *folder, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+bool cgroup_has(const char *folder, pid_t pid);
 
 /* Sends SIGKILL to everything in and beneath it. False if that cannot be done. */
 bool cgroup_kill(const char *folder);

@@ -60,8 +60,7 @@ static bool execute(struct process *process, const struct setup *setup, const st
 static bool make_cell(struct process *process, const struct setup *setup,
                       const struct target *target, bool template, int *fd, struct error *error)
 {
-    /* A template's cell also holds the forks that are under way, and the child that makes one. */
-    int passing = template ? setup->config->max_starting + 1 : 0;
+    int passing = template ? PROCESS_FORKING_TASKS : 0;
     return containment_make_cell(setup->containment, template ? "template" : "worker",
                                  &process->cell, fd, error) &&
            limits_set_cell(setup->containment, process->cell, target->service, passing, error);
@@ -97,20 +96,18 @@ bool process_spawn(struct process *process, const struct setup *setup, const str
     return started;
 }
 
-bool process_adopt(struct process *process, const struct setup *setup, const struct target *target,
-                   pid_t pid, struct error *error)
+bool process_adopt(struct process *process, pid_t pid, char **cell, struct error *error)
 {
-    int cell = -1;
-    bool made = make_cell(process, setup, target, false, &cell, error);
-    if (cell >= 0)
-        close(cell);
-    if (!made || !spawn_adopt(pid, &process->child, error))
+    if (!spawn_adopt(pid, &process->child, error))
         return false;
-    if (process->cell && !cgroup_write(process->cell, "cgroup.procs", "%d", pid)) {
-        error_set(error, ERROR_UNAVAILABLE, "cannot move a forked worker to %s: %m", process->cell);
+    /* It is born elsewhere if the template is a wrapper, whose child does the forking. */
+    if (*cell && !cgroup_has(*cell, pid) && !cgroup_write(*cell, "cgroup.procs", "%d", pid)) {
+        error_set(error, ERROR_UNAVAILABLE, "cannot move a forked worker to %s: %m", *cell);
         spawn_release(&process->child);
         return false;
     }
+    process->cell = *cell;
+    *cell = NULL;
     output_name(process->output, pid);
     return true;
 }

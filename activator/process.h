@@ -24,9 +24,12 @@ bool process_spawn(struct process *process, const struct setup *setup, const str
 bool process_open_output(struct process *process, const struct setup *setup,
                          const struct target *target, int *writer, struct error *error);
 
-/* Takes over a child that a template has forked. If that fails the child is not touched. */
-bool process_adopt(struct process *process, const struct setup *setup, const struct target *target,
-                   pid_t pid, struct error *error);
+/* Takes over a child that a template has forked, and the cell that it should have been born in,
+ * leaving `*cell` NULL. If that fails neither is touched. */
+bool process_adopt(struct process *process, pid_t pid, char **cell, struct error *error);
+
+/* A template's cell also holds the worker that is being forked, and the child that forks it. */
+#define PROCESS_FORKING_TASKS 2
 
 /* Puts its wait status in words, as a new string: "was killed by SIGKILL". */
 char *process_describe_end(const struct process *process, int status);

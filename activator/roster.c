@@ -317,8 +317,11 @@ int64_t roster_review(struct roster *roster, struct roster_others others, int64_
 {
     int64_t deadline = enforce_deadline(roster, now);
     int64_t next = remains_clear(roster, others, now);
-    /* A template that times out fails the starts that wait for it. */
+    /* A timeout of either kind fails the starts that wait for the same template. */
     templates_review(&roster->templates, now);
+    enforce_timeouts(roster, now);
+    follow_forks(roster, others, now);
+    /* A fork that has ended lets the next be asked for, which may be earlier in the list. */
     follow_forks(roster, others, now);
     int64_t timeout = enforce_timeouts(roster, now);
     /* One start at a time, with a look at the link and the clock before the next. */

@@ -1,5 +1,7 @@
 #include "activator/template.h"
 
+#include "activator/cgroup.h"
+#include "activator/limits.h"
 #include "common/clock.h"
 #include "common/duration.h"
 #include "common/log.h"
@@ -68,6 +70,31 @@ void template_fail(struct template_process *template, const char *reason)
     template_kill(template);
 }
 
+static bool enter_cradle(struct template_process *template, struct error *error)
+{
+    struct containment *containment = template->setup->containment;
+    int fd;
+    if (!containment_make_cell(containment, "worker", &template->cradle, &fd, error))
+        return false;
+    if (!template->cradle)
+        return true;
+    close(fd);
+    /* One that has exited is about to say why. */
+    return limits_set_cell(containment, template->cradle, template->target->service,
+                           PROCESS_FORKING_TASKS, error) &&
+           (cgroup_write(template->cradle, "cgroup.procs", "%d", template->process.child.pid) ||
+            errno == ESRCH ||
+            error_set(error, ERROR_UNAVAILABLE, "cannot move a template to %s: %m",
+                      template->cradle));
+}
+
+void template_move_on(struct template_process *template)
+{
+    struct error error;
+    if (!enter_cradle(template, &error))
+        template_fail(template, error.message);
+}
+
 static void take_packet(struct template_process *template, const char *packet, size_t size)
 {
     size_t opening = strlen(REFUSAL);
@@ -76,6 +103,7 @@ static void take_packet(struct template_process *template, const char *packet, s
         template->was_ready = true;
         template->due = NEVER;
         spawn_settle(&template->process.child);
+        template_move_on(template);
     } else if (strncmp(packet, REFUSAL, opening) == 0) {
         char *reason = text_printable(packet + opening, size - opening);
         template->failure =
@@ -198,6 +226,8 @@ static char *describe_failure(const struct template_process *template, const cha
 
 void template_reaped(struct template_process *template, int status, int64_t now)
 {
+    /* Its last words may be a refusal. It is too late for `ready`: its pid is no longer its own. */
+    template->state = template->state == TEMPLATE_LOADING ? TEMPLATE_READY : template->state;
     if (in_use(template))
         receive(template);
     if (in_use(template))
@@ -212,6 +242,7 @@ void template_reaped(struct template_process *template, int status, int64_t now)
               end);
     free(end);
     process_reaped(&template->process);
+    containment_kill_cell(template->cradle);
     template->state = TEMPLATE_REAPED;
     template->reaped_at = now;
     template->due = NEVER;
@@ -219,7 +250,7 @@ void template_reaped(struct template_process *template, int status, int64_t now)
 
 bool template_finish(struct template_process *template)
 {
-    if (process_release(&template->process))
+    if (containment_remove_cell(template->cradle) && process_release(&template->process))
         template->state = TEMPLATE_OVER;
     return template->state == TEMPLATE_OVER;
 }
@@ -256,6 +287,7 @@ int64_t templates_review(struct templates *all, int64_t now)
         next = MIN(next, again);
         if (template->state == TEMPLATE_OVER && template->holders == 0) {
             LIST_REMOVE(template, in_all);
+            free(template->cradle);
             free(template->failure);
             free(template);
         }

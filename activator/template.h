@@ -1,5 +1,9 @@
 /* A program that has been started to load itself once and fork workers. docs/protocol.md says what
- * it does for its part. An address has at most one that is of use. */
+ * it does for its part. An address has at most one that is of use.
+ *
+ * Moving a process between cgroups takes several times as long as a fork. So a ready template waits
+ * in the cell of its next worker, the cradle, and it is the template that moves on, while that
+ * worker is already at work. Forks therefore go one at a time. */
 #pragma once
 
 #include "activator/process.h"
@@ -20,6 +24,7 @@ struct template_process {
     struct target *target;
     enum template_state state;
     struct process process;
+    char *cradle; /* NULL without cgroups */
     int channel;
     struct event *readable;
     struct stat program; /* as it was at the start */
@@ -27,6 +32,7 @@ struct template_process {
     int64_t idle_since;  /* NEVER while its address has workers */
     int64_t reaped_at;
     int holders; /* activations that want a worker of it */
+    bool busy;   /* one of them has asked for its fork */
     bool was_ready;
     bool dismissed; /* it leaves through no fault of its own */
     char *failure;  /* otherwise why, once that is known */
@@ -48,6 +54,9 @@ int64_t templates_review(struct templates *all, int64_t now);
 
 /* Passes on the three descriptors of a fork, without taking them. */
 bool template_ask(struct template_process *template, const int descriptors[3], struct error *error);
+
+/* For one whose cradle has been taken: moves it to a new one, or else fails it. */
+void template_move_on(struct template_process *template);
 
 /* Each of these does nothing in a state where it makes no sense. */
 void template_dismiss(struct template_process *template, const char *why, int64_t now);

@@ -178,7 +178,7 @@ channel.recv(16)
     (UNRULY + "os.write(hello, b'.'); os.close(hello); time.sleep(1000)", {},
      "did not fork a worker"),
     (UNRULY + "if os.fork() == 0: os.write(hello, b'.')\nos.close(hello); time.sleep(1000)",
-     {"template_idle_timeout": 0, "stop_timeout": 0}, "not left for the daemon to adopt"),
+     {}, "not left for the daemon to adopt"),
 ], ids=["exits", "refuses", "hangs", "ignores", "cannot-fork", "names-itself", "forks-once"])
 def test_a_template_that_gives_no_worker_fails_its_service(box, program, keys, cause):
     box.service("job", program, kind="worker", activation="fork",
@@ -187,8 +187,7 @@ def test_a_template_that_gives_no_worker_fails_its_service(box, program, keys, c
     instance = daemon.start("job")
     assert cause in until_failed(daemon)
     assert daemon.show(instance)["attempts"] == 0
-    if "template_idle_timeout" not in keys:
-        daemon.until_dormant()
+    daemon.until_dormant()
 
 
 @pytest.mark.parametrize("end", ["stop", "kill"])

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import processes, until
+from harness import BUILD, processes, until
 
+SCRIPT_WORKER = BUILD / "libexec/rouse/rouse-script-worker"
 REPORT = "ulimit -Sn; ulimit -Hn; nice; awk '/^NoNewPrivs/ { print $2 }' /proc/self/status"
 
 
@@ -54,12 +55,25 @@ def test_limits_that_cannot_be_applied_are_noted_and_the_service_runs(box):
     assert notes(daemon) == said[-1:]
 
 
-def test_a_forked_worker_has_a_cgroup_apart_from_its_template(box):
-    box.service("job", "sed -n 's/^0:://p' /proc/self/cgroup", activation="fork")
+@pytest.mark.parametrize("start", ["exec", ""], ids=["direct", "wrapped"])
+def test_each_forked_worker_has_a_cgroup_to_itself(box, start):
+    box.script("run.sh", "rouse step a -- ./gate")
+    box.service("job", f"{start} {SCRIPT_WORKER} {box.path}/run.sh; exit", kind="worker",
+                activation="fork", concurrency=1, template_idle_timeout=0)
+    gate = box.gate()
     daemon = box.daemon()
     cgroup = cgroup_of(daemon)
-    assert daemon.result(daemon.start("job")).endswith(f"/{cgroup.name}/worker-2\n")
-    until(lambda: [path.name for path in cgroup.iterdir() if path.is_dir()] == ["template-1"])
+    for _ in range(3):
+        daemon.start("job")
+    gate.reached(3)
+
+    def cells():
+        return [set(map(int, path.read_text().split())) for path in cgroup.glob("*/cgroup.procs")]
+
+    for worker in daemon.worker_pids():
+        until(lambda: {worker, *processes.descendants(worker)} in cells())
+    gate.open()
+    until(lambda: not any(path.is_dir() for path in cgroup.iterdir()), "every cgroup to go")
 
 
 def test_a_killed_daemons_cgroup_is_removed_by_any_other_but_an_idle_ones_is_not(box):
