@@ -106,6 +106,9 @@ int parallel_command(const struct invocation *invocation)
     if (each != (invocation->argv != NULL) || each != (invocation->operand_count == 1))
         return output_misuse("parallel takes either quoted commands, NAME 'CMD' 'CMD'..., or a "
                              "list and one command, NAME --each F -- CMD...");
+    /* Were NAME left out, the first command would be taken for it and never run. */
+    if (!each && strpbrk(invocation->operands[0], " /"))
+        return output_misuse("parallel needs a NAME before its commands, with no space or slash");
     const struct option_value *limit = &invocation->options[OPTION_LIMIT];
     if (limit->given && limit->number == 0)
         return output_misuse("--limit must be at least 1");

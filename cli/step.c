@@ -23,23 +23,15 @@ struct step {
     struct blob *input;
 };
 
-static uint64_t fnv1a(const char *text)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 /* This text is stored and compared on replay, so its form must never change. */
 static json_t *describe_arguments(char *const *argv)
 {
     char *line = code_quote(argv);
     char *text = text_from_bytes(line, strlen(line));
     size_t shown = utf8_prefix(text, ARGUMENTS_SHOWN);
-    json_t *arguments = text[shown]
-                            ? json_sprintf("%.*s... #%016" PRIx64, (int)shown, text, fnv1a(line))
-                            : json_string(text);
+    json_t *arguments =
+        text[shown] ? json_sprintf("%.*s... #%016" PRIx64, (int)shown, text, text_hash(line))
+                    : json_string(text);
     free(text);
     free(line);
     return arguments;

@@ -2,10 +2,21 @@
 
 #include "cli/output.h"
 #include "common/clock.h"
+#include "common/memory.h"
 #include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* A reason often ends with a script's stderr, whose lines stay lines. */
+static void print_reason(const char *id, const char *verb, const char *status, const char *reason)
+{
+    char *lines = memory_string(reason), *rest = lines;
+    output_message("%s %s %s%s%s", id, verb, status, *reason ? ": " : "", strsep(&rest, "\n"));
+    while (rest)
+        output_message("  %s", strsep(&rest, "\n"));
+    free(lines);
+}
 
 static int print_outcome(const struct invocation *invocation, const char *id,
                          const struct frame *reply)
@@ -25,8 +36,7 @@ static int print_outcome(const struct invocation *invocation, const char *id,
         return 0;
 
     bool suspended = strcmp(status, "suspended") == 0;
-    output_message("%s %s %s%s%s", id, suspended ? "is" : "ended as", status, *reason ? ": " : "",
-                   reason);
+    print_reason(id, suspended ? "is" : "ended as", status, reason);
     if (suspended) {
         char *word = text_shell_word(id);
         output_message("for the way on, run: rouse show %s%s", *id == '-' ? "-- " : "", word);

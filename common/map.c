@@ -1,6 +1,7 @@
 #include "common/map.h"
 
 #include "common/memory.h"
+#include "common/text.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -17,12 +18,10 @@ struct map_entry {
     char key[];
 };
 
-/* FNV-1a, folded because only the low bits choose a bucket. */
+/* Folded, because only the low bits choose a bucket. */
 static uint64_t hash_of(const char *key)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *key; key++)
-        hash = (hash ^ (unsigned char)*key) * UINT64_C(0x100000001b3);
+    uint64_t hash = text_hash(key);
     return hash ^ hash >> 32;
 }
 

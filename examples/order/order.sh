@@ -5,8 +5,8 @@ set -eu
 item=$(rouse input)
 
 receipt=$(rouse parallel prepare \
-    'rouse step reserve --retries 3 --log --undo "rouse step release --retries 5 -- ./enter release" \
-        -- ./enter reserve' \
+    'rouse step reserve --retries 3 --undo "rouse step release --retries 5 -- ./enter release" \
+        -- ./enter reserve >/dev/null' \
     'rouse step charge --once --undo "rouse step refund --retries 5 -- ./enter refund" \
         -- ./enter charge')
 

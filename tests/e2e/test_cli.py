@@ -91,6 +91,15 @@ def test_wait_exits_1_with_the_reason_or_124_when_its_time_is_up(box):
     daemon.cli("send", "a", "go", status=5)
 
 
+def test_wait_prints_a_reason_of_several_lines_as_lines(box):
+    box.service("job", r"printf 'one\ntwo\033\n' >&2; exit 7")
+    daemon = box.daemon()
+    daemon.start("job", "a")
+    first, second = daemon.cli("wait", "a", status=1).stderr.splitlines()
+    assert first.endswith("status 7: one")
+    assert second.startswith("rouse:   two") and second.isprintable()
+
+
 def test_a_wait_outlasts_the_death_of_the_host(box):
     box.service("job", "rouse receive go")
     daemon = box.daemon()

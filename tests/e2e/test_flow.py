@@ -29,6 +29,12 @@ def test_branches_run_at_once_and_print_in_argument_order(box):
     assert daemon.result("a") == "one\ntwo\nthree\n"
 
 
+@pytest.mark.parametrize("commands", ["'echo a' 'echo b'", "/bin/true /bin/true"])
+def test_a_parallel_without_a_name_does_not_drop_its_first_branch(box, commands):
+    daemon = start(box, f"rouse parallel {commands}")
+    assert "needs a NAME" in daemon.cli("wait", "a", status=1).stderr
+
+
 def test_branches_replayed_in_another_order_each_get_their_own_results(box):
     box.script("branch", """
         # The first load lets left go first, and later ones right.
