@@ -1,5 +1,6 @@
 #include "activator/folders.h"
 
+#include "common/location.h"
 #include "common/log.h"
 #include "common/memory.h"
 
@@ -55,7 +56,7 @@ static int open_parent(const char *path, const struct config_identity *owner)
 
 bool folders_provide_state(const struct config *config, struct error *error)
 {
-    if (geteuid() != 0)
+    if (geteuid() != 0 || location_is_postgres(config->store))
         return true;
     int fd = open_parent(config->store, config->identity);
     close_quietly(fd);
@@ -74,7 +75,7 @@ char *folders_path(const struct config *config, const struct config_service *ser
         else
             *end++ = *next;
     }
-    char *path = memory_format("%s-folders/%s", config->store, name);
+    char *path = memory_format("%s/%s", config->folders_dir, name);
     free(name);
     return path;
 }

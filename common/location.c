@@ -70,11 +70,13 @@ bool location_check(const char *uri, struct error *error)
                          "%%40, / as %%2F, ? as %%3F, & as %%26 and %% as %%25");
     char *schema = location_schema(uri);
     size_t length = strspn(schema, KEY_CHARACTERS);
-    bool plain = length > 0 && length <= LONGEST_SCHEMA && !schema[length] && !opens_with(schema, "pg_");
+    bool plain =
+        length > 0 && length <= LONGEST_SCHEMA && !schema[length] && !opens_with(schema, "pg_");
     free(schema);
-    return plain || error_set(error, ERROR_INVALID,
-                              "the URI's schema must be 1 to %d of a-z, 0-9 and _, and not begin with pg_",
-                              LONGEST_SCHEMA);
+    return plain ||
+           error_set(error, ERROR_INVALID,
+                     "the URI's schema must be 1 to %d of a-z, 0-9 and _, and not begin with pg_",
+                     LONGEST_SCHEMA);
 }
 
 static void append(char **text, const char *more, int length)

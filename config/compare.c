@@ -1,8 +1,10 @@
 /* What a reload may change, and which workers it outdates. */
 #include "common/duration.h"
+#include "common/location.h"
 #include "config/config.h"
 #include "config/transfer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool same_identity(const struct config_identity *a, const struct config_identity *b)
@@ -31,10 +33,21 @@ static bool refuse(const char *key, const char *old, const char *new, struct err
                      old, new);
 }
 
+static bool refuse_store(const char *old, const char *new, struct error *error)
+{
+    char *from = location_shown(old), *to = location_shown(new);
+    refuse("store", from, to, error);
+    free(from);
+    free(to);
+    return false;
+}
+
 bool config_reloadable(const struct config *old, const struct config *new, struct error *error)
 {
     if (strcmp(old->store, new->store) != 0)
-        return refuse("store", old->store, new->store, error);
+        return refuse_store(old->store, new->store, error);
+    if (strcmp(old->folders_dir, new->folders_dir) != 0)
+        return refuse("folders_dir", old->folders_dir, new->folders_dir, error);
     if (strcmp(old->run_dir, new->run_dir) != 0)
         return refuse("run_dir", old->run_dir, new->run_dir, error);
     if (strcmp(old->machine, new->machine) != 0)

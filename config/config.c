@@ -1,5 +1,6 @@
 #include "config/config.h"
 
+#include "common/location.h"
 #include "common/memory.h"
 #include "common/rundir.h"
 #include "config/group.h"
@@ -39,6 +40,17 @@ static char *default_store(void)
     return home && *home == '/' ? path_from(home, ".local/state/rouse/rouse.db") : NULL;
 }
 
+/* Beside the store's file, or where that would be by default. */
+static char *default_folders(const char *store, struct mistakes *mistakes)
+{
+    char *file = location_is_postgres(store) ? default_store() : memory_string(store);
+    char *folders = file ? memory_format("%s-folders", file) : NULL;
+    if (!file)
+        mistakes_add(mistakes, 0, "folders_dir: must be set, because HOME is not");
+    free(file);
+    return folders;
+}
+
 static char *default_machine(void)
 {
     struct utsname system;
@@ -68,6 +80,8 @@ static void read_root(const struct group_reader *reader, const config_setting_t 
     group_read(reader, &settings_daemon, root, config);
     if (!config->store && !config_setting_get_member(root, "store"))
         mistakes_add(reader->mistakes, 0, "store: must be set, because HOME is not");
+    if (config->store && !config->folders_dir)
+        config->folders_dir = default_folders(config->store, reader->mistakes);
     check_socket_path(config, root, reader->mistakes);
     listen_read(reader->mistakes, root, config);
     services_read(reader, root, config);

@@ -23,8 +23,9 @@ enum {
 };
 
 static const struct setting daemon_rows[] = {
-    /* The defaults of these three depend on the user and the machine. */
-    {"store", DAEMON(store), SETTING_TEXT, FORM_PATH},
+    /* The defaults of these four depend on the user and the machine. */
+    {"store", DAEMON(store), SETTING_TEXT, FORM_LOCATION},
+    {"folders_dir", DAEMON(folders_dir), SETTING_TEXT, FORM_PATH},
     {"run_dir", DAEMON(run_dir), SETTING_TEXT, FORM_PATH},
     {"machine", DAEMON(machine), SETTING_TEXT, FORM_NAME},
 

@@ -28,6 +28,7 @@ enum setting_form {
     FORM_NAME,
     FORM_ACCOUNT,    /* a user or group, by name or number */
     FORM_PATH,       /* made absolute */
+    FORM_LOCATION,   /* the same, or a PostgreSQL URI */
     FORM_INNER_PATH, /* relative, and stays under where it starts */
     FORM_ASSIGNMENT, /* NAME=value */
     FORM_CRON,

@@ -270,7 +270,8 @@ struct config *config_from_json(const json_t *json, struct error *error)
             identity_in(json_array_get(identities, i));
     config->identity = identity_at(json, config);
 
-    bool whole = config->identity && config->store && config->run_dir && config->machine;
+    bool whole = config->identity && config->store && config->folders_dir && config->run_dir &&
+                 config->machine;
     const json_t *services = json_object_get(json, "services");
     for (size_t i = 0; whole && i < json_array_size(services); i++)
         whole = service_in(json_array_get(services, i), config);

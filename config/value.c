@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/cron.h"
 #include "common/duration.h"
+#include "common/location.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/zone.h"
@@ -135,6 +136,16 @@ static bool check_assignment(const char *text, struct error *error)
                      "must be \"NAME=value\", with only letters, digits and _ before the =");
 }
 
+static char *parse_location(const char *text, const char *folder, struct error *error)
+{
+    if (location_is_postgres(text))
+        return location_check(text, error) ? memory_string(text) : NULL;
+    if (!strstr(text, "://"))
+        return check_path(text, error) ? path_from(folder, text) : NULL;
+    error_set(error, ERROR_INVALID, "must be a path, or a URI that begins postgresql://");
+    return NULL;
+}
+
 /* A new string, or NULL. */
 static char *parse_text(const struct setting *setting, const char *text, const char *folder,
                         struct error *error)
@@ -147,6 +158,8 @@ static char *parse_text(const struct setting *setting, const char *text, const c
         return text_check_name("the name", text, error) ? memory_string(text) : NULL;
     case FORM_PATH:
         return check_path(text, error) ? path_from(folder, text) : NULL;
+    case FORM_LOCATION:
+        return parse_location(text, folder, error);
     case FORM_INNER_PATH:
         return check_inner_path(text, error) ? path_tidy(text) : NULL;
     case FORM_ASSIGNMENT:

@@ -120,12 +120,14 @@ static void on_listed(struct store_op *op, void *context)
 
 static bool read_filter(const json_t *header, struct store_list *list, struct error *error)
 {
-    const char *type = NULL, *status = NULL;
+    const char *type = NULL, *status = NULL, *prefix = NULL;
     json_t *labels = NULL;
     if (!field_name(header, "type", &type, error) ||
         !field_text(header, "status", &status, error) ||
+        !field_name(header, "prefix", &prefix, error) ||
         !field_labels(header, "labels", &labels, error))
         return false;
+    list->prefix = memory_string(prefix);
     list->type = memory_string(type);
     list->labels = json_deep_copy(labels);
     list->by_status = status != NULL;
@@ -133,6 +135,7 @@ static bool read_filter(const json_t *header, struct store_list *list, struct er
            field_flag(header, "runnable", &list->runnable, error) &&
            field_flag(header, "activatable", &list->activatable, error) &&
            field_flag(header, "expired", &list->expired, error) &&
+           field_flag(header, "newest", &list->newest, error) &&
            field_flag(header, "count", &list->count_only, error);
 }
 

@@ -1,5 +1,6 @@
 #include "host/report.h"
 
+#include "common/location.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/service.h"
@@ -70,6 +71,14 @@ static void add_pool(json_t *service, json_t *unresolved, const struct pool *poo
         json_object_set_new(service, "reason", text_json(pool->problem));
 }
 
+static json_t *describe_store(const struct config *config)
+{
+    char *shown = location_shown(config->store);
+    json_t *json = text_json(shown);
+    free(shown);
+    return json;
+}
+
 json_t *report_status(const struct host *host, const struct report_facts *facts,
                       const struct caller *caller)
 {
@@ -89,8 +98,8 @@ json_t *report_status(const struct host *host, const struct report_facts *facts,
     json_decref(by_type);
     return json_pack("{s:s,s:s,s:i,s:i,s:o,s:o,s:b,s:o,s:o}", "machine", config->machine, "version",
                      ROUSE_RELEASE, "activator_pid", host->activator, "host_pid", getpid(), "store",
-                     text_json(config->store), "store_trouble", text_json(facts->trouble),
-                     "draining", host->draining, "services", services, "unresolved", unresolved);
+                     describe_store(config), "store_trouble", text_json(facts->trouble), "draining",
+                     host->draining, "services", services, "unresolved", unresolved);
 }
 
 /* Takes `what`. */

@@ -104,6 +104,15 @@ static void finish(struct host *host, struct store_op *op)
     store_op_free(op);
 }
 
+static void spread_news(struct host *host, struct store_op *op)
+{
+    if (!host->done) {
+        survey_now(host);
+        waiters_review(host, op->news.ended);
+    }
+    store_op_free(op);
+}
+
 static void on_finished(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
@@ -113,7 +122,10 @@ static void on_finished(evutil_socket_t fd, short what, void *context)
         host->storage->last_progress = clock_monotonic();
     while (op) {
         struct store_op *next = op->next;
-        finish(host, op);
+        if (op->kind == STORE_NEWS)
+            spread_news(host, op);
+        else
+            finish(host, op);
         op = next;
     }
     watch_trouble(host);

@@ -128,7 +128,7 @@ static void on_poll(void *context)
         register_host(host);
     reclaim(host);
     survey_now(host);
-    waiters_review(host);
+    waiters_review(host, NULL);
     recycle_weigh(host);
     summarize(host);
     /* Their timers were set by the monotonic clock, and the wall clock may have been stepped. */

@@ -210,9 +210,16 @@ static void look_again(const char *id, void *watch, void *context)
     look(watch);
 }
 
-void waiters_review(struct host *host)
+void waiters_review(struct host *host, const json_t *ids)
 {
-    map_each(&host->waiters->watches, look_again, NULL);
+    if (!ids)
+        map_each(&host->waiters->watches, look_again, NULL);
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        struct watch *watch =
+            map_get(&host->waiters->watches, json_string_value(json_array_get(ids, i)));
+        if (watch)
+            look(watch);
+    }
 }
 
 void waiters_open(struct host *host)

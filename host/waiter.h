@@ -1,5 +1,5 @@
 /* Clients that wait for an instance to finish or be suspended. Local commits wake them at once, and
- * the poll finds what other machines have done. */
+ * a hint or the poll finds what other machines have done. */
 #pragma once
 
 #include "host/call.h"
@@ -20,4 +20,6 @@ bool waiters_any(const struct host *host);
 /* `op` gave the notice. If it saved the instance's result, the store need not be asked for that. */
 void waiters_notice(struct host *host, const struct store_op *op,
                     const struct store_notice *notice);
-void waiters_review(struct host *host);
+
+/* Looks at those of the ids that are waited for; with NULL, at all that are. */
+void waiters_review(struct host *host, const json_t *ids);

@@ -1,18 +1,38 @@
-# The migrations, in order of name, become a list of C strings.
-file(GLOB migration_files CONFIGURE_DEPENDS sqlite/migrations/*.sql)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migration_files})
-set(migrations "")
-foreach(file ${migration_files})
-    file(READ ${file} hex HEX)
-    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
-    string(APPEND migrations "\"${escaped}\",\n")
+# A back end's migrations, in order of name, become a list of C strings.
+foreach(backend sqlite postgres)
+    file(GLOB migration_files CONFIGURE_DEPENDS ${backend}/migrations/*.sql)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migration_files})
+    set(migrations "")
+    foreach(file ${migration_files})
+        file(READ ${file} hex HEX)
+        string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
+        string(APPEND migrations "\"${escaped}\",\n")
+    endforeach()
+    file(CONFIGURE OUTPUT ${backend}/migrations.inc CONTENT "@migrations@" @ONLY)
 endforeach()
-file(CONFIGURE OUTPUT migrations.inc CONTENT "@migrations@" @ONLY)
+
+# For its headers only: the library is loaded if the store turns out to need it.
+pkg_check_modules(LIBPQ REQUIRED libpq>=14)
 
 add_library(rouse_store STATIC
     batch.c
+    copy.c
+    foresight.c
+    news.c
     operation.c
+    statement.c
     store.c
+    postgres/array.c
+    postgres/command.c
+    postgres/dialect.c
+    postgres/layout.c
+    postgres/libpq.c
+    postgres/memo.c
+    postgres/postgres.c
+    postgres/rows.c
+    postgres/session.c
+    postgres/transaction.c
+    postgres/work.c
     rules/caps.c
     rules/claim.c
     rules/demand.c
@@ -21,6 +41,7 @@ add_library(rouse_store STATIC
     rules/inbox.c
     rules/intervention.c
     rules/list.c
+    rules/machine.c
     rules/move.c
     rules/owner.c
     rules/permission.c
@@ -39,4 +60,6 @@ add_library(rouse_store STATIC
     sqlite/sqlite.c
     sqlite/statements.c)
 target_include_directories(rouse_store PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(rouse_store PUBLIC rouse_common PRIVATE PkgConfig::SQLITE Threads::Threads)
+target_link_libraries(rouse_store PUBLIC rouse_common PRIVATE PkgConfig::SQLITE Threads::Threads
+    ${CMAKE_DL_LIBS})
+target_include_directories(rouse_store SYSTEM PRIVATE ${LIBPQ_INCLUDE_DIRS})

@@ -1,6 +1,11 @@
 #include "host/store/batch.h"
 
+#include "host/store/foresight.h"
 #include "host/store/rules/rules.h"
+
+enum {
+    MOST_TRIES = 5,
+};
 
 static void probe(struct transaction *tx)
 {
@@ -10,6 +15,7 @@ static void probe(struct transaction *tx)
 static const struct {
     void (*apply)(struct transaction *tx);
     bool writes, waits;
+    bool alone; /* no other machine writes meanwhile */
 } rules[] = {
     [STORE_START] = {start_operation, .writes = true},
     [STORE_SEND] = {send_operation, .writes = true},
@@ -21,7 +27,9 @@ static const struct {
     [STORE_COUNTS] = {demand_count},
     [STORE_LOGS] = {tail_read},
     [STORE_MOVE] = {move_operation, .writes = true},
-    [STORE_REGISTER_HOST] = {owner_register_host, .writes = true},
+    [STORE_REGISTER_HOST] = {owner_register_host, .writes = true, .alone = true},
+    [STORE_MACHINES] = {machine_list},
+    [STORE_PRESENCE] = {machine_presence, .writes = true},
     [STORE_OWNERS] = {owner_list},
     [STORE_RENEW] = {owner_renew, .writes = true},
     [STORE_RECLAIM] = {owner_reclaim, .writes = true},
@@ -42,23 +50,42 @@ bool batch_waits(const struct store_op *op)
     return rules[op->kind].waits;
 }
 
-bool batch_run(struct transaction *tx, struct store_op *ops)
+static bool attempt(struct transaction *tx, struct store_op *ops, const struct intent *intent)
 {
     struct driver *driver = tx->driver;
-    bool writes = tx->repeats;
-    for (const struct store_op *op = ops; op; op = op->next)
-        writes |= rules[op->kind].writes;
-
-    driver->begin(driver, writes, tx->repeats, &tx->now);
+    driver->begin(driver, intent, &tx->now);
     tx->caps_known = false;
     if (tx->repeats)
         probe(tx);
-    for (tx->op = ops; tx->op && driver->trouble.code == ERROR_NONE; tx->op = tx->op->next)
+    if (driver->foresee)
+        foresight_fetch(tx, ops);
+    for (tx->op = ops; tx->op && driver->trouble.code == ERROR_NONE; tx->op = tx->op->next) {
+        tx->changing = rules[tx->op->kind].writes;
         rules[tx->op->kind].apply(tx);
-    tx->repeats = !driver->commit(driver);
+    }
+    if (driver->commit(driver))
+        return true;
+    for (struct store_op *op = ops; op; op = op->next)
+        store_op_reset(op);
+    return false;
+}
 
-    if (tx->repeats)
-        for (struct store_op *op = ops; op; op = op->next)
-            store_op_reset(op);
-    return !tx->repeats;
+bool batch_run(struct transaction *tx, struct store_op *ops)
+{
+    struct intent intent = {.writes = tx->repeats, .hurried = tx->repeats};
+    for (const struct store_op *op = ops; op; op = op->next) {
+        intent.writes |= rules[op->kind].writes;
+        intent.alone |= rules[op->kind].alone;
+        if (tx->driver->foresee)
+            foresight_name(&intent, op);
+    }
+    bool committed = attempt(tx, ops, &intent);
+    for (int tries = 1; !committed && tx->driver->retry != RETRY_NONE && tries < MOST_TRIES;
+         tries++) {
+        intent.alone |= tx->driver->retry == RETRY_ALONE;
+        committed = attempt(tx, ops, &intent);
+    }
+    foresight_clear(&intent);
+    tx->repeats = !committed;
+    return committed;
 }

@@ -3,7 +3,9 @@
 
 #include "host/store/rules/sql.h"
 
-/* False if it did not commit: the driver has the cause, and the operations are as they were given.
+/* A collision with another machine is tried again here.
+ *
+ * False if it did not commit: the driver has the cause, and the operations are as they were given.
  * The batch after one that failed always writes, so that its success shows the trouble has passed,
  * and all that it read is on disk. */
 bool batch_run(struct transaction *tx, struct store_op *ops);

@@ -80,6 +80,7 @@ static void reset_list(struct store_op *op)
 static void clear_list(struct store_op *op)
 {
     free(op->list.type);
+    free(op->list.prefix);
     json_decref(op->list.labels);
 }
 
@@ -135,6 +136,27 @@ static void clear_move(struct store_op *op)
 {
     free(op->move.id);
     address_clear(&op->move.address);
+}
+
+static void reset_machines(struct store_op *op)
+{
+    drop_json(&op->machines.machines);
+}
+
+static void reset_presence(struct store_op *op)
+{
+    drop_json(&op->presence.namesakes);
+}
+
+static void clear_presence(struct store_op *op)
+{
+    free(op->presence.process);
+    json_decref(op->presence.dead);
+}
+
+static void reset_news(struct store_op *op)
+{
+    drop_json(&op->news.ended);
 }
 
 static void clear_log(struct store_op *op)
@@ -241,6 +263,8 @@ static const struct {
     [STORE_LOGS] = {clear_logs, reset_logs},
     [STORE_MOVE] = {clear_move, reset_move},
     [STORE_REGISTER_HOST] = {clear_register_host, NULL},
+    [STORE_MACHINES] = {NULL, reset_machines},
+    [STORE_PRESENCE] = {clear_presence, reset_presence},
     [STORE_OWNERS] = {NULL, reset_owners},
     [STORE_RENEW] = {NULL, reset_renew},
     [STORE_RECLAIM] = {NULL, reset_reclaim},
@@ -254,6 +278,7 @@ static const struct {
     [STORE_CLAIM] = {NULL, reset_claim},
     [STORE_SAVE] = {clear_save, NULL},
     [STORE_SIGNALS] = {NULL, reset_signals},
+    [STORE_NEWS] = {NULL, reset_news},
 };
 
 void store_op_trim_notices(struct store_op *op, size_t count)

@@ -32,8 +32,10 @@ enum store_op_kind {
     STORE_COUNTS,
     STORE_LOGS,
     STORE_MOVE,
+    STORE_MACHINES,
     /* For the host. These fail likewise, and the host asks again. */
     STORE_REGISTER_HOST,
+    STORE_PRESENCE,
     STORE_OWNERS,
     STORE_RENEW,
     STORE_RECLAIM,
@@ -49,6 +51,8 @@ enum store_op_kind {
     STORE_CLAIM,
     STORE_SAVE,
     STORE_SIGNALS,
+    /* Never submitted: the store adds it to what has finished. */
+    STORE_NEWS,
 };
 
 /* The same id, type and input again succeeds with `created` false; another type or input under the
@@ -106,7 +110,9 @@ struct store_list {
     bool by_status;
     enum instance_status status;
     json_t *labels;
+    char *prefix; /* of the id, or NULL */
     bool runnable, activatable, expired, count_only;
+    bool newest; /* in the reverse order */
     store_row after;
     int limit;
     json_t *instances; /* out */
@@ -133,7 +139,8 @@ struct store_get {
 /* For status and health. The cost does not depend on how many instances wait or have finished. */
 struct store_counts {
     /* out: {TYPE: {"runnable": N, "suspended": N}}, each counted up to 10,000. `suspended` counts
-     * those that Rouse suspended, not an operator. */
+     * those that Rouse suspended, not an operator. With any runnable, "oldest" is the time since
+     * which one of those counted has been. */
     json_t *types;
 };
 
@@ -154,6 +161,29 @@ struct store_move {
     struct address address;
     int64_t moved; /* out: those that were elsewhere */
     bool more;     /* the batch was full: ask again */
+};
+
+/* The daemons that have said that they are present, by name. */
+struct store_machines {
+    /* out: [{"machine", "process", "version", "draining", "started", "seen", "live", "workers",
+     * "running"}]. `live` is false once its presence has lapsed. */
+    json_t *machines;
+};
+
+/* Says that this open store's daemon is present, for a lease or, if `lasting`, until the next boot.
+ * Forgets lapsed daemons that had its name or were last seen a day ago. */
+struct store_presence {
+    char *process; /* in */
+    bool draining, lasting;
+    bool leaving;      /* only forget this daemon */
+    json_t *dead;      /* [HOST], of namesakes to forget */
+    json_t *namesakes; /* out: {HOST: {"process", "seen"}}, of the other live ones with its name */
+};
+
+/* A hint that another machine has committed something, so that detection may find more. It is
+ * older than the results that follow it. */
+struct store_news {
+    json_t *ended; /* out: the ids that finished, were suspended or deleted; NULL for any */
 };
 
 /* What a type may do over all machines. 0 is no cap. */
@@ -345,6 +375,9 @@ struct store_op {
         struct store_counts counts;
         struct store_logs logs;
         struct store_move move;
+        struct store_machines machines;
+        struct store_presence presence;
+        struct store_news news;
         struct store_register_host register_host;
         struct store_owners owners;
         struct store_renew renew;

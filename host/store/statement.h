@@ -1,23 +1,72 @@
-/* The SQL statements that the rules run, by name. Each back end gives their text. A comment lists
- * the parameters, and after the arrow the columns. ADDRESS stands for type, activation, site,
- * application, service and kind; LEASE for the boot and lease time of a `struct moment`. */
+/* The SQL statements that the rules run, by name. A comment lists the parameters, and after the
+ * arrow the columns. ADDRESS stands for type, activation, site, application, service and kind;
+ * LEASE for the boot and lease time of a `struct moment`.
+ *
+ * Most have one text, in statement.c. A back end gives its own where its dialect or its locks need
+ * one. docs/store.md says what a statement must observe where there are several writers. */
 #pragma once
+
+/* An instance's row, as it is read and as it is written. */
+enum state_column {
+    STATE_NUMBER,
+    STATE_UPDATED,
+    STATE_INCARNATION,
+    STATE_MOVING,
+    STATE_TIMER,
+    STATE_FENCE,
+    STATE_CLAIM,
+    STATE_SERIAL,
+    STATE_ATTEMPTS,
+    STATE_CRASHED,
+    STATE_SIGNAL,
+    STATE_CANCEL,
+    STATE_SUSPEND,
+    STATE_UNLOAD,
+    STATE_UNREAD,
+    STATE_UNREAD_BYTES,
+    STATE_LAST_EVENT,
+    STATE_WAITING_FOR,
+    STATE_REASON,
+    /* Indexes cover these. */
+    STATE_ADDRESS,
+    STATE_STATUS,
+    STATE_SUSPENSION,
+    STATE_OWNER,
+    STATE_LANE,
+    STATE_DUE,
+    STATE_TIMED,
+    STATE_RANK,
+    STATE_MACHINE,
+    STATE_FINISHED,
+    /* These never change. */
+    STATE_ID,
+    STATE_PARENT,
+    STATE_PRIORITY,
+    /* From the owner's row. */
+    STATE_OWNER_ID,
+    STATE_COLUMNS,
+};
 
 enum statement {
     SQL_SAVEPOINT,
     SQL_SAVEPOINT_UNDO,
     SQL_SAVEPOINT_END,
     SQL_PROBE,
+    SQL_NUMBERS_FOLLOW, /* after rows were added with their numbers, new ones get higher */
 
     SQL_ADDRESS_FIND, /* ADDRESS -> number */
     SQL_ADDRESS_ADD,  /* ADDRESS */
     SQL_ADDRESS_READ, /* number -> ADDRESS */
 
-    SQL_INSTANCE_ADD,        /* the values of state_add() */
-    SQL_INSTANCE_READ,       /* number -> enum state_column */
-    SQL_INSTANCE_FIND,       /* id -> enum state_column */
-    SQL_INSTANCE_UPDATE,     /* the first PLAIN_VALUES of write_row(); changes no index */
-    SQL_INSTANCE_MOVE,       /* all the values of write_row() */
+    /* STATE is enum state_column. What is locked stays as it is until the transaction ends. */
+    SQL_INSTANCE_READ,       /* number -> STATE */
+    SQL_INSTANCE_FIND,       /* id -> STATE */
+    SQL_INSTANCE_LOCK,       /* number -> STATE */
+    SQL_INSTANCE_FIND_LOCK,  /* id -> STATE */
+    SQL_INSTANCE_TRY_LOCK,   /* number -> STATE, unless it is locked or has left its queue */
+    SQL_INSTANCE_ADD,        /* STATE, less the number; changes nothing if the id is taken */
+    SQL_INSTANCE_UPDATE,     /* STATE, with nothing changed that an index covers */
+    SQL_INSTANCE_MOVE,       /* STATE */
     SQL_INSTANCE_STARTED_AS, /* id, type, input -> same type, same input */
     SQL_INSTANCE_SHOW,       /* number, LEASE -> enum show_column */
 
@@ -25,11 +74,13 @@ enum statement {
     SQL_INPUT_REPLACE, /* instance, data */
     SQL_INPUT_READ,    /* instance -> data */
     SQL_RESULT_ADD,    /* instance, data */
-    SQL_RESULT_READ,   /* instance -> data */
+    SQL_RESULT_READ,   /* instance -> data or null; no row once the instance is deleted */
 
     SQL_RECORD_PUT,   /* instance, number, entry, data; changes nothing if they are the same */
     SQL_RECORD_ERASE, /* instance, number */
-    SQL_RECORDS_READ, /* instance, after -> number, entry, data */
+    SQL_RECORDS_READ, /* instance -> number, entry, data */
+    SQL_RECORDS_PAGE, /* instance, after, limit, bytes -> the same; may end after those bytes and
+                         one */
 
     SQL_VARIABLE_PUT,   /* instance, name, value */
     SQL_VARIABLE_READ,  /* instance, name -> value */
@@ -51,7 +102,7 @@ enum statement {
     SQL_LABELS_READ,  /* instance -> name, value */
 
     SQL_KEY_ADD,   /* type, key, instance */
-    SQL_KEY_FIND,  /* type, key -> instance */
+    SQL_KEY_FIND,  /* type, key -> instance; locks */
     SQL_KEYS_READ, /* instance -> key */
 
     SQL_DEDUPE_ADD,        /* instance, dedupe, type, key */
@@ -89,25 +140,30 @@ enum statement {
     SQL_EVENTS_DELETE,
 
     SQL_OWNER_ADD,          /* id, host, machine, address, process, max_attempts, LEASE */
-    SQL_OWNER_FIND,         /* id -> number, address, max_attempts */
+    SQL_OWNER_FIND,         /* id -> number, address, max_attempts; locks */
     SQL_OWNER_DELETE,       /* number */
-    SQL_OWNER_HOLDINGS,     /* number -> instance, whether it is executing */
+    SQL_OWNER_HOLDINGS,     /* number -> instance, whether it is executing; locks */
     SQL_OWNERS_OF_MACHINE,  /* machine -> id, process */
     SQL_OWNERS_RENEW,       /* host, LEASE -> id */
-    SQL_OWNERS_EXPIRED,     /* host, LEASE -> id, machine; those of other hosts */
+    SQL_OWNERS_EXPIRED,     /* host, LEASE -> id, machine; those of other hosts; locks */
     SQL_OWNERS_NEXT_EXPIRY, /* host, LEASE -> ms from now, or null; of other hosts */
     SQL_HOST_HOLDINGS,      /* host -> instance, signal */
 
-    SQL_CAPS_ANY,    /* -> a row, if any type has caps */
-    SQL_CAPS_TYPES,  /* -> type, machine */
-    SQL_CAPS_PUT,    /* type, machine, max_running, max_instances, rate_count, rate_interval */
-    SQL_CAPS_COUNT,  /* type; sets the tallies from its instances */
-    SQL_CAPS_DELETE, /* type */
-    /* address -> the four caps of SQL_CAPS_PUT, begun, ended. A back end with several writers
-     * locks the row here, in a transaction that writes. */
-    SQL_CAPS_READ,
-    SQL_CAPS_TALLY,        /* address, more begun, more ended */
-    SQL_LOCKED_OF_TYPE,    /* address -> count */
+    SQL_MACHINE_PUT,    /* host, machine, process, version, draining, now, LEASE */
+    SQL_MACHINE_DELETE, /* host */
+    SQL_MACHINES_TRIM,  /* machine, time, LEASE; lapsed, and of that name or not seen since then */
+    SQL_MACHINES_LIVE,  /* LEASE -> host, machine, process, seen */
+    SQL_MACHINES_READ,  /* LEASE -> enum machine_column */
+
+    SQL_CAPS_ANY,       /* -> a row, if any type has caps */
+    SQL_CAPS_TYPES,     /* -> type, machine */
+    SQL_CAPS_PUT,       /* type, machine, max_running, max_instances, rate_count, rate_interval */
+    SQL_CAPS_COUNT,     /* type; sets the tallies from its instances */
+    SQL_CAPS_DELETE,    /* type */
+    SQL_CAPS_READ,      /* address -> the four caps of SQL_CAPS_PUT, begun, ended */
+    SQL_CAPS_LOCK,      /* the same */
+    SQL_CAPS_TALLY,     /* address, more begun, more ended */
+    SQL_LOCKED_OF_TYPE, /* address -> count */
     SQL_ADDRESSES_OF_TYPE, /* address -> number */
 
     /* WINDOW is an address and the two times that its type's beginnings must lie between. */
@@ -120,19 +176,31 @@ enum statement {
     SQL_RUNNABLE, /* HERE, limit, address, lane, also LANE_NEW -> instance, rank, due, lane */
     SQL_NEXT_DUE, /* HERE, address -> time or null */
     SQL_DEMANDS,  /* HERE, limit -> ADDRESS, its number, runnable in each lane, next due */
-    SQL_COUNTS,   /* HERE, limit -> type, runnable, suspended; for each address */
-    SQL_RANK,     /* instance; turns a timer that is due into a place by priority */
+    SQL_COUNTS,   /* HERE, limit -> type, runnable, suspended, oldest; for each address */
+    SQL_RANK,     /* instance, now; turns a timer that is due into a place by priority */
     SQL_CLAIMED,  /* owner, ticket -> instance */
     SQL_MOVABLE,  /* address, limit -> unfinished instances of its type that are bound elsewhere */
 
-    /* The values of list_instances() -> instance, or count. Each starts from another index. */
+    /* The values of list_instances(). Each three start from another index, and give the instances
+     * oldest first, newest first, and their count. */
     SQL_LIST_ALL,
+    SQL_LIST_ALL_NEWEST,
+    SQL_COUNT_ALL,
     SQL_LIST_BY_STATUS,
-    SQL_LIST_BY_LABEL,
-    SQL_LIST_RUNNABLE,
+    SQL_LIST_BY_STATUS_NEWEST,
     SQL_COUNT_BY_STATUS,
+    SQL_LIST_BY_LABEL,
+    SQL_LIST_BY_LABEL_NEWEST,
     SQL_COUNT_BY_LABEL,
+    SQL_LIST_BY_PREFIX,
+    SQL_LIST_BY_PREFIX_NEWEST,
+    SQL_COUNT_BY_PREFIX,
+    SQL_LIST_RUNNABLE,
+    SQL_LIST_RUNNABLE_NEWEST,
     SQL_COUNT_RUNNABLE,
 
     STATEMENT_COUNT,
 };
+
+/* The text that suits every back end, or NULL. Parameters are ?1, ?2 and so on. */
+const char *statement_text(enum statement statement);

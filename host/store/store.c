@@ -1,23 +1,24 @@
 #include "host/store/store.h"
 
-#include "common/clock.h"
+#include "common/location.h"
 #include "common/memory.h"
 #include "host/store/batch.h"
+#include "host/store/news.h"
+#include "host/store/postgres/postgres.h"
 #include "host/store/sqlite/sqlite.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     BATCH_OPERATIONS = 1024, /* bounds how long other daemons wait for the lock */
-    RETRY_NS = 200 * 1000 * 1000,
-    SECOND_NS = 1000 * 1000 * 1000,
+    RETRY_MS = 200,
 };
 
 struct queue {
@@ -29,21 +30,20 @@ struct store {
     struct queue unflushed;
     int64_t last_ticket;
     struct error collected_trouble;
-    int64_t (*wall_clock)(void);
     pthread_t thread;
-    int fd;
+    int fd, wake_fd;
 
     /* The thread's. */
     struct transaction tx;
     char *machine;
     struct queue backlog;
+    struct news news;
 
     /* Shared, under `mutex`. */
     pthread_mutex_t mutex;
-    pthread_cond_t changed;
     struct queue flushed, finished;
     struct error trouble;
-    bool closing;
+    bool asleep, closing;
 };
 
 /* Moves all of `from` to the end of `to`. */
@@ -76,27 +76,30 @@ static void queue_free(struct queue *queue)
         store_op_free(queue_pop(queue));
 }
 
-/* Takes in what was flushed. False once the store is closing. In trouble, it returns by and by
- * with nothing new, for another try. */
-static bool await_work(struct store *store)
+/* Takes in what was flushed. False once the store is closing. */
+static bool take_work(struct store *store, bool *idle)
 {
-    bool troubled = store->tx.repeats;
-    struct timespec retry;
-    clock_gettime(CLOCK_MONOTONIC, &retry);
-    retry.tv_sec += (retry.tv_nsec + RETRY_NS) / SECOND_NS;
-    retry.tv_nsec = (retry.tv_nsec + RETRY_NS) % SECOND_NS;
-
     pthread_mutex_lock(&store->mutex);
-    while (!store->closing && !store->flushed.first && (troubled || !store->backlog.first)) {
-        if (!troubled)
-            pthread_cond_wait(&store->changed, &store->mutex);
-        else if (pthread_cond_clockwait(&store->changed, &store->mutex, CLOCK_MONOTONIC, &retry))
-            break;
-    }
-    queue_join(&store->backlog, &store->flushed);
+    *idle = store->asleep = !store->flushed.first && (store->tx.repeats || !store->backlog.first);
     bool open = !store->closing;
+    queue_join(&store->backlog, &store->flushed);
     pthread_mutex_unlock(&store->mutex);
     return open;
+}
+
+/* Sleeps until there may be something to do. True if that is a transaction, even an empty one: to
+ * try again in trouble, or to connect again. */
+static bool rest(struct store *store)
+{
+    struct driver *driver = store->tx.driver;
+    struct pollfd sources[] = {{store->wake_fd, POLLIN},
+                               {driver->hint_fd ? driver->hint_fd(driver) : -1, POLLIN}};
+    int ready =
+        poll(sources, COUNT_OF(sources), store->tx.repeats ? RETRY_MS : news_delay(&store->news));
+    eventfd_t count;
+    if (sources[0].revents)
+        eventfd_read(store->wake_fd, &count);
+    return (sources[1].revents && !driver->listen(driver)) || (ready == 0 && store->tx.repeats);
 }
 
 static void report(struct store *store, struct queue *finished)
@@ -128,17 +131,34 @@ static void fail_batch(struct store *store, struct queue *batch)
     }
 }
 
+static void run_batch(struct store *store)
+{
+    struct queue batch = {0};
+    for (int i = 0; i < BATCH_OPERATIONS && store->backlog.first; i++)
+        queue_push(&batch, queue_pop(&store->backlog));
+    if (!batch_run(&store->tx, batch.first))
+        fail_batch(store, &batch);
+    else if (store->tx.driver->tell)
+        news_gather(&store->news, batch.first);
+    report(store, &batch);
+}
+
+static void exchange_news(struct store *store, bool last)
+{
+    if (!store->tx.driver->tell || store->tx.repeats)
+        return;
+    struct store_op *heard = news_exchange(&store->news, &store->tx, last);
+    if (heard)
+        report(store, &(struct queue){heard, heard});
+}
+
 static void *serve(void *context)
 {
     struct store *store = context;
-    while (await_work(store)) {
-        struct queue batch = {0};
-        for (int i = 0; i < BATCH_OPERATIONS && store->backlog.first; i++)
-            queue_push(&batch, queue_pop(&store->backlog));
-        if (!batch_run(&store->tx, batch.first))
-            fail_batch(store, &batch);
-        report(store, &batch);
-    }
+    for (bool idle; take_work(store, &idle); exchange_news(store, false))
+        if (!idle || rest(store))
+            run_batch(store);
+    exchange_news(store, true);
     return NULL;
 }
 
@@ -146,8 +166,9 @@ static void *serve(void *context)
 static bool start_thread(struct store *store, struct error *error)
 {
     store->fd = eventfd(store->trouble.code != ERROR_NONE, EFD_CLOEXEC | EFD_NONBLOCK);
+    store->wake_fd = store->fd < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int failure = errno;
-    if (store->fd >= 0) {
+    if (store->wake_fd >= 0) {
         sigset_t all, before;
         sigfillset(&all);
         pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -167,27 +188,28 @@ static void release(struct store *store)
     store->tx.driver->close(store->tx.driver);
     if (store->fd >= 0)
         close(store->fd);
-    pthread_cond_destroy(&store->changed);
+    if (store->wake_fd >= 0)
+        close(store->wake_fd);
     pthread_mutex_destroy(&store->mutex);
     free(store->machine);
     free(store);
 }
 
+struct driver *store_driver(const struct store_options *options)
+{
+    return location_is_postgres(options->location) ? postgres_driver(options)
+                                                   : sqlite_driver(options);
+}
+
 struct store *store_open(const struct store_options *options, struct error *error)
 {
-    struct store_options full = *options;
-    full.wall_clock = full.wall_clock ? full.wall_clock : clock_wall;
-    full.monotonic_clock = full.monotonic_clock ? full.monotonic_clock : clock_monotonic;
-
     struct store *store = memory_zeroed(sizeof *store);
-    store->fd = -1;
-    store->wall_clock = full.wall_clock;
-    store->tx.machine = store->machine = memory_string(full.machine);
-    store->tx.lease = full.lease;
-    store->tx.driver = full.driver ? full.driver(&full) : sqlite_driver(&full);
+    store->fd = store->wake_fd = -1;
+    store->tx.machine = store->machine = memory_string(options->machine);
+    store->tx.lease = options->lease;
+    store->tx.driver = options->driver ? options->driver(options) : store_driver(options);
     id_random(store->tx.host);
     pthread_mutex_init(&store->mutex, NULL);
-    pthread_cond_init(&store->changed, NULL);
 
     batch_run(&store->tx, NULL);
     store->collected_trouble = store->trouble = store->tx.driver->trouble;
@@ -206,7 +228,7 @@ void store_close(struct store *store)
     pthread_mutex_lock(&store->mutex);
     store->closing = true;
     pthread_mutex_unlock(&store->mutex);
-    pthread_cond_signal(&store->changed);
+    eventfd_write(store->wake_fd, 1);
     pthread_join(store->thread, NULL);
     release(store);
 }
@@ -223,8 +245,11 @@ void store_flush(struct store *store)
         return;
     pthread_mutex_lock(&store->mutex);
     queue_join(&store->flushed, &store->unflushed);
+    bool asleep = store->asleep;
+    store->asleep = false;
     pthread_mutex_unlock(&store->mutex);
-    pthread_cond_signal(&store->changed);
+    if (asleep)
+        eventfd_write(store->wake_fd, 1);
 }
 
 int store_fd(const struct store *store)
@@ -251,5 +276,5 @@ const char *store_trouble(const struct store *store)
 
 int64_t store_now(const struct store *store)
 {
-    return store->wall_clock();
+    return store->tx.driver->clock(store->tx.driver);
 }

@@ -10,14 +10,19 @@ struct driver;
 struct store;
 
 struct store_options {
-    const char *location;
+    const char *location; /* a path, or a PostgreSQL URI */
     const char *machine;
     int64_t lease;
-    /* For tests; NULL means the real ones. */
+    /* For tests; NULL means the store's own. */
     int64_t (*wall_clock)(void);
     int64_t (*monotonic_clock)(void);
     struct driver *(*driver)(const struct store_options *options);
+
+    bool must_exist;
 };
+
+/* The back end for the location. */
+struct driver *store_driver(const struct store_options *options);
 
 /* Creates or migrates the store. One that must not be used (a newer version, another program's
  * database, a path that cannot hold one) is refused untouched with ERROR_INVALID. Passing trouble,

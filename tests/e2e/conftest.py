@@ -1,15 +1,23 @@
-"""The `box` fixture. ROUSE_BUILD names the build folder; ROUSE_KEEP=1 keeps each test's files."""
+"""The `box` fixture. ROUSE_BUILD names the build folder; ROUSE_KEEP=1 keeps each test's files.
+
+With ROUSE_POSTGRES, which harness/postgres.py sets, each test's store is a schema there.
+"""
 
 import os
 
 import pytest
 
-from harness import Sandbox, processes
+from harness import Sandbox, postgres, processes
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sqlite: depends on the store being an SQLite file")
     processes.adopt_orphans()
+
+
+def pytest_runtest_setup(item):
+    if postgres.SHARED and item.get_closest_marker("sqlite"):
+        pytest.skip("the store is PostgreSQL")
 
 
 @pytest.hookimpl(hookwrapper=True)

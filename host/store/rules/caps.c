@@ -51,8 +51,9 @@ static bool read_caps(struct transaction *tx, int64_t address, struct caps *caps
     if (!tx->caps_known)
         tx->capped = sql_query(tx, SQL_CAPS_ANY, NO_VALUES) != NULL;
     tx->caps_known = true;
+    enum statement statement = tx->changing ? SQL_CAPS_LOCK : SQL_CAPS_READ;
     const struct value *row =
-        tx->capped ? sql_query(tx, SQL_CAPS_READ, VALUES(sql_integer(address))) : NULL;
+        tx->capped ? sql_query(tx, statement, VALUES(sql_integer(address))) : NULL;
     if (row)
         *caps = (struct caps){row[0].integer, row[1].integer, row[2].integer,
                               row[3].integer, row[4].integer, row[5].integer};

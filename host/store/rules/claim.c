@@ -7,17 +7,18 @@
 #include "host/store/rules/rules.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #define CLAIM_BYTES ((size_t)32 << 20)
+#define SKIPPED_RETRY_MS 50
 
 /* These return the bytes that they loaded. */
 
 static size_t load_journal(struct transaction *tx, store_row row, struct instance *instance)
 {
     size_t bytes = 0;
-    const struct value *found =
-        sql_query(tx, SQL_RECORDS_READ, VALUES(sql_integer(row), sql_integer(0)));
+    const struct value *found = sql_query(tx, SQL_RECORDS_READ, VALUES(sql_integer(row)));
     for (; found; found = sql_next(tx)) {
         *APPEND(instance->records, instance->record_count) =
             (struct record){found[0].integer, sql_blob(&found[1]), sql_blob(&found[2])};
@@ -58,6 +59,7 @@ static void lock(struct transaction *tx, struct state *state, int64_t owner)
 {
     state_execute(state);
     state->at.owner = owner;
+    memcpy(state->owner_id, tx->op->claim.owner, ID_SIZE);
     state->fence++;
     state->attempts++;
     state->serial = 0;
@@ -85,17 +87,74 @@ struct taking {
     int64_t wanted; /* that the worker has room for */
     int64_t allowed, new_allowed;
     int64_t begun;
+    int64_t skipped; /* in the last pass, because another machine was at them */
     size_t bytes;
 };
 
+/* Locks the rows of those that will be taken, and fetches what loading them needs. */
+static void foresee(struct transaction *tx, const struct queued *front, size_t count,
+                    int64_t wanted)
+{
+    if (!tx->driver->foresee || count == 0 || wanted <= 0)
+        return;
+    store_row *rows = memory_zeroed(3 * count * sizeof *rows), *begun = rows + count,
+              *mailed = begun + count;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = front[i].row;
+    sql_foresee(tx, SQL_INSTANCE_TRY_LOCK, rows, count, VALUES(sql_integer(wanted)));
+    size_t locked = 0, begun_count = 0, mailed_count = 0;
+    for (size_t i = 0; i < count && locked < (size_t)wanted; i++) {
+        const struct value *row =
+            sql_query(tx, SQL_INSTANCE_TRY_LOCK, VALUES(sql_integer(rows[i])));
+        if (row && row[STATE_FENCE].integer > 0)
+            begun[begun_count++] = rows[i];
+        if (row && row[STATE_SIGNAL].integer > 0)
+            mailed[mailed_count++] = rows[i];
+        if (row)
+            rows[locked++] = rows[i];
+    }
+    sql_foresee(tx, SQL_INPUT_READ, rows, locked, VALUES(EACH_ROW));
+    sql_foresee(tx, SQL_MAIL_READ, mailed, mailed_count, VALUES(EACH_ROW, sql_integer(0)));
+    sql_foresee(tx, SQL_RECORDS_READ, begun, begun_count, VALUES(EACH_ROW));
+    sql_foresee(tx, SQL_VARIABLES_READ, begun, begun_count, VALUES(EACH_ROW));
+    free(rows);
+}
+
+/* The queue was read without locks, so the instance may have been run and put back since. */
+static bool still_there(const struct transaction *tx, const struct state *state,
+                        const struct queued *queued, int64_t address)
+{
+    const struct placement *at = &state->at;
+    return at->address == address && queue_lane(state) == queued->lane && at->due != NEVER &&
+           (!at->timed || at->due <= tx->now.wall) &&
+           (!at->machine || strcmp(at->machine, tx->machine) == 0);
+}
+
+static void take(struct transaction *tx, struct taking *taking, const struct queued *queued)
+{
+    struct state state = {0};
+    if (state_try(tx, queued->row, &state) && still_there(tx, &state, queued, taking->address)) {
+        lock(tx, &state, taking->owner);
+        taking->bytes += load(tx, &state);
+        taking->wanted--;
+        taking->allowed--;
+        taking->new_allowed -= queued->lane == LANE_NEW;
+        taking->begun += queued->lane == LANE_NEW;
+    } else {
+        taking->skipped++;
+    }
+    state_clear(&state);
+}
+
 /* Takes from the front of the queue, and sets `more`. Returns true if it has to be read again,
- * because the new instances that are in the way have run out of room. */
+ * because those in the way are new ones that have run out of room, or were skipped. */
 static bool take_front(struct transaction *tx, struct taking *taking)
 {
     struct store_claim *claim = &tx->op->claim;
     enum lane lane = claim->apart ? LANE_APART : LANE_BEGUN;
     bool with_new = !claim->apart && taking->new_allowed > 0;
-    int64_t limit = MIN(taking->wanted, taking->allowed) + 1;
+    int64_t wanted = MIN(taking->wanted, taking->allowed);
+    int64_t limit = wanted + 1 + 4 * taking->skipped;
     size_t count;
     struct queued *front = queue_front(tx, taking->address, lane, with_new, limit, &count);
     if (front && front->rank == QUEUE_UNRANKED) {
@@ -106,26 +165,19 @@ static bool take_front(struct transaction *tx, struct taking *taking)
         front = queue_front(tx, taking->address, lane, with_new, limit, &count);
     }
 
-    size_t taken = 0;
+    foresee(tx, front, count, wanted);
+    size_t passed = 0;
     bool again = false;
-    struct state state;
-    for (; taken < count && taking->allowed > 0; taken++) {
-        bool is_new = front[taken].lane == LANE_NEW;
-        again = is_new && taking->new_allowed == 0;
-        if (again || taking->wanted <= 0 || taking->bytes >= CLAIM_BYTES ||
-            !state_read(tx, front[taken].row, &state))
+    taking->skipped = 0;
+    for (; passed < count && taking->allowed > 0; passed++) {
+        again = front[passed].lane == LANE_NEW && taking->new_allowed == 0;
+        if (again || taking->wanted <= 0 || taking->bytes >= CLAIM_BYTES)
             break;
-        lock(tx, &state, taking->owner);
-        taking->bytes += load(tx, &state);
-        state_clear(&state);
-        taking->wanted--;
-        taking->allowed--;
-        taking->new_allowed -= is_new;
-        taking->begun += is_new;
+        take(tx, taking, &front[passed]);
     }
-    claim->more = taken < count && taking->allowed > 0;
+    claim->more = passed < count && taking->allowed > 0;
     free(front);
-    return again;
+    return again || (passed == (size_t)limit && taking->allowed > 0);
 }
 
 void claim_operation(struct transaction *tx)
@@ -145,8 +197,8 @@ void claim_operation(struct transaction *tx)
     taking.wanted = claim->loaded_count ? 0 : claim->limit;
     taking.allowed = room.running;
     taking.new_allowed = caps_new_allowed(&room);
-    if (take_front(tx, &taking))
-        take_front(tx, &taking);
+    while (take_front(tx, &taking))
+        continue;
     caps_begin(tx, taking.address, &room, taking.begun);
 
     claim->next_due = sql_number(
@@ -156,4 +208,7 @@ void claim_operation(struct transaction *tx)
     if (taking.begun && taking.begun == room.rate)
         room = caps_room(tx, taking.address);
     claim->next_due = MIN(claim->next_due, room.rate_opens);
+    /* Whoever had them locked may leave them where they are. */
+    if (taking.skipped > 0)
+        claim->next_due = MIN(claim->next_due, tx->now.wall + SKIPPED_RETRY_MS);
 }

@@ -90,9 +90,13 @@ void demand_count(struct transaction *tx)
         VALUES(sql_integer(tx->now.wall), sql_text(tx->machine), sql_integer(COUNT_UP_TO));
     for (const struct value *row = sql_query(tx, SQL_COUNTS, bounds); row; row = sql_next(tx)) {
         const json_t *others = json_object_get(types, row[0].text);
-        json_object_set_new(types, row[0].text,
-                            json_pack("{s:I,s:I}", "runnable",
-                                      add_up(others, "runnable", row[1].integer), "suspended",
-                                      add_up(others, "suspended", row[2].integer)));
+        json_t *counts =
+            json_pack("{s:I,s:I}", "runnable", add_up(others, "runnable", row[1].integer),
+                      "suspended", add_up(others, "suspended", row[2].integer));
+        const json_t *earlier = json_object_get(others, "oldest");
+        int64_t oldest = MIN(earlier ? json_integer_value(earlier) : NEVER, sql_or(&row[3], NEVER));
+        if (oldest != NEVER)
+            json_object_set_new(counts, "oldest", json_integer(oldest));
+        json_object_set_new(types, row[0].text, counts);
     }
 }

@@ -22,25 +22,33 @@ static bool wakes(const json_t *names, int64_t kind, const char *name)
     return false;
 }
 
-void inbox_restore(struct transaction *tx, struct state *state, const struct mail *mail)
+static void add(struct transaction *tx, struct state *state, const struct mail *mail, bool is_new)
 {
     const char *error = mail->code == ERROR_NONE ? NULL : error_name(mail->code);
-    bool added = sql_insert(
-        tx, SQL_MAIL_ADD,
+    struct values values =
         VALUES(sql_integer(state->row), sql_integer(mail->number), sql_integer(mail->kind),
                sql_integer(mail->sent), sql_text(mail->name), sql_text(mail->sender),
-               sql_integer(mail->record), sql_text(error), sql_bytes(mail->data)));
-    if (added && mail->kind == MAIL_MESSAGE) {
+               sql_integer(mail->record), sql_text(error), sql_bytes(mail->data));
+    if (is_new)
+        sql_run(tx, SQL_MAIL_ADD, values);
+    else if (!sql_insert(tx, SQL_MAIL_ADD, values))
+        return;
+    if (mail->kind == MAIL_MESSAGE) {
         state->unread++;
         state->unread_bytes += (int64_t)blob_size(mail->data);
     }
+}
+
+void inbox_restore(struct transaction *tx, struct state *state, const struct mail *mail)
+{
+    add(tx, state, mail, false);
 }
 
 void inbox_deliver(struct transaction *tx, struct state *state, struct mail mail)
 {
     mail.number = ++state->signal;
     mail.sent = tx->now.wall;
-    inbox_restore(tx, state, &mail);
+    add(tx, state, &mail, true);
     if (state->at.status != INSTANCE_IDLE)
         return;
     json_t *names = awaited_names(state);
@@ -81,7 +89,8 @@ struct mail *inbox_read(struct transaction *tx, const struct state *state, int64
         return NULL;
     const struct value *row =
         sql_query(tx, SQL_MAIL_READ, VALUES(sql_integer(state->row), sql_integer(after)));
-    for (; row; row = sql_next(tx))
+    /* If `state` is not locked, later mail may have come since it was read. */
+    for (; row && row[0].integer <= state->signal; row = sql_next(tx))
         *APPEND(mail, *count) = (struct mail){
             .number = row[0].integer,
             .kind = (enum mail_kind)row[1].integer,

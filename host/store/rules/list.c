@@ -1,20 +1,28 @@
 /* Finds the instances that match a filter, a page at a time. */
+#include "common/memory.h"
 #include "host/store/rules/permission.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/show.h"
 
 #include <stdlib.h>
 
+#define LAST_CHARACTER "\xf4\x8f\xbf\xbf"
+
 /* Every statement checks the whole filter. They differ in the index that they start from. */
-static enum statement choose(const struct store_list *list, bool restricted)
+static enum statement first_of_three(const struct store_list *list, bool restricted)
 {
     if (list->runnable || list->activatable || list->expired)
-        return list->count_only ? SQL_COUNT_RUNNABLE : SQL_LIST_RUNNABLE;
+        return SQL_LIST_RUNNABLE;
+    if (list->prefix)
+        return SQL_LIST_BY_PREFIX;
     if (json_object_size(list->labels))
-        return list->count_only ? SQL_COUNT_BY_LABEL : SQL_LIST_BY_LABEL;
-    if (list->count_only)
-        return SQL_COUNT_BY_STATUS;
+        return SQL_LIST_BY_LABEL;
     return list->type || list->by_status || restricted ? SQL_LIST_BY_STATUS : SQL_LIST_ALL;
+}
+
+static enum statement choose(const struct store_list *list, bool restricted)
+{
+    return first_of_three(list, restricted) + (list->count_only ? 2 : list->newest);
 }
 
 static store_row *list_instances(struct transaction *tx, const struct store_list *list,
@@ -23,15 +31,21 @@ static store_row *list_instances(struct transaction *tx, const struct store_list
     void *first = json_object_iter(list->labels);
     char *labels = first ? json_dumps(list->labels, JSON_COMPACT) : NULL;
     char *permitted = tx->op->permitted ? json_dumps(tx->op->permitted, JSON_COMPACT) : NULL;
+    char *past_prefix =
+        list->prefix ? memory_format("%s" LAST_CHARACTER LAST_CHARACTER, list->prefix) : NULL;
+    store_row after = list->count_only ? 0 : list->after;
     struct values filter = VALUES(
-        sql_integer(list->count_only ? 0 : list->after), sql_integer((int64_t)list->limit + 1),
+        sql_integer(list->newest ? 0 : after), sql_integer((int64_t)list->limit + 1),
         sql_text(list->type), sql_text(list->by_status ? instance_status_name(list->status) : NULL),
         sql_text(labels), sql_text(json_object_iter_key(first)),
         sql_text(json_string_value(json_object_iter_value(first))),
         sql_integer(list->runnable || list->activatable), sql_integer(list->expired),
         sql_text(list->activatable ? tx->machine : NULL), sql_integer(tx->now.wall),
-        sql_text(tx->now.boot), sql_integer(tx->now.lease), sql_text(permitted));
+        sql_text(tx->now.boot), sql_integer(tx->now.lease), sql_text(permitted),
+        sql_integer(list->newest && after ? after : INT64_MAX), sql_text(list->prefix),
+        sql_text(past_prefix));
     store_row *rows = sql_numbers(tx, choose(list, tx->op->permitted), filter, count);
+    free(past_prefix);
     free(permitted);
     free(labels);
     return rows;
@@ -52,9 +66,11 @@ void list_operation(struct transaction *tx)
         list->next = rows[count - 1];
     }
     list->instances = json_array();
-    struct state state;
-    for (size_t i = 0; i < count && state_read(tx, rows[i], &state); i++) {
-        json_array_append_new(list->instances, show_describe(tx, &state));
+    show_foresee(tx, rows, count);
+    for (size_t i = 0; i < count; i++) {
+        struct state state = {0};
+        if (state_read(tx, rows[i], &state))
+            json_array_append_new(list->instances, show_describe(tx, &state));
         state_clear(&state);
     }
     free(rows);

@@ -45,9 +45,11 @@ static void move_batch(struct transaction *tx, struct store_move *move)
     size_t count;
     store_row *rows = sql_numbers(tx, SQL_MOVABLE,
                                   VALUES(sql_integer(address), sql_integer(MOVED_AT_ONCE)), &count);
-    struct state state;
-    for (size_t i = 0; i < count && state_read(tx, rows[i], &state); i++) {
-        move_to(tx, &state, address);
+    sql_foresee(tx, SQL_INSTANCE_LOCK, rows, count, VALUES(EACH_ROW));
+    for (size_t i = 0; i < count; i++) {
+        struct state state = {0};
+        if (state_read(tx, rows[i], &state) && !state_finished(&state))
+            move_to(tx, &state, address);
         state_clear(&state);
     }
     move->more = count == MOVED_AT_ONCE;

@@ -70,6 +70,7 @@ static void drop(struct transaction *tx, const char *id, struct loss loss, json_
     }
     loss.shared = executing > 1;
 
+    sql_foresee(tx, SQL_INSTANCE_LOCK, held, count, VALUES(EACH_ROW));
     struct state state;
     for (size_t i = 0; i < count && state_read(tx, held[i], &state); i++) {
         ending_lose(tx, &state, &loss);

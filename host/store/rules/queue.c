@@ -45,7 +45,7 @@ bool queue_rank_timers(struct transaction *tx, int64_t address, enum lane lane, 
     struct queued *front = queue_front(tx, address, lane, with_new, RANKED_AT_ONCE, &count);
     size_t ranked = 0;
     for (; ranked < count && front[ranked].rank == QUEUE_UNRANKED; ranked++)
-        sql_run(tx, SQL_RANK, VALUES(sql_integer(front[ranked].row)));
+        sql_run(tx, SQL_RANK, VALUES(sql_integer(front[ranked].row), sql_integer(tx->now.wall)));
     free(front);
     return ranked < RANKED_AT_ONCE;
 }
@@ -55,7 +55,7 @@ static void announce_first(struct transaction *tx, int64_t address, enum lane la
     size_t count;
     struct queued *first = queue_front(tx, address, lane, with_new, 1, &count);
     struct state state;
-    if (first && state_read(tx, first->row, &state)) {
+    if (first && state_look(tx, first->row, &state)) {
         state_notice(tx, &state);
         state_clear(&state);
     }

@@ -36,7 +36,9 @@ void reading_history(struct transaction *tx)
         return;
     size_t bytes = 0;
     const struct value *row =
-        sql_query(tx, SQL_RECORDS_READ, VALUES(sql_integer(instance), sql_integer(history->after)));
+        sql_query(tx, SQL_RECORDS_PAGE,
+                  VALUES(sql_integer(instance), sql_integer(history->after),
+                         sql_integer((int64_t)history->limit + 1), sql_integer(PAGE_BYTES)));
     for (; row && history->record_count < (size_t)history->limit && bytes <= PAGE_BYTES;
          row = sql_next(tx)) {
         *APPEND(history->records, history->record_count) =

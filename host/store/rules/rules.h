@@ -15,6 +15,9 @@ void reading_variable(struct transaction *tx);
 
 void move_operation(struct transaction *tx);
 
+void machine_list(struct transaction *tx);
+void machine_presence(struct transaction *tx);
+
 void tail_append(struct transaction *tx);
 void tail_read(struct transaction *tx);
 

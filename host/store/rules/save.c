@@ -17,12 +17,16 @@ static void write_journal(struct transaction *tx, struct state *state,
         sql_run(tx, SQL_RECORD_ERASE, VALUES(row, sql_integer(changes->erased[i])));
     for (size_t i = 0; i < changes->record_count; i++) {
         const struct record *record = &changes->records[i];
-        if (sql_insert(tx, SQL_RECORD_PUT,
-                       VALUES(row, sql_integer(record->number), sql_bytes(record->entry),
-                              sql_bytes(record->data)))) {
-            state->attempts = 0;
-            state->at.apart = false;
-        }
+        struct values values = VALUES(row, sql_integer(record->number), sql_bytes(record->entry),
+                                      sql_bytes(record->data));
+        /* Whether it changed anything is asked only where that is unknown and matters. The first
+         * run has no earlier one to repeat. */
+        if (state->fence == 1 || (state->attempts == 0 && !state->at.apart))
+            sql_run(tx, SQL_RECORD_PUT, values);
+        else if (!sql_insert(tx, SQL_RECORD_PUT, values))
+            continue;
+        state->attempts = 0;
+        state->at.apart = false;
     }
 }
 

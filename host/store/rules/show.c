@@ -63,6 +63,14 @@ static const char *held_by_cap(struct transaction *tx, const struct state *state
     return caps_holding_back(&room, queue_lane(state));
 }
 
+void show_foresee(struct transaction *tx, const store_row *rows, size_t count)
+{
+    sql_foresee(tx, SQL_INSTANCE_READ, rows, count, VALUES(EACH_ROW));
+    sql_foresee(tx, SQL_LABELS_READ, rows, count, VALUES(EACH_ROW));
+    sql_foresee(tx, SQL_INSTANCE_SHOW, rows, count,
+                VALUES(EACH_ROW, sql_text(tx->now.boot), sql_integer(tx->now.lease)));
+}
+
 json_t *show_describe(struct transaction *tx, const struct state *state)
 {
     struct address address = sql_address(tx, state->at.address);
@@ -111,18 +119,30 @@ static json_t *inbox_json(struct transaction *tx, store_row instance)
     return inbox;
 }
 
+/* Another machine may have deleted the instance since `state` was read. */
+static bool read_result(struct transaction *tx, const struct state *state)
+{
+    const struct value *row = sql_query(tx, SQL_RESULT_READ, VALUES(sql_integer(state->row)));
+    if (row)
+        tx->op->show.result = sql_blob(&row[0]);
+    return row ||
+           error_set(&tx->op->error, ERROR_NOT_FOUND, "there is no instance \"%s\"", state->id);
+}
+
 void show_operation(struct transaction *tx)
 {
     struct store_show *show = &tx->op->show;
     struct state state;
     if (!permission_find(tx, show->id, &state, &tx->op->error))
         return;
+    if (state_finished(&state) && !read_result(tx, &state)) {
+        state_clear(&state);
+        return;
+    }
     struct address address = sql_address(tx, state.at.address);
     show->status = state.at.status;
     show->type = memory_string(address.type);
     show->reason = memory_string(state.reason);
-    if (state_finished(&state))
-        show->result = sql_payload(tx, SQL_RESULT_READ, state.row);
     if (!show->outcome_only) {
         json_t *object = show->description = show_describe(tx, &state);
         json_object_set_new(object, "keys", names_json(tx, SQL_KEYS_READ, state.row));

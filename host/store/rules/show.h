@@ -13,3 +13,6 @@ enum show_column {
 
 /* The object that `show` and `list` share. */
 json_t *show_describe(struct transaction *tx, const struct state *state);
+
+/* Before many are read and described. */
+void show_foresee(struct transaction *tx, const store_row *rows, size_t count);

@@ -55,7 +55,14 @@ int64_t sql_insert(struct transaction *tx, enum statement statement, struct valu
 
 void sql_run(struct transaction *tx, enum statement statement, struct values values)
 {
-    (void)sql_query(tx, statement, values);
+    tx->driver->run(tx->driver, statement, values);
+}
+
+void sql_foresee(struct transaction *tx, enum statement statement, const store_row *rows,
+                 size_t count, struct values values)
+{
+    if (tx->driver->foresee && count > 0)
+        tx->driver->foresee(tx->driver, statement, rows, count, values);
 }
 
 int64_t sql_number(struct transaction *tx, enum statement statement, struct values values,

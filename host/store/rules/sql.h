@@ -12,6 +12,8 @@ struct transaction {
     int64_t lease;
     bool repeats;            /* the one before failed, and may yet have taken effect */
     bool caps_known, capped; /* whether any type has caps, looked up once in a transaction */
+    int machines;            /* that were live at the last STORE_PRESENCE */
+    bool changing;           /* `op` writes, and so locks what it reads */
     struct store_op *op;     /* the one being carried out, which gets the notices */
 };
 
@@ -19,6 +21,7 @@ struct transaction {
     ((struct values){(const struct value[]){__VA_ARGS__},                                          \
                      sizeof((const struct value[]){__VA_ARGS__}) / sizeof(struct value)})
 #define NO_VALUES ((struct values){0})
+#define EACH_ROW ((struct value){0}) /* for sql_foresee() */
 
 struct value sql_integer(int64_t integer);
 struct value sql_text(const char *text); /* null for NULL */
@@ -36,8 +39,9 @@ const struct value *sql_query(struct transaction *tx, enum statement statement,
                               struct values values);
 const struct value *sql_next(struct transaction *tx);
 int64_t sql_insert(struct transaction *tx, enum statement statement, struct values values);
-
 void sql_run(struct transaction *tx, enum statement statement, struct values values);
+void sql_foresee(struct transaction *tx, enum statement statement, const store_row *rows,
+                 size_t count, struct values values);
 
 /* The first column: of the first row, or `none`; as a new blob; of every row, as a new array. */
 int64_t sql_number(struct transaction *tx, enum statement statement, struct values values,

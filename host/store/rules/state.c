@@ -11,7 +11,6 @@
 
 enum {
     EVENTS_KEPT = 1000,
-    PLAIN_VALUES = 19, /* of write_row(), those that no index covers */
 };
 
 static void copy_id(char id[ID_SIZE], const struct value *value)
@@ -69,14 +68,32 @@ static bool from_row(struct transaction *tx, const struct value *row, struct sta
     return true;
 }
 
+static bool read_with(struct transaction *tx, enum statement statement, struct value name,
+                      struct state *state)
+{
+    return from_row(tx, sql_query(tx, statement, VALUES(name)), state);
+}
+
 bool state_read(struct transaction *tx, store_row row, struct state *state)
 {
-    return from_row(tx, sql_query(tx, SQL_INSTANCE_READ, VALUES(sql_integer(row))), state);
+    return read_with(tx, tx->changing ? SQL_INSTANCE_LOCK : SQL_INSTANCE_READ, sql_integer(row),
+                     state);
+}
+
+bool state_look(struct transaction *tx, store_row row, struct state *state)
+{
+    return read_with(tx, SQL_INSTANCE_READ, sql_integer(row), state);
+}
+
+bool state_try(struct transaction *tx, store_row row, struct state *state)
+{
+    return read_with(tx, SQL_INSTANCE_TRY_LOCK, sql_integer(row), state);
 }
 
 bool state_find(struct transaction *tx, const char *id, struct state *state, struct error *error)
 {
-    if (from_row(tx, sql_query(tx, SQL_INSTANCE_FIND, VALUES(sql_text(id))), state))
+    if (read_with(tx, tx->changing ? SQL_INSTANCE_FIND_LOCK : SQL_INSTANCE_FIND, sql_text(id),
+                  state))
         return true;
     error_set(error, ERROR_NOT_FOUND, "there is no instance \"%s\"", id);
     return false;
@@ -143,20 +160,58 @@ void state_notice(struct transaction *tx, const struct state *state)
     *APPEND(tx->op->notices, tx->op->notice_count) = notice;
 }
 
+struct row {
+    struct value columns[STATE_COLUMNS];
+};
+
+static struct row to_row(const struct transaction *tx, const struct state *state)
+{
+    const struct placement *at = &state->at;
+    return (struct row){{
+        [STATE_NUMBER] = sql_integer(state->row),
+        [STATE_UPDATED] = sql_integer(tx->now.wall),
+        [STATE_INCARNATION] = sql_text(state->incarnation),
+        [STATE_MOVING] = sql_optional(state->moving, 0),
+        [STATE_TIMER] = sql_optional(state->timer, NEVER),
+        [STATE_FENCE] = sql_integer(state->fence),
+        [STATE_CLAIM] = sql_integer(state->claim),
+        [STATE_SERIAL] = sql_integer(state->serial),
+        [STATE_ATTEMPTS] = sql_integer(state->attempts),
+        [STATE_CRASHED] = sql_integer(state->crashed),
+        [STATE_SIGNAL] = sql_integer(state->signal),
+        [STATE_CANCEL] = sql_integer(state->cancel),
+        [STATE_SUSPEND] = sql_integer(state->suspend),
+        [STATE_UNLOAD] = sql_integer(state->unload),
+        [STATE_UNREAD] = sql_integer(state->unread),
+        [STATE_UNREAD_BYTES] = sql_integer(state->unread_bytes),
+        [STATE_LAST_EVENT] = sql_integer(state->last_event),
+        [STATE_WAITING_FOR] = sql_text(state->waiting_for),
+        [STATE_REASON] = sql_text(state->reason),
+        [STATE_ADDRESS] = sql_integer(at->address),
+        [STATE_STATUS] = sql_text(instance_status_name(at->status)),
+        [STATE_SUSPENSION] = sql_text(suspension_name(at->suspension)),
+        [STATE_OWNER] = sql_optional(at->owner, 0),
+        [STATE_LANE] = sql_integer(queue_lane(state)),
+        [STATE_DUE] = sql_optional(at->due, NEVER),
+        [STATE_TIMED] = sql_integer(at->timed),
+        [STATE_RANK] = sql_integer(queue_rank(state)),
+        [STATE_MACHINE] = sql_text(at->machine ? at->machine : ""),
+        [STATE_FINISHED] = sql_optional(state->finished, NEVER),
+        [STATE_ID] = sql_text(state->id),
+        [STATE_PARENT] = sql_optional(state->parent, 0),
+        [STATE_PRIORITY] = sql_integer(state->priority),
+        [STATE_OWNER_ID] = sql_text(at->owner ? state->owner_id : NULL),
+    }};
+}
+
 bool state_add(struct transaction *tx, struct state *state)
 {
     id_random(state->incarnation);
     state->finished = state->at.due = NEVER;
     queue(state, tx->now.wall);
     state->stored = state->at;
-    state->row = sql_insert(tx, SQL_INSTANCE_ADD,
-                            VALUES(sql_text(state->id), sql_text(state->incarnation),
-                                   sql_integer(state->at.address), sql_optional(state->parent, 0),
-                                   sql_text(instance_status_name(state->at.status)),
-                                   sql_integer(tx->now.wall), sql_optional(state->timer, NEVER),
-                                   sql_optional(state->at.due, NEVER), sql_integer(state->at.timed),
-                                   sql_integer(LANE_NEW), sql_integer(queue_rank(state)),
-                                   sql_integer(state->priority)));
+    struct row row = to_row(tx, state);
+    state->row = sql_insert(tx, SQL_INSTANCE_ADD, (struct values){row.columns, STATE_COLUMNS});
     if (state->row)
         state_notice(tx, state);
     return state->row != 0;
@@ -171,24 +226,10 @@ static bool same_placement(const struct placement *a, const struct placement *b)
 
 static void write_row(struct transaction *tx, const struct state *state)
 {
-    const struct placement *at = &state->at;
-    struct values values = VALUES(
-        sql_integer(state->row), sql_integer(tx->now.wall), sql_text(state->incarnation),
-        sql_optional(state->moving, 0), sql_optional(state->timer, NEVER),
-        sql_integer(state->fence), sql_integer(state->claim), sql_integer(state->serial),
-        sql_integer(state->attempts), sql_integer(state->crashed), sql_integer(state->signal),
-        sql_integer(state->cancel), sql_integer(state->suspend), sql_integer(state->unload),
-        sql_integer(state->unread), sql_integer(state->unread_bytes),
-        sql_integer(state->last_event), sql_text(state->waiting_for), sql_text(state->reason),
-        sql_integer(at->address), sql_text(instance_status_name(at->status)),
-        sql_text(suspension_name(at->suspension)), sql_optional(at->owner, 0),
-        sql_integer(queue_lane(state)), sql_optional(at->due, NEVER), sql_integer(at->timed),
-        sql_integer(queue_rank(state)), sql_text(at->machine ? at->machine : ""),
-        sql_optional(state->finished, NEVER));
-    bool plain = same_placement(at, &state->stored);
-    if (plain)
-        values.count = PLAIN_VALUES;
-    sql_run(tx, plain ? SQL_INSTANCE_UPDATE : SQL_INSTANCE_MOVE, values);
+    struct row row = to_row(tx, state);
+    sql_run(tx,
+            same_placement(&state->at, &state->stored) ? SQL_INSTANCE_UPDATE : SQL_INSTANCE_MOVE,
+            (struct values){row.columns, STATE_COLUMNS});
 }
 
 void state_write(struct transaction *tx, struct state *state)

@@ -20,7 +20,7 @@ struct state {
     store_row row;
     char *id;
     char incarnation[ID_SIZE];
-    char owner_id[ID_SIZE]; /* as it was read */
+    char owner_id[ID_SIZE];
     store_row parent;
     int priority;
     int64_t moving; /* the address that it takes when it is unlocked, or 0 */
@@ -37,43 +37,16 @@ struct state {
     char *reason;
 };
 
-enum state_column {
-    STATE_NUMBER,
-    STATE_ID,
-    STATE_INCARNATION,
-    STATE_OWNER_ID,
-    STATE_PARENT,
-    STATE_ADDRESS,
-    STATE_STATUS,
-    STATE_SUSPENSION,
-    STATE_OWNER,
-    STATE_LANE,
-    STATE_DUE,
-    STATE_TIMED,
-    STATE_FINISHED,
-    STATE_TIMER,
-    STATE_FENCE,
-    STATE_CLAIM,
-    STATE_SERIAL,
-    STATE_ATTEMPTS,
-    STATE_CRASHED,
-    STATE_SIGNAL,
-    STATE_CANCEL,
-    STATE_SUSPEND,
-    STATE_UNLOAD,
-    STATE_UNREAD,
-    STATE_UNREAD_BYTES,
-    STATE_LAST_EVENT,
-    STATE_WAITING_FOR,
-    STATE_REASON,
-    STATE_PRIORITY,
-    STATE_MACHINE,
-    STATE_MOVING,
-};
-
-/* On failure there is nothing to clear. */
+/* These lock the row if the operation is one that writes. On failure there is nothing to clear. */
 bool state_read(struct transaction *tx, store_row row, struct state *state);
 bool state_find(struct transaction *tx, const char *id, struct state *state, struct error *error);
+
+/* Never locks, so the state must not be written. */
+bool state_look(struct transaction *tx, store_row row, struct state *state);
+
+/* Locks it, unless another transaction has, or it has left its queue. */
+bool state_try(struct transaction *tx, store_row row, struct state *state);
+
 void state_clear(struct state *state);
 
 /* Stores a new instance that has its id, address, parent, priority, status and timer, and fills in

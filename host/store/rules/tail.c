@@ -46,7 +46,7 @@ void tail_append(struct transaction *tx)
 {
     const struct store_log *log = &tx->op->log;
     struct value row = sql_integer(log->row);
-    if (!blob_size(log->lines) || !sql_query(tx, SQL_INSTANCE_READ, VALUES(row)))
+    if (!blob_size(log->lines) || !sql_query(tx, SQL_INSTANCE_LOCK, VALUES(row)))
         return;
     struct tail tail = {.row = log->row};
     const struct value *last = sql_query(tx, SQL_LOG_LAST, VALUES(row));

@@ -82,7 +82,7 @@ static bool bind(struct progress *progress, const struct action *action)
     address_clear(&address);
 
     struct state other;
-    if (!holder || holder == progress->source->row || !state_read(tx, holder, &other))
+    if (!holder || holder == progress->source->row || !state_look(tx, holder, &other))
         return true;
     error_set(&progress->error, ERROR_CONFLICT, "the key \"%s\" is bound to instance \"%s\"",
               action->name, other.id);

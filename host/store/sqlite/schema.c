@@ -10,7 +10,7 @@ enum {
 
 /* The files of migrations/, in order. A store's version is the number that it has had. */
 static const char *const migrations[] = {
-#include "migrations.inc"
+#include "sqlite/migrations.inc"
 };
 
 static const int newest = COUNT_OF(migrations);

@@ -1,5 +1,7 @@
 #include "host/store/sqlite/sqlite.h"
 
+#include "common/clock.h"
+#include "common/map.h"
 #include "common/memory.h"
 #include "host/store/sqlite/connection.h"
 #include "host/store/sqlite/statements.h"
@@ -12,7 +14,7 @@
 #include <sys/stat.h>
 
 enum {
-    MOST_COLUMNS = 32,
+    MOST_COLUMNS = 48,
     PATIENCE_MS = 2000,
     HURRIED_PATIENCE_MS = 100,
 };
@@ -38,6 +40,7 @@ struct sqlite {
     char boot[40];
     sqlite3_stmt *prepared[STATEMENT_COUNT]; /* at first use */
     sqlite3_stmt *controls[CONTROL_COUNT];
+    struct map by_text;    /* of sqlite3_stmt */
     sqlite3_stmt *current; /* has more rows */
     bool reconnect;        /* the trouble may end with the file being put back */
     bool corrupt;
@@ -72,6 +75,7 @@ static void read_row(struct sqlite *sqlite)
 {
     int count = sqlite3_column_count(sqlite->current);
     assert(count <= MOST_COLUMNS);
+    sqlite->driver.columns = (size_t)count;
     for (int i = 0; i < count; i++) {
         sqlite3_value *column = sqlite3_column_value(sqlite->current, i);
         struct value *value = &sqlite->row[i];
@@ -114,7 +118,8 @@ static int bind(sqlite3_stmt *statement, int index, const struct value *value)
     case VALUE_TEXT:
         return sqlite3_bind_text(statement, index, value->text, (int)value->size, SQLITE_STATIC);
     case VALUE_BYTES:
-        return sqlite3_bind_blob64(statement, index, value->text, value->size, SQLITE_STATIC);
+        return sqlite3_bind_blob64(statement, index, value->size ? value->text : "", value->size,
+                                   SQLITE_STATIC);
     default:
         return sqlite3_bind_null(statement, index);
     }
@@ -146,6 +151,20 @@ static const struct value *query(struct driver *driver, enum statement statement
     return run(sqlite, &sqlite->prepared[statement], statements_text(statement), values);
 }
 
+static void run_now(struct driver *driver, enum statement statement, struct values values)
+{
+    query(driver, statement, values);
+}
+
+static const struct value *query_text(struct driver *driver, const char *text, struct values values)
+{
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    sqlite3_stmt *statement = map_get(&sqlite->by_text, text);
+    const struct value *row = run(sqlite, &statement, text, values);
+    map_put(&sqlite->by_text, text, statement);
+    return row;
+}
+
 static int64_t insert(struct driver *driver, enum statement statement, struct values values)
 {
     struct sqlite *sqlite = (struct sqlite *)driver;
@@ -161,8 +180,14 @@ static void control(struct sqlite *sqlite, enum control which)
     run(sqlite, &sqlite->controls[which], controls[which], (struct values){0});
 }
 
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
 static void disconnect(struct sqlite *sqlite)
 {
+    map_clear(&sqlite->by_text, finalize);
     for (size_t i = 0; i < STATEMENT_COUNT; i++)
         sqlite3_finalize(sqlite->prepared[i]);
     for (size_t i = 0; i < CONTROL_COUNT; i++)
@@ -198,7 +223,7 @@ static bool still_corrupt(struct sqlite *sqlite)
     return sqlite->corrupt;
 }
 
-static void begin(struct driver *driver, bool writes, bool hurried, struct moment *now)
+static void begin(struct driver *driver, const struct intent *intent, struct moment *now)
 {
     struct sqlite *sqlite = (struct sqlite *)driver;
     struct connection *connection = &sqlite->connection;
@@ -207,10 +232,10 @@ static void begin(struct driver *driver, bool writes, bool hurried, struct momen
         return;
     }
     driver->trouble.code = ERROR_NONE;
-    connection->patience = hurried ? HURRIED_PATIENCE_MS : PATIENCE_MS;
+    connection->patience = intent->hurried ? HURRIED_PATIENCE_MS : PATIENCE_MS;
     if (connection->db || (read_boot(sqlite) && connection_open(connection, &driver->trouble)))
-        control(sqlite, writes ? BEGIN_WRITE : BEGIN_READ);
-    if (writes && !troubled(sqlite))
+        control(sqlite, intent->writes ? BEGIN_WRITE : BEGIN_READ);
+    if (intent->writes && !troubled(sqlite))
         connection_check(connection, &driver->trouble);
     *now = (struct moment){sqlite->wall_clock(), sqlite->monotonic_clock(), sqlite->boot};
 }
@@ -230,6 +255,11 @@ static bool commit(struct driver *driver)
     return !troubled(sqlite);
 }
 
+static int64_t read_clock(struct driver *driver)
+{
+    return ((struct sqlite *)driver)->wall_clock();
+}
+
 static void close_driver(struct driver *driver)
 {
     struct sqlite *sqlite = (struct sqlite *)driver;
@@ -241,9 +271,11 @@ static void close_driver(struct driver *driver)
 struct driver *sqlite_driver(const struct store_options *options)
 {
     struct sqlite *sqlite = memory_zeroed(sizeof *sqlite);
-    sqlite->driver = (struct driver){begin, commit, query, next, insert, close_driver};
+    sqlite->driver = (struct driver){begin,   commit,     query,      next,        insert,
+                                     run_now, query_text, read_clock, close_driver};
     sqlite->connection.path = memory_string(options->location);
-    sqlite->wall_clock = options->wall_clock;
-    sqlite->monotonic_clock = options->monotonic_clock;
+    sqlite->wall_clock = options->wall_clock ? options->wall_clock : clock_wall;
+    sqlite->monotonic_clock = options->monotonic_clock ? options->monotonic_clock : clock_monotonic;
+    sqlite->connection.opened = options->must_exist;
     return &sqlite->driver;
 }

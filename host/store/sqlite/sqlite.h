@@ -4,5 +4,5 @@
 #include "host/store/driver.h"
 #include "host/store/store.h"
 
-/* Touches nothing before the first transaction. `options` has both its clocks. */
+/* Touches nothing before the first transaction. */
 struct driver *sqlite_driver(const struct store_options *options);

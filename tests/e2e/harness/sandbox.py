@@ -12,7 +12,7 @@ import textwrap
 from pathlib import Path
 from typing import Any, Callable, Iterator, Optional, Sequence
 
-from . import processes
+from . import postgres, processes
 from .daemon import Daemon
 from .gate import Gate
 from .paths import BUILD
@@ -34,11 +34,17 @@ class Sandbox:
         # Short, because a socket's path is limited to 107 bytes.
         self.path = Path(tempfile.mkdtemp(prefix="rouse-", dir="/tmp"))
         self.store = str(self.path / "rouse.db")  # what every daemon here gets as its `store`
+        if postgres.SHARED:
+            self.use_postgres(postgres.SHARED)
         self.services: dict[str, dict[str, Any]] = {}
         self.daemons: list[Daemon] = []
         self.closing = contextlib.ExitStack()
         self._spawned: list["subprocess.Popen[bytes]"] = []
         self._others = set(processes.descendants(os.getpid()))
+
+    def use_postgres(self, database: str) -> None:
+        """Gives the daemons that are configured from now on a schema of their own there."""
+        self.store = f"{database}&schema={self.path.name.replace('-', '_')}"
 
     def script(self, name: str, body: str) -> Path:
         """Writes a program. Unless it has a #! line, it is for `sh -eu`."""
@@ -88,6 +94,10 @@ class Sandbox:
     @contextlib.contextmanager
     def locked_store(self) -> Iterator[None]:
         """Holds the store's write lock, as another program might."""
+        if self.store.startswith("postgresql:"):
+            with postgres.locked(self.store):
+                yield
+            return
         with contextlib.closing(sqlite3.connect(self.store, timeout=PATIENCE)) as connection:
             connection.execute("BEGIN IMMEDIATE")
             yield

@@ -8,3 +8,10 @@ file(GLOB sqlite_tests CONFIGURE_DEPENDS sqlite/*.c)
 rouse_unit_test(store-sqlite
     SOURCES fixture.c ${sqlite_tests}
     LIBRARIES store_conformance PkgConfig::SQLITE)
+
+pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
+file(GLOB postgres_tests CONFIGURE_DEPENDS postgres/*.c)
+rouse_unit_test(store-postgres
+    LAUNCHER ${ROUSE_WITH_POSTGRES}
+    SOURCES fixture.c ${postgres_tests}
+    LIBRARIES store_conformance PkgConfig::PQ)

@@ -25,6 +25,19 @@ CREATE TABLE owners (
     expires      INTEGER NOT NULL  -- on that boot's monotonic clock
 );
 
+-- The daemons that are present, or were until they were lost.
+CREATE TABLE machines (
+    host     TEXT PRIMARY KEY, -- as in owners
+    machine  TEXT NOT NULL,
+    process  TEXT,
+    version  TEXT NOT NULL,
+    draining INTEGER NOT NULL,
+    started  INTEGER NOT NULL,
+    seen     INTEGER NOT NULL,
+    boot     TEXT NOT NULL,
+    expires  INTEGER NOT NULL
+) WITHOUT ROWID;
+
 CREATE TABLE instances (
     number       INTEGER PRIMARY KEY AUTOINCREMENT,
     id           TEXT NOT NULL UNIQUE,

@@ -165,5 +165,5 @@ Test(looking, counts_leave_out_what_an_operator_suspended)
     newer->start.start.address.service[1] = '2';
     must(newer);
     cr_assert_str_eq(text_of(must(store_op_new(STORE_COUNTS))->counts.types),
-                     "{\"job\":{\"runnable\":2,\"suspended\":1}}");
+                     "{\"job\":{\"oldest\":1800000000000,\"runnable\":2,\"suspended\":1}}");
 }

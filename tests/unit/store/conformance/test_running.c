@@ -39,7 +39,7 @@ Test(running, more_operations_than_one_transaction_takes_all_finish)
         submit(start_op(id, ""));
     }
     cr_assert_str_eq(text_of(must(store_op_new(STORE_COUNTS))->counts.types),
-                     "{\"job\":{\"runnable\":2500,\"suspended\":0}}");
+                     "{\"job\":{\"oldest\":1800000000000,\"runnable\":2500,\"suspended\":0}}");
     cr_assert_eq(runnable(), 100);
 }
 

@@ -54,6 +54,10 @@ static void look(void)
         {.by_status = true, .status = INSTANCE_TERMINATED},
         {.labels = json_pack("{s:s}", "age", "old")},
         {.labels = json_pack("{s:s}", "age", "new")},
+        {.newest = true},
+        {.newest = true, .type = memory_string("job")},
+        {.newest = true, .labels = json_pack("{s:s}", "age", "old")},
+        {.prefix = memory_string("a")},
         {.runnable = true},
         {.activatable = true},
         {.expired = true},
@@ -161,7 +165,7 @@ static int check_line(void *context, int count, char **columns, char **names)
 {
     static const char *const small[] = {
         "owners", "o",      "addresses", "a", "probe",     "caps",
-        "pins",   "wanted", "CONSTANT",  "7", "(subquery", "SUBQUERY",
+        "pins", "machines", "m", "part",   "wanted", "CONSTANT",  "7", "(subquery", "SUBQUERY",
     };
     (void)names;
     const char *line = columns[count - 1];

@@ -1,0 +1,79 @@
+/* Pieces of SQL that the back ends' statements share. Those about queues need QUEUE, which is
+ * "FROM instances WHERE address = " in a form that reads the index instances_due. */
+#pragma once
+
+/* clang-format off */
+#define ADDRESS "type, activation, site, application, service, kind"
+#define TYPE "(SELECT type FROM addresses WHERE number = ?1)"
+#define UNFINISHED " status IN ('executing', 'idle', 'suspended')"
+
+/* enum state_column, in its three stored parts. */
+#define STATE_PLAIN                                                                                \
+    "updated, incarnation, moving, timer, fence, claim, serial, attempts, crashed, signal,"        \
+    " cancel, suspend, unload, unread, unread_bytes, last_event, waiting_for, reason"
+#define STATE_INDEXED "address, status, suspension, owner, lane, due, timed, rank, machine, finished"
+#define STATE_FIXED "id, parent, priority"
+#define STATE                                                                                      \
+    "SELECT number, " STATE_PLAIN ", " STATE_INDEXED ", " STATE_FIXED ","                          \
+    " (SELECT id FROM owners WHERE number = i.owner) FROM instances i"
+
+#define CAPS "SELECT max_running, max_instances, rate_count, rate_interval, begun, ended"
+
+/* Parts of an address's queue, as queue.h describes it. ?1 is the time and ?2 this machine. Each is
+ * one stretch of the index, and they are spelt out because an IN list costs a temporary table. */
+#define PART(address, machine, lane) QUEUE address " AND machine = " machine " AND lane = " lane
+#define READY " AND timed = 0 AND due IS NOT NULL"
+#define TIMER " AND timed = 1 AND rank = 0 AND due"
+#define UNRANKED " AND timed = 1 AND rank = -2000000 AND due"
+
+/* SELECTING(stretch) makes a query of each stretch. */
+#define RUNNABLE(SELECTING, part)                                                                  \
+    SELECTING(part READY) " UNION ALL " SELECTING(part TIMER " <= ?1")                             \
+    " UNION ALL " SELECTING(part UNRANKED " <= ?1")
+#define RUNNABLE_BEGUN(SELECTING, address, lane)                                                   \
+    RUNNABLE(SELECTING, PART(address, "''", lane)) " UNION ALL "                                   \
+    RUNNABLE(SELECTING, PART(address, "?2", lane))
+#define RUNNABLE_NEW(SELECTING, address) RUNNABLE(SELECTING, PART(address, "''", "2"))
+
+#define DUE(stretch) "SELECT due" stretch
+#define OVER(what, rows) "(SELECT " what " FROM (" rows " LIMIT ?3) part)"
+#define IN_LANE(lane) RUNNABLE_BEGUN(DUE, "a.number", lane)
+#define IN_NEW_LANE RUNNABLE_NEW(DUE, "a.number")
+#define IN_ANY_LANE IN_LANE("0") " UNION ALL " IN_LANE("1") " UNION ALL " IN_NEW_LANE
+
+#define NEXT(part)                                                                                 \
+    "SELECT min(due) AS due" part TIMER " > ?1 UNION ALL SELECT min(due)" part UNRANKED " > ?1"
+#define NEXT_BEGUN(address, lane)                                                                  \
+    NEXT(PART(address, "''", lane)) " UNION ALL " NEXT(PART(address, "?2", lane))
+#define NEXT_DUE(address)                                                                          \
+    "SELECT CASE WHEN EXISTS (SELECT 1" QUEUE address " AND timed = 1 AND due IS NOT NULL) THEN"   \
+    " (SELECT min(due) FROM (" NEXT_BEGUN(address, "0") " UNION ALL " NEXT_BEGUN(address, "1")     \
+    " UNION ALL " NEXT(PART(address, "''", "2")) ") part) END"
+
+#define DEMANDS                                                                                    \
+    "SELECT " ADDRESS ", a.number, " OVER("count(*)", IN_LANE("0")) ", "                           \
+    OVER("count(*)", IN_LANE("1")) ", " OVER("count(*)", IN_NEW_LANE) ","                          \
+    " (" NEXT_DUE("a.number") ") FROM addresses a"                                                 \
+    " WHERE (SELECT 1" QUEUE "a.number AND due IS NOT NULL LIMIT 1) = 1"
+
+#define COUNTS(stuck)                                                                              \
+    "SELECT type, " OVER("count(*)", IN_ANY_LANE) ", "                                             \
+    OVER("count(*)", "SELECT 1 FROM " stuck                                                        \
+                     " WHERE address = a.number AND suspension <> 'operator'") ", "                \
+    OVER("min(due)", IN_ANY_LANE) " FROM addresses a"
+
+/* A list's parameters: 1 and 15 the numbers to lie between, 2 limit, 3 type, 4 status, 5 labels,
+ * 6 and 7 one of those labels, 8 runnable, 9 expired, 10 this machine if activatable, 11 now, 12 and
+ * 13 the lease clock, 14 the permitted types, 16 and 17 the ids to lie between. */
+#define LAPSED "(boot <> ?12 OR expires <= ?13)"
+#define BETWEEN(number) " " number " > ?1 AND " number " < ?15"
+#define STATUSES                                                                                   \
+    "SELECT column1 FROM (VALUES ('executing'), ('idle'), ('suspended'), ('completed'),"           \
+    " ('failed'), ('cancelled'), ('terminated')) part WHERE column1 = coalesce(?4, column1)"
+
+/* The texts of a list's three statements, the first of which is `statement`. */
+#define LISTS(statement, number, from)                                                             \
+    [statement] = "SELECT " number from " ORDER BY " number " LIMIT ?2",                           \
+    [(statement) + 1] = "SELECT " number from " ORDER BY " number " DESC LIMIT ?2",                \
+    [(statement) + 2] = "SELECT count(*)" from
+/* clang-format on */

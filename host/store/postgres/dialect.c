@@ -1,0 +1,220 @@
+#include "host/store/postgres/dialect.h"
+
+#include "common/memory.h"
+#include "host/store/phrases.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Plans must not depend on statistics. So a join is a LATERAL subquery that OFFSET 0 or a LIMIT
+ * keeps whole, or a comparison with an ARRAY(), and each part has one index that suits it. */
+
+/* clang-format off */
+#define QUEUE " FROM instances WHERE address = "
+#define PLACE(stretch)                                                                             \
+    "(SELECT number, rank, due, lane" stretch " ORDER BY rank, due, number + 0 LIMIT ?3)"
+
+#define EACH(array, query) " FROM unnest(" array ") each (it), LATERAL (" query " OFFSET 0) i"
+#define OF_TYPE(type) "ARRAY(SELECT number FROM addresses WHERE type = " type ")"
+#define HELD(columns, owners, filter)                                                              \
+    EACH("ARRAY(SELECT number FROM owners WHERE " owners ")",                                      \
+         "SELECT " columns " FROM instances WHERE owner = it" filter)
+
+#define NUMBERS_OF(ids) "ARRAY(SELECT number FROM instances WHERE id = ANY (" ids "))"
+#define NAMED STATE " WHERE number = ANY (?1::bigint[] || " NUMBERS_OF("?2::text[]")
+
+#define PLAIN_ARRAYS                                                                               \
+    "?1::bigint[], ?2::bigint[], ?3::text[], ?4::bigint[], ?5::bigint[], ?6::bigint[],"            \
+    " ?7::bigint[], ?8::bigint[], ?9::bigint[], ?10::bigint[], ?11::bigint[], ?12::bigint[],"      \
+    " ?13::bigint[], ?14::bigint[], ?15::bigint[], ?16::bigint[], ?17::bigint[], ?18::text[],"     \
+    " ?19::text[]"
+#define INDEXED_ARRAYS                                                                             \
+    "?20::bigint[], ?21::text[], ?22::text[], ?23::bigint[], ?24::bigint[], ?25::bigint[],"        \
+    " ?26::bigint[], ?27::bigint[], ?28::text[], ?29::bigint[]"
+#define CHANGING STATE_PLAIN ", " STATE_INDEXED
+
+const struct row_texts dialect_rows = {
+    .lock_named =
+        NAMED " || ARRAY(SELECT parent FROM instances WHERE number = ANY (?3::bigint[]))"
+        " || ARRAY(SELECT number" HELD("number", "id = ANY (?4::text[])", "") ")"
+        " || ARRAY(SELECT (SELECT instance FROM keys WHERE type = t AND key = k)"
+        "  FROM unnest(?5::text[], ?6::text[]) bound (t, k))) ORDER BY number FOR UPDATE",
+    .look_named = NAMED ")",
+    .lock = NAMED ") FOR UPDATE NOWAIT",
+    .try_lock = "SELECT i.*" EACH("?1::bigint[]", STATE " WHERE number = it"
+                                  " AND num_nulls(due) = 0 FOR UPDATE SKIP LOCKED") " LIMIT ?2",
+    .add = "INSERT INTO instances (created, number, " CHANGING ", " STATE_FIXED ")"
+           " SELECT updated, * FROM unnest(" PLAIN_ARRAYS ", " INDEXED_ARRAYS ","
+           " ?30::text[], ?31::bigint[], ?32::bigint[]) given (number, updated)",
+    .update = "UPDATE instances SET (" CHANGING ") = (v.updated, v.incarnation, v.moving, v.timer,"
+              " v.fence, v.claim, v.serial, v.attempts, v.crashed, v.signal, v.cancel, v.suspend,"
+              " v.unload, v.unread, v.unread_bytes, v.last_event, v.waiting_for, v.reason,"
+              " v.address, v.status, v.suspension, v.owner, v.lane, v.due, v.timed, v.rank,"
+              " v.machine, v.finished) FROM unnest(" PLAIN_ARRAYS ", " INDEXED_ARRAYS ")"
+              " v (number, " CHANGING ") WHERE instances.number = ANY (ARRAY[v.number])",
+    .reserve = "SELECT nextval('instances_number_seq') FROM generate_series(1, ?1::integer)",
+};
+
+#define ADDRESSES                                                                                  \
+    "ARRAY(SELECT number FROM addresses WHERE type = coalesce(?3, type)"                           \
+    " AND (?14::jsonb IS NULL OR jsonb_exists(?14, type)))"
+#define FILTER                                                                                     \
+    " (?3::text IS NULL AND ?14::jsonb IS NULL OR i.address = ANY (" ADDRESSES "))"                \
+    " AND (?4::text IS NULL OR i.status = ?4)"                                                     \
+    " AND (?16::text IS NULL OR i.id >= ?16 AND i.id < ?17)"                                       \
+    " AND (?5::jsonb IS NULL OR ?5 <@"                                                             \
+    "  (SELECT jsonb_object_agg(name, value) FROM labels WHERE instance = i.number))"
+#define LISTED "SELECT number, id, address, status, machine FROM instances WHERE "
+
+#define BY_STATUS(query)                                                                           \
+    " FROM (" STATUSES " OFFSET 0) s, unnest(" ADDRESSES ") a, LATERAL (SELECT " query             \
+    " FROM instances WHERE status = s.column1 AND address = a"
+#define PAGE_BY_STATUS(order)                                                                      \
+    "SELECT number" BY_STATUS("number") " AND" BETWEEN("number + 0")                      \
+    " ORDER BY number + 0" order " LIMIT ?2) i ORDER BY number" order " LIMIT ?2"
+#define COUNT_BY_STATUS "SELECT sum(count)::bigint" BY_STATUS("count(*)") ") i"
+
+#define BY_LABEL                                                                                   \
+    " FROM labels l, LATERAL (" LISTED "number = l.instance OFFSET 0) i"                           \
+    " WHERE l.name = ?6 AND l.value = ?7 AND" BETWEEN("l.instance + 0") " AND" FILTER
+
+#define BY_PREFIX                                                                                  \
+    " FROM (" LISTED "id >= ?16 AND id < ?17 OFFSET 0) i WHERE" BETWEEN("number") " AND" FILTER
+
+#define IN_QUEUE LISTED "NOT ?9 AND address = a.number"
+#define BY_RUNNABLE                                                                                \
+    " FROM (SELECT q.* FROM addresses a, LATERAL (" IN_QUEUE READY " OFFSET 0) q UNION ALL"        \
+    " SELECT q.* FROM addresses a CROSS JOIN pins p, LATERAL (" IN_QUEUE " AND timed = 1"          \
+    "  AND machine = p.machine AND lane IN (0, 1, 2) AND rank IN (-2000000, 0) AND due <= ?11"     \
+    "  OFFSET 0) q UNION ALL SELECT i.*" HELD("number, id, address, status, machine", LAPSED,      \
+        " AND (NOT ?8 OR status || '' IN ('executing', 'idle'))") " OFFSET 0) i"                   \
+    " WHERE (?10::text IS NULL OR i.machine IN ('', ?10) AND i.address <> ALL"                     \
+    "  (ARRAY(SELECT address FROM owners WHERE machine = ?10 AND NOT " LAPSED ")))"                \
+    " AND" BETWEEN("number") " AND" FILTER
+
+#define FOLLOW(table)                                                                              \
+    "setval('" table "_number_seq', (SELECT coalesce(max(number), 0) + 1 FROM " table "))"
+
+static const char *const texts[STATEMENT_COUNT] = {
+    [SQL_NUMBERS_FOLLOW] =
+        "SELECT " FOLLOW("instances") ", " FOLLOW("addresses") ", " FOLLOW("owners"),
+
+    [SQL_ADDRESS_ADD] =
+        "INSERT INTO addresses (" ADDRESS ") VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING number",
+
+    [SQL_INPUT_ADD] =
+        "INSERT INTO inputs (instance, data) SELECT * FROM unnest(?1::bigint[], ?2::bytea[])",
+    [SQL_RESULT_ADD] = "INSERT INTO results SELECT * FROM unnest(?1::bigint[], ?2::bytea[])",
+
+    /* One statement may not change a row twice, so the last of each wins beforehand. */
+    [SQL_RECORD_PUT] =
+        "INSERT INTO records SELECT DISTINCT ON (i, n) i, n, e, d"
+        " FROM unnest(?1::bigint[], ?2::bigint[], ?3::bytea[], ?4::bytea[])"
+        " WITH ORDINALITY given (i, n, e, d, place) ORDER BY i, n, place DESC"
+        " ON CONFLICT (instance, number) DO UPDATE SET entry = excluded.entry, data = excluded.data"
+        " WHERE records.entry <> excluded.entry OR records.data <> excluded.data",
+    [SQL_RECORDS_PAGE] =
+        "SELECT number, entry, data FROM (SELECT *, sum(length(data))"
+        " OVER (ORDER BY number ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING) AS before"
+        " FROM records WHERE instance = ?1 AND number > ?2 ORDER BY number LIMIT ?3) page"
+        " WHERE coalesce(before, 0) <= ?4 ORDER BY number",
+
+    [SQL_MAIL_ADD] =
+        "INSERT INTO mail SELECT * FROM unnest(?1::bigint[], ?2::bigint[], ?3::bigint[],"
+        " ?4::bigint[], ?5::text[], ?6::text[], ?7::bigint[], ?8::text[], ?9::bytea[])"
+        " ON CONFLICT DO NOTHING",
+    [SQL_EVENT_ADD] = "INSERT INTO events SELECT * FROM"
+                      " unnest(?1::bigint[], ?2::bigint[], ?3::bigint[], ?4::text[], ?5::text[])",
+    [SQL_LOG_ADD] = "INSERT INTO logs SELECT * FROM"
+                    " unnest(?1::bigint[], ?2::bigint[], ?3::bigint[], ?4::bigint[], ?5::text[])",
+
+    [SQL_KEY_FIND] = "SELECT instance FROM keys WHERE type = ?1 AND key = ?2 FOR SHARE NOWAIT",
+    [SQL_KEYS_DELETE] = "DELETE FROM keys WHERE instance = ANY (?1::bigint[])",
+    [SQL_DEDUPE_FIND_KEYED] = "SELECT (SELECT id FROM instances WHERE number = instance)"
+                              " FROM dedupes WHERE type = ?1 AND key = ?2 AND dedupe || '' = ?3",
+
+    [SQL_OWNER_FIND] =
+        "SELECT number, address, max_attempts FROM owners WHERE id = ?1 FOR UPDATE NOWAIT",
+    [SQL_OWNER_HOLDINGS] =
+        "SELECT number, status = 'executing' FROM instances WHERE owner = ?1 FOR UPDATE NOWAIT",
+    [SQL_OWNERS_EXPIRED] = "SELECT id, machine FROM owners WHERE host <> ?1"
+                           " AND (boot <> ?2 OR expires <= ?3) FOR UPDATE SKIP LOCKED",
+    [SQL_HOST_HOLDINGS] = "SELECT i.*" HELD("number, signal", "host = ?1", ""),
+
+    [SQL_CAPS_COUNT] =
+        "UPDATE caps SET ended = 0, begun = (SELECT count(*)" EACH(OF_TYPE("?1"),
+        "SELECT FROM instances WHERE" UNFINISHED " AND address = it AND fence > 0") ")"
+        " WHERE type = ?1",
+    /* A batch may touch capped types in any order, so the first takes the locks of all. */
+    [SQL_CAPS_LOCK] =
+        CAPS " FROM (SELECT * FROM caps WHERE EXISTS (SELECT FROM caps WHERE type = " TYPE ")"
+        " ORDER BY type OFFSET 0 FOR UPDATE) locked WHERE type = " TYPE,
+    [SQL_LOCKED_OF_TYPE] = "SELECT count(*)" HELD("1", "address = ANY (" OF_TYPE(TYPE) ")", ""),
+    [SQL_BEGINNINGS_TRIM] =
+        "DELETE FROM beginnings WHERE type = " TYPE " AND at = ANY (ARRAY("
+        "SELECT at FROM beginnings WHERE type = " TYPE " AND at <= ?2 UNION ALL "
+        "SELECT at FROM beginnings WHERE type = " TYPE " AND at >= ?3))",
+
+    [SQL_RUNNABLE] = RUNNABLE_BEGUN(PLACE, "?4", "?5") " UNION ALL "
+                     RUNNABLE_NEW(PLACE, "?4 AND ?6") " ORDER BY rank, due, number LIMIT ?3",
+    [SQL_NEXT_DUE] = NEXT_DUE("?3"),
+    [SQL_DEMANDS] = DEMANDS,
+    [SQL_COUNTS] = COUNTS("instances"),
+    [SQL_RANK] = "UPDATE instances SET timed = 0, rank = -priority WHERE number = (SELECT number"
+                 " FROM instances WHERE number = ?1 AND timed = 1 AND coalesce(due <= ?2, false)"
+                 " FOR UPDATE SKIP LOCKED)",
+    [SQL_MOVABLE] =
+        "SELECT number" EACH("array_remove(" OF_TYPE(TYPE) ", ?1)", "SELECT number FROM instances"
+        " WHERE" UNFINISHED " AND address = it AND moving IS DISTINCT FROM ?1")
+        " UNION ALL SELECT number"
+        HELD("number", "address = ?1", " AND moving IS NOT NULL AND finished IS NULL") " LIMIT ?2",
+
+    [SQL_COUNT_ALL] = COUNT_BY_STATUS,
+    [SQL_LIST_BY_STATUS] = PAGE_BY_STATUS(""),
+    [SQL_LIST_BY_STATUS_NEWEST] = PAGE_BY_STATUS(" DESC"),
+    [SQL_COUNT_BY_STATUS] = COUNT_BY_STATUS,
+    LISTS(SQL_LIST_BY_LABEL, "l.instance + 0", BY_LABEL),
+    LISTS(SQL_LIST_BY_PREFIX, "number", BY_PREFIX),
+    LISTS(SQL_LIST_RUNNABLE, "number", BY_RUNNABLE),
+};
+
+#define BYTES(size, table) "SELECT sum(" size ") FROM " table " WHERE instance = ?1"
+
+/* The size of an instance's answer, where that may be large. */
+static const char *const weights[STATEMENT_COUNT] = {
+    [SQL_INPUT_READ] = BYTES("length(data)", "inputs"),
+    [SQL_RESULT_READ] = BYTES("length(data)", "results"),
+    [SQL_RECORDS_READ] = BYTES("length(entry) + length(data)", "records"),
+    [SQL_VARIABLES_READ] = BYTES("length(name) + length(value)", "variables"),
+    [SQL_MAIL_READ] = BYTES("100 + length(data)", "mail"),
+};
+/* clang-format on */
+
+const char *dialect_text(enum statement statement)
+{
+    return texts[statement] ? texts[statement] : statement_text(statement);
+}
+
+char *dialect_for_many(enum statement statement)
+{
+    char *query =
+        memory_format("LEFT JOIN LATERAL (SELECT true, * FROM (%s) one) found ON true"
+                      " WHERE coalesce((%s), 0) < 32768",
+                      dialect_text(statement), weights[statement] ? weights[statement] : "0");
+    for (char *first = query; (first = strstr(first, "?1")); first++)
+        if (first[2] < '0' || first[2] > '9')
+            first[0] = 'i', first[1] = 't';
+    char *text =
+        memory_format("SELECT * FROM (SELECT DISTINCT unnest(?1::bigint[])) each (it) %s", query);
+    free(query);
+    return text;
+}
+
+enum keeping dialect_keeping(enum statement statement)
+{
+    if (statement == SQL_ADDRESS_FIND || statement == SQL_ADDRESS_READ)
+        return KEPT_ONCE_FOUND;
+    bool locks = statement == SQL_CAPS_LOCK || statement == SQL_OWNER_FIND;
+    return locks || statement == SQL_CAPS_READ ? KEPT_FOR_TRANSACTION : KEPT_NEVER;
+}

@@ -1,0 +1,33 @@
+/* The named statements, where need be in PostgreSQL's dialect and with its locks. */
+#pragma once
+
+#include "host/store/statement.h"
+
+/* NULL for the probe and for those that struct rows carries out. A text whose first parameter is an
+ * array takes many runs at once: an array for each parameter, the first of them instances. */
+const char *dialect_text(enum statement statement);
+
+/* A new text that runs the query for each instance in an array, as work.c reads it. It leaves out
+ * instances whose answer is large. */
+char *dialect_for_many(enum statement statement);
+
+/* For how long an answer holds, unless this transaction changes it. */
+enum keeping {
+    KEPT_NEVER,
+    KEPT_FOR_TRANSACTION,
+    KEPT_ONCE_FOUND, /* the rows never change */
+};
+
+enum keeping dialect_keeping(enum statement statement);
+
+/* The statements of struct rows. Those that read give enum state_column. */
+struct row_texts {
+    const char *lock_named;   /* the names from LOCK_NUMBERS on; waits, and locks in order */
+    const char *look_named;   /* numbers, ids */
+    const char *lock;         /* numbers, ids; out of order, so it fails rather than wait */
+    const char *try_lock;     /* numbers, how many; the first that are free and still queued */
+    const char *add, *update; /* an array for each column */
+    const char *reserve;      /* how many -> new numbers */
+};
+
+extern const struct row_texts dialect_rows;

@@ -1,0 +1,27 @@
+/* libpq, loaded at first use: it and its own libraries would slow every start of roused. */
+#pragma once
+
+#include "common/error.h"
+
+#include <libpq-fe.h>
+
+/* clang-format off */
+#define LIBPQ_FUNCTIONS(X)                                                                         \
+    X(backendPID) X(clear) X(cmdTuples) X(conninfoFree) X(conninfoParse) X(connectdbParams)        \
+    X(consumeInput) X(enterPipelineMode) X(errorMessage) X(exec) X(exitPipelineMode) X(finish)     \
+    X(freemem) X(ftype) X(getResult) X(getisnull) X(getlength) X(getvalue) X(nfields) X(notifies)  \
+    X(ntuples) X(pipelineSync) X(resultErrorField) X(resultStatus) X(sendPrepare)                  \
+    X(sendQueryParams) X(sendQueryPrepared) X(serverVersion) X(setNoticeProcessor) X(socket)       \
+    X(status) X(transactionStatus)
+/* clang-format on */
+
+/* pq.clear is PQclear, and so on. */
+struct libpq {
+#define DECLARE(name) __typeof__(PQ##name) *(name);
+    LIBPQ_FUNCTIONS(DECLARE)
+#undef DECLARE
+};
+
+extern struct libpq pq;
+
+bool libpq_load(struct error *error);

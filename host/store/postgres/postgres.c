@@ -1,0 +1,157 @@
+#include "host/store/postgres/postgres.h"
+
+#include "common/memory.h"
+#include "host/store/postgres/transaction.h"
+#include "host/store/postgres/work.h"
+#include "host/store/rules/sql.h"
+
+#include <stdlib.h>
+
+/* Leases go by the server's time of day, which outlasts its restarts. */
+#define BOOT "postgresql"
+
+struct postgres {
+    struct driver driver;
+    struct server server;
+    struct work work;
+    int64_t (*wall_clock)(void);
+    int64_t (*monotonic_clock)(void);
+};
+
+static struct work *work_of(struct driver *driver)
+{
+    return &((struct postgres *)driver)->work;
+}
+
+static struct server *server_of(struct driver *driver)
+{
+    return &((struct postgres *)driver)->server;
+}
+
+static void begin(struct driver *driver, const struct intent *intent, struct moment *now)
+{
+    struct postgres *postgres = (struct postgres *)driver;
+    if (!postgres->server.session.connection)
+        work_end(&postgres->work, false);
+    transaction_begin(&postgres->server, intent);
+    rows_ask(&postgres->work.rows, intent);
+    int64_t time = transaction_await_time(&postgres->server);
+    rows_take(&postgres->work.rows, intent);
+    *now = (struct moment){postgres->wall_clock ? postgres->wall_clock() : time,
+                           postgres->monotonic_clock ? postgres->monotonic_clock() : time, BOOT};
+}
+
+static bool commit(struct driver *driver)
+{
+    struct work *work = work_of(driver);
+    work_flush(work, EVERY_TABLE);
+    bool committed = transaction_commit(server_of(driver), work->wrote);
+    work_end(work, committed);
+    return committed;
+}
+
+static const struct value *query(struct driver *driver, enum statement statement,
+                                 struct values values)
+{
+    return work_query(work_of(driver), statement, values);
+}
+
+static const struct value *next(struct driver *driver)
+{
+    return work_next(work_of(driver));
+}
+
+static int64_t insert(struct driver *driver, enum statement statement, struct values values)
+{
+    return work_insert(work_of(driver), statement, values);
+}
+
+static void run(struct driver *driver, enum statement statement, struct values values)
+{
+    work_run(work_of(driver), statement, values);
+}
+
+static const struct value *query_text(struct driver *driver, const char *text, struct values values)
+{
+    return work_query_text(work_of(driver), text, values);
+}
+
+static void foresee(struct driver *driver, enum statement statement, const int64_t *rows,
+                    size_t count, struct values values)
+{
+    work_foresee(work_of(driver), statement, rows, count, values);
+}
+
+static int64_t read_clock(struct driver *driver)
+{
+    struct postgres *postgres = (struct postgres *)driver;
+    return postgres->wall_clock ? postgres->wall_clock() : transaction_clock(&postgres->server);
+}
+
+/* Not in the batch's own transaction: a commit that notifies takes a lock on the whole server, and
+ * would hold it while it waited for the disk. */
+static void tell(struct driver *driver, const char *hint)
+{
+    struct server *server = server_of(driver);
+    if (!server->session.connection)
+        return;
+    session_say(&server->session, "SELECT pg_notify(?1, ?2)",
+                VALUES(sql_text(server->schema), sql_text(hint)), NULL);
+    session_wait(&server->session);
+    server->deaf |= !server->session.connection; /* the detection that follows connects again */
+    driver->trouble.code = ERROR_NONE;
+}
+
+static int hint_fd(struct driver *driver)
+{
+    PGconn *connection = server_of(driver)->session.connection;
+    return connection ? pq.socket(connection) : -1;
+}
+
+static bool take_in(struct driver *driver)
+{
+    struct session *session = &server_of(driver)->session;
+    if (!pq.consumeInput(session->connection))
+        session_close(session);
+    return session->connection != NULL;
+}
+
+static char *hear(struct driver *driver)
+{
+    struct server *server = server_of(driver);
+    PGconn *connection = server->session.connection;
+    if (server->deaf) {
+        server->deaf = false;
+        return memory_string("");
+    }
+    char *hint = NULL;
+    for (PGnotify *notice; connection && !hint && (notice = pq.notifies(connection));
+         pq.freemem(notice))
+        if (notice->be_pid != pq.backendPID(connection))
+            hint = memory_string(notice->extra);
+    return hint;
+}
+
+static void close_driver(struct driver *driver)
+{
+    session_close(&server_of(driver)->session);
+    error_set(&driver->trouble, ERROR_UNAVAILABLE, "closed");
+    work_flush(work_of(driver), EVERY_TABLE);
+    work_end(work_of(driver), false);
+    transaction_destroy(server_of(driver));
+    free(driver);
+}
+
+struct driver *postgres_driver(const struct store_options *options)
+{
+    struct postgres *postgres = memory_zeroed(sizeof *postgres);
+    postgres->driver =
+        (struct driver){begin,      commit,       query,   next, insert,  run,     query_text,
+                        read_clock, close_driver, foresee, tell, hint_fd, take_in, hear};
+    postgres->wall_clock = options->wall_clock;
+    postgres->monotonic_clock = options->monotonic_clock;
+    transaction_prepare(&postgres->server, &postgres->driver, options->location, options->lease);
+    postgres->server.must_exist = options->must_exist;
+    work_prepare(&postgres->work, &postgres->server.session);
+    return &postgres->driver;
+}

@@ -1,0 +1,44 @@
+/* The rows of `instances` that a transaction has fetched or changed. Rules read and write them
+ * here, and the server gets each changed row once, with all the others in one statement. */
+#pragma once
+
+#include "host/store/postgres/session.h"
+
+struct rows {
+    struct session *session;
+    struct command *lock_named, *look_named, *lock, *try_lock, *add, *update, *reserve;
+
+    struct row **all;
+    size_t count;
+    struct map by_number, by_id;
+    size_t changed;
+
+    struct grid locked, looked;
+    struct grid numbers; /* for new instances */
+    size_t numbers_used;
+};
+
+void rows_prepare(struct rows *rows, struct session *session);
+
+/* Asks for all that `intent` names, and after the wait takes them in. */
+void rows_ask(struct rows *rows, const struct intent *intent);
+void rows_take(struct rows *rows, const struct intent *intent);
+
+/* For the statements from SQL_INSTANCE_READ to SQL_INSTANCE_TRY_LOCK, as in struct driver. */
+const struct value *rows_query(struct rows *rows, enum statement statement,
+                               const struct value *name);
+void rows_foresee(struct rows *rows, enum statement statement, const int64_t *numbers, size_t count,
+                  int64_t wanted);
+
+/* The new number, or 0 if the id is taken. If another machine is taking it too, the commit fails.
+ */
+int64_t rows_add(struct rows *rows, const struct value *state);
+
+/* The row must be locked. */
+void rows_write(struct rows *rows, const struct value *state);
+
+/* Sends the changes. */
+void rows_flush(struct rows *rows);
+
+/* Forgets all, sent or not. */
+void rows_clear(struct rows *rows);

@@ -1,0 +1,328 @@
+#include "host/store/postgres/session.h"
+
+#include "common/memory.h"
+#include "host/store/rules/sql.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    OLDEST_SERVER = 130000,
+    MOST_AWAITED = 4096,
+    BINARY = 1,
+    NUMBER_SIZE = 24,
+};
+
+struct awaited {
+    struct command *command;
+    struct grid *into;
+    bool preparing;
+};
+
+/* By the start of the SQLSTATE. */
+static const struct {
+    const char *state;
+    enum retry retry;
+    const char *cause;
+} failures[] = {
+    {"23505", RETRY_ALONE, ""},
+    {"40", RETRY_ALONE, ""},
+    {"55P03", RETRY_AGAIN, "another program has it locked: "},
+    {"25006", RETRY_AGAIN, "the server is read-only: "},
+    {"53100", RETRY_NONE, "the disk is full: "},
+    {"", RETRY_NONE, ""},
+};
+
+bool session_troubled(const struct session *session)
+{
+    return session->driver->trouble.code != ERROR_NONE;
+}
+
+/* libpq's messages have several lines. */
+static void flatten(char *text)
+{
+    char *end = text;
+    for (const char *next = text; *next; next++)
+        if (!isspace((unsigned char)*next))
+            *end++ = *next;
+        else if (next[1] && !isspace((unsigned char)next[1]))
+            *end++ = ' ';
+    *end = '\0';
+}
+
+bool session_fail(struct session *session, enum error_code code, const char *format, ...)
+{
+    if (session_troubled(session))
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    char *cause = memory_vformat(format, arguments);
+    va_end(arguments);
+    flatten(cause);
+    error_set(&session->driver->trouble, code, "the store %s cannot be used: %s", session->shown,
+              cause);
+    free(cause);
+    return false;
+}
+
+void session_close(struct session *session)
+{
+    if (session->connection)
+        pq.finish(session->connection);
+    session->connection = NULL;
+    free(session->awaited);
+    session->awaited = NULL;
+    session->awaited_count = 0;
+}
+
+void session_destroy(struct session *session)
+{
+    session_close(session);
+    map_clear(&session->commands, command_free);
+    free(session->uri);
+    free(session->shown);
+}
+
+static bool lose(struct session *session)
+{
+    if (!session_troubled(session))
+        session->driver->retry = RETRY_AGAIN;
+    session_fail(session, ERROR_UNAVAILABLE, "the connection was lost: %s",
+                 pq.errorMessage(session->connection));
+    session_close(session);
+    return false;
+}
+
+static void note_failure(struct session *session, const PGresult *result, bool impatient)
+{
+    const char *state = pq.resultErrorField(result, PG_DIAG_SQLSTATE);
+    const char *severity = pq.resultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
+    if (!state || !severity || strcmp(severity, "ERROR") != 0) {
+        lose(session);
+        return;
+    }
+    size_t i = 0;
+    while (strncmp(state, failures[i].state, strlen(failures[i].state)) != 0)
+        i++;
+    if (!session_troubled(session))
+        session->driver->retry =
+            impatient && strcmp(state, "55P03") == 0 ? RETRY_ALONE : failures[i].retry;
+    session_fail(session, ERROR_UNAVAILABLE, "%s%s", failures[i].cause,
+                 pq.resultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+    /* Another of the URI's hosts may have taken over; or the schema was changed under its plans. */
+    if (failures[i].retry == RETRY_NONE || strcmp(state, "25006") == 0)
+        session_close(session);
+}
+
+static void collect(struct session *session, struct awaited awaited)
+{
+    PGresult *result = pq.getResult(session->connection);
+    ExecStatusType status = pq.resultStatus(result);
+    bool good = status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK;
+    if (!good && awaited.preparing)
+        awaited.command->prepared_in = 0;
+    if (!good && status != PGRES_PIPELINE_ABORTED)
+        note_failure(session, result, awaited.command->impatient);
+    if (good && awaited.into)
+        grid_fill(awaited.into, result);
+    else
+        pq.clear(result);
+    if (session->connection)
+        pq.clear(pq.getResult(session->connection)); /* the NULL that ends each command's results */
+}
+
+bool session_wait(struct session *session)
+{
+    if (session->awaited_count == 0)
+        return !session_troubled(session);
+    if (!pq.pipelineSync(session->connection))
+        return lose(session);
+    for (size_t i = 0; i < session->awaited_count; i++)
+        collect(session, session->awaited[i]);
+    if (!session->connection)
+        return false;
+    free(session->awaited);
+    session->awaited = NULL;
+    session->awaited_count = 0;
+    PGresult *end = pq.getResult(session->connection);
+    bool synced = pq.resultStatus(end) == PGRES_PIPELINE_SYNC;
+    pq.clear(end);
+    return synced ? !session_troubled(session) : lose(session);
+}
+
+struct command *session_command(struct session *session, const char *text)
+{
+    struct command *command = map_get(&session->commands, text);
+    if (!command) {
+        command = command_new(text);
+        (void)snprintf(command->name, sizeof command->name, "r%" PRId64, ++session->names);
+        map_put(&session->commands, text, command);
+    }
+    return command;
+}
+
+/* Integers go as text, so that the server may infer any type for them. */
+struct parameters {
+    const char *values[MOST_PARAMETERS];
+    int lengths[MOST_PARAMETERS], formats[MOST_PARAMETERS];
+    char numbers[MOST_PARAMETERS][NUMBER_SIZE];
+    char *mended[MOST_PARAMETERS];
+};
+
+static void set_parameter(struct parameters *parameters, int i, const struct value *value)
+{
+    parameters->mended[i] = value_mended(value);
+    parameters->values[i] = parameters->mended[i] ? parameters->mended[i] : value->text;
+    parameters->lengths[i] = (int)value->size;
+    parameters->formats[i] = value->type == VALUE_BYTES;
+    if (value->type == VALUE_BYTES && value->size == 0)
+        parameters->values[i] = "";
+    if (value->type == VALUE_INTEGER) {
+        (void)snprintf(parameters->numbers[i], NUMBER_SIZE, "%" PRId64, value->integer);
+        parameters->values[i] = parameters->numbers[i];
+    }
+}
+
+static bool dispatch(struct session *session, struct command *command,
+                     const struct parameters *given)
+{
+    PGconn *connection = session->connection;
+    if (session->pooled)
+        return pq.sendQueryParams(connection, command->text, command->parameters, command->types,
+                                  given->values, given->lengths, given->formats, BINARY);
+    if (command->prepared_in != session->generation) {
+        if (!pq.sendPrepare(connection, command->name, command->text, command->parameters,
+                            command->types))
+            return false;
+        command->prepared_in = session->generation;
+        *APPEND(session->awaited, session->awaited_count) =
+            (struct awaited){command, .preparing = true};
+    }
+    return pq.sendQueryPrepared(connection, command->name, command->parameters, given->values,
+                                given->lengths, given->formats, BINARY);
+}
+
+void session_send(struct session *session, struct command *command, struct values values,
+                  struct grid *into)
+{
+    if (session->awaited_count >= MOST_AWAITED)
+        session_wait(session);
+    if (session_troubled(session))
+        return;
+    assert((size_t)command->parameters <= values.count);
+    struct parameters parameters;
+    int count = command->parameters;
+    for (int i = 0; i < count; i++)
+        set_parameter(&parameters, i, &values.items[i]);
+    if (dispatch(session, command, &parameters))
+        *APPEND(session->awaited, session->awaited_count) = (struct awaited){command, into};
+    else
+        lose(session);
+    for (int i = 0; i < count; i++)
+        free(parameters.mended[i]);
+}
+
+void session_say(struct session *session, const char *text, struct values values, struct grid *into)
+{
+    session_send(session, session_command(session, text), values, into);
+}
+
+static void execute(struct session *session, const char *script)
+{
+    pq.exitPipelineMode(session->connection);
+    PGresult *result = pq.exec(session->connection, script);
+    ExecStatusType status = pq.resultStatus(result);
+    if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
+        note_failure(session, result, false);
+    pq.clear(result);
+    if (session->connection)
+        pq.enterPipelineMode(session->connection);
+}
+
+bool session_script(struct session *session, const char *script)
+{
+    if (session_wait(session))
+        execute(session, script);
+    return !session_troubled(session);
+}
+
+void session_roll_back(struct session *session)
+{
+    session_wait(session);
+    if (session->connection && pq.transactionStatus(session->connection) != PQTRANS_IDLE)
+        execute(session, "ROLLBACK");
+}
+
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context, (void)message;
+}
+
+/* libpq's own message would quote the URI. */
+static bool check_uri(struct session *session)
+{
+    PQconninfoOption *options = pq.conninfoParse(session->uri, NULL);
+    pq.conninfoFree(options);
+    return options ||
+           session_fail(session, ERROR_INVALID,
+                        "the URI is not well formed, or has a parameter that libpq does not know");
+}
+
+/* The URI overrides what comes before it. */
+static PGconn *connect_to(const struct session *session)
+{
+    char ms[NUMBER_SIZE], seconds[NUMBER_SIZE], half[NUMBER_SIZE];
+    (void)snprintf(ms, sizeof ms, "%" PRId64, session->silence);
+    (void)snprintf(seconds, sizeof seconds, "%" PRId64, session->silence / 1000);
+    (void)snprintf(half, sizeof half, "%" PRId64, session->silence / 2000);
+    const char *const keys[] = {
+        "connect_timeout",      "tcp_user_timeout", "keepalives_idle", "keepalives_interval",
+        "target_session_attrs", "dbname",           "client_encoding", NULL};
+    const char *const values[] = {seconds, ms, half, "1", "read-write", session->uri, "UTF8", NULL};
+    return pq.connectdbParams(keys, values, true);
+}
+
+/* A pooler makes up the process number that it gives at the start. */
+static bool inspect_server(struct session *session)
+{
+    if (pq.serverVersion(session->connection) < OLDEST_SERVER)
+        return session_fail(session, ERROR_INVALID, "it needs PostgreSQL 13 or later");
+    struct grid grid = {0};
+    session->pooled = true;
+    session_say(session, "SELECT pg_backend_pid(), current_setting('server_encoding')", NO_VALUES,
+                &grid);
+    if (session_wait(session)) {
+        const char *encoding = grid.values[1].text;
+        session->pooled = grid.values[0].integer != pq.backendPID(session->connection);
+        if (strcmp(encoding, "UTF8") != 0 && strcmp(encoding, "SQL_ASCII") != 0)
+            session_fail(session, ERROR_INVALID, "the database's encoding is %s, and must be UTF8",
+                         encoding);
+    }
+    grid_clear(&grid);
+    return !session_troubled(session);
+}
+
+bool session_open(struct session *session)
+{
+    struct error missing;
+    if (!libpq_load(&missing))
+        return session_fail(session, missing.code, "%s", missing.message);
+    if (!check_uri(session))
+        return false;
+    session->connection = connect_to(session);
+    session->generation++;
+    if (pq.status(session->connection) == CONNECTION_OK) {
+        pq.setNoticeProcessor(session->connection, ignore_notice, NULL);
+        pq.enterPipelineMode(session->connection);
+        if (inspect_server(session))
+            return true;
+    } else {
+        session_fail(session, ERROR_UNAVAILABLE, "%s", pq.errorMessage(session->connection));
+    }
+    session_close(session);
+    return false;
+}

@@ -1,0 +1,228 @@
+#include "host/store/postgres/transaction.h"
+
+#include "common/clock.h"
+#include "common/location.h"
+#include "common/memory.h"
+#include "host/store/postgres/layout.h"
+#include "host/store/rules/sql.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    LEAST_LIMIT_MS = 400,
+    LEAST_SILENCE_MS = 2000,
+    MOST_SILENCE_MS = 10000,
+    LONGEST_PAUSE_MS = 1000,
+    SETTLE_PAUSE_US = 50000,
+};
+
+/* Plans are made once, perhaps while the tables are empty, so only those that scale are allowed. */
+static const char settings[] =
+    "SELECT count(set_config(name, value, ?1)) FROM (VALUES"
+    " ('search_path', quote_ident(?2)), ('application_name', 'roused ' || ?3 || 'ms'),"
+    " ('idle_in_transaction_session_timeout', ?3), ('lock_timeout', ?4), ('statement_timeout', "
+    "'0'),"
+    " ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),"
+    " ('tcp_keepalives_idle', '60'), ('plan_cache_mode', 'force_generic_plan'), ('jit', 'off'),"
+    " ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('enable_hashjoin', 'off'),"
+    " ('enable_mergejoin', 'off'), ('max_parallel_workers_per_gather', '0')) wanted (name, value)";
+
+/* The server's own timeout does not run while it is in the middle of a pipeline, or of an answer.
+ */
+static const char evict[] =
+    "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_get_activity(NULL)"
+    " WHERE usesysid = (SELECT usesysid FROM pg_stat_get_activity(pg_backend_pid()))"
+    " AND wait_event_type = 'Client' AND xact_start IS NOT NULL AND state_change < "
+    "clock_timestamp()"
+    " - substring(application_name, '^roused ([0-9]{1,12}ms)$')::interval";
+
+#define NOW "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
+
+static int64_t microseconds(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+void transaction_prepare(struct server *server, struct driver *driver, const char *location,
+                         int64_t lease)
+{
+    server->session = (struct session){
+        .driver = driver,
+        .uri = location_without_schema(location),
+        .shown = location_shown(location),
+        .silence = MIN(MAX(lease / 3, LEAST_SILENCE_MS), MOST_SILENCE_MS),
+    };
+    server->schema = location_schema(location);
+    server->limit = MIN(MAX(lease / 4, MIN(lease, LEAST_LIMIT_MS)), INT32_MAX);
+    uint64_t hash = 0x526f757365; /* "Rouse" */
+    for (const char *next = server->schema; *next; next++)
+        hash = (hash ^ (unsigned char)*next) * UINT64_C(0x100000001b3);
+    server->gate = (int64_t)(hash >> 1);
+    server->writer = (int64_t)(id_random_number() >> 1);
+    server->offset = microseconds(CLOCK_REALTIME) - microseconds(CLOCK_BOOTTIME);
+}
+
+void transaction_destroy(struct server *server)
+{
+    session_destroy(&server->session);
+    grid_clear(&server->clock);
+    free(server->schema);
+}
+
+void transaction_configure(struct server *server, bool local)
+{
+    session_say(&server->session, settings,
+                VALUES(sql_integer(local), sql_text(server->schema), sql_integer(server->limit),
+                       sql_integer(server->limit / 2)),
+                NULL);
+}
+
+static bool establish(struct server *server)
+{
+    struct session *session = &server->session;
+    if (session_open(session) && layout_provide(server) && !session->pooled) {
+        transaction_configure(server, false);
+        char *listen = memory_format("LISTEN \"%s\"", server->schema);
+        session_script(session, listen);
+        free(listen);
+    }
+    server->deaf = session->generation > 1;
+    if (session_troubled(session))
+        session_close(session);
+    return !session_troubled(session);
+}
+
+/* The store tries again often, and each refusal is a line in the server's log. */
+static bool connect_if_due(struct server *server)
+{
+    struct driver *driver = server->session.driver;
+    if (clock_monotonic() < server->next_try) {
+        driver->trouble = server->refusal;
+        return false;
+    }
+    if (establish(server))
+        return true;
+    server->refusal = driver->trouble;
+    if (driver->retry == RETRY_NONE)
+        server->next_try = clock_monotonic() + MIN(server->limit / 4, LONGEST_PAUSE_MS);
+    return false;
+}
+
+static void send_start(struct server *server, const struct intent *intent)
+{
+    struct session *session = &server->session;
+    session_say(session,
+                intent->writes ? "BEGIN ISOLATION LEVEL READ COMMITTED"
+                               : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+                NO_VALUES, NULL);
+    if (session->pooled)
+        transaction_configure(server, true);
+    if (!intent->writes)
+        return;
+    if (clock_monotonic() >= server->next_eviction) {
+        server->next_eviction = clock_monotonic() + server->limit / 2;
+        session_say(session, evict, NO_VALUES, NULL);
+    }
+    /* Its own lock waits out any earlier transaction of this store that the server still has. */
+    session_say(session,
+                intent->alone
+                    ? "SELECT pg_advisory_xact_lock(?1), pg_advisory_xact_lock(?2)"
+                    : "SELECT pg_advisory_xact_lock(?1), pg_advisory_xact_lock_shared(?2)",
+                VALUES(sql_integer(server->writer), sql_integer(server->gate)), NULL);
+}
+
+static void forget_trouble(struct server *server)
+{
+    server->session.driver->trouble.code = ERROR_NONE;
+    server->session.driver->retry = RETRY_NONE;
+}
+
+void transaction_begin(struct server *server, const struct intent *intent)
+{
+    forget_trouble(server);
+    grid_clear(&server->clock);
+    if (!server->session.connection && !connect_if_due(server))
+        return;
+    server->asked_at = microseconds(CLOCK_BOOTTIME);
+    send_start(server, intent);
+    session_say(&server->session, NOW, NO_VALUES, &server->clock);
+}
+
+/* The server read its clock between the question and the answer. The offset changes only as much as
+ * it must to agree with that, so a slow answer does not disturb it. */
+int64_t transaction_await_time(struct server *server)
+{
+    if (!session_wait(&server->session))
+        return transaction_clock(server);
+    int64_t now = server->clock.values[0].integer, offset = server->offset;
+    int64_t least = now - microseconds(CLOCK_BOOTTIME), most = now - server->asked_at;
+    server->offset = MIN(MAX(offset, least), most);
+    return now / 1000;
+}
+
+int64_t transaction_clock(struct server *server)
+{
+    return (microseconds(CLOCK_BOOTTIME) + server->offset) / 1000;
+}
+
+/* False if the server cannot say yet. */
+static bool read_receipt(struct server *server, bool *committed)
+{
+    struct session *session = &server->session;
+    forget_trouble(server);
+    if (!session->connection && !establish(server))
+        return false;
+    struct grid receipt = {0};
+    send_start(server, &(struct intent){.writes = true});
+    session_say(session, "SELECT 1 FROM receipts WHERE writer = ?1 AND serial = ?2",
+                VALUES(sql_integer(server->writer), sql_integer(server->serial)), &receipt);
+    bool known = session_wait(session);
+    *committed = receipt.rows > 0;
+    grid_clear(&receipt);
+    session_roll_back(session);
+    return known;
+}
+
+static bool settle(struct server *server)
+{
+    struct driver *driver = server->session.driver;
+    struct error loss = driver->trouble;
+    bool committed = false, known = read_receipt(server, &committed);
+    int64_t deadline = clock_monotonic() + 2 * MIN(server->limit, MOST_SILENCE_MS);
+    while (!known && clock_monotonic() < deadline) {
+        usleep(SETTLE_PAUSE_US);
+        known = read_receipt(server, &committed);
+    }
+    forget_trouble(server);
+    if (!known)
+        return session_fail(&server->session, ERROR_UNAVAILABLE,
+                            "the connection was lost in a commit, which may have taken effect");
+    if (!committed) {
+        driver->trouble = loss;
+        driver->retry = RETRY_AGAIN;
+    }
+    return committed;
+}
+
+bool transaction_commit(struct server *server, bool wrote)
+{
+    struct session *session = &server->session;
+    if (wrote)
+        session_say(session,
+                    "INSERT INTO receipts VALUES (?1, ?2, now()) ON CONFLICT (writer)"
+                    " DO UPDATE SET serial = excluded.serial, at = excluded.at",
+                    VALUES(sql_integer(server->writer), sql_integer(++server->serial)), NULL);
+    bool sent = !session_troubled(session);
+    session_say(session, "COMMIT", NO_VALUES, NULL);
+    if (session_wait(session))
+        return true;
+    if (wrote && sent && !session->connection && session->driver->retry != RETRY_NONE)
+        return settle(server);
+    session_roll_back(session);
+    return false;
+}

@@ -1,0 +1,45 @@
+/* Transactions on a server that other machines write to: how one begins, and how it is known to
+ * have ended. docs/store.md gives the order of locks. */
+#pragma once
+
+#include "host/store/postgres/session.h"
+
+#include <stdatomic.h>
+
+struct server {
+    struct session session;
+    char *schema;
+    bool must_exist;
+    int64_t limit; /* the longest that a transaction may leave the server waiting, in ms */
+
+    int64_t gate;   /* the lock that writers share, and one that runs alone takes whole */
+    int64_t writer; /* the lock of this open store, and its receipt */
+    int64_t serial;
+
+    struct error refusal; /* why the last try to connect failed; it stands until `next_try` */
+    int64_t next_try, next_eviction;
+    bool deaf; /* a connection was lost, so hints may have been missed */
+
+    struct grid clock;
+    int64_t asked_at;       /* in µs, as is the next */
+    _Atomic int64_t offset; /* from this machine's steady clock to the server's */
+};
+
+void transaction_prepare(struct server *server, struct driver *driver, const char *location,
+                         int64_t lease);
+void transaction_destroy(struct server *server);
+
+/* Connects if need be, and sends the start. More may be sent before the wait. */
+void transaction_begin(struct server *server, const struct intent *intent);
+
+/* Waits, and gives the server's time. */
+int64_t transaction_await_time(struct server *server);
+
+/* That time as it is now. Any thread may ask. */
+int64_t transaction_clock(struct server *server);
+
+/* As driver.commit(). If the answer is lost, it connects again to find out what happened. */
+bool transaction_commit(struct server *server, bool wrote);
+
+/* The settings that every statement relies on, for the session or just for this transaction. */
+void transaction_configure(struct server *server, bool local);

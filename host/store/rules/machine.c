@@ -1,0 +1,76 @@
+/* The daemons that share the store. Nothing depends on this for safety: owners have leases. */
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/timestamp.h"
+#include "host/store/rules/rules.h"
+
+#include <string.h>
+
+#define LOST_KEPT_MS INT64_C(86400000)
+
+enum machine_column {
+    MACHINE_NAME,
+    MACHINE_PROCESS,
+    MACHINE_VERSION,
+    MACHINE_DRAINING,
+    MACHINE_STARTED,
+    MACHINE_SEEN,
+    MACHINE_LIVE,
+    MACHINE_WORKERS,
+    MACHINE_RUNNING,
+};
+
+void machine_list(struct transaction *tx)
+{
+    json_t *machines = tx->op->machines.machines = json_array();
+    struct values lease = VALUES(sql_text(tx->now.boot), sql_integer(tx->now.lease));
+    for (const struct value *row = sql_query(tx, SQL_MACHINES_READ, lease); row; row = sql_next(tx))
+        json_array_append_new(machines,
+                              json_pack("{s:o,s:o,s:o,s:b,s:o,s:o,s:b,s:I,s:I}", "machine",
+                                        text_json(row[MACHINE_NAME].text), "process",
+                                        text_json(row[MACHINE_PROCESS].text), "version",
+                                        text_json(row[MACHINE_VERSION].text), "draining",
+                                        row[MACHINE_DRAINING].integer != 0, "started",
+                                        timestamp_json(row[MACHINE_STARTED].integer), "seen",
+                                        timestamp_json(row[MACHINE_SEEN].integer), "live",
+                                        row[MACHINE_LIVE].integer != 0, "workers",
+                                        (json_int_t)row[MACHINE_WORKERS].integer, "running",
+                                        (json_int_t)row[MACHINE_RUNNING].integer));
+}
+
+static json_t *find_namesakes(struct transaction *tx)
+{
+    json_t *namesakes = json_object();
+    struct values lease = VALUES(sql_text(tx->now.boot), sql_integer(tx->now.lease));
+    tx->machines = 0;
+    for (const struct value *row = sql_query(tx, SQL_MACHINES_LIVE, lease); row;
+         row = sql_next(tx)) {
+        tx->machines++;
+        if (strcmp(row[0].text, tx->host) != 0 && strcmp(row[1].text, tx->machine) == 0)
+            json_object_set_new(namesakes, row[0].text,
+                                json_pack("{s:o,s:I}", "process", text_json(row[2].text), "seen",
+                                          (json_int_t)row[3].integer));
+    }
+    return namesakes;
+}
+
+void machine_presence(struct transaction *tx)
+{
+    struct store_presence *presence = &tx->op->presence;
+    if (presence->leaving) {
+        sql_run(tx, SQL_MACHINE_DELETE, VALUES(sql_text(tx->host)));
+        return;
+    }
+    for (size_t i = 0; i < json_array_size(presence->dead); i++)
+        sql_run(tx, SQL_MACHINE_DELETE,
+                VALUES(sql_text(json_string_value(json_array_get(presence->dead, i)))));
+    sql_run(tx, SQL_MACHINE_PUT,
+            VALUES(sql_text(tx->host), sql_text(tx->machine), sql_text(presence->process),
+                   sql_text(ROUSE_RELEASE), sql_integer(presence->draining),
+                   sql_integer(tx->now.wall), sql_text(tx->now.boot),
+                   sql_integer(presence->lasting ? NEVER : tx->now.lease + tx->lease)));
+    sql_run(tx, SQL_MACHINES_TRIM,
+            VALUES(sql_text(tx->machine), sql_integer(tx->now.wall - LOST_KEPT_MS),
+                   sql_text(tx->now.boot), sql_integer(tx->now.lease)));
+    presence->namesakes = find_namesakes(tx);
+}

@@ -1,0 +1,127 @@
+"""A private PostgreSQL cluster. As a program, it runs a command with one at ROUSE_POSTGRES.
+
+ROUSE_POSTGRES_BIN names the folder of another version's programs.
+"""
+
+import contextlib
+import glob
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Iterator, Optional
+
+PATIENCE = 60
+SHARED = os.environ.get("ROUSE_POSTGRES")  # the URI of a database that has room for many schemas
+QUICK = {"fsync": "off", "full_page_writes": "off"}
+
+
+def program(name: str) -> str:
+    installed = sorted(glob.glob("/usr/lib/postgresql/*/bin"))
+    folder = os.environ.get("ROUSE_POSTGRES_BIN") or (installed[-1] if installed else "")
+    return os.path.join(folder, name)
+
+
+def psql(uri: str) -> list[str]:
+    """The command for a store's URI."""
+    database, _, schema = uri.partition("&schema=")
+    return [program("psql"), "-XqAt", "-v", "ON_ERROR_STOP=1",
+            database + (f"&options=-csearch_path%3D{schema}" if schema else "")]
+
+
+def sql(uri: str, text: str) -> str:
+    done = subprocess.run(psql(uri), input=text, text=True, capture_output=True, timeout=PATIENCE)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@contextlib.contextmanager
+def locked(uri: str, statement: str = "LOCK receipts IN EXCLUSIVE MODE") -> Iterator[None]:
+    """Holds a transaction open after the statement. By default no daemon can commit a write."""
+    with subprocess.Popen(psql(uri), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as session:
+        assert session.stdin and session.stdout
+        print(f"BEGIN; {statement}; SELECT 'held';", file=session.stdin, flush=True)
+        assert "held\n" in session.stdout
+        yield
+
+
+def unprivileged() -> dict[str, Any]:
+    """Options for Popen: the server will not run as root."""
+    nobody = pwd.getpwnam("nobody")
+    return {} if os.geteuid() else {"user": nobody.pw_uid, "group": nobody.pw_gid,
+                                    "extra_groups": []}
+
+
+class Cluster:
+    """Has the database `rouse`, owned by the role `rouse`, which is no superuser. The role `locked`
+    needs a password; the others do not. Unless `settings` say so, it has only a Unix socket."""
+
+    def __init__(self, prefix: tuple[str, ...] = (), **settings: Any):
+        self.path = Path(tempfile.mkdtemp(prefix="rouse-pg-", dir="/tmp"))
+        self.path.chmod(0o755)
+        self.data = self.path / "data"
+        self.prefix = prefix
+        self.settings = {"listen_addresses": "", "unix_socket_directories": self.path,
+                         "dynamic_shared_memory_type": "mmap", **settings}
+        self.uri = f"postgresql://rouse@/rouse?host={self.path}"
+        self.admin = f"postgresql://admin@/postgres?host={self.path}"
+        self.process: Optional["subprocess.Popen[bytes]"] = None
+
+    def __enter__(self) -> "Cluster":
+        if account := unprivileged():
+            os.chown(self.path, account["user"], account["group"])
+        subprocess.run([program("initdb"), "--no-sync", "-A", "trust", "-U", "admin", "-E", "UTF8",
+                        "--locale", "C", self.data],
+                       check=True, stdout=subprocess.DEVNULL, cwd="/", **account)
+        (self.data / "pg_hba.conf").write_text(
+            "local all locked md5\nlocal all all trust\nhost all rouse samenet trust\n")
+        self.start()
+        sql(self.admin, "CREATE ROLE rouse LOGIN; CREATE DATABASE rouse OWNER rouse;")
+        return self
+
+    def start(self) -> None:
+        settings = [f"--{key}={value}" for key, value in self.settings.items()]
+        account = unprivileged()
+        become = ["setpriv", f"--reuid={account['user']}", f"--regid={account['group']}",
+                  "--clear-groups"] if account else []
+        deadline = time.monotonic() + PATIENCE
+        while subprocess.run([program("pg_isready"), "-q", "-d", self.admin]).returncode:
+            assert time.monotonic() < deadline, self.log()
+            # After a crash it refuses to start until the last of its old processes has gone.
+            if not self.process or self.process.poll() is not None:
+                with (self.path / "log").open("ab") as log:
+                    self.process = subprocess.Popen(
+                        [*self.prefix, *become, program("postgres"), "-D", str(self.data), *settings],
+                        stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd="/")
+            time.sleep(0.02)
+
+    def stop(self, how: signal.Signals = signal.SIGINT) -> None:
+        """SIGQUIT is a crash: nothing is written out, and the next start recovers."""
+        if self.process:
+            self.process.send_signal(how)
+            self.process.wait(PATIENCE)
+        self.process = None
+
+    def log(self) -> str:
+        return (self.path / "log").read_text(errors="replace")
+
+    def __exit__(self, *_: Any) -> None:
+        self.stop(signal.SIGQUIT)
+        shutil.rmtree(self.path)
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Cluster((), **QUICK, max_connections=200) as cluster:
+        return subprocess.run(sys.argv[1:],
+                              env={**os.environ, "ROUSE_POSTGRES": cluster.uri}).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
