@@ -1,25 +1,32 @@
 // Usage: node driver.mjs SYSTEM [WORKLOAD...]
 // Runs the same workloads against one system, with fresh data, and prints one line of JSON.
-import assert from 'node:assert';
-import { once } from 'node:events';
-import fs from 'node:fs';
-import net from 'node:net';
-import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { HOST, SLOW_STEP_MS, retry } from './peers/common.mjs';
-import { Children, cpuCoarse, cpuFine, cpuOfMachine, pssMiB } from './processes.mjs';
+import assert from "node:assert";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { HOST, SLOW_STEP_MS, retry } from "./peers/common.mjs";
+import { Children, cpuCoarse, cpuFine, cpuOfMachine, pssMiB } from "./processes.mjs";
 
-const IN_FLIGHT = 64, WARM_UP_S = 5, WINDOW_S = 10, RECOVERY_CAP_S = 60, SET_UP_CAP_S = 45, RUN_CAP_S = 400;
+const IN_FLIGHT = 64,
+  WARM_UP_S = 5,
+  WINDOW_S = 10,
+  RECOVERY_CAP_S = 60,
+  SET_UP_CAP_S = 45,
+  RUN_CAP_S = 400;
 const [name, ...chosen] = process.argv.slice(2);
 const now = () => performance.now();
 const round = (x) => Math.round(x * 100) / 100;
 const percentile = (xs, p) => round(xs.toSorted((a, b) => a - b)[Math.ceil(xs.length * p) - 1]);
 
-const dir = resolve(fs.mkdtempSync('data-'));
+const dir = resolve(fs.mkdtempSync("data-"));
 fs.chmodSync(dir, 0o755);
 const log = resolve(`${name}.log`);
 const children = new Children(dir, log);
-let system, finishing = false, serial = 0;
+let system,
+  finishing = false,
+  serial = 0;
 
 async function finish(error) {
   if (finishing) return;
@@ -32,9 +39,9 @@ async function finish(error) {
 
 async function freePorts(count) {
   const servers = Array.from({ length: count }, () => net.createServer().listen(0, HOST));
-  await Promise.all(servers.map((s) => once(s, 'listening')));
+  await Promise.all(servers.map((s) => once(s, "listening")));
   const ports = servers.map((s) => s.address().port);
-  await Promise.all(servers.map((s) => once(s.close(), 'close')));
+  await Promise.all(servers.map((s) => once(s.close(), "close")));
   return ports;
 }
 
@@ -44,7 +51,11 @@ async function cpuWindow(cpu) {
   const before = sample();
   await sleep(WINDOW_S * 1000);
   const [peer, driver, all] = sample().map((x, i) => (100 * (x - before[i])) / WINDOW_S);
-  return { peer: round(peer), driver: round(driver), other: round(Math.max(0, all - peer - driver)) };
+  return {
+    peer: round(peer),
+    driver: round(driver),
+    other: round(Math.max(0, all - peer - driver)),
+  };
 }
 
 async function workflow(slow = false, restarted) {
@@ -86,7 +97,8 @@ async function coldStart() {
 }
 
 async function throughput() {
-  let done = 0, running = true;
+  let done = 0,
+    running = true;
   const loops = Array.from({ length: IN_FLIGHT }, async () => {
     for (; running; done++) await workflow();
   });
@@ -102,7 +114,8 @@ async function throughput() {
 async function latency() {
   await sleep(3000); // lets the work left over from the throughput test drain
   const times = [];
-  for (const end = now() + 15_000; now() < end && times.length < 2000; ) times.push(await timed(workflow));
+  for (const end = now() + 15_000; now() < end && times.length < 2000;)
+    times.push(await timed(workflow));
   return { p50: percentile(times, 0.5), p99: percentile(times, 0.99), samples: times.length };
 }
 
@@ -134,15 +147,23 @@ const WORKLOADS = {
   paced_ms: paced,
 };
 
-for (const event of ['SIGINT', 'SIGTERM', 'SIGHUP', 'uncaughtException']) process.on(event, finish);
-setTimeout(finish, RUN_CAP_S * 1000, 'the run took too long');
-const setUp = setTimeout(finish, SET_UP_CAP_S * 1000, 'no first result');
-const { open } = await import(name.startsWith('rouse') ? './rouse/system.mjs' : './peers/system.mjs');
-system = await open(name, { dir, ports: await freePorts(4), launch: children.launch, stop: children.stop });
+for (const event of ["SIGINT", "SIGTERM", "SIGHUP", "uncaughtException"]) process.on(event, finish);
+setTimeout(finish, RUN_CAP_S * 1000, "the run took too long");
+const setUp = setTimeout(finish, SET_UP_CAP_S * 1000, "no first result");
+const { open } = await import(
+  name.startsWith("rouse") ? "./rouse/system.mjs" : "./peers/system.mjs"
+);
+system = await open(name, {
+  dir,
+  ports: await freePorts(4),
+  launch: children.launch,
+  stop: children.stop,
+});
 await retry(workflow); // registration and schema set-up are over before anything is timed
 clearTimeout(setUp);
 
 const line = { peer: name };
-for (const workload of chosen.length > 0 ? chosen : Object.keys(WORKLOADS)) line[workload] = await WORKLOADS[workload]();
+for (const workload of chosen.length > 0 ? chosen : Object.keys(WORKLOADS))
+  line[workload] = await WORKLOADS[workload]();
 console.log(JSON.stringify(line));
 await finish();

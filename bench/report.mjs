@@ -1,66 +1,87 @@
 // Usage: node report.mjs [CHART.svg] <LINES
 // Prints the driver's lines as a table, each figure of Rouse with its ratio to the best peer's.
-import fs from 'node:fs';
-import { SLOW_STEP_MS } from './peers/common.mjs';
+import fs from "node:fs";
+import { SLOW_STEP_MS } from "./peers/common.mjs";
 
 const median = (xs) => xs.map((x) => x ?? Infinity).toSorted((a, b) => a - b)[xs.length >> 1];
 const MEASURES = [
-  { title: 'Workflows a second', of: (line) => line.throughput.per_s, higher: true },
-  { title: 'Latency, ms', of: (line) => line.latency_ms.p50 },
-  { title: 'Cold start, ms', of: (line) => median(line.cold_start_ms) },
-  { title: 'Recovery, ms', of: (line) => median(line.recovery_ms) - SLOW_STEP_MS },
-  { title: 'Idle memory, MiB', of: (line) => line.idle.pss_mib },
-  { title: 'Idle CPU, %', of: (line) => line.idle.cpu_pct.peer },
+  { title: "Workflows a second", of: (line) => line.throughput.per_s, higher: true },
+  { title: "Latency, ms", of: (line) => line.latency_ms.p50 },
+  { title: "Cold start, ms", of: (line) => median(line.cold_start_ms) },
+  { title: "Recovery, ms", of: (line) => median(line.recovery_ms) - SLOW_STEP_MS },
+  { title: "Idle memory, MiB", of: (line) => line.idle.pss_mib },
+  { title: "Idle CPU, %", of: (line) => line.idle.cpu_pct.peer },
 ];
 
-const lines = fs.readFileSync(0, 'utf8').split('\n').filter(Boolean).map((text) => JSON.parse(text));
-const isRouse = (line) => line.peer.startsWith('rouse');
+const lines = fs
+  .readFileSync(0, "utf8")
+  .split("\n")
+  .filter(Boolean)
+  .map((text) => JSON.parse(text));
+const isRouse = (line) => line.peer.startsWith("rouse");
 const peers = lines.filter((line) => !isRouse(line));
-const figure = (x) => x.toLocaleString('en', { maximumSignificantDigits: 3 });
+const figure = (x) => x.toLocaleString("en", { maximumSignificantDigits: 3 });
 
 function cell(line, { of, higher }) {
   const value = of(line);
   if (!isRouse(line) || peers.length === 0 || value === 0) return figure(value);
-  const ratio = value / Math[higher ? 'max' : 'min'](...peers.map(of));
+  const ratio = value / Math[higher ? "max" : "min"](...peers.map(of));
   const short = (x) => x.toFixed(x < 10 ? 1 : 0);
   return `${figure(value)} (${ratio >= 1 ? `${short(ratio)}×` : `1/${short(1 / ratio)}`})`;
 }
 
 function printTable() {
   const rows = [
-    ['', ...MEASURES.map(({ title }) => title)],
+    ["", ...MEASURES.map(({ title }) => title)],
     ...lines.map((line) => [line.peer, ...MEASURES.map((measure) => cell(line, measure))]),
   ];
   const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
-  rows.splice(1, 0, widths.map((width) => '-'.repeat(width)));
-  for (const row of rows) console.log(`| ${row.map((text, i) => text.padEnd(widths[i])).join(' | ')} |`);
+  rows.splice(
+    1,
+    0,
+    widths.map((width) => "-".repeat(width)),
+  );
+  for (const row of rows)
+    console.log(`| ${row.map((text, i) => text.padEnd(widths[i])).join(" | ")} |`);
   for (const { peer, paced_ms: paced, throughput } of lines) {
-    if (paced) console.log(`\nThree commands of 5 ms: ${paced.rouse} ms as steps, ${paced.sh} ms under plain sh.`);
+    if (paced)
+      console.log(
+        `\nThree commands of 5 ms: ${paced.rouse} ms as steps, ${paced.sh} ms under plain sh.`,
+      );
     const { other } = throughput.cpu_pct;
-    if (other > 25) console.error(`${peer}: other processes used ${Math.round(other)}% of a core; run it again.`);
+    if (other > 25)
+      console.error(`${peer}: other processes used ${Math.round(other)}% of a core; run it again.`);
   }
 }
 
-const WIDTH = 440, NAMES = 140, LONGEST = 230, ROW = 20;
+const WIDTH = 440,
+  NAMES = 140,
+  LONGEST = 230,
+  ROW = 20;
 const HEIGHT = (lines.length + 2.5) * ROW;
 
 function panel({ title, of, higher }, index) {
   const most = Math.max(...lines.map(of).filter(Number.isFinite));
   const bars = lines.map((line, row) => {
     const [y, length] = [(row + 1.5) * ROW, Math.max(1, LONGEST * Math.min(1, of(line) / most))];
-    return `<text x="${NAMES - 8}" y="${y + 12}" text-anchor="end">${line.peer}</text>` +
-      `<rect x="${NAMES}" y="${y}" width="${length.toFixed(1)}" height="15" fill="${isRouse(line) ? '#1f6feb' : '#9aa4af'}"/>` +
-      `<text x="${(NAMES + length + 6).toFixed(1)}" y="${y + 12}">${figure(of(line))}</text>`;
+    return (
+      `<text x="${NAMES - 8}" y="${y + 12}" text-anchor="end">${line.peer}</text>` +
+      `<rect x="${NAMES}" y="${y}" width="${length.toFixed(1)}" height="15" fill="${isRouse(line) ? "#1f6feb" : "#9aa4af"}"/>` +
+      `<text x="${(NAMES + length + 6).toFixed(1)}" y="${y + 12}">${figure(of(line))}</text>`
+    );
   });
   return `<g transform="translate(${(index % 2) * WIDTH} ${(index >> 1) * HEIGHT})">
-<text x="${NAMES}" y="${ROW}"><tspan font-weight="bold">${title}</tspan> (${higher ? 'more' : 'less'} is better)</text>
-${bars.join('\n')}
+<text x="${NAMES}" y="${ROW}"><tspan font-weight="bold">${title}</tspan> (${higher ? "more" : "less"} is better)</text>
+${bars.join("\n")}
 </g>`;
 }
 
 printTable();
 if (process.argv[2])
-  fs.writeFileSync(process.argv[2], `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${2 * WIDTH} ${2 * HEIGHT}" font-family="sans-serif" font-size="12">
+  fs.writeFileSync(
+    process.argv[2],
+    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${2 * WIDTH} ${2 * HEIGHT}" font-family="sans-serif" font-size="12">
 <rect width="100%" height="100%" fill="white"/>
-${MEASURES.slice(0, 4).map(panel).join('\n')}
-</svg>\n`);
+${MEASURES.slice(0, 4).map(panel).join("\n")}
+</svg>\n`,
+  );
