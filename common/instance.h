@@ -165,7 +165,7 @@ struct standing {
     int64_t next_timer;  /* or NEVER */
     json_t *waiting_for; /* an array of distinct message names, or NULL */
     enum suspension suspension;
-    char *reason;        /* why it is suspended, failed or cancelled */
+    char *reason;        /* why it is suspended, failed or cancelled, or waits to retry */
     struct blob *result; /* when finished */
     bool undone;         /* it has failed, and undos have run, so it cannot be retried */
     bool starts_over;    /* `continue`: executing, with an empty journal and `input` */

@@ -235,7 +235,7 @@ static void suspend_unreadable(struct run *run, const struct error *error)
     run_ended(run);
 }
 
-static void hand_over(struct run *run, struct blob *input, bool replaying, int64_t scheduled)
+static void hand_over(struct run *run, struct blob *input, int64_t scheduled)
 {
     struct worker *worker = run->worker;
     map_put(&run->host->runs->by_token, run->token, run);
@@ -243,7 +243,7 @@ static void hand_over(struct run *run, struct blob *input, bool replaying, int64
     worker_push(worker, "run",
                 json_pack("{s:s,s:s,s:s,s:I,s:o*,s:o*}", "token", run->token, "instance", run->id,
                           "type", worker->pool->address.type, "fence", (json_int_t)run->fence,
-                          "replaying", replaying ? json_true() : NULL, "scheduled_at",
+                          "replaying", run->replayed ? json_true() : NULL, "scheduled_at",
                           scheduled ? json_integer(scheduled) : NULL),
                 worker->wants_input ? input : NULL);
     run_mark(run);
@@ -268,7 +268,7 @@ void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
         return;
     }
     struct blob *input = blob_ref(loaded->instance.input);
-    bool replaying = loaded->instance.record_count > 0;
+    run->replayed = loaded->instance.record_count;
     int64_t scheduled = loaded->instance.scheduled;
     struct flow_options options = {.suspend_on_error = worker->pool->service->suspend_on_error,
                                    .seed = id_random_number(),
@@ -277,7 +277,7 @@ void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
     struct error error;
     run->flow = flow_load(&loaded->instance, &options, storage_now(run->host), &error);
     if (run->flow)
-        hand_over(run, input, replaying, scheduled);
+        hand_over(run, input, scheduled);
     else
         suspend_unreadable(run, &error);
     blob_unref(input);

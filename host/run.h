@@ -35,6 +35,7 @@ struct run {
     bool standing_stale; /* the store may have changed the status by itself */
     bool awaits_messages;
     bool progressed; /* it has recorded something */
+    size_t replayed; /* the records that it was loaded with */
 
     int64_t signal; /* the last that the flow has been given */
     bool fetching, fetch_again;

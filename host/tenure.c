@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define STAY_MS_PER_RECORD 10
+
 /* Each review returns how long it is until the next is needed, or NEVER. */
 
 static const struct config_service *service_of(const struct run *run)
@@ -77,13 +79,20 @@ static bool must_leave(const struct run *run)
     return run->host->stopping || run->host->draining || run->suspend_asked || displaced;
 }
 
+/* Were a long journal replayed after each short wait, the work would grow with its square. */
+static int64_t time_to_stay(const struct run *run)
+{
+    int64_t configured = service_of(run)->unload_after;
+    return configured ? MAX(configured, (int64_t)run->replayed * STAY_MS_PER_RECORD) : 0;
+}
+
 static int64_t review_idle(struct run *run, int64_t to_timer)
 {
     if (run->idle_since == NEVER) {
         run->idle_since = clock_monotonic();
         pool_mark(run->worker->pool);
     }
-    int64_t left = time_left(clock_after(run->idle_since, service_of(run)->unload_after));
+    int64_t left = time_left(clock_after(run->idle_since, time_to_stay(run)));
     bool timer_far_off = to_timer != NEVER && to_timer > left && !run->awaits_messages;
     if (left > 0 && !timer_far_off && !run->unload_asked && !must_leave(run))
         return left;

@@ -327,6 +327,7 @@ void flow_standing(const struct flow *flow, struct standing *standing)
     } else if (!flow_over(flow)) {
         standing->next_timer = timers_next(&flow->timers);
         standing->waiting_for = receive_awaited(&flow->inbox);
+        standing->reason = standing->status == INSTANCE_IDLE ? step_explain_wait(flow) : NULL;
     } else {
         standing->suspension = flow->suspension;
         standing->undone = standing->status == INSTANCE_FAILED && undo_followed_failure(flow);

@@ -80,6 +80,17 @@ void step_expire(struct flow *flow, struct node *node)
     begin_try(flow, node);
 }
 
+char *step_explain_wait(const struct flow *flow)
+{
+    const struct node *node = timers_first(&flow->timers);
+    if (!node || node->entry.kind != KIND_STEP || node->policy.every != NEVER)
+        return NULL;
+    char *failure = wording_failure(node);
+    char *reason = memory_format("waiting to retry: %s", failure);
+    free(failure);
+    return reason;
+}
+
 bool step_in_doubt(const struct node *node)
 {
     const struct entry *entry = &node->entry;

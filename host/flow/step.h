@@ -18,3 +18,6 @@ void step_try_ended(struct flow *flow, struct node *node, const struct try_end *
 /* Whether the journal leaves it open if this step had its effect. */
 bool step_in_doubt(const struct node *node);
 void step_suspend_in_doubt(struct flow *flow, struct node *node);
+
+/* If the next timer is a failed step's retry, says so in a new string; else NULL. */
+char *step_explain_wait(const struct flow *flow);

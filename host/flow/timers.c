@@ -58,6 +58,11 @@ void timers_remove(struct timers *timers, struct node *node)
         sift(timers, last, slot);
 }
 
+const struct node *timers_first(const struct timers *timers)
+{
+    return timers->count ? timers->heap[1] : NULL;
+}
+
 int64_t timers_next(const struct timers *timers)
 {
     return timers->count ? timers->heap[1]->entry.until : NEVER;

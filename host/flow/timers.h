@@ -7,7 +7,8 @@
 void timers_set(struct timers *timers, struct node *node);
 void timers_remove(struct timers *timers, struct node *node);
 
-/* NEVER if there is none. */
+/* The soonest node and its time; NULL and NEVER if there is none. */
+const struct node *timers_first(const struct timers *timers);
 int64_t timers_next(const struct timers *timers);
 
 /* Removes and returns the soonest node whose time has come, or NULL. */

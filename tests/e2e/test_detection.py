@@ -201,3 +201,25 @@ def test_a_busy_worker_is_never_retired_as_idle(box):
     daemon = box.daemon()
     daemon.result(daemon.start("job", "a"))
     assert daemon.show("a")["fence"] == 1
+
+
+def test_a_long_journal_is_not_replayed_for_every_short_wait(box):
+    box.service("job", 'for n in $(seq 30); do rouse set n "$n"; rouse sleep 20ms; done',
+                unload_after="1ms")
+    daemon = box.daemon()
+    daemon.result(daemon.start("job", "a"))
+    assert daemon.show("a")["fence"] < 15
+
+
+def test_an_instance_that_waits_to_retry_says_why(box):
+    box.service("job", """
+        rouse step fetch --retries 1 --backoff 1h --max-backoff 1h -- sh -c \\
+            'test -e mended || { echo no route >&2; exit 7; }'
+        rouse receive go
+    """)
+    daemon = box.daemon()
+    reason = daemon.until_unloaded(daemon.start("job", "a"))["reason"]
+    assert reason.startswith('waiting to retry: step "fetch"') and "no route" in reason
+    box.touch("mended")
+    daemon.cli("wake", "a")
+    daemon.until_shown("a", waiting_for=["go"], reason=None)

@@ -84,8 +84,10 @@ static void go_on(struct transaction *tx, struct state *state, const struct stor
     if (json_array_size(standing->waiting_for))
         state->waiting_for = json_dumps(standing->waiting_for, JSON_COMPACT);
     if (standing->status == INSTANCE_IDLE && state->cancel <= save->signal &&
-        !inbox_awaited(tx, state, save->signal))
+        !inbox_awaited(tx, state, save->signal)) {
         state->at.status = INSTANCE_IDLE;
+        state_explain(state, standing->reason);
+    }
 }
 
 static void stand(struct transaction *tx, struct state *state, const struct store_save *save)
