@@ -3,6 +3,7 @@
 #include "activator/audit.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "host/copying.h"
 
 #include <fcntl.h>
 #include <getopt.h>
@@ -15,6 +16,7 @@
 
 static const char help[] =
     "Usage: roused [-c FILE] [--check] [--skip-time] [--replay-always]\n"
+    "       roused --copy-store FROM TO\n"
     "\n"
     "The Rouse daemon: starts workers for durable workflows when they have something to do.\n"
     "It stays in the foreground and logs to stderr.\n"
@@ -23,6 +25,7 @@ static const char help[] =
     "      --check          check the config and each service's program, and exit\n"
     "      --skip-time      for tests: jump to the next timer whenever everything waits\n"
     "      --replay-always  for tests: unload and replay an instance after each operation\n"
+    "      --copy-store     copy a stopped store to an empty one; each is a path or a URI\n"
     "  -h, --help           print this help\n"
     "      --version        print the version\n"
     "\n"
@@ -33,11 +36,12 @@ static const char help[] =
     "  0  a clean stop, or a check that passed\n"
     "  1  an unclean stop, or the system would not let it start\n"
     "  2  bad usage, or a config, run_dir or store that cannot be used\n"
-    "  5  another roused is using the run_dir\n";
+    "  3  a store to copy cannot be reached\n"
+    "  5  another roused is using the run_dir, or a store to copy is in use or not empty\n";
 
 struct options {
     const char *config;
-    bool check;
+    bool check, copy;
     struct activator_flags flags;
     const char *answer; /* to print in place of doing anything */
 };
@@ -45,13 +49,10 @@ struct options {
 static bool parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'},
-        {"check", no_argument, NULL, 'k'},
-        {"skip-time", no_argument, NULL, 's'},
-        {"replay-always", no_argument, NULL, 'r'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},
-        {0},
+        {"config", required_argument, NULL, 'c'}, {"check", no_argument, NULL, 'k'},
+        {"skip-time", no_argument, NULL, 's'},    {"replay-always", no_argument, NULL, 'r'},
+        {"copy-store", no_argument, NULL, 'y'},   {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},      {0},
     };
     for (int option; (option = getopt_long(argc, argv, "c:h", known, NULL)) != -1;) {
         if (option == 'c')
@@ -62,6 +63,8 @@ static bool parse_options(int argc, char **argv, struct options *options)
             options->flags.skip_time = true;
         else if (option == 'r')
             options->flags.replay_always = true;
+        else if (option == 'y')
+            options->copy = true;
         else if (option == 'h')
             options->answer = help;
         else if (option == 'v')
@@ -69,6 +72,10 @@ static bool parse_options(int argc, char **argv, struct options *options)
         else
             return false;
     }
+    if (options->copy && argc - optind != 2)
+        (void)fputs("roused: --copy-store takes two stores, FROM and TO\n", stderr);
+    if (options->copy)
+        return argc - optind == 2;
     if (optind < argc)
         (void)fputs("roused: unexpected argument; name a config file with -c FILE\n", stderr);
     return optind == argc;
@@ -116,6 +123,8 @@ int main(int argc, char **argv)
     }
     if (options.answer)
         return fputs(options.answer, stdout) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (options.copy)
+        return copying_main(argv[optind], argv[optind + 1]);
 
     struct config *config = load_config(options.config);
     if (!config)

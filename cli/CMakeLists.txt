@@ -29,6 +29,7 @@ add_executable(rouse
     invocation.c
     list.c
     logs.c
+    machines.c
     main.c
     operation.c
     option.c

@@ -8,6 +8,7 @@
 #include "cli/init.h"
 #include "cli/list.h"
 #include "cli/logs.h"
+#include "cli/machines.h"
 #include "cli/operation.h"
 #include "cli/parallel.h"
 #include "cli/purge.h"
@@ -256,6 +257,11 @@ static const struct catalog_command commands[] = {
      .examples = "rouse reset refund",
      .least = 1, .most = 1, .run = admin_command, .options = {
         {OPTION_JSON, "print the type as JSON"}}},
+
+    {"machines", PLACE_OUTSIDE, "[--json]", "List the machines that share the store, with their load",
+     .examples = "rouse machines",
+     .run = machines_command, .options = {
+        {OPTION_JSON, "print a JSON object on each line"}}},
 
     {"drain", PLACE_OUTSIDE, "[--wait | --off]", "Stop beginning runs on this machine",
      .details = "Running steps finish, with no deadline. Starts and messages are still stored.",

@@ -5,6 +5,8 @@ add_library(rouse_host STATIC
     intake.c lease.c link.c logbook.c mailbox.c metrics.c move.c peer.c pool.c quota.c recovery.c
     recycle.c registration.c reload.c report.c request.c run.c save.c service.c skip.c status.c
     steer.c storage.c survey.c sweep.c tally.c tenure.c timer.c token.c waiter.c worker.c
+    copying.c presence.c
+    backup.c purge.c schedule.c timetable.c
     http/exchange.c http/files.c http/http.c http/query.c http/response.c http/route.c
     http/visitor.c
 )

@@ -3,6 +3,7 @@
 #include "common/field.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "host/presence.h"
 #include "host/run.h"
 
 #include <stdlib.h>
@@ -31,6 +32,7 @@ void drain_request(struct call *call, const struct frame *request)
         log_info("%s, at the request of %s", off ? "taking work again" : "draining",
                  access_name(call->caller));
     host->draining = !off;
+    presence_changed(host);
     runs_review(host);
     pools_review(host);
     if (off || !wait) {

@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/backlog.h"
+#include "host/backup.h"
 #include "host/channel.h"
 #include "host/crowding.h"
 #include "host/drain.h"
@@ -12,10 +13,13 @@
 #include "host/logbook.h"
 #include "host/peer.h"
 #include "host/pool.h"
+#include "host/presence.h"
+#include "host/purge.h"
 #include "host/quota.h"
 #include "host/recovery.h"
 #include "host/reload.h"
 #include "host/run.h"
+#include "host/schedule.h"
 #include "host/service.h"
 #include "host/skip.h"
 #include "host/status.h"
@@ -48,12 +52,16 @@ static const struct {
     void (*open)(struct host *host);
     void (*close)(struct host *host);
 } parts[] = {
-    {quota_open, quota_close},     {services_open, services_close}, {pools_open, pools_close},
-    {workers_open, workers_close}, {crowding_open, crowding_close}, {runs_open, runs_close},
-    {logbook_open, logbook_close}, {waiters_open, waiters_close},   {status_open, status_close},
-    {backlog_open, backlog_close}, {reload_open, reload_close},     {drain_open, drain_close},
-    {sweep_open, sweep_close},     {lease_open, lease_close},       {recovery_open, recovery_close},
-    {survey_open, survey_close},
+    {quota_open, quota_close},       {services_open, services_close},
+    {pools_open, pools_close},       {workers_open, workers_close},
+    {crowding_open, crowding_close}, {runs_open, runs_close},
+    {logbook_open, logbook_close},   {waiters_open, waiters_close},
+    {status_open, status_close},     {backlog_open, backlog_close},
+    {reload_open, reload_close},     {drain_open, drain_close},
+    {sweep_open, sweep_close},       {lease_open, lease_close},
+    {recovery_open, recovery_close}, {backup_open, backup_close},
+    {purge_open, purge_close},       {schedules_open, schedules_close},
+    {survey_open, survey_close},     {presence_open, presence_close},
 };
 
 static void open_parts(struct host *host, const struct host_setup *setup)
@@ -98,6 +106,7 @@ static void serve(struct host *host, struct timer *log_retry)
         if (host->stopping && workers_count(host) == 0) {
             /* From here on requests are refused, so the store's queue runs dry. */
             host->done = true;
+            presence_leave(host);
             if (!storage_busy(host))
                 return;
             if (storage_trouble(host)) {

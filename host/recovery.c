@@ -79,6 +79,20 @@ char *recovery_describe(const struct host *host, pid_t pid)
     return text;
 }
 
+char *recovery_describe_host(const struct host *host)
+{
+    return memory_format("%s%s", host->recovery->space, host->recovery->self);
+}
+
+enum recovery_verdict recovery_judge(const struct host *host, const char *process)
+{
+    size_t space = strlen(host->recovery->space);
+    if (!process || strncmp(process, host->recovery->space, space) != 0)
+        return RECOVERY_UNKNOWN;
+    process += space;
+    return is_gone(&process) ? RECOVERY_GONE : RECOVERY_ALIVE;
+}
+
 static void drop(struct host *host, const char *owner)
 {
     struct store_op *op = store_op_new(STORE_DROP_OWNER);

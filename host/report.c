@@ -3,6 +3,7 @@
 #include "common/location.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "host/presence.h"
 #include "host/service.h"
 #include "host/storage.h"
 #include "host/worker.h"
@@ -134,6 +135,8 @@ json_t *report_health(const struct host *host, const struct report_facts *facts,
     if (facts->trouble)
         add_problem(problems, memory_string("the store cannot commit"),
                     access_is_admin(config, caller) ? facts->trouble : NULL);
+    if (presence_has_namesake(host))
+        add_problem(problems, memory_string("another live daemon has this machine's name"), NULL);
     for (size_t i = 0; i < config->service_count; i++) {
         const char *type = config->services[i].address.type;
         if (!only || strcmp(only, type) == 0)

@@ -4,16 +4,20 @@
 #include "common/memory.h"
 #include "host/access.h"
 #include "host/backlog.h"
+#include "host/backup.h"
 #include "host/drain.h"
 #include "host/inspect.h"
 #include "host/intake.h"
 #include "host/metrics.h"
 #include "host/move.h"
+#include "host/presence.h"
+#include "host/purge.h"
 #include "host/recycle.h"
 #include "host/registration.h"
 #include "host/reload.h"
 #include "host/status.h"
 #include "host/steer.h"
+#include "host/timetable.h"
 #include "host/token.h"
 #include "host/waiter.h"
 #include "host/worker.h"
@@ -31,24 +35,29 @@ static const struct request_kind kinds[] = {
     {"show", inspect_show, FOR_USERS, "GET", "instance"},
     {"list", inspect_list, FOR_USERS, "GET",
      "type status label:labels runnable:flag activatable:flag expired:flag "
-     "count:flag after:integer limit:integer"},
+     "prefix newest:flag count:flag after:integer limit:integer"},
     {"history", inspect_history, FOR_USERS, "GET", "instance after:integer limit:integer"},
     {"variable", inspect_variable, FOR_USERS, "GET", "instance name",
      .payload_type = "application/octet-stream"},
     {"logs", inspect_logs, FOR_USERS, "GET", "instance after:integer"},
     {"status", status_request, FOR_USERS, "GET", ""},
+    {"machines", presence_request, FOR_ADMINS, "GET", ""},
     {"metrics", status_metrics, FOR_USERS, "GET", "", .payload_type = METRICS_TYPE},
     {"backlog", backlog_request, FOR_USERS, "GET", ""},
-    {"suspend", steer_suspend, FOR_ADMINS, "POST", "instance"},
-    {"resume", steer_resume, FOR_ADMINS, "POST", "instance accept_changes:flag"},
-    {"cancel", steer_cancel, FOR_ADMINS, "POST", "instance"},
-    {"terminate", steer_terminate, FOR_ADMINS, "POST", "instance"},
-    {"delete", steer_delete, FOR_ADMINS, "POST", "instance"},
-    {"unload", steer_unload, FOR_ADMINS, "POST", "instance"},
-    {"wake", steer_wake, FOR_ADMINS, "POST", "instance"},
+    {"schedules", timetable_request, FOR_USERS, "GET", "type count:integer"},
+    {"suspend", steer_suspend, FOR_ADMINS, "POST", "instance if_status"},
+    {"resume", steer_resume, FOR_ADMINS, "POST", "instance if_status accept_changes:flag"},
+    {"cancel", steer_cancel, FOR_ADMINS, "POST", "instance if_status"},
+    {"terminate", steer_terminate, FOR_ADMINS, "POST", "instance if_status"},
+    {"delete", steer_delete, FOR_ADMINS, "POST", "instance if_status"},
+    {"unload", steer_unload, FOR_ADMINS, "POST", "instance if_status"},
+    {"wake", steer_wake, FOR_ADMINS, "POST", "instance if_status"},
+    {"retry", steer_retry, FOR_ADMINS, "POST", "instance if_status"},
     {"resolve", steer_resolve, FOR_ADMINS, "POST", "instance done:flag", .takes_payload = true},
     {"recover", steer_recover, FOR_ADMINS, "POST", ""},
     {"move", move_request, FOR_ADMINS, "POST", "instance type"},
+    {"purge", purge_request, FOR_ADMINS, "POST", "type status older_than:duration dry_run:flag"},
+    {"backup", backup_request, FOR_ADMINS},
     {"reload", reload_request, FOR_ADMINS, "POST", "", .payload_key = "mistakes"},
     {"recycle", recycle_request, FOR_ADMINS, "POST", "type"},
     {"reset", recycle_reset, FOR_ADMINS, "POST", "type"},

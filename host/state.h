@@ -39,4 +39,8 @@ struct host {
     struct crowding *crowding;
     struct logbook *logbook;
     struct sweep *sweep;
+    struct schedules *schedules;
+    struct purge *purge;
+    struct backup *backup;
+    struct presence *presence;
 };
