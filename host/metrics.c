@@ -5,7 +5,6 @@
 #include "host/service.h"
 #include "host/storage.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +15,7 @@
 struct scrape {
     const struct host *host;
     const struct report_facts *facts;
+    const struct caller *caller;
     json_t *status;
     FILE *out;
 };
@@ -167,6 +167,28 @@ static void reclaimed(const struct scrape *scrape, const struct metric *metric)
     put(scrape, metric, "", NULL, (double)storage_tally(scrape->host)->reclaimed);
 }
 
+/* The store also remembers schedules that are no longer in the config. */
+static bool shows_schedule(const struct scrape *scrape, const char *type, const char *name)
+{
+    const struct config_service *service = config_service(scrape->host->config, type);
+    for (size_t i = 0; service && i < service->schedules.count; i++)
+        if (strcmp(service->schedules.items[i].name, name) == 0)
+            return access_may_use(scrape->host->config, scrape->caller, type);
+    return false;
+}
+
+static void successes(const struct scrape *scrape, const struct metric *metric)
+{
+    size_t index;
+    const json_t *schedule;
+    json_array_foreach (scrape->facts->schedules, index, schedule) {
+        const char *type = text_at(schedule, "type"), *name = text_at(schedule, "name");
+        if (shows_schedule(scrape, type, name))
+            put(scrape, metric, "", (const char *[]){"type", type, "schedule", name, NULL},
+                json_number_value(json_object_get(schedule, "last_success")) / 1000);
+    }
+}
+
 static const struct metric metrics[] = {
     {"info", "gauge", "Always 1.", info},
     {"store_up", "gauge", "1 while the store commits.", store_up},
@@ -182,6 +204,8 @@ static const struct metric metrics[] = {
      .each = stored, "backlog_age"},
     {"suspended_instances", "gauge", "Instances that Rouse suspended, counted up to 10,000.",
      .each = stored, "suspended"},
+    {"schedule_last_success_timestamp_seconds", "gauge",
+     "When an instance of the schedule last completed, or 0.", successes},
     {"service_failed", "gauge", "1 while the service's workers keep failing to start.",
      .each = failed},
     {"workers", "gauge", "Worker processes.", .each = workers},
@@ -217,7 +241,7 @@ struct blob *metrics_report(const struct host *host, const struct report_facts *
 {
     char *text;
     size_t size;
-    struct scrape scrape = {host, facts, report_status(host, facts, caller),
+    struct scrape scrape = {host, facts, caller, report_status(host, facts, caller),
                             open_memstream(&text, &size)};
     if (!scrape.out)
         abort();

@@ -5,8 +5,9 @@
 #include "host/state.h"
 
 struct report_facts {
-    const json_t *counts; /* as in store_counts, or NULL */
-    const char *trouble;  /* why the store cannot commit, or NULL */
+    const json_t *counts;    /* as in store_counts, or NULL */
+    const json_t *schedules; /* likewise */
+    const char *trouble;     /* why the store cannot commit, or NULL */
 };
 
 /* Only of the types that the caller may use. */

@@ -52,7 +52,9 @@ static void on_counted(struct store_op *op, void *context)
 {
     struct host *host = context;
     host->status->counting = false;
-    struct report_facts facts = {.counts = op->counts.types, .trouble = storage_trouble(host)};
+    struct report_facts facts = {.counts = op->counts.types,
+                                 .schedules = op->counts.schedules,
+                                 .trouble = storage_trouble(host)};
     if (!facts.trouble && op->error.code != ERROR_NONE)
         facts.trouble = op->error.message;
     backlog_note(host, op->counts.types);
