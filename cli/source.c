@@ -87,6 +87,8 @@ static struct blob *gather_items(const char *text, size_t size, size_t *count)
         size_t length = strcspn(text, "\r\n");
         if (strspn(text, " \t") < length) {
             end = mempcpy(end, text, length);
+            while (end[-1] == ' ')
+                end--;
             *end++ = '\n';
             ++*count;
         }

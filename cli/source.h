@@ -12,5 +12,5 @@ bool source_payload(const struct invocation *invocation, enum option_id text, en
                     struct blob **payload, struct error *error);
 
 /* The items of a list, each ended by a newline. The file may have any line ending or none at its
- * end, a byte-order mark, and blank lines. */
+ * end, a byte-order mark, blank lines, and spaces at the ends of lines. */
 bool source_list(const char *path, struct blob **items, size_t *count, struct error *error);

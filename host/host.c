@@ -2,6 +2,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/zone.h"
 #include "host/backlog.h"
 #include "host/backup.h"
 #include "host/channel.h"
@@ -123,6 +124,7 @@ static void serve(struct host *host, struct timer *log_retry)
 int host_main(const struct host_setup *setup)
 {
     log_open("host");
+    zone_prepare();
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     struct host host = {.config = config_ref(setup->config),

@@ -4,8 +4,10 @@
 #include "common/memory.h"
 #include "host/link.h"
 #include "host/pool.h"
+#include "host/purge.h"
 #include "host/recycle.h"
 #include "host/run.h"
+#include "host/schedule.h"
 #include "host/service.h"
 #include "host/survey.h"
 
@@ -62,6 +64,8 @@ void reload_apply(struct host *host, const struct blob *config)
     pools_keep_minimum(host);
     runs_review(host);
     survey_reconfigure(host);
+    schedules_review(host);
+    purge_reconfigure(host);
 }
 
 void reload_open(struct host *host)

@@ -15,15 +15,20 @@ static void on_controlled(struct store_op *op, void *context)
 
 static void control(struct call *call, const struct frame *request, enum store_command command)
 {
-    const char *id = NULL;
+    const char *id = NULL, *wanted = NULL;
+    enum instance_status status = INSTANCE_EXECUTING;
     struct error error;
-    if (!field_required_name(request->header, "instance", &id, &error)) {
+    if (!field_required_name(request->header, "instance", &id, &error) ||
+        !field_text(request->header, "if_status", &wanted, &error) ||
+        (wanted && !instance_status_parse(wanted, &status, &error))) {
         call_fail(call, &error);
         return;
     }
     struct store_op *op = store_op_new(STORE_CONTROL);
     op->control.command = command;
     op->control.id = memory_string(id);
+    op->control.by_status = wanted != NULL;
+    op->control.status = status;
     op->control.sender = memory_string(access_name(call->caller));
     if (command == COMMAND_RESOLVE_DONE)
         op->control.data = blob_ref(request->payload);
@@ -68,6 +73,11 @@ void steer_unload(struct call *call, const struct frame *request)
 void steer_wake(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_WAKE);
+}
+
+void steer_retry(struct call *call, const struct frame *request)
+{
+    control(call, request, COMMAND_RETRY);
 }
 
 void steer_resolve(struct call *call, const struct frame *request)

@@ -10,5 +10,6 @@ void steer_terminate(struct call *call, const struct frame *request);
 void steer_delete(struct call *call, const struct frame *request);
 void steer_unload(struct call *call, const struct frame *request);
 void steer_wake(struct call *call, const struct frame *request);
+void steer_retry(struct call *call, const struct frame *request);
 void steer_resolve(struct call *call, const struct frame *request);
 void steer_recover(struct call *call, const struct frame *request);

@@ -9,6 +9,7 @@
 #include "host/pool.h"
 #include "host/recycle.h"
 #include "host/run.h"
+#include "host/schedule.h"
 #include "host/storage.h"
 #include "host/sweep.h"
 #include "host/timer.h"
@@ -98,12 +99,15 @@ static void register_host(struct host *host)
     request->activations = json_pack("[s,s]", "spawn", "fork");
     for (size_t i = 0; i < config->service_count; i++) {
         const struct config_service *service = &config->services[i];
-        *APPEND(request->caps, request->caps_count) =
-            (struct store_caps){.type = memory_string(service->address.type),
-                                .max_running = service->max_running,
-                                .max_instances = service->max_instances,
-                                .rate_count = service->rate.count,
-                                .rate_interval = service->rate.interval};
+        const struct config_service *alert =
+            service->on_failure ? config_service(config, service->on_failure) : NULL;
+        *APPEND(request->caps, request->caps_count) = (struct store_caps){
+            .type = memory_string(service->address.type),
+            .max_running = service->max_running,
+            .max_instances = service->max_instances,
+            .rate_count = service->rate.count,
+            .rate_interval = service->rate.interval,
+            .on_failure = alert ? address_copy(&alert->address) : (struct address){0}};
     }
     storage_submit(host, op, on_registered, host);
 }
@@ -133,6 +137,7 @@ static void on_poll(void *context)
     summarize(host);
     /* Their timers were set by the monotonic clock, and the wall clock may have been stepped. */
     runs_review(host);
+    schedules_poll(host);
 }
 
 void survey_reconfigure(struct host *host)

@@ -33,6 +33,7 @@ add_library(rouse_store STATIC
     postgres/session.c
     postgres/transaction.c
     postgres/work.c
+    rules/alarm.c
     rules/caps.c
     rules/claim.c
     rules/demand.c
@@ -45,9 +46,12 @@ add_library(rouse_store STATIC
     rules/move.c
     rules/owner.c
     rules/permission.c
+    rules/purge.c
     rules/queue.c
     rules/reading.c
+    rules/revival.c
     rules/save.c
+    rules/schedule.c
     rules/send.c
     rules/show.c
     rules/sql.c
@@ -57,6 +61,7 @@ add_library(rouse_store STATIC
     rules/transfer.c
     sqlite/connection.c
     sqlite/schema.c
+    sqlite/snapshot.c
     sqlite/sqlite.c
     sqlite/statements.c)
 target_include_directories(rouse_store PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -37,6 +37,11 @@ static const struct table {
     {"pins", {"machine"}},
     {"caps", {"type"}},
     {"beginnings", {"type", "at"}},
+    {"former_keys", {"instance", "key"}},
+    {"undone", {"instance"}},
+    {"alarms", {"type"}},
+    {"schedules", {"type", "name"}},
+    {"firings", {"instance"}},
 };
 
 /* A pass over one table, in order of key. */

@@ -114,6 +114,7 @@ static void clear_get(struct store_op *op)
 static void reset_counts(struct store_op *op)
 {
     drop_json(&op->counts.types);
+    drop_json(&op->counts.schedules);
 }
 
 static void reset_logs(struct store_op *op)
@@ -159,6 +160,45 @@ static void reset_news(struct store_op *op)
     drop_json(&op->news.ended);
 }
 
+static void reset_schedules(struct store_op *op)
+{
+    drop_json(&op->schedules.types);
+}
+
+static void reset_purge(struct store_op *op)
+{
+    op->purge.purged = 0;
+    op->purge.next = (struct store_cursor){0};
+}
+
+static void clear_purge(struct store_op *op)
+{
+    free(op->purge.type);
+}
+
+static void clear_declare(struct store_op *op)
+{
+    for (size_t i = 0; i < op->declare.count; i++) {
+        free(op->declare.schedules[i].type);
+        free(op->declare.schedules[i].name);
+        free(op->declare.schedules[i].rule);
+    }
+    free(op->declare.schedules);
+}
+
+static void reset_fire(struct store_op *op)
+{
+    drop_text(&op->fire.started);
+    drop_json(&op->fire.skips);
+}
+
+static void clear_fire(struct store_op *op)
+{
+    address_clear(&op->fire.address);
+    free(op->fire.name);
+    blob_unref(op->fire.input);
+}
+
 static void clear_log(struct store_op *op)
 {
     blob_unref(op->log.lines);
@@ -176,8 +216,10 @@ static void clear_forget_folder(struct store_op *op)
 
 static void clear_register_host(struct store_op *op)
 {
-    for (size_t i = 0; i < op->register_host.caps_count; i++)
+    for (size_t i = 0; i < op->register_host.caps_count; i++) {
         free(op->register_host.caps[i].type);
+        address_clear(&op->register_host.caps[i].on_failure);
+    }
     free(op->register_host.caps);
     free(op->register_host.type);
     json_decref(op->register_host.activations);
@@ -262,6 +304,10 @@ static const struct {
     [STORE_COUNTS] = {NULL, reset_counts},
     [STORE_LOGS] = {clear_logs, reset_logs},
     [STORE_MOVE] = {clear_move, reset_move},
+    [STORE_SCHEDULES] = {NULL, reset_schedules},
+    [STORE_PURGE] = {clear_purge, reset_purge},
+    [STORE_DECLARE] = {clear_declare, NULL},
+    [STORE_FIRE] = {clear_fire, reset_fire},
     [STORE_REGISTER_HOST] = {clear_register_host, NULL},
     [STORE_MACHINES] = {NULL, reset_machines},
     [STORE_PRESENCE] = {clear_presence, reset_presence},

@@ -11,11 +11,14 @@
  * - An instance that is unlocked while a suspend is asked for becomes suspended.
  * - An instance that finishes loses its keys, and a parent that called it gets MAIL_OUTCOME, unless
  *   the parent has finished or started over. Its unread messages stay.
+ * - An instance that fails, or is suspended other than by an operator, starts an alert if its type
+ *   has an `on_failure`, unless it is an alert or descends from one.
  * - Loads, crashes, suspensions and commands are noted as events; the newest 1,000 are kept. */
 #pragma once
 
 #include "common/id.h"
 #include "common/instance.h"
+#include "host/store/upkeep.h"
 
 /* An instance's number in the store. Unlike its id, it is never used again. */
 typedef int64_t store_row;
@@ -32,10 +35,14 @@ enum store_op_kind {
     STORE_COUNTS,
     STORE_LOGS,
     STORE_MOVE,
+    STORE_SCHEDULES,
+    STORE_PURGE,
     STORE_MACHINES,
     /* For the host. These fail likewise, and the host asks again. */
     STORE_REGISTER_HOST,
     STORE_PRESENCE,
+    STORE_DECLARE,
+    STORE_FIRE,
     STORE_OWNERS,
     STORE_RENEW,
     STORE_RECLAIM,
@@ -82,6 +89,7 @@ enum store_command {
     COMMAND_UNLOAD,    /* ERROR_LOCKED, naming owner, machine and expiry, if another machine has it;
                         * ERROR_CONFLICT if it is executing here; else asked of the owner, if any */
     COMMAND_WAKE,      /* MAIL_WAKE; also ends a delayed start's or a crash's wait */
+    COMMAND_RETRY, /* a failed one gets its keys back, and MAIL_REVIVE; after an error, a resume */
     COMMAND_RESOLVE_DONE,
     COMMAND_RESOLVE_AGAIN,
 };
@@ -92,6 +100,8 @@ struct store_control {
     char *id;
     char *sender;
     struct blob *data;
+    bool by_status; /* refuse unless it has `status` */
+    enum instance_status status;
 };
 
 /* `description` is the `show` object of docs/protocol.md. */
@@ -142,6 +152,7 @@ struct store_counts {
      * those that Rouse suspended, not an operator. With any runnable, "oldest" is the time since
      * which one of those counted has been. */
     json_t *types;
+    json_t *schedules; /* out: [{"type", "name", "last_success": a time or null}] */
 };
 
 /* The kept lines after number `after`. They are few enough to need no pages. */
@@ -193,6 +204,7 @@ struct store_caps {
     int max_instances; /* instances that have begun and not finished */
     int rate_count;    /* instances that begin within any `rate_interval` */
     int64_t rate_interval;
+    struct address on_failure; /* of its alerts, or zeroed */
 };
 
 /* The generic host. Its type must be "*" and its activations among "spawn" and "fork", or it is
@@ -375,6 +387,10 @@ struct store_op {
         struct store_counts counts;
         struct store_logs logs;
         struct store_move move;
+        struct store_schedules schedules;
+        struct store_purge purge;
+        struct store_declare declare;
+        struct store_fire fire;
         struct store_machines machines;
         struct store_presence presence;
         struct store_news news;

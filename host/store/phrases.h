@@ -12,10 +12,17 @@
     "updated, incarnation, moving, timer, fence, claim, serial, attempts, crashed, signal,"        \
     " cancel, suspend, unload, unread, unread_bytes, last_event, waiting_for, reason"
 #define STATE_INDEXED "address, status, suspension, owner, lane, due, timed, rank, machine, finished"
-#define STATE_FIXED "id, parent, priority"
+#define STATE_FIXED "id, parent, priority, origin"
 #define STATE                                                                                      \
     "SELECT number, " STATE_PLAIN ", " STATE_INDEXED ", " STATE_FIXED ","                          \
     " (SELECT id FROM owners WHERE number = i.owner) FROM instances i"
+
+#define SCHEDULE "SELECT through, rule FROM schedules WHERE type = ?1 AND name = ?2"
+
+#define FINISHED_AFTER                                                                             \
+    "SELECT finished, number, status, id, machine, owner FROM instances WHERE address = ?1"        \
+    " AND finished >= ?2 AND finished <= ?4 AND (finished > ?2 OR number + 0 > ?3)"                \
+    " ORDER BY finished, number + 0 LIMIT ?5"
 
 #define CAPS "SELECT max_running, max_instances, rate_count, rate_interval, begun, ended"
 

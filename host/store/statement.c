@@ -22,7 +22,10 @@ static const char *const texts[STATEMENT_COUNT] = {
         " FROM instances i WHERE i.id = ?1",
     [SQL_INSTANCE_SHOW] =
         "SELECT created, updated, (SELECT id FROM instances WHERE number = i.parent), o.machine, "
-        LEASE_LEFT " FROM instances i LEFT JOIN owners o ON o.number = i.owner WHERE i.number = ?1",
+        LEASE_LEFT ", (SELECT 1 FROM undone WHERE instance = i.number),"
+        " (SELECT name FROM firings WHERE instance = i.number),"
+        " (SELECT at FROM firings WHERE instance = i.number)"
+        " FROM instances i LEFT JOIN owners o ON o.number = i.owner WHERE i.number = ?1",
 
     [SQL_INPUT_ADD] = "INSERT INTO inputs (instance, data) VALUES (?1, ?2)",
     [SQL_INPUT_REPLACE] = "UPDATE inputs SET first = coalesce(first, data), data = ?2" OF_INSTANCE,
@@ -92,6 +95,44 @@ static const char *const texts[STATEMENT_COUNT] = {
     [SQL_FOLDERS_READ] =
         "SELECT name, type FROM folders WHERE instance IS NULL AND machine = ?1 LIMIT ?2",
 
+    [SQL_FORMER_KEY_ADD] = "INSERT INTO former_keys VALUES (?1, ?2)",
+    [SQL_FORMER_KEYS_READ] = "SELECT key FROM former_keys" OF_INSTANCE,
+    [SQL_UNDONE_ADD] = "INSERT INTO undone VALUES (?1)",
+    [SQL_UNDONE_FIND] = "SELECT 1 FROM undone" OF_INSTANCE,
+
+    [SQL_ALARM_TYPES] = "SELECT type, machine FROM alarms",
+    [SQL_ALARM_PUT] = "INSERT INTO alarms VALUES (?1, ?2, ?3)"
+                      " ON CONFLICT (type) DO UPDATE SET machine = ?2, address = ?3",
+    [SQL_ALARM_READ] = "SELECT address FROM alarms WHERE type = ?1",
+    [SQL_ALARM_DELETE] = "DELETE FROM alarms WHERE type = ?1",
+
+    [SQL_SCHEDULE_LOCK] = SCHEDULE,
+    [SQL_SCHEDULE_PUT] =
+        "INSERT INTO schedules (type, name, machine, rule, through, skipped)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, 0)"
+        " ON CONFLICT (type, name) DO UPDATE SET machine = ?3, rule = ?4, through = ?5",
+    [SQL_SCHEDULE_ADVANCE] =
+        "UPDATE schedules SET through = ?3, last_due = ?3, instance = coalesce(?4, instance),"
+        " skipped = skipped + ?5 WHERE type = ?1 AND name = ?2",
+    [SQL_SCHEDULE_SUCCEED] = "UPDATE schedules SET last_success = ?3 WHERE type = ?1 AND name = ?2",
+    [SQL_SCHEDULES_DISOWN] = "UPDATE schedules SET machine = NULL WHERE machine = ?1",
+    [SQL_SCHEDULES_RETIRE] =
+        "UPDATE schedules SET rule = NULL WHERE machine IS NULL AND rule IS NOT NULL",
+    [SQL_SCHEDULES_READ] =
+        "SELECT type, name, last_due, last_success, skipped,"
+        " (SELECT id FROM instances WHERE number = s.instance),"
+        " (SELECT status FROM instances WHERE number = s.instance) FROM schedules s",
+    [SQL_FIRING_ADD] = "INSERT INTO firings VALUES (?1, ?2, ?3, ?4, 1)",
+    [SQL_FIRING_READ] = "SELECT at, type, name FROM firings" OF_INSTANCE,
+    [SQL_FIRING_MARK] = "UPDATE firings SET unfinished = ?2" OF_INSTANCE,
+    [SQL_FIRING_UNFINISHED] =
+        "SELECT instance FROM firings WHERE type = ?1 AND name = ?2 AND unfinished = 1 LIMIT 1",
+
+    [SQL_ADDRESS_NEXT] =
+        "SELECT min(number) FROM addresses WHERE number > ?1 AND type = coalesce(?2, type)",
+    [SQL_FINISHED_READ] = FINISHED_AFTER,
+    [SQL_FINISHED_LOCK] = FINISHED_AFTER,
+
     [SQL_INSTANCE_DELETE] = "DELETE FROM instances WHERE number = ?1",
     [SQL_INPUT_DELETE] = "DELETE FROM inputs" OF_INSTANCE,
     [SQL_RESULT_DELETE] = "DELETE FROM results" OF_INSTANCE,
@@ -102,6 +143,9 @@ static const char *const texts[STATEMENT_COUNT] = {
     [SQL_LABELS_DELETE] = "DELETE FROM labels" OF_INSTANCE,
     [SQL_KEYS_DELETE] = "DELETE FROM keys" OF_INSTANCE,
     [SQL_DEDUPES_DELETE] = "DELETE FROM dedupes" OF_INSTANCE,
+    [SQL_FORMER_KEYS_DELETE] = "DELETE FROM former_keys" OF_INSTANCE,
+    [SQL_UNDONE_DELETE] = "DELETE FROM undone" OF_INSTANCE,
+    [SQL_FIRING_DELETE] = "DELETE FROM firings" OF_INSTANCE,
     [SQL_LOG_DELETE] = "DELETE FROM logs" OF_INSTANCE,
     [SQL_EVENTS_DELETE] = "DELETE FROM events" OF_INSTANCE,
 

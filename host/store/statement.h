@@ -42,6 +42,7 @@ enum state_column {
     STATE_ID,
     STATE_PARENT,
     STATE_PRIORITY,
+    STATE_ORIGIN,
     /* From the owner's row. */
     STATE_OWNER_ID,
     STATE_COLUMNS,
@@ -125,6 +126,35 @@ enum statement {
     SQL_FOLDER_FORGET,  /* name, machine; only if abandoned */
     SQL_FOLDERS_READ,   /* machine, limit -> name, type; the abandoned ones */
 
+    SQL_FORMER_KEY_ADD,   /* instance, key */
+    SQL_FORMER_KEYS_READ, /* instance -> key */
+    SQL_UNDONE_ADD,       /* instance */
+    SQL_UNDONE_FIND,      /* instance -> a row */
+
+    SQL_ALARM_TYPES,  /* -> type, machine */
+    SQL_ALARM_PUT,    /* type, machine, address */
+    SQL_ALARM_READ,   /* type -> address */
+    SQL_ALARM_DELETE, /* type */
+
+    /* SCHEDULE is a type and a name. */
+    SQL_SCHEDULE_LOCK,     /* SCHEDULE -> through, rule */
+    SQL_SCHEDULE_PUT,      /* SCHEDULE, machine, rule, through */
+    SQL_SCHEDULE_ADVANCE,  /* SCHEDULE, time, instance or null, more skipped */
+    SQL_SCHEDULE_SUCCEED,  /* SCHEDULE, time */
+    SQL_SCHEDULES_DISOWN,  /* machine */
+    SQL_SCHEDULES_RETIRE,  /* takes their rule from those that have no machine */
+    SQL_SCHEDULES_READ,    /* -> enum schedule_column */
+    SQL_FIRING_ADD,        /* instance, SCHEDULE, time */
+    SQL_FIRING_READ,       /* instance -> time, SCHEDULE */
+    SQL_FIRING_MARK,       /* instance, whether it is unfinished */
+    SQL_FIRING_UNFINISHED, /* SCHEDULE -> instance */
+
+    SQL_ADDRESS_NEXT, /* number, type or null -> the next higher number */
+    /* address, the finished and number to go on after, the latest finished, limit -> enum
+     * finished_column */
+    SQL_FINISHED_READ,
+    SQL_FINISHED_LOCK, /* the same, less those that are locked */
+
     /* instance. Deleting an instance runs all from the first of these to the last. */
     SQL_INSTANCE_DELETE,
     SQL_INPUT_DELETE,
@@ -136,6 +166,9 @@ enum statement {
     SQL_LABELS_DELETE,
     SQL_KEYS_DELETE,
     SQL_DEDUPES_DELETE,
+    SQL_FORMER_KEYS_DELETE,
+    SQL_UNDONE_DELETE,
+    SQL_FIRING_DELETE,
     SQL_LOG_DELETE,
     SQL_EVENTS_DELETE,
 

@@ -125,7 +125,7 @@ def test_a_repeated_dedupe_key_succeeds_even_after_the_end(box):
 
 @pytest.mark.parametrize("saved", [
     b"a b\ncaf\xc3\xa9\n-x\n",
-    b"\xef\xbb\xbfa b\r\n\r\ncaf\xc3\xa9\r\n \t\r\n-x",
+    b"\xef\xbb\xbfa b  \r\n\r\ncaf\xc3\xa9\r\n \t\r\n-x",
     b"\n\na b\rcaf\xc3\xa9\r\xef\xbb\xbf-x\r",
 ])
 def test_each_takes_a_list_however_it_was_saved(box, saved):

@@ -46,7 +46,7 @@ const struct row_texts dialect_rows = {
                                   " AND num_nulls(due) = 0 FOR UPDATE SKIP LOCKED") " LIMIT ?2",
     .add = "INSERT INTO instances (created, number, " CHANGING ", " STATE_FIXED ")"
            " SELECT updated, * FROM unnest(" PLAIN_ARRAYS ", " INDEXED_ARRAYS ","
-           " ?30::text[], ?31::bigint[], ?32::bigint[]) given (number, updated)",
+           " ?30::text[], ?31::bigint[], ?32::bigint[], ?33::bigint[]) given (number, updated)",
     .update = "UPDATE instances SET (" CHANGING ") = (v.updated, v.incarnation, v.moving, v.timer,"
               " v.fence, v.claim, v.serial, v.attempts, v.crashed, v.signal, v.cancel, v.suspend,"
               " v.unload, v.unread, v.unread_bytes, v.last_event, v.waiting_for, v.reason,"
@@ -142,6 +142,9 @@ static const char *const texts[STATEMENT_COUNT] = {
                            " AND (boot <> ?2 OR expires <= ?3) FOR UPDATE SKIP LOCKED",
     [SQL_HOST_HOLDINGS] = "SELECT i.*" HELD("number, signal", "host = ?1", ""),
 
+    [SQL_SCHEDULE_LOCK] = SCHEDULE " FOR UPDATE NOWAIT",
+    [SQL_FINISHED_LOCK] = FINISHED_AFTER " FOR UPDATE SKIP LOCKED",
+
     [SQL_CAPS_COUNT] =
         "UPDATE caps SET ended = 0, begun = (SELECT count(*)" EACH(OF_TYPE("?1"),
         "SELECT FROM instances WHERE" UNFINISHED " AND address = it AND fence > 0") ")"
@@ -199,7 +202,7 @@ const char *dialect_text(enum statement statement)
 char *dialect_for_many(enum statement statement)
 {
     char *query =
-        memory_format("LEFT JOIN LATERAL (SELECT true, * FROM (%s) one) found ON true"
+        memory_format("LEFT JOIN LATERAL (SELECT true, * FROM (%s) one OFFSET 0) found ON true"
                       " WHERE coalesce((%s), 0) < 32768",
                       dialect_text(statement), weights[statement] ? weights[statement] : "0");
     for (char *first = query; (first = strstr(first, "?1")); first++)
@@ -216,5 +219,6 @@ enum keeping dialect_keeping(enum statement statement)
     if (statement == SQL_ADDRESS_FIND || statement == SQL_ADDRESS_READ)
         return KEPT_ONCE_FOUND;
     bool locks = statement == SQL_CAPS_LOCK || statement == SQL_OWNER_FIND;
-    return locks || statement == SQL_CAPS_READ ? KEPT_FOR_TRANSACTION : KEPT_NEVER;
+    return locks || statement == SQL_CAPS_READ || statement == SQL_ALARM_READ ? KEPT_FOR_TRANSACTION
+                                                                              : KEPT_NEVER;
 }

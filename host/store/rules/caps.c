@@ -151,3 +151,9 @@ bool caps_release(struct transaction *tx, int64_t address, bool unlocked, bool e
         tally(tx, address, 0, 1);
     return (unlocked && caps.max_running) || (ended && caps.max_instances);
 }
+
+void caps_revive(struct transaction *tx, int64_t address)
+{
+    if (read_caps(tx, address, &(struct caps){0}))
+        tally(tx, address, 0, -1);
+}

@@ -34,3 +34,6 @@ void caps_begin(struct transaction *tx, int64_t address, const struct room *room
 
 /* Counts an instance that was unlocked, or has ended after it began. True if that made room. */
 bool caps_release(struct transaction *tx, int64_t address, bool unlocked, bool ended);
+
+/* Counts a finished instance as unfinished again. */
+void caps_revive(struct transaction *tx, int64_t address);

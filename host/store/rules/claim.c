@@ -5,6 +5,7 @@
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/rules.h"
+#include "host/store/rules/schedule.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,7 @@ static size_t load(struct transaction *tx, const struct state *state)
         .instance.incarnation = memory_string(state->incarnation),
         .instance.folder = folder_name(tx, state),
         .instance.input = sql_payload(tx, SQL_INPUT_READ, state->row),
+        .instance.scheduled = schedule_time(tx, state),
         .instance.cancelled = state->cancel != 0,
         .instance.crashed = state->crashed,
     };

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/rules.h"
+#include "host/store/rules/schedule.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -85,6 +86,7 @@ static json_int_t add_up(const json_t *counts, const char *key, int64_t more)
 
 void demand_count(struct transaction *tx)
 {
+    tx->op->counts.schedules = schedule_successes(tx);
     json_t *types = tx->op->counts.types = json_object();
     struct values bounds =
         VALUES(sql_integer(tx->now.wall), sql_text(tx->machine), sql_integer(COUNT_UP_TO));

@@ -4,8 +4,9 @@
 #include "common/memory.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
-#include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/purge.h"
+#include "host/store/rules/revival.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/show.h"
 
@@ -164,16 +165,17 @@ static bool resolve(struct transaction *tx, struct state *state)
     return true;
 }
 
+static bool retry(struct transaction *tx, struct state *state)
+{
+    return state->at.suspension == SUSPENSION_ERROR ? resume(tx, state) : revival_apply(tx, state);
+}
+
 static void delete_instance(struct transaction *tx, const struct state *state)
 {
-    if (!state_finished(state)) {
+    if (state_finished(state))
+        purge_instance(tx, state);
+    else
         refuse(tx, state, "has not finished: cancel or terminate it first");
-        return;
-    }
-    for (enum statement erase = SQL_INSTANCE_DELETE; erase <= SQL_EVENTS_DELETE; erase++)
-        sql_run(tx, erase, VALUES(sql_integer(state->row)));
-    state_notice(tx, state);
-    folder_abandon(tx, state);
 }
 
 static const struct {
@@ -187,6 +189,7 @@ static const struct {
     [COMMAND_TERMINATE] = {"terminate", terminate},
     [COMMAND_UNLOAD] = {"unload", unload},
     [COMMAND_WAKE] = {"wake", wake},
+    [COMMAND_RETRY] = {"retry", retry},
     [COMMAND_RESOLVE_DONE] = {"resolve_done", resolve},
     [COMMAND_RESOLVE_AGAIN] = {"resolve_again", resolve},
 };
@@ -197,9 +200,12 @@ void intervention_operation(struct transaction *tx)
     struct state state;
     if (!state_find(tx, control->id, &state, &tx->op->error))
         return;
-    if (control->command == COMMAND_DELETE) {
+    if (control->by_status && control->status != state.at.status) {
+        error_set(&tx->op->error, ERROR_CONFLICT, "instance \"%s\" is %s, and not %s", state.id,
+                  instance_status_name(state.at.status), instance_status_name(control->status));
+    } else if (control->command == COMMAND_DELETE) {
         delete_instance(tx, &state);
-    } else if (state_finished(&state)) {
+    } else if (state_finished(&state) && control->command != COMMAND_RETRY) {
         if (control->command != COMMAND_UNLOAD)
             error_set(&tx->op->error, ERROR_CONFLICT, "instance \"%s\" has finished: it is %s",
                       state.id, instance_status_name(state.at.status));

@@ -1,6 +1,7 @@
 /* Owners and their leases. */
 #include "common/memory.h"
 #include "common/text.h"
+#include "host/store/rules/alarm.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
 #include "host/store/rules/rules.h"
@@ -23,8 +24,10 @@ void owner_register_host(struct transaction *tx)
                       "there is no activation type \"%s\": only \"spawn\" and \"fork\"",
                       name ? name : "");
     }
-    if (tx->op->error.code == ERROR_NONE)
-        caps_replace(tx, host->caps, host->caps_count);
+    if (tx->op->error.code != ERROR_NONE)
+        return;
+    caps_replace(tx, host->caps, host->caps_count);
+    alarm_replace(tx, host->caps, host->caps_count);
 }
 
 void owner_list(struct transaction *tx)

@@ -14,6 +14,11 @@ void reading_history(struct transaction *tx);
 void reading_variable(struct transaction *tx);
 
 void move_operation(struct transaction *tx);
+void purge_operation(struct transaction *tx);
+
+void schedule_declare(struct transaction *tx);
+void schedule_fire(struct transaction *tx);
+void schedule_list(struct transaction *tx);
 
 void machine_list(struct transaction *tx);
 void machine_presence(struct transaction *tx);

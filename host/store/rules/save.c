@@ -3,6 +3,7 @@
 #include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/revival.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/transfer.h"
 
@@ -69,6 +70,8 @@ static void end(struct transaction *tx, struct state *state, const struct store_
     const struct standing *standing = &save->standing;
     if (state->suspend || (state->cancel && standing->status != INSTANCE_CANCELLED))
         return;
+    if (standing->status == INSTANCE_FAILED)
+        revival_provide(tx, state, standing->undone);
     if (standing->starts_over)
         start_over(tx, state, save);
     else

@@ -18,6 +18,12 @@ static json_t *owner_json(const struct transaction *tx, const struct state *stat
                      timestamp_json(tx->now.wall + row[SHOW_LEASE_LEFT].integer));
 }
 
+json_t *show_schedule(const char *name, int64_t at)
+{
+    return name ? json_pack("{s:o,s:o}", "name", text_json(name), "at", timestamp_json(at))
+                : json_null();
+}
+
 static void add_relations(struct transaction *tx, const struct state *state, json_t *object)
 {
     const struct value *row = sql_query(
@@ -29,6 +35,11 @@ static void add_relations(struct transaction *tx, const struct state *state, jso
     json_object_set_new(object, "updated", timestamp_json(row[SHOW_UPDATED].integer));
     json_object_set_new(object, "parent", text_json(row[SHOW_PARENT].text));
     json_object_set_new(object, "owner", owner_json(tx, state, row));
+    json_object_set_new(object, "schedule",
+                        show_schedule(row[SHOW_SCHEDULE].text, row[SHOW_SCHEDULED].integer));
+    json_object_set_new(
+        object, "retryable",
+        json_boolean(state->at.status == INSTANCE_FAILED && !row[SHOW_UNDONE].integer));
 }
 
 static json_t *labels_json(struct transaction *tx, const struct state *state)
@@ -98,15 +109,6 @@ json_t *show_describe(struct transaction *tx, const struct state *state)
     return object;
 }
 
-static json_t *names_json(struct transaction *tx, enum statement statement, store_row instance)
-{
-    json_t *names = json_array();
-    const struct value *row = sql_query(tx, statement, VALUES(sql_integer(instance)));
-    for (; row; row = sql_next(tx))
-        json_array_append_new(names, text_json(row[0].text));
-    return names;
-}
-
 static json_t *inbox_json(struct transaction *tx, store_row instance)
 {
     json_t *inbox = json_array();
@@ -117,6 +119,33 @@ static json_t *inbox_json(struct transaction *tx, store_row instance)
                                                timestamp_json(row[2].integer), "size",
                                                (json_int_t)row[3].integer));
     return inbox;
+}
+
+static json_t *describe_contents(struct transaction *tx, const struct state *state)
+{
+    json_t *object = show_describe(tx, state);
+    json_object_set_new(object, "keys", sql_names(tx, SQL_KEYS_READ, state->row));
+    json_object_set_new(object, "variables", sql_names(tx, SQL_VARIABLE_NAMES, state->row));
+    json_object_set_new(object, "inbox", inbox_json(tx, state->row));
+    return object;
+}
+
+static void add_payload(struct transaction *tx, json_t *object, const char *key,
+                        enum statement statement, store_row row)
+{
+    struct blob *payload = sql_payload(tx, statement, row);
+    text_set_preview(object, key, payload);
+    blob_unref(payload);
+}
+
+json_t *show_in_full(struct transaction *tx, const struct state *state)
+{
+    json_t *object = describe_contents(tx, state);
+    add_payload(tx, object, "input", SQL_INPUT_READ, state->row);
+    json_object_update_new(object, json_pack("{sn sn sn}", "result", "result_size", "problem"));
+    if (state_finished(state))
+        add_payload(tx, object, "result", SQL_RESULT_READ, state->row);
+    return object;
 }
 
 /* Another machine may have deleted the instance since `state` was read. */
@@ -144,10 +173,7 @@ void show_operation(struct transaction *tx)
     show->type = memory_string(address.type);
     show->reason = memory_string(state.reason);
     if (!show->outcome_only) {
-        json_t *object = show->description = show_describe(tx, &state);
-        json_object_set_new(object, "keys", names_json(tx, SQL_KEYS_READ, state.row));
-        json_object_set_new(object, "variables", names_json(tx, SQL_VARIABLE_NAMES, state.row));
-        json_object_set_new(object, "inbox", inbox_json(tx, state.row));
+        show->description = describe_contents(tx, &state);
         show->input = sql_payload(tx, SQL_INPUT_READ, state.row);
     }
     address_clear(&address);

@@ -9,10 +9,19 @@ enum show_column {
     SHOW_PARENT,        /* its id */
     SHOW_OWNER_MACHINE, /* null when unlocked */
     SHOW_LEASE_LEFT,    /* negative once it has expired; 0 if that was in another boot */
+    SHOW_UNDONE,
+    SHOW_SCHEDULE, /* its name, or null */
+    SHOW_SCHEDULED,
 };
 
 /* The object that `show` and `list` share. */
 json_t *show_describe(struct transaction *tx, const struct state *state);
+
+/* The whole `show` object, as the host gives it. */
+json_t *show_in_full(struct transaction *tx, const struct state *state);
+
+/* Its `schedule`. `name` may be NULL. */
+json_t *show_schedule(const char *name, int64_t at);
 
 /* Before many are read and described. */
 void show_foresee(struct transaction *tx, const store_row *rows, size_t count);

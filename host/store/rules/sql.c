@@ -88,6 +88,15 @@ int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct va
     return numbers;
 }
 
+json_t *sql_names(struct transaction *tx, enum statement statement, store_row row)
+{
+    json_t *names = json_array();
+    const struct value *found = sql_query(tx, statement, VALUES(sql_integer(row)));
+    for (; found; found = sql_next(tx))
+        json_array_append_new(names, text_json(found[0].text));
+    return names;
+}
+
 json_t *sql_pairs(struct transaction *tx, enum statement statement, struct values values)
 {
     json_t *object = json_object();

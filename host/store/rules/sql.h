@@ -4,6 +4,13 @@
 #include "host/store/driver.h"
 #include "host/store/operation.h"
 
+/* Where an instance came from. The values are stored. */
+enum origin {
+    ORIGIN_REQUEST = 0,
+    ORIGIN_SCHEDULE = 1,
+    ORIGIN_ALERT = 2, /* it is an alert, or descends from one */
+};
+
 struct transaction {
     struct driver *driver;
     struct moment now;
@@ -14,6 +21,7 @@ struct transaction {
     bool caps_known, capped; /* whether any type has caps, looked up once in a transaction */
     int machines;            /* that were live at the last STORE_PRESENCE */
     bool changing;           /* `op` writes, and so locks what it reads */
+    enum origin origin;      /* of the instances that are started now */
     struct store_op *op;     /* the one being carried out, which gets the notices */
 };
 
@@ -49,6 +57,9 @@ int64_t sql_number(struct transaction *tx, enum statement statement, struct valu
 struct blob *sql_payload(struct transaction *tx, enum statement statement, store_row row);
 int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct values values,
                      size_t *count);
+
+/* The first column of every row, as a new array of strings. */
+json_t *sql_names(struct transaction *tx, enum statement statement, store_row row);
 
 /* A new object from the first column of each row to the second. */
 json_t *sql_pairs(struct transaction *tx, enum statement statement, struct values values);

@@ -23,6 +23,7 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
         .id = start->id,
         .parent = parent,
         .priority = start->priority,
+        .origin = tx->origin,
         .at.address = sql_address_number(tx, &start->address),
         .at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING,
         .timer = delayed ? start->not_before : NEVER,
@@ -39,6 +40,16 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
         sql_run(tx, SQL_LABEL_PUT,
                 VALUES(sql_integer(*row), sql_text(name), sql_text(json_string_value(value))));
     return true;
+}
+
+store_row start_from(struct transaction *tx, enum origin origin, const struct start *start)
+{
+    enum origin before = tx->origin;
+    store_row row;
+    tx->origin = origin;
+    start_instance(tx, start, 0, &row, &(struct error){0});
+    tx->origin = before;
+    return row;
 }
 
 void start_operation(struct transaction *tx)

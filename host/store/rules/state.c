@@ -3,8 +3,10 @@
 #include "common/clock.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/store/rules/alarm.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/queue.h"
+#include "host/store/rules/schedule.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +37,7 @@ static bool from_row(struct transaction *tx, const struct value *row, struct sta
         .id = memory_string(row[STATE_ID].text),
         .parent = row[STATE_PARENT].integer,
         .priority = (int)row[STATE_PRIORITY].integer,
+        .origin = (enum origin)row[STATE_ORIGIN].integer,
         .moving = row[STATE_MOVING].integer,
         .at.address = row[STATE_ADDRESS].integer,
         .at.status = status,
@@ -200,6 +203,7 @@ static struct row to_row(const struct transaction *tx, const struct state *state
         [STATE_ID] = sql_text(state->id),
         [STATE_PARENT] = sql_optional(state->parent, 0),
         [STATE_PRIORITY] = sql_integer(state->priority),
+        [STATE_ORIGIN] = sql_integer(state->origin),
         [STATE_OWNER_ID] = sql_text(at->owner ? state->owner_id : NULL),
     }};
 }
@@ -232,6 +236,17 @@ static void write_row(struct transaction *tx, const struct state *state)
             (struct values){row.columns, STATE_COLUMNS});
 }
 
+static void tell_of_status(struct transaction *tx, const struct state *state)
+{
+    const struct placement *at = &state->at;
+    if (state->origin == ORIGIN_SCHEDULE &&
+        state_finished(state) != instance_status_finished(state->stored.status))
+        schedule_follow(tx, state);
+    if (at->status == INSTANCE_FAILED ||
+        (at->status == INSTANCE_SUSPENDED && at->suspension != SUSPENSION_OPERATOR))
+        alarm_raise(tx, state);
+}
+
 void state_write(struct transaction *tx, struct state *state)
 {
     struct placement *at = &state->at;
@@ -250,6 +265,8 @@ void state_write(struct transaction *tx, struct state *state)
         state_notice(tx, state);
     if ((unlocked || ended) && caps_release(tx, at->address, unlocked, ended))
         queue_announce(tx, at->address);
+    if (at->status != state->stored.status)
+        tell_of_status(tx, state);
     state->stored = state->at;
     state->stored_signal = state->signal;
 }

@@ -23,6 +23,7 @@ struct state {
     char owner_id[ID_SIZE];
     store_row parent;
     int priority;
+    enum origin origin;
     int64_t moving; /* the address that it takes when it is unlocked, or 0 */
     struct placement at, stored;
     int64_t finished; /* or NEVER */
@@ -49,11 +50,12 @@ bool state_try(struct transaction *tx, store_row row, struct state *state);
 
 void state_clear(struct state *state);
 
-/* Stores a new instance that has its id, address, parent, priority, status and timer, and fills in
- * the rest. False if the id is taken. */
+/* Stores a new instance that has its id, address, parent, priority, origin, status and timer, and
+ * fills in the rest. False if the id is taken. */
 bool state_add(struct transaction *tx, struct state *state);
 
-/* Adds a notice if the instance was signalled or is unlocked, and for any room that it makes. */
+/* Adds a notice if the instance was signalled or is unlocked, and for any room that it makes. A new
+ * status is told to its schedule and its alarm. */
 void state_write(struct transaction *tx, struct state *state);
 void state_notice(struct transaction *tx, const struct state *state);
 

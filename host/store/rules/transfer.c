@@ -171,11 +171,13 @@ void transfer_apply(struct transaction *tx, const struct state *source,
                     const struct transfer *transfer)
 {
     struct progress progress = {.tx = tx, .source = source, .record = transfer->record};
+    tx->origin = source->origin == ORIGIN_ALERT ? ORIGIN_ALERT : ORIGIN_REQUEST;
     if (transfer->refusal)
         answer(&progress, transfer->refusal);
     else if (!apply_all(&progress, transfer))
         answer(&progress, &progress.error);
     else if (!progress.called)
         answer(&progress, NULL);
+    tx->origin = ORIGIN_REQUEST;
     free(progress.last_id);
 }

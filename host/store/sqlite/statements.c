@@ -61,7 +61,7 @@ static const char *const texts[STATEMENT_COUNT] = {
     [SQL_INSTANCE_ADD] =
         "INSERT INTO instances (created, updated, incarnation, timer, " STATE_INDEXED ", "
         STATE_FIXED ") VALUES (?2, ?2, ?3, ?5, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29,"
-        " ?30, ?31, ?32) ON CONFLICT (id) DO NOTHING",
+        " ?30, ?31, ?32, ?33) ON CONFLICT (id) DO NOTHING",
     [SQL_INSTANCE_UPDATE] = UPDATE_PLAIN " WHERE number = ?1",
     [SQL_INSTANCE_MOVE] = UPDATE_PLAIN ", (" STATE_INDEXED ") ="
                           " (?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29) WHERE number = ?1",

@@ -80,7 +80,8 @@ CREATE TABLE instances (
     unread_bytes bigint NOT NULL,
     last_event   bigint NOT NULL,
     waiting_for  text COLLATE "C",
-    reason       text COLLATE "C"
+    reason       text COLLATE "C",
+    origin       smallint NOT NULL DEFAULT 0
 ) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.002, autovacuum_vacuum_threshold = 5000,
         vacuum_index_cleanup = true);
 CREATE INDEX instances_due ON instances (address, timed, machine, lane, rank, due, (number + 0))
@@ -207,6 +208,41 @@ CREATE TABLE beginnings (
     begun bigint NOT NULL,
     PRIMARY KEY (type, at)
 );
+
+CREATE TABLE former_keys (
+    instance bigint NOT NULL,
+    key      text COLLATE "C" NOT NULL,
+    PRIMARY KEY (instance, key)
+);
+CREATE TABLE undone (instance bigint PRIMARY KEY);
+
+CREATE TABLE alarms (
+    type    text COLLATE "C" PRIMARY KEY,
+    machine text COLLATE "C" NOT NULL,
+    address bigint NOT NULL
+);
+
+CREATE TABLE schedules (
+    type         text COLLATE "C" NOT NULL,
+    name         text COLLATE "C" NOT NULL,
+    machine      text COLLATE "C",
+    rule         text COLLATE "C",
+    through      bigint NOT NULL,
+    last_due     bigint,
+    instance     bigint,
+    last_success bigint,
+    skipped      bigint NOT NULL,
+    PRIMARY KEY (type, name)
+) WITH (fillfactor = 50);
+
+CREATE TABLE firings (
+    instance   bigint PRIMARY KEY,
+    type       text COLLATE "C" NOT NULL,
+    name       text COLLATE "C" NOT NULL,
+    at         bigint NOT NULL,
+    unfinished smallint NOT NULL
+);
+CREATE INDEX firings_unfinished ON firings (type, name) WHERE unfinished = 1;
 
 -- The last transaction that each open store committed, for when it did not hear the answer.
 CREATE TABLE receipts (

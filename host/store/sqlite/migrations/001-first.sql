@@ -75,7 +75,8 @@ CREATE TABLE instances (
     unread_bytes INTEGER NOT NULL DEFAULT 0,
     last_event   INTEGER NOT NULL DEFAULT 0,
     waiting_for  TEXT,                       -- a JSON array of message names
-    reason       TEXT
+    reason       TEXT,
+    origin       INTEGER NOT NULL DEFAULT 0  -- enum origin
 );
 CREATE INDEX instances_due ON instances (address, timed, machine, lane, rank, due)
     WHERE due IS NOT NULL;
@@ -204,6 +205,44 @@ CREATE TABLE beginnings (
     begun INTEGER NOT NULL, -- caps.begun until then
     PRIMARY KEY (type, at)
 ) WITHOUT ROWID;
+
+-- What a retry of a failed instance needs: the keys that it had, and whether its undos have run.
+CREATE TABLE former_keys (
+    instance INTEGER NOT NULL,
+    key      TEXT NOT NULL,
+    PRIMARY KEY (instance, key)
+) WITHOUT ROWID;
+CREATE TABLE undone (instance INTEGER PRIMARY KEY);
+
+-- Only types that have an on_failure are here.
+CREATE TABLE alarms (
+    type    TEXT PRIMARY KEY,
+    machine TEXT NOT NULL,   -- that gave it
+    address INTEGER NOT NULL -- of its alerts
+) WITHOUT ROWID;
+
+CREATE TABLE schedules (
+    type         TEXT NOT NULL,
+    name         TEXT NOT NULL,
+    machine      TEXT,             -- that last declared it, unless that has dropped it since
+    rule         TEXT,             -- compared, never read
+    through      INTEGER NOT NULL, -- every time up to this one has been dealt with
+    last_due     INTEGER,
+    instance     INTEGER,          -- the last that it started
+    last_success INTEGER,
+    skipped      INTEGER NOT NULL,
+    PRIMARY KEY (type, name)
+) WITHOUT ROWID;
+
+-- The instances that schedules have started.
+CREATE TABLE firings (
+    instance   INTEGER PRIMARY KEY,
+    type       TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    at         INTEGER NOT NULL,
+    unfinished INTEGER NOT NULL
+);
+CREATE INDEX firings_unfinished ON firings (type, name) WHERE unfinished = 1;
 
 -- One row, changed only to find out whether the store can commit.
 CREATE TABLE probe (count INTEGER NOT NULL);

@@ -103,6 +103,30 @@ Test(scale, fifty_times_the_instances_cost_no_more_work)
     cr_assert_leq(many, few + few / 50, "%ld steps, against %ld", many, few);
 }
 
+/* One batch, that takes up where another left off. */
+static long cost_of_purging(const char *id)
+{
+    pass(1000);
+    must(start_op(id, ""));
+    must(command_op(COMMAND_TERMINATE, id));
+    struct store_op *op = store_op_new(STORE_PURGE);
+    op->purge =
+        (struct store_purge){.before = wall_now, .after = {.address = 1, .finished = wall_now}};
+    steps = 0;
+    cr_assert_eq(must(op)->purge.purged, 1);
+    return steps;
+}
+
+Test(scale, a_batch_of_a_purge_does_not_pass_over_what_earlier_ones_left)
+{
+    populate(0, 100);
+    cost_of_purging("a");
+    long few = cost_of_purging("b");
+    populate(100, 5000);
+    long many = cost_of_purging("c");
+    cr_assert_leq(many, few + few / 50, "%ld steps, against %ld", many, few);
+}
+
 /* All that a claim must not have to pass over: ones that have begun and wait, ones that are pinned
  * elsewhere, timers of every priority, and new ones that a cap holds back. */
 static void crowd(struct store *elsewhere, const char *batch, int count)
@@ -164,8 +188,9 @@ Test(scale, fifty_times_the_instances_that_caps_and_pins_hold_back_cost_no_more_
 static int check_line(void *context, int count, char **columns, char **names)
 {
     static const char *const small[] = {
-        "owners", "o",      "addresses", "a", "probe",     "caps",
-        "pins", "machines", "m", "part",   "wanted", "CONSTANT",  "7", "(subquery", "SUBQUERY",
+        "owners", "o",        "addresses", "a",      "probe",     "caps",
+        "pins",   "machines", "m",         "alarms", "schedules", "s",
+        "part",   "wanted",   "CONSTANT",  "7",      "(subquery", "SUBQUERY",
     };
     (void)names;
     const char *line = columns[count - 1];
