@@ -10,6 +10,7 @@ static struct store_list *list(struct store_list filter)
     struct store_op *op = store_op_new(STORE_LIST);
     op->list = filter;
     op->list.type = memory_string(filter.type);
+    op->list.prefix = memory_string(filter.prefix);
     op->list.labels = json_deep_copy(filter.labels);
     return &must(op)->list;
 }
@@ -57,6 +58,7 @@ Test(looking, show_describes_a_loaded_instance_in_full)
         "\"labels\":{\"team\":\"ops\"},\"parent\":null,\"address\":{\"activation\":\"spawn\","
         "\"site\":\"default\",\"application\":\".\",\"service\":\"v1\",\"kind\":\"worker\"},"
         "\"owner\":{\"id\":\"w\",\"machine\":\"alpha\",\"expires\":\"2027-01-15T08:00:30.000Z\"},"
+        "\"schedule\":null,\"retryable\":false,"
         "\"priority\":0,\"pinned_to\":null,\"held_by_cap\":null,"
         "\"fence\":1,\"attempts\":1,\"unread\":1,\"pending\":null,\"keys\":[],\"variables\":[],"
         "\"inbox\":[{\"name\":\"other\",\"sender\":\"tester\",\"size\":5,"
@@ -65,6 +67,23 @@ Test(looking, show_describes_a_loaded_instance_in_full)
     const char *shown = text_of(must(show_op("a"))->show.description);
     cr_assert_str_eq(shown, text_of(expected), "%s", shown);
     json_decref(expected);
+}
+
+Test(looking, a_list_can_go_newest_first_and_by_the_start_of_an_id)
+{
+    start_labelled("job", "x2", json_pack("{s:s}", "k", "1"));
+    start_labelled("other", "y", json_pack("{s:s}", "k", "1"));
+    start_labelled("job", "x1", NULL);
+    start_labelled("job", "z", json_pack("{s:s}", "k", "1"));
+    assert_listed((struct store_list){.newest = true}, "zxyx");
+    assert_listed((struct store_list){.newest = true, .type = "job"}, "zxx");
+    assert_listed((struct store_list){.newest = true, .runnable = true}, "zxyx");
+    assert_listed((struct store_list){.newest = true, .labels = json_pack("{s:s}", "k", "1")},
+                  "zyx");
+    assert_listed((struct store_list){.prefix = "x"}, "xx");
+    assert_listed((struct store_list){.prefix = "y", .newest = true, .runnable = true}, "y");
+    assert_listed((struct store_list){.prefix = "x", .labels = json_pack("{s:s}", "k", "1")}, "x");
+    assert_listed((struct store_list){.prefix = "%"}, "");
 }
 
 Test(looking, a_list_pages_in_order_of_creation_under_every_filter)

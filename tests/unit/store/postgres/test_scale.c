@@ -1,0 +1,151 @@
+/* A connection keeps its plans, so whatever the tables held when they were made, none may read more
+ * of a growing table than a stretch of an index. */
+#include "host/store/postgres/dialect.h"
+#include "tests/unit/store/fixture.h"
+#include "tests/unit/store/postgres/outside.h"
+
+#include <string.h>
+
+static struct outside outside;
+
+static void setup(void)
+{
+    fixture_setup();
+    outside_open(&outside, DAY);
+}
+
+static void teardown(void)
+{
+    outside_close(&outside);
+    fixture_teardown();
+}
+
+TestSuite(scale, .init = setup, .fini = teardown);
+
+static const char *text_at(const json_t *node, const char *key)
+{
+    const char *text = json_string_value(json_object_get(node, key));
+    return text ? text : "";
+}
+
+static bool grows(const char *table)
+{
+    char *word = memory_format(" %s ", table);
+    bool small = strstr("  addresses owners machines pins caps alarms schedules ", word);
+    free(word);
+    return !small;
+}
+
+static void check_scan(const json_t *node, const char *sql)
+{
+    const char *index = text_at(node, "Index Name");
+    cr_assert_str_not_empty(index, "%s of %s: %s", text_at(node, "Node Type"),
+                            text_at(node, "Relation Name"), sql);
+    char *question =
+        memory_format("SELECT '(' || pg_get_indexdef('%s'::regclass, 1, false) || ' '", index);
+    char *first = outside_ask(&outside, question);
+    cr_assert(strstr(text_at(node, "Index Cond"), first), "all of %s is read: %s", index, sql);
+
+    /* One stretch of a status can hold nearly every instance, and so can one of the queue. */
+    const char *filter = text_at(node, "Filter");
+    if (strcmp(index, "instances_status") == 0 || strcmp(index, "instances_due") == 0)
+        cr_assert(!strstr(filter, "(number") && !strstr(filter, "(address") &&
+                      !strstr(filter, "(owner"),
+                  "%s is filtered by %s: %s", index, filter, sql);
+    if (strcmp(index, "instances_pkey") == 0)
+        cr_assert(!strstr(filter, "(status") && !strstr(filter, "(address"), "%s: %s", filter, sql);
+    free(first);
+    free(question);
+}
+
+static void check_node(const json_t *node, const char *sql)
+{
+    if (strstr(text_at(node, "Node Type"), "Scan") && grows(text_at(node, "Relation Name")))
+        check_scan(node, sql);
+    const json_t *children = json_object_get(node, "Plans");
+    for (size_t i = 0; i < json_array_size(children); i++)
+        check_node(json_array_get(children, i), sql);
+}
+
+static void check_plan(const char *text)
+{
+    struct command *command = command_new(text);
+    PGresult *prepared = PQprepare(outside.connection, "checked", command->text,
+                                   command->parameters, command->types);
+    cr_assert_str_empty(PQresultErrorMessage(prepared), "%s: %s", text,
+                        PQresultErrorMessage(prepared));
+    PQclear(prepared);
+    char nulls[MOST_PARAMETERS * sizeof ",NULL"] = "", *end = nulls;
+    for (int i = 0; i < command->parameters; i++)
+        end = stpcpy(end, i ? ",NULL" : "(NULL");
+    char *explain =
+        memory_format("EXPLAIN (FORMAT JSON) EXECUTE checked%s%s", nulls, *nulls ? ")" : "");
+    char *answer = outside_ask(&outside, explain);
+    json_t *plan = json_loads(answer, 0, NULL);
+    cr_assert(plan);
+    check_node(json_object_get(json_array_get(plan, 0), "Plan"), text);
+    outside_run(&outside, "DEALLOCATE checked");
+    json_decref(plan);
+    free(answer);
+    free(explain);
+    command_free(command);
+}
+
+static void check_every_plan(void)
+{
+    for (enum statement statement = SQL_PROBE + 1; statement < STATEMENT_COUNT; statement++)
+        if (statement < SQL_INSTANCE_READ || statement > SQL_INSTANCE_MOVE) {
+            cr_assert(dialect_text(statement), "statement %d has no text", statement);
+            if (statement != SQL_NUMBERS_FOLLOW)
+                check_plan(dialect_text(statement));
+        }
+    const char *const of_rows[] = {dialect_rows.lock_named, dialect_rows.look_named,
+                                   dialect_rows.lock,       dialect_rows.try_lock,
+                                   dialect_rows.add,        dialect_rows.update};
+    for (size_t i = 0; i < COUNT_OF(of_rows); i++)
+        check_plan(of_rows[i]);
+    const enum statement foreseen[] = {SQL_INPUT_READ,     SQL_RESULT_READ, SQL_RECORDS_READ,
+                                       SQL_VARIABLES_READ, SQL_MAIL_READ,   SQL_LABELS_READ,
+                                       SQL_INSTANCE_SHOW};
+    for (size_t i = 0; i < COUNT_OF(foreseen); i++) {
+        char *text = dialect_for_many(foreseen[i]);
+        check_plan(text);
+        free(text);
+    }
+}
+
+static void analyze(void)
+{
+    outside_run(&outside, "COMMIT");
+    char *command = outside_ask(&outside, "SELECT 'VACUUM ANALYZE ' || string_agg(tablename, ', ')"
+                                          " FROM pg_tables WHERE schemaname = current_schema()");
+    outside_run(&outside, command);
+    free(command);
+}
+
+static void populate(const char *prefix, int count)
+{
+    start_many(prefix, count, 0, 0);
+    const struct store_op *claim = claim_as("w", count - count / 4);
+    for (size_t i = 0; i < claim->claim.loaded_count; i++) {
+        struct run run = run_of(claim, i);
+        submit(step_op(&run, 1, "data"));
+        submit(send_op(run.instance->id, "note", ""));
+        if (i % 10)
+            submit(i % 2 ? finish_op(&run, "result") : wait_op(&run, "go", EPOCH + DAY));
+    }
+    must(store_op_new(STORE_PROBE));
+}
+
+Test(scale, no_statement_scans_a_table_that_grows)
+{
+    check_every_plan();
+    analyze();
+    check_every_plan();
+    populate("few", 4);
+    analyze();
+    check_every_plan();
+    populate("many", 4000);
+    analyze();
+    check_every_plan();
+}
