@@ -1,14 +1,14 @@
 // The first page: what is wrong, the services, and the instances that need somebody.
 
 import { machineActions, serviceActions } from "./actions.js";
-import { get } from "./api.js";
+import { get, refusal } from "./api.js";
 import { backlogChart } from "./chart.js";
 import { Commands } from "./commands.js";
 import { h } from "./dom.js";
 import { backlogSize, count, duration, number, program } from "./format.js";
 import { instancesLink } from "./links.js";
 import { Listing } from "./listing.js";
-import { badge, card, empty, heading, link, notice, table } from "./widgets.js";
+import { badge, card, empty, heading, link, notice, table, when } from "./widgets.js";
 
 const NEWEST = 5;
 
@@ -46,6 +46,20 @@ function problems({ services, unresolved }) {
   return [troubled, stranded];
 }
 
+/** Only where several share the store. @param {Machine[]} machines */
+function fleet(machines) {
+  const all = table("Machines", machines, ({ machine }) => machine, {
+    Machine: ({ machine }) => machine,
+    State: ({ state }) => badge(state),
+    Workers: ({ workers }) => number(workers),
+    Runs: ({ running }) => number(running),
+    Version: ({ version }) => version,
+    Started: ({ started }) => when(started),
+    Seen: ({ seen }) => when(seen),
+  });
+  return machines.length > 1 && card("Machines", null, all);
+}
+
 /** @param {Listing} listing */
 function attention(listing) {
   const all = link(instancesLink(listing.filter), `${number(listing.count ?? 0)} in all`);
@@ -58,6 +72,8 @@ export class OverviewPage {
   title = "Overview";
   /** @type {Replies["backlog"] | null} */
   #backlog = null;
+  /** @type {Machine[]} */
+  #machines = [];
   #commands = new Commands();
   #listings = [
     new Listing("Suspended", { status: "suspended" }, { limit: NEWEST }),
@@ -67,6 +83,12 @@ export class OverviewPage {
   async refresh() {
     this.#backlog = await get("backlog");
     for (const listing of this.#listings) await listing.refresh();
+    try {
+      this.#machines = (await get("machines")).machines;
+    } catch (error) {
+      // They are for administrators, and the rest of the page is not.
+      if (refusal(error).code !== "denied") throw error;
+    }
   }
 
   /** @param {Service[]} services */
@@ -100,6 +122,7 @@ export class OverviewPage {
       card("Services", null, this.#services(status.services)),
       this.#listings.map(attention),
       calm && empty("No instance is suspended, and none has failed."),
+      fleet(this.#machines),
     ];
   }
 }

@@ -107,6 +107,16 @@ interface Schedule {
   skipped: number;
 }
 
+interface Machine {
+  machine: string;
+  state: string;
+  version: string;
+  started: Time;
+  seen: Time;
+  workers: number;
+  running: number;
+}
+
 interface Failure {
   error: string;
   message: string;
@@ -124,6 +134,7 @@ interface Replies {
   logs: { lines: { at: Time; text: string }[]; next: number };
   wait: Carrying<"result">;
   schedules: { schedules: Schedule[] };
+  machines: { machines: Machine[] };
 }
 
 /** A query's parameters. An array repeats its name, and what is null, absent or empty is left out. */

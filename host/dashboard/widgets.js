@@ -4,13 +4,13 @@ import { h } from "./dom.js";
 import { local, relative, words } from "./format.js";
 import { instanceLink } from "./links.js";
 
-/** Of instances, operations and services. The rest are "quiet". */
+/** Of instances, operations, services and machines. The rest are "quiet". */
 const TONES = {
-  good: ["completed", "active"],
+  good: ["completed", "active", "up"],
   busy: ["executing", "running", "starting"],
   wait: ["idle", "waiting"],
-  warn: ["suspended", "in_doubt", "backoff"],
-  bad: ["failed", "timed_out"],
+  warn: ["suspended", "in_doubt", "backoff", "draining"],
+  bad: ["failed", "timed_out", "lost"],
 };
 
 /** @param {string} state */

@@ -2,7 +2,17 @@
 set(ROUSE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest and pytest-xdist")
 
 # The tests mostly wait, so more of them run at once than there are processors.
-add_test(NAME e2e COMMAND ${ROUSE_PYTHON} -B -m pytest -q -n 4 ${CMAKE_CURRENT_SOURCE_DIR})
+add_test(NAME e2e COMMAND ${ROUSE_PYTHON} -B -m pytest -q -n 4 ${CMAKE_CURRENT_SOURCE_DIR}
+    --ignore ${CMAKE_CURRENT_SOURCE_DIR}/test_dashboard.py)
 set_tests_properties(e2e PROPERTIES
     ENVIRONMENT "ROUSE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
     TIMEOUT 900)
+
+# One browser serves all of these, and the pages are the same in every build.
+if(NOT ROUSE_SANITIZE)
+    add_test(NAME dashboard
+        COMMAND ${ROUSE_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_dashboard.py)
+    set_tests_properties(dashboard PROPERTIES
+        ENVIRONMENT "ROUSE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
+        TIMEOUT 600)
+endif()
