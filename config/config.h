@@ -88,8 +88,8 @@ struct config_site {
 
 struct config {
     char *path, *folders_dir, *run_dir, *machine;
-    char *store; /* may hold a password: show only location_shown() of it */
-    char *services_dir, *user;              /* or NULL */
+    char *store;               /* may hold a password: show only location_shown() of it */
+    char *services_dir, *user; /* or NULL */
     const struct config_identity *identity; /* of the host; never NULL */
     struct config_group admin_group;
     char *listen, *token_file; /* or NULL */

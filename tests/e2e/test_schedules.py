@@ -183,7 +183,8 @@ def test_nights_that_are_skipped_raise_one_alert(box):
 @pytest.mark.parametrize("between", [[], [{**NIGHTLY, "cron": "0 9 * * *"}]])
 def test_a_schedule_that_was_away_or_different_makes_up_for_nothing(box, between):
     daemon = box.configure()
-    for schedules, time in [([NIGHTLY], "01T12:00"), (between, "01T13:00"), ([NIGHTLY], "05T12:00")]:
+    for schedules, time in zip([[NIGHTLY], between, [NIGHTLY]],
+                               ["01T12:00", "01T13:00", "05T12:00"]):
         box.service("job", NOTE, schedules=schedules)
         if daemon.watched:
             daemon.stop()

@@ -105,7 +105,8 @@ static int start_thread(struct snapshot *snapshot)
 struct snapshot *snapshot_begin(const char *location, struct error *error)
 {
     if (location_is_postgres(location)) {
-        error_set(error, ERROR_INVALID, "the store is in PostgreSQL: back it up with pg_dump --schema");
+        error_set(error, ERROR_INVALID,
+                  "the store is in PostgreSQL: back it up with pg_dump --schema");
         return NULL;
     }
     struct snapshot *snapshot = memory_zeroed(sizeof(*snapshot));
