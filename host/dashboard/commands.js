@@ -86,7 +86,7 @@ export class Commands {
     try {
       if (!action.question) await post(action.op, action.fields);
       else if (!(await ask(action, action.question))) return;
-      this.#outcome = notice("good", action.done);
+      this.#outcome = notice("quiet", action.done);
     } catch (error) {
       this.#outcome = explain(error);
     } finally {

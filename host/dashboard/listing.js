@@ -9,6 +9,9 @@ import { button } from "./widgets.js";
 const POINTING_MS = 3000;
 /** Counting costs more than listing, so the count of a page that has not changed is kept this long. */
 const RECOUNT_MS = 10_000;
+/** A slow search takes the store from its work, so it rests this many times as long as it took. */
+const REST_FACTOR = 10;
+const LONGEST_REST_MS = 10_000;
 
 export class Listing {
   /** @type {Replies["list"] | null} */
@@ -17,6 +20,7 @@ export class Listing {
   count = null;
   /** A page with other rows than those that are held. @type {Replies["list"] | null} */
   #newer = null;
+  #restUntil = 0;
   #counted = { at: 0, ids: "" };
   #pointed = { at: 0, element: /** @type {Element | null} */ (null) };
 
@@ -37,7 +41,10 @@ export class Listing {
   }
 
   async refresh() {
+    const began = performance.now();
+    if (began < this.#restUntil && this.count !== null) return;
     const page = await get("list", { ...this.filter, ...this.paging, newest: true });
+    this.#restUntil = began + Math.min(REST_FACTOR * (performance.now() - began), LONGEST_REST_MS);
     const idsOf = (/** @type {Replies["list"]} */ { instances }) =>
       instances.map(({ id }) => id).join("\n");
     const ids = idsOf(page);

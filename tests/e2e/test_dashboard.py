@@ -280,6 +280,12 @@ def test_a_long_journal_is_folded_searched_and_followed_without_disturbing_the_r
 
     page.find(".tools [type=search]").send_keys("S777")
     page.sees("11 of 10,001 operations")
+
+    worker.tell("continue", token=run["token"])
+    worker.unload(run)
+    run = worker.push("run")
+    worker.end_step(run, worker.begin_step(run, "s777 anew"))
+    page.sees("1 of 1 operation")
     worker.finish(run)
 
 
@@ -332,10 +338,12 @@ def test_the_overview_shows_trouble_and_every_page_fits_a_phone(box, page):
                 rapid_fail={"count": 1, "interval": "1h"})
     box.service("nightly", "true", schedules=[{"name": long, "cron": "30 2 29 feb *"}])
     daemon = box.daemon()
+    box.daemon("beta", services=[]).call("drain")
     daemon.start("broken", long, long, labels={long: long})
     page.open(daemon)
     page.sees("broken has failed")
     page.sees("peak 1", ".chart")
+    page.sees("beta\tdraining", "[aria-label=Machines] tr")
     page.press("Reset")
     page.sees("will be tried again", "#outcome")
     daemon.config.write_text(daemon.config.read_text() + "leese = 5;\n")
