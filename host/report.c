@@ -22,8 +22,8 @@ static json_t *backlog_age(const struct host *host, const struct report_facts *f
                            const char *type)
 {
     json_int_t oldest = count_of(facts, type, "oldest");
-    json_int_t age = MAX(storage_now(host) - oldest, 0);
-    return oldest > 0 ? json_integer(age / 1000) : json_null();
+    json_int_t seconds = (storage_now(host) - oldest) / 1000;
+    return oldest > 0 ? json_integer(MAX(seconds, 0)) : json_null();
 }
 
 static json_t *describe_service(const struct host *host, const struct report_facts *facts,
