@@ -33,15 +33,15 @@ static json_t *describe_service(const struct host *host, const struct report_fac
         [SERVICE_OK] = "dormant", [SERVICE_BACKOFF] = "backoff", [SERVICE_FAILED] = "failed"};
     const struct service_record *record = service_record(host, type);
     const struct tally *tally = &record->tally;
-    return json_pack("{s:s,s:s,s:o,s:I,s:o,s:I,s:I,s:I,s:I,s:I,s:I,s:o,s:[]}", "type", type,
-                     "state", states[record->trouble], "reason", text_json(record->reason),
-                     "runnable", count_of(facts, type, "runnable"), "backlog_age",
-                     backlog_age(host, facts, type), "suspended",
-                     count_of(facts, type, "suspended"), "activations",
-                     (json_int_t)record->activations, "steps", (json_int_t)tally->tries.count,
-                     "completed", (json_int_t)tally->completed, "failed", (json_int_t)tally->failed,
-                     "crashes", (json_int_t)(tally->run_crashes + tally->worker_crashes), "notes",
-                     record->notes ? json_copy(record->notes) : json_array(), "workers");
+    json_int_t crashes = tally->run_crashes + tally->worker_crashes;
+    return json_pack(
+        "{s:s,s:s,s:o,s:I,s:o,s:I,s:I,s:I,s:I,s:I,s:I,s:o,s:[]}", "type", type, "state",
+        states[record->trouble], "reason", text_json(record->reason), "runnable",
+        count_of(facts, type, "runnable"), "backlog_age", backlog_age(host, facts, type),
+        "suspended", count_of(facts, type, "suspended"), "activations",
+        (json_int_t)record->activations, "steps", (json_int_t)tally->tries.count, "completed",
+        (json_int_t)tally->completed, "failed", (json_int_t)tally->failed, "crashes", crashes,
+        "notes", record->notes ? json_copy(record->notes) : json_array(), "workers");
 }
 
 static void add_worker(json_t *service, const struct worker *worker)
