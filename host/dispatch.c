@@ -143,6 +143,23 @@ static void activate(struct pool *pool)
         survey_now(pool->host);
 }
 
+/* Only work that this machine came upon itself, or two that cannot take it would go on calling each
+ * other. */
+static void share(struct pool *pool)
+{
+    const struct detection *known = &pool->detection;
+    bool able = pool->resolves && !pool->host->stopping && !pool->host->draining;
+    if (able && pool->unshared) {
+        struct detection_workers count = count_workers(pool);
+        able =
+            count.live < count.most || count.starting > 0 || detection_unplaced(known, &count) == 0;
+    }
+    bool any = known->runnable > 0 || known->apart > 0;
+    if (pool->unshared && any && !able)
+        storage_call_others(pool->host);
+    pool->unshared &= any && able;
+}
+
 void dispatch(struct pool *pool)
 {
     recycle_review(pool);
@@ -152,6 +169,7 @@ void dispatch(struct pool *pool)
         if (!timer_pending(pool->rest) && !storage_trouble(pool->host))
             activate(pool);
     }
+    share(pool);
     for (struct worker *worker = TAILQ_FIRST(&pool->workers), *next; worker; worker = next) {
         next = TAILQ_NEXT(worker, in_pool);
         worker_review(worker);

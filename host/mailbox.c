@@ -56,6 +56,8 @@ void mailbox_notice(struct host *host, const struct store_notice *notice)
         run_stop(run, RELEASE_BLAMELESS, NULL);
     else if (run)
         fetch(run);
+    else if (notice->locked || notice->elsewhere)
+        storage_call_others(host);
 }
 
 void mailbox_polled(struct host *host, const struct store_held *held)

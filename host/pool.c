@@ -37,6 +37,7 @@ static void on_due(void *context)
     /* Whichever load or query follows says when the next one is due. */
     pool->next_due = NEVER;
     detection_hint(&pool->detection, false);
+    pool->unshared = true;
     pool_mark(pool);
 }
 
@@ -190,6 +191,7 @@ void pools_notice(struct host *host, const struct store_notice *notice)
     if (notice->due == NEVER)
         return;
     struct pool *pool = pool_at(host, &notice->address);
+    pool->unshared = true;
     if (notice->due <= storage_now(host))
         detection_hint(&pool->detection, notice->apart);
     else if (notice->due < pool->next_due)

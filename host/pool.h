@@ -22,6 +22,7 @@ struct pool {
     struct timer *due;
     struct timer *rest; /* pending after a failed start or load, so that neither can spin */
     bool marked, surveyed;
+    bool unshared; /* it has work of which other machines have not been told */
     TAILQ_ENTRY(pool) in_marked;
     TAILQ_ENTRY(pool) in_all;
 };

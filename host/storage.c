@@ -106,10 +106,10 @@ static void finish(struct host *host, struct store_op *op)
 
 static void spread_news(struct host *host, struct store_op *op)
 {
-    if (!host->done) {
+    if (op->news.work)
         survey_now(host);
+    if (!host->done)
         waiters_review(host, op->news.ended);
-    }
     store_op_free(op);
 }
 
@@ -162,6 +162,11 @@ void storage_close(struct host *host)
 void storage_flush(struct host *host)
 {
     store_flush(host->storage->store);
+}
+
+void storage_call_others(struct host *host)
+{
+    store_call_others(host->storage->store);
 }
 
 bool storage_busy(const struct host *host)

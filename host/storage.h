@@ -18,6 +18,9 @@ void storage_submit(struct host *host, struct store_op *op,
                     void (*done)(struct store_op *op, void *context), void *context);
 void storage_flush(struct host *host);
 
+/* There is something to do that this machine cannot. */
+void storage_call_others(struct host *host);
+
 bool storage_busy(const struct host *host);
 
 /* Why the store cannot commit, or NULL. */

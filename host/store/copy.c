@@ -157,7 +157,7 @@ static void run_pass(struct pass *pass, void (*report)(const struct copy_progres
             take_row(pass, row, key);
         forget_key(pass);
         memcpy(pass->after, key, sizeof key);
-        if (more)
+        if (more || pass->progress.rows == 0)
             report(&pass->progress);
     }
     forget_key(pass);

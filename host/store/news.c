@@ -1,14 +1,17 @@
 #include "host/store/news.h"
 
 #include "common/clock.h"
+#include "common/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* A hint is this mark and then the lines of `ended`. Any other says that anything may have ended.
- */
-#define LISTED '+'
+/* A hint is one of these two marks, and then the lines of `ended`, or if they overflowed an empty
+ * one. Any other hint says that anything may have happened. */
+#define WORK '+'
+#define NO_WORK '-'
+#define UNLISTED "\n"
 
 enum {
     GAP_MS_PER_MACHINE = 5,
@@ -25,13 +28,18 @@ static void add(struct bulletin *bulletin, const char *text)
     bulletin->size += size;
 }
 
+void news_call(struct news *news)
+{
+    news->outgoing.any = news->outgoing.work = true;
+}
+
 void news_gather(struct news *news, const struct store_op *ops)
 {
     for (const struct store_op *op = ops; op; op = op->next)
         for (size_t i = 0; i < op->notice_count; i++) {
             enum instance_status status = op->notices[i].status;
-            news->outgoing.any = true;
             if (instance_status_finished(status) || status == INSTANCE_SUSPENDED) {
+                news->outgoing.any = true;
                 add(&news->outgoing, op->notices[i].id);
                 add(&news->outgoing, "\n");
             }
@@ -40,26 +48,25 @@ void news_gather(struct news *news, const struct store_op *ops)
 
 static void start_afresh(struct bulletin *bulletin, int64_t not_before)
 {
-    bulletin->any = bulletin->overflowed = false;
+    bulletin->any = bulletin->overflowed = bulletin->work = false;
     bulletin->not_before = not_before;
     bulletin->ended[bulletin->size = 0] = '\0';
 }
 
 static void tell(struct driver *driver, const struct bulletin *bulletin)
 {
-    char hint[1 + NEWS_BYTES] = "";
-    if (!bulletin->overflowed) {
-        hint[0] = LISTED;
-        memcpy(hint + 1, bulletin->ended, bulletin->size + 1);
-    }
+    char *hint = memory_format("%c%s", bulletin->work ? WORK : NO_WORK,
+                               bulletin->overflowed ? UNLISTED : bulletin->ended);
     driver->tell(driver, hint);
+    free(hint);
 }
 
 static void hear(struct driver *driver, struct bulletin *bulletin)
 {
     for (char *hint; (hint = driver->hear(driver)); free(hint)) {
         bulletin->any = true;
-        if (*hint == LISTED)
+        bulletin->work |= *hint != NO_WORK;
+        if ((*hint == WORK || *hint == NO_WORK) && strcmp(hint + 1, UNLISTED) != 0)
             add(bulletin, hint + 1);
         else
             bulletin->overflowed = true;
@@ -69,6 +76,7 @@ static void hear(struct driver *driver, struct bulletin *bulletin)
 static struct store_op *to_operation(const struct bulletin *bulletin)
 {
     struct store_op *op = store_op_new(STORE_NEWS);
+    op->news.work = bulletin->work;
     if (bulletin->overflowed)
         return op;
     op->news.ended = json_array();

@@ -11,6 +11,7 @@
 /* What is still to be passed on. */
 struct bulletin {
     bool any, overflowed;
+    bool work; /* there is something to detect */
     int64_t not_before;
     size_t size;
     char ended[NEWS_BYTES]; /* ids, each with a newline after it */
@@ -21,7 +22,10 @@ struct news {
     struct bulletin outgoing, incoming;
 };
 
-/* Notes what a committed batch did. */
+/* As store_call_others(). */
+void news_call(struct news *news);
+
+/* Notes the instances that a committed batch ended. */
 void news_gather(struct news *news, const struct store_op *ops);
 
 /* Tells what is due, or if this is the `last` chance, all. Returns a STORE_NEWS, or NULL. */

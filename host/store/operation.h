@@ -191,9 +191,9 @@ struct store_presence {
     json_t *namesakes; /* out: {HOST: {"process", "seen"}}, of the other live ones with its name */
 };
 
-/* A hint that another machine has committed something, so that detection may find more. It is
- * older than the results that follow it. */
+/* A hint of what other machines have committed. It is older than the results that follow it. */
 struct store_news {
+    bool work;     /* out: one of them has called store_call_others() */
     json_t *ended; /* out: the ids that finished, were suspended or deleted; NULL for any */
 };
 
@@ -371,6 +371,7 @@ struct store_notice {
     int64_t due; /* when it is runnable (0: whatever the time), if unlocked; else NEVER */
     bool apart;
     struct address address; /* filled in unless `due` is NEVER */
+    bool elsewhere;         /* it is queued, but pinned to another machine */
     bool folder;            /* it has a folder, which STORE_FOLDERS may now list */
 };
 

@@ -43,7 +43,7 @@ struct store {
     pthread_mutex_t mutex;
     struct queue flushed, finished;
     struct error trouble;
-    bool asleep, closing;
+    bool asleep, calling, closing;
 };
 
 /* Moves all of `from` to the end of `to`. */
@@ -82,6 +82,9 @@ static bool take_work(struct store *store, bool *idle)
     pthread_mutex_lock(&store->mutex);
     *idle = store->asleep = !store->flushed.first && (store->tx.repeats || !store->backlog.first);
     bool open = !store->closing;
+    if (store->calling)
+        news_call(&store->news);
+    store->calling = false;
     queue_join(&store->backlog, &store->flushed);
     pthread_mutex_unlock(&store->mutex);
     return open;
@@ -249,6 +252,18 @@ void store_flush(struct store *store)
     store->asleep = false;
     pthread_mutex_unlock(&store->mutex);
     if (asleep)
+        eventfd_write(store->wake_fd, 1);
+}
+
+void store_call_others(struct store *store)
+{
+    if (!store->tx.driver->tell)
+        return;
+    pthread_mutex_lock(&store->mutex);
+    bool first = !store->calling;
+    store->calling = true;
+    pthread_mutex_unlock(&store->mutex);
+    if (first)
         eventfd_write(store->wake_fd, 1);
 }
 

@@ -37,6 +37,9 @@ void store_close(struct store *store);
 void store_submit(struct store *store, struct store_op *op);
 void store_flush(struct store *store);
 
+/* Hints to the other machines, where the back end can, that they should detect. */
+void store_call_others(struct store *store);
+
 /* Readable when there is something to collect, or store_trouble() has changed. */
 int store_fd(const struct store *store);
 

@@ -133,10 +133,15 @@ static void queue(struct state *state, int64_t now)
     }
 }
 
+static bool pinned_elsewhere(const struct transaction *tx, const struct placement *at)
+{
+    return at->machine && strcmp(at->machine, tx->machine) != 0;
+}
+
 static int64_t due_here(struct transaction *tx, const struct state *state)
 {
     const struct placement *at = &state->at;
-    if (at->due == NEVER || (at->machine && strcmp(at->machine, tx->machine) != 0))
+    if (at->due == NEVER || pinned_elsewhere(tx, at))
         return NEVER;
     if (at->timed && at->due > tx->now.wall)
         return at->due;
@@ -156,6 +161,7 @@ void state_notice(struct transaction *tx, const struct state *state)
         .locked = at->owner != 0,
         .due = due_here(tx, state),
         .apart = at->apart,
+        .elsewhere = at->due != NEVER && pinned_elsewhere(tx, at),
         .folder = at->machine && state_finished(state),
     };
     if (notice.due != NEVER)

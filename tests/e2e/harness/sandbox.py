@@ -138,6 +138,10 @@ class Sandbox:
         return "".join(f"--- {daemon.log_path.name}\n{daemon.log()[-20000:]}"
                        for daemon in self.daemons)
 
+    def spare(self, pids: list[int]) -> None:
+        """These and their descendants are the test's own to end."""
+        self._others.update(pids)
+
     def _strays(self) -> list[int]:
         """What was there before, such as a browser, may go on starting processes of its own."""
         ours = [pid for pid in processes.children(os.getpid()) if pid not in self._others]
