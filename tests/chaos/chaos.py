@@ -1,6 +1,7 @@
-"""Runs payouts on two daemons that share a store, kills and stops their processes, and checks."""
+"""Runs payouts on daemons that share a store, kills and stops their processes, and checks."""
 
 import argparse
+import contextlib
 import shutil
 import signal
 import sys
@@ -11,30 +12,34 @@ from concurrent import futures
 from pathlib import Path
 
 import checker
+import network
 import unfenced
-from faults import ENVIRONMENTS, FAULTS, LEASE, Tormentor
+from faults import LEASE, Site, Tormentor
+from fleet import Fleet, takeovers
 from harness import BUILD, PATIENCE, SOURCE, Daemon, Sandbox, processes
 from ledger import Ledger
 from load import Customer
 
 CUSTOMERS = 16
+SKIPPED = 77
 
 
-def set_up(box: Sandbox) -> None:
+def set_up(site: Site, box: Sandbox) -> None:
+    site.furnish(box)
     for name in ("examples/payout/payout.sh", "examples/payout/bank", "tests/chaos/watched.sh"):
         shutil.copy(SOURCE / name, box.path)
     box.service("payout", service="watched.sh", max_workers=2, concurrency=4, max_attempts=1000,
                 environment=["COOLING_OFF=100ms", "BANK_DELAY=0.03"],
                 idle_timeout="2s", unload_after="100ms", ping_timeout=f"{LEASE / 2}s",
                 rapid_fail={"count": 1000, "interval": "1s"})
-    for machine, environment in ENVIRONMENTS.items():
-        box.configure(machine, lease=f"{LEASE}s", detection_period="50ms").up(env=environment)
+    for machine in site.machines:
+        site.start(box.configure(machine, lease=f"{LEASE}s", detection_period="50ms"))
 
 
-def torment(box: Sandbox, ledger: Ledger, seed: int, count: int) -> list[str]:
+def torment(site: Site, box: Sandbox, ledger: Ledger, seed: int, count: int) -> list[str]:
     """Returns what kept a fault or a customer from going on."""
     customers = [Customer(box, ledger, f"c{number}", seed) for number in range(CUSTOMERS)]
-    tormentors = [Tormentor(daemon, ledger, seed) for daemon in box.daemons]
+    tormentors = [Tormentor(site, daemon, ledger, seed) for daemon in box.daemons]
     with futures.ThreadPoolExecutor(len(customers) + len(tormentors)) as threads:
         try:
             load = [threads.submit(customer.run) for customer in customers]
@@ -62,14 +67,14 @@ def outcome(daemon: Daemon, instance: str) -> checker.Outcome:
                            recorded)
 
 
-def report(entries: list[list[str]], seconds: float) -> None:
+def report(site: Site, entries: list[list[str]], seconds: float) -> None:
     kinds = Counter(entry[0] for entry in entries)
     details = Counter(entry[2] for entry in entries if entry[0] in ("fault", "resolved"))
     steps = [(entry[0], entry[1]) for entry in entries if entry[0] in checker.STEPS]
     figures = {
         "seconds": round(seconds),
         "faults": kinds["fault"],
-        **{f"  {name}": details[name] for name in FAULTS},
+        **{f"  {name}": details[name] for name in site.faults},
         "payouts acknowledged": kinds["started"],
         "payouts completed": kinds["completed"],
         "payments made": kinds["pay"],
@@ -78,13 +83,15 @@ def report(entries: list[list[str]], seconds: float) -> None:
         "unrecorded steps run again": len(steps) - len(set(steps)),
         "doubts resolved as done": details["done"],
         "doubts resolved as again": details["again"],
+        **({"takeovers in a partition": takeovers(entries)} if kinds["cut"] else {}),
         "overlapping runs": kinds["overlap"],
     }
     for name, figure in figures.items():
         print(f"{name:<28}{figure:>7}")
 
 
-def run(build: Path, seed: int, count: int, keep: bool) -> tuple[list[str], list[str]]:
+def run(site: Site, build: Path, seed: int, count: int,
+        keep: bool) -> tuple[list[str], list[str]]:
     """Returns the checker's violations and other mishaps. With `keep`, any keeps the files."""
     box = Sandbox(build)
     ledger = Ledger(box.path / "ledger")
@@ -92,14 +99,18 @@ def run(build: Path, seed: int, count: int, keep: bool) -> tuple[list[str], list
     violations: list[str] = []
     mishaps: list[str] = []
     try:
-        set_up(box)
-        mishaps = torment(box, ledger, seed, count) + box.check()
-        daemon = box.daemon("reader")
+        set_up(site, box)
+        violations = site.rehearse(box)
+        mishaps = torment(site, box, ledger, seed, count)
+        box.spare(site.helpers())
+        mishaps += box.check()
+        site.start(daemon := box.configure("reader"))
         outcomes = {instance: outcome(daemon, instance) for instance in daemon.ids()}
-        violations = checker.check(ledger.entries(), outcomes)
+        violations += checker.check(ledger.entries(), outcomes)
         daemon.stop()
-        report(ledger.entries(), time.monotonic() - began)
+        report(site, ledger.entries(), time.monotonic() - began)
     finally:
+        box.spare(site.helpers())
         box.close(keep=keep and bool(violations or mishaps))
         if box.path.exists():
             print(f"The ledger, the store and the logs are in {box.path}", file=sys.stderr)
@@ -113,18 +124,26 @@ def main() -> int:
     parser.add_argument("--faults", type=int, default=100, help="how many (default: 100)")
     parser.add_argument("--seed", type=int, default=1,
                         help="decides the faults and the pauses (default: 1)")
+    parser.add_argument("--postgres", action="store_true",
+                        help="three machines in network namespaces, with partitions, wrong clocks "
+                             "and crashes of the database too; needs root")
     parser.add_argument("--without-fence", action="store_true",
                         help="run a temporary copy whose store accepts stale saves, and succeed "
                              "only if the checker notices")
     arguments = parser.parse_args()
     processes.adopt_orphans()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if arguments.postgres and (obstacle := network.obstacle()):
+        print(f"Skipped, because no network of namespaces can be made here: {obstacle}")
+        return SKIPPED
     print(f"{'seed':<28}{arguments.seed:>7}", flush=True)
-    if not arguments.without_fence:
-        return int(any(run(BUILD, arguments.seed, arguments.faults, keep=True)))
-    with tempfile.TemporaryDirectory(prefix="rouse-unfenced-") as folder:
+    with contextlib.ExitStack() as closing:
+        site = Fleet(closing) if arguments.postgres else Site()
+        if not arguments.without_fence:
+            return int(any(run(site, BUILD, arguments.seed, arguments.faults, keep=True)))
+        folder = closing.enter_context(tempfile.TemporaryDirectory(prefix="rouse-unfenced-"))
         build = unfenced.build(Path(folder))
-        noticed, _ = run(build, arguments.seed, arguments.faults, keep=False)
+        noticed, _ = run(site, build, arguments.seed, arguments.faults, keep=False)
     print("Without the fence the checker", "fails, as it should." if noticed else "saw nothing.")
     return 0 if noticed else 1
 

@@ -1,13 +1,13 @@
-"""The faults. Each daemon suffers one at a time, while the other suffers its own."""
+"""The faults. Each daemon suffers one at a time, while the others suffer theirs."""
 
 import contextlib
 import random
 import signal
 import threading
 import time
-from typing import Callable, Iterator, Optional
+from typing import Callable, ContextManager, Iterator, Optional
 
-from harness import Daemon, alive, processes, until
+from harness import Daemon, Sandbox, alive, processes, until
 from ledger import Ledger
 
 LEASE = 1.5  # seconds
@@ -15,10 +15,37 @@ LEASE = 1.5  # seconds
 # One daemon tracks its workers with cgroups where it may, the other always with subreapers.
 ENVIRONMENTS = {"alpha": {}, "beta": {"ROUSE_NO_CGROUP": "1"}}
 
+Fault = tuple[Callable[["Tormentor", int], None], str]  # and the kind of process that it is given
+
+
+class Site:
+    """Where the daemons run: by default two of them, on one SQLite file."""
+
+    def __init__(self) -> None:
+        self.machines = list(ENVIRONMENTS)
+        self.faults = FAULTS
+
+    def furnish(self, box: Sandbox) -> None:
+        """Before any daemon is configured."""
+
+    def start(self, daemon: Daemon) -> None:
+        daemon.up(env=ENVIRONMENTS.get(daemon.machine))
+
+    def holding_saves(self, box: Sandbox) -> ContextManager[None]:
+        return box.locked_store()
+
+    def helpers(self) -> list[int]:
+        """Processes of the site's own, which no daemon has left behind."""
+        return []
+
+    def rehearse(self, box: Sandbox) -> list[str]:
+        """Before the load begins. Returns violations."""
+        return []
+
 
 class Tormentor:
-    def __init__(self, daemon: Daemon, ledger: Ledger, seed: int):
-        self.daemon, self.ledger = daemon, ledger
+    def __init__(self, site: Site, daemon: Daemon, ledger: Ledger, seed: int):
+        self.site, self.daemon, self.ledger = site, daemon, ledger
         self.random = random.Random(f"{seed} {daemon.machine}")
         self.give_up = threading.Event()
 
@@ -26,11 +53,11 @@ class Tormentor:
         """Each fault comes once in a round, in an order and with pauses that the seed decides."""
         deck: list[str] = []
         for _ in range(count):
-            deck = deck or self.random.sample(list(FAULTS), len(FAULTS))
+            deck = deck or self.random.sample(list(self.site.faults), len(self.site.faults))
             name = deck.pop()
             if self.give_up.wait(self.random.uniform(0.1, 0.5)):
                 return
-            fault, victim = FAULTS[name]
+            fault, victim = self.site.faults[name]
             fault(self, self.find(victim, self.random.random()))
             self.ledger.note("fault", self.daemon.machine, name)
 
@@ -65,7 +92,7 @@ class Tormentor:
         assert pid == self.daemon.process.pid
         self.daemon.stop(signal.SIGKILL)
         time.sleep(self.random.choice([0, 0, 1.2 * LEASE]))
-        self.daemon.up(env=ENVIRONMENTS[self.daemon.machine])
+        self.site.start(self.daemon)
 
     def stop(self, pid: int) -> None:
         """For a moment, or for longer than the lease and ping_timeout."""
@@ -76,7 +103,7 @@ class Tormentor:
         """Everything at once, with saves on their way, for long enough to be replaced."""
         self.ledger.note("frozen", self.daemon.machine)
         with contextlib.ExitStack() as thaw:
-            with self.daemon.box.locked_store():
+            with self.site.holding_saves(self.daemon.box):
                 time.sleep(0.1)
                 thaw.enter_context(stopped(lambda: [pid, *self.daemon.processes()]))
             scripts = {child: processes.children(child) for child in processes.children(pid)}
@@ -101,7 +128,7 @@ def stopped(victims: Callable[[], list[int]]) -> Iterator[None]:
             processes.send(pid, signal.SIGCONT)
 
 
-FAULTS: dict[str, tuple[Callable[[Tormentor, int], None], str]] = {
+FAULTS: dict[str, Fault] = {
     "kill-worker": (Tormentor.kill_worker, "worker"),
     "kill-host": (Tormentor.kill_host, "host"),
     "kill-activator": (Tormentor.kill_activator, "activator"),

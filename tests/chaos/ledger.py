@@ -9,6 +9,7 @@
     completed ID RESULT...                              a client was given the result
     fault MACHINE NAME                                  a fault was injected
     frozen MACHINE, thawed MACHINE                      a whole daemon was stopped in between
+    cut MACHINE, healed MACHINE                         it could not reach the store in between
 """
 
 from pathlib import Path
