@@ -88,6 +88,17 @@ static bool is_own(int fd)
     return own;
 }
 
+int folders_open(const struct config *config, const struct config_service *service)
+{
+    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    char *path = folders_path(config, service);
+    int all = open(config->folders_dir, flags);
+    int own = all < 0 || !is_own(all) ? -1 : openat(all, strrchr(path, '/') + 1, flags);
+    close_quietly(all);
+    free(path);
+    return own;
+}
+
 static bool hand_over(int fd, const struct config_identity *user)
 {
     struct stat folder;

@@ -10,6 +10,9 @@ bool folders_provide_state(const struct config *config, struct error *error);
 /* The service's $ROUSE_FOLDERS, as a new string. */
 char *folders_path(const struct config *config, const struct config_service *service);
 
-/* The same, after making it the service's user's. A failure is only logged, because most workflows
+/* Opens that folder without following a link that the host could have left. -1 with errno set. */
+int folders_open(const struct config *config, const struct config_service *service);
+
+/* The path, after making it the service's user's. A failure is only logged, because most workflows
  * never ask for a folder. */
 char *folders_provide(const struct config *config, const struct config_service *service);

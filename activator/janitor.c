@@ -41,15 +41,19 @@ static int remove_entry(const char *path, const struct stat *file, int type, str
 }
 
 /* Returns an errno, or 0. */
-static int become_janitor(const struct config_identity *user, const char *path, pid_t parent)
+static int become_janitor(const struct config *config, const struct config_service *service,
+                          const char *name, pid_t parent)
 {
-    if (close_range(0, ~0U, 0) != 0 || !identity_assume(user) ||
-        prctl(PR_SET_PDEATHSIG, SIGKILL) != 0)
+    int folders = folders_open(config, service);
+    if (folders < 0)
+        return errno == ENOENT ? 0 : errno;
+    if (fchdir(folders) != 0 || close_range(0, ~0U, 0) != 0 ||
+        !identity_assume(service->identity) || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0)
         return errno;
     if (getppid() != parent)
         return ESRCH;
-    nftw(path, unlock, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL);
-    int walked = nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    nftw(name, unlock, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL);
+    int walked = nftw(name, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     return walked == 0 || errno == ENOENT ? 0 : errno;
 }
 
@@ -79,16 +83,12 @@ static void start_next(struct janitor *janitor)
             give_up_first(janitor, "its type is not in the config");
             continue;
         }
-        char *folders = folders_path(config, service);
-        char *path = memory_format("%s/%s", folders, chore->name);
         pid_t parent = getpid();
         janitor->pid = fork();
         if (janitor->pid == 0)
-            _exit(become_janitor(service->identity, path, parent));
+            _exit(become_janitor(config, service, chore->name, parent));
         if (janitor->pid < 0)
             give_up_first(janitor, strerror(errno));
-        free(path);
-        free(folders);
     }
 }
 

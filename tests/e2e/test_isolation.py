@@ -93,6 +93,18 @@ def test_a_link_in_place_of_the_folders_is_not_followed(open_box):
     assert "cannot provide" in daemon.log() and os.listdir(elsewhere) == []
 
 
+def test_nothing_is_removed_through_a_link_in_place_of_the_folders(box):
+    box.service("job", 'touch "$(rouse dir)/file"; touch made; rouse receive go')
+    daemon = box.daemon()
+    instance = daemon.start("job")
+    until((box.path / "made").exists, "the folder to be made")
+    os.rename(f"{box.store}-folders", elsewhere := box.path / "elsewhere")
+    os.symlink(elsewhere, f"{box.store}-folders")
+    daemon.send(instance, "go")
+    until(lambda: "cannot remove" in daemon.log(), "the removal to be refused")
+    assert list(elsewhere.glob("job/*/file"))
+
+
 @pytest.mark.parametrize("service_type", ["job", "../a/%2F"])
 def test_a_folder_is_removed_whatever_is_in_it_and_nothing_beyond_it(open_box, service_type):
     (kept := open_box.path / "kept").mkdir()
