@@ -188,3 +188,11 @@ def test_the_fixture_exposes_code_that_cannot_replay(box):
 def test_the_fixture_says_why_it_cannot_start(box):
     assert "set ROUSED" in with_fixture(box, "plain", 1, "./absent").stderr
     assert "servise" in with_fixture(box, '{ type = "a"; servise = "a"; }', 1).stderr
+
+
+def test_a_worker_that_is_declared_as_a_script_says_so(box):
+    box.service("flow", f"exec {WORKER}")
+    daemon = box.daemon()
+    instance = daemon.start("flow")
+    assert daemon.call("wait", instance=instance)["status"] == "failed"
+    until(lambda: 'give its service kind = "worker"' in daemon.log(), "the advice")

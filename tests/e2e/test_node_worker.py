@@ -269,3 +269,12 @@ def test_the_installed_types_follow_values_through_a_workflow(box):
              "--skipLibCheck", "types.mts"], stderr=subprocess.STDOUT)
     manifest = json.loads((box.path / "node_modules/rouse/package.json").read_text())
     assert "dependencies" not in manifest
+
+
+def test_a_worker_that_is_declared_as_a_script_says_so(box):
+    write(box, "flow.mjs", ECHO)
+    box.service("flow", service="flow.mjs")
+    daemon = box.daemon()
+    instance = daemon.start("flow")
+    assert daemon.call("wait", instance=instance)["status"] == "failed"
+    until(lambda: 'give its service kind = "worker"' in daemon.log(), "the advice")

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from harness import until
 from node_programs import serve
 
 
@@ -222,3 +223,29 @@ def test_ending_an_instance_aborts_the_signal_of_its_step(box, command, status):
     assert daemon.call("wait", instance=instance)["status"] == status
     daemon.until_dormant()
     assert box.lines("notes") == ["began", "Interrupted"]
+
+
+def test_an_option_or_duration_that_cannot_be_meant_is_refused(box):
+    daemon = serve(box, """
+        const refusal = async (promise) => (await caught(promise)).message;
+        for (const promise of [
+            ctx.step("s", () => note("ran"), { onse: true }),
+            ctx.scope("s", () => note("ran"), { onse: true }),
+            ctx.race("s", [() => note("ran")], { onse: true }),
+            ctx.each("s", [1], () => note("ran"), { onse: true }),
+            ctx.call("flow", 1, { onse: true }),
+            ctx.send(ctx.id, "m", 1, { onse: true }),
+        ].map(refusal)) assert.match(await promise, /no option "onse"/);
+        assert.match(await refusal(ctx.receive("m", "1s")), /are an object.*timeout/);
+        assert.match(await refusal(ctx.sleep("never")), /a sleep must end/);
+        assert.match(await refusal(ctx.sleep("1M")), /minutes or months/);
+        return ctx.scope("s", (ctx) => ctx.sleep(20).then(() => "slept"), { timeout: null });""")
+    assert outcome(daemon) == "slept"
+    assert not (box.path / "notes").exists()
+
+
+def test_a_flood_of_lines_is_cut_short(box):
+    daemon = serve(box, 'for (let i = 0; i < 500; i++) ctx.log.info("x".repeat(60000)); return 1;')
+    assert outcome(daemon) == 1
+    until(lambda: "too much to log" in daemon.log(), "the warning")
+    assert daemon.log().count("x" * 1000 + "\n") < 500

@@ -295,3 +295,12 @@ def test_the_import_leaves_out_what_is_slow(box):
     loaded = box.run([PYTHON, "-S", "-c", "import rouse, sys; print(*sys.modules)"]).stdout.split()
     assert "rouse" in loaded
     assert not {"logging", "inspect", "traceback", "subprocess", "ctypes", "uuid"} & set(loaded)
+
+
+def test_a_worker_that_is_declared_as_a_script_says_so(box):
+    write(box, "flow.py", ECHO)
+    box.service("flow", service="flow.py")
+    daemon = box.daemon()
+    instance = daemon.start("flow")
+    assert daemon.call("wait", instance=instance)["status"] == "failed"
+    until(lambda: 'give its service kind = "worker"' in daemon.log(), "the advice")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from harness import until
 from python_programs import serve
 
 
@@ -198,3 +199,21 @@ def test_context_variables_reach_branches_and_not_the_next_instance(box):
         return [before, *ctx.parallel("p", [user.get])]""", idle_timeout="1h")
     for name in "ab":
         assert json.loads(daemon.result(daemon.start("flow", name))) == [None, name]
+
+
+def test_a_lone_capital_m_is_no_unit(box):
+    passes(box, 'assert "minutes or months" in str(caught(ctx.sleep, "1M"))')
+
+
+def test_a_flood_of_lines_is_cut_short(box):
+    daemon = serve(box, 'for _ in range(500): ctx.log.info("x" * 60000)')
+    assert outcome(daemon)["status"] == "completed"
+    until(lambda: "too much to log" in daemon.log(), "the warning")
+    assert daemon.log().count("x" * 1000 + "\n") < 500
+
+
+def test_a_folder_that_cannot_be_made_is_no_answer_for_the_workflow(box):
+    reply = outcome(serve(box, """
+        os.environ["ROUSE_FOLDERS"] = "/dev/null"
+        caught(ctx.dir)""", max_attempts=1))
+    assert reply["status"] == "suspended" and "cannot make its folder" in reply["reason"]

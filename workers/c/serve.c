@@ -111,6 +111,11 @@ int rouse_serve_sized(const struct rouse_workflow *workflows, size_t count,
 
     /* The daemon's own workers are what it started them as, whatever the options say. */
     bool by_hand = !getenv("ROUSE_WORKER") && !getenv("ROUSE_TEMPLATE");
+    if (by_hand && getenv("ROUSE_RUN") && !chosen.type && !chosen.socket) {
+        error_set(&error, ERROR_INVALID,
+                  "this program was run as a script: give its service kind = \"worker\"");
+        return complain(&error);
+    }
     if (!by_hand)
         chosen = (struct rouse_serve_options){.argument = chosen.argument,
                                               .after_fork = chosen.after_fork};

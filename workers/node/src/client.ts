@@ -2,6 +2,7 @@
 import { check, Connection, findSocket, type Reply, type Request } from "./connection";
 import { type Duration, milliseconds } from "./duration";
 import { fromReply, NotCompleted, RouseError } from "./errors";
+import { known } from "./options";
 import { decode, encode, type Payload, type Recorded } from "./payload";
 import type { Health, Instance, InstanceStatus, JournalEntry, LogLine, Status } from "./reports";
 import {
@@ -90,7 +91,7 @@ export class Client {
     const answer = await this.ask({
       op: "wait",
       instance: id,
-      timeout: milliseconds(options.timeout),
+      timeout: milliseconds(known("wait", options).timeout),
     });
     return resultOf(answer, id, options.bytes) as Result;
   }
@@ -149,6 +150,11 @@ export class Client {
 
   async resume(id: string, options: { acceptChanges?: boolean } = {}): Promise<void> {
     await this.ask({ op: "resume", instance: id, accept_changes: options.acceptChanges });
+  }
+
+  /** Lets a failed instance go on from its failed step. */
+  async retry(id: string): Promise<void> {
+    await this.ask({ op: "retry", instance: id });
   }
 
   async cancel(id: string): Promise<void> {

@@ -1,9 +1,10 @@
 // The operations of a workflow: each says what to send, and how to read the answer.
 import { mkdirSync } from "node:fs";
 import type { Reply, Request } from "./connection";
-import { type Duration, milliseconds, timestamp } from "./duration";
+import { type Duration, milliseconds, sleepLength, timestamp } from "./duration";
 import { brief, fromReply, Interrupted, invalid } from "./errors";
 import { type Logger, logger } from "./log";
+import { known } from "./options";
 import { decode, encode, type Recorded, toJson } from "./payload";
 import { never, type Operation, type Outcome, Place, verdict } from "./place";
 import {
@@ -126,7 +127,7 @@ export class Context {
   }
 
   sleep(duration: Duration): Promise<void> {
-    return this.command(() => ({ op: "sleep", duration: milliseconds(duration) }));
+    return this.command(() => ({ op: "sleep", duration: sleepLength(duration) }));
   }
 
   sleepUntil(time: Date | number): Promise<void> {
@@ -202,13 +203,13 @@ export class Context {
 
   /** Gives what the body returns, or throws what it throws, after the undos inside it. */
   scope<T>(name: string, body: Body<T>, options: ScopeOptions = {}): Promise<T> {
-    const { timeout, sync, atomic, undo } = options;
+    const { sync, atomic, undo } = options;
     let outcome: Outcome | undefined;
     return this.place.perform(() => ({
       request: {
         op: "scope",
         name,
-        timeout: milliseconds(timeout),
+        timeout: milliseconds(known("scope", options).timeout),
         sync,
         atomic,
         undo: undo && this.keepUndo((ctx) => undo(ctx)),
@@ -251,13 +252,13 @@ export class Context {
     name: string,
     items: Iterable<Item>,
     body: (ctx: Context, item: Recorded<Item>, index: number) => T | Promise<T>,
-    { limit }: ParallelOptions = {},
+    options: ParallelOptions = {},
   ): Promise<T[]> {
     const what = `an item of "${name}"`;
     return this.place.perform(() => {
       const lines = Array.from(items, (item) => `${toJson(item, what)}\n`).join("");
       const operation = this.branch(
-        { op: "parallel", name, each: true, limit },
+        { op: "parallel", name, each: true, ...known("parallel", options) },
         (ctx, index, item) => body(ctx, decode(item, false, what) as Recorded<Item>, index),
       );
       return { ...operation, payload: encode(Buffer.from(lines), `the list of "${name}"`) };
@@ -319,11 +320,17 @@ export class Context {
 
   private takeMessage<T>(
     name: string,
-    { timeout, fresh, bytes }: ReceiveOptions,
+    options: ReceiveOptions,
     give: (data: unknown, sender: string) => T,
   ): Promise<T> {
+    const { fresh, bytes } = options;
     return this.place.perform(() => ({
-      request: { op: "receive", name, timeout: milliseconds(timeout), fresh },
+      request: {
+        op: "receive",
+        name,
+        timeout: milliseconds(known("receive", options).timeout),
+        fresh,
+      },
       read(reply, data) {
         const { sender = "" } = checked(reply);
         return give(decode(data, bytes, `the message "${name}"`), sender);
@@ -351,7 +358,7 @@ export class Context {
   private branchOver(
     name: string,
     given: readonly Body[],
-    { limit }: ParallelOptions,
+    options: ParallelOptions,
     any: boolean,
   ): Operation<unknown> {
     const branches = [...given];
@@ -359,7 +366,13 @@ export class Context {
       throw invalid(
         `the branches of "${name}" must be functions, such as (ctx) => ctx.sleep("1h")`,
       );
-    const request = { op: "parallel", name, count: branches.length, any, limit };
+    const request = {
+      op: "parallel",
+      name,
+      count: branches.length,
+      any,
+      ...known("parallel", options),
+    };
     return this.branch(request, (ctx, index) => branches[index]?.(ctx));
   }
 

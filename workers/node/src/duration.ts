@@ -13,6 +13,8 @@ const UNITS: [RegExp, number][] = [
   [/^(w|wks?|weeks?)$/, 604_800_000],
 ];
 
+const LONE_M = /M(?![a-zA-Z])/;
+
 function parse(text: string): number {
   const term = /(\d+(?:\.\d*)?|\.\d+)\s*([a-z]+)\s*/y;
   let total = 0;
@@ -24,8 +26,10 @@ function parse(text: string): number {
 }
 
 /** @internal No duration, and an endless one, are both left out of a request. */
-export function milliseconds(duration: Duration | undefined): number | undefined {
-  if (duration === undefined || duration === Infinity) return undefined;
+export function milliseconds(duration: Duration | null | undefined): number | undefined {
+  if (duration === undefined || duration === null || duration === Infinity) return undefined;
+  if (typeof duration === "string" && LONE_M.test(duration))
+    throw invalid(`"${duration}" could be minutes or months: write "min", or give days`);
   const text = typeof duration === "string" ? duration.trim().toLowerCase() : undefined;
   if (text === "never" || text === "forever") return undefined;
   const count = Math.round(text === undefined ? Number(duration) : parse(text));
@@ -33,6 +37,13 @@ export function milliseconds(duration: Duration | undefined): number | undefined
   throw invalid(
     `"${duration}" is not a duration: give a number of milliseconds, or text such as "1h30m"`,
   );
+}
+
+/** @internal */
+export function sleepLength(duration: Duration): number {
+  const count = milliseconds(duration);
+  if (count === undefined) throw invalid("a sleep must end. To wait without a limit, use receive");
+  return count;
 }
 
 /** @internal */

@@ -1,6 +1,7 @@
 // Starts and sends, which a workflow and a client put to the daemon in the same words.
 import type { Request } from "./connection";
 import { type Duration, milliseconds, timestamp } from "./duration";
+import { known } from "./options";
 
 export interface PayloadOptions {
   /** Gives the payload as a `Buffer`, unparsed. */
@@ -32,15 +33,17 @@ export interface SendOptions {
 export function startRequest(
   op: string,
   target: string | { type: string },
-  { id, labels, priority, after, at }: StartOptions,
+  options: StartOptions,
 ): Request {
+  const { id, labels, priority, after, at } = known("start", options);
   const type = typeof target === "string" ? target : target.type;
   const when = { after: milliseconds(after), at: timestamp(at) };
   return { op, type, instance: id, labels: labels && { ...labels }, priority, ...when };
 }
 
 /** @internal */
-export function sendRequest(to: Receiver, name: string, { dedupe }: SendOptions): Request {
+export function sendRequest(to: Receiver, name: string, options: SendOptions): Request {
+  const { dedupe } = known("send", options);
   if (typeof to === "string") return { op: "send", instance: to, name, dedupe };
   return { op: "send", type: to.type, key: to.key, start: to.start, name, dedupe };
 }

@@ -1,6 +1,7 @@
 // One run of an instance: what its functions share, and how it ends.
 import type { Connection, Listener, Reply, Request } from "./connection";
 import { Interrupted, RouseError } from "./errors";
+import { Allowance } from "./log";
 import type { Payload } from "./payload";
 import type { Try } from "./step";
 
@@ -21,6 +22,7 @@ export class Run {
   readonly fence: number;
   readonly scheduledAt: number | undefined;
   over = false;
+  readonly allowance = new Allowance();
   /** By the number that stands for each in the protocol. */
   readonly undos: Listener[] = [];
 

@@ -77,6 +77,8 @@ async function serveDaemon(
 }
 
 async function serveByHand(workflows: readonly Workflow[], options: ServeOptions): Promise<void> {
+  if (process.env.ROUSE_RUN && !options.type && !options.socket)
+    throw invalid('this program was run as a script: give its service kind = "worker"');
   const {
     type = process.env.ROUSE_TYPE,
     socket = findSocket(),

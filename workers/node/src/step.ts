@@ -13,6 +13,7 @@ import {
   Timeout,
 } from "./errors";
 import { type Logger, logger } from "./log";
+import { known } from "./options";
 import { decode, encode, type Payload, type Recorded } from "./payload";
 import type { Operation } from "./place";
 import type { Run } from "./run";
@@ -111,8 +112,8 @@ export function stepOperation<T>(
   undo: number | undefined,
 ): Operation<Recorded<T>> {
   const what = `the output of step "${name}"`;
-  const timeout = milliseconds(options.timeout);
   if (typeof code !== "function") throw invalid(`step "${name}" needs a function to run`);
+  const timeout = milliseconds(known("step", options).timeout);
   let current: Try | undefined;
 
   async function attempt({

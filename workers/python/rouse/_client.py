@@ -122,6 +122,10 @@ class Client:
     def resume(self, id: str, *, accept_changes: bool = False) -> None:
         self.command("resume", instance=id, accept_changes=accept_changes)
 
+    def retry(self, id: str) -> None:
+        """Lets a failed instance go on from its failed step."""
+        self.command("retry", instance=id)
+
     def cancel(self, id: str) -> None:
         self.command("cancel", instance=id)
 

@@ -9,7 +9,7 @@ from typing import (TYPE_CHECKING, Any, Callable, ContextManager, Iterable, Mapp
                     TypeVar, cast, overload)
 
 from ._branches import Branches
-from ._errors import Error
+from ._errors import Error, Unloaded
 from ._payload import decode, encode, to_json
 from ._place import Place, here
 from ._requests import Key, Target, send_request, start_request, wants_bytes
@@ -145,7 +145,12 @@ class Context:
             raise Error("dir() needs ROUSE_FOLDERS, which a worker started by hand lacks")
         reply, _ = ask_aside(asker, {"op": "dir", "token": self._run.token, "handle": asker.handle})
         path = Path(folders, reply["folder"])
-        path.mkdir(0o700, parents=True, exist_ok=True)
+        try:
+            path.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            # Trouble that a replay might not have is no answer for the workflow.
+            self._run.stop(f"cannot make its folder: {error!a}")
+            raise Unloaded from None
         return path
 
     def scope(self, name: str, *, timeout: Duration | None = None,

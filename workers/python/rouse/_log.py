@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import logging
+import time
 
 from ._place import here
 from ._session import Run
 
 # Well within a payload's limit, past which the daemon would hang up.
 _MOST_CHARACTERS = 1 << 16
+
+_LINES_EACH_SECOND = 10_000
+_CHARACTERS_EACH_SECOND = 1 << 20
 
 _LEVELS = [(logging.ERROR, "error"), (logging.WARNING, "warning"), (logging.INFO, "info")]
 
@@ -17,10 +21,17 @@ class _Handler(logging.Handler):
     def __init__(self, run: Run) -> None:
         super().__init__()
         self._run = run
+        self._since = time.monotonic()
+        self._lines = self._characters = 0
+
+    def _spent(self) -> bool:
+        return self._lines > _LINES_EACH_SECOND or self._characters > _CHARACTERS_EACH_SECOND
 
     def emit(self, record: logging.LogRecord) -> None:
         place = here.get()
-        if place and place.replaying:
+        if (now := time.monotonic()) - self._since >= 1:
+            self._since, self._lines, self._characters = now, 0, 0
+        if (place and place.replaying) or self._spent():
             return
         try:
             text = f"{self.format(record)[:_MOST_CHARACTERS]}\n"
@@ -28,6 +39,10 @@ class _Handler(logging.Handler):
             self.handleError(record)
             return
         level = next((name for least, name in _LEVELS if record.levelno >= least), "debug")
+        self._lines += text.count("\n")
+        self._characters += len(text)
+        if self._spent():
+            level, text = "warning", "dropping lines: too much to log\n"
         self._run.tell({"op": "log", "level": level}, text.encode(errors="backslashreplace"))
 
 

@@ -34,6 +34,8 @@ def serve(*workflows: Workflow[Any, Any], after_fork: Callable[[], object] | Non
     secret = os.environ.pop("ROUSE_WORKER", None)
     template = os.environ.pop("ROUSE_TEMPLATE", None)
     by_hand = not secret and not template
+    if by_hand and "ROUSE_RUN" in os.environ and not (type or socket):
+        raise Error('this program was run as a script: give its service kind = "worker"')
     type = (type if by_hand else None) or os.environ.get("ROUSE_TYPE") or ""
     chosen = by_type.get(type) or _missing(type, workflows)
     if by_hand and isinstance(chosen, str) and (type or not workflows):

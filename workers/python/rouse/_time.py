@@ -43,6 +43,8 @@ def milliseconds(duration: Duration | None) -> int | None:
     if duration is None:
         return None
     if isinstance(duration, str):
+        if re.search("M(?![a-zA-Z])", duration):
+            raise Error(f'{duration!r} could be minutes or months: write "min", or give days')
         count = _parse(duration.strip().lower())
     elif isinstance(duration, timedelta):
         count = duration.total_seconds() * 1000

@@ -1,0 +1,22 @@
+// Refuses options that do not exist: without types, a misspelt `once` would pass unseen.
+import { invalid } from "./errors";
+
+const KNOWN = {
+  step: "retries backoff maxBackoff every giveUpAfter timeout once arguments undo bytes",
+  receive: "timeout fresh bytes",
+  scope: "timeout sync atomic undo",
+  parallel: "limit",
+  start: "id labels priority after at bytes",
+  send: "dedupe",
+  wait: "timeout bytes",
+};
+
+/** @internal Gives `options` back. */
+export function known<T>(operation: keyof typeof KNOWN, options: T): T {
+  const refuse = (problem: string) =>
+    invalid(`${problem}. The options are ${KNOWN[operation].replaceAll(" ", ", ")}`);
+  if (typeof options !== "object") throw refuse(`options are an object, not a ${typeof options}`);
+  for (const key in options)
+    if (!KNOWN[operation].split(" ").includes(key)) throw refuse(`there is no option "${key}"`);
+  return options;
+}
