@@ -131,6 +131,14 @@ def test_a_schema_that_is_not_this_rouses_is_refused(box, change, words):
     assert words in box.run([ROUSED, "-c", daemon.config], status=2).stderr
 
 
+def test_a_schema_that_vanishes_is_not_replaced_by_an_empty_one(box):
+    daemon, schema = box.daemon(), box.store.rpartition("=")[2]
+    postgres.sql(box.store, f"ALTER SCHEMA {schema} RENAME TO {schema}_away")
+    until(lambda: "there is no store" in "".join(daemon.until_health("down")))
+    postgres.sql(box.store, f"ALTER SCHEMA {schema}_away RENAME TO {schema}")
+    daemon.until_health("ok")
+
+
 def test_a_store_is_copied_to_postgresql_and_back_and_goes_on(box):
     box.service("job", "rouse label team=é; rouse set v 1; rouse bind $ROUSE_INSTANCE;"
                        "rouse dir >/dev/null; echo logged >&2;" + WAITS, max_instances=5)

@@ -32,7 +32,7 @@ static const struct {
     {"23505", RETRY_ALONE, ""},
     {"40", RETRY_ALONE, ""},
     {"55P03", RETRY_AGAIN, "another program has it locked: "},
-    {"25006", RETRY_AGAIN, "the server is read-only: "},
+    {"25006", RETRY_NONE, "the server is read-only: "},
     {"53100", RETRY_NONE, "the disk is full: "},
     {"", RETRY_NONE, ""},
 };
@@ -114,7 +114,7 @@ static void note_failure(struct session *session, const PGresult *result, bool i
     session_fail(session, ERROR_UNAVAILABLE, "%s%s", failures[i].cause,
                  pq.resultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
     /* Another of the URI's hosts may have taken over; or the schema was changed under its plans. */
-    if (failures[i].retry == RETRY_NONE || strcmp(state, "25006") == 0)
+    if (failures[i].retry == RETRY_NONE)
         session_close(session);
 }
 

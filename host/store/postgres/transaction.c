@@ -94,6 +94,8 @@ static bool establish(struct server *server)
     server->deaf = session->generation > 1;
     if (session_troubled(session))
         session_close(session);
+    else
+        server->must_exist = true; /* a store that vanishes is not replaced by an empty one */
     return !session_troubled(session);
 }
 
