@@ -92,7 +92,7 @@ def test_reload_adds_and_removes_a_schedule(box):
     daemon.until_dormant()
 
 
-def test_a_time_that_comes_while_the_store_is_locked_is_not_lost(box):
+def test_a_schedule_goes_on_once_a_locked_store_is_free(box):
     box.service("job", NOTE, schedules=[EVERY_SECOND])
     daemon = box.daemon()
     with box.locked_store():
