@@ -110,7 +110,7 @@ def test_an_instance_that_no_schedule_started_has_no_time(box):
 
 @pytest.mark.parametrize("library, body", [
     (python_programs, "return ctx.scheduled_at.isoformat()"),
-    (node_programs, "return ctx.scheduledAt.toISOString();"),
+    (node_programs, "return new Date(ctx.scheduledAt).toISOString();"),
 ], ids=["python", "node"])
 def test_a_library_is_told_the_time(box, library, body):
     daemon = library.serve(box, body, schedules=[EVERY_SECOND])

@@ -84,10 +84,9 @@ export class Context {
     return this.place.run.fence;
   }
 
-  /** The time for which a schedule started the instance. */
-  get scheduledAt(): Date | undefined {
-    const { scheduledAt } = this.place.run;
-    return scheduledAt === undefined ? undefined : new Date(scheduledAt);
+  /** The time for which a schedule started the instance, in milliseconds as `now()` is. */
+  get scheduledAt(): number | undefined {
+    return this.place.run.scheduledAt;
   }
 
   /** Quiet during replay. */
