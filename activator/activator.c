@@ -7,6 +7,7 @@
 #include "activator/reconfigure.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/memory.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -185,6 +186,7 @@ static int run(struct activator *activator, const struct config *config,
     roster_open(&activator->roster, setup);
     janitor_open(&activator->janitor, setup);
     reconfigure_adopt(activator, config);
+    memory_give_back();
     serve(activator);
     janitor_close(&activator->janitor);
     roster_close(&activator->roster);

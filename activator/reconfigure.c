@@ -4,6 +4,7 @@
 #include "activator/limits.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/memory.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -89,6 +90,7 @@ char *reconfigure_reload(struct activator *activator)
     } else {
         log_refusal(mistakes);
     }
+    memory_give_back();
     manager_reloaded(&activator->manager);
     return mistakes;
 }

@@ -1,5 +1,6 @@
 #include "common/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -27,6 +28,11 @@ void *memory_zeroed(size_t size)
 void *memory_resize(void *memory, size_t size)
 {
     return required(realloc(memory, size ? size : 1));
+}
+
+void memory_give_back(void)
+{
+    malloc_trim(0);
 }
 
 char *memory_string(const char *text)

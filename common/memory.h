@@ -10,6 +10,9 @@
 void *memory_zeroed(size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t size) __attribute__((returns_nonnull));
 
+/* Returns freed pages to the system. free() does so only for those at the end of the heap. */
+void memory_give_back(void);
+
 /* NULL stays NULL. */
 char *memory_string(const char *text);
 char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

@@ -114,7 +114,7 @@ static void register_host(struct host *host)
 
 static void summarize(struct host *host)
 {
-    char *summary = memory_format("%zu workers, %zu instances loaded%s", workers_count(host),
+    char *summary = memory_format("Workers: %zu, instances loaded: %zu%s", workers_count(host),
                                   runs_count(host), host->draining ? ", draining" : "");
     if (!host->survey->summary || strcmp(summary, host->survey->summary) != 0)
         link_send(host, "summary", json_pack("{s:s}", "text", summary));
@@ -138,6 +138,7 @@ static void on_poll(void *context)
     /* Their timers were set by the monotonic clock, and the wall clock may have been stepped. */
     runs_review(host);
     schedules_poll(host);
+    memory_give_back();
 }
 
 void survey_reconfigure(struct host *host)
