@@ -150,7 +150,7 @@ struct store_get {
 struct store_counts {
     /* out: {TYPE: {"runnable": N, "suspended": N}}, each counted up to 10,000. `suspended` counts
      * those that Rouse suspended, not an operator. With any runnable, "oldest" is the time since
-     * which one of those counted has been. */
+     * which one of those counted has been. A type with neither is left out. */
     json_t *types;
     json_t *schedules; /* out: [{"type", "name", "last_success": a time or null}] */
 };

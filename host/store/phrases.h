@@ -57,17 +57,20 @@
     " (SELECT min(due) FROM (" NEXT_BEGUN(address, "0") " UNION ALL " NEXT_BEGUN(address, "1")     \
     " UNION ALL " NEXT(PART(address, "''", "2")) ") part) END"
 
+#define ANY(rows) "(" rows " LIMIT 1) IS NOT NULL"
+#define QUEUED ANY("SELECT 1" QUEUE "a.number AND due IS NOT NULL")
+
 #define DEMANDS                                                                                    \
     "SELECT " ADDRESS ", a.number, " OVER("count(*)", IN_LANE("0")) ", "                           \
     OVER("count(*)", IN_LANE("1")) ", " OVER("count(*)", IN_NEW_LANE) ","                          \
-    " (" NEXT_DUE("a.number") ") FROM addresses a"                                                 \
-    " WHERE (SELECT 1" QUEUE "a.number AND due IS NOT NULL LIMIT 1) = 1"
+    " (" NEXT_DUE("a.number") ") FROM addresses a WHERE " QUEUED
 
+/* Most addresses have nothing to count, which is quicker to find out. */
+#define STUCK(stuck) "SELECT 1 FROM " stuck " WHERE address = a.number AND suspension <> 'operator'"
 #define COUNTS(stuck)                                                                              \
-    "SELECT type, " OVER("count(*)", IN_ANY_LANE) ", "                                             \
-    OVER("count(*)", "SELECT 1 FROM " stuck                                                        \
-                     " WHERE address = a.number AND suspension <> 'operator'") ", "                \
-    OVER("min(due)", IN_ANY_LANE) " FROM addresses a"
+    "SELECT type, " OVER("count(*)", IN_ANY_LANE) ", " OVER("count(*)", STUCK(stuck)) ", "         \
+    OVER("min(due)", IN_ANY_LANE) " FROM addresses a"                                              \
+    " WHERE " QUEUED " AND " ANY(IN_ANY_LANE) " OR " ANY(STUCK(stuck))
 
 /* A list's parameters: 1 and 15 the numbers to lie between, 2 limit, 3 type, 4 status, 5 labels,
  * 6 and 7 one of those labels, 8 runnable, 9 expired, 10 this machine if activatable, 11 now, 12 and

@@ -185,6 +185,32 @@ Test(scale, fifty_times_the_instances_that_caps_and_pins_hold_back_cost_no_more_
     cr_assert_leq(many, few + few / 50, "%ld steps, against %ld", many, few);
 }
 
+static long cost_of_counting(void)
+{
+    must(store_op_new(STORE_COUNTS));
+    steps = 0;
+    must(store_op_new(STORE_COUNTS));
+    return steps;
+}
+
+Test(scale, counting_passes_quickly_over_types_that_have_nothing_to_do)
+{
+    enum {
+        TYPES = 100
+    };
+    long of_none = cost_of_counting();
+    for (int i = 0; i < TYPES; i++) {
+        char *name = memory_format("type-%d", i);
+        struct store_op *start = store_op_new(STORE_START);
+        start->start.start = start_of(name, name, "");
+        submit(start);
+        submit(command_op(COMMAND_TERMINATE, name));
+        free(name);
+    }
+    long of_each = (cost_of_counting() - of_none) / TYPES;
+    cr_assert(of_each > 0 && of_each < 40, "%ld steps for each type", of_each);
+}
+
 static int check_line(void *context, int count, char **columns, char **names)
 {
     static const char *const small[] = {
