@@ -56,7 +56,7 @@ void intake_start(struct call *call, const struct frame *request)
     int64_t now = storage_now(host);
     bool wait = false;
     char id[ID_SIZE];
-    id_random(id);
+    id_ordered(id);
     if (!field_flag(request->header, "wait", &wait, &op->error) ||
         !start_from_request(start, request->header, request->payload, id, now, &op->error) ||
         !service_address_start(host, call->caller, start, &op->error)) {
@@ -90,7 +90,7 @@ void intake_send(struct call *call, const struct frame *request)
     struct store_op *op = store_op_new(STORE_SEND);
     struct send *send = &op->send.send;
     char id[ID_SIZE];
-    id_random(id);
+    id_ordered(id);
     if (!send_from_request(send, request->header, request->payload, id, &op->error) ||
         !service_address_send(call->host, call->caller, send, &op->error)) {
         call_fail(call, &op->error);

@@ -2,7 +2,7 @@
 
 Tables and columns are read from the database. A copy has every row of its original, in `instances`
 and in each table with an `instance` column. It differs only in its number and its id, which lies
-anywhere in the order of ids.
+anywhere in the order of ids. That is the worst case: random ids that clients chose.
 """
 
 import contextlib

@@ -15,8 +15,8 @@ PATIENCE = 600
 
 # The product's own defaults stand, but for these. As in the comparison with other engines, one
 # worker takes the whole load.
-JOB = {"type": "job", "kind": "worker", "service": "scale-worker", "concurrency": 64,
-       "max_workers": 1, "idle_timeout": "1h"}
+JOB: dict[str, Any] = {"type": "job", "kind": "worker", "service": "scale-worker",
+                       "concurrency": 64, "max_workers": 1, "idle_timeout": "1h"}
 
 
 @dataclass(frozen=True)

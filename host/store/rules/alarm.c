@@ -40,7 +40,7 @@ static void start_alert(struct transaction *tx, int64_t address, const char *sub
 {
     json_object_set_new(description, "cause", json_string(cause));
     char id[ID_SIZE], *input = json_dumps(description, JSON_COMPACT);
-    id_random(id);
+    id_ordered(id);
     struct start start = {
         .id = memory_string(id),
         .address = sql_address(tx, address),
