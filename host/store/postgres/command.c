@@ -11,13 +11,20 @@ static bool opens_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* Each name has a bit, by its hash. Two that share one are kept in step more than they need be. */
+/* Each of these has a bit. All other names share one, and so are kept in step more than they need
+ * be. */
 static table_set table_bit(const char *name, size_t length)
 {
-    unsigned hash = 0;
-    for (size_t i = 0; i < length; i++)
-        hash = hash * 33 + (unsigned char)name[i];
-    return (table_set)1 << hash % 61;
+    static const char *const tables[] = {
+        "addresses",  "owners",      "machines", "instances", "inputs",    "results",
+        "records",    "variables",   "mail",     "calls",     "labels",    "keys",
+        "dedupes",    "events",      "logs",     "folders",   "pins",      "caps",
+        "beginnings", "former_keys", "undone",   "alarms",    "schedules", "firings",
+    };
+    size_t i = 0;
+    while (i < COUNT_OF(tables) && !(opens_with(name, tables[i]) && strlen(tables[i]) == length))
+        i++;
+    return (table_set)1 << i;
 }
 
 table_set command_tables(const char *text)

@@ -85,13 +85,16 @@ const struct row_texts dialect_rows = {
 #define IN_QUEUE LISTED "NOT ?9 AND address = a.number"
 #define BY_RUNNABLE                                                                                \
     " FROM (SELECT q.* FROM addresses a, LATERAL (" IN_QUEUE READY " OFFSET 0) q UNION ALL"        \
-    " SELECT q.* FROM addresses a CROSS JOIN pins p, LATERAL (" IN_QUEUE " AND timed = 1"          \
-    "  AND machine = p.machine AND lane IN (0, 1, 2) AND rank IN (-2000000, 0) AND due <= ?11"     \
+    " SELECT q.* FROM addresses a CROSS JOIN pins p, unnest(ARRAY[0, 1, 2]) l,"                    \
+    "  unnest(ARRAY[-2000000, 0]) r, LATERAL (" IN_QUEUE " AND timed = 1"                          \
+    "  AND machine = p.machine AND lane = l AND rank = r AND due <= ?11"                           \
     "  OFFSET 0) q UNION ALL SELECT i.*" HELD("number, id, address, status, machine", LAPSED,      \
         " AND (NOT ?8 OR status || '' IN ('executing', 'idle'))") " OFFSET 0) i"                   \
     " WHERE (?10::text IS NULL OR i.machine IN ('', ?10) AND i.address <> ALL"                     \
     "  (ARRAY(SELECT address FROM owners WHERE machine = ?10 AND NOT " LAPSED ")))"                \
     " AND" BETWEEN("number") " AND" FILTER
+
+#define DELETE_ALL(table) "DELETE FROM " table " WHERE instance = ANY (?1::bigint[])"
 
 #define FOLLOW(table)                                                                              \
     "setval('" table "_number_seq', (SELECT coalesce(max(number), 0) + 1 FROM " table "))"
@@ -130,7 +133,6 @@ static const char *const texts[STATEMENT_COUNT] = {
                     " unnest(?1::bigint[], ?2::bigint[], ?3::bigint[], ?4::bigint[], ?5::text[])",
 
     [SQL_KEY_FIND] = "SELECT instance FROM keys WHERE type = ?1 AND key = ?2 FOR SHARE NOWAIT",
-    [SQL_KEYS_DELETE] = "DELETE FROM keys WHERE instance = ANY (?1::bigint[])",
     [SQL_DEDUPE_FIND_KEYED] = "SELECT (SELECT id FROM instances WHERE number = instance)"
                               " FROM dedupes WHERE type = ?1 AND key = ?2 AND dedupe || '' = ?3",
 
@@ -144,6 +146,21 @@ static const char *const texts[STATEMENT_COUNT] = {
 
     [SQL_SCHEDULE_LOCK] = SCHEDULE " FOR UPDATE NOWAIT",
     [SQL_FINISHED_LOCK] = FINISHED_AFTER " FOR UPDATE SKIP LOCKED",
+
+    [SQL_INPUT_DELETE] = DELETE_ALL("inputs"),
+    [SQL_RESULT_DELETE] = DELETE_ALL("results"),
+    [SQL_RECORDS_DELETE] = DELETE_ALL("records"),
+    [SQL_VARIABLES_DELETE] = DELETE_ALL("variables"),
+    [SQL_MAIL_DELETE] = DELETE_ALL("mail"),
+    [SQL_CALL_DELETE] = DELETE_ALL("calls"),
+    [SQL_LABELS_DELETE] = DELETE_ALL("labels"),
+    [SQL_KEYS_DELETE] = DELETE_ALL("keys"),
+    [SQL_DEDUPES_DELETE] = DELETE_ALL("dedupes"),
+    [SQL_FORMER_KEYS_DELETE] = DELETE_ALL("former_keys"),
+    [SQL_UNDONE_DELETE] = DELETE_ALL("undone"),
+    [SQL_FIRING_DELETE] = DELETE_ALL("firings"),
+    [SQL_LOG_DELETE] = DELETE_ALL("logs"),
+    [SQL_EVENTS_DELETE] = DELETE_ALL("events"),
 
     [SQL_CAPS_COUNT] =
         "UPDATE caps SET ended = 0, begun = (SELECT count(*)" EACH(OF_TYPE("?1"),

@@ -4,6 +4,7 @@
 #include "tests/unit/store/fixture.h"
 #include "tests/unit/store/postgres/outside.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static struct outside outside;
@@ -48,7 +49,9 @@ static void check_scan(const json_t *node, const char *sql)
 
     /* One stretch of a status can hold nearly every instance, and so can one of the queue. */
     const char *filter = text_at(node, "Filter");
-    if (strcmp(index, "instances_status") == 0 || strcmp(index, "instances_due") == 0)
+    if (strcmp(index, "instances_due") == 0)
+        cr_assert_str_empty(filter, "%s is filtered by %s: %s", index, filter, sql);
+    if (strcmp(index, "instances_status") == 0)
         cr_assert(!strstr(filter, "(number") && !strstr(filter, "(address") &&
                       !strstr(filter, "(owner"),
                   "%s is filtered by %s: %s", index, filter, sql);
@@ -148,4 +151,32 @@ Test(scale, no_statement_scans_a_table_that_grows)
     populate("many", 4000);
     analyze();
     check_every_plan();
+}
+
+Test(scale, a_purge_deletes_from_each_table_once_for_many_instances)
+{
+    populate("old", 400);
+    outside_run(&outside, "CREATE TABLE deletes (name text); CREATE FUNCTION note() RETURNS trigger"
+                          " LANGUAGE plpgsql AS 'BEGIN INSERT INTO deletes VALUES (TG_TABLE_NAME);"
+                          " RETURN NULL; END'");
+    char *triggers = outside_ask(
+        &outside, "SELECT string_agg('CREATE TRIGGER note AFTER DELETE ON ' || table_name"
+                  " || ' EXECUTE FUNCTION note();', '') FROM information_schema.columns"
+                  " WHERE table_schema = current_schema() AND column_name = 'instance'");
+    outside_run(&outside, triggers);
+    outside_run(&outside, "COMMIT");
+    free(triggers);
+    int64_t purged = 0, batches = 0;
+    for (struct store_cursor cursor = {0}; batches == 0 || cursor.address; batches++) {
+        struct store_op *op = store_op_new(STORE_PURGE);
+        op->purge = (struct store_purge){.before = EPOCH + DAY, .after = cursor};
+        purged += must(op)->purge.purged;
+        cursor = op->purge.next;
+    }
+    char *deletes =
+        outside_ask(&outside, "SELECT count(*) FROM deletes GROUP BY name ORDER BY 1 DESC");
+    cr_assert_eq(purged, 150);
+    cr_assert(deletes);
+    cr_assert_leq(strtol(deletes, NULL, 10), batches);
+    free(deletes);
 }
