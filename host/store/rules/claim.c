@@ -171,7 +171,7 @@ static bool take_front(struct transaction *tx, struct taking *taking)
     size_t passed = 0;
     bool again = false;
     taking->skipped = 0;
-    for (; passed < count && taking->allowed > 0; passed++) {
+    for (; front && passed < count && taking->allowed > 0; passed++) {
         again = front[passed].lane == LANE_NEW && taking->new_allowed == 0;
         if (again || taking->wanted <= 0 || taking->bytes >= CLAIM_BYTES)
             break;

@@ -27,8 +27,9 @@ static void add_line(struct transaction *tx, struct tail *tail, const char *byte
     char *text = text_from_bytes(bytes, MIN(size, (size_t)LINE_BYTES + UTF8_LONGEST));
     size_t length = utf8_prefix(text, LINE_BYTES);
     text[length] = '\0';
+    tail->number++;
     sql_run(tx, SQL_LOG_ADD,
-            VALUES(sql_integer(tail->row), sql_integer(++tail->number), sql_integer(tx->now.wall),
+            VALUES(sql_integer(tail->row), sql_integer(tail->number), sql_integer(tx->now.wall),
                    sql_integer(tail->bytes), sql_text(text)));
     tail->bytes += (int64_t)length;
     free(text);

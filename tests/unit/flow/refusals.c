@@ -117,7 +117,7 @@ Test(refusals, a_long_message_keeps_its_end_and_its_characters_whole)
 {
     char message[9001] = "";
     for (size_t i = 0; i < 3000; i++)
-        memcpy(message + 3 * i, "\xe2\x82\xac", 3);
+        memcpy(message + 3 * i, "\xe2\x82\xac", 4);
     ask(TOP, "'op':'finish','status':1,'message':'%s the end'", message);
     cr_assert_leq(strlen(standing()->reason), LIMIT_REASON_BYTES);
     assert_mentions(standing()->reason, "...\xe2\x82\xac");

@@ -50,7 +50,7 @@ Test(logs, long_lines_are_cut_between_characters_and_count_against_the_bytes_kep
     struct run run = start_and_load("a", "w");
     char text[3 * 4000 + 1] = "";
     for (size_t i = 0; i < 4000; i++)
-        memcpy(text + i * 3, "\u20ac", 3);
+        memcpy(text + i * 3, "\u20ac", 4);
     for (int i = 0; i < 50; i++)
         submit(log_op(&run, text));
     const struct store_op *logs = must(logs_op("a", 0));
