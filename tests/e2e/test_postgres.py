@@ -10,7 +10,7 @@ from harness import ROUSED, postgres, until
 
 pytestmark = pytest.mark.skipif(not postgres.SHARED, reason="needs ROUSE_POSTGRES")
 
-WAITS = 'echo $ROUSE_MACHINE >>ran; rouse step one -- echo 1; rouse receive go; echo " $ROUSE_MACHINE"'
+WAITS = 'rouse step one -- echo 1; rouse receive go; echo " $ROUSE_MACHINE"'
 
 
 def machines(daemon):
@@ -105,7 +105,8 @@ def test_a_namesake_elsewhere_counts_only_once_it_is_seen_again(box):
     postgres.sql(box.store, "INSERT INTO machines VALUES ('far', 'alpha', 'elsewhere 1.1', '1', 0,"
                             " 0, 0, 'postgresql', 1e15)")
     seen = {""}
-    until(lambda: seen.add(postgres.sql(box.store, "SELECT max(seen) FROM machines")) or len(seen) > 3)
+    last = "SELECT max(seen) FROM machines"
+    until(lambda: seen.add(postgres.sql(box.store, last)) or len(seen) > 3)
     assert daemon.health()["status"] == "ok"
     postgres.sql(box.store, "UPDATE machines SET seen = 1 WHERE host = 'far'")
     daemon.until_health("degraded")
@@ -178,9 +179,10 @@ def test_both_schemas_have_the_same_columns_and_the_copy_leaves_out_no_table(box
     daemon.stop()
     report = box.run([ROUSED, "--copy-store", box.store, uri]).stderr
     with closing(sqlite3.connect(box.store)) as store:
-        tables = {name for name, in store.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")}
+        tables = {name for name, in store.execute("SELECT tbl_name FROM sqlite_schema")}
         for table in tables - {"probe", "sqlite_sequence"}:
             columns = [row[1] for row in store.execute(f"PRAGMA table_info({table})")]
-            assert columns == postgres.sql(uri, f"SELECT attname FROM pg_attribute WHERE attrelid ="
-                                                f" '{table}'::regclass AND attnum > 0 ORDER BY attnum").split()
+            theirs = postgres.sql(uri, "SELECT attname FROM pg_attribute WHERE attnum > 0"
+                                       f" AND attrelid = '{table}'::regclass ORDER BY attnum")
+            assert columns == theirs.split()
             assert table == "machines" or f"{table}: verified" in report

@@ -45,8 +45,9 @@ class Daemon:
         self.socket = self.run_dir / "rouse.sock"
         self.status_socket = self.run_dir / "status.sock"
         self.settings = {"store": box.store, "run_dir": self.run_dir, "machine": machine,
-                         "folders_dir": box.path / "rouse.db-folders" if "://" in box.store else None,
                          **settings}
+        if "://" in box.store:
+            self.settings.setdefault("folders_dir", box.path / "rouse.db-folders")
         self.watched = False  # it is expected to be running, and to stop cleanly
         self._descriptors: dict[int, int] = {}
 

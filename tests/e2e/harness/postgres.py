@@ -97,7 +97,7 @@ class Cluster:
             if not self.process or self.process.poll() is not None:
                 with (self.path / "log").open("ab") as log:
                     self.process = subprocess.Popen(
-                        [*self.prefix, *become, program("postgres"), "-D", str(self.data), *settings],
+                        [*self.prefix, *become, program("postgres"), f"-D{self.data}", *settings],
                         stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd="/")
             time.sleep(0.02)
 
