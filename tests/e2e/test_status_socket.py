@@ -88,4 +88,5 @@ def test_another_user_gets_health_and_nothing_else(box, daemon):
 @pytest.mark.sqlite
 def test_only_its_owner_can_read_the_store(box, daemon):
     daemon.start("job")
-    assert {path.stat().st_mode & 0o777 for path in box.path.glob("rouse.db*")} == {0o600}
+    files = [path for path in box.path.glob("rouse.db*") if path.is_file()]
+    assert {path.stat().st_mode & 0o777 for path in files} == {0o600}

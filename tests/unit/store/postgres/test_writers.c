@@ -188,6 +188,22 @@ Test(writers, a_machine_that_freezes_in_the_middle_of_a_pipeline_loses_its_locks
     assert_freed(&frozen);
 }
 
+/* libpq's manual warns of a deadlock here. It reads while it waits to write, which this holds it
+ * to. */
+Test(writers, a_large_command_behind_a_large_answer_does_not_jam_the_pipeline)
+{
+    struct outside outside;
+    outside_open(&outside, DAY);
+    PQenterPipelineMode(outside.connection);
+    struct session *session = &outside.server.session;
+    struct value large = {VALUE_BYTES, .text = memory_zeroed(8 << 20), .size = 8 << 20};
+    for (int i = 0; i < 3; i++)
+        session_say(session, "SELECT ?1::bytea", (struct values){&large, 1}, NULL);
+    cr_assert(session_wait(session));
+    free((char *)large.text);
+    outside_close(&outside);
+}
+
 Test(writers, text_that_is_not_utf8_does_not_stop_a_batch)
 {
     struct run run = start_and_load("a", "w");
