@@ -148,6 +148,7 @@ struct store_get {
 
 /* For status and health. The cost does not depend on how many instances wait or have finished. */
 struct store_counts {
+    bool only_suspended; /* takes none to be runnable, which saves reading a backlog */
     /* out: {TYPE: {"runnable": N, "suspended": N}}, each counted up to 10,000. `suspended` counts
      * those that Rouse suspended, not an operator. With any runnable, "oldest" is the time since
      * which one of those counted has been. A type with neither is left out. */
@@ -211,7 +212,8 @@ struct store_caps {
  * refused with ERROR_ACTIVATION.
  *
  * `caps` has an entry for each configured type, capped or not. It replaces whatever any machine
- * gave for those types, and all that this machine gave before. Detect afterwards. */
+ * gave for those types. What this machine gave for other types goes too, unless another machine is
+ * up, which may still serve them. Detect afterwards. */
 struct store_register_host {
     char *type; /* in */
     json_t *activations;

@@ -169,6 +169,20 @@ def test_on_failure_gets_the_show_object(box, script, keys, cause, reason):
     assert len(daemon.ids(labels={"alert_for": "a"})) == 1
 
 
+def test_a_machine_that_drops_a_type_leaves_its_alert_and_caps_to_the_others(box):
+    box.service("job", "false", on_failure="alert", rate="1/1h")
+    box.service("alert", ALERT)
+    alpha, beta = box.daemon("alpha"), box.daemon("beta")
+    until(lambda: len(beta.cli("machines", "--json").stdout.splitlines()) == 2)
+    del box.services["job"]
+    beta.write_config()
+    beta.cli("reload")
+    beta.result(beta.start("alert", None, "{}"))  # by which time the store has heard of the reload
+    alpha.until_shown(alpha.start("job", "a"), status="failed")
+    assert len(alpha.ids(labels={"alert_for": "a"})) == 1
+    alpha.until_shown(alpha.start("job", "b"), held_by_cap="rate")
+
+
 def test_an_operators_commands_raise_no_alert(box):
     box.service("job", "rouse receive go", on_failure="job")
     daemon = box.daemon()

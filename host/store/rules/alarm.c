@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "host/store/rules/rules.h"
 #include "host/store/rules/show.h"
 #include "host/store/rules/start.h"
 
@@ -21,10 +22,11 @@ void alarm_replace(struct transaction *tx, const struct store_caps *types, size_
         else if (known)
             sql_run(tx, SQL_ALARM_DELETE, VALUES(type));
     }
+    bool shared = machine_has_peers(tx);
     const char *type;
     json_t *machine;
     json_object_foreach (before, type, machine)
-        if (strcmp(json_string_value(machine), tx->machine) == 0)
+        if (!shared && strcmp(json_string_value(machine), tx->machine) == 0)
             sql_run(tx, SQL_ALARM_DELETE, VALUES(sql_text(type)));
     json_decref(before);
 }

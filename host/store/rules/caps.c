@@ -1,6 +1,7 @@
 #include "host/store/rules/caps.h"
 
 #include "common/clock.h"
+#include "host/store/rules/rules.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -37,10 +38,11 @@ void caps_replace(struct transaction *tx, const struct store_caps *caps, size_t 
         else if (known)
             forget(tx, caps[i].type);
     }
+    bool shared = machine_has_peers(tx);
     const char *type;
     json_t *machine;
     json_object_foreach (before, type, machine)
-        if (strcmp(json_string_value(machine), tx->machine) == 0)
+        if (!shared && strcmp(json_string_value(machine), tx->machine) == 0)
             forget(tx, type);
     json_decref(before);
     tx->caps_known = false;

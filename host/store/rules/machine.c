@@ -74,3 +74,12 @@ void machine_presence(struct transaction *tx)
                    sql_text(tx->now.boot), sql_integer(tx->now.lease)));
     presence->namesakes = find_namesakes(tx);
 }
+
+bool machine_has_peers(struct transaction *tx)
+{
+    struct values lease = VALUES(sql_text(tx->now.boot), sql_integer(tx->now.lease));
+    bool found = false;
+    for (const struct value *row = sql_query(tx, SQL_MACHINES_LIVE, lease); row; row = sql_next(tx))
+        found |= strcmp(row[1].text, tx->machine) != 0;
+    return found;
+}

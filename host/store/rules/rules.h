@@ -42,3 +42,6 @@ void owner_drop(struct transaction *tx);
 void claim_operation(struct transaction *tx);
 void save_operation(struct transaction *tx);
 void inbox_signals(struct transaction *tx);
+
+/* Whether a daemon of another name is up. */
+bool machine_has_peers(struct transaction *tx);
