@@ -4,10 +4,21 @@
 #include "cli/output.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
+
+/* Elsewhere a bare number is seconds. Whoever types one here is likelier to mean days. */
+static bool check_unit(const char *age, struct error *error)
+{
+    return !age || age[strspn(age, "0123456789. ")] || !strpbrk(age, "123456789") ||
+           error_set(error, ERROR_INVALID, "--older-than needs a unit, such as %sd", age);
+}
 
 int purge_command(const struct invocation *invocation)
 {
+    struct error error;
+    if (!check_unit(invocation_text(invocation, OPTION_OLDER_THAN), &error))
+        return output_failure(&error);
     json_t *request = invocation_request(invocation, "purge", NULL);
     invocation_copy(invocation, OPTION_TYPE, request, "type");
     invocation_copy(invocation, OPTION_STATUS, request, "status");
@@ -16,7 +27,6 @@ int purge_command(const struct invocation *invocation)
 
     struct client client;
     struct frame reply = {0};
-    struct error error;
     bool watched = isatty(STDERR_FILENO), more = true;
     long long purged = 0;
     client_init(&client, invocation);

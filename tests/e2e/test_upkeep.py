@@ -43,6 +43,7 @@ def test_purge_goes_by_age_type_and_status(box):
 
     assert purge() == purge("--older-than", "1h") == 0
     assert "no retention applies" in daemon.cli("purge", "--type", "job").stderr
+    assert "30d" in daemon.cli("purge", "--older-than", 30, status=2).stderr
     assert purge("--older-than", 0, "--dry-run") == 702
     assert purge("--older-than", 0, "--type", "job", "--status", "completed") == 1
     assert purge("--older-than", 0, "--type", "job") == 700

@@ -40,15 +40,16 @@ static void declare_one(struct transaction *tx, struct store_schedule *schedule)
         VALUES(type, name, sql_text(tx->machine), sql_text(schedule->rule), sql_integer(through)));
 }
 
-/* A schedule that is dropped loses its rule but not its row, since other machines may still have
- * it. */
+/* Other machines may still have a schedule that is dropped. So it keeps its row, and while one of
+ * them is up its rule and place too. */
 void schedule_declare(struct transaction *tx)
 {
     struct store_declare *declare = &tx->op->declare;
     sql_run(tx, SQL_SCHEDULES_DISOWN, VALUES(sql_text(tx->machine)));
     for (size_t i = 0; i < declare->count; i++)
         declare_one(tx, &declare->schedules[i]);
-    sql_run(tx, SQL_SCHEDULES_RETIRE, NO_VALUES);
+    if (!machine_has_peers(tx))
+        sql_run(tx, SQL_SCHEDULES_RETIRE, NO_VALUES);
 }
 
 /* Takes `reason`. `blocker` is the instance that is in the way, or NULL. */

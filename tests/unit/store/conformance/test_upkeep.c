@@ -75,6 +75,19 @@ Test(upkeep, a_schedule_keeps_its_place_only_while_its_rule_stays)
     cr_assert_eq(declare("other"), EPOCH + 2 * DAY);
 }
 
+Test(upkeep, a_schedule_that_one_machine_drops_keeps_its_place_for_another)
+{
+    struct store *alpha = store;
+    declare("r");
+    must(store_op_new(STORE_PRESENCE));
+    store = open_as("beta");
+    declare("r");
+    declare(NULL);
+    pass(DAY);
+    store = alpha;
+    cr_assert_eq(declare("r"), EPOCH);
+}
+
 Test(upkeep, a_taken_id_does_not_stop_a_schedule)
 {
     must(start_op("job-n-20270116T080000Z", ""));
