@@ -295,7 +295,7 @@ static bool inspect_server(struct session *session)
     session->pooled = true;
     session_say(session, "SELECT pg_backend_pid(), current_setting('server_encoding')", NO_VALUES,
                 &grid);
-    if (session_wait(session)) {
+    if (session_wait(session) && grid.rows > 0) {
         const char *encoding = grid.values[1].text;
         session->pooled = grid.values[0].integer != pq.backendPID(session->connection);
         if (strcmp(encoding, "UTF8") != 0 && strcmp(encoding, "SQL_ASCII") != 0)

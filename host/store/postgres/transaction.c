@@ -214,11 +214,12 @@ static bool settle(struct server *server)
 bool transaction_commit(struct server *server, bool wrote)
 {
     struct session *session = &server->session;
+    server->serial++;
     if (wrote)
         session_say(session,
                     "INSERT INTO receipts VALUES (?1, ?2, now()) ON CONFLICT (writer)"
                     " DO UPDATE SET serial = excluded.serial, at = excluded.at",
-                    VALUES(sql_integer(server->writer), sql_integer(++server->serial)), NULL);
+                    VALUES(sql_integer(server->writer), sql_integer(server->serial)), NULL);
     bool sent = !session_troubled(session);
     session_say(session, "COMMIT", NO_VALUES, NULL);
     if (session_wait(session))

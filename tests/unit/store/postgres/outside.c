@@ -6,8 +6,11 @@ void outside_open(struct outside *outside, int64_t lease)
 {
     *outside = (struct outside){0};
     transaction_prepare(&outside->server, &outside->driver, location, lease);
-    transaction_begin(&outside->server, &(struct intent){.writes = true});
-    cr_assert(session_wait(&outside->server.session), "%s", outside->driver.trouble.message);
+    do /* with a short lease, a busy machine can lose the transaction */
+        transaction_begin(&outside->server, &(struct intent){.writes = true});
+    while (!session_wait(&outside->server.session) && !outside->server.session.connection &&
+           outside->driver.retry == RETRY_AGAIN);
+    cr_assert_eq(outside->driver.trouble.code, ERROR_NONE, "%s", outside->driver.trouble.message);
     outside->connection = outside->server.session.connection;
     cr_assert(PQexitPipelineMode(outside->connection));
 }
