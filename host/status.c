@@ -26,6 +26,22 @@ struct status {
     struct timer *patience;
 };
 
+static void answer_healths(struct host *host, const struct report_facts *facts)
+{
+    struct status *status = host->status;
+    for (struct call *call; (call = LIST_FIRST(&status->healths));) {
+        LIST_REMOVE(call, in_holder);
+        char *type = call->holder;
+        call_reply_document(call, report_health(host, facts, type, call->caller));
+        free(type);
+    }
+}
+
+static bool only_health_waits(const struct status *status)
+{
+    return LIST_EMPTY(&status->statuses) && LIST_EMPTY(&status->scrapes);
+}
+
 static void answer_all(struct host *host, const struct report_facts *facts)
 {
     struct status *status = host->status;
@@ -40,13 +56,10 @@ static void answer_all(struct host *host, const struct report_facts *facts)
         call_reply(call, NULL, text);
         blob_unref(text);
     }
-    for (struct call *call; (call = LIST_FIRST(&status->healths));) {
-        LIST_REMOVE(call, in_holder);
-        char *type = call->holder;
-        call_reply_document(call, report_health(host, facts, type, call->caller));
-        free(type);
-    }
+    answer_healths(host, facts);
 }
+
+static void count(struct host *host);
 
 static void on_counted(struct store_op *op, void *context)
 {
@@ -58,7 +71,20 @@ static void on_counted(struct store_op *op, void *context)
     if (!facts.trouble && op->error.code != ERROR_NONE)
         facts.trouble = op->error.message;
     backlog_note(host, op->counts.types);
-    answer_all(host, &facts);
+    if (op->counts.only_suspended && !facts.trouble && !only_health_waits(host->status)) {
+        answer_healths(host, &facts);
+        count(host);
+    } else {
+        answer_all(host, &facts);
+    }
+}
+
+static void count(struct host *host)
+{
+    struct store_op *op = store_op_new(STORE_COUNTS);
+    op->counts.only_suspended = only_health_waits(host->status);
+    host->status->counting = true;
+    storage_submit(host, op, on_counted, host);
 }
 
 static void on_impatient(void *context)
@@ -75,8 +101,7 @@ static void enlist(struct call_list *list, struct call *call)
     if (!timer_pending(status->patience))
         timer_set(status->patience, storage_trouble(call->host) ? PATIENCE_MS / 10 : PATIENCE_MS);
     if (!status->counting)
-        storage_submit(call->host, store_op_new(STORE_COUNTS), on_counted, call->host);
-    status->counting = true;
+        count(call->host);
 }
 
 void status_request(struct call *call, const struct frame *request)

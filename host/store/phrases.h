@@ -68,9 +68,10 @@
 /* Most addresses have nothing to count, which is quicker to find out. */
 #define STUCK(stuck) "SELECT 1 FROM " stuck " WHERE address = a.number AND suspension <> 'operator'"
 #define COUNTS(stuck)                                                                              \
-    "SELECT type, " OVER("count(*)", IN_ANY_LANE) ", " OVER("count(*)", STUCK(stuck)) ", "         \
+    "SELECT type, " OVER("count(*)", IN_ANY_LANE) ","                                              \
+    " (SELECT count(*) FROM (" STUCK(stuck) " LIMIT ?4) part), "                                   \
     OVER("min(due)", IN_ANY_LANE) " FROM addresses a"                                              \
-    " WHERE " QUEUED " AND " ANY(IN_ANY_LANE) " OR " ANY(STUCK(stuck))
+    " WHERE ?3 > 0 AND " QUEUED " AND " ANY(IN_ANY_LANE) " OR " ANY(STUCK(stuck))
 
 /* A list's parameters: 1 and 15 the numbers to lie between, 2 limit, 3 type, 4 status, 5 labels,
  * 6 and 7 one of those labels, 8 runnable, 9 expired, 10 this machine if activatable, 11 now, 12 and

@@ -52,3 +52,15 @@ def test_a_thousand_service_types_add_under_two_mebibytes(box):
     many = box.daemon("many", detection_period="50ms")
     assert len(many.status()["services"]) == 1001
     until(lambda: heap_mebibytes(many) < heap_mebibytes(few) + 2, "freed memory to be given back")
+
+
+def test_a_status_that_follows_a_health_still_counts_the_backlog(box):
+    box.service("job", "true")
+    daemon = box.daemon()
+    daemon.call("drain")
+    daemon.start("job")
+    client = daemon.client()
+    client.call("status")
+    client.socket.sendall(b'{"id":7,"op":"health"}\n{"id":8,"op":"status"}\n')
+    assert client.reply(7).json()["status"] != "down"
+    assert client.reply(8).json()["services"][0]["runnable"] == 1

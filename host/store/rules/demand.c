@@ -88,8 +88,9 @@ void demand_count(struct transaction *tx)
 {
     tx->op->counts.schedules = schedule_successes(tx);
     json_t *types = tx->op->counts.types = json_object();
-    struct values bounds =
-        VALUES(sql_integer(tx->now.wall), sql_text(tx->machine), sql_integer(COUNT_UP_TO));
+    struct values bounds = VALUES(sql_integer(tx->now.wall), sql_text(tx->machine),
+                                  sql_integer(tx->op->counts.only_suspended ? 0 : COUNT_UP_TO),
+                                  sql_integer(COUNT_UP_TO));
     for (const struct value *row = sql_query(tx, SQL_COUNTS, bounds); row; row = sql_next(tx)) {
         const json_t *others = json_object_get(types, row[0].text);
         json_t *counts =

@@ -211,6 +211,25 @@ Test(scale, counting_passes_quickly_over_types_that_have_nothing_to_do)
     cr_assert(of_each > 0 && of_each < 40, "%ld steps for each type", of_each);
 }
 
+static long cost_of_health(void)
+{
+    struct store_op *op = store_op_new(STORE_COUNTS);
+    op->counts.only_suspended = true;
+    steps = 0;
+    must(op);
+    return steps;
+}
+
+Test(scale, counting_only_the_suspended_costs_no_more_beside_a_backlog)
+{
+    start_many("few", 1, 0, 0);
+    cost_of_health();
+    long few = cost_of_health();
+    start_many("many", 2000, 0, 0);
+    cr_assert_gt(few, 0);
+    cr_assert_eq(cost_of_health(), few);
+}
+
 static int check_line(void *context, int count, char **columns, char **names)
 {
     static const char *const small[] = {
