@@ -5,11 +5,12 @@ import time
 from typing import Iterator
 
 import usage
-from figures import Figure, milliseconds
+from figures import Figure, milliseconds, number
 from harness import Client
 from lab import JOB, Lab, connect, times, until_all_wait
 
 ROUNDS = 3
+POLL_SECONDS = 5
 ROOM = 100  # for the operations that the samples themselves add
 
 
@@ -45,4 +46,7 @@ def journal(lab: Lab) -> Iterator[Figure]:
             yield Figure(f"{name} per step, {length + ROOM:,} to 1,000",
                          seconds / length / (took[0] / lengths[0]), "x", ("<=", 1.5),
                          f"{milliseconds(seconds)} in all against {milliseconds(took[0])}")
-    yield Figure("the daemon's memory", usage.peak_memory(usage.own_processes(daemon)), "MiB")
+    own = usage.own_processes(daemon)
+    time.sleep(POLL_SECONDS + 1)
+    yield Figure("the daemon's memory", usage.peak_memory(own), "MiB", None,
+                 f"at its peak; a poll later, {number(usage.memory(own))} of heap")

@@ -9,11 +9,11 @@ from typing import Any, Callable, Iterator
 
 import fill
 import usage
+from clients import THREE_STEPS, start_all, steady_rate
 from figures import Figure, interleaved, milliseconds, number, percentile, slowdown
 from harness import Client, Daemon
 from harness.web import Web
 from lab import Options, claim_time, connect, laboratory, say, times, until_all_wait
-from load import THREE_STEPS, start_all, steady_rate
 
 SMALL = 1000
 SAMPLES = 201

@@ -5,9 +5,9 @@ import statistics
 from typing import Iterator
 
 import usage
+from clients import Load
 from figures import Figure, number
 from lab import Lab
-from load import Load
 
 SAMPLES = 300
 

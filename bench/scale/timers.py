@@ -1,18 +1,30 @@
 """Timers: very many at once, and one alone."""
 
+import select
 import time
 from typing import Iterator
 
 import usage
+from clients import start_all, steady_rate
 from figures import Figure, milliseconds, number, percentile
+from harness import Client, Daemon, until
 from harness.web import Web
 from lab import JOB, PATIENCE, Lab, connect, run, until_all_wait
-from load import start_all, steady_rate
 
 STEADY_SECONDS = 3
 HEALTH_GAP = 0.1
 LONE_SAMPLES = 500
 LONE_DELAY_MS = 15
+
+
+def _completed(client: Client) -> int:
+    return int(client.call("status").json()["services"][0]["completed"])
+
+
+def _health_time(daemon: Daemon) -> float:
+    began = time.monotonic()
+    assert Web(daemon.status_socket).ask("GET", "/health").status == 200
+    return time.monotonic() - began
 
 
 def storm(lab: Lab) -> Iterator[Figure]:
@@ -26,23 +38,21 @@ def storm(lab: Lab) -> Iterator[Figure]:
     count = lab.options.tenth
     daemon = lab.daemon("storm")
     before = steady_rate(daemon, STEADY_SECONDS)
-    due = int(time.time() + 3 + 2 * count / before)
+    due = int(time.time() + 3 + 1.5 * count / before)
     start_all(daemon, (f"0 {due * 1000 + n * 1000 // count} 3" for n in range(count)))
     with connect(daemon) as client:
-        def completed() -> int:
-            return int(client.call("status").json()["services"][0]["completed"])
-
         until_all_wait(client)
-        goal = completed() + count
+        last = client.call("list", newest=True, limit=1).json()["instances"][0]["id"]
+        goal = _completed(client) + count
         assert time.time() < due, "the timers were due before all were set: the machine is busy"
         time.sleep(due - time.time())
-        answers = []
-        while completed() < goal:
+        waiting = client.post("wait", instance=last)
+        answers = [_health_time(daemon)]
+        while not select.select([client.socket], [], [], HEALTH_GAP)[0]:
             assert time.time() < due + PATIENCE, "the timers did not drain"
-            time.sleep(HEALTH_GAP)
-            began = time.monotonic()
-            assert Web(daemon.status_socket).ask("GET", "/health").status == 200
-            answers.append(time.monotonic() - began)
+            answers.append(_health_time(daemon))
+        assert client.reply(waiting)["status"] == "completed"
+        until(lambda: _completed(client) == goal, "the timers to drain")
         drain = count / (time.time() - due)
     steady = (before + steady_rate(daemon, STEADY_SECONDS)) / 2
     yield Figure("drain rate, of the steady rate", 100 * drain / steady, "%", (">=", 70),
