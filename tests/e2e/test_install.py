@@ -12,8 +12,8 @@ CACHE = (BUILD / "CMakeCache.txt").read_text()
 SANITIZED = "ROUSE_SANITIZE:BOOL=ON" in CACHE
 FLAGS = ["-std=c11", "-Wall", "-Wpedantic", "-Werror",
          *(["-fsanitize=address,undefined"] if SANITIZED else [])]
-WORKER_SOURCE, CLIENT_SOURCE = re.findall(r"```c\n(.*?)```", (SOURCE / "docs/c.md").read_text(),
-                                          re.DOTALL)
+WORKER_SOURCE, CLIENT_SOURCE = re.findall(r"```c\n(#include.*?)```",
+                                          (SOURCE / "docs/c.md").read_text(), re.DOTALL)
 
 
 @pytest.fixture(scope="module")
