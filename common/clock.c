@@ -2,21 +2,26 @@
 
 #include <time.h>
 
-static int64_t read_clock(clockid_t clock)
+static int64_t microseconds_of(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 int64_t clock_wall(void)
 {
-    return read_clock(CLOCK_REALTIME);
+    return microseconds_of(CLOCK_REALTIME) / 1000;
 }
 
 int64_t clock_monotonic(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return clock_microseconds() / 1000;
+}
+
+int64_t clock_microseconds(void)
+{
+    return microseconds_of(CLOCK_MONOTONIC);
 }
 
 int64_t clock_after(int64_t time, int64_t duration)

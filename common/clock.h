@@ -8,6 +8,7 @@
 
 int64_t clock_wall(void);
 int64_t clock_monotonic(void);
+int64_t clock_microseconds(void); /* monotonic, for measuring */
 
 /* `time` plus `duration`, or NEVER where either is NEVER or the sum does not fit. */
 int64_t clock_after(int64_t time, int64_t duration);

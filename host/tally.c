@@ -1,7 +1,5 @@
 #include "host/tally.h"
 
-#include <time.h>
-
 #define MS INT64_C(1000)
 #define SECOND (1000 * MS)
 
@@ -10,13 +8,6 @@ const int64_t tally_bounds[TALLY_BOUNDS] = {
     100 * MS,    250 * MS,    500 * MS,     SECOND,        5 * SECOND / 2, 5 * SECOND,
     10 * SECOND, 60 * SECOND, 600 * SECOND, 3600 * SECOND,
 };
-
-int64_t tally_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000;
-}
 
 void tally_time(struct tally_times *times, int64_t duration)
 {

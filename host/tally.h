@@ -26,7 +26,4 @@ struct tally_store {
     struct tally_times commits;
 };
 
-/* The monotonic clock. */
-int64_t tally_now(void);
-
 void tally_time(struct tally_times *times, int64_t duration);

@@ -20,6 +20,7 @@ add_library(rouse_store STATIC
     foresight.c
     news.c
     operation.c
+    pace.c
     statement.c
     store.c
     postgres/array.c

@@ -17,12 +17,12 @@
 #include <unistd.h>
 
 enum {
-    BATCH_OPERATIONS = 1024, /* bounds how long other daemons wait for the lock */
     RETRY_MS = 200,
 };
 
 struct queue {
     struct store_op *first, *last;
+    size_t count;
 };
 
 struct store {
@@ -53,20 +53,21 @@ static void queue_join(struct queue *to, struct queue *from)
         return;
     *(to->first ? &to->last->next : &to->first) = from->first;
     to->last = from->last;
+    to->count += from->count;
     *from = (struct queue){0};
 }
 
 static void queue_push(struct queue *queue, struct store_op *op)
 {
     op->next = NULL;
-    queue_join(queue, &(struct queue){op, op});
+    queue_join(queue, &(struct queue){op, op, 1});
 }
 
 static struct store_op *queue_pop(struct queue *queue)
 {
     struct store_op *op = queue->first;
-    if (op)
-        queue->first = op->next;
+    queue->first = op->next;
+    queue->count--;
     return op;
 }
 
@@ -137,7 +138,7 @@ static void fail_batch(struct store *store, struct queue *batch)
 static void run_batch(struct store *store)
 {
     struct queue batch = {0};
-    for (int i = 0; i < BATCH_OPERATIONS && store->backlog.first; i++)
+    for (size_t n = pace_portion(&store->tx.pace, store->backlog.count); n > 0; n--)
         queue_push(&batch, queue_pop(&store->backlog));
     if (!batch_run(&store->tx, batch.first))
         fail_batch(store, &batch);
@@ -152,7 +153,7 @@ static void exchange_news(struct store *store, bool last)
         return;
     struct store_op *heard = news_exchange(&store->news, &store->tx, last);
     if (heard)
-        report(store, &(struct queue){heard, heard});
+        report(store, &(struct queue){heard, heard, 1});
 }
 
 static void *serve(void *context)

@@ -3,6 +3,7 @@
 
 #include "host/store/driver.h"
 #include "host/store/operation.h"
+#include "host/store/pace.h"
 
 /* Where an instance came from. The values are stored. */
 enum origin {
@@ -23,6 +24,7 @@ struct transaction {
     bool changing;           /* `op` writes, and so locks what it reads */
     enum origin origin;      /* of the instances that are started now */
     struct store_op *op;     /* the one being carried out, which gets the notices */
+    struct pace pace;
 };
 
 #define VALUES(...)                                                                                \

@@ -270,6 +270,8 @@ static void close_driver(struct driver *driver)
 
 struct driver *sqlite_driver(const struct store_options *options)
 {
+    /* Its statistics take a lock at each allocation. Refused, harmlessly, once SQLite is in use. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     struct sqlite *sqlite = memory_zeroed(sizeof *sqlite);
     sqlite->driver = (struct driver){begin,   commit,     query,      next,        insert,
                                      run_now, query_text, read_clock, close_driver};
