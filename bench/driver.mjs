@@ -17,7 +17,7 @@ const IN_FLIGHT = 64,
   RUN_CAP_S = 400;
 const [name, ...chosen] = process.argv.slice(2);
 const now = () => performance.now();
-const round = (x) => Math.round(x * 100) / 100;
+const round = (x) => Math.round(x * 1000) / 1000;
 const percentile = (xs, p) => round(xs.toSorted((a, b) => a - b)[Math.ceil(xs.length * p) - 1]);
 
 const dir = resolve(fs.mkdtempSync("data-"));

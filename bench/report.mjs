@@ -1,5 +1,6 @@
 // Usage: node report.mjs [CHART.svg] <LINES
 // Prints the driver's lines as a table, each figure of Rouse with its ratio to the best peer's.
+// A system that has several lines gets the median of each figure.
 import fs from "node:fs";
 import { SLOW_STEP_MS } from "./peers/common.mjs";
 
@@ -18,14 +19,17 @@ const lines = fs
   .split("\n")
   .filter(Boolean)
   .map((text) => JSON.parse(text));
-const isRouse = (line) => line.peer.startsWith("rouse");
-const peers = lines.filter((line) => !isRouse(line));
+const systems = [...new Set(lines.map((line) => line.peer))];
+const isRouse = (system) => system.startsWith("rouse");
+const peers = systems.filter((system) => !isRouse(system));
+const valueOf = (system, of) => median(lines.filter((line) => line.peer === system).map(of));
+const label = (system) => (system === "temporal" ? "temporal (dev server)" : system);
 const figure = (x) => x.toLocaleString("en", { maximumSignificantDigits: 3 });
 
-function cell(line, { of, higher }) {
-  const value = of(line);
-  if (!isRouse(line) || peers.length === 0 || value === 0) return figure(value);
-  const ratio = value / Math[higher ? "max" : "min"](...peers.map(of));
+function cell(system, { of, higher }) {
+  const value = valueOf(system, of);
+  if (!isRouse(system) || peers.length === 0 || value === 0) return figure(value);
+  const ratio = value / Math[higher ? "max" : "min"](...peers.map((peer) => valueOf(peer, of)));
   const short = (x) => x.toFixed(x < 10 ? 1 : 0);
   return `${figure(value)} (${ratio >= 1 ? `${short(ratio)}×` : `1/${short(1 / ratio)}`})`;
 }
@@ -33,7 +37,10 @@ function cell(line, { of, higher }) {
 function printTable() {
   const rows = [
     ["", ...MEASURES.map(({ title }) => title)],
-    ...lines.map((line) => [line.peer, ...MEASURES.map((measure) => cell(line, measure))]),
+    ...systems.map((system) => [
+      label(system),
+      ...MEASURES.map((measure) => cell(system, measure)),
+    ]),
   ];
   const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
   rows.splice(
@@ -43,31 +50,35 @@ function printTable() {
   );
   for (const row of rows)
     console.log(`| ${row.map((text, i) => text.padEnd(widths[i])).join(" | ")} |`);
-  for (const { peer, paced_ms: paced, throughput } of lines) {
-    if (paced)
-      console.log(
-        `\nThree commands of 5 ms: ${paced.rouse} ms as steps, ${paced.sh} ms under plain sh.`,
-      );
+  if (systems.includes("rouse-script")) {
+    const paced = (way) => figure(valueOf("rouse-script", (line) => line.paced_ms[way]));
+    console.log(
+      `\nThree commands of 5 ms: ${paced("rouse")} ms as steps, ${paced("sh")} ms under plain sh.`,
+    );
+  }
+  for (const { peer, throughput } of lines) {
     const { other } = throughput.cpu_pct;
     if (other > 25)
       console.error(`${peer}: other processes used ${Math.round(other)}% of a core; run it again.`);
   }
 }
 
-const WIDTH = 440,
-  NAMES = 140,
+const WIDTH = 450,
+  NAMES = 150,
   LONGEST = 230,
   ROW = 20;
-const HEIGHT = (lines.length + 2.5) * ROW;
+const HEIGHT = (systems.length + 2.5) * ROW;
 
 function panel({ title, of, higher }, index) {
-  const most = Math.max(...lines.map(of).filter(Number.isFinite));
-  const bars = lines.map((line, row) => {
-    const [y, length] = [(row + 1.5) * ROW, Math.max(1, LONGEST * Math.min(1, of(line) / most))];
+  const values = systems.map((system) => valueOf(system, of));
+  const most = Math.max(...values.filter(Number.isFinite));
+  const bars = systems.map((system, row) => {
+    const value = values[row];
+    const [y, length] = [(row + 1.5) * ROW, Math.max(1, LONGEST * Math.min(1, value / most))];
     return (
-      `<text x="${NAMES - 8}" y="${y + 12}" text-anchor="end">${line.peer}</text>` +
-      `<rect x="${NAMES}" y="${y}" width="${length.toFixed(1)}" height="15" fill="${isRouse(line) ? "#1f6feb" : "#9aa4af"}"/>` +
-      `<text x="${(NAMES + length + 6).toFixed(1)}" y="${y + 12}">${figure(of(line))}</text>`
+      `<text x="${NAMES - 8}" y="${y + 12}" text-anchor="end">${label(system)}</text>` +
+      `<rect x="${NAMES}" y="${y}" width="${length.toFixed(1)}" height="15" fill="${isRouse(system) ? "#1f6feb" : "#9aa4af"}"/>` +
+      `<text x="${(NAMES + length + 6).toFixed(1)}" y="${y + 12}">${figure(value)}</text>`
     );
   });
   return `<g transform="translate(${(index % 2) * WIDTH} ${(index >> 1) * HEIGHT})">
