@@ -10,6 +10,10 @@
 
 #define KEPT_BYTES ((size_t)256 << 10)
 
+/* Each thread that runs signals the next. A whole burst at once would crowd the daemon's threads
+ * off the processors. */
+#define MOST_SIGNALLED 4
+
 void link_open(struct link *link, int fd)
 {
     *link = (struct link){.fd = fd, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
@@ -61,9 +65,13 @@ void link_unlock(struct link *link)
 
     /* Signalled after unlocking, or each would wake only to wait for the lock. */
     struct link_sleeper *sleeper = link->first;
-    link->first = link->last = NULL;
+    size_t count = 0;
+    for (; link->first && link->signalled < MOST_SIGNALLED; link->signalled++, count++)
+        link->first = link->first->next;
+    if (!link->first)
+        link->last = NULL;
     pthread_mutex_unlock(&link->lock);
-    while (sleeper) {
+    while (count-- > 0) {
         struct link_sleeper *next = sleeper->next;
         sem_post(&sleeper->semaphore);
         sleeper = next;
@@ -92,6 +100,7 @@ void link_sleep(struct link *link, struct link_sleeper *sleeper)
     sem_destroy(&sleeper->semaphore);
     link_lock(link);
     link->waking--;
+    link->signalled--;
 }
 
 void link_wake(struct link *link, struct link_sleeper *sleeper)

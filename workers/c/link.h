@@ -27,7 +27,8 @@ struct link {
     struct link_buffer queued, sending;
     bool writing;
     size_t waking;                     /* threads that were woken and have not run yet */
-    struct link_sleeper *first, *last; /* those of them that are still to be signalled */
+    size_t signalled;                  /* those of them that are on their way */
+    struct link_sleeper *first, *last; /* and the rest */
 };
 
 /* Takes `fd`. */
