@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,6 +14,9 @@
 /* Each thread that runs signals the next. A whole burst at once would crowd the daemon's threads
  * off the processors. */
 #define MOST_SIGNALLED 4
+
+/* Waiting for a whole burst would leave the daemon idle meanwhile. */
+#define MOST_AWAITED 8
 
 void link_open(struct link *link, int fd)
 {
@@ -52,7 +56,7 @@ static void drain(int fd, struct link_buffer *buffer)
 
 void link_unlock(struct link *link)
 {
-    while (link->queued.size > 0 && link->waking == 0 && !link->writing) {
+    while (link->queued.size > 0 && link->awaited == 0 && !link->writing) {
         struct link_buffer empty = link->sending;
         link->sending = link->queued;
         link->queued = empty;
@@ -83,6 +87,8 @@ void link_queue(struct link *link, const void *bytes, size_t size)
     struct link_buffer *buffer = &link->queued;
     if (size == 0)
         return;
+    if (buffer->size == 0)
+        link->awaited = MIN(link->waking, MOST_AWAITED);
     if (buffer->capacity - buffer->size < size) {
         buffer->capacity = buffer->capacity * 2 + size;
         buffer->bytes = memory_resize(buffer->bytes, buffer->capacity);
@@ -100,6 +106,7 @@ void link_sleep(struct link *link, struct link_sleeper *sleeper)
     sem_destroy(&sleeper->semaphore);
     link_lock(link);
     link->waking--;
+    link->awaited -= link->awaited > 0;
     link->signalled--;
 }
 

@@ -1,7 +1,7 @@
 /* The sending side of a worker's one connection, and the one lock that its threads share.
  *
- * Writes are batched without a timer. Replies come in bursts and wake many threads; what those
- * threads send is held back until the last of them has woken, and that one writes it all. */
+ * Writes are batched without a timer. Replies come in bursts and wake many threads; what one of
+ * them sends is held back until a few more have woken, and the last of those writes it all. */
 #pragma once
 
 #include <pthread.h>
@@ -29,6 +29,7 @@ struct link {
     size_t waking;                     /* threads that were woken and have not run yet */
     size_t signalled;                  /* those of them that are on their way */
     struct link_sleeper *first, *last; /* and the rest */
+    size_t awaited;                    /* how many must run before `queued` is written */
 };
 
 /* Takes `fd`. */
