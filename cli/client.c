@@ -1,5 +1,6 @@
 #include "cli/client.h"
 
+#include "cli/output.h"
 #include "cli/run.h"
 #include "common/clock.h"
 #include "common/memory.h"
@@ -173,6 +174,7 @@ json_t *client_query(struct client *client, json_t *request, struct error *error
     struct frame reply;
     json_t *answer = NULL;
     if (client_call(client, request, NULL, &reply, error)) {
+        output_warning(reply.header);
         json_error_t cause;
         answer = json_loadb(blob_data(reply.payload), blob_size(reply.payload), 0, &cause);
         if (!answer)

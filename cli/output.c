@@ -163,3 +163,11 @@ int output_finish(int status)
     output_message("cannot write to stdout: %s", strerror(errno));
     return status ? status : error_exit_status(ERROR_INVALID);
 }
+
+bool output_warning(const json_t *reply)
+{
+    const char *warning = output_field(reply, "warning");
+    if (*warning)
+        output_message("warning: %s", warning);
+    return *warning;
+}

@@ -41,3 +41,6 @@ char *output_address(const json_t *address);
 
 /* Returns `status`, or a failure if stdout could not be written. */
 int output_finish(int status);
+
+/* Prints the `warning` in a reply's header. False if it has none. */
+bool output_warning(const json_t *reply);

@@ -39,8 +39,7 @@ int purge_command(const struct invocation *invocation)
             fprintf(stderr, "%lld so far\r", purged);
         else if (watched)
             fprintf(stderr, "%30s\r", "");
-        if (*output_field(reply.header, "warning"))
-            output_message("warning: %s", output_field(reply.header, "warning"));
+        output_warning(reply.header);
         frame_clear(&reply);
     }
     client_clear(&client);

@@ -43,14 +43,6 @@ static json_t *start_request(const struct invocation *invocation)
     return request;
 }
 
-static bool warn(const json_t *reply)
-{
-    const char *warning = output_field(reply, "warning");
-    if (*warning)
-        output_message("warning: %s", warning);
-    return *warning;
-}
-
 static void print_started(const struct invocation *invocation, const json_t *reply)
 {
     if (!invocation_has(invocation, OPTION_JSON)) {
@@ -72,7 +64,7 @@ static int start_one(const struct invocation *invocation, struct client *client)
                            OPTION_INPUT_FILE, &reply, &error)) {
         status = output_failure(&error);
     } else {
-        warn(reply.header);
+        output_warning(reply.header);
         if (invocation_has(invocation, OPTION_WAIT))
             status = wait_for_answer(invocation, client, output_field(reply.header, "instance"));
         else
@@ -102,7 +94,7 @@ static void print_in_order(struct batch *batch)
     json_t **slot;
     while (*(slot = &batch->replies[batch->printed % WINDOW])) {
         if (!json_object_get(*slot, "error")) {
-            batch->warned = batch->warned || warn(*slot);
+            batch->warned = batch->warned || output_warning(*slot);
             print_started(batch->invocation, *slot);
             batch->started++;
             batch->known += json_is_false(json_object_get(*slot, "created"));

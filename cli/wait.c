@@ -5,8 +5,14 @@
 #include "common/memory.h"
 #include "common/text.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+/* Between looks at why an instance is taking its time. */
+#define FIRST_GAP_MS 2000
+#define LONGEST_GAP_MS 60000
 
 /* A reason often ends with a script's stderr, whose lines stay lines. */
 static void print_reason(const char *id, const char *verb, const char *status, const char *reason)
@@ -55,6 +61,42 @@ static json_t *wait_request(const char *id, int64_t deadline)
     return request;
 }
 
+/* True if there was one. */
+static bool print_problem(const char *id, const struct blob *shown)
+{
+    json_t *instance = json_loadb(blob_data(shown), blob_size(shown), 0, NULL);
+    const char *problem = output_field(instance, "problem");
+    bool any = *problem;
+    if (any)
+        print_reason(id, "cannot run", "on this machine, so the wait goes on", problem);
+    json_decref(instance);
+    return any;
+}
+
+static bool is_silent(const struct client *client, int gap)
+{
+    return !frame_reader_midway(&client->reader) &&
+           poll(&(struct pollfd){.fd = client->fd, .events = POLLIN}, 1, gap) == 0;
+}
+
+/* The answer to the last request. Meanwhile, says so once if no worker can be started. */
+static bool receive_outcome(struct client *client, const char *id, struct frame *reply,
+                            struct error *error)
+{
+    int64_t awaited = client->last_id;
+    bool told = false;
+    for (int gap = FIRST_GAP_MS;; gap = MIN(2 * gap, LONGEST_GAP_MS)) {
+        if (!told && is_silent(client, gap) &&
+            !client_send(client, json_pack("{ss ss}", "op", "show", "instance", id), NULL, error))
+            return false;
+        bool good = client_receive(client, reply, error);
+        if (json_integer_value(json_object_get(reply->header, "id")) <= awaited)
+            return good;
+        told = good && print_problem(id, reply->payload);
+        frame_clear(reply);
+    }
+}
+
 static int await(const struct invocation *invocation, struct client *client, const char *id,
                  bool asked)
 {
@@ -62,14 +104,17 @@ static int await(const struct invocation *invocation, struct client *client, con
     int64_t deadline = timeout->given ? clock_after(clock_monotonic(), timeout->number) : NEVER;
     struct error error;
     struct frame reply = {0};
-    bool answered = asked && client_receive(client, &reply, &error);
+    bool answered = asked && receive_outcome(client, id, &reply, &error);
 
     /* Asking again is harmless, so a wait outlives a restart of the daemon. */
     bool again = !asked || (!answered && client->lost);
     while (again) {
         frame_clear(&reply);
         client->lost = false;
-        answered = client_call(client, wait_request(id, deadline), NULL, &reply, &error);
+        json_t *request = wait_request(id, deadline);
+        answered = client->in_run ? client_call(client, request, NULL, &reply, &error)
+                                  : client_send(client, request, NULL, &error) &&
+                                        receive_outcome(client, id, &reply, &error);
         again = !answered && client->lost && error.code == ERROR_UNAVAILABLE;
     }
     int status = answered ? print_outcome(invocation, id, &reply) : output_failure(&error);

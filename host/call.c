@@ -40,12 +40,17 @@ void call_reply(struct call *call, json_t *header, struct blob *payload)
 
 void call_reply_document(struct call *call, json_t *document)
 {
+    call_reply_both(call, NULL, document);
+}
+
+void call_reply_both(struct call *call, json_t *header, json_t *document)
+{
     char *text = json_dumps(document, JSON_COMPACT);
     json_decref(document);
     struct blob *payload = blob_copy(text, strlen(text));
     free(text);
     call->documented = true;
-    call_reply(call, NULL, payload);
+    call_reply(call, header, payload);
     blob_unref(payload);
 }
 

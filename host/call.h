@@ -47,6 +47,7 @@ void call_more(struct call *call, json_t *header, struct blob *payload);
 /* These end the call, and take `header` or `document`. A NULL header is an empty one. */
 void call_reply(struct call *call, json_t *header, struct blob *payload);
 void call_reply_document(struct call *call, json_t *document);
+void call_reply_both(struct call *call, json_t *header, json_t *document);
 void call_fail(struct call *call, const struct error *error);
 void call_refuse(struct call *call, enum error_code code, const char *message);
 void call_drop(struct call *call);

@@ -107,13 +107,24 @@ static json_t *next_page(int64_t after)
     return after ? json_integer(after) : json_null();
 }
 
+/* A type that is not in the config may still have instances, so that is no error. */
+static json_t *warn_of_type(const struct call *call, const struct store_list *list)
+{
+    struct error error;
+    if (!list->type || list->count > 0 || json_array_size(list->instances) > 0 ||
+        !access_is_admin(call->host->config, call->caller) ||
+        service_find(call->host, list->type, &error))
+        return NULL;
+    return json_pack("{s:o}", "warning", text_json(error.message));
+}
+
 static void on_listed(struct store_op *op, void *context)
 {
     const struct store_list *list = &op->list;
     if (failed(op, context))
         return;
-    call_reply_document(context, list->count_only
-                                     ? json_pack("{s:I}", "count", (json_int_t)list->count)
+    call_reply_both(context, warn_of_type(context, list),
+                    list->count_only ? json_pack("{s:I}", "count", (json_int_t)list->count)
                                      : json_pack("{s:O,s:o}", "instances", list->instances, "next",
                                                  next_page(list->next)));
 }

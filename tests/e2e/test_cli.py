@@ -100,6 +100,30 @@ def test_wait_prints_a_reason_of_several_lines_as_lines(box):
     assert second.startswith("rouse:   two") and second.isprintable()
 
 
+def test_wait_says_why_an_instance_cannot_run_and_goes_on_waiting(box):
+    box.service("job", "echo done", service="job.sh")
+    daemon = box.daemon()
+    (box.path / "job.sh").rename(box.path / "away.sh")
+    daemon.start("job", "a")
+    with open(box.path / "said", "w") as said, open(box.path / "result", "w") as result:
+        waiting = box.spawn([box.build / "bin/rouse", "wait", "a"],
+                            {"ROUSE_SOCKET": str(daemon.socket)}, stdout=result, stderr=said)
+    assert re.search("a cannot run.*job.sh: No such file", box.until_lines("said")[0])
+    (box.path / "away.sh").rename(box.path / "job.sh")
+    daemon.cli("reset", "job")
+    assert box.until_lines("result") == ["done"]
+    assert waiting.wait() == 0
+
+
+def test_a_filter_that_finds_nothing_of_an_unknown_type_names_the_nearest(box):
+    box.service("refund", "true")
+    daemon = box.daemon()
+    for command in ["list"], ["list", "--count"], ["cancel"]:
+        said = daemon.cli(*command, "--type", "refnud").stderr
+        assert said.count("warning: no service type 'refnud'; did you mean 'refund'?") == 1
+        assert "warning" not in daemon.cli(*command, "--type", "refund").stderr
+
+
 def test_a_wait_outlasts_the_death_of_the_host(box):
     box.service("job", "rouse receive go")
     daemon = box.daemon()
