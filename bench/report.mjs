@@ -4,7 +4,11 @@
 import fs from "node:fs";
 import { SLOW_STEP_MS } from "./peers/common.mjs";
 
-const median = (xs) => xs.map((x) => x ?? Infinity).toSorted((a, b) => a - b)[xs.length >> 1];
+function median(xs) {
+  const sorted = xs.map((x) => x ?? Infinity).toSorted((a, b) => a - b);
+  return (sorted[(xs.length - 1) >> 1] + sorted[xs.length >> 1]) / 2;
+}
+
 const MEASURES = [
   { title: "Workflows a second", of: (line) => line.throughput.per_s, higher: true },
   { title: "Latency, ms", of: (line) => line.latency_ms.p50 },

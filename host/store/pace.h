@@ -1,8 +1,8 @@
 /* How much of the queue one transaction takes.
  *
  * Were it always all, busy runs would move as one pack, and the store, the host and the workers
- * would take turns. So where a commit costs little beside the work, half the queue goes ahead, and
- * is answered while the store does the rest. On a slow disk the whole queue shares one commit. */
+ * would take turns. So whenever the queue is more work than a commit, only half of it goes, and is
+ * answered while the store goes on. The slower the disk, the longer a queue shares one commit. */
 #pragma once
 
 #include <stddef.h>

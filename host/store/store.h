@@ -33,8 +33,8 @@ struct store *store_open(const struct store_options *options, struct error *erro
 /* Finishes the batch under way, and frees every operation that was not collected. */
 void store_close(struct store *store);
 
-/* Queues `op`. Nothing starts before store_flush(), so a few that are queued together commit
- * together. */
+/* Queues `op`. Nothing starts before store_flush(), so what is queued together usually shares a
+ * commit. Only the order is promised. */
 void store_submit(struct store *store, struct store_op *op);
 void store_flush(struct store *store);
 
