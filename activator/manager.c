@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <time.h>
 #include <unistd.h>
 
 #define PINGS_PER_WATCHDOG 4
@@ -77,12 +76,9 @@ void manager_ready(struct manager *manager)
 
 void manager_reloading(const struct manager *manager)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
     if (manager->ready)
         tell(manager, true,
-             memory_format("RELOADING=1\nMONOTONIC_USEC=%" PRId64,
-                           (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000));
+             memory_format("RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_microseconds()));
 }
 
 void manager_reloaded(const struct manager *manager)

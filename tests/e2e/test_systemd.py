@@ -79,9 +79,9 @@ def test_the_status_line_follows_the_work(box):
     box.service("job", "rouse receive go", idle_timeout="1h")
     manager = Manager(box, f"{box.path}/notify")
     daemon = box.configure(detection_period="20ms").up(env=manager.env)
-    idle = manager.next("STATUS")
+    assert manager.next("STATUS") == {"STATUS": "Workers: 0, instances loaded: 0"}
     daemon.start("job")
-    assert manager.next("STATUS") != idle
+    assert manager.next("STATUS")["STATUS"].startswith("Workers: 1, instances loaded: ")
 
 
 def test_a_daemon_whose_store_is_refused_is_never_ready(box):

@@ -19,7 +19,7 @@ def test_the_daemon_is_ready_and_says_what_it_is_doing(vm):
     assert str(vm.json("rouse status --json")["activator_pid"]) == vm.unit("MainPID")
     vm.service("status", GATED)
     vm.run("rouse start status --id status")
-    vm.until("systemctl show roused -p StatusText | grep '=1 worker'")
+    vm.until("systemctl show roused -p StatusText | grep '=Workers: 1, instances loaded: 1'")
     vm.run("rouse terminate status")
 
 
