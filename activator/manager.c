@@ -78,7 +78,8 @@ void manager_reloading(const struct manager *manager)
 {
     if (manager->ready)
         tell(manager, true,
-             memory_format("RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_microseconds()));
+             memory_format("RELOADING=1\nMONOTONIC_USEC=%" PRId64,
+                           clock_microseconds(CLOCK_MONOTONIC)));
 }
 
 void manager_reloaded(const struct manager *manager)

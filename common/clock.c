@@ -1,8 +1,6 @@
 #include "common/clock.h"
 
-#include <time.h>
-
-static int64_t microseconds_of(clockid_t clock)
+int64_t clock_microseconds(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -11,17 +9,12 @@ static int64_t microseconds_of(clockid_t clock)
 
 int64_t clock_wall(void)
 {
-    return microseconds_of(CLOCK_REALTIME) / 1000;
+    return clock_microseconds(CLOCK_REALTIME) / 1000;
 }
 
 int64_t clock_monotonic(void)
 {
-    return clock_microseconds() / 1000;
-}
-
-int64_t clock_microseconds(void)
-{
-    return microseconds_of(CLOCK_MONOTONIC);
+    return clock_microseconds(CLOCK_MONOTONIC) / 1000;
 }
 
 int64_t clock_after(int64_t time, int64_t duration)

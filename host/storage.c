@@ -42,7 +42,7 @@ void storage_submit(struct host *host, struct store_op *op,
     if (!storage->timed &&
         (op->kind == STORE_SAVE || op->kind == STORE_START || op->kind == STORE_SEND)) {
         storage->timed = op;
-        storage->timed_since = clock_microseconds();
+        storage->timed_since = clock_microseconds(CLOCK_MONOTONIC);
     }
     store_submit(storage->store, op);
 }
@@ -82,7 +82,7 @@ static void measure(struct storage *storage, const struct store_op *op)
         storage->tally.reclaimed += (int64_t)json_array_size(op->reclaim.instances);
     if (op != storage->timed)
         return;
-    tally_time(&storage->tally.commits, clock_microseconds() - storage->timed_since);
+    tally_time(&storage->tally.commits, clock_microseconds(CLOCK_MONOTONIC) - storage->timed_since);
     storage->timed = NULL;
 }
 

@@ -267,7 +267,7 @@ struct worker *worker_new(struct pool *pool)
     struct worker *worker = memory_zeroed(sizeof(*worker));
     worker->pool = pool;
     worker->tally = service_tally(pool->host, pool->address.type);
-    worker->asked_at = clock_microseconds();
+    worker->asked_at = clock_microseconds(CLOCK_MONOTONIC);
     worker->references = 1;
     worker->pinged_at = NEVER;
     worker->idle = timer_new(pool->host, on_time, worker);
@@ -303,7 +303,8 @@ void worker_connected(struct worker *worker, struct peer *peer, const struct cal
     if (worker_by_hand(worker))
         worker->pid = caller->pid;
     else
-        tally_time(&worker->tally->cold_starts, clock_microseconds() - worker->asked_at);
+        tally_time(&worker->tally->cold_starts,
+                   clock_microseconds(CLOCK_MONOTONIC) - worker->asked_at);
     worker->uid = caller->uid;
     enter(worker, WORKER_READY);
     worker->ready_at = worker->idle_since = clock_monotonic();

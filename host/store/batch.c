@@ -64,18 +64,19 @@ static bool attempt(struct transaction *tx, struct store_op *ops, const struct i
         probe(tx);
     if (driver->foresee)
         foresight_fetch(tx, ops);
-    int64_t began = clock_microseconds();
+    int64_t began = clock_microseconds(CLOCK_MONOTONIC);
     size_t count = 0;
     for (tx->op = ops; tx->op && driver->trouble.code == ERROR_NONE; tx->op = tx->op->next) {
         tx->changing = rules[tx->op->kind].writes;
         rules[tx->op->kind].apply(tx);
         count++;
     }
-    int64_t applied = clock_microseconds();
+    int64_t applied = clock_microseconds(CLOCK_MONOTONIC);
     if (driver->commit(driver)) {
         /* Across a network most of the work is round trips, which each half would pay again. */
         if (intent->writes && !driver->foresee)
-            pace_note(&tx->pace, count, applied - began, clock_microseconds() - applied);
+            pace_note(&tx->pace, count, applied - began,
+                      clock_microseconds(CLOCK_MONOTONIC) - applied);
         return true;
     }
     for (struct store_op *op = ops; op; op = op->next)

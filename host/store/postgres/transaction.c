@@ -8,7 +8,6 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -41,13 +40,6 @@ static const char evict[] =
 
 #define NOW "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 
-static int64_t microseconds(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
 void transaction_prepare(struct server *server, struct driver *driver, const char *location,
                          int64_t lease)
 {
@@ -64,7 +56,7 @@ void transaction_prepare(struct server *server, struct driver *driver, const cha
         hash = (hash ^ (unsigned char)*next) * UINT64_C(0x100000001b3);
     server->gate = (int64_t)(hash >> 1);
     server->writer = (int64_t)(id_random_number() >> 1);
-    server->offset = microseconds(CLOCK_REALTIME) - microseconds(CLOCK_BOOTTIME);
+    server->offset = clock_microseconds(CLOCK_REALTIME) - clock_microseconds(CLOCK_BOOTTIME);
 }
 
 void transaction_destroy(struct server *server)
@@ -150,7 +142,7 @@ void transaction_begin(struct server *server, const struct intent *intent)
     grid_clear(&server->clock);
     if (!server->session.connection && !connect_if_due(server))
         return;
-    server->asked_at = microseconds(CLOCK_BOOTTIME);
+    server->asked_at = clock_microseconds(CLOCK_BOOTTIME);
     send_start(server, intent);
     session_say(&server->session, NOW, NO_VALUES, &server->clock);
 }
@@ -162,14 +154,14 @@ int64_t transaction_await_time(struct server *server)
     if (!session_wait(&server->session))
         return transaction_clock(server);
     int64_t now = server->clock.values[0].integer, offset = server->offset;
-    int64_t least = now - microseconds(CLOCK_BOOTTIME), most = now - server->asked_at;
+    int64_t least = now - clock_microseconds(CLOCK_BOOTTIME), most = now - server->asked_at;
     server->offset = MIN(MAX(offset, least), most);
     return now / 1000;
 }
 
 int64_t transaction_clock(struct server *server)
 {
-    return (microseconds(CLOCK_BOOTTIME) + server->offset) / 1000;
+    return (clock_microseconds(CLOCK_BOOTTIME) + server->offset) / 1000;
 }
 
 /* False if the server cannot say yet. */
