@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(Rouse VERSION 1.0.0 DESCRIPTION "Activation service for durable workflows" LANGUAGES C)
+project(Rouse VERSION 1.1.0 DESCRIPTION "Activation service for durable workflows" LANGUAGES C)
 
 option(ROUSE_TESTS "Build the tests (needs Criterion and pytest)" OFF)
 option(ROUSE_MAN "Make the man pages and bash completion (needs Python and lowdown)" OFF)
