@@ -60,7 +60,7 @@ need_to_test() {
     need_to_build libcriterion-dev python3-pytest python3-pytest-xdist curl sqlite3 procps \
         tzdata faketime strace postgresql pgbouncer iproute2 nftables systemd libnss-wrapper \
         lowdown man-db bash-completion python3-pip python3-venv python3-setuptools python3-wheel \
-        python3-jsonschema "$@"
+        python3-jsonschema git "$@"
 }
 
 # Installing Debian's prometheus would start a server, so its checker is taken out of the package.

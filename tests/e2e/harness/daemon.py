@@ -39,6 +39,7 @@ class Daemon:
     def __init__(self, box: "Sandbox", machine: str, settings: dict[str, Any]):
         self.box = box
         self.machine = machine
+        self.build = box.build  # the folder whose `roused` and `rouse` it runs
         self.config = box.path / f"{machine}.conf"
         self.log_path = box.path / f"{machine}.log"
         self.run_dir = box.path / f"{machine}.run"
@@ -62,7 +63,7 @@ class Daemon:
         """Starts it on the config file as it stands, without waiting."""
         with self.log_path.open("ab") as log:
             self.process = self.box.spawn(
-                [*prefix, self.box.build / "bin/roused", "-c", self.config, *flags],
+                [*prefix, self.build / "bin/roused", "-c", self.config, *flags],
                 stdout=log, stderr=log, env=env, **options)
 
     def up(self, **options: Any) -> "Daemon":
@@ -126,7 +127,7 @@ class Daemon:
         """Runs `rouse`. Takes the options of Sandbox.run()."""
         __tracebackhide__ = True
         env = {"ROUSE_SOCKET": str(self.socket), **options.pop("env", {})}
-        return self.box.run([self.box.build / "bin/rouse", *arguments], status, env, **options)
+        return self.box.run([self.build / "bin/rouse", *arguments], status, env, **options)
 
     def client(self) -> Client:
         """A connection that is closed with the sandbox."""
