@@ -1,21 +1,27 @@
-// Usage: node driver.mjs SYSTEM [WORKLOAD...]
+// Usage: node driver.mjs [--smoke] SYSTEM [WORKLOAD...]
 // Runs the same workloads against one system, with fresh data, and prints one line of JSON.
+// With --smoke each lasts only a moment, so the figures mean nothing.
 import assert from "node:assert";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
 import { HOST, SLOW_STEP_MS, retry } from "./peers/common.mjs";
 import { Children, cpuCoarse, cpuFine, cpuOfMachine, pssMiB } from "./processes.mjs";
 
-const IN_FLIGHT = 64,
-  WARM_UP_S = 5,
-  WINDOW_S = 10,
+const {
+  values: { smoke },
+  positionals: [name, ...chosen],
+} = parseArgs({ options: { smoke: { type: "boolean" } }, allowPositionals: true });
+const PACE = smoke ? 0.01 : 1; // scales every pause and window
+const IN_FLIGHT = smoke ? 4 : 64,
+  WARM_UP_S = 5 * PACE,
+  WINDOW_S = 10 * PACE,
   RECOVERY_CAP_S = 60,
   SET_UP_CAP_S = 45,
   RUN_CAP_S = 400;
-const [name, ...chosen] = process.argv.slice(2);
 const now = () => performance.now();
 const round = (x) => Math.round(x * 1000) / 1000;
 const percentile = (xs, p) => round(xs.toSorted((a, b) => a - b)[Math.ceil(xs.length * p) - 1]);
@@ -71,12 +77,12 @@ async function timed(action) {
 
 async function repeat(count, measure) {
   const values = [];
-  while (values.length < count) values.push(await measure());
+  while (values.length < (smoke ? 1 : count)) values.push(await measure());
   return values;
 }
 
 async function idle() {
-  await sleep(5000);
+  await sleep(5000 * PACE);
   const pids = children.pids();
   return {
     processes: pids.length,
@@ -89,7 +95,7 @@ async function idle() {
 // A peer's workflow is submitted as soon as its new worker is ready, so no retry back-off counts.
 async function coldStart() {
   await system.stopWorker();
-  await sleep(1000);
+  await sleep(1000 * PACE);
   return timed(async () => {
     await system.startWorker();
     await workflow();
@@ -112,16 +118,16 @@ async function throughput() {
 }
 
 async function latency() {
-  await sleep(3000); // lets the work left over from the throughput test drain
+  await sleep(3000 * PACE); // lets the work left over from the throughput test drain
   const times = [];
-  for (const end = now() + 15_000; now() < end && times.length < 2000;)
+  for (const end = now() + 15_000 * PACE; now() < end && times.length < 2000;)
     times.push(await timed(workflow));
   return { p50: percentile(times, 0.5), p99: percentile(times, 0.99), samples: times.length };
 }
 
 // From the kill to the result, which includes the slow step run again. null if the cap is reached.
 async function recovery() {
-  await sleep(1000);
+  await sleep(1000 * PACE);
   let killed;
   const restarted = system.inStep().then(async () => {
     const [pids] = await Promise.all([system.workerPids(), sleep(SLOW_STEP_MS / 2)]);
@@ -155,6 +161,7 @@ const { open } = await import(
 );
 system = await open(name, {
   dir,
+  smoke,
   ports: await freePorts(4),
   launch: children.launch,
   stop: children.stop,
@@ -165,5 +172,6 @@ clearTimeout(setUp);
 const line = { peer: name };
 for (const workload of chosen.length > 0 ? chosen : Object.keys(WORKLOADS))
   line[workload] = await WORKLOADS[workload]();
+assert(!smoke || !line.recovery_ms?.includes(null), "a workflow did not outlive its worker");
 console.log(JSON.stringify(line));
 await finish();

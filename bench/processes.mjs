@@ -15,6 +15,14 @@ function proc(pid, file) {
   }
 }
 
+function threadsOf(pid) {
+  try {
+    return fs.readdirSync(`/proc/${pid}/task`);
+  } catch {
+    return []; // it has gone
+  }
+}
+
 const stat = (pid) =>
   proc(pid, "stat")
     .replace(/^.*\) /s, "")
@@ -37,7 +45,7 @@ export const cpuCoarse = (pids) => sum(pids.flatMap((pid) => stat(pid).slice(11,
 
 // This counts nanoseconds, but only of the threads that exist: for a system at rest.
 export function cpuFine(pids) {
-  const threads = pids.flatMap((pid) => fs.readdirSync(`/proc/${pid}/task`).map((id) => [pid, id]));
+  const threads = pids.flatMap((pid) => threadsOf(pid).map((id) => [pid, id]));
   return (
     sum(threads.map(([pid, id]) => Number(proc(pid, `task/${id}/schedstat`).split(" ")[0]))) / 1e9
   );

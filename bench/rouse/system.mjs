@@ -1,5 +1,5 @@
 // Rouse as the driver sees it. The daemon starts and replaces its own workers, by `spawn`.
-// Defaults kept, full durability among them, but for the two that SERVICE sets.
+// Defaults kept, full durability among them, but for the two in serviceKeys.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -14,7 +14,7 @@ const { ROUSE_BUILD: build, ROUSE_SOURCE: source } = process.env;
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
 
 // One worker takes the whole load, as for the peers; and it idles out within the driver's pauses.
-const SERVICE = 'concurrency = 64; idle_timeout = "4s";';
+const serviceKeys = (smoke) => `concurrency = 64; idle_timeout = "${smoke ? "500ms" : "4s"}";`;
 
 const PROGRAMS = {
   c: { kind: "worker", path: `${build}/bench/worker` },
@@ -45,7 +45,7 @@ export async function open(name, config) {
     `
     store = "${store ? postgres.url(ports[0]) : "rouse.db"}";
     run_dir = "run";
-    defaults = { ${SERVICE} environment = ["PYTHONPATH=${source}/workers/python", "PYTHONPYCACHEPREFIX=${dir}/pyc"]; };
+    defaults = { ${serviceKeys(config.smoke)} environment = ["PYTHONPATH=${source}/workers/python", "PYTHONPYCACHEPREFIX=${dir}/pyc"]; };
     services = ( { type = "bench"; kind = "${kind}"; service = "${program}"; },
                  { type = "paced"; service = "paced.sh"; args = ["rouse", "step", "pause", "--"]; } );`,
   );
