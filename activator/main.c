@@ -3,7 +3,7 @@
 #include "activator/audit.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "host/copying.h"
+#include "host/copy_store.h"
 
 #include <fcntl.h>
 #include <getopt.h>

@@ -1,15 +1,22 @@
-include(http/files.cmake)
+# rouse_host_layer(NAME LIBRARY...) makes the library rouse_NAME of every source in host/NAME/.
+function(rouse_host_layer name)
+    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+    add_library(rouse_${name} STATIC ${sources})
+    target_link_libraries(rouse_${name} PUBLIC ${ARGN})
+endfunction()
 
-add_library(rouse_host STATIC
-    access.c backlog.c call.c channel.c crowding.c detection.c dispatch.c drain.c host.c inspect.c
-    intake.c lease.c link.c logbook.c mailbox.c metrics.c move.c peer.c pool.c quota.c recovery.c
-    recycle.c registration.c reload.c report.c request.c run.c save.c service.c skip.c status.c
-    steer.c storage.c survey.c sweep.c tally.c tenure.c timer.c token.c waiter.c worker.c
-    copying.c presence.c
-    backup.c purge.c schedule.c timetable.c
-    http/exchange.c http/files.c http/http.c http/query.c http/response.c http/route.c
-    http/visitor.c
-)
-target_include_directories(rouse_host PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(rouse_host PUBLIC rouse_config rouse_common
-                      PRIVATE rouse_flow rouse_store PkgConfig::LIBEVENT)
+rouse_host_layer(base rouse_config rouse_common rouse_store PkgConfig::LIBEVENT)
+rouse_host_layer(net rouse_base)
+rouse_host_layer(engine rouse_net rouse_flow)
+rouse_host_layer(jobs rouse_engine)
+rouse_host_layer(commands rouse_jobs)
+rouse_host_layer(http rouse_commands)
+
+include(http/files.cmake)
+target_include_directories(rouse_http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(rouse_host STATIC ${sources})
+target_link_libraries(rouse_host PUBLIC rouse_http)
+# Until the upward includes are cut, the layers need each other.
+target_link_libraries(rouse_base PUBLIC rouse_host)

@@ -1,7 +1,7 @@
 /* An HTTP request that has become a call: turns the call's replies into one response. */
 #pragma once
 
-#include "host/request.h"
+#include "host/commands/table.h"
 
 struct evhttp_request;
 

@@ -1,9 +1,9 @@
 /* HTTP, on status.sock and on the `listen` address. docs/http.md describes it. */
 #pragma once
 
+#include "host/base/context.h"
 #include "host/http/exchange.h"
-#include "host/http/visitor.h"
-#include "host/state.h"
+#include "host/http/http_client.h"
 
 struct http {
     struct evhttp *local, *remote; /* `remote` is NULL without `listen` */

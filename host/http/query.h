@@ -1,7 +1,7 @@
 /* Turns an HTTP request into the frame of a command. */
 #pragma once
 
-#include "host/request.h"
+#include "host/commands/table.h"
 
 struct evhttp_request;
 

@@ -2,7 +2,7 @@
 
 #include "common/frame.h"
 #include "common/memory.h"
-#include "host/http/visitor.h"
+#include "host/http/http_client.h"
 
 #include <event2/buffer.h>
 #include <event2/http.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/error.h"
-#include "host/state.h"
+#include "host/base/context.h"
 
 #include <jansson.h>
 

@@ -4,9 +4,9 @@
 #include "common/web.h"
 #include "host/http/exchange.h"
 #include "host/http/files.h"
+#include "host/http/http_client.h"
 #include "host/http/query.h"
 #include "host/http/response.h"
-#include "host/http/visitor.h"
 
 #include <event2/http.h>
 #include <string.h>

@@ -63,7 +63,7 @@ def api(box):
 
 
 def test_the_file_has_every_route_method_and_parameter_and_no_other(api):
-    table = re.findall(r'\{"(\w+)",\s+\w+,\s+FOR_', (SOURCE / "host/request.c").read_text())
+    table = re.findall(r'\{"(\w+)",\s+\w+,\s+FOR_', (SOURCE / "host/commands/table.c").read_text())
     assert "register" in table
     served = {}
     for path in {f"/v1/{op}" for op in table} | set(COMMANDS):

@@ -1,4 +1,4 @@
-#include "host/detection.h"
+#include "host/engine/detection.h"
 
 #include <criterion/criterion.h>
 

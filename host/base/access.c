@@ -1,0 +1,133 @@
+#include "host/base/access.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static void read_groups(struct caller *caller, int fd)
+{
+    socklen_t size = 0;
+    /* With too little room this fails, and says how much is needed. */
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) == 0 || size == 0)
+        return;
+    caller->groups = memory_zeroed(size);
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, caller->groups, &size) == 0)
+        caller->group_count = size / sizeof(gid_t);
+}
+
+struct caller *access_identify(int fd)
+{
+    struct ucred peer = {.uid = (uid_t)-1, .gid = (gid_t)-1};
+    socklen_t size = sizeof(peer);
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    struct caller *caller = memory_zeroed(sizeof(*caller));
+    *caller = (struct caller){.pid = peer.pid, .uid = peer.uid, .gid = peer.gid, .references = 1};
+    read_groups(caller, fd);
+    return caller;
+}
+
+struct caller *access_of_token(const struct config *config)
+{
+    struct caller *caller = access_identify(-1);
+    caller->uid = config->identity->uid;
+    caller->name = memory_string("token");
+    return caller;
+}
+
+struct caller *access_ref(struct caller *caller)
+{
+    caller->references++;
+    return caller;
+}
+
+void access_unref(struct caller *caller)
+{
+    if (--caller->references > 0)
+        return;
+    free(caller->groups);
+    free(caller->name);
+    free(caller);
+}
+
+struct caller access_of_workers(const struct config_service *service)
+{
+    const struct config_identity *identity = service->identity;
+    return (struct caller){.uid = identity->uid,
+                           .gid = identity->gid,
+                           .groups = identity->groups,
+                           .group_count = identity->group_count};
+}
+
+const char *access_name(struct caller *caller)
+{
+    if (!caller->name) {
+        const struct passwd *user = getpwuid(caller->uid);
+        caller->name = user ? text_printable(user->pw_name, strlen(user->pw_name))
+                            : memory_format("%u", caller->uid);
+    }
+    return caller->name;
+}
+
+static bool is_member(const struct caller *caller, const struct config_group *group)
+{
+    bool member = caller->gid == group->gid;
+    for (size_t i = 0; i < caller->group_count; i++)
+        member |= caller->groups[i] == group->gid;
+    return group->name && member;
+}
+
+bool access_is_admin(const struct config *config, const struct caller *caller)
+{
+    return caller->uid == 0 || caller->uid == config->identity->uid ||
+           is_member(caller, &config->admin_group);
+}
+
+bool access_may_serve(const struct config *config, const struct caller *caller,
+                      const struct config_service *service)
+{
+    return caller->uid == service->identity->uid || access_is_admin(config, caller);
+}
+
+static bool is_allowed(const struct caller *caller, const struct config_service *service)
+{
+    return service &&
+           (caller->uid == service->identity->uid || is_member(caller, &service->allow_group));
+}
+
+bool access_may_use(const struct config *config, const struct caller *caller, const char *type)
+{
+    return access_is_admin(config, caller) || is_allowed(caller, config_service(config, type));
+}
+
+bool access_check_use(const struct config *config, const struct caller *caller, const char *type,
+                      struct error *error)
+{
+    return access_may_use(config, caller, type) ||
+           error_set(error, ERROR_DENIED,
+                     "user %u may not use type '%s': that takes membership of its allow_group",
+                     caller->uid, type);
+}
+
+json_t *access_permitted(const struct config *config, const struct caller *caller)
+{
+    if (access_is_admin(config, caller))
+        return NULL;
+    json_t *types = json_object();
+    for (size_t i = 0; i < config->service_count; i++)
+        if (is_allowed(caller, &config->services[i]))
+            json_object_set_new(types, config->services[i].address.type, json_true());
+    return types;
+}
+
+bool access_is_stranger(const struct config *config, const struct caller *caller)
+{
+    json_t *types = access_permitted(config, caller);
+    bool stranger = types && json_object_size(types) == 0;
+    json_decref(types);
+    return stranger;
+}

@@ -1,0 +1,75 @@
+#include "host/base/call.h"
+
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct call *call_new(struct host *host, struct caller *caller, const struct call_route *route,
+                      void *asker)
+{
+    struct call *call = memory_zeroed(sizeof(*call));
+    call->host = host;
+    call->caller = access_ref(caller);
+    call->route = route;
+    call->asker = asker;
+    return call;
+}
+
+void call_more(struct call *call, json_t *header, struct blob *payload)
+{
+    if (call->route)
+        call->route->reply(call, header ? header : json_object(), payload);
+    else
+        json_decref(header);
+}
+
+void call_drop(struct call *call)
+{
+    if (call->route)
+        call->route->ended(call);
+    access_unref(call->caller);
+    free(call);
+}
+
+void call_reply(struct call *call, json_t *header, struct blob *payload)
+{
+    call_more(call, header, payload);
+    call_drop(call);
+}
+
+void call_reply_document(struct call *call, json_t *document)
+{
+    call_reply_both(call, NULL, document);
+}
+
+void call_reply_both(struct call *call, json_t *header, json_t *document)
+{
+    char *text = json_dumps(document, JSON_COMPACT);
+    json_decref(document);
+    struct blob *payload = blob_copy(text, strlen(text));
+    free(text);
+    call->documented = true;
+    call_reply(call, header, payload);
+    blob_unref(payload);
+}
+
+void call_fail(struct call *call, const struct error *error)
+{
+    call_reply(call, frame_from_error(error), NULL);
+}
+
+void call_refuse(struct call *call, enum error_code code, const char *message)
+{
+    struct error error;
+    error_set(&error, code, "%s", message);
+    call_fail(call, &error);
+}
+
+void call_abandon(struct call *call)
+{
+    call->route->ended(call);
+    call->route = NULL;
+    if (call->abandoned)
+        call->abandoned(call);
+}

@@ -1,0 +1,56 @@
+/* A request that is waiting for its reply, whichever socket it came by. Whoever is handed a call
+ * must end it, with a last reply or call_drop(). It stays valid until then, even if its asker goes.
+ */
+#pragma once
+
+#include "common/frame.h"
+#include "host/base/access.h"
+#include "host/base/context.h"
+
+#include <sys/queue.h>
+
+struct call;
+
+/* How replies get back to the asker. */
+struct call_route {
+    /* Takes `header`. */
+    void (*reply)(struct call *call, json_t *header, struct blob *payload);
+    void (*ended)(struct call *call);
+};
+
+struct call {
+    struct host *host;
+    struct caller *caller;
+
+    const struct call_route *route; /* NULL once the asker has gone */
+    void *asker;
+    json_int_t id;
+    bool has_id;
+    bool documented; /* its last reply's payload is a JSON document */
+    size_t weight;
+    LIST_ENTRY(call) in_asker;
+
+    /* For the holder. `abandoned`, if set, is told when the asker goes. */
+    void *holder;
+    void (*abandoned)(struct call *call);
+    LIST_ENTRY(call) in_holder;
+};
+
+LIST_HEAD(call_list, call);
+
+struct call *call_new(struct host *host, struct caller *caller, const struct call_route *route,
+                      void *asker);
+
+/* A reply that is not the last. Takes `header`. */
+void call_more(struct call *call, json_t *header, struct blob *payload);
+
+/* These end the call, and take `header` or `document`. A NULL header is an empty one. */
+void call_reply(struct call *call, json_t *header, struct blob *payload);
+void call_reply_document(struct call *call, json_t *document);
+void call_reply_both(struct call *call, json_t *header, json_t *document);
+void call_fail(struct call *call, const struct error *error);
+void call_refuse(struct call *call, enum error_code code, const char *message);
+void call_drop(struct call *call);
+
+/* For the route: the asker has gone. */
+void call_abandon(struct call *call);

@@ -1,0 +1,131 @@
+#include "host/base/service.h"
+
+#include "common/map.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct services {
+    struct map by_type;
+};
+
+const struct config_service *service_find(const struct host *host, const char *type,
+                                          struct error *error)
+{
+    const struct config *config = host->config;
+    const struct config_service *service = config_service(config, type);
+    if (service)
+        return service;
+    const char **types = memory_zeroed((config->service_count + 1) * sizeof(*types));
+    for (size_t i = 0; i < config->service_count; i++)
+        types[i] = config->services[i].address.type;
+    const char *nearest = text_nearest(type, types, config->service_count);
+    free((void *)types);
+    if (nearest)
+        error_set(error, ERROR_NOT_FOUND, "no service type '%s'; did you mean '%s'?", type,
+                  nearest);
+    else
+        error_set(error, ERROR_NOT_FOUND, "no service type '%s' in %s", type, config->path);
+    return NULL;
+}
+
+bool service_address_start(const struct host *host, const struct caller *caller,
+                           struct start *start, struct error *error)
+{
+    if (!access_check_use(host->config, caller, start->address.type, error))
+        return false;
+    const struct config_service *service = service_find(host, start->address.type, error);
+    if (!service)
+        return false;
+    address_clear(&start->address);
+    start->address = address_copy(&service->address);
+    return true;
+}
+
+bool service_address_send(const struct host *host, const struct caller *caller, struct send *send,
+                          struct error *error)
+{
+    if (send->or_start)
+        return service_address_start(host, caller, send->or_start, error);
+    return !send->type || access_check_use(host->config, caller, send->type, error);
+}
+
+const struct service_record *service_record(const struct host *host, const char *type)
+{
+    static const struct service_record untouched;
+    const struct service_record *record = map_get(&host->services->by_type, type);
+    return record ? record : &untouched;
+}
+
+static struct service_record *touch(struct host *host, const char *type)
+{
+    struct service_record *record = map_get(&host->services->by_type, type);
+    if (!record) {
+        record = memory_zeroed(sizeof(*record));
+        map_put(&host->services->by_type, type, record);
+    }
+    return record;
+}
+
+struct tally *service_tally(struct host *host, const char *type)
+{
+    return &touch(host, type)->tally;
+}
+
+void service_set_state(struct host *host, const char *type, const char *state, const char *reason)
+{
+    struct service_record *record = touch(host, type);
+    record->trouble = strcmp(state, "failed") == 0    ? SERVICE_FAILED
+                      : strcmp(state, "backoff") == 0 ? SERVICE_BACKOFF
+                                                      : SERVICE_OK;
+    free(record->reason);
+    record->reason = record->trouble == SERVICE_OK ? NULL : memory_string(reason);
+}
+
+void service_note(struct host *host, const char *type, const char *text)
+{
+    struct service_record *record = touch(host, type);
+    for (size_t i = 0; i < json_array_size(record->notes); i++)
+        if (strcmp(json_string_value(json_array_get(record->notes, i)), text) == 0)
+            return;
+    record->notes = record->notes ? record->notes : json_array();
+    json_array_append_new(record->notes, text_json(text));
+}
+
+static void forget_notes(const char *type, void *entry, void *context)
+{
+    (void)type, (void)context;
+    struct service_record *record = entry;
+    json_array_clear(record->notes);
+}
+
+void services_forget_notes(struct host *host)
+{
+    map_each(&host->services->by_type, forget_notes, NULL);
+}
+
+void service_count_activation(struct host *host, const char *type)
+{
+    touch(host, type)->activations++;
+}
+
+static void release(void *context)
+{
+    struct service_record *record = context;
+    json_decref(record->notes);
+    free(record->reason);
+    free(record);
+}
+
+void services_open(struct host *host)
+{
+    host->services = memory_zeroed(sizeof(*host->services));
+}
+
+void services_close(struct host *host)
+{
+    map_clear(&host->services->by_type, release);
+    free(host->services);
+}

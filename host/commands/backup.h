@@ -1,0 +1,10 @@
+/* Answers `backup`: has the store copied, and hands the copy out piece by piece to the connection
+ * that asked for it. The host writes to no path that a client names. */
+#pragma once
+
+#include "host/base/call.h"
+
+void backup_request(struct call *call, const struct frame *request);
+
+void backup_open(struct host *host);
+void backup_close(struct host *host);

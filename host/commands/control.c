@@ -1,0 +1,106 @@
+#include "host/commands/control.h"
+
+#include "common/field.h"
+#include "common/memory.h"
+#include "host/base/access.h"
+#include "host/base/store_client.h"
+
+static void on_controlled(struct store_op *op, void *context)
+{
+    if (op->error.code == ERROR_NONE)
+        call_reply(context, NULL, NULL);
+    else
+        call_fail(context, &op->error);
+}
+
+static void control(struct call *call, const struct frame *request, enum store_command command)
+{
+    const char *id = NULL, *wanted = NULL;
+    enum instance_status status = INSTANCE_EXECUTING;
+    struct error error;
+    if (!field_required_name(request->header, "instance", &id, &error) ||
+        !field_text(request->header, "if_status", &wanted, &error) ||
+        (wanted && !instance_status_parse(wanted, &status, &error))) {
+        call_fail(call, &error);
+        return;
+    }
+    struct store_op *op = store_op_new(STORE_CONTROL);
+    op->control.command = command;
+    op->control.id = memory_string(id);
+    op->control.by_status = wanted != NULL;
+    op->control.status = status;
+    op->control.sender = memory_string(access_name(call->caller));
+    if (command == COMMAND_RESOLVE_DONE)
+        op->control.data = blob_ref(request->payload);
+    storage_submit(call->host, op, on_controlled, call);
+}
+
+void steer_suspend(struct call *call, const struct frame *request)
+{
+    control(call, request, COMMAND_SUSPEND);
+}
+
+void steer_resume(struct call *call, const struct frame *request)
+{
+    bool accept = false;
+    struct error error;
+    if (field_flag(request->header, "accept_changes", &accept, &error))
+        control(call, request, accept ? COMMAND_ACCEPT : COMMAND_RESUME);
+    else
+        call_fail(call, &error);
+}
+
+void steer_cancel(struct call *call, const struct frame *request)
+{
+    control(call, request, COMMAND_CANCEL);
+}
+
+void steer_terminate(struct call *call, const struct frame *request)
+{
+    control(call, request, COMMAND_TERMINATE);
+}
+
+void steer_delete(struct call *call, const struct frame *request)
+{
+    control(call, request, COMMAND_DELETE);
+}
+
+void steer_unload(struct call *call, const struct frame *request)
+{
+    control(call, request, COMMAND_UNLOAD);
+}
+
+void steer_wake(struct call *call, const struct frame *request)
+{
+    control(call, request, COMMAND_WAKE);
+}
+
+void steer_retry(struct call *call, const struct frame *request)
+{
+    control(call, request, COMMAND_RETRY);
+}
+
+void steer_resolve(struct call *call, const struct frame *request)
+{
+    const json_t *done = json_object_get(request->header, "done");
+    if (json_is_boolean(done))
+        control(call, request, json_is_true(done) ? COMMAND_RESOLVE_DONE : COMMAND_RESOLVE_AGAIN);
+    else
+        call_refuse(call, ERROR_INVALID, "\"done\" must say whether the step happened");
+}
+
+static void on_recovered(struct store_op *op, void *context)
+{
+    json_t *ids = op->reclaim.instances;
+    if (op->error.code == ERROR_NONE)
+        call_reply_document(context,
+                            json_pack("{s:o}", "instances", ids ? json_incref(ids) : json_array()));
+    else
+        call_fail(context, &op->error);
+}
+
+void steer_recover(struct call *call, const struct frame *request)
+{
+    (void)request;
+    storage_submit(call->host, store_op_new(STORE_RECLAIM), on_recovered, call);
+}

@@ -1,0 +1,220 @@
+#include "host/commands/inspect.h"
+
+#include "common/field.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "host/base/service.h"
+#include "host/base/store_client.h"
+#include "host/engine/pool.h"
+#include "host/flow/flow.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* A page of the largest possible rows still fits in a payload. */
+#define LONGEST_PAGE 200
+
+/* Submits `op` if its request was good, and otherwise answers with the error that it holds. */
+static void ask(struct call *call, struct store_op *op, bool good,
+                void (*done)(struct store_op *op, void *context))
+{
+    if (good) {
+        op->permitted = access_permitted(call->host->config, call->caller);
+        storage_submit(call->host, op, done, call);
+        return;
+    }
+    call_fail(call, &op->error);
+    store_op_free(op);
+}
+
+static bool failed(const struct store_op *op, struct call *call)
+{
+    if (op->error.code != ERROR_NONE)
+        call_fail(call, &op->error);
+    return op->error.code != ERROR_NONE;
+}
+
+static bool copy_name(const json_t *header, const char *key, char **copy, struct error *error)
+{
+    const char *name = NULL;
+    bool good = field_required_name(header, key, &name, error);
+    *copy = good ? memory_string(name) : NULL;
+    return good;
+}
+
+static bool read_page(const json_t *header, int64_t *after, int *limit, struct error *error)
+{
+    int64_t asked = LONGEST_PAGE;
+    bool good = field_integer(header, "after", 0, INT64_MAX, after, error) &&
+                field_integer(header, "limit", 1, INT64_MAX, &asked, error);
+    *limit = (int)MIN(asked, LONGEST_PAGE);
+    return good;
+}
+
+static json_t *problem_at(const struct host *host, const struct address *address)
+{
+    struct error error;
+    const struct config_service *service = config_resolve(host->config, address, &error);
+    if (!service)
+        return text_json(error.message);
+    const char *reason = service_record(host, address->type)->reason;
+    if (reason && address_equal(address, &service->address))
+        return text_json(reason);
+    const struct pool *pool = pool_find(host, address);
+    return text_json(pool ? pool->problem : NULL);
+}
+
+static json_t *problem_of(const struct host *host, const struct store_show *show)
+{
+    if (instance_status_finished(show->status))
+        return json_null();
+    json_t *named = json_copy(json_object_get(show->description, "address"));
+    json_object_set_new(named, "type", json_string(show->type));
+    struct address address = {0};
+    struct error error;
+    json_t *problem = address_from_json(named, &address, &error) ? problem_at(host, &address)
+                                                                 : text_json(error.message);
+    address_clear(&address);
+    json_decref(named);
+    return problem;
+}
+
+static void on_shown(struct store_op *op, void *context)
+{
+    struct call *call = context;
+    if (failed(op, call))
+        return;
+    json_t *description = json_incref(op->show.description);
+    text_set_preview(description, "input", op->show.input);
+    if (instance_status_finished(op->show.status)) {
+        text_set_preview(description, "result", op->show.result);
+    } else {
+        json_object_set_new(description, "result", json_null());
+        json_object_set_new(description, "result_size", json_null());
+    }
+    json_object_set_new(description, "problem", problem_of(call->host, &op->show));
+    call_reply_document(call, description);
+}
+
+void inspect_show(struct call *call, const struct frame *request)
+{
+    struct store_op *op = store_op_new(STORE_SHOW);
+    ask(call, op, copy_name(request->header, "instance", &op->show.id, &op->error), on_shown);
+}
+
+static json_t *next_page(int64_t after)
+{
+    return after ? json_integer(after) : json_null();
+}
+
+/* A type that is not in the config may still have instances, so that is no error. */
+static json_t *warn_of_type(const struct call *call, const struct store_list *list)
+{
+    struct error error;
+    if (!list->type || list->count > 0 || json_array_size(list->instances) > 0 ||
+        !access_is_admin(call->host->config, call->caller) ||
+        service_find(call->host, list->type, &error))
+        return NULL;
+    return json_pack("{s:o}", "warning", text_json(error.message));
+}
+
+static void on_listed(struct store_op *op, void *context)
+{
+    const struct store_list *list = &op->list;
+    if (failed(op, context))
+        return;
+    call_reply_both(context, warn_of_type(context, list),
+                    list->count_only ? json_pack("{s:I}", "count", (json_int_t)list->count)
+                                     : json_pack("{s:O,s:o}", "instances", list->instances, "next",
+                                                 next_page(list->next)));
+}
+
+static bool read_filter(const json_t *header, struct store_list *list, struct error *error)
+{
+    const char *type = NULL, *status = NULL, *prefix = NULL;
+    json_t *labels = NULL;
+    if (!field_name(header, "type", &type, error) ||
+        !field_text(header, "status", &status, error) ||
+        !field_name(header, "prefix", &prefix, error) ||
+        !field_labels(header, "labels", &labels, error))
+        return false;
+    list->prefix = memory_string(prefix);
+    list->type = memory_string(type);
+    list->labels = json_deep_copy(labels);
+    list->by_status = status != NULL;
+    return (!status || instance_status_parse(status, &list->status, error)) &&
+           field_flag(header, "runnable", &list->runnable, error) &&
+           field_flag(header, "activatable", &list->activatable, error) &&
+           field_flag(header, "expired", &list->expired, error) &&
+           field_flag(header, "newest", &list->newest, error) &&
+           field_flag(header, "count", &list->count_only, error);
+}
+
+void inspect_list(struct call *call, const struct frame *request)
+{
+    struct store_op *op = store_op_new(STORE_LIST);
+    ask(call, op,
+        read_filter(request->header, &op->list, &op->error) &&
+            read_page(request->header, &op->list.after, &op->list.limit, &op->error),
+        on_listed);
+}
+
+static void on_history(struct store_op *op, void *context)
+{
+    const struct store_history *history = &op->history;
+    if (failed(op, context))
+        return;
+    json_t *operations = json_array();
+    int64_t last = 0;
+    for (size_t i = 0; i < history->record_count; i++) {
+        json_t *operation = flow_describe(&history->records[i]);
+        text_set_preview(operation, "data", history->records[i].data);
+        json_array_append_new(operations, operation);
+        last = history->records[i].number;
+    }
+    call_reply_document(context,
+                        json_pack("{s:o,s:o,s:O*}", "operations", operations, "next",
+                                  next_page(history->more ? last : 0), "events", history->events));
+}
+
+void inspect_history(struct call *call, const struct frame *request)
+{
+    struct store_op *op = store_op_new(STORE_HISTORY);
+    ask(call, op,
+        copy_name(request->header, "instance", &op->history.id, &op->error) &&
+            read_page(request->header, &op->history.after, &op->history.limit, &op->error),
+        on_history);
+}
+
+static void on_variable(struct store_op *op, void *context)
+{
+    if (!failed(op, context))
+        call_reply(context, NULL, op->get.value);
+}
+
+void inspect_variable(struct call *call, const struct frame *request)
+{
+    struct store_op *op = store_op_new(STORE_GET);
+    ask(call, op,
+        copy_name(request->header, "instance", &op->get.id, &op->error) &&
+            copy_name(request->header, "name", &op->get.name, &op->error),
+        on_variable);
+}
+
+static void on_logs(struct store_op *op, void *context)
+{
+    const struct store_logs *logs = &op->logs;
+    if (!failed(op, context))
+        call_reply_document(context, json_pack("{s:O,s:I,s:s}", "lines", logs->lines, "next",
+                                               (json_int_t)logs->next, "status",
+                                               instance_status_name(logs->status)));
+}
+
+void inspect_logs(struct call *call, const struct frame *request)
+{
+    struct store_op *op = store_op_new(STORE_LOGS);
+    ask(call, op,
+        copy_name(request->header, "instance", &op->logs.id, &op->error) &&
+            field_integer(request->header, "after", 0, INT64_MAX, &op->logs.after, &op->error),
+        on_logs);
+}

@@ -1,0 +1,10 @@
+/* The commands that look at instances. None of them locks or wakes one. */
+#pragma once
+
+#include "host/base/call.h"
+
+void inspect_show(struct call *call, const struct frame *request);
+void inspect_list(struct call *call, const struct frame *request);
+void inspect_history(struct call *call, const struct frame *request);
+void inspect_variable(struct call *call, const struct frame *request);
+void inspect_logs(struct call *call, const struct frame *request);

@@ -1,0 +1,10 @@
+/* The metrics, each declared once, in Prometheus's text format. docs/monitoring.md lists them. */
+#pragma once
+
+#include "host/commands/status_json.h"
+
+#define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/* Leaves out the types that `caller` may not use. */
+struct blob *metrics_report(const struct host *host, const struct report_facts *facts,
+                            const struct caller *caller);

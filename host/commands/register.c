@@ -1,0 +1,87 @@
+#include "host/commands/register.h"
+
+#include "common/field.h"
+#include "host/base/service.h"
+#include "host/engine/worker.h"
+#include "host/net/connection.h"
+
+#include <string.h>
+
+static struct worker *find_activated(struct host *host, const char *secret, const char *type,
+                                     struct error *error)
+{
+    struct worker *worker = worker_by_secret(host, secret);
+    if (!worker || worker->peer ||
+        (worker->state != WORKER_STARTING && worker->state != WORKER_RETIRING)) {
+        error_set(error, ERROR_DENIED,
+                  "no worker is expected with this ROUSE_WORKER; unset it to start one by hand");
+        return NULL;
+    }
+    if (strcmp(type, worker->pool->address.type) != 0) {
+        error_set(error, ERROR_DENIED, "this worker was started for type '%s', not '%s'",
+                  worker->pool->address.type, type);
+        return NULL;
+    }
+    return worker;
+}
+
+static struct worker *admit_by_hand(struct host *host, const json_t *header, const char *type,
+                                    struct error *error)
+{
+    const struct config_service *service = service_find(host, type, error);
+    if (!service)
+        return NULL;
+    const char *application = service->address.application, *program = service->address.service;
+    if (!field_text(header, "application", &application, error) ||
+        !field_text(header, "service", &program, error))
+        return NULL;
+    struct address address = service->address;
+    address.application = (char *)application;
+    address.service = (char *)program;
+    return config_resolve(host->config, &address, error) ? worker_new(pool_at(host, &address))
+                                                         : NULL;
+}
+
+static bool check_user(const struct call *call, const char *type, struct error *error)
+{
+    const struct config *config = call->host->config;
+    const struct config_service *service = config_service(config, type);
+    return access_is_admin(config, call->caller) ||
+           (service && access_may_serve(config, call->caller, service)) ||
+           error_set(error, ERROR_DENIED, "type '%s' does not run as user %s", type,
+                     access_name(call->caller));
+}
+
+static void welcome(struct worker *worker, struct call *call)
+{
+    const struct pool *pool = worker->pool;
+    worker_connected(worker, peer_of(call), call->caller);
+    call_reply(call,
+               json_pack("{s:s,s:s,s:i}", "owner", worker->owner, "machine",
+                         pool->host->config->machine, "concurrency", pool->service->concurrency),
+               NULL);
+    if (worker->state == WORKER_RETIRING)
+        worker_push(worker, "retire", NULL, NULL);
+}
+
+void registration_request(struct call *call, const struct frame *request)
+{
+    const char *type = NULL, *secret = NULL;
+    bool wants_input = true;
+    struct worker *worker = NULL;
+    struct error error;
+    if (peer_worker(peer_of(call)))
+        error_set(&error, ERROR_CONFLICT, "a worker is already registered on this connection");
+    else if (field_required_name(request->header, "type", &type, &error) &&
+             field_text(request->header, "worker", &secret, &error) &&
+             field_flag(request->header, "input", &wants_input, &error) &&
+             (secret || check_user(call, type, &error)))
+        worker = secret ? find_activated(call->host, secret, type, &error)
+                        : admit_by_hand(call->host, request->header, type, &error);
+    if (!worker) {
+        call_fail(call, &error);
+        return;
+    }
+    worker->wants_input = wants_input;
+    welcome(worker, call);
+}

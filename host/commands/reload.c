@@ -1,0 +1,83 @@
+#include "host/commands/reload.h"
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "host/base/service.h"
+#include "host/engine/poll.h"
+#include "host/engine/pool.h"
+#include "host/engine/run.h"
+#include "host/engine/worker_recycle.h"
+#include "host/jobs/purge.h"
+#include "host/jobs/schedule.h"
+#include "host/net/activator_link.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct reload {
+    struct call_list calls; /* newest first */
+};
+
+void reload_request(struct call *call, const struct frame *request)
+{
+    (void)request;
+    LIST_INSERT_HEAD(&call->host->reload->calls, call, in_holder);
+    link_send(call->host, "reload", NULL);
+}
+
+void reload_answered(struct host *host, const char *mistakes)
+{
+    struct call *call = LIST_FIRST(&host->reload->calls);
+    if (!call)
+        return;
+    while (LIST_NEXT(call, in_holder))
+        call = LIST_NEXT(call, in_holder);
+    LIST_REMOVE(call, in_holder);
+    if (!mistakes) {
+        call_reply(call, NULL, NULL);
+        return;
+    }
+    struct error error;
+    error_set(&error, ERROR_INVALID, "the config has mistakes, so the old one serves on");
+    struct blob *payload = blob_copy(mistakes, strlen(mistakes));
+    call_reply(call, frame_from_error(&error), payload);
+    blob_unref(payload);
+}
+
+void reload_apply(struct host *host, const struct blob *config)
+{
+    json_t *json = json_loadb(blob_data(config), blob_size(config), 0, NULL);
+    struct error error;
+    struct config *new = config_from_json(json, &error);
+    json_decref(json);
+    if (!new) {
+        /* The two halves must agree, and the next host is forked with the activator's config. */
+        log_error("cannot take the new config: %s", error.message);
+        abort();
+    }
+    config_free(host->config);
+    host->config = new;
+    services_forget_notes(host);
+    for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
+        if (!pool_reconfigure(pool))
+            recycle_pool(pool);
+    pools_keep_minimum(host);
+    runs_review(host);
+    survey_reconfigure(host);
+    schedules_review(host);
+    purge_reconfigure(host);
+}
+
+void reload_open(struct host *host)
+{
+    host->reload = memory_zeroed(sizeof(*host->reload));
+}
+
+void reload_close(struct host *host)
+{
+    for (struct call *call; (call = LIST_FIRST(&host->reload->calls));) {
+        LIST_REMOVE(call, in_holder);
+        call_drop(call);
+    }
+    free(host->reload);
+}

@@ -1,0 +1,83 @@
+#include "host/commands/run_ops.h"
+
+#include "common/field.h"
+#include "host/base/store_client.h"
+#include "host/engine/run.h"
+#include "host/engine/run_log.h"
+#include "host/net/connection.h"
+
+#include <string.h>
+
+static struct run *find_run(const struct call *call, const struct frame *request)
+{
+    const char *token = json_string_value(json_object_get(request->header, "token"));
+    struct run *run = token ? run_by_token(call->host, token) : NULL;
+    /* A reload may have given the type another user since this worker started. */
+    bool entitled = run && (call->caller->uid == run->worker->uid ||
+                            access_is_admin(call->host->config, call->caller));
+    return entitled ? run : NULL;
+}
+
+static bool is_op(const struct frame *request, const char *op)
+{
+    return strcmp(json_string_value(json_object_get(request->header, "op")), op) == 0;
+}
+
+static void on_abandoned(struct call *call)
+{
+    run_stop(call->holder, RELEASE_CRASH, "a process of the run died while its operation was open");
+}
+
+/* Code that is killed along with its worker has not failed. */
+static bool reports_own_killing(const struct run *run, const struct frame *request)
+{
+    return json_integer_value(json_object_get(request->header, "status")) != 0 &&
+           worker_doomed(run->worker);
+}
+
+void token_operation(struct call *call, const struct frame *request)
+{
+    struct run *run = find_run(call, request);
+    if (run && is_op(request, "log")) {
+        logbook_write(run, call, request);
+        return;
+    }
+    if (!run || run->state != RUN_LIVE || reports_own_killing(run, request)) {
+        call_refuse(call, ERROR_OWNERSHIP_LOST, "this run no longer holds its instance");
+        return;
+    }
+    flow_request(run->flow, call->has_id ? (uintptr_t)call : 0, request, storage_now(call->host));
+    run_mark(run);
+    if (!call->has_id) {
+        call_drop(call);
+        return;
+    }
+    peer_park(call);
+    call->holder = run;
+    call->abandoned = on_abandoned;
+    LIST_INSERT_HEAD(&run->calls, call, in_holder);
+    if (!run->finish && is_op(request, "finish"))
+        run->finish = call;
+}
+
+void token_ended(struct call *call, const struct frame *request)
+{
+    const char *crash = "its worker ended it unasked", *fault = NULL;
+    struct error error;
+    if (!field_text(request->header, "crash", &crash, &error) ||
+        !field_text(request->header, "fault", &fault, &error)) {
+        call_fail(call, &error);
+        return;
+    }
+    struct run *run = find_run(call, request);
+    if (run && run->worker == peer_worker(peer_of(call))) {
+        run_ref(run);
+        if (fault)
+            worker_fault(run->worker, fault);
+        run_stop(run, RELEASE_CRASH, crash);
+        if (run->state == RUN_STOPPING && run->worker->state == WORKER_READY)
+            run_ended(run);
+        run_unref(run);
+    }
+    call_reply(call, NULL, NULL);
+}

@@ -1,0 +1,104 @@
+#include "host/commands/start_send.h"
+
+#include "common/clock.h"
+#include "common/field.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "host/base/access.h"
+#include "host/base/service.h"
+#include "host/base/store_client.h"
+#include "host/commands/wait.h"
+#include "host/engine/pool.h"
+
+#include <stdlib.h>
+
+struct intake {
+    struct call *call;
+    struct pool *expecting; /* told of the start early, so that its load shares the commit */
+    bool wait;
+};
+
+static json_t *started_reply(const struct host *host, const struct store_start *start)
+{
+    json_t *reply = json_pack("{s:s,s:b}", "instance", start->start.id, "created", start->created);
+    const char *reason = service_record(host, start->start.address.type)->reason;
+    if (reason)
+        json_object_set_new(reply, "warning", text_json(reason));
+    return reply;
+}
+
+static void on_started(struct store_op *op, void *context)
+{
+    struct intake *intake = context;
+    struct call *call = intake->call;
+    if (intake->expecting) {
+        intake->expecting->detection.expected--;
+        pool_mark(intake->expecting);
+    }
+    if (op->error.code != ERROR_NONE) {
+        call_fail(call, &op->error);
+    } else if (intake->wait) {
+        json_t *reply = started_reply(call->host, &op->start);
+        json_object_set_new_nocheck(reply, "more", json_true());
+        call_more(call, reply, NULL);
+        waiter_add(call, op->start.start.id, NEVER, op->start.created);
+    } else {
+        call_reply(call, started_reply(call->host, &op->start), NULL);
+    }
+    free(intake);
+}
+
+void intake_start(struct call *call, const struct frame *request)
+{
+    struct host *host = call->host;
+    struct store_op *op = store_op_new(STORE_START);
+    struct start *start = &op->start.start;
+    int64_t now = storage_now(host);
+    bool wait = false;
+    char id[ID_SIZE];
+    id_ordered(id);
+    if (!field_flag(request->header, "wait", &wait, &op->error) ||
+        !start_from_request(start, request->header, request->payload, id, now, &op->error) ||
+        !service_address_start(host, call->caller, start, &op->error)) {
+        call_fail(call, &op->error);
+        store_op_free(op);
+        return;
+    }
+    struct intake *intake = memory_zeroed(sizeof(*intake));
+    intake->call = call;
+    intake->wait = wait;
+    if (start->not_before <= now) {
+        intake->expecting = pool_at(host, &start->address);
+        intake->expecting->detection.expected++;
+    }
+    storage_submit(host, op, on_started, intake);
+}
+
+static void on_sent(struct store_op *op, void *context)
+{
+    if (op->error.code != ERROR_NONE)
+        call_fail(context, &op->error);
+    else
+        call_reply(context,
+                   json_pack("{s:s?,s:b,s:b}", "instance", op->send.id, "duplicate",
+                             op->send.duplicate, "started", op->send.started),
+                   NULL);
+}
+
+void intake_send(struct call *call, const struct frame *request)
+{
+    struct store_op *op = store_op_new(STORE_SEND);
+    struct send *send = &op->send.send;
+    char id[ID_SIZE];
+    id_ordered(id);
+    if (!send_from_request(send, request->header, request->payload, id, &op->error) ||
+        !service_address_send(call->host, call->caller, send, &op->error)) {
+        call_fail(call, &op->error);
+        store_op_free(op);
+        return;
+    }
+    free(send->sender);
+    send->sender = memory_string(access_name(call->caller));
+    op->permitted = access_permitted(call->host->config, call->caller);
+    storage_submit(call->host, op, on_sent, call);
+}

@@ -1,0 +1,157 @@
+#include "host/commands/status.h"
+
+#include "common/clock.h"
+#include "common/field.h"
+#include "common/memory.h"
+#include "host/base/access.h"
+#include "host/base/service.h"
+#include "host/base/store_client.h"
+#include "host/base/timer.h"
+#include "host/commands/metrics.h"
+#include "host/commands/status_json.h"
+#include "host/jobs/backlog_history.h"
+
+#include <stdlib.h>
+
+#define PATIENCE_MS 2000
+
+/* An idle store writes nothing, so health has to try a write; but anybody may ask for health. */
+#define PROBE_PERIOD_MS 1000
+
+struct status {
+    struct call_list statuses, scrapes;
+    struct call_list healths; /* a health's `holder` is the type that it names, if any */
+    bool counting;
+    int64_t next_probe;
+    struct timer *patience;
+};
+
+static void answer_healths(struct host *host, const struct report_facts *facts)
+{
+    struct status *status = host->status;
+    for (struct call *call; (call = LIST_FIRST(&status->healths));) {
+        LIST_REMOVE(call, in_holder);
+        char *type = call->holder;
+        call_reply_document(call, report_health(host, facts, type, call->caller));
+        free(type);
+    }
+}
+
+static bool only_health_waits(const struct status *status)
+{
+    return LIST_EMPTY(&status->statuses) && LIST_EMPTY(&status->scrapes);
+}
+
+static void answer_all(struct host *host, const struct report_facts *facts)
+{
+    struct status *status = host->status;
+    timer_set(status->patience, NEVER);
+    for (struct call *call; (call = LIST_FIRST(&status->statuses));) {
+        LIST_REMOVE(call, in_holder);
+        call_reply_document(call, report_status(host, facts, call->caller));
+    }
+    for (struct call *call; (call = LIST_FIRST(&status->scrapes));) {
+        LIST_REMOVE(call, in_holder);
+        struct blob *text = metrics_report(host, facts, call->caller);
+        call_reply(call, NULL, text);
+        blob_unref(text);
+    }
+    answer_healths(host, facts);
+}
+
+static void count(struct host *host);
+
+static void on_counted(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    host->status->counting = false;
+    struct report_facts facts = {.counts = op->counts.types,
+                                 .schedules = op->counts.schedules,
+                                 .trouble = storage_trouble(host)};
+    if (!facts.trouble && op->error.code != ERROR_NONE)
+        facts.trouble = op->error.message;
+    backlog_note(host, op->counts.types);
+    if (op->counts.only_suspended && !facts.trouble && !only_health_waits(host->status)) {
+        answer_healths(host, &facts);
+        count(host);
+    } else {
+        answer_all(host, &facts);
+    }
+}
+
+static void count(struct host *host)
+{
+    struct store_op *op = store_op_new(STORE_COUNTS);
+    op->counts.only_suspended = only_health_waits(host->status);
+    host->status->counting = true;
+    storage_submit(host, op, on_counted, host);
+}
+
+static void on_impatient(void *context)
+{
+    const char *trouble = storage_trouble(context);
+    struct report_facts facts = {.trouble = trouble ? trouble : "it has not answered for over 2 s"};
+    answer_all(context, &facts);
+}
+
+static void enlist(struct call_list *list, struct call *call)
+{
+    struct status *status = call->host->status;
+    LIST_INSERT_HEAD(list, call, in_holder);
+    if (!timer_pending(status->patience))
+        timer_set(status->patience, storage_trouble(call->host) ? PATIENCE_MS / 10 : PATIENCE_MS);
+    if (!status->counting)
+        count(call->host);
+}
+
+void status_request(struct call *call, const struct frame *request)
+{
+    (void)request;
+    enlist(&call->host->status->statuses, call);
+}
+
+static void probe(struct host *host)
+{
+    int64_t now = clock_monotonic();
+    if (now < host->status->next_probe || host->status->counting)
+        return;
+    host->status->next_probe = now + PROBE_PERIOD_MS;
+    storage_submit(host, store_op_new(STORE_PROBE), NULL, NULL);
+}
+
+void status_metrics(struct call *call, const struct frame *request)
+{
+    (void)request;
+    probe(call->host);
+    enlist(&call->host->status->scrapes, call);
+}
+
+void status_health(struct call *call, const struct frame *request)
+{
+    const char *type = NULL;
+    struct error error;
+    bool good = field_name(request->header, "type", &type, &error);
+    const struct config_service *service =
+        good && type ? service_find(call->host, type, &error) : NULL;
+    if (!good || (type && !service)) {
+        if (good && !access_is_admin(call->host->config, call->caller))
+            error_set(&error, ERROR_NOT_FOUND, "no service type '%s'", type);
+        call_fail(call, &error);
+        return;
+    }
+    call->holder = memory_string(type);
+    probe(call->host);
+    enlist(&call->host->status->healths, call);
+}
+
+void status_open(struct host *host)
+{
+    host->status = memory_zeroed(sizeof(*host->status));
+    host->status->patience = timer_new(host, on_impatient, host);
+}
+
+void status_close(struct host *host)
+{
+    timer_free(host->status->patience);
+    free(host->status);
+}

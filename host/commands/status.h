@@ -1,0 +1,11 @@
+/* Answers `status` and `health` from fresh counts, and without them when the store is stuck. */
+#pragma once
+
+#include "host/base/call.h"
+
+void status_open(struct host *host);
+void status_close(struct host *host);
+
+void status_request(struct call *call, const struct frame *request);
+void status_metrics(struct call *call, const struct frame *request);
+void status_health(struct call *call, const struct frame *request);

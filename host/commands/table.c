@@ -1,0 +1,119 @@
+#include "host/commands/table.h"
+
+#include "common/field.h"
+#include "common/memory.h"
+#include "host/base/access.h"
+#include "host/commands/backup.h"
+#include "host/commands/control.h"
+#include "host/commands/drain.h"
+#include "host/commands/inspect.h"
+#include "host/commands/metrics.h"
+#include "host/commands/move.h"
+#include "host/commands/register.h"
+#include "host/commands/reload.h"
+#include "host/commands/run_ops.h"
+#include "host/commands/schedules.h"
+#include "host/commands/start_send.h"
+#include "host/commands/status.h"
+#include "host/commands/wait.h"
+#include "host/engine/worker.h"
+#include "host/engine/worker_recycle.h"
+#include "host/jobs/backlog_history.h"
+#include "host/jobs/heartbeat.h"
+#include "host/jobs/purge.h"
+
+#include <string.h>
+
+static const struct request_kind kinds[] = {
+    {"start", intake_start, FOR_USERS, "POST",
+     "type instance after:duration at:time label:labels priority:integer wait:flag",
+     .takes_payload = true, .payload_key = "result"},
+    {"send", intake_send, FOR_USERS, "POST",
+     "instance type key start:flag name dedupe dedupe_header:header", .takes_payload = true},
+    {"wait", waiter_request, FOR_USERS, "GET", "instance timeout:duration",
+     .payload_key = "result"},
+    {"show", inspect_show, FOR_USERS, "GET", "instance"},
+    {"list", inspect_list, FOR_USERS, "GET",
+     "type status label:labels runnable:flag activatable:flag expired:flag "
+     "prefix newest:flag count:flag after:integer limit:integer"},
+    {"history", inspect_history, FOR_USERS, "GET", "instance after:integer limit:integer"},
+    {"variable", inspect_variable, FOR_USERS, "GET", "instance name",
+     .payload_type = "application/octet-stream"},
+    {"logs", inspect_logs, FOR_USERS, "GET", "instance after:integer"},
+    {"status", status_request, FOR_USERS, "GET", ""},
+    {"machines", presence_request, FOR_ADMINS, "GET", ""},
+    {"metrics", status_metrics, FOR_USERS, "GET", "", .payload_type = METRICS_TYPE},
+    {"backlog", backlog_request, FOR_USERS, "GET", ""},
+    {"schedules", timetable_request, FOR_USERS, "GET", "type count:integer"},
+    {"suspend", steer_suspend, FOR_ADMINS, "POST", "instance if_status"},
+    {"resume", steer_resume, FOR_ADMINS, "POST", "instance if_status accept_changes:flag"},
+    {"cancel", steer_cancel, FOR_ADMINS, "POST", "instance if_status"},
+    {"terminate", steer_terminate, FOR_ADMINS, "POST", "instance if_status"},
+    {"delete", steer_delete, FOR_ADMINS, "POST", "instance if_status"},
+    {"unload", steer_unload, FOR_ADMINS, "POST", "instance if_status"},
+    {"wake", steer_wake, FOR_ADMINS, "POST", "instance if_status"},
+    {"retry", steer_retry, FOR_ADMINS, "POST", "instance if_status"},
+    {"resolve", steer_resolve, FOR_ADMINS, "POST", "instance done:flag", .takes_payload = true},
+    {"recover", steer_recover, FOR_ADMINS, "POST", ""},
+    {"move", move_request, FOR_ADMINS, "POST", "instance type"},
+    {"purge", purge_request, FOR_ADMINS, "POST", "type status older_than:duration dry_run:flag"},
+    {"backup", backup_request, FOR_ADMINS},
+    {"reload", reload_request, FOR_ADMINS, "POST", "", .payload_key = "mistakes"},
+    {"recycle", recycle_request, FOR_ADMINS, "POST", "type"},
+    {"reset", recycle_reset, FOR_ADMINS, "POST", "type"},
+    {"drain", drain_request, FOR_ADMINS, "POST", "wait:flag off:flag"},
+    {"health", status_health, FOR_ALL, "GET", "type"},
+    {"register", registration_request, FOR_ALL},
+    {"leave", worker_leave, FOR_ALL},
+    {"pong", worker_pong, FOR_ALL},
+    {"ended", token_ended, FOR_ALL},
+};
+
+static const struct request_kind operation = {.handle = token_operation, .audience = FOR_ALL};
+
+const struct request_kind *request_find(const char *op)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcmp(kinds[i].op, op) == 0)
+            return &kinds[i];
+    return NULL;
+}
+
+static const struct request_kind *find_kind(const json_t *header, struct error *error)
+{
+    const char *op = NULL, *token = NULL;
+    if (!field_required_name(header, "op", &op, error) ||
+        !field_text(header, "token", &token, error))
+        return NULL;
+    if (token && strcmp(op, "ended") != 0)
+        return &operation;
+    const struct request_kind *kind = request_find(op);
+    if (!kind)
+        error_set(error, ERROR_INVALID, "'%s' is not a command, and the request has no run's token",
+                  op);
+    return kind;
+}
+
+static bool admit(const struct call *call, const struct request_kind *kind, struct error *error)
+{
+    const struct config *config = call->host->config;
+    if (kind->audience == FOR_ADMINS && !access_is_admin(config, call->caller))
+        return error_set(error, ERROR_DENIED,
+                         "user %s may not %s: that is for root, the daemon's user and admin_group",
+                         access_name(call->caller), kind->op);
+    if (kind->audience == FOR_USERS && access_is_stranger(config, call->caller))
+        return error_set(error, ERROR_DENIED,
+                         "user %s is in no service's allow_group, and may only ask for health",
+                         access_name(call->caller));
+    return !call->host->done || error_set(error, ERROR_UNAVAILABLE, "roused is stopping");
+}
+
+void request_handle(struct call *call, const struct frame *request)
+{
+    struct error error;
+    const struct request_kind *kind = find_kind(request->header, &error);
+    if (kind && admit(call, kind, &error))
+        kind->handle(call, request);
+    else
+        call_fail(call, &error);
+}

@@ -1,0 +1,234 @@
+#include "host/commands/wait.h"
+
+#include "common/clock.h"
+#include "common/field.h"
+#include "common/map.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "host/base/store_client.h"
+#include "host/base/timer.h"
+#include "host/net/connection.h"
+
+#include <stdlib.h>
+
+/* Even the shortest timeout allows this long for a look at the store that is under way. */
+#define LOOK_GRACE_MS 1000
+
+struct waiters {
+    struct map watches;
+};
+
+/* All who wait for one instance. */
+struct watch {
+    struct host *host;
+    char *id;
+    bool looking;
+    LIST_HEAD(, waiter) waiters;
+};
+
+struct waiter {
+    struct watch *watch;
+    struct call *call;
+    struct timer *timer;
+    bool overdue;
+    LIST_ENTRY(waiter) in_watch;
+};
+
+static void prune(struct watch *watch)
+{
+    if (watch->looking || !LIST_EMPTY(&watch->waiters))
+        return;
+    map_remove(&watch->host->waiters->watches, watch->id);
+    free(watch->id);
+    free(watch);
+}
+
+/* Returns its call, which is still to be ended. */
+static struct call *dismiss(struct waiter *waiter)
+{
+    struct call *call = waiter->call;
+    LIST_REMOVE(waiter, in_watch);
+    timer_free(waiter->timer);
+    free(waiter);
+    return call;
+}
+
+static void time_out(struct waiter *waiter)
+{
+    struct error error;
+    error_set(&error, ERROR_TIMEOUT, "instance '%s' has not finished yet", waiter->watch->id);
+    call_fail(dismiss(waiter), &error);
+}
+
+static bool ends_waits(enum instance_status status)
+{
+    return instance_status_finished(status) || status == INSTANCE_SUSPENDED;
+}
+
+static void answer(struct waiter *waiter, const struct error *error, const struct store_show *show)
+{
+    struct error denial;
+    if (error->code == ERROR_NOT_FOUND)
+        call_fail(dismiss(waiter), error);
+    else if (error->code == ERROR_NONE &&
+             !access_check_use(waiter->watch->host->config, waiter->call->caller, show->type,
+                               &denial))
+        call_fail(dismiss(waiter), &denial);
+    else if (error->code == ERROR_NONE && ends_waits(show->status))
+        call_reply(dismiss(waiter),
+                   json_pack("{s:s,s:o}", "status", instance_status_name(show->status), "reason",
+                             text_json(show->reason)),
+                   show->result);
+    else if (waiter->overdue)
+        time_out(waiter);
+}
+
+static void answer_all(struct watch *watch, const struct error *error,
+                       const struct store_show *show)
+{
+    for (struct waiter *waiter = LIST_FIRST(&watch->waiters), *next; waiter; waiter = next) {
+        next = LIST_NEXT(waiter, in_watch);
+        answer(waiter, error, show);
+    }
+    prune(watch);
+}
+
+static void on_looked(struct store_op *op, void *context)
+{
+    struct watch *watch = context;
+    watch->looking = false;
+    answer_all(watch, &op->error, &op->show);
+}
+
+/* A look that is under way will do: results come in order, so it is newer than all that is known.
+ */
+static void look(struct watch *watch)
+{
+    if (watch->looking)
+        return;
+    watch->looking = true;
+    struct store_op *op = store_op_new(STORE_SHOW);
+    op->show.id = memory_string(watch->id);
+    op->show.outcome_only = true;
+    storage_submit(watch->host, op, on_looked, watch);
+}
+
+static void on_timeout(void *context)
+{
+    struct waiter *waiter = context;
+    struct watch *watch = waiter->watch;
+    if (waiter->overdue) {
+        time_out(waiter);
+        prune(watch);
+        return;
+    }
+    waiter->overdue = true;
+    timer_set(waiter->timer, LOOK_GRACE_MS);
+    look(watch);
+}
+
+static void on_abandoned(struct call *call)
+{
+    struct waiter *waiter = call->holder;
+    struct watch *watch = waiter->watch;
+    call_drop(dismiss(waiter));
+    prune(watch);
+}
+
+static struct watch *watch_for(struct host *host, const char *id)
+{
+    struct watch *watch = map_get(&host->waiters->watches, id);
+    if (!watch) {
+        watch = memory_zeroed(sizeof(*watch));
+        watch->host = host;
+        watch->id = memory_string(id);
+        map_put(&host->waiters->watches, id, watch);
+    }
+    return watch;
+}
+
+void waiter_add(struct call *call, const char *id, int64_t timeout, bool just_created)
+{
+    if (!call->route) {
+        call_drop(call);
+        return;
+    }
+    struct waiter *waiter = memory_zeroed(sizeof(*waiter));
+    waiter->watch = watch_for(call->host, id);
+    waiter->call = call;
+    LIST_INSERT_HEAD(&waiter->watch->waiters, waiter, in_watch);
+    if (timeout != NEVER) {
+        waiter->timer = timer_new(call->host, on_timeout, waiter);
+        timer_set(waiter->timer, timeout);
+    }
+    call->holder = waiter;
+    call->abandoned = on_abandoned;
+    peer_park(call);
+    if (!just_created)
+        look(waiter->watch);
+}
+
+void waiter_request(struct call *call, const struct frame *request)
+{
+    const char *id = NULL;
+    int64_t timeout = NEVER;
+    struct error error;
+    if (field_required_name(request->header, "instance", &id, &error) &&
+        field_integer(request->header, "timeout", 0, NEVER, &timeout, &error))
+        waiter_add(call, id, timeout, false);
+    else
+        call_fail(call, &error);
+}
+
+bool waiters_any(const struct host *host)
+{
+    return host->waiters->watches.count > 0;
+}
+
+static bool completes(const struct store_op *op, const struct store_notice *notice)
+{
+    return op->kind == STORE_SAVE && op->save.row == notice->row &&
+           op->save.standing.status == INSTANCE_COMPLETED && notice->status == INSTANCE_COMPLETED;
+}
+
+void waiters_notice(struct host *host, const struct store_op *op, const struct store_notice *notice)
+{
+    struct watch *watch =
+        ends_waits(notice->status) ? map_get(&host->waiters->watches, notice->id) : NULL;
+    if (watch && completes(op, notice))
+        answer_all(watch, &op->error,
+                   &(struct store_show){.status = INSTANCE_COMPLETED,
+                                        .type = op->save.address.type,
+                                        .result = op->save.standing.result});
+    else if (watch)
+        look(watch);
+}
+
+static void look_again(const char *id, void *watch, void *context)
+{
+    (void)id, (void)context;
+    look(watch);
+}
+
+void waiters_review(struct host *host, const json_t *ids)
+{
+    if (!ids)
+        map_each(&host->waiters->watches, look_again, NULL);
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        struct watch *watch =
+            map_get(&host->waiters->watches, json_string_value(json_array_get(ids, i)));
+        if (watch)
+            look(watch);
+    }
+}
+
+void waiters_open(struct host *host)
+{
+    host->waiters = memory_zeroed(sizeof(*host->waiters));
+}
+
+void waiters_close(struct host *host)
+{
+    map_clear(&host->waiters->watches, NULL);
+    free(host->waiters);
+}

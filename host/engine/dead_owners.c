@@ -1,0 +1,166 @@
+#include "host/engine/dead_owners.h"
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "host/base/store_client.h"
+#include "host/base/timer.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FIRST_DELAY_MS 10
+#define LONGEST_DELAY_MS 1000
+#define START_TIME_FIELD 22 /* of /proc/PID/stat */
+
+/* An owner's process is "SPACE HOST WORKER". SPACE is the boot and the pid namespace, within which
+ * a pid and its start time, "PID.TICKS", name one process for ever. */
+struct recovery {
+    char *space;
+    char *self;
+    struct timer *again;
+    int64_t delay, waited;
+};
+
+static bool read_line(const char *path, char *line, int size)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool got = fgets(line, size, file) != NULL;
+    (void)fclose(file);
+    return got;
+}
+
+/* 0 if /proc does not say. */
+static unsigned long long start_time(pid_t pid, bool *zombie)
+{
+    char line[1024];
+    char *path = memory_format("/proc/%d/stat", pid);
+    const char *field = read_line(path, line, sizeof(line)) ? strrchr(line, ')') : NULL;
+    free(path);
+    *zombie = field && strncmp(field, ") Z", 3) == 0;
+    for (int number = 2; field && number < START_TIME_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
+static char *name_process(pid_t pid)
+{
+    bool zombie;
+    return memory_format("%d.%llu", pid, start_time(pid, &zombie));
+}
+
+/* Reads one name, and moves `*text` past it. */
+static bool is_gone(const char **text)
+{
+    char *end;
+    pid_t pid = (pid_t)strtol(*text, &end, 10);
+    if (pid <= 0 || *end != '.')
+        return false;
+    unsigned long long then = strtoull(end + 1, &end, 10);
+    *text = end;
+    if (kill(pid, 0) < 0 && errno == ESRCH)
+        return true;
+    bool zombie;
+    unsigned long long now = start_time(pid, &zombie);
+    return zombie || (then && now && then != now);
+}
+
+char *recovery_describe(const struct host *host, pid_t pid)
+{
+    char *worker = name_process(pid);
+    char *text = memory_format("%s%s %s", host->recovery->space, host->recovery->self, worker);
+    free(worker);
+    return text;
+}
+
+char *recovery_describe_host(const struct host *host)
+{
+    return memory_format("%s%s", host->recovery->space, host->recovery->self);
+}
+
+enum recovery_verdict recovery_judge(const struct host *host, const char *process)
+{
+    size_t space = strlen(host->recovery->space);
+    if (!process || strncmp(process, host->recovery->space, space) != 0)
+        return RECOVERY_UNKNOWN;
+    process += space;
+    return is_gone(&process) ? RECOVERY_GONE : RECOVERY_ALIVE;
+}
+
+static void drop(struct host *host, const char *owner)
+{
+    struct store_op *op = store_op_new(STORE_DROP_OWNER);
+    (void)snprintf(op->drop_owner.owner, ID_SIZE, "%s", owner);
+    op->drop_owner.reason = memory_string("the daemon ended while it was running");
+    storage_submit(host, op, NULL, NULL);
+}
+
+/* True if the owner may yet be proved dead. */
+static bool examine(struct host *host, const char *owner, const char *process)
+{
+    const struct recovery *recovery = host->recovery;
+    size_t space = strlen(recovery->space), self = strlen(recovery->self);
+    if (!process || strncmp(process, recovery->space, space) != 0)
+        return false;
+    process += space;
+    if (strncmp(process, recovery->self, self) == 0 && process[self] == ' ')
+        return false;
+    bool host_gone = is_gone(&process);
+    if (!host_gone || !is_gone(&process))
+        return true;
+    drop(host, owner);
+    return false;
+}
+
+static void on_owners(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    struct recovery *recovery = host->recovery;
+    bool again = op->error.code != ERROR_NONE;
+    const char *owner;
+    json_t *process;
+    json_object_foreach (op->owners.owners, owner, process)
+        again |= examine(host, owner, json_string_value(process));
+    if (!again || recovery->waited > host->config->lease)
+        return;
+    timer_set(recovery->again, recovery->delay);
+    recovery->waited += recovery->delay;
+    recovery->delay = MIN(recovery->delay * 2, LONGEST_DELAY_MS);
+}
+
+static void look(void *context)
+{
+    storage_submit(context, store_op_new(STORE_OWNERS), on_owners, context);
+}
+
+void recovery_open(struct host *host)
+{
+    struct recovery *recovery = host->recovery = memory_zeroed(sizeof(*recovery));
+    char boot[64];
+    struct stat pids = {0};
+    if (!read_line("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)) ||
+        stat("/proc/self/ns/pid", &pids) < 0) {
+        log_warning("cannot read /proc, so after a crash this machine's locks have to expire");
+        id_random(boot);
+    }
+    boot[strcspn(boot, "\n")] = '\0';
+    recovery->space = memory_format("%s/%ju ", boot, (uintmax_t)pids.st_ino);
+    recovery->self = name_process(getpid());
+    recovery->again = timer_new(host, look, host);
+    recovery->delay = FIRST_DELAY_MS;
+    look(host);
+}
+
+void recovery_close(struct host *host)
+{
+    timer_free(host->recovery->again);
+    free(host->recovery->space);
+    free(host->recovery->self);
+    free(host->recovery);
+}

@@ -1,0 +1,177 @@
+#include "host/engine/dispatch.h"
+
+#include "host/base/store_client.h"
+#include "host/base/timer.h"
+#include "host/engine/lease.h"
+#include "host/engine/poll.h"
+#include "host/engine/run.h"
+#include "host/engine/run_unload.h"
+#include "host/engine/worker.h"
+#include "host/engine/worker_recycle.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+static void on_claimed(struct store_op *op, void *context)
+{
+    struct worker *worker = context;
+    struct pool *pool = worker->pool;
+    struct store_claim *claim = &op->claim;
+    worker->reserved -= claim->limit;
+    detection_loaded(&pool->detection, claim->apart, claim->limit, (int)claim->loaded_count,
+                     claim->more);
+    if (op->error.code == ERROR_NONE) {
+        pool_set_next_due(pool, claim->next_due);
+        for (size_t i = 0; i < claim->loaded_count; i++)
+            run_begin(worker, &claim->loaded[i], claim->apart);
+    } else {
+        worker_kill(worker, op->error.message, WORKER_BLAMELESS);
+    }
+    if (claim->apart && claim->loaded_count == 0)
+        worker->alone = false;
+    /* The hint was wrong, or about an instance of the other sort: let the store say. */
+    if (claim->loaded_count == 0)
+        survey_now(pool->host);
+    pool_mark(pool);
+    worker_unref(worker);
+}
+
+static void load(struct worker *worker, int slots, bool apart)
+{
+    int limit = detection_try_load(&worker->pool->detection, slots, apart);
+    if (limit == 0)
+        return;
+    struct store_op *op = store_op_new(STORE_CLAIM);
+    memcpy(op->claim.owner, worker->owner, ID_SIZE);
+    op->claim.limit = limit;
+    op->claim.apart = apart;
+    worker->reserved += limit;
+    worker->alone = apart;
+    storage_submit(worker->pool->host, op, on_claimed, worker_ref(worker));
+}
+
+static bool takes_runs(const struct worker *worker)
+{
+    return worker->state == WORKER_READY && worker->term != WORKER_LEAVING && !worker->alone &&
+           recycle_runs_left(worker) > 0;
+}
+
+static int load_of(const struct worker *worker)
+{
+    return worker->running + worker->reserved;
+}
+
+static struct worker *least_loaded(const struct pool *pool)
+{
+    struct worker *worker, *least = NULL;
+    TAILQ_FOREACH (worker, &pool->workers, in_pool)
+        if (takes_runs(worker) && (!least || load_of(worker) < load_of(least)))
+            least = worker;
+    return least;
+}
+
+static struct detection_workers count_workers(const struct pool *pool)
+{
+    struct detection_workers count = {.least = pool_minimum(pool),
+                                      .most = pool->service->max_workers,
+                                      .concurrency = pool->service->concurrency};
+    const struct worker *worker;
+    TAILQ_FOREACH (worker, &pool->workers, in_pool) {
+        count.live += worker->state != WORKER_RETIRING && worker->state != WORKER_GONE &&
+                      worker->term == WORKER_SERVING;
+        count.outgoing += worker->state == WORKER_READY && worker->term == WORKER_OUTGOING;
+        /* One that cannot load until the lease is renewed is as good as still starting. */
+        count.starting += worker->state == WORKER_STARTING ||
+                          (worker->state == WORKER_READY && !lease_holds(pool->host));
+        count.freeing += takes_runs(worker) ? worker->vacating : 0;
+    }
+    return count;
+}
+
+/* An instance that is retried apart needs an empty worker. When no other can be started, the one
+ * that is nearest to empty is given nothing more; that one is returned. */
+static struct worker *load_apart(struct pool *pool)
+{
+    struct worker *worker = least_loaded(pool);
+    if (!worker || !detection_has_runnable(&pool->detection, true))
+        return NULL;
+    if (load_of(worker) == 0) {
+        load(worker, 1, true);
+        return NULL;
+    }
+    struct detection_workers count = count_workers(pool);
+    if (count.live < count.most || count.starting > 0)
+        return NULL;
+    tenure_evict(worker, worker->running);
+    return worker;
+}
+
+/* Workers on their way out are past max_workers, but their runs still count. */
+static int free_slots(const struct worker *worker)
+{
+    const struct config_service *service = worker->pool->service;
+    int64_t in_pool = (int64_t)service->max_workers * service->concurrency;
+    const struct worker *other;
+    TAILQ_FOREACH (other, &worker->pool->workers, in_pool)
+        in_pool += (worker_by_hand(other) ? service->concurrency : 0) - load_of(other);
+    int slots = MIN(service->concurrency - load_of(worker), recycle_runs_left(worker));
+    return (int)MIN(slots, in_pool);
+}
+
+/* The oldest workers are filled first, so that the newest idle out when there is less to do. */
+static void load_together(struct pool *pool, const struct worker *spared)
+{
+    struct worker *worker;
+    TAILQ_FOREACH (worker, &pool->workers, in_pool)
+        if (takes_runs(worker) && worker != spared)
+            load(worker, free_slots(worker), false);
+
+    struct detection_workers count = count_workers(pool);
+    int unplaced = detection_unplaced(&pool->detection, &count);
+    TAILQ_FOREACH (worker, &pool->workers, in_pool)
+        if (takes_runs(worker) && worker != spared)
+            unplaced -= tenure_evict(worker, unplaced);
+}
+
+static void activate(struct pool *pool)
+{
+    struct detection_workers count = count_workers(pool);
+    bool has_activatable;
+    for (int n = detection_activations(&pool->detection, &count, &has_activatable); n > 0; n--)
+        worker_activate(pool);
+    if (has_activatable)
+        survey_now(pool->host);
+}
+
+/* Only work that this machine came upon itself, or two that cannot take it would go on calling each
+ * other. */
+static void share(struct pool *pool)
+{
+    const struct detection *known = &pool->detection;
+    bool able = pool->resolves && !pool->host->stopping && !pool->host->draining;
+    if (able && pool->unshared) {
+        struct detection_workers count = count_workers(pool);
+        able =
+            count.live < count.most || count.starting > 0 || detection_unplaced(known, &count) == 0;
+    }
+    bool any = known->runnable > 0 || known->apart > 0;
+    if (pool->unshared && any && !able)
+        storage_call_others(pool->host);
+    pool->unshared &= any && able;
+}
+
+void dispatch(struct pool *pool)
+{
+    recycle_review(pool);
+    if (pool->resolves && !pool->host->stopping && !pool->host->draining) {
+        if (lease_holds(pool->host))
+            load_together(pool, load_apart(pool));
+        if (!timer_pending(pool->rest) && !storage_trouble(pool->host))
+            activate(pool);
+    }
+    share(pool);
+    for (struct worker *worker = TAILQ_FIRST(&pool->workers), *next; worker; worker = next) {
+        next = TAILQ_NEXT(worker, in_pool);
+        worker_review(worker);
+    }
+}

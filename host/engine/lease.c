@@ -1,0 +1,152 @@
+#include "host/engine/lease.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "host/base/store_client.h"
+#include "host/base/timer.h"
+#include "host/engine/dead_owners.h"
+#include "host/net/activator_link.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define RETRY_MS 100
+
+struct lease {
+    int owners;
+    bool renewing;
+    int64_t asked_at; /* the store counts from some later moment, so this errs on the safe side */
+    int64_t holds_until; /* monotonic */
+    struct timer *renew, *lapse;
+};
+
+bool lease_holds(const struct host *host)
+{
+    return clock_monotonic() < host->lease->holds_until;
+}
+
+static void lose(struct worker *worker, const char *cause)
+{
+    worker->tally->lost_leases += worker->state == WORKER_READY;
+    worker_kill(worker, cause, WORKER_BLAMELESS);
+}
+
+static void end_worker(struct worker *worker, void *context)
+{
+    (void)context;
+    lose(worker, "this machine could not renew its lease in time");
+}
+
+static void on_lapse(void *context)
+{
+    workers_each(context, end_worker, NULL);
+}
+
+static void end_if_reclaimed(struct worker *worker, void *owners)
+{
+    if (worker->owner_stored && !json_object_get(owners, worker->owner))
+        lose(worker, "its lease expired and another machine reclaimed it");
+}
+
+static void extend(struct host *host)
+{
+    struct lease *lease = host->lease;
+    int64_t length = host->config->lease, now = clock_monotonic();
+    if (!lease_holds(host)) {
+        /* If the host was stuck, the activator may be killing them already. */
+        if (timer_pending(lease->lapse))
+            on_lapse(host);
+        pools_review(host);
+    }
+    timer_set(lease->renew, lease->asked_at + length / 4 - now);
+    if (lease->asked_at + length * 3 / 4 <= now)
+        return;
+    lease->holds_until = lease->asked_at + length * 3 / 4;
+    timer_set(lease->lapse, lease->holds_until - now);
+    link_send(host, "deadline", json_pack("{s:I}", "at", lease->asked_at + length * 5 / 6));
+}
+
+static void on_renewed(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    struct lease *lease = host->lease;
+    lease->renewing = false;
+    if (lease->owners == 0)
+        return;
+    if (op->error.code != ERROR_NONE) {
+        timer_set(lease->renew, MIN(RETRY_MS, host->config->lease / 10));
+        return;
+    }
+    workers_each(host, end_if_reclaimed, op->renew.owners);
+    extend(host);
+}
+
+static void renew(void *context)
+{
+    struct host *host = context;
+    if (host->lease->renewing)
+        return;
+    host->lease->renewing = true;
+    host->lease->asked_at = clock_monotonic();
+    storage_submit(host, store_op_new(STORE_RENEW), on_renewed, host);
+}
+
+static void on_added(struct store_op *op, void *context)
+{
+    struct worker *worker = context;
+    if (op->error.code == ERROR_NONE)
+        worker->owner_stored = true;
+    else
+        worker_kill(worker, op->error.message, WORKER_BLAMELESS);
+    worker_unref(worker);
+}
+
+void lease_add_owner(struct worker *worker, pid_t pid)
+{
+    struct host *host = worker->pool->host;
+    id_random(worker->owner);
+    struct store_op *op = store_op_new(STORE_ADD_OWNER);
+    memcpy(op->add_owner.owner, worker->owner, ID_SIZE);
+    op->add_owner.address = address_copy(&worker->pool->address);
+    op->add_owner.process = recovery_describe(host, pid);
+    op->add_owner.max_attempts = worker->pool->service->max_attempts;
+    storage_submit(host, op, on_added, worker_ref(worker));
+    host->lease->owners++;
+    if (!lease_holds(host))
+        renew(host);
+}
+
+void lease_drop_owner(struct worker *worker, const char *reason, bool blameless)
+{
+    struct host *host = worker->pool->host;
+    struct lease *lease = host->lease;
+    if (worker->owner[0] == '\0')
+        return;
+    struct store_op *op = store_op_new(STORE_DROP_OWNER);
+    memcpy(op->drop_owner.owner, worker->owner, ID_SIZE);
+    op->drop_owner.reason = memory_format("its worker ended: %s", reason);
+    op->drop_owner.blameless = blameless;
+    storage_submit(host, op, NULL, NULL);
+    worker->owner[0] = '\0';
+    if (--lease->owners > 0)
+        return;
+    lease->holds_until = 0;
+    timer_set(lease->renew, NEVER);
+    timer_set(lease->lapse, NEVER);
+    link_send(host, "deadline", json_pack("{s:n}", "at"));
+}
+
+void lease_open(struct host *host)
+{
+    struct lease *lease = host->lease = memory_zeroed(sizeof(*lease));
+    lease->renew = timer_new(host, renew, host);
+    lease->lapse = timer_new(host, on_lapse, host);
+}
+
+void lease_close(struct host *host)
+{
+    timer_free(host->lease->renew);
+    timer_free(host->lease->lapse);
+    free(host->lease);
+}

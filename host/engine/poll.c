@@ -1,0 +1,164 @@
+#include "host/engine/poll.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "host/base/store_client.h"
+#include "host/base/timer.h"
+#include "host/commands/wait.h"
+#include "host/engine/pool.h"
+#include "host/engine/run.h"
+#include "host/engine/run_mail.h"
+#include "host/engine/worker_recycle.h"
+#include "host/jobs/backlog_history.h"
+#include "host/jobs/folder_cleanup.h"
+#include "host/jobs/schedule.h"
+#include "host/net/activator_link.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough to size the default pool in one step; a larger one grows in several. */
+#define COUNT_UP_TO 256
+#define RECLAIM_RETRY_MS 100
+
+struct survey {
+    struct timer *poll, *expiry;
+    char *summary; /* the last that the activator was given */
+    bool registered, detecting, reclaiming;
+};
+
+static void on_detected(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    const struct store_detect *detect = op->error.code == ERROR_NONE ? &op->detect : NULL;
+    host->survey->detecting = false;
+    pools_surveyed(host, detect);
+    if (!detect)
+        return;
+    for (size_t i = 0; i < detect->held_count; i++)
+        mailbox_polled(host, &detect->held[i]);
+    for (size_t i = 0; i < detect->demand_count; i++)
+        if (detect->demands[i].runnable > 0)
+            backlog_watch(host);
+    if (detect->folders)
+        sweep_now(host);
+    timer_set(host->survey->expiry,
+              detect->next_expiry > 0 ? detect->next_expiry : RECLAIM_RETRY_MS);
+}
+
+void survey_now(struct host *host)
+{
+    if (host->survey->detecting || host->done)
+        return;
+    host->survey->detecting = true;
+    struct store_op *op = store_op_new(STORE_DETECT);
+    op->detect.count_up_to = COUNT_UP_TO;
+    storage_submit(host, op, on_detected, host);
+}
+
+static void on_reclaimed(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    host->survey->reclaiming = false;
+    if (op->error.code == ERROR_NONE && json_array_size(op->reclaim.instances) > 0)
+        log_warning("reclaimed %zu instances whose locks had expired",
+                    json_array_size(op->reclaim.instances));
+}
+
+static void reclaim(struct host *host)
+{
+    if (!host->survey->reclaiming && !host->stopping) {
+        host->survey->reclaiming = true;
+        storage_submit(host, store_op_new(STORE_RECLAIM), on_reclaimed, host);
+    }
+}
+
+static void on_expiry(void *context)
+{
+    reclaim(context);
+    survey_now(context);
+}
+
+static void on_registered(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    host->survey->registered = op->error.code == ERROR_NONE;
+    if (host->survey->registered)
+        survey_now(host);
+    if (op->error.code == ERROR_ACTIVATION)
+        log_error("%s", op->error.message);
+}
+
+static void register_host(struct host *host)
+{
+    const struct config *config = host->config;
+    struct store_op *op = store_op_new(STORE_REGISTER_HOST);
+    struct store_register_host *request = &op->register_host;
+    request->type = memory_string("*");
+    request->activations = json_pack("[s,s]", "spawn", "fork");
+    for (size_t i = 0; i < config->service_count; i++) {
+        const struct config_service *service = &config->services[i];
+        const struct config_service *alert =
+            service->on_failure ? config_service(config, service->on_failure) : NULL;
+        *APPEND(request->caps, request->caps_count) = (struct store_caps){
+            .type = memory_string(service->address.type),
+            .max_running = service->max_running,
+            .max_instances = service->max_instances,
+            .rate_count = service->rate.count,
+            .rate_interval = service->rate.interval,
+            .on_failure = alert ? address_copy(&alert->address) : (struct address){0}};
+    }
+    storage_submit(host, op, on_registered, host);
+}
+
+static void summarize(struct host *host)
+{
+    char *summary = memory_format("Workers: %zu, instances loaded: %zu%s", workers_count(host),
+                                  runs_count(host), host->draining ? ", draining" : "");
+    if (!host->survey->summary || strcmp(summary, host->survey->summary) != 0)
+        link_send(host, "summary", json_pack("{s:s}", "text", summary));
+    free(host->survey->summary);
+    host->survey->summary = summary;
+}
+
+static void on_poll(void *context)
+{
+    struct host *host = context;
+    timer_set(host->survey->poll, host->config->detection_period);
+    if (host->done || host->survey->detecting)
+        return;
+    if (!host->survey->registered)
+        register_host(host);
+    reclaim(host);
+    survey_now(host);
+    waiters_review(host, NULL);
+    recycle_weigh(host);
+    summarize(host);
+    /* Their timers were set by the monotonic clock, and the wall clock may have been stepped. */
+    runs_review(host);
+    schedules_poll(host);
+    memory_give_back();
+}
+
+void survey_reconfigure(struct host *host)
+{
+    register_host(host);
+    timer_set(host->survey->poll, host->config->detection_period);
+}
+
+void survey_open(struct host *host)
+{
+    struct survey *survey = host->survey = memory_zeroed(sizeof(*survey));
+    survey->poll = timer_new(host, on_poll, host);
+    survey->expiry = timer_new(host, on_expiry, host);
+    on_poll(host);
+}
+
+void survey_close(struct host *host)
+{
+    timer_free(host->survey->poll);
+    timer_free(host->survey->expiry);
+    free(host->survey->summary);
+    free(host->survey);
+}

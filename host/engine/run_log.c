@@ -1,0 +1,79 @@
+#include "host/engine/run_log.h"
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "host/base/store_client.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* Output that comes faster than the store commits is not kept. */
+#define MOST_QUEUED_BYTES ((size_t)8 << 20)
+#define OPERATION_BYTES 512
+#define LONGEST_LINE 2048
+
+struct logbook {
+    size_t queued;
+};
+
+static int priority_of(const char *level)
+{
+    static const struct {
+        const char *level;
+        int priority;
+    } levels[] = {{"error", LOG_ERR}, {"warning", LOG_WARNING}, {"debug", LOG_DEBUG}};
+    for (size_t i = 0; level && i < COUNT_OF(levels); i++)
+        if (strcmp(levels[i].level, level) == 0)
+            return levels[i].priority;
+    return LOG_INFO;
+}
+
+static void log_lines(const struct run *run, int priority, const struct blob *lines)
+{
+    const char *end = blob_data(lines) + blob_size(lines);
+    for (const char *line = blob_data(lines), *stop; line < end; line = stop + 1) {
+        stop = memchr(line, '\n', (size_t)(end - line));
+        stop = stop ? stop : end;
+        char *text = text_from_bytes(line, (size_t)MIN(stop - line, LONGEST_LINE));
+        log_instance(priority, run->worker->pool->address.type, run->id, "%s", text);
+        free(text);
+    }
+}
+
+static size_t weight_of(const struct blob *lines)
+{
+    return blob_size(lines) + OPERATION_BYTES;
+}
+
+static void on_kept(struct store_op *op, void *context)
+{
+    struct logbook *logbook = context;
+    logbook->queued -= weight_of(op->log.lines);
+}
+
+void logbook_write(struct run *run, struct call *call, const struct frame *request)
+{
+    struct logbook *logbook = run->host->logbook;
+    const char *level = json_string_value(json_object_get(request->header, "level"));
+    log_lines(run, priority_of(level), request->payload);
+    if (request->payload && logbook->queued < MOST_QUEUED_BYTES) {
+        struct store_op *op = store_op_new(STORE_LOG);
+        op->log.row = run->row;
+        op->log.lines = blob_ref(request->payload);
+        logbook->queued += weight_of(request->payload);
+        storage_submit(run->host, op, on_kept, logbook);
+    }
+    call_reply(call, NULL, NULL);
+}
+
+void logbook_open(struct host *host)
+{
+    host->logbook = memory_zeroed(sizeof(*host->logbook));
+}
+
+void logbook_close(struct host *host)
+{
+    free(host->logbook);
+}

@@ -1,0 +1,68 @@
+#include "host/engine/run_mail.h"
+
+#include "host/base/store_client.h"
+#include "host/engine/run.h"
+
+static void fetch(struct run *run);
+
+static void deliver(struct run *run, struct store_signals *signals)
+{
+    int64_t now = storage_now(run->host);
+    for (size_t i = 0; i < signals->mail_count; i++)
+        flow_deliver(run->flow, &signals->mail[i], now);
+    if (signals->cancel)
+        flow_cancel(run->flow, now);
+    run->standing_stale |= run->saved_status == INSTANCE_IDLE && signals->signal > run->signal;
+    run->signal = signals->signal;
+    run->suspend_asked |= signals->suspend;
+    run->unload_asked |= signals->unload;
+    run_mark(run);
+    if (run->fetch_again)
+        fetch(run);
+}
+
+static void on_fetched(struct store_op *op, void *context)
+{
+    struct run *run = context;
+    run->fetching = false;
+    if (op->error.code == ERROR_OWNERSHIP_LOST)
+        run_stop(run, RELEASE_NONE, NULL);
+    else if (op->error.code != ERROR_NONE)
+        run_stop(run, RELEASE_CRASH, op->error.message);
+    else if (op->signals.terminated)
+        run_stop(run, RELEASE_BLAMELESS, NULL);
+    else if (run->state == RUN_LIVE)
+        deliver(run, &op->signals);
+    run_unref(run);
+}
+
+static void fetch(struct run *run)
+{
+    run->fetch_again = run->fetching;
+    if (run->fetching)
+        return;
+    run->fetching = true;
+    struct store_op *op = store_op_new(STORE_SIGNALS);
+    op->signals.row = run->row;
+    op->signals.fence = run->fence;
+    op->signals.after = run->signal;
+    storage_submit(run->host, op, on_fetched, run_ref(run));
+}
+
+void mailbox_notice(struct host *host, const struct store_notice *notice)
+{
+    struct run *run = run_by_row(host, notice->row);
+    if (run && notice->status == INSTANCE_TERMINATED)
+        run_stop(run, RELEASE_BLAMELESS, NULL);
+    else if (run)
+        fetch(run);
+    else if (notice->locked || notice->elsewhere)
+        storage_call_others(host);
+}
+
+void mailbox_polled(struct host *host, const struct store_held *held)
+{
+    struct run *run = run_by_row(host, held->row);
+    if (run && held->signal > run->signal)
+        fetch(run);
+}

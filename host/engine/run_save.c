@@ -1,0 +1,242 @@
+#include "host/engine/run_save.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "host/base/service.h"
+#include "host/base/store_client.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct save {
+    struct run *run;
+    struct flow_decisions held; /* only answers */
+    bool progress, finishes;
+};
+
+static struct call *call_of(const struct flow_answer *answer)
+{
+    return (struct call *)(uintptr_t)answer->caller; // NOLINT(performance-no-int-to-ptr)
+}
+
+static void send_answers(struct flow_decisions *decisions)
+{
+    for (size_t i = 0; i < decisions->answer_count; i++) {
+        struct flow_answer *answer = &decisions->answers[i];
+        struct call *call = call_of(answer);
+        if (!call)
+            continue;
+        call_more(call, json_incref(answer->frame.header), answer->frame.payload);
+        if (answer->last) {
+            LIST_REMOVE(call, in_holder);
+            call_drop(call);
+        }
+    }
+}
+
+static void hold_answers(struct save *save, struct flow_decisions *decisions)
+{
+    for (size_t i = 0; i < decisions->answer_count; i++) {
+        *APPEND(save->held.answers, save->held.answer_count) = decisions->answers[i];
+        decisions->answers[i] = (struct flow_answer){0};
+    }
+}
+
+static void on_refused(struct run *run, const struct error *error)
+{
+    log_instance(LOG_WARNING, run->worker->pool->address.type, run->id,
+                 "a save was refused: %s: %s", error_name(error->code), error->message);
+    if (run->state == RUN_FINISHING)
+        worker_push(run->worker, "unload", json_pack("{s:s}", "token", run->token), NULL);
+    run_stop(run, error->code == ERROR_OWNERSHIP_LOST ? RELEASE_NONE : RELEASE_CRASH,
+             error->message);
+}
+
+/* The store has the last word: a cancel or a suspend may have come first. */
+static void count_outcome(const struct run *run, const struct store_op *op)
+{
+    struct tally *tally = run->worker->tally;
+    enum instance_status status = op->save.standing.status;
+    tally->run_crashes += op->save.release == RELEASE_CRASH;
+    for (size_t i = 0; i < op->notice_count; i++) {
+        if (op->notices[i].row != run->row || op->notices[i].status != status)
+            continue;
+        tally->completed += status == INSTANCE_COMPLETED;
+        tally->failed += status == INSTANCE_FAILED;
+        tally->cancelled += status == INSTANCE_CANCELLED;
+        return;
+    }
+}
+
+static void on_saved(struct store_op *op, void *context)
+{
+    struct save *save = context;
+    struct run *run = save->run;
+    count_outcome(run, op);
+    if (op->error.code != ERROR_NONE)
+        on_refused(run, &op->error);
+    else if (run->state == RUN_LIVE || run->state == RUN_FINISHING)
+        send_answers(&save->held);
+    if (run->newest_save == save)
+        run->newest_save = NULL;
+    if (run->state == RUN_LIVE) {
+        run->saved_at = clock_monotonic();
+        if (run->apart && save->progress) {
+            run->apart = run->worker->alone = false;
+            pool_mark(run->worker->pool);
+        }
+        run_mark(run);
+    }
+    if (save->finishes)
+        run_finished(run);
+    flow_decisions_clear(&save->held);
+    free(save);
+    run_unref(run);
+}
+
+/* The flow rules know only the type of what they start, and nothing of permissions. */
+static bool address_action(const struct host *host, const struct caller *caller,
+                           struct action *action, struct error *error)
+{
+    if (action->kind == ACTION_START || action->kind == ACTION_CALL)
+        return service_address_start(host, caller, &action->start, error);
+    return action->kind != ACTION_SEND || service_address_send(host, caller, &action->send, error);
+}
+
+static void address_transfers(const struct run *run, struct store_op *op)
+{
+    struct caller caller = access_of_workers(run->worker->pool->service);
+    op->permitted = access_permitted(run->host->config, &caller);
+    for (size_t i = 0; i < op->save.changes.transfer_count; i++) {
+        struct transfer *transfer = &op->save.changes.transfers[i];
+        struct error error;
+        for (size_t j = 0; j < transfer->action_count && !transfer->refusal; j++)
+            if (!address_action(run->host, &caller, &transfer->actions[j], &error)) {
+                transfer->refusal = memory_zeroed(sizeof(error));
+                *transfer->refusal = error;
+            }
+    }
+}
+
+static void log_outcome(const struct run *run, const struct store_save *save)
+{
+    const char *type = save->address.type;
+    const struct standing *standing = &save->standing;
+    if (save->release == RELEASE_CRASH)
+        log_instance(LOG_WARNING, type, run->id, "the run crashed: %s", save->crash);
+    else if (standing->status == INSTANCE_SUSPENDED || standing->status == INSTANCE_FAILED)
+        log_instance(LOG_WARNING, type, run->id, "%s: %s", instance_status_name(standing->status),
+                     standing->reason ? standing->reason : "");
+}
+
+static struct save *submit(struct run *run, struct store_op *op)
+{
+    const struct pool *pool = run->worker->pool;
+    struct store_save *request = &op->save;
+    request->row = run->row;
+    memcpy(request->owner, run->worker->owner, ID_SIZE);
+    request->fence = run->fence;
+    request->serial = ++run->serial;
+    request->signal = run->signal;
+    request->address =
+        address_copy(request->standing.starts_over ? &pool->service->address : &pool->address);
+    if (request->changes.transfer_count > 0)
+        address_transfers(run, op);
+    log_outcome(run, request);
+
+    struct save *save = run->newest_save = memory_zeroed(sizeof(*save));
+    save->run = run_ref(run);
+    save->progress = request->changes.record_count > 0;
+    run->progressed |= save->progress;
+    storage_submit(run->host, op, on_saved, save);
+    return save;
+}
+
+static struct store_op *new_save(struct changes *changes)
+{
+    struct store_op *op = store_op_new(STORE_SAVE);
+    op->save.changes = *changes;
+    *changes = (struct changes){0};
+    return op;
+}
+
+void save_release(struct run *run)
+{
+    struct store_op *op = store_op_new(STORE_SAVE);
+    op->save.release = run->release;
+    op->save.standing = run->standing;
+    run->standing = (struct standing){0};
+    op->save.crash = memory_string(run->crash);
+    submit(run, op);
+}
+
+static void save_finish(struct run *run, struct flow_decisions *decisions,
+                        const struct flow_answer *answer)
+{
+    struct store_op *op = new_save(&decisions->changes);
+    struct error error = {.message = "it finished out of turn"};
+    if (flow_over(run->flow)) {
+        op->save.release = RELEASE_UNLOAD;
+        run_standing(run, &op->save.standing);
+    } else {
+        frame_check(answer->frame.header, &error);
+        op->save.release = RELEASE_CRASH;
+        op->save.crash = memory_string(error.message);
+    }
+    submit(run, op)->finishes = true;
+    run_finishing(run);
+}
+
+/* What ends a run is stored only with the release of its lock. */
+static enum instance_status status_to_save(const struct run *run)
+{
+    bool idle = !run->draining && !flow_over(run->flow) && flow_status(run->flow) == INSTANCE_IDLE;
+    return idle ? INSTANCE_IDLE : INSTANCE_EXECUTING;
+}
+
+static void save_progress(struct run *run, struct changes *changes)
+{
+    enum instance_status status = status_to_save(run);
+    bool idle = status == INSTANCE_IDLE;
+    int64_t timer = idle ? flow_next_timer(run->flow) : NEVER;
+    if (changes_empty(changes) && status == run->saved_status && timer == run->saved_timer &&
+        !run->standing_stale)
+        return;
+    struct store_op *op = new_save(changes);
+    struct standing *standing = &op->save.standing;
+    if (flow_over(run->flow))
+        *standing = (struct standing){.status = INSTANCE_EXECUTING, .next_timer = NEVER};
+    else
+        run_standing(run, standing);
+    run->saved_status = status;
+    run->saved_timer = timer;
+    run->standing_stale = false;
+    run->awaits_messages = json_array_size(standing->waiting_for) > 0;
+    submit(run, op);
+}
+
+static const struct flow_answer *answer_to_finish(const struct run *run,
+                                                  const struct flow_decisions *decisions)
+{
+    for (size_t i = 0; run->finish && i < decisions->answer_count; i++)
+        if (decisions->answers[i].last && call_of(&decisions->answers[i]) == run->finish)
+            return &decisions->answers[i];
+    return NULL;
+}
+
+void save_decisions(struct run *run)
+{
+    struct flow_decisions decisions = {0};
+    flow_take(run->flow, &decisions);
+    const struct flow_answer *last = answer_to_finish(run, &decisions);
+    if (last)
+        save_finish(run, &decisions, last);
+    else
+        save_progress(run, &decisions.changes);
+    if (run->newest_save)
+        hold_answers(run->newest_save, &decisions);
+    else
+        send_answers(&decisions);
+    flow_decisions_clear(&decisions);
+}

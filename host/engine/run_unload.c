@@ -1,0 +1,152 @@
+#include "host/engine/run_unload.h"
+
+#include "common/clock.h"
+#include "common/duration.h"
+#include "common/memory.h"
+#include "host/base/store_client.h"
+#include "host/base/timer.h"
+#include "host/engine/run_save.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define STAY_MS_PER_RECORD 10
+
+/* Each review returns how long it is until the next is needed, or NEVER. */
+
+static const struct config_service *service_of(const struct run *run)
+{
+    return run->worker->pool->service;
+}
+
+static int64_t time_left(int64_t deadline)
+{
+    return timer_delay(deadline, clock_monotonic());
+}
+
+static int64_t review_deadline_to_stop(struct run *run)
+{
+    int64_t left = time_left(run->stop_by);
+    if (left > 0)
+        return left;
+    char text[DURATION_TEXT_SIZE];
+    char *cause = memory_format("instance %s did not stop within stop_timeout (%s)", run->id,
+                                duration_format(service_of(run)->stop_timeout, text));
+    worker_kill(run->worker, cause, WORKER_BLAMELESS);
+    free(cause);
+    return NEVER;
+}
+
+static int64_t review_ownership(struct run *run)
+{
+    int64_t timeout = service_of(run)->ownership_timeout;
+    /* The time that the store takes is not the run's. */
+    int64_t left = run->newest_save ? NEVER : time_left(clock_after(run->saved_at, timeout));
+    if (left > 0)
+        return left;
+    char text[DURATION_TEXT_SIZE];
+    char *crash = memory_format("ownership_lost: it executed for over ownership_timeout (%s) "
+                                "without a save",
+                                duration_format(timeout, text));
+    run_stop(run, RELEASE_CRASH, crash);
+    free(crash);
+    return NEVER;
+}
+
+static int64_t review_draining(struct run *run)
+{
+    if (!run->draining) {
+        run->draining = true;
+        flow_drain(run->flow);
+    }
+    if (!flow_step_running(run->flow)) {
+        run_stop(run, RELEASE_UNLOAD, NULL);
+        return NEVER;
+    }
+    if (run->host->stopping && run->stop_by == NEVER)
+        run->stop_by = clock_after(clock_monotonic(), service_of(run)->stop_timeout);
+    int64_t to_stop = review_deadline_to_stop(run);
+    int64_t to_own = run->state == RUN_LIVE ? review_ownership(run) : NEVER;
+    return MIN(to_stop, to_own);
+}
+
+static bool must_leave(const struct run *run)
+{
+    const struct worker *worker = run->worker;
+    /* Were a run moved on before it had got anywhere, it might never get anywhere. */
+    bool displaced =
+        worker->term == WORKER_LEAVING && (run->progressed || run->saved_status == INSTANCE_IDLE);
+    return run->host->stopping || run->host->draining || run->suspend_asked || displaced;
+}
+
+/* Were a long journal replayed after each short wait, the work would grow with its square. */
+static int64_t time_to_stay(const struct run *run)
+{
+    int64_t configured = service_of(run)->unload_after;
+    return configured ? MAX(configured, (int64_t)run->replayed * STAY_MS_PER_RECORD) : 0;
+}
+
+static int64_t review_idle(struct run *run, int64_t to_timer)
+{
+    if (run->idle_since == NEVER) {
+        run->idle_since = clock_monotonic();
+        pool_mark(run->worker->pool);
+    }
+    int64_t left = time_left(clock_after(run->idle_since, time_to_stay(run)));
+    bool timer_far_off = to_timer != NEVER && to_timer > left && !run->awaits_messages;
+    if (left > 0 && !timer_far_off && !run->unload_asked && !must_leave(run))
+        return left;
+    run_stop(run, RELEASE_UNLOAD, NULL);
+    return NEVER;
+}
+
+static int64_t review_executing(struct run *run)
+{
+    if (run->idle_since != NEVER) {
+        run->idle_since = NEVER;
+        run->saved_at = clock_monotonic();
+    }
+    return run->draining || must_leave(run) ? review_draining(run) : review_ownership(run);
+}
+
+static int64_t review_live(struct run *run)
+{
+    int64_t now = storage_now(run->host);
+    if (flow_next_timer(run->flow) <= now)
+        flow_tick(run->flow, now);
+    save_decisions(run);
+    if (run->state != RUN_LIVE)
+        return NEVER;
+    bool to_replay = run->host->replay_always && run->progressed && !run->finish &&
+                     run->saved_status == INSTANCE_EXECUTING && !flow_step_running(run->flow);
+    if (flow_over(run->flow) || to_replay) {
+        run_stop(run, RELEASE_UNLOAD, NULL);
+        return NEVER;
+    }
+    int64_t to_timer = timer_delay(flow_next_timer(run->flow), now);
+    int64_t to_review =
+        run->saved_status == INSTANCE_IDLE ? review_idle(run, to_timer) : review_executing(run);
+    return MIN(to_timer, to_review);
+}
+
+void tenure_review(struct run *run)
+{
+    int64_t delay = run->state == RUN_LIVE ? review_live(run) : NEVER;
+    if (run->state == RUN_STOPPING)
+        delay = review_deadline_to_stop(run);
+    if (run->state == RUN_LIVE || run->state == RUN_STOPPING)
+        timer_set(run->timer, delay);
+}
+
+int tenure_evict(struct worker *worker, int count)
+{
+    int evicted = 0;
+    for (struct run *run = TAILQ_FIRST(&worker->runs), *next; run && evicted < count; run = next) {
+        next = TAILQ_NEXT(run, in_worker);
+        if (run->state == RUN_LIVE && run->idle_since != NEVER && !run->fetching && !run->marked) {
+            run_stop(run, RELEASE_UNLOAD, NULL);
+            evicted++;
+        }
+    }
+    return evicted;
+}

@@ -1,0 +1,349 @@
+#include "host/engine/worker.h"
+
+#include "common/clock.h"
+#include "common/duration.h"
+#include "common/log.h"
+#include "common/map.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "host/base/service.h"
+#include "host/base/timer.h"
+#include "host/engine/lease.h"
+#include "host/engine/run.h"
+#include "host/engine/run_unload.h"
+#include "host/engine/worker_fairness.h"
+#include "host/net/activator_link.h"
+#include "host/net/channel.h"
+#include "host/net/connection.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PINGS_PER_TIMEOUT 3
+
+struct workers {
+    struct map by_secret;
+    size_t count;
+};
+
+bool worker_by_hand(const struct worker *worker)
+{
+    return worker->secret[0] == '\0';
+}
+
+/* Takes `fields`, which may be NULL. */
+static void tell_activator(const struct worker *worker, const char *op, json_t *fields)
+{
+    if (worker_by_hand(worker)) {
+        json_decref(fields);
+        return;
+    }
+    fields = fields ? fields : json_object();
+    json_object_set_new(fields, "worker", json_string(worker->secret));
+    link_send(worker->pool->host, op, fields);
+}
+
+void worker_push(struct worker *worker, const char *push, json_t *fields, struct blob *payload)
+{
+    json_t *header = fields ? fields : json_object();
+    json_object_set_new_nocheck(header, "push", json_string_nocheck(push));
+    if (worker->peer)
+        channel_send(peer_channel(worker->peer), header, payload);
+    else
+        json_decref(header);
+}
+
+static void enter(struct worker *worker, enum worker_state state)
+{
+    worker->state = state;
+    timer_set(worker->idle, NEVER);
+    timer_set(worker->ping, NEVER);
+    timer_set(worker->age, NEVER);
+    pool_mark(worker->pool);
+}
+
+static void disconnect(struct worker *worker)
+{
+    if (!worker->peer)
+        return;
+    peer_set_worker(worker->peer, NULL);
+    channel_finish(peer_channel(worker->peer));
+    worker->peer = NULL;
+}
+
+struct worker *worker_ref(struct worker *worker)
+{
+    worker->references++;
+    return worker;
+}
+
+void worker_unref(struct worker *worker)
+{
+    if (--worker->references > 0)
+        return;
+    TAILQ_REMOVE(&worker->pool->workers, worker, in_pool);
+    worker->pool->host->workers->count--;
+    pool_mark(worker->pool);
+    timer_free(worker->idle);
+    timer_free(worker->ping);
+    timer_free(worker->age);
+    free(worker->cause);
+    free(worker);
+}
+
+void worker_exited(struct worker *worker, const char *reason, bool blameless)
+{
+    struct pool *pool = worker->pool;
+    if (blameless)
+        worker->blame = WORKER_BLAMELESS;
+    reason = worker->cause ? worker->cause : reason;
+    if (worker->state == WORKER_STARTING) {
+        worker->tally->failed_starts += !blameless;
+        pool_set_problem(pool, reason);
+        pool_rest(pool);
+    } else if (worker->state != WORKER_RETIRING) {
+        worker->tally->worker_crashes += worker->blame != WORKER_BLAMELESS;
+        log_warning("%s: lost worker %d with %d running: %s", pool->address.type, worker->pid,
+                    worker->running, reason);
+        /* No instance's back-off paces one that is kept up by min_workers. */
+        if (worker->running == 0 && pool_minimum(pool) > 0)
+            pool_rest(pool);
+    }
+    enter(worker, WORKER_GONE);
+    disconnect(worker);
+    runs_revoke(worker);
+    runs_worker_gone(worker);
+    lease_drop_owner(worker, reason, worker->blame == WORKER_BLAMELESS);
+    map_remove(&pool->host->workers->by_secret, worker->secret);
+    worker_unref(worker);
+}
+
+static void lose(struct worker *worker)
+{
+    enter(worker, WORKER_LOST);
+    runs_revoke(worker);
+    tell_activator(worker, "kill", NULL);
+}
+
+void worker_kill(struct worker *worker, const char *cause, enum worker_blame blame)
+{
+    if (worker->state != WORKER_READY)
+        return;
+    worker->cause = memory_string(cause);
+    worker->blame = blame;
+    lose(worker);
+    if (worker_by_hand(worker))
+        channel_finish(peer_channel(worker->peer));
+}
+
+void worker_fault(struct worker *worker, const char *reason)
+{
+    pool_set_problem(worker->pool, reason);
+    if (worker->state == WORKER_READY)
+        tell_activator(worker, "fault", json_pack("{s:o}", "reason", text_json(reason)));
+    worker_kill(worker, reason, WORKER_BLAMELESS);
+}
+
+void worker_disconnected(struct worker *worker)
+{
+    worker->peer = NULL;
+    if (worker_by_hand(worker))
+        worker_exited(worker, "it closed its connection", false);
+    else if (worker->state == WORKER_READY)
+        lose(worker);
+}
+
+bool worker_doomed(const struct worker *worker)
+{
+    return worker->state != WORKER_READY || !lease_holds(worker->pool->host) ||
+           channel_hung_up(peer_channel(worker->peer));
+}
+
+static void retire(struct worker *worker)
+{
+    enter(worker, WORKER_RETIRING);
+    worker_push(worker, "retire", NULL, NULL);
+    tell_activator(worker, "retire", NULL);
+    lease_drop_owner(worker, "it retired", true);
+    if (worker_by_hand(worker))
+        channel_finish(peer_channel(worker->peer));
+}
+
+void worker_see_out(struct worker *worker)
+{
+    if (worker->term == WORKER_LEAVING)
+        return;
+    worker->term = WORKER_LEAVING;
+    pool_mark(worker->pool);
+    struct run *run;
+    TAILQ_FOREACH (run, &worker->runs, in_worker)
+        run_mark(run);
+}
+
+/* Whether it may go just because it has nothing to do. */
+static bool is_spare(const struct worker *worker)
+{
+    const struct pool *pool = worker->pool;
+    /* A new worker must get its turn at the work for which it was started. */
+    bool awaited = !lease_holds(pool->host) && detection_has_runnable(&pool->detection, false);
+    return !worker_by_hand(worker) && !awaited &&
+           pool_spare_workers(pool) >= (worker->term == WORKER_SERVING);
+}
+
+static void review_empty(struct worker *worker)
+{
+    struct host *host = worker->pool->host;
+    int64_t until = clock_after(worker->idle_since, worker->pool->service->idle_timeout);
+    int64_t left = timer_delay(until, clock_monotonic());
+    if (host->stopping || worker->term == WORKER_LEAVING) {
+        retire(worker);
+    } else if (!is_spare(worker)) {
+        return;
+    } else if (left <= 0 || crowding_wants_room(host)) {
+        crowding_room_made(host);
+        retire(worker);
+    } else {
+        timer_set(worker->idle, left);
+    }
+}
+
+void worker_review(struct worker *worker)
+{
+    struct host *host = worker->pool->host;
+    if (worker->state == WORKER_STARTING && (host->stopping || !worker->pool->resolves))
+        retire(worker);
+    if (worker->state != WORKER_READY || worker->reserved > 0)
+        return;
+    if (crowding_wants_room(host) && is_spare(worker))
+        tenure_evict(worker, worker->running);
+    if (worker->running == 0 && worker->finishing == 0)
+        review_empty(worker);
+}
+
+static void on_time(void *context)
+{
+    struct worker *worker = context;
+    pool_mark(worker->pool);
+}
+
+static void on_ping(void *context)
+{
+    struct worker *worker = context;
+    int64_t timeout = worker->pool->service->ping_timeout, now = clock_monotonic();
+    if (worker->pinged_at == NEVER) {
+        worker->pinged_at = now;
+        worker_push(worker, "ping", NULL, NULL);
+    } else if (now - worker->pinged_at >= timeout) {
+        char text[DURATION_TEXT_SIZE];
+        char *cause = memory_format("it did not answer within ping_timeout (%s)",
+                                    duration_format(timeout, text));
+        worker_kill(worker, cause, WORKER_CRASHED);
+        free(cause);
+        return;
+    }
+    timer_set(worker->ping, timeout / PINGS_PER_TIMEOUT + 1);
+}
+
+void worker_leave(struct call *call, const struct frame *request)
+{
+    (void)request;
+    struct worker *worker = peer_worker(peer_of(call));
+    if (worker)
+        worker_see_out(worker);
+    call_reply(call, NULL, NULL);
+}
+
+void worker_pong(struct call *call, const struct frame *request)
+{
+    (void)request;
+    struct worker *worker = peer_worker(peer_of(call));
+    if (worker)
+        worker->pinged_at = NEVER;
+    call_reply(call, NULL, NULL);
+}
+
+struct worker *worker_new(struct pool *pool)
+{
+    struct worker *worker = memory_zeroed(sizeof(*worker));
+    worker->pool = pool;
+    worker->tally = service_tally(pool->host, pool->address.type);
+    worker->asked_at = clock_microseconds(CLOCK_MONOTONIC);
+    worker->references = 1;
+    worker->pinged_at = NEVER;
+    worker->idle = timer_new(pool->host, on_time, worker);
+    worker->ping = timer_new(pool->host, on_ping, worker);
+    worker->age = timer_new(pool->host, on_time, worker);
+    TAILQ_INIT(&worker->runs);
+    TAILQ_INSERT_TAIL(&pool->workers, worker, in_pool);
+    pool->host->workers->count++;
+    return worker;
+}
+
+void worker_activate(struct pool *pool)
+{
+    struct worker *worker = worker_new(pool);
+    id_random(worker->secret);
+    map_put(&pool->host->workers->by_secret, worker->secret, worker);
+    tell_activator(worker, "activate", json_pack("{s:o}", "address", address_json(&pool->address)));
+}
+
+void worker_started(struct worker *worker, pid_t pid)
+{
+    worker->pid = pid;
+    service_count_activation(worker->pool->host, worker->pool->address.type);
+}
+
+void worker_connected(struct worker *worker, struct peer *peer, const struct caller *caller)
+{
+    struct pool *pool = worker->pool;
+    worker->peer = peer;
+    peer_set_worker(peer, worker);
+    if (worker->state != WORKER_STARTING)
+        return;
+    if (worker_by_hand(worker))
+        worker->pid = caller->pid;
+    else
+        tally_time(&worker->tally->cold_starts,
+                   clock_microseconds(CLOCK_MONOTONIC) - worker->asked_at);
+    worker->uid = caller->uid;
+    enter(worker, WORKER_READY);
+    worker->ready_at = worker->idle_since = clock_monotonic();
+    worker->newcomer = true;
+    if (pool->service->ping_timeout != NEVER)
+        timer_set(worker->ping, pool->service->ping_timeout / PINGS_PER_TIMEOUT + 1);
+    if (pool->resolves)
+        pool_set_problem(pool, NULL);
+    tell_activator(worker, "ready", NULL);
+    lease_add_owner(worker, caller->pid);
+}
+
+struct worker *worker_by_secret(const struct host *host, const char *secret)
+{
+    return map_get(&host->workers->by_secret, secret);
+}
+
+void workers_each(struct host *host, void (*visit)(struct worker *worker, void *context),
+                  void *context)
+{
+    for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
+        for (struct worker *worker = TAILQ_FIRST(&pool->workers), *next; worker; worker = next) {
+            next = TAILQ_NEXT(worker, in_pool);
+            visit(worker, context);
+        }
+}
+
+size_t workers_count(const struct host *host)
+{
+    return host->workers->count;
+}
+
+void workers_open(struct host *host)
+{
+    host->workers = memory_zeroed(sizeof(*host->workers));
+}
+
+void workers_close(struct host *host)
+{
+    map_clear(&host->workers->by_secret, NULL);
+    free(host->workers);
+}

@@ -1,0 +1,16 @@
+/* Each type's number of runnable instances over the last hour, for the dashboard's charts. It is
+ * sampled only while there is work, and a type that has had no backlog takes no memory. */
+#pragma once
+
+#include "host/base/call.h"
+
+void backlog_open(struct host *host);
+void backlog_close(struct host *host);
+
+/* Something may be runnable: sees that a sample is taken soon. */
+void backlog_watch(struct host *host);
+
+/* Takes a sample from store_counts.types. */
+void backlog_note(struct host *host, json_t *counts);
+
+void backlog_request(struct call *call, const struct frame *request);

@@ -1,0 +1,170 @@
+#include "host/jobs/heartbeat.h"
+
+#include "common/clock.h"
+#include "common/location.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "host/base/store_client.h"
+#include "host/base/timer.h"
+#include "host/engine/dead_owners.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define RETRY_MS 1000
+
+struct presence {
+    struct timer *again;
+    bool telling, stale, left, namesake;
+    json_t *first_seen; /* by host: a namesake elsewhere is alive once it has been seen again */
+    json_t *dead;
+};
+
+/* An SQLite store's daemons are on this computer, so each can be seen to be alive, and an idle one
+ * need write nothing. */
+static bool is_lasting(const struct host *host)
+{
+    return !location_is_postgres(host->config->store);
+}
+
+static bool is_alive(struct host *host, const char *key, const json_t *namesake)
+{
+    struct presence *presence = host->presence;
+    enum recovery_verdict verdict =
+        recovery_judge(host, json_string_value(json_object_get(namesake, "process")));
+    if (verdict == RECOVERY_GONE)
+        json_array_append_new(presence->dead, json_string(key));
+    if (verdict != RECOVERY_UNKNOWN)
+        return verdict == RECOVERY_ALIVE;
+    json_t *seen = json_object_get(namesake, "seen"),
+           *first = json_object_get(presence->first_seen, key);
+    if (!first)
+        json_object_set(presence->first_seen, key, seen);
+    return first && !json_equal(first, seen);
+}
+
+static void examine(struct host *host, json_t *namesakes)
+{
+    bool found = false;
+    const char *key;
+    json_t *namesake;
+    json_object_foreach (namesakes, key, namesake)
+        found |= is_alive(host, key, namesake);
+    if (found && !host->presence->namesake)
+        log_error("another live daemon is also named \"%s\": give each its own `machine`",
+                  host->config->machine);
+    host->presence->namesake = found;
+}
+
+static void tell(void *context);
+
+static void on_told(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    struct presence *presence = host->presence;
+    bool told = op->error.code == ERROR_NONE;
+    presence->telling = false;
+    if (told)
+        examine(host, op->presence.namesakes);
+    int64_t period = host->config->lease / 3;
+    if (presence->stale || json_array_size(presence->dead) > 0)
+        tell(host);
+    else if (!told)
+        timer_set(presence->again, MIN(period, RETRY_MS));
+    else if (!is_lasting(host) || presence->namesake)
+        timer_set(presence->again, period);
+}
+
+static void tell(void *context)
+{
+    struct host *host = context;
+    struct presence *presence = host->presence;
+    /* Once it has left, this only wakes the loop, which gives up on a store that does not answer.
+     */
+    timer_set(presence->again, presence->left ? RETRY_MS : NEVER);
+    presence->stale = presence->telling;
+    if (presence->telling || presence->left)
+        return;
+    presence->telling = true;
+    struct store_op *op = store_op_new(STORE_PRESENCE);
+    op->presence = (struct store_presence){.process = recovery_describe_host(host),
+                                           .draining = host->draining,
+                                           .lasting = is_lasting(host),
+                                           .dead = presence->dead};
+    presence->dead = json_array();
+    storage_submit(host, op, on_told, host);
+}
+
+void presence_changed(struct host *host)
+{
+    tell(host);
+}
+
+void presence_leave(struct host *host)
+{
+    if (host->presence->left)
+        return;
+    host->presence->left = true;
+    timer_set(host->presence->again, RETRY_MS);
+    if (storage_trouble(host))
+        return;
+    struct store_op *op = store_op_new(STORE_PRESENCE);
+    op->presence.leaving = true;
+    storage_submit(host, op, NULL, NULL);
+    storage_flush(host);
+}
+
+bool presence_has_namesake(const struct host *host)
+{
+    return host->presence->namesake;
+}
+
+static void give_state(const struct host *host, json_t *machine)
+{
+    bool lost = !json_is_true(json_object_get(machine, "live")) ||
+                recovery_judge(host, json_string_value(json_object_get(machine, "process"))) ==
+                    RECOVERY_GONE;
+    bool draining = json_is_true(json_object_get(machine, "draining"));
+    json_object_set_new(machine, "state",
+                        json_string(lost       ? "lost"
+                                    : draining ? "draining"
+                                               : "up"));
+    json_object_del(machine, "live");
+    json_object_del(machine, "draining");
+    json_object_del(machine, "process");
+}
+
+static void on_listed(struct store_op *op, void *context)
+{
+    struct call *call = context;
+    if (op->error.code != ERROR_NONE) {
+        call_fail(call, &op->error);
+        return;
+    }
+    for (size_t i = 0; i < json_array_size(op->machines.machines); i++)
+        give_state(call->host, json_array_get(op->machines.machines, i));
+    call_reply_document(call, json_pack("{s:O}", "machines", op->machines.machines));
+}
+
+void presence_request(struct call *call, const struct frame *request)
+{
+    (void)request;
+    storage_submit(call->host, store_op_new(STORE_MACHINES), on_listed, call);
+}
+
+void presence_open(struct host *host)
+{
+    struct presence *presence = host->presence = memory_zeroed(sizeof(*presence));
+    presence->again = timer_new(host, tell, host);
+    presence->first_seen = json_object();
+    presence->dead = json_array();
+    tell(host);
+}
+
+void presence_close(struct host *host)
+{
+    timer_free(host->presence->again);
+    json_decref(host->presence->first_seen);
+    json_decref(host->presence->dead);
+    free(host->presence);
+}

@@ -1,0 +1,19 @@
+/* This daemon among those that share its store: says that it is there, lists them all, and notices
+ * another with its name. */
+#pragma once
+
+#include "host/base/call.h"
+
+void presence_open(struct host *host);
+void presence_close(struct host *host);
+
+/* When it begins or ceases to drain. */
+void presence_changed(struct host *host);
+
+/* Once it has nothing more to do. Idempotent. */
+void presence_leave(struct host *host);
+
+/* Whether another live daemon has this one's `machine` name. */
+bool presence_has_namesake(const struct host *host);
+
+void presence_request(struct call *call, const struct frame *request);

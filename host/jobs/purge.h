@@ -1,0 +1,11 @@
+/* Deletes old finished instances, by each type's retention or on request. Only one small batch is
+ * with the store at a time, so other work gets in between. */
+#pragma once
+
+#include "host/base/call.h"
+
+void purge_open(struct host *host);
+void purge_close(struct host *host);
+void purge_reconfigure(struct host *host);
+
+void purge_request(struct call *call, const struct frame *request);

@@ -1,6 +1,0 @@
-/* The `move` command: gives an instance, or all of a type, the address that is configured now. */
-#pragma once
-
-#include "host/call.h"
-
-void move_request(struct call *call, const struct frame *request);

@@ -1,0 +1,218 @@
+#include "host/net/channel.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "host/base/timer.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+/* Smaller payloads are cheaper to copy than to track. */
+#define SHARED_PAYLOAD_BYTES 4096
+
+struct channel {
+    struct channels *set;
+    int fd;
+    struct event *readable, *writable;
+    struct timer *stall;
+    int64_t patience;
+    struct frame_reader reader;
+    struct evbuffer *output;
+    const struct channel_handlers *handlers;
+    void *context;
+    bool greeted, paused, finished, marked;
+    LIST_ENTRY(channel) in_all;
+    TAILQ_ENTRY(channel) in_marked;
+};
+
+struct channels {
+    LIST_HEAD(, channel) all;
+    TAILQ_HEAD(, channel) marked;
+};
+
+void channel_nudge(struct channel *channel)
+{
+    if (channel->marked)
+        return;
+    channel->marked = true;
+    TAILQ_INSERT_TAIL(&channel->set->marked, channel, in_marked);
+}
+
+void channel_finish(struct channel *channel)
+{
+    channel->finished = true;
+    channel_nudge(channel);
+}
+
+static void destroy(struct channel *channel)
+{
+    channel->finished = true;
+    channel->handlers->closed(channel->context);
+    if (channel->marked)
+        TAILQ_REMOVE(&channel->set->marked, channel, in_marked);
+    LIST_REMOVE(channel, in_all);
+    event_free(channel->readable);
+    event_free(channel->writable);
+    timer_free(channel->stall);
+    evbuffer_free(channel->output);
+    frame_reader_clear(&channel->reader);
+    close(channel->fd);
+    free(channel);
+}
+
+static void refuse(struct channel *channel, const struct error *error)
+{
+    channel_send(channel, frame_from_error(error), NULL);
+    channel_finish(channel);
+}
+
+static bool is_hungry(const struct channel *channel)
+{
+    return !channel->handlers->hungry ||
+           channel->handlers->hungry(channel->context, evbuffer_get_length(channel->output));
+}
+
+static void deliver(struct channel *channel)
+{
+    while (!channel->finished) {
+        if (!is_hungry(channel)) {
+            channel->paused = true;
+            event_del(channel->readable);
+            break;
+        }
+        struct frame frame;
+        struct error error;
+        enum frame_progress progress = frame_reader_next(&channel->reader, &frame, &error);
+        if (progress == FRAME_BROKEN)
+            refuse(channel, &error);
+        if (progress != FRAME_READY)
+            break;
+        channel->greeted = true;
+        channel->handlers->frame(channel->context, &frame);
+        frame_clear(&frame);
+    }
+    bool owed = !channel->greeted || frame_reader_midway(&channel->reader);
+    timer_set(channel->stall, owed && !channel->paused ? channel->patience : NEVER);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct channel *channel = context;
+    ssize_t got = frame_reader_fill(&channel->reader, fd);
+    if (got > 0)
+        deliver(channel);
+    else if (got == 0 || (errno != EAGAIN && errno != EINTR))
+        channel_finish(channel);
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    channel_nudge(context);
+}
+
+static void on_stall(void *context)
+{
+    struct error error;
+    error_set(&error, ERROR_PROTOCOL, "the connection was silent for too long with a frame owed");
+    refuse(context, &error);
+}
+
+struct channel *channel_new(struct host *host, int fd, int64_t patience,
+                            const struct channel_handlers *handlers, void *context)
+{
+    struct channel *channel = memory_zeroed(sizeof(*channel));
+    evutil_make_socket_nonblocking(fd);
+    channel->set = host->channels;
+    channel->fd = fd;
+    channel->readable = event_new(host->base, fd, EV_READ | EV_PERSIST, on_readable, channel);
+    channel->writable = event_new(host->base, fd, EV_WRITE, on_writable, channel);
+    channel->stall = timer_new(host, on_stall, channel);
+    channel->patience = patience;
+    channel->output = evbuffer_new();
+    channel->handlers = handlers;
+    channel->context = context;
+    LIST_INSERT_HEAD(&host->channels->all, channel, in_all);
+    event_add(channel->readable, NULL);
+    timer_set(channel->stall, patience);
+    return channel;
+}
+
+static void release_payload(const void *data, size_t size, void *blob)
+{
+    (void)data, (void)size;
+    blob_unref(blob);
+}
+
+void channel_send(struct channel *channel, json_t *header, struct blob *payload)
+{
+    size_t length, size = blob_size(payload);
+    char *line = frame_line(header, size, &length);
+    json_decref(header);
+    evbuffer_add(channel->output, line, length);
+    free(line);
+    if (size >= SHARED_PAYLOAD_BYTES)
+        evbuffer_add_reference(channel->output, blob_data(payload), size, release_payload,
+                               blob_ref(payload));
+    else if (size > 0)
+        evbuffer_add(channel->output, blob_data(payload), size);
+    channel_nudge(channel);
+}
+
+bool channel_hung_up(const struct channel *channel)
+{
+    struct pollfd probe = {.fd = channel->fd, .events = POLLRDHUP};
+    return channel->finished || poll(&probe, 1, 0) > 0;
+}
+
+static void flush(struct channel *channel)
+{
+    /* After a failed write, what the peer sent before it went is still to be read. */
+    if (evbuffer_get_length(channel->output) > 0 &&
+        evbuffer_write(channel->output, channel->fd) < 0 && errno != EAGAIN && errno != EINTR)
+        evbuffer_drain(channel->output, evbuffer_get_length(channel->output));
+    if (channel->finished) {
+        destroy(channel);
+        return;
+    }
+    if (evbuffer_get_length(channel->output) > 0)
+        event_add(channel->writable, NULL);
+    if (channel->paused && is_hungry(channel)) {
+        channel->paused = false;
+        event_add(channel->readable, NULL);
+        deliver(channel);
+    }
+}
+
+bool channels_flush(struct host *host)
+{
+    struct channels *set = host->channels;
+    bool any = !TAILQ_EMPTY(&set->marked);
+    for (struct channel *channel; (channel = TAILQ_FIRST(&set->marked));) {
+        TAILQ_REMOVE(&set->marked, channel, in_marked);
+        channel->marked = false;
+        flush(channel);
+    }
+    return any;
+}
+
+void channels_open(struct host *host)
+{
+    host->channels = memory_zeroed(sizeof(*host->channels));
+    TAILQ_INIT(&host->channels->marked);
+}
+
+void channels_close(struct host *host)
+{
+    struct channel *channel;
+    LIST_FOREACH (channel, &host->channels->all, in_all)
+        channel_finish(channel);
+    channels_flush(host);
+    free(host->channels);
+}

@@ -1,0 +1,41 @@
+/* A socket that carries frames without blocking. All that is sent during one turn of the loop goes
+ * out in one write, because waking the other side costs more than anything in a frame. */
+#pragma once
+
+#include "common/frame.h"
+#include "host/base/context.h"
+
+struct channel;
+
+/* Handlers are called only from the loop or from channels_flush(), never from inside a send. */
+struct channel_handlers {
+    void (*frame)(void *context, const struct frame *frame);
+    /* The channel is freed when this returns. */
+    void (*closed)(void *context);
+    /* Optional: false holds frames back. It is asked again after each send or channel_nudge(). */
+    bool (*hungry)(void *context, size_t unsent_bytes);
+};
+
+void channels_open(struct host *host);
+
+/* Closes every channel that is left. */
+void channels_close(struct host *host);
+
+/* Writes what was sent. True if it did anything, which may have included calling handlers. */
+bool channels_flush(struct host *host);
+
+/* Takes `fd`. A peer that stays silent for `patience` before its first frame, or within one, is
+ * dropped. */
+struct channel *channel_new(struct host *host, int fd, int64_t patience,
+                            const struct channel_handlers *handlers, void *context);
+
+/* Takes `header`. */
+void channel_send(struct channel *channel, json_t *header, struct blob *payload);
+
+/* Delivers no more frames, and closes after one last try to write what was sent. */
+void channel_finish(struct channel *channel);
+
+void channel_nudge(struct channel *channel);
+
+/* Whether the other side has closed, even if the loop has not seen it yet. */
+bool channel_hung_up(const struct channel *channel);

@@ -1,0 +1,85 @@
+#include "host/net/connection_limit.h"
+
+#include "common/log.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#define OWN_DESCRIPTORS 32
+#define MOST_CONNECTIONS 1000000
+
+/* Those who may only ask for health need few. */
+#define MOST_FOR_A_STRANGER 32
+
+struct share {
+    uid_t uid;
+    long held;
+    bool warned;
+};
+
+struct quota {
+    long left;
+    struct share *shares; /* one for each user who holds any */
+    size_t share_count;
+};
+
+static struct share *share_of(struct quota *quota, uid_t uid)
+{
+    struct share *vacant = NULL;
+    for (struct share *share = quota->shares; share < quota->shares + quota->share_count; share++) {
+        if (share->uid == uid)
+            return share;
+        if (share->held == 0)
+            vacant = share;
+    }
+    vacant = vacant ? vacant : APPEND(quota->shares, quota->share_count);
+    *vacant = (struct share){.uid = uid};
+    return vacant;
+}
+
+static bool has_room(const struct host *host, const struct caller *caller, long held)
+{
+    return access_is_admin(host->config, caller) ||
+           (held < host->quota->left &&
+            (held < MOST_FOR_A_STRANGER || !access_is_stranger(host->config, caller)));
+}
+
+bool quota_take(struct host *host, const struct caller *caller)
+{
+    struct share *share = share_of(host->quota, caller->uid);
+    if (!has_room(host, caller, share->held)) {
+        if (!share->warned)
+            log_warning("user %u holds %ld connections, so more are turned away", caller->uid,
+                        share->held);
+        share->warned = true;
+        return false;
+    }
+    share->held++;
+    host->quota->left--;
+    return true;
+}
+
+void quota_give_back(struct host *host, const struct caller *caller)
+{
+    struct share *share = share_of(host->quota, caller->uid);
+    share->warned &= --share->held > 0;
+    host->quota->left++;
+}
+
+void quota_open(struct host *host)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    host->quota = memory_zeroed(sizeof(*host->quota));
+    host->quota->left = (long)MIN(files.rlim_cur, MOST_CONNECTIONS) - OWN_DESCRIPTORS;
+}
+
+void quota_close(struct host *host)
+{
+    free(host->quota->shares);
+    free(host->quota);
+}

@@ -1,0 +1,14 @@
+/* Shares out the host's descriptors, so that one user's flood of connections locks nobody else out:
+ * a user may hold no more connections than are left for all the others. */
+#pragma once
+
+#include "host/base/access.h"
+#include "host/base/context.h"
+
+/* Raises the limit on open files as far as it goes. */
+void quota_open(struct host *host);
+void quota_close(struct host *host);
+
+/* False if the connection must be turned away; else it is given back when it closes. */
+bool quota_take(struct host *host, const struct caller *caller);
+void quota_give_back(struct host *host, const struct caller *caller);

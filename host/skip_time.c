@@ -1,0 +1,60 @@
+#include "host/skip_time.h"
+
+#include "common/clock.h"
+#include "host/base/store_client.h"
+#include "host/commands/wait.h"
+#include "host/engine/run.h"
+
+#include <stdatomic.h>
+#include <sys/param.h>
+
+/* A clock is the whole process's. */
+static _Atomic int64_t skipped;
+
+int64_t skip_clock(void)
+{
+    return clock_wall() + skipped;
+}
+
+/* Each of these gives the time to which it can jump, where 0 holds the clock. */
+
+static int64_t horizon_of_run(const struct run *run)
+{
+    if (run->state != RUN_LIVE || run->saved_status != INSTANCE_IDLE)
+        return 0;
+    /* A test that has not come to its `wait` may be about to send that message. */
+    return run->awaits_messages && !waiters_any(run->host) ? 0 : flow_next_timer(run->flow);
+}
+
+static int64_t horizon_of_pool(const struct pool *pool)
+{
+    if (!pool->resolves)
+        return NEVER;
+    int64_t horizon = pool->detection.runnable || pool->detection.apart ? 0 : pool->next_due;
+    const struct worker *worker;
+    const struct run *run;
+    TAILQ_FOREACH (worker, &pool->workers, in_pool)
+        TAILQ_FOREACH (run, &worker->runs, in_worker) {
+            int64_t of_run = horizon_of_run(run);
+            horizon = MIN(horizon, of_run);
+        }
+    return horizon;
+}
+
+bool skip_ahead(struct host *host)
+{
+    if (host->stopping || host->draining || storage_busy(host))
+        return false;
+    int64_t horizon = NEVER, now = skip_clock();
+    for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all)) {
+        int64_t of_pool = horizon_of_pool(pool);
+        horizon = MIN(horizon, of_pool);
+    }
+    if (horizon == NEVER || horizon <= now)
+        return false;
+    skipped += horizon - now;
+    for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
+        pool_set_next_due(pool, pool->next_due);
+    runs_review(host);
+    return true;
+}

@@ -1,7 +1,0 @@
-/* Requests that carry a run's token: its operations, and the word that it has ended. */
-#pragma once
-
-#include "host/call.h"
-
-void token_operation(struct call *call, const struct frame *request);
-void token_ended(struct call *call, const struct frame *request);
