@@ -124,7 +124,7 @@ int main(int argc, char **argv)
     if (options.answer)
         return fputs(options.answer, stdout) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
     if (options.copy)
-        return copying_main(argv[optind], argv[optind + 1]);
+        return copy_store_main(argv[optind], argv[optind + 1]);
 
     struct config *config = load_config(options.config);
     if (!config)

@@ -33,7 +33,7 @@ static bool check(const char *location, struct error *error)
            error_set(error, ERROR_INVALID, "a store is a path, or a URI that begins postgresql://");
 }
 
-int copying_main(const char *from, const char *to)
+int copy_store_main(const char *from, const char *to)
 {
     struct error error;
     if (check(from, &error) && check(to, &error) && copy_store(from, to, report, &error)) {

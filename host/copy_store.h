@@ -2,4 +2,4 @@
 #pragma once
 
 /* Reports on stderr, and returns the exit status. */
-int copying_main(const char *from, const char *to);
+int copy_store_main(const char *from, const char *to);

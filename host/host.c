@@ -53,25 +53,35 @@ static const struct {
     void (*open)(struct host *host);
     void (*close)(struct host *host);
 } parts[] = {
-    {quota_open, quota_close},       {services_open, services_close},
-    {pools_open, pools_close},       {workers_open, workers_close},
-    {crowding_open, crowding_close}, {runs_open, runs_close},
-    {logbook_open, logbook_close},   {waiters_open, waiters_close},
-    {status_open, status_close},     {backlog_open, backlog_close},
-    {reload_open, reload_close},     {drain_open, drain_close},
-    {sweep_open, sweep_close},       {lease_open, lease_close},
-    {recovery_open, recovery_close}, {backup_open, backup_close},
-    {purge_open, purge_close},       {schedules_open, schedules_close},
-    {survey_open, survey_close},     {presence_open, presence_close},
+    {connection_limit_open, connection_limit_close},
+    {services_open, services_close},
+    {pools_open, pools_close},
+    {workers_open, workers_close},
+    {worker_fairness_open, worker_fairness_close},
+    {runs_open, runs_close},
+    {run_log_open, run_log_close},
+    {wait_open, wait_close},
+    {status_open, status_close},
+    {backlog_history_open, backlog_history_close},
+    {reload_open, reload_close},
+    {drain_open, drain_close},
+    {folder_cleanup_open, folder_cleanup_close},
+    {lease_open, lease_close},
+    {dead_owners_open, dead_owners_close},
+    {backup_open, backup_close},
+    {purge_open, purge_close},
+    {schedule_open, schedule_close},
+    {poll_open, poll_close},
+    {heartbeat_open, heartbeat_close},
 };
 
 static void open_parts(struct host *host, const struct host_setup *setup)
 {
     channels_open(host);
-    link_open(host, setup->link);
+    activator_link_open(host, setup->link);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i].open(host);
-    peers_open(host, setup->socket);
+    connections_open(host, setup->socket);
     http_open(host, setup->status_socket, host->config->listen ? setup->tcp_socket : -1);
 }
 
@@ -79,10 +89,10 @@ static void close_parts(struct host *host)
 {
     http_close(host);
     channels_close(host);
-    peers_close(host);
+    connections_close(host);
     for (size_t i = COUNT_OF(parts); i-- > 0;)
         parts[i].close(host);
-    storage_close(host);
+    store_client_close(host);
 }
 
 static void settle(struct host *host)
@@ -91,8 +101,8 @@ static void settle(struct host *host)
         while (runs_settle(host) || pools_settle(host))
             continue;
         drain_review(host);
-        storage_flush(host);
-    } while (channels_flush(host) || (host->skip_time && skip_ahead(host)));
+        store_client_flush(host);
+    } while (channels_flush(host) || (host->skip_time && skip_time_ahead(host)));
 }
 
 static void wake(void *context)
@@ -107,10 +117,10 @@ static void serve(struct host *host, struct timer *log_retry)
         if (host->stopping && workers_count(host) == 0) {
             /* From here on requests are refused, so the store's queue runs dry. */
             host->done = true;
-            presence_leave(host);
-            if (!storage_busy(host))
+            heartbeat_leave(host);
+            if (!store_client_busy(host))
                 return;
-            if (storage_trouble(host)) {
+            if (store_client_trouble(host)) {
                 log_warning("stopping without the store; the next start recovers what was held");
                 _exit(EXIT_SUCCESS);
             }
@@ -138,10 +148,10 @@ int host_main(const struct host_setup *setup)
     }
 
     struct error error;
-    bool opened = storage_open(&host, &error);
+    bool opened = store_client_open(&host, &error);
     if (opened) {
         open_parts(&host, setup);
-        link_send(&host, "up", NULL);
+        activator_link_send(&host, "up", NULL);
         struct timer *log_retry = timer_new(&host, wake, NULL);
         serve(&host, log_retry);
         timer_free(log_retry);

@@ -11,7 +11,7 @@
 /* A clock is the whole process's. */
 static _Atomic int64_t skipped;
 
-int64_t skip_clock(void)
+int64_t skip_time_clock(void)
 {
     return clock_wall() + skipped;
 }
@@ -23,7 +23,7 @@ static int64_t horizon_of_run(const struct run *run)
     if (run->state != RUN_LIVE || run->saved_status != INSTANCE_IDLE)
         return 0;
     /* A test that has not come to its `wait` may be about to send that message. */
-    return run->awaits_messages && !waiters_any(run->host) ? 0 : flow_next_timer(run->flow);
+    return run->awaits_messages && !wait_any(run->host) ? 0 : flow_next_timer(run->flow);
 }
 
 static int64_t horizon_of_pool(const struct pool *pool)
@@ -41,11 +41,11 @@ static int64_t horizon_of_pool(const struct pool *pool)
     return horizon;
 }
 
-bool skip_ahead(struct host *host)
+bool skip_time_ahead(struct host *host)
 {
-    if (host->stopping || host->draining || storage_busy(host))
+    if (host->stopping || host->draining || store_client_busy(host))
         return false;
-    int64_t horizon = NEVER, now = skip_clock();
+    int64_t horizon = NEVER, now = skip_time_clock();
     for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all)) {
         int64_t of_pool = horizon_of_pool(pool);
         horizon = MIN(horizon, of_pool);

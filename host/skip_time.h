@@ -4,7 +4,7 @@
 #include "host/base/context.h"
 
 /* The wall clock plus all jumps so far. Safe across threads. */
-int64_t skip_clock(void);
+int64_t skip_time_clock(void);
 
 /* Jumps if it may, and says whether it did. Only once the host has settled. */
-bool skip_ahead(struct host *host);
+bool skip_time_ahead(struct host *host);

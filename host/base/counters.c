@@ -3,16 +3,16 @@
 #define MS INT64_C(1000)
 #define SECOND (1000 * MS)
 
-const int64_t tally_bounds[TALLY_BOUNDS] = {
+const int64_t counters_bounds[COUNTERS_BOUNDS] = {
     MS,          5 * MS / 2,  5 * MS,       10 * MS,       25 * MS,        50 * MS,
     100 * MS,    250 * MS,    500 * MS,     SECOND,        5 * SECOND / 2, 5 * SECOND,
     10 * SECOND, 60 * SECOND, 600 * SECOND, 3600 * SECOND,
 };
 
-void tally_time(struct tally_times *times, int64_t duration)
+void counters_add_time(struct counters_histogram *times, int64_t duration)
 {
     int bucket = 0;
-    while (bucket < TALLY_BOUNDS && duration > tally_bounds[bucket])
+    while (bucket < COUNTERS_BOUNDS && duration > counters_bounds[bucket])
         bucket++;
     times->buckets[bucket]++;
     times->count++;

@@ -3,27 +3,27 @@
 
 #include <stdint.h>
 
-#define TALLY_BOUNDS 16
+#define COUNTERS_BOUNDS 16
 
 /* The upper bounds of every histogram's buckets, but the last, which has none. */
-extern const int64_t tally_bounds[TALLY_BOUNDS];
+extern const int64_t counters_bounds[COUNTERS_BOUNDS];
 
-struct tally_times {
-    int64_t buckets[TALLY_BOUNDS + 1]; /* each counts only what fell in it */
+struct counters_histogram {
+    int64_t buckets[COUNTERS_BOUNDS + 1]; /* each counts only what fell in it */
     int64_t count, sum;
 };
 
 /* Of one service type. */
-struct tally {
+struct counters {
     int64_t runs, completed, failed, cancelled;
     int64_t failed_tries, failed_starts, run_crashes, worker_crashes, lost_leases;
-    struct tally_times cold_starts, tries;
+    struct counters_histogram cold_starts, tries;
 };
 
 /* Of the store. */
-struct tally_store {
+struct counters_store {
     int64_t reclaimed;
-    struct tally_times commits;
+    struct counters_histogram commits;
 };
 
-void tally_time(struct tally_times *times, int64_t duration);
+void counters_add_time(struct counters_histogram *times, int64_t duration);

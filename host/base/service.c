@@ -69,9 +69,9 @@ static struct service_record *touch(struct host *host, const char *type)
     return record;
 }
 
-struct tally *service_tally(struct host *host, const char *type)
+struct counters *service_counters(struct host *host, const char *type)
 {
-    return &touch(host, type)->tally;
+    return &touch(host, type)->counters;
 }
 
 void service_set_state(struct host *host, const char *type, const char *state, const char *reason)

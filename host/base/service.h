@@ -17,7 +17,7 @@ struct service_record {
     enum service_trouble trouble;
     char *reason;
     int64_t activations;
-    struct tally tally;
+    struct counters counters;
     json_t *notes; /* an array of what the activator could not apply, or NULL */
 };
 
@@ -38,7 +38,7 @@ bool service_address_send(const struct host *host, const struct caller *caller, 
 const struct service_record *service_record(const struct host *host, const char *type);
 
 /* To add to. It lasts as long as the host. */
-struct tally *service_tally(struct host *host, const char *type);
+struct counters *service_counters(struct host *host, const char *type);
 
 /* `state` is as the activator names it. */
 void service_set_state(struct host *host, const char *type, const char *state, const char *reason);

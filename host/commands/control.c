@@ -32,15 +32,15 @@ static void control(struct call *call, const struct frame *request, enum store_c
     op->control.sender = memory_string(access_name(call->caller));
     if (command == COMMAND_RESOLVE_DONE)
         op->control.data = blob_ref(request->payload);
-    storage_submit(call->host, op, on_controlled, call);
+    store_client_submit(call->host, op, on_controlled, call);
 }
 
-void steer_suspend(struct call *call, const struct frame *request)
+void control_suspend(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_SUSPEND);
 }
 
-void steer_resume(struct call *call, const struct frame *request)
+void control_resume(struct call *call, const struct frame *request)
 {
     bool accept = false;
     struct error error;
@@ -50,37 +50,37 @@ void steer_resume(struct call *call, const struct frame *request)
         call_fail(call, &error);
 }
 
-void steer_cancel(struct call *call, const struct frame *request)
+void control_cancel(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_CANCEL);
 }
 
-void steer_terminate(struct call *call, const struct frame *request)
+void control_terminate(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_TERMINATE);
 }
 
-void steer_delete(struct call *call, const struct frame *request)
+void control_delete(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_DELETE);
 }
 
-void steer_unload(struct call *call, const struct frame *request)
+void control_unload(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_UNLOAD);
 }
 
-void steer_wake(struct call *call, const struct frame *request)
+void control_wake(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_WAKE);
 }
 
-void steer_retry(struct call *call, const struct frame *request)
+void control_retry(struct call *call, const struct frame *request)
 {
     control(call, request, COMMAND_RETRY);
 }
 
-void steer_resolve(struct call *call, const struct frame *request)
+void control_resolve(struct call *call, const struct frame *request)
 {
     const json_t *done = json_object_get(request->header, "done");
     if (json_is_boolean(done))
@@ -99,8 +99,8 @@ static void on_recovered(struct store_op *op, void *context)
         call_fail(context, &op->error);
 }
 
-void steer_recover(struct call *call, const struct frame *request)
+void control_recover(struct call *call, const struct frame *request)
 {
     (void)request;
-    storage_submit(call->host, store_op_new(STORE_RECLAIM), on_recovered, call);
+    store_client_submit(call->host, store_op_new(STORE_RECLAIM), on_recovered, call);
 }

@@ -32,7 +32,7 @@ void drain_request(struct call *call, const struct frame *request)
         log_info("%s, at the request of %s", off ? "taking work again" : "draining",
                  access_name(call->caller));
     host->draining = !off;
-    presence_changed(host);
+    heartbeat_changed(host);
     runs_review(host);
     pools_review(host);
     if (off || !wait) {

@@ -20,7 +20,7 @@ static void ask(struct call *call, struct store_op *op, bool good,
 {
     if (good) {
         op->permitted = access_permitted(call->host->config, call->caller);
-        storage_submit(call->host, op, done, call);
+        store_client_submit(call->host, op, done, call);
         return;
     }
     call_fail(call, &op->error);

@@ -8,13 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TALLY(field) offsetof(struct tally, field)
+#define COUNTER(field) offsetof(struct counters, field)
 #define MICROSECONDS 1e6
 
 /* The metrics are another view of `status`, so the two cannot disagree. */
 struct scrape {
     const struct host *host;
-    const struct report_facts *facts;
+    const struct status_json_facts *facts;
     const struct caller *caller;
     json_t *status;
     FILE *out;
@@ -55,13 +55,13 @@ static void put(const struct scrape *scrape, const struct metric *metric, const 
 }
 
 static void put_times(const struct scrape *scrape, const struct metric *metric, const char *type,
-                      const struct tally_times *times)
+                      const struct counters_histogram *times)
 {
     int64_t so_far = 0;
-    for (int i = 0; i <= TALLY_BOUNDS; i++) {
+    for (int i = 0; i <= COUNTERS_BOUNDS; i++) {
         char bound[16] = "+Inf";
-        if (i < TALLY_BOUNDS)
-            (void)snprintf(bound, sizeof(bound), "%g", (double)tally_bounds[i] / MICROSECONDS);
+        if (i < COUNTERS_BOUNDS)
+            (void)snprintf(bound, sizeof(bound), "%g", (double)counters_bounds[i] / MICROSECONDS);
         so_far += times->buckets[i];
         put(scrape, metric, "_bucket", (const char *[]){"type", type, "le", bound, NULL},
             (double)so_far);
@@ -82,22 +82,24 @@ static void put_for(const struct scrape *scrape, const struct metric *metric, co
     put(scrape, metric, "", (const char *[]){"type", text_at(service, "type"), NULL}, value);
 }
 
-static const void *in_tally(const struct scrape *scrape, const struct metric *metric,
-                            const json_t *service)
+static const void *in_counters(const struct scrape *scrape, const struct metric *metric,
+                               const json_t *service)
 {
-    const struct tally *tally = &service_record(scrape->host, text_at(service, "type"))->tally;
-    return (const char *)tally + metric->offset;
+    const struct counters *counters =
+        &service_record(scrape->host, text_at(service, "type"))->counters;
+    return (const char *)counters + metric->offset;
 }
 
 static void counted(const struct scrape *scrape, const struct metric *metric, const json_t *service)
 {
-    put_for(scrape, metric, service, (double)*(const int64_t *)in_tally(scrape, metric, service));
+    put_for(scrape, metric, service,
+            (double)*(const int64_t *)in_counters(scrape, metric, service));
 }
 
 /* Left out until it has something, or a thousand dormant types would make a scrape huge. */
 static void timed(const struct scrape *scrape, const struct metric *metric, const json_t *service)
 {
-    const struct tally_times *times = in_tally(scrape, metric, service);
+    const struct counters_histogram *times = in_counters(scrape, metric, service);
     if (times->count > 0)
         put_times(scrape, metric, text_at(service, "type"), times);
 }
@@ -159,12 +161,12 @@ static void unresolved(const struct scrape *scrape, const struct metric *metric)
 
 static void commits(const struct scrape *scrape, const struct metric *metric)
 {
-    put_times(scrape, metric, NULL, &storage_tally(scrape->host)->commits);
+    put_times(scrape, metric, NULL, &store_client_counters(scrape->host)->commits);
 }
 
 static void reclaimed(const struct scrape *scrape, const struct metric *metric)
 {
-    put(scrape, metric, "", NULL, (double)storage_tally(scrape->host)->reclaimed);
+    put(scrape, metric, "", NULL, (double)store_client_counters(scrape->host)->reclaimed);
 }
 
 /* The store also remembers schedules that are no longer in the config. */
@@ -213,35 +215,35 @@ static const struct metric metrics[] = {
 
     {"activations_total", "counter", "Workers started.", .each = reported, "activations"},
     {"failed_starts_total", "counter", "Workers that never became ready.", .each = counted,
-     .offset = TALLY(failed_starts)},
+     .offset = COUNTER(failed_starts)},
     {"cold_start_duration_seconds", "histogram", "From asking for a worker until it is ready.",
-     .each = timed, .offset = TALLY(cold_starts)},
+     .each = timed, .offset = COUNTER(cold_starts)},
     {"runs_total", "counter", "Loads of an instance into a worker.", .each = counted,
-     .offset = TALLY(runs)},
+     .offset = COUNTER(runs)},
     {"step_duration_seconds", "histogram", "How long each try of a step took.", .each = timed,
-     .offset = TALLY(tries)},
+     .offset = COUNTER(tries)},
     {"step_failures_total", "counter", "Tries of a step that failed.", .each = counted,
-     .offset = TALLY(failed_tries)},
+     .offset = COUNTER(failed_tries)},
     {"completed_instances_total", "counter", "Instances that completed.", .each = counted,
-     .offset = TALLY(completed)},
+     .offset = COUNTER(completed)},
     {"failed_instances_total", "counter", "Instances that failed.", .each = counted,
-     .offset = TALLY(failed)},
+     .offset = COUNTER(failed)},
     {"cancelled_instances_total", "counter", "Instances whose run ended in a cancel.",
-     .each = counted, .offset = TALLY(cancelled)},
+     .each = counted, .offset = COUNTER(cancelled)},
     {"run_crashes_total", "counter", "Runs that died while their worker lived.", .each = counted,
-     .offset = TALLY(run_crashes)},
+     .offset = COUNTER(run_crashes)},
     {"worker_crashes_total", "counter", "Workers that died, or stopped answering.", .each = counted,
-     .offset = TALLY(worker_crashes)},
+     .offset = COUNTER(worker_crashes)},
     {"lost_leases_total", "counter", "Workers ended because their lease was lost.", .each = counted,
-     .offset = TALLY(lost_leases)},
+     .offset = COUNTER(lost_leases)},
 };
 
-struct blob *metrics_report(const struct host *host, const struct report_facts *facts,
+struct blob *metrics_report(const struct host *host, const struct status_json_facts *facts,
                             const struct caller *caller)
 {
     char *text;
     size_t size;
-    struct scrape scrape = {host, facts, caller, report_status(host, facts, caller),
+    struct scrape scrape = {host, facts, caller, status_json(host, facts, caller),
                             open_memstream(&text, &size)};
     if (!scrape.out)
         abort();

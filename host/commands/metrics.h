@@ -6,5 +6,5 @@
 #define METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 /* Leaves out the types that `caller` may not use. */
-struct blob *metrics_report(const struct host *host, const struct report_facts *facts,
+struct blob *metrics_report(const struct host *host, const struct status_json_facts *facts,
                             const struct caller *caller);

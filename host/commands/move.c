@@ -30,7 +30,7 @@ static void on_moved(struct store_op *op, void *context)
 {
     struct move *move = context;
     move->moved += op->move.moved;
-    survey_now(move->call->host);
+    poll_now(move->call->host);
     if (op->error.code == ERROR_NONE && op->move.more)
         move_some(move, op->move.address.type);
     else
@@ -49,7 +49,7 @@ static void move_some(struct move *move, const char *type)
     struct store_op *op = store_op_new(STORE_MOVE);
     op->move.id = memory_string(move->id);
     op->move.address = address_copy(&service->address);
-    storage_submit(host, op, on_moved, move);
+    store_client_submit(host, op, on_moved, move);
 }
 
 static void on_found(struct store_op *op, void *context)
@@ -83,5 +83,5 @@ void move_request(struct call *call, const struct frame *request)
     struct store_op *op = store_op_new(STORE_SHOW);
     op->show.id = memory_string(id);
     op->show.outcome_only = true;
-    storage_submit(call->host, op, on_found, move);
+    store_client_submit(call->host, op, on_found, move);
 }

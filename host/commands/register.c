@@ -11,7 +11,7 @@ static struct worker *find_activated(struct host *host, const char *secret, cons
                                      struct error *error)
 {
     struct worker *worker = worker_by_secret(host, secret);
-    if (!worker || worker->peer ||
+    if (!worker || worker->connection ||
         (worker->state != WORKER_STARTING && worker->state != WORKER_RETIRING)) {
         error_set(error, ERROR_DENIED,
                   "no worker is expected with this ROUSE_WORKER; unset it to start one by hand");
@@ -55,7 +55,7 @@ static bool check_user(const struct call *call, const char *type, struct error *
 static void welcome(struct worker *worker, struct call *call)
 {
     const struct pool *pool = worker->pool;
-    worker_connected(worker, peer_of(call), call->caller);
+    worker_connected(worker, connection_of(call), call->caller);
     call_reply(call,
                json_pack("{s:s,s:s,s:i}", "owner", worker->owner, "machine",
                          pool->host->config->machine, "concurrency", pool->service->concurrency),
@@ -64,13 +64,13 @@ static void welcome(struct worker *worker, struct call *call)
         worker_push(worker, "retire", NULL, NULL);
 }
 
-void registration_request(struct call *call, const struct frame *request)
+void register_request(struct call *call, const struct frame *request)
 {
     const char *type = NULL, *secret = NULL;
     bool wants_input = true;
     struct worker *worker = NULL;
     struct error error;
-    if (peer_worker(peer_of(call)))
+    if (connection_worker(connection_of(call)))
         error_set(&error, ERROR_CONFLICT, "a worker is already registered on this connection");
     else if (field_required_name(request->header, "type", &type, &error) &&
              field_text(request->header, "worker", &secret, &error) &&

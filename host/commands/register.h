@@ -3,4 +3,4 @@
 
 #include "host/base/call.h"
 
-void registration_request(struct call *call, const struct frame *request);
+void register_request(struct call *call, const struct frame *request);

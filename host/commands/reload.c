@@ -22,7 +22,7 @@ void reload_request(struct call *call, const struct frame *request)
 {
     (void)request;
     LIST_INSERT_HEAD(&call->host->reload->calls, call, in_holder);
-    link_send(call->host, "reload", NULL);
+    activator_link_send(call->host, "reload", NULL);
 }
 
 void reload_answered(struct host *host, const char *mistakes)
@@ -60,11 +60,11 @@ void reload_apply(struct host *host, const struct blob *config)
     services_forget_notes(host);
     for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
         if (!pool_reconfigure(pool))
-            recycle_pool(pool);
+            worker_recycle_pool(pool);
     pools_keep_minimum(host);
     runs_review(host);
-    survey_reconfigure(host);
-    schedules_review(host);
+    poll_reconfigure(host);
+    schedule_review(host);
     purge_reconfigure(host);
 }
 

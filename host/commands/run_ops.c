@@ -35,24 +35,25 @@ static bool reports_own_killing(const struct run *run, const struct frame *reque
            worker_doomed(run->worker);
 }
 
-void token_operation(struct call *call, const struct frame *request)
+void run_ops_request(struct call *call, const struct frame *request)
 {
     struct run *run = find_run(call, request);
     if (run && is_op(request, "log")) {
-        logbook_write(run, call, request);
+        run_log_write(run, call, request);
         return;
     }
     if (!run || run->state != RUN_LIVE || reports_own_killing(run, request)) {
         call_refuse(call, ERROR_OWNERSHIP_LOST, "this run no longer holds its instance");
         return;
     }
-    flow_request(run->flow, call->has_id ? (uintptr_t)call : 0, request, storage_now(call->host));
+    flow_request(run->flow, call->has_id ? (uintptr_t)call : 0, request,
+                 store_client_now(call->host));
     run_mark(run);
     if (!call->has_id) {
         call_drop(call);
         return;
     }
-    peer_park(call);
+    connection_park(call);
     call->holder = run;
     call->abandoned = on_abandoned;
     LIST_INSERT_HEAD(&run->calls, call, in_holder);
@@ -60,7 +61,7 @@ void token_operation(struct call *call, const struct frame *request)
         run->finish = call;
 }
 
-void token_ended(struct call *call, const struct frame *request)
+void run_ops_ended(struct call *call, const struct frame *request)
 {
     const char *crash = "its worker ended it unasked", *fault = NULL;
     struct error error;
@@ -70,7 +71,7 @@ void token_ended(struct call *call, const struct frame *request)
         return;
     }
     struct run *run = find_run(call, request);
-    if (run && run->worker == peer_worker(peer_of(call))) {
+    if (run && run->worker == connection_worker(connection_of(call))) {
         run_ref(run);
         if (fault)
             worker_fault(run->worker, fault);

@@ -3,5 +3,5 @@
 
 #include "host/base/call.h"
 
-void token_operation(struct call *call, const struct frame *request);
-void token_ended(struct call *call, const struct frame *request);
+void run_ops_request(struct call *call, const struct frame *request);
+void run_ops_ended(struct call *call, const struct frame *request);

@@ -74,7 +74,7 @@ static json_t *list_schedules(const struct question *question, const json_t *sto
             const struct config_schedule *keys = &service->schedules.items[j];
             json_t *object =
                 describe(type, keys, json_object_get(json_object_get(stored, type), keys->name));
-            add_next(object, keys, storage_now(host), question->count);
+            add_next(object, keys, store_client_now(host), question->count);
             json_array_append_new(list, object);
         }
     }
@@ -94,7 +94,7 @@ static void on_read(struct store_op *op, void *context)
     free(question);
 }
 
-void timetable_request(struct call *call, const struct frame *request)
+void schedules_request(struct call *call, const struct frame *request)
 {
     const char *type = NULL;
     int64_t count = 1;
@@ -108,5 +108,5 @@ void timetable_request(struct call *call, const struct frame *request)
     }
     struct question *question = memory_zeroed(sizeof(*question));
     *question = (struct question){call, memory_string(type), count};
-    storage_submit(call->host, store_op_new(STORE_SCHEDULES), on_read, question);
+    store_client_submit(call->host, store_op_new(STORE_SCHEDULES), on_read, question);
 }

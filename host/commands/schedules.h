@@ -3,4 +3,4 @@
 
 #include "host/base/call.h"
 
-void timetable_request(struct call *call, const struct frame *request);
+void schedules_request(struct call *call, const struct frame *request);

@@ -12,7 +12,7 @@
 
 #include <stdlib.h>
 
-struct intake {
+struct starting {
     struct call *call;
     struct pool *expecting; /* told of the start early, so that its load shares the commit */
     bool wait;
@@ -29,31 +29,31 @@ static json_t *started_reply(const struct host *host, const struct store_start *
 
 static void on_started(struct store_op *op, void *context)
 {
-    struct intake *intake = context;
-    struct call *call = intake->call;
-    if (intake->expecting) {
-        intake->expecting->detection.expected--;
-        pool_mark(intake->expecting);
+    struct starting *starting = context;
+    struct call *call = starting->call;
+    if (starting->expecting) {
+        starting->expecting->detection.expected--;
+        pool_mark(starting->expecting);
     }
     if (op->error.code != ERROR_NONE) {
         call_fail(call, &op->error);
-    } else if (intake->wait) {
+    } else if (starting->wait) {
         json_t *reply = started_reply(call->host, &op->start);
         json_object_set_new_nocheck(reply, "more", json_true());
         call_more(call, reply, NULL);
-        waiter_add(call, op->start.start.id, NEVER, op->start.created);
+        wait_add(call, op->start.start.id, NEVER, op->start.created);
     } else {
         call_reply(call, started_reply(call->host, &op->start), NULL);
     }
-    free(intake);
+    free(starting);
 }
 
-void intake_start(struct call *call, const struct frame *request)
+void start_request(struct call *call, const struct frame *request)
 {
     struct host *host = call->host;
     struct store_op *op = store_op_new(STORE_START);
     struct start *start = &op->start.start;
-    int64_t now = storage_now(host);
+    int64_t now = store_client_now(host);
     bool wait = false;
     char id[ID_SIZE];
     id_ordered(id);
@@ -64,14 +64,14 @@ void intake_start(struct call *call, const struct frame *request)
         store_op_free(op);
         return;
     }
-    struct intake *intake = memory_zeroed(sizeof(*intake));
-    intake->call = call;
-    intake->wait = wait;
+    struct starting *starting = memory_zeroed(sizeof(*starting));
+    starting->call = call;
+    starting->wait = wait;
     if (start->not_before <= now) {
-        intake->expecting = pool_at(host, &start->address);
-        intake->expecting->detection.expected++;
+        starting->expecting = pool_at(host, &start->address);
+        starting->expecting->detection.expected++;
     }
-    storage_submit(host, op, on_started, intake);
+    store_client_submit(host, op, on_started, starting);
 }
 
 static void on_sent(struct store_op *op, void *context)
@@ -85,7 +85,7 @@ static void on_sent(struct store_op *op, void *context)
                    NULL);
 }
 
-void intake_send(struct call *call, const struct frame *request)
+void send_request(struct call *call, const struct frame *request)
 {
     struct store_op *op = store_op_new(STORE_SEND);
     struct send *send = &op->send.send;
@@ -100,5 +100,5 @@ void intake_send(struct call *call, const struct frame *request)
     free(send->sender);
     send->sender = memory_string(access_name(call->caller));
     op->permitted = access_permitted(call->host->config, call->caller);
-    storage_submit(call->host, op, on_sent, call);
+    store_client_submit(call->host, op, on_sent, call);
 }

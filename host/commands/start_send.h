@@ -3,5 +3,5 @@
 
 #include "host/base/call.h"
 
-void intake_start(struct call *call, const struct frame *request);
-void intake_send(struct call *call, const struct frame *request);
+void start_request(struct call *call, const struct frame *request);
+void send_request(struct call *call, const struct frame *request);

@@ -26,13 +26,13 @@ struct status {
     struct timer *patience;
 };
 
-static void answer_healths(struct host *host, const struct report_facts *facts)
+static void answer_healths(struct host *host, const struct status_json_facts *facts)
 {
     struct status *status = host->status;
     for (struct call *call; (call = LIST_FIRST(&status->healths));) {
         LIST_REMOVE(call, in_holder);
         char *type = call->holder;
-        call_reply_document(call, report_health(host, facts, type, call->caller));
+        call_reply_document(call, status_json_health(host, facts, type, call->caller));
         free(type);
     }
 }
@@ -42,13 +42,13 @@ static bool only_health_waits(const struct status *status)
     return LIST_EMPTY(&status->statuses) && LIST_EMPTY(&status->scrapes);
 }
 
-static void answer_all(struct host *host, const struct report_facts *facts)
+static void answer_all(struct host *host, const struct status_json_facts *facts)
 {
     struct status *status = host->status;
     timer_set(status->patience, NEVER);
     for (struct call *call; (call = LIST_FIRST(&status->statuses));) {
         LIST_REMOVE(call, in_holder);
-        call_reply_document(call, report_status(host, facts, call->caller));
+        call_reply_document(call, status_json(host, facts, call->caller));
     }
     for (struct call *call; (call = LIST_FIRST(&status->scrapes));) {
         LIST_REMOVE(call, in_holder);
@@ -65,12 +65,12 @@ static void on_counted(struct store_op *op, void *context)
 {
     struct host *host = context;
     host->status->counting = false;
-    struct report_facts facts = {.counts = op->counts.types,
-                                 .schedules = op->counts.schedules,
-                                 .trouble = storage_trouble(host)};
+    struct status_json_facts facts = {.counts = op->counts.types,
+                                      .schedules = op->counts.schedules,
+                                      .trouble = store_client_trouble(host)};
     if (!facts.trouble && op->error.code != ERROR_NONE)
         facts.trouble = op->error.message;
-    backlog_note(host, op->counts.types);
+    backlog_history_note(host, op->counts.types);
     if (op->counts.only_suspended && !facts.trouble && !only_health_waits(host->status)) {
         answer_healths(host, &facts);
         count(host);
@@ -84,13 +84,14 @@ static void count(struct host *host)
     struct store_op *op = store_op_new(STORE_COUNTS);
     op->counts.only_suspended = only_health_waits(host->status);
     host->status->counting = true;
-    storage_submit(host, op, on_counted, host);
+    store_client_submit(host, op, on_counted, host);
 }
 
 static void on_impatient(void *context)
 {
-    const char *trouble = storage_trouble(context);
-    struct report_facts facts = {.trouble = trouble ? trouble : "it has not answered for over 2 s"};
+    const char *trouble = store_client_trouble(context);
+    struct status_json_facts facts = {.trouble =
+                                          trouble ? trouble : "it has not answered for over 2 s"};
     answer_all(context, &facts);
 }
 
@@ -99,7 +100,8 @@ static void enlist(struct call_list *list, struct call *call)
     struct status *status = call->host->status;
     LIST_INSERT_HEAD(list, call, in_holder);
     if (!timer_pending(status->patience))
-        timer_set(status->patience, storage_trouble(call->host) ? PATIENCE_MS / 10 : PATIENCE_MS);
+        timer_set(status->patience,
+                  store_client_trouble(call->host) ? PATIENCE_MS / 10 : PATIENCE_MS);
     if (!status->counting)
         count(call->host);
 }
@@ -116,7 +118,7 @@ static void probe(struct host *host)
     if (now < host->status->next_probe || host->status->counting)
         return;
     host->status->next_probe = now + PROBE_PERIOD_MS;
-    storage_submit(host, store_op_new(STORE_PROBE), NULL, NULL);
+    store_client_submit(host, store_op_new(STORE_PROBE), NULL, NULL);
 }
 
 void status_metrics(struct call *call, const struct frame *request)

@@ -13,34 +13,35 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-static json_int_t count_of(const struct report_facts *facts, const char *type, const char *what)
+static json_int_t count_of(const struct status_json_facts *facts, const char *type,
+                           const char *what)
 {
     return json_integer_value(json_object_get(json_object_get(facts->counts, type), what));
 }
 
-static json_t *backlog_age(const struct host *host, const struct report_facts *facts,
+static json_t *backlog_age(const struct host *host, const struct status_json_facts *facts,
                            const char *type)
 {
     json_int_t oldest = count_of(facts, type, "oldest");
-    json_int_t seconds = (storage_now(host) - oldest) / 1000;
+    json_int_t seconds = (store_client_now(host) - oldest) / 1000;
     return oldest > 0 ? json_integer(MAX(seconds, 0)) : json_null();
 }
 
-static json_t *describe_service(const struct host *host, const struct report_facts *facts,
+static json_t *describe_service(const struct host *host, const struct status_json_facts *facts,
                                 const char *type)
 {
     static const char *const states[] = {
         [SERVICE_OK] = "dormant", [SERVICE_BACKOFF] = "backoff", [SERVICE_FAILED] = "failed"};
     const struct service_record *record = service_record(host, type);
-    const struct tally *tally = &record->tally;
-    json_int_t crashes = tally->run_crashes + tally->worker_crashes;
+    const struct counters *counters = &record->counters;
+    json_int_t crashes = counters->run_crashes + counters->worker_crashes;
     return json_pack(
         "{s:s,s:s,s:o,s:I,s:o,s:I,s:I,s:I,s:I,s:I,s:I,s:o,s:[]}", "type", type, "state",
         states[record->trouble], "reason", text_json(record->reason), "runnable",
         count_of(facts, type, "runnable"), "backlog_age", backlog_age(host, facts, type),
         "suspended", count_of(facts, type, "suspended"), "activations",
-        (json_int_t)record->activations, "steps", (json_int_t)tally->tries.count, "completed",
-        (json_int_t)tally->completed, "failed", (json_int_t)tally->failed, "crashes", crashes,
+        (json_int_t)record->activations, "steps", (json_int_t)counters->tries.count, "completed",
+        (json_int_t)counters->completed, "failed", (json_int_t)counters->failed, "crashes", crashes,
         "notes", record->notes ? json_copy(record->notes) : json_array(), "workers");
 }
 
@@ -80,8 +81,8 @@ static json_t *describe_store(const struct config *config)
     return json;
 }
 
-json_t *report_status(const struct host *host, const struct report_facts *facts,
-                      const struct caller *caller)
+json_t *status_json(const struct host *host, const struct status_json_facts *facts,
+                    const struct caller *caller)
 {
     const struct config *config = host->config;
     json_t *services = json_array(), *by_type = json_object(), *unresolved = json_array();
@@ -113,7 +114,8 @@ static void add_problem(json_t *problems, char *what, const char *cause)
 }
 
 static void add_service_problems(json_t *problems, const struct host *host,
-                                 const struct report_facts *facts, const char *type, bool trusted)
+                                 const struct status_json_facts *facts, const char *type,
+                                 bool trusted)
 {
     const struct service_record *record = service_record(host, type);
     if (record->trouble == SERVICE_FAILED)
@@ -127,15 +129,15 @@ static void add_service_problems(json_t *problems, const struct host *host,
                     NULL);
 }
 
-json_t *report_health(const struct host *host, const struct report_facts *facts, const char *only,
-                      const struct caller *caller)
+json_t *status_json_health(const struct host *host, const struct status_json_facts *facts,
+                           const char *only, const struct caller *caller)
 {
     const struct config *config = host->config;
     json_t *problems = json_array();
     if (facts->trouble)
         add_problem(problems, memory_string("the store cannot commit"),
                     access_is_admin(config, caller) ? facts->trouble : NULL);
-    if (presence_has_namesake(host))
+    if (heartbeat_has_namesake(host))
         add_problem(problems, memory_string("another live daemon has this machine's name"), NULL);
     for (size_t i = 0; i < config->service_count; i++) {
         const char *type = config->services[i].address.type;

@@ -4,17 +4,17 @@
 #include "host/base/access.h"
 #include "host/base/context.h"
 
-struct report_facts {
+struct status_json_facts {
     const json_t *counts;    /* as in store_counts, or NULL */
     const json_t *schedules; /* likewise */
     const char *trouble;     /* why the store cannot commit, or NULL */
 };
 
 /* Only of the types that the caller may use. */
-json_t *report_status(const struct host *host, const struct report_facts *facts,
-                      const struct caller *caller);
+json_t *status_json(const struct host *host, const struct status_json_facts *facts,
+                    const struct caller *caller);
 
 /* Of one type, or with NULL of them all. Causes, which may name files, are only for those who may
  * use what they concern. */
-json_t *report_health(const struct host *host, const struct report_facts *facts, const char *only,
-                      const struct caller *caller);
+json_t *status_json_health(const struct host *host, const struct status_json_facts *facts,
+                           const char *only, const struct caller *caller);

@@ -24,14 +24,13 @@
 
 #include <string.h>
 
-static const struct request_kind kinds[] = {
-    {"start", intake_start, FOR_USERS, "POST",
+static const struct table_row kinds[] = {
+    {"start", start_request, FOR_USERS, "POST",
      "type instance after:duration at:time label:labels priority:integer wait:flag",
      .takes_payload = true, .payload_key = "result"},
-    {"send", intake_send, FOR_USERS, "POST",
+    {"send", send_request, FOR_USERS, "POST",
      "instance type key start:flag name dedupe dedupe_header:header", .takes_payload = true},
-    {"wait", waiter_request, FOR_USERS, "GET", "instance timeout:duration",
-     .payload_key = "result"},
+    {"wait", wait_request, FOR_USERS, "GET", "instance timeout:duration", .payload_key = "result"},
     {"show", inspect_show, FOR_USERS, "GET", "instance"},
     {"list", inspect_list, FOR_USERS, "GET",
      "type status label:labels runnable:flag activatable:flag expired:flag "
@@ -41,20 +40,20 @@ static const struct request_kind kinds[] = {
      .payload_type = "application/octet-stream"},
     {"logs", inspect_logs, FOR_USERS, "GET", "instance after:integer"},
     {"status", status_request, FOR_USERS, "GET", ""},
-    {"machines", presence_request, FOR_ADMINS, "GET", ""},
+    {"machines", heartbeat_list_machines, FOR_ADMINS, "GET", ""},
     {"metrics", status_metrics, FOR_USERS, "GET", "", .payload_type = METRICS_TYPE},
-    {"backlog", backlog_request, FOR_USERS, "GET", ""},
-    {"schedules", timetable_request, FOR_USERS, "GET", "type count:integer"},
-    {"suspend", steer_suspend, FOR_ADMINS, "POST", "instance if_status"},
-    {"resume", steer_resume, FOR_ADMINS, "POST", "instance if_status accept_changes:flag"},
-    {"cancel", steer_cancel, FOR_ADMINS, "POST", "instance if_status"},
-    {"terminate", steer_terminate, FOR_ADMINS, "POST", "instance if_status"},
-    {"delete", steer_delete, FOR_ADMINS, "POST", "instance if_status"},
-    {"unload", steer_unload, FOR_ADMINS, "POST", "instance if_status"},
-    {"wake", steer_wake, FOR_ADMINS, "POST", "instance if_status"},
-    {"retry", steer_retry, FOR_ADMINS, "POST", "instance if_status"},
-    {"resolve", steer_resolve, FOR_ADMINS, "POST", "instance done:flag", .takes_payload = true},
-    {"recover", steer_recover, FOR_ADMINS, "POST", ""},
+    {"backlog", backlog_history_request, FOR_USERS, "GET", ""},
+    {"schedules", schedules_request, FOR_USERS, "GET", "type count:integer"},
+    {"suspend", control_suspend, FOR_ADMINS, "POST", "instance if_status"},
+    {"resume", control_resume, FOR_ADMINS, "POST", "instance if_status accept_changes:flag"},
+    {"cancel", control_cancel, FOR_ADMINS, "POST", "instance if_status"},
+    {"terminate", control_terminate, FOR_ADMINS, "POST", "instance if_status"},
+    {"delete", control_delete, FOR_ADMINS, "POST", "instance if_status"},
+    {"unload", control_unload, FOR_ADMINS, "POST", "instance if_status"},
+    {"wake", control_wake, FOR_ADMINS, "POST", "instance if_status"},
+    {"retry", control_retry, FOR_ADMINS, "POST", "instance if_status"},
+    {"resolve", control_resolve, FOR_ADMINS, "POST", "instance done:flag", .takes_payload = true},
+    {"recover", control_recover, FOR_ADMINS, "POST", ""},
     {"move", move_request, FOR_ADMINS, "POST", "instance type"},
     {"purge", purge_request, FOR_ADMINS, "POST", "type status older_than:duration dry_run:flag"},
     {"backup", backup_request, FOR_ADMINS},
@@ -63,15 +62,15 @@ static const struct request_kind kinds[] = {
     {"reset", recycle_reset, FOR_ADMINS, "POST", "type"},
     {"drain", drain_request, FOR_ADMINS, "POST", "wait:flag off:flag"},
     {"health", status_health, FOR_ALL, "GET", "type"},
-    {"register", registration_request, FOR_ALL},
+    {"register", register_request, FOR_ALL},
     {"leave", worker_leave, FOR_ALL},
     {"pong", worker_pong, FOR_ALL},
-    {"ended", token_ended, FOR_ALL},
+    {"ended", run_ops_ended, FOR_ALL},
 };
 
-static const struct request_kind operation = {.handle = token_operation, .audience = FOR_ALL};
+static const struct table_row operation = {.handle = run_ops_request, .audience = FOR_ALL};
 
-const struct request_kind *request_find(const char *op)
+const struct table_row *table_find(const char *op)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (strcmp(kinds[i].op, op) == 0)
@@ -79,7 +78,7 @@ const struct request_kind *request_find(const char *op)
     return NULL;
 }
 
-static const struct request_kind *find_kind(const json_t *header, struct error *error)
+static const struct table_row *find_kind(const json_t *header, struct error *error)
 {
     const char *op = NULL, *token = NULL;
     if (!field_required_name(header, "op", &op, error) ||
@@ -87,14 +86,14 @@ static const struct request_kind *find_kind(const json_t *header, struct error *
         return NULL;
     if (token && strcmp(op, "ended") != 0)
         return &operation;
-    const struct request_kind *kind = request_find(op);
+    const struct table_row *kind = table_find(op);
     if (!kind)
         error_set(error, ERROR_INVALID, "'%s' is not a command, and the request has no run's token",
                   op);
     return kind;
 }
 
-static bool admit(const struct call *call, const struct request_kind *kind, struct error *error)
+static bool admit(const struct call *call, const struct table_row *kind, struct error *error)
 {
     const struct config *config = call->host->config;
     if (kind->audience == FOR_ADMINS && !access_is_admin(config, call->caller))
@@ -108,10 +107,10 @@ static bool admit(const struct call *call, const struct request_kind *kind, stru
     return !call->host->done || error_set(error, ERROR_UNAVAILABLE, "roused is stopping");
 }
 
-void request_handle(struct call *call, const struct frame *request)
+void table_handle(struct call *call, const struct frame *request)
 {
     struct error error;
-    const struct request_kind *kind = find_kind(request->header, &error);
+    const struct table_row *kind = find_kind(request->header, &error);
     if (kind && admit(call, kind, &error))
         kind->handle(call, request);
     else

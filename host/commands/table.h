@@ -10,7 +10,7 @@ enum audience {
     FOR_ALL,
 };
 
-struct request_kind {
+struct table_row {
     const char *op;
     void (*handle)(struct call *call, const struct frame *request);
     enum audience audience;
@@ -25,7 +25,7 @@ struct request_kind {
 };
 
 /* NULL if there is none. */
-const struct request_kind *request_find(const char *op);
+const struct table_row *table_find(const char *op);
 
 /* Takes `call`. */
-void request_handle(struct call *call, const struct frame *request);
+void table_handle(struct call *call, const struct frame *request);

@@ -110,7 +110,7 @@ static void look(struct watch *watch)
     struct store_op *op = store_op_new(STORE_SHOW);
     op->show.id = memory_string(watch->id);
     op->show.outcome_only = true;
-    storage_submit(watch->host, op, on_looked, watch);
+    store_client_submit(watch->host, op, on_looked, watch);
 }
 
 static void on_timeout(void *context)
@@ -147,7 +147,7 @@ static struct watch *watch_for(struct host *host, const char *id)
     return watch;
 }
 
-void waiter_add(struct call *call, const char *id, int64_t timeout, bool just_created)
+void wait_add(struct call *call, const char *id, int64_t timeout, bool just_created)
 {
     if (!call->route) {
         call_drop(call);
@@ -163,24 +163,24 @@ void waiter_add(struct call *call, const char *id, int64_t timeout, bool just_cr
     }
     call->holder = waiter;
     call->abandoned = on_abandoned;
-    peer_park(call);
+    connection_park(call);
     if (!just_created)
         look(waiter->watch);
 }
 
-void waiter_request(struct call *call, const struct frame *request)
+void wait_request(struct call *call, const struct frame *request)
 {
     const char *id = NULL;
     int64_t timeout = NEVER;
     struct error error;
     if (field_required_name(request->header, "instance", &id, &error) &&
         field_integer(request->header, "timeout", 0, NEVER, &timeout, &error))
-        waiter_add(call, id, timeout, false);
+        wait_add(call, id, timeout, false);
     else
         call_fail(call, &error);
 }
 
-bool waiters_any(const struct host *host)
+bool wait_any(const struct host *host)
 {
     return host->waiters->watches.count > 0;
 }
@@ -191,7 +191,7 @@ static bool completes(const struct store_op *op, const struct store_notice *noti
            op->save.standing.status == INSTANCE_COMPLETED && notice->status == INSTANCE_COMPLETED;
 }
 
-void waiters_notice(struct host *host, const struct store_op *op, const struct store_notice *notice)
+void wait_notice(struct host *host, const struct store_op *op, const struct store_notice *notice)
 {
     struct watch *watch =
         ends_waits(notice->status) ? map_get(&host->waiters->watches, notice->id) : NULL;
@@ -210,7 +210,7 @@ static void look_again(const char *id, void *watch, void *context)
     look(watch);
 }
 
-void waiters_review(struct host *host, const json_t *ids)
+void wait_review(struct host *host, const json_t *ids)
 {
     if (!ids)
         map_each(&host->waiters->watches, look_again, NULL);
@@ -222,12 +222,12 @@ void waiters_review(struct host *host, const json_t *ids)
     }
 }
 
-void waiters_open(struct host *host)
+void wait_open(struct host *host)
 {
     host->waiters = memory_zeroed(sizeof(*host->waiters));
 }
 
-void waiters_close(struct host *host)
+void wait_close(struct host *host)
 {
     map_clear(&host->waiters->watches, NULL);
     free(host->waiters);

@@ -19,7 +19,7 @@
 
 /* An owner's process is "SPACE HOST WORKER". SPACE is the boot and the pid namespace, within which
  * a pid and its start time, "PID.TICKS", name one process for ever. */
-struct recovery {
+struct dead_owners {
     char *space;
     char *self;
     struct timer *again;
@@ -71,26 +71,27 @@ static bool is_gone(const char **text)
     return zombie || (then && now && then != now);
 }
 
-char *recovery_describe(const struct host *host, pid_t pid)
+char *dead_owners_describe(const struct host *host, pid_t pid)
 {
     char *worker = name_process(pid);
-    char *text = memory_format("%s%s %s", host->recovery->space, host->recovery->self, worker);
+    char *text =
+        memory_format("%s%s %s", host->dead_owners->space, host->dead_owners->self, worker);
     free(worker);
     return text;
 }
 
-char *recovery_describe_host(const struct host *host)
+char *dead_owners_describe_host(const struct host *host)
 {
-    return memory_format("%s%s", host->recovery->space, host->recovery->self);
+    return memory_format("%s%s", host->dead_owners->space, host->dead_owners->self);
 }
 
-enum recovery_verdict recovery_judge(const struct host *host, const char *process)
+enum dead_owners_verdict dead_owners_judge(const struct host *host, const char *process)
 {
-    size_t space = strlen(host->recovery->space);
-    if (!process || strncmp(process, host->recovery->space, space) != 0)
-        return RECOVERY_UNKNOWN;
+    size_t space = strlen(host->dead_owners->space);
+    if (!process || strncmp(process, host->dead_owners->space, space) != 0)
+        return DEAD_OWNERS_UNKNOWN;
     process += space;
-    return is_gone(&process) ? RECOVERY_GONE : RECOVERY_ALIVE;
+    return is_gone(&process) ? DEAD_OWNERS_GONE : DEAD_OWNERS_ALIVE;
 }
 
 static void drop(struct host *host, const char *owner)
@@ -98,18 +99,18 @@ static void drop(struct host *host, const char *owner)
     struct store_op *op = store_op_new(STORE_DROP_OWNER);
     (void)snprintf(op->drop_owner.owner, ID_SIZE, "%s", owner);
     op->drop_owner.reason = memory_string("the daemon ended while it was running");
-    storage_submit(host, op, NULL, NULL);
+    store_client_submit(host, op, NULL, NULL);
 }
 
 /* True if the owner may yet be proved dead. */
 static bool examine(struct host *host, const char *owner, const char *process)
 {
-    const struct recovery *recovery = host->recovery;
-    size_t space = strlen(recovery->space), self = strlen(recovery->self);
-    if (!process || strncmp(process, recovery->space, space) != 0)
+    const struct dead_owners *dead_owners = host->dead_owners;
+    size_t space = strlen(dead_owners->space), self = strlen(dead_owners->self);
+    if (!process || strncmp(process, dead_owners->space, space) != 0)
         return false;
     process += space;
-    if (strncmp(process, recovery->self, self) == 0 && process[self] == ' ')
+    if (strncmp(process, dead_owners->self, self) == 0 && process[self] == ' ')
         return false;
     bool host_gone = is_gone(&process);
     if (!host_gone || !is_gone(&process))
@@ -121,27 +122,27 @@ static bool examine(struct host *host, const char *owner, const char *process)
 static void on_owners(struct store_op *op, void *context)
 {
     struct host *host = context;
-    struct recovery *recovery = host->recovery;
+    struct dead_owners *dead_owners = host->dead_owners;
     bool again = op->error.code != ERROR_NONE;
     const char *owner;
     json_t *process;
     json_object_foreach (op->owners.owners, owner, process)
         again |= examine(host, owner, json_string_value(process));
-    if (!again || recovery->waited > host->config->lease)
+    if (!again || dead_owners->waited > host->config->lease)
         return;
-    timer_set(recovery->again, recovery->delay);
-    recovery->waited += recovery->delay;
-    recovery->delay = MIN(recovery->delay * 2, LONGEST_DELAY_MS);
+    timer_set(dead_owners->again, dead_owners->delay);
+    dead_owners->waited += dead_owners->delay;
+    dead_owners->delay = MIN(dead_owners->delay * 2, LONGEST_DELAY_MS);
 }
 
 static void look(void *context)
 {
-    storage_submit(context, store_op_new(STORE_OWNERS), on_owners, context);
+    store_client_submit(context, store_op_new(STORE_OWNERS), on_owners, context);
 }
 
-void recovery_open(struct host *host)
+void dead_owners_open(struct host *host)
 {
-    struct recovery *recovery = host->recovery = memory_zeroed(sizeof(*recovery));
+    struct dead_owners *dead_owners = host->dead_owners = memory_zeroed(sizeof(*dead_owners));
     char boot[64];
     struct stat pids = {0};
     if (!read_line("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)) ||
@@ -150,17 +151,17 @@ void recovery_open(struct host *host)
         id_random(boot);
     }
     boot[strcspn(boot, "\n")] = '\0';
-    recovery->space = memory_format("%s/%ju ", boot, (uintmax_t)pids.st_ino);
-    recovery->self = name_process(getpid());
-    recovery->again = timer_new(host, look, host);
-    recovery->delay = FIRST_DELAY_MS;
+    dead_owners->space = memory_format("%s/%ju ", boot, (uintmax_t)pids.st_ino);
+    dead_owners->self = name_process(getpid());
+    dead_owners->again = timer_new(host, look, host);
+    dead_owners->delay = FIRST_DELAY_MS;
     look(host);
 }
 
-void recovery_close(struct host *host)
+void dead_owners_close(struct host *host)
 {
-    timer_free(host->recovery->again);
-    free(host->recovery->space);
-    free(host->recovery->self);
-    free(host->recovery);
+    timer_free(host->dead_owners->again);
+    free(host->dead_owners->space);
+    free(host->dead_owners->self);
+    free(host->dead_owners);
 }

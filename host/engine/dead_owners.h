@@ -4,18 +4,18 @@
 
 #include "host/base/context.h"
 
-void recovery_open(struct host *host);
-void recovery_close(struct host *host);
+void dead_owners_open(struct host *host);
+void dead_owners_close(struct host *host);
 
 /* What a later daemon needs for that proof about the worker `pid` of this host. A new string. */
-char *recovery_describe(const struct host *host, pid_t pid);
+char *dead_owners_describe(const struct host *host, pid_t pid);
 
 /* The same about this host alone, and what can be told here of a host that was described so. */
-enum recovery_verdict {
-    RECOVERY_UNKNOWN, /* it is on another computer, or in another container */
-    RECOVERY_ALIVE,
-    RECOVERY_GONE,
+enum dead_owners_verdict {
+    DEAD_OWNERS_UNKNOWN, /* it is on another computer, or in another container */
+    DEAD_OWNERS_ALIVE,
+    DEAD_OWNERS_GONE,
 };
 
-char *recovery_describe_host(const struct host *host);
-enum recovery_verdict recovery_judge(const struct host *host, const char *process);
+char *dead_owners_describe_host(const struct host *host);
+enum dead_owners_verdict dead_owners_judge(const struct host *host, const char *process);

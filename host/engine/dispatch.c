@@ -31,7 +31,7 @@ static void on_claimed(struct store_op *op, void *context)
         worker->alone = false;
     /* The hint was wrong, or about an instance of the other sort: let the store say. */
     if (claim->loaded_count == 0)
-        survey_now(pool->host);
+        poll_now(pool->host);
     pool_mark(pool);
     worker_unref(worker);
 }
@@ -47,13 +47,13 @@ static void load(struct worker *worker, int slots, bool apart)
     op->claim.apart = apart;
     worker->reserved += limit;
     worker->alone = apart;
-    storage_submit(worker->pool->host, op, on_claimed, worker_ref(worker));
+    store_client_submit(worker->pool->host, op, on_claimed, worker_ref(worker));
 }
 
 static bool takes_runs(const struct worker *worker)
 {
     return worker->state == WORKER_READY && worker->term != WORKER_LEAVING && !worker->alone &&
-           recycle_runs_left(worker) > 0;
+           worker_recycle_runs_left(worker) > 0;
 }
 
 static int load_of(const struct worker *worker)
@@ -102,7 +102,7 @@ static struct worker *load_apart(struct pool *pool)
     struct detection_workers count = count_workers(pool);
     if (count.live < count.most || count.starting > 0)
         return NULL;
-    tenure_evict(worker, worker->running);
+    run_unload_evict(worker, worker->running);
     return worker;
 }
 
@@ -114,7 +114,7 @@ static int free_slots(const struct worker *worker)
     const struct worker *other;
     TAILQ_FOREACH (other, &worker->pool->workers, in_pool)
         in_pool += (worker_by_hand(other) ? service->concurrency : 0) - load_of(other);
-    int slots = MIN(service->concurrency - load_of(worker), recycle_runs_left(worker));
+    int slots = MIN(service->concurrency - load_of(worker), worker_recycle_runs_left(worker));
     return (int)MIN(slots, in_pool);
 }
 
@@ -130,7 +130,7 @@ static void load_together(struct pool *pool, const struct worker *spared)
     int unplaced = detection_unplaced(&pool->detection, &count);
     TAILQ_FOREACH (worker, &pool->workers, in_pool)
         if (takes_runs(worker) && worker != spared)
-            unplaced -= tenure_evict(worker, unplaced);
+            unplaced -= run_unload_evict(worker, unplaced);
 }
 
 static void activate(struct pool *pool)
@@ -140,7 +140,7 @@ static void activate(struct pool *pool)
     for (int n = detection_activations(&pool->detection, &count, &has_activatable); n > 0; n--)
         worker_activate(pool);
     if (has_activatable)
-        survey_now(pool->host);
+        poll_now(pool->host);
 }
 
 /* Only work that this machine came upon itself, or two that cannot take it would go on calling each
@@ -156,17 +156,17 @@ static void share(struct pool *pool)
     }
     bool any = known->runnable > 0 || known->apart > 0;
     if (pool->unshared && any && !able)
-        storage_call_others(pool->host);
+        store_client_call_others(pool->host);
     pool->unshared &= any && able;
 }
 
 void dispatch(struct pool *pool)
 {
-    recycle_review(pool);
+    worker_recycle_review(pool);
     if (pool->resolves && !pool->host->stopping && !pool->host->draining) {
         if (lease_holds(pool->host))
             load_together(pool, load_apart(pool));
-        if (!timer_pending(pool->rest) && !storage_trouble(pool->host))
+        if (!timer_pending(pool->rest) && !store_client_trouble(pool->host))
             activate(pool);
     }
     share(pool);

@@ -28,7 +28,7 @@ bool lease_holds(const struct host *host)
 
 static void lose(struct worker *worker, const char *cause)
 {
-    worker->tally->lost_leases += worker->state == WORKER_READY;
+    worker->counters->lost_leases += worker->state == WORKER_READY;
     worker_kill(worker, cause, WORKER_BLAMELESS);
 }
 
@@ -64,7 +64,8 @@ static void extend(struct host *host)
         return;
     lease->holds_until = lease->asked_at + length * 3 / 4;
     timer_set(lease->lapse, lease->holds_until - now);
-    link_send(host, "deadline", json_pack("{s:I}", "at", lease->asked_at + length * 5 / 6));
+    activator_link_send(host, "deadline",
+                        json_pack("{s:I}", "at", lease->asked_at + length * 5 / 6));
 }
 
 static void on_renewed(struct store_op *op, void *context)
@@ -89,7 +90,7 @@ static void renew(void *context)
         return;
     host->lease->renewing = true;
     host->lease->asked_at = clock_monotonic();
-    storage_submit(host, store_op_new(STORE_RENEW), on_renewed, host);
+    store_client_submit(host, store_op_new(STORE_RENEW), on_renewed, host);
 }
 
 static void on_added(struct store_op *op, void *context)
@@ -109,9 +110,9 @@ void lease_add_owner(struct worker *worker, pid_t pid)
     struct store_op *op = store_op_new(STORE_ADD_OWNER);
     memcpy(op->add_owner.owner, worker->owner, ID_SIZE);
     op->add_owner.address = address_copy(&worker->pool->address);
-    op->add_owner.process = recovery_describe(host, pid);
+    op->add_owner.process = dead_owners_describe(host, pid);
     op->add_owner.max_attempts = worker->pool->service->max_attempts;
-    storage_submit(host, op, on_added, worker_ref(worker));
+    store_client_submit(host, op, on_added, worker_ref(worker));
     host->lease->owners++;
     if (!lease_holds(host))
         renew(host);
@@ -127,14 +128,14 @@ void lease_drop_owner(struct worker *worker, const char *reason, bool blameless)
     memcpy(op->drop_owner.owner, worker->owner, ID_SIZE);
     op->drop_owner.reason = memory_format("its worker ended: %s", reason);
     op->drop_owner.blameless = blameless;
-    storage_submit(host, op, NULL, NULL);
+    store_client_submit(host, op, NULL, NULL);
     worker->owner[0] = '\0';
     if (--lease->owners > 0)
         return;
     lease->holds_until = 0;
     timer_set(lease->renew, NEVER);
     timer_set(lease->lapse, NEVER);
-    link_send(host, "deadline", json_pack("{s:n}", "at"));
+    activator_link_send(host, "deadline", json_pack("{s:n}", "at"));
 }
 
 void lease_open(struct host *host)

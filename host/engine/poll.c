@@ -22,7 +22,7 @@
 #define COUNT_UP_TO 256
 #define RECLAIM_RETRY_MS 100
 
-struct survey {
+struct poll {
     struct timer *poll, *expiry;
     char *summary; /* the last that the activator was given */
     bool registered, detecting, reclaiming;
@@ -32,35 +32,34 @@ static void on_detected(struct store_op *op, void *context)
 {
     struct host *host = context;
     const struct store_detect *detect = op->error.code == ERROR_NONE ? &op->detect : NULL;
-    host->survey->detecting = false;
-    pools_surveyed(host, detect);
+    host->poll->detecting = false;
+    pools_polled(host, detect);
     if (!detect)
         return;
     for (size_t i = 0; i < detect->held_count; i++)
-        mailbox_polled(host, &detect->held[i]);
+        run_mail_polled(host, &detect->held[i]);
     for (size_t i = 0; i < detect->demand_count; i++)
         if (detect->demands[i].runnable > 0)
-            backlog_watch(host);
+            backlog_history_watch(host);
     if (detect->folders)
-        sweep_now(host);
-    timer_set(host->survey->expiry,
-              detect->next_expiry > 0 ? detect->next_expiry : RECLAIM_RETRY_MS);
+        folder_cleanup_now(host);
+    timer_set(host->poll->expiry, detect->next_expiry > 0 ? detect->next_expiry : RECLAIM_RETRY_MS);
 }
 
-void survey_now(struct host *host)
+void poll_now(struct host *host)
 {
-    if (host->survey->detecting || host->done)
+    if (host->poll->detecting || host->done)
         return;
-    host->survey->detecting = true;
+    host->poll->detecting = true;
     struct store_op *op = store_op_new(STORE_DETECT);
     op->detect.count_up_to = COUNT_UP_TO;
-    storage_submit(host, op, on_detected, host);
+    store_client_submit(host, op, on_detected, host);
 }
 
 static void on_reclaimed(struct store_op *op, void *context)
 {
     struct host *host = context;
-    host->survey->reclaiming = false;
+    host->poll->reclaiming = false;
     if (op->error.code == ERROR_NONE && json_array_size(op->reclaim.instances) > 0)
         log_warning("reclaimed %zu instances whose locks had expired",
                     json_array_size(op->reclaim.instances));
@@ -68,24 +67,24 @@ static void on_reclaimed(struct store_op *op, void *context)
 
 static void reclaim(struct host *host)
 {
-    if (!host->survey->reclaiming && !host->stopping) {
-        host->survey->reclaiming = true;
-        storage_submit(host, store_op_new(STORE_RECLAIM), on_reclaimed, host);
+    if (!host->poll->reclaiming && !host->stopping) {
+        host->poll->reclaiming = true;
+        store_client_submit(host, store_op_new(STORE_RECLAIM), on_reclaimed, host);
     }
 }
 
 static void on_expiry(void *context)
 {
     reclaim(context);
-    survey_now(context);
+    poll_now(context);
 }
 
 static void on_registered(struct store_op *op, void *context)
 {
     struct host *host = context;
-    host->survey->registered = op->error.code == ERROR_NONE;
-    if (host->survey->registered)
-        survey_now(host);
+    host->poll->registered = op->error.code == ERROR_NONE;
+    if (host->poll->registered)
+        poll_now(host);
     if (op->error.code == ERROR_ACTIVATION)
         log_error("%s", op->error.message);
 }
@@ -109,56 +108,56 @@ static void register_host(struct host *host)
             .rate_interval = service->rate.interval,
             .on_failure = alert ? address_copy(&alert->address) : (struct address){0}};
     }
-    storage_submit(host, op, on_registered, host);
+    store_client_submit(host, op, on_registered, host);
 }
 
 static void summarize(struct host *host)
 {
     char *summary = memory_format("Workers: %zu, instances loaded: %zu%s", workers_count(host),
                                   runs_count(host), host->draining ? ", draining" : "");
-    if (!host->survey->summary || strcmp(summary, host->survey->summary) != 0)
-        link_send(host, "summary", json_pack("{s:s}", "text", summary));
-    free(host->survey->summary);
-    host->survey->summary = summary;
+    if (!host->poll->summary || strcmp(summary, host->poll->summary) != 0)
+        activator_link_send(host, "summary", json_pack("{s:s}", "text", summary));
+    free(host->poll->summary);
+    host->poll->summary = summary;
 }
 
 static void on_poll(void *context)
 {
     struct host *host = context;
-    timer_set(host->survey->poll, host->config->detection_period);
-    if (host->done || host->survey->detecting)
+    timer_set(host->poll->poll, host->config->detection_period);
+    if (host->done || host->poll->detecting)
         return;
-    if (!host->survey->registered)
+    if (!host->poll->registered)
         register_host(host);
     reclaim(host);
-    survey_now(host);
-    waiters_review(host, NULL);
-    recycle_weigh(host);
+    poll_now(host);
+    wait_review(host, NULL);
+    worker_recycle_weigh(host);
     summarize(host);
     /* Their timers were set by the monotonic clock, and the wall clock may have been stepped. */
     runs_review(host);
-    schedules_poll(host);
+    schedule_poll(host);
     memory_give_back();
 }
 
-void survey_reconfigure(struct host *host)
+void poll_reconfigure(struct host *host)
 {
     register_host(host);
-    timer_set(host->survey->poll, host->config->detection_period);
+    timer_set(host->poll->poll, host->config->detection_period);
 }
 
-void survey_open(struct host *host)
+void poll_open(struct host *host)
 {
-    struct survey *survey = host->survey = memory_zeroed(sizeof(*survey));
-    survey->poll = timer_new(host, on_poll, host);
-    survey->expiry = timer_new(host, on_expiry, host);
+    struct poll *poll = host->poll = memory_zeroed(sizeof(*poll));
+    poll->poll = timer_new(host, on_poll, host);
+    poll->expiry = timer_new(host, on_expiry, host);
     on_poll(host);
 }
 
-void survey_close(struct host *host)
+void poll_close(struct host *host)
 {
-    timer_free(host->survey->poll);
-    timer_free(host->survey->expiry);
-    free(host->survey->summary);
-    free(host->survey);
+    timer_free(host->poll->poll);
+    timer_free(host->poll->expiry);
+    free(host->poll->summary);
+    free(host->poll);
 }

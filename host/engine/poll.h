@@ -7,11 +7,11 @@
 #include "host/base/context.h"
 
 /* Registers the generic host, and begins to poll. */
-void survey_open(struct host *host);
-void survey_close(struct host *host);
+void poll_open(struct host *host);
+void poll_close(struct host *host);
 
 /* Query-activatable: looks now, unless a look is under way. */
-void survey_now(struct host *host);
+void poll_now(struct host *host);
 
 /* After a reload. */
-void survey_reconfigure(struct host *host);
+void poll_reconfigure(struct host *host);

@@ -30,7 +30,7 @@ void pool_mark(struct pool *pool)
 static void on_due(void *context)
 {
     struct pool *pool = context;
-    if (pool->next_due > storage_now(pool->host)) {
+    if (pool->next_due > store_client_now(pool->host)) {
         pool_set_next_due(pool, pool->next_due);
         return;
     }
@@ -49,7 +49,7 @@ static void on_rested(void *context)
 void pool_set_next_due(struct pool *pool, int64_t due)
 {
     pool->next_due = due;
-    timer_set(pool->due, timer_delay(due, storage_now(pool->host)));
+    timer_set(pool->due, timer_delay(due, store_client_now(pool->host)));
 }
 
 void pool_rest(struct pool *pool)
@@ -192,29 +192,29 @@ void pools_notice(struct host *host, const struct store_notice *notice)
         return;
     struct pool *pool = pool_at(host, &notice->address);
     pool->unshared = true;
-    if (notice->due <= storage_now(host))
+    if (notice->due <= store_client_now(host))
         detection_hint(&pool->detection, notice->apart);
     else if (notice->due < pool->next_due)
         pool_set_next_due(pool, notice->due);
 }
 
-void pools_surveyed(struct host *host, const struct store_detect *detect)
+void pools_polled(struct host *host, const struct store_detect *detect)
 {
     for (size_t i = 0; detect && i < detect->demand_count; i++) {
         const struct store_demand *demand = &detect->demands[i];
         struct pool *pool = pool_at(host, &demand->address);
         detection_queried(&pool->detection, demand->runnable, demand->apart);
         pool_set_next_due(pool, demand->next_due);
-        pool->surveyed = true;
+        pool->polled = true;
     }
     struct pool *pool;
     TAILQ_FOREACH (pool, &host->pools->all, in_all) {
-        if (!pool->surveyed) {
+        if (!pool->polled) {
             detection_queried(&pool->detection, 0, 0);
             pool_set_next_due(pool, NEVER);
             pool_mark(pool);
         }
-        pool->surveyed = false;
+        pool->polled = false;
     }
 }
 

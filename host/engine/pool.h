@@ -21,7 +21,7 @@ struct pool {
     int64_t next_due;
     struct timer *due;
     struct timer *rest; /* pending after a failed start or load, so that neither can spin */
-    bool marked, surveyed;
+    bool marked, polled;
     bool unshared; /* it has work of which other machines have not been told */
     TAILQ_ENTRY(pool) in_marked;
     TAILQ_ENTRY(pool) in_all;
@@ -66,4 +66,4 @@ void pool_set_problem(struct pool *pool, const char *problem);
 void pools_notice(struct host *host, const struct store_notice *notice);
 
 /* `detect` is NULL if the store could not be read. */
-void pools_surveyed(struct host *host, const struct store_detect *detect);
+void pools_polled(struct host *host, const struct store_detect *detect);

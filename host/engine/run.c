@@ -85,7 +85,7 @@ bool runs_settle(struct host *host)
     for (struct run *run; (run = TAILQ_FIRST(&runs->marked));) {
         TAILQ_REMOVE(&runs->marked, run, in_marked);
         run->marked = false;
-        tenure_review(run);
+        run_unload_review(run);
         run_unref(run);
     }
     return any;
@@ -131,7 +131,7 @@ static void free_slot(struct run *run)
 void run_stop(struct run *run, enum store_release release, const char *crash)
 {
     if (run->state == RUN_LIVE)
-        save_decisions(run);
+        run_save_decisions(run);
     if (run->state != RUN_LIVE)
         return;
     run->release = flow_over(run->flow) ? RELEASE_UNLOAD : release;
@@ -154,7 +154,7 @@ void run_ended(struct run *run)
     run->worker->vacating -= run->release == RELEASE_UNLOAD;
     run->state = RUN_OVER;
     if (run->release != RELEASE_NONE)
-        save_release(run);
+        run_save_release(run);
     free_slot(run);
     run_unref(run);
 }
@@ -219,7 +219,7 @@ static struct run *create(struct worker *worker, const struct store_loaded *load
     TAILQ_INSERT_TAIL(&worker->runs, run, in_worker);
     worker->running++;
     worker->runs_begun++;
-    worker->tally->runs++;
+    worker->counters->runs++;
     run->host->runs->count++;
     return run;
 }
@@ -251,9 +251,9 @@ static void hand_over(struct run *run, struct blob *input, int64_t scheduled)
 
 static void count_try(void *context, int64_t duration, bool failed)
 {
-    struct tally *tally = context;
-    tally_time(&tally->tries, duration * 1000);
-    tally->failed_tries += failed;
+    struct counters *counters = context;
+    counters_add_time(&counters->tries, duration * 1000);
+    counters->failed_tries += failed;
 }
 
 void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
@@ -273,9 +273,9 @@ void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
     struct flow_options options = {.suspend_on_error = worker->pool->service->suspend_on_error,
                                    .seed = id_random_number(),
                                    .on_try = count_try,
-                                   .context = worker->tally};
+                                   .context = worker->counters};
     struct error error;
-    run->flow = flow_load(&loaded->instance, &options, storage_now(run->host), &error);
+    run->flow = flow_load(&loaded->instance, &options, store_client_now(run->host), &error);
     if (run->flow)
         hand_over(run, input, scheduled);
     else

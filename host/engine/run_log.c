@@ -14,7 +14,7 @@
 #define OPERATION_BYTES 512
 #define LONGEST_LINE 2048
 
-struct logbook {
+struct run_log {
     size_t queued;
 };
 
@@ -49,31 +49,31 @@ static size_t weight_of(const struct blob *lines)
 
 static void on_kept(struct store_op *op, void *context)
 {
-    struct logbook *logbook = context;
-    logbook->queued -= weight_of(op->log.lines);
+    struct run_log *run_log = context;
+    run_log->queued -= weight_of(op->log.lines);
 }
 
-void logbook_write(struct run *run, struct call *call, const struct frame *request)
+void run_log_write(struct run *run, struct call *call, const struct frame *request)
 {
-    struct logbook *logbook = run->host->logbook;
+    struct run_log *run_log = run->host->run_log;
     const char *level = json_string_value(json_object_get(request->header, "level"));
     log_lines(run, priority_of(level), request->payload);
-    if (request->payload && logbook->queued < MOST_QUEUED_BYTES) {
+    if (request->payload && run_log->queued < MOST_QUEUED_BYTES) {
         struct store_op *op = store_op_new(STORE_LOG);
         op->log.row = run->row;
         op->log.lines = blob_ref(request->payload);
-        logbook->queued += weight_of(request->payload);
-        storage_submit(run->host, op, on_kept, logbook);
+        run_log->queued += weight_of(request->payload);
+        store_client_submit(run->host, op, on_kept, run_log);
     }
     call_reply(call, NULL, NULL);
 }
 
-void logbook_open(struct host *host)
+void run_log_open(struct host *host)
 {
-    host->logbook = memory_zeroed(sizeof(*host->logbook));
+    host->run_log = memory_zeroed(sizeof(*host->run_log));
 }
 
-void logbook_close(struct host *host)
+void run_log_close(struct host *host)
 {
-    free(host->logbook);
+    free(host->run_log);
 }

@@ -4,8 +4,8 @@
 
 #include "host/engine/run.h"
 
-void logbook_open(struct host *host);
-void logbook_close(struct host *host);
+void run_log_open(struct host *host);
+void run_log_close(struct host *host);
 
 /* The `log` request. Ends the call. */
-void logbook_write(struct run *run, struct call *call, const struct frame *request);
+void run_log_write(struct run *run, struct call *call, const struct frame *request);

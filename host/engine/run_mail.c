@@ -7,7 +7,7 @@ static void fetch(struct run *run);
 
 static void deliver(struct run *run, struct store_signals *signals)
 {
-    int64_t now = storage_now(run->host);
+    int64_t now = store_client_now(run->host);
     for (size_t i = 0; i < signals->mail_count; i++)
         flow_deliver(run->flow, &signals->mail[i], now);
     if (signals->cancel)
@@ -46,10 +46,10 @@ static void fetch(struct run *run)
     op->signals.row = run->row;
     op->signals.fence = run->fence;
     op->signals.after = run->signal;
-    storage_submit(run->host, op, on_fetched, run_ref(run));
+    store_client_submit(run->host, op, on_fetched, run_ref(run));
 }
 
-void mailbox_notice(struct host *host, const struct store_notice *notice)
+void run_mail_notice(struct host *host, const struct store_notice *notice)
 {
     struct run *run = run_by_row(host, notice->row);
     if (run && notice->status == INSTANCE_TERMINATED)
@@ -57,10 +57,10 @@ void mailbox_notice(struct host *host, const struct store_notice *notice)
     else if (run)
         fetch(run);
     else if (notice->locked || notice->elsewhere)
-        storage_call_others(host);
+        store_client_call_others(host);
 }
 
-void mailbox_polled(struct host *host, const struct store_held *held)
+void run_mail_polled(struct host *host, const struct store_held *held)
 {
     struct run *run = run_by_row(host, held->row);
     if (run && held->signal > run->signal)

@@ -5,7 +5,7 @@
 #include "host/store/operation.h"
 
 /* A local commit touched an instance. */
-void mailbox_notice(struct host *host, const struct store_notice *notice);
+void run_mail_notice(struct host *host, const struct store_notice *notice);
 
 /* A poll found this to be the instance's latest signal. */
-void mailbox_polled(struct host *host, const struct store_held *held);
+void run_mail_polled(struct host *host, const struct store_held *held);

@@ -56,15 +56,15 @@ static void on_refused(struct run *run, const struct error *error)
 /* The store has the last word: a cancel or a suspend may have come first. */
 static void count_outcome(const struct run *run, const struct store_op *op)
 {
-    struct tally *tally = run->worker->tally;
+    struct counters *counters = run->worker->counters;
     enum instance_status status = op->save.standing.status;
-    tally->run_crashes += op->save.release == RELEASE_CRASH;
+    counters->run_crashes += op->save.release == RELEASE_CRASH;
     for (size_t i = 0; i < op->notice_count; i++) {
         if (op->notices[i].row != run->row || op->notices[i].status != status)
             continue;
-        tally->completed += status == INSTANCE_COMPLETED;
-        tally->failed += status == INSTANCE_FAILED;
-        tally->cancelled += status == INSTANCE_CANCELLED;
+        counters->completed += status == INSTANCE_COMPLETED;
+        counters->failed += status == INSTANCE_FAILED;
+        counters->cancelled += status == INSTANCE_CANCELLED;
         return;
     }
 }
@@ -149,7 +149,7 @@ static struct save *submit(struct run *run, struct store_op *op)
     save->run = run_ref(run);
     save->progress = request->changes.record_count > 0;
     run->progressed |= save->progress;
-    storage_submit(run->host, op, on_saved, save);
+    store_client_submit(run->host, op, on_saved, save);
     return save;
 }
 
@@ -161,7 +161,7 @@ static struct store_op *new_save(struct changes *changes)
     return op;
 }
 
-void save_release(struct run *run)
+void run_save_release(struct run *run)
 {
     struct store_op *op = store_op_new(STORE_SAVE);
     op->save.release = run->release;
@@ -225,7 +225,7 @@ static const struct flow_answer *answer_to_finish(const struct run *run,
     return NULL;
 }
 
-void save_decisions(struct run *run)
+void run_save_decisions(struct run *run)
 {
     struct flow_decisions decisions = {0};
     flow_take(run->flow, &decisions);

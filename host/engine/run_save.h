@@ -6,7 +6,7 @@
 
 /* Saves all that a live run's flow has decided. If that answers `finish`, the same save releases
  * the lock, and the run is no longer live. */
-void save_decisions(struct run *run);
+void run_save_decisions(struct run *run);
 
 /* Releases the lock as `run->release` says. */
-void save_release(struct run *run);
+void run_save_release(struct run *run);

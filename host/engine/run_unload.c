@@ -111,10 +111,10 @@ static int64_t review_executing(struct run *run)
 
 static int64_t review_live(struct run *run)
 {
-    int64_t now = storage_now(run->host);
+    int64_t now = store_client_now(run->host);
     if (flow_next_timer(run->flow) <= now)
         flow_tick(run->flow, now);
-    save_decisions(run);
+    run_save_decisions(run);
     if (run->state != RUN_LIVE)
         return NEVER;
     bool to_replay = run->host->replay_always && run->progressed && !run->finish &&
@@ -129,7 +129,7 @@ static int64_t review_live(struct run *run)
     return MIN(to_timer, to_review);
 }
 
-void tenure_review(struct run *run)
+void run_unload_review(struct run *run)
 {
     int64_t delay = run->state == RUN_LIVE ? review_live(run) : NEVER;
     if (run->state == RUN_STOPPING)
@@ -138,7 +138,7 @@ void tenure_review(struct run *run)
         timer_set(run->timer, delay);
 }
 
-int tenure_evict(struct worker *worker, int count)
+int run_unload_evict(struct worker *worker, int count)
 {
     int evicted = 0;
     for (struct run *run = TAILQ_FIRST(&worker->runs), *next; run && evicted < count; run = next) {

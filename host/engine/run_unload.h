@@ -5,7 +5,7 @@
 #include "host/engine/run.h"
 
 /* Saves what the run has decided, and decides afresh whether it stays. */
-void tenure_review(struct run *run);
+void run_unload_review(struct run *run);
 
 /* Unloads up to `count` of the worker's idle runs, and returns how many it did. */
-int tenure_evict(struct worker *worker, int count);
+int run_unload_evict(struct worker *worker, int count);

@@ -40,15 +40,15 @@ static void tell_activator(const struct worker *worker, const char *op, json_t *
     }
     fields = fields ? fields : json_object();
     json_object_set_new(fields, "worker", json_string(worker->secret));
-    link_send(worker->pool->host, op, fields);
+    activator_link_send(worker->pool->host, op, fields);
 }
 
 void worker_push(struct worker *worker, const char *push, json_t *fields, struct blob *payload)
 {
     json_t *header = fields ? fields : json_object();
     json_object_set_new_nocheck(header, "push", json_string_nocheck(push));
-    if (worker->peer)
-        channel_send(peer_channel(worker->peer), header, payload);
+    if (worker->connection)
+        channel_send(connection_channel(worker->connection), header, payload);
     else
         json_decref(header);
 }
@@ -64,11 +64,11 @@ static void enter(struct worker *worker, enum worker_state state)
 
 static void disconnect(struct worker *worker)
 {
-    if (!worker->peer)
+    if (!worker->connection)
         return;
-    peer_set_worker(worker->peer, NULL);
-    channel_finish(peer_channel(worker->peer));
-    worker->peer = NULL;
+    connection_set_worker(worker->connection, NULL);
+    channel_finish(connection_channel(worker->connection));
+    worker->connection = NULL;
 }
 
 struct worker *worker_ref(struct worker *worker)
@@ -98,11 +98,11 @@ void worker_exited(struct worker *worker, const char *reason, bool blameless)
         worker->blame = WORKER_BLAMELESS;
     reason = worker->cause ? worker->cause : reason;
     if (worker->state == WORKER_STARTING) {
-        worker->tally->failed_starts += !blameless;
+        worker->counters->failed_starts += !blameless;
         pool_set_problem(pool, reason);
         pool_rest(pool);
     } else if (worker->state != WORKER_RETIRING) {
-        worker->tally->worker_crashes += worker->blame != WORKER_BLAMELESS;
+        worker->counters->worker_crashes += worker->blame != WORKER_BLAMELESS;
         log_warning("%s: lost worker %d with %d running: %s", pool->address.type, worker->pid,
                     worker->running, reason);
         /* No instance's back-off paces one that is kept up by min_workers. */
@@ -133,7 +133,7 @@ void worker_kill(struct worker *worker, const char *cause, enum worker_blame bla
     worker->blame = blame;
     lose(worker);
     if (worker_by_hand(worker))
-        channel_finish(peer_channel(worker->peer));
+        channel_finish(connection_channel(worker->connection));
 }
 
 void worker_fault(struct worker *worker, const char *reason)
@@ -146,7 +146,7 @@ void worker_fault(struct worker *worker, const char *reason)
 
 void worker_disconnected(struct worker *worker)
 {
-    worker->peer = NULL;
+    worker->connection = NULL;
     if (worker_by_hand(worker))
         worker_exited(worker, "it closed its connection", false);
     else if (worker->state == WORKER_READY)
@@ -156,7 +156,7 @@ void worker_disconnected(struct worker *worker)
 bool worker_doomed(const struct worker *worker)
 {
     return worker->state != WORKER_READY || !lease_holds(worker->pool->host) ||
-           channel_hung_up(peer_channel(worker->peer));
+           channel_hung_up(connection_channel(worker->connection));
 }
 
 static void retire(struct worker *worker)
@@ -166,7 +166,7 @@ static void retire(struct worker *worker)
     tell_activator(worker, "retire", NULL);
     lease_drop_owner(worker, "it retired", true);
     if (worker_by_hand(worker))
-        channel_finish(peer_channel(worker->peer));
+        channel_finish(connection_channel(worker->connection));
 }
 
 void worker_see_out(struct worker *worker)
@@ -199,8 +199,8 @@ static void review_empty(struct worker *worker)
         retire(worker);
     } else if (!is_spare(worker)) {
         return;
-    } else if (left <= 0 || crowding_wants_room(host)) {
-        crowding_room_made(host);
+    } else if (left <= 0 || worker_fairness_wants_room(host)) {
+        worker_fairness_room_made(host);
         retire(worker);
     } else {
         timer_set(worker->idle, left);
@@ -214,8 +214,8 @@ void worker_review(struct worker *worker)
         retire(worker);
     if (worker->state != WORKER_READY || worker->reserved > 0)
         return;
-    if (crowding_wants_room(host) && is_spare(worker))
-        tenure_evict(worker, worker->running);
+    if (worker_fairness_wants_room(host) && is_spare(worker))
+        run_unload_evict(worker, worker->running);
     if (worker->running == 0 && worker->finishing == 0)
         review_empty(worker);
 }
@@ -247,7 +247,7 @@ static void on_ping(void *context)
 void worker_leave(struct call *call, const struct frame *request)
 {
     (void)request;
-    struct worker *worker = peer_worker(peer_of(call));
+    struct worker *worker = connection_worker(connection_of(call));
     if (worker)
         worker_see_out(worker);
     call_reply(call, NULL, NULL);
@@ -256,7 +256,7 @@ void worker_leave(struct call *call, const struct frame *request)
 void worker_pong(struct call *call, const struct frame *request)
 {
     (void)request;
-    struct worker *worker = peer_worker(peer_of(call));
+    struct worker *worker = connection_worker(connection_of(call));
     if (worker)
         worker->pinged_at = NEVER;
     call_reply(call, NULL, NULL);
@@ -266,7 +266,7 @@ struct worker *worker_new(struct pool *pool)
 {
     struct worker *worker = memory_zeroed(sizeof(*worker));
     worker->pool = pool;
-    worker->tally = service_tally(pool->host, pool->address.type);
+    worker->counters = service_counters(pool->host, pool->address.type);
     worker->asked_at = clock_microseconds(CLOCK_MONOTONIC);
     worker->references = 1;
     worker->pinged_at = NEVER;
@@ -293,18 +293,19 @@ void worker_started(struct worker *worker, pid_t pid)
     service_count_activation(worker->pool->host, worker->pool->address.type);
 }
 
-void worker_connected(struct worker *worker, struct peer *peer, const struct caller *caller)
+void worker_connected(struct worker *worker, struct connection *connection,
+                      const struct caller *caller)
 {
     struct pool *pool = worker->pool;
-    worker->peer = peer;
-    peer_set_worker(peer, worker);
+    worker->connection = connection;
+    connection_set_worker(connection, worker);
     if (worker->state != WORKER_STARTING)
         return;
     if (worker_by_hand(worker))
         worker->pid = caller->pid;
     else
-        tally_time(&worker->tally->cold_starts,
-                   clock_microseconds(CLOCK_MONOTONIC) - worker->asked_at);
+        counters_add_time(&worker->counters->cold_starts,
+                          clock_microseconds(CLOCK_MONOTONIC) - worker->asked_at);
     worker->uid = caller->uid;
     enter(worker, WORKER_READY);
     worker->ready_at = worker->idle_since = clock_monotonic();

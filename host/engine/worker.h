@@ -36,7 +36,7 @@ struct worker {
     bool owner_stored;
     pid_t pid;
     uid_t uid;
-    struct peer *peer;
+    struct connection *connection;
     bool wants_input;
 
     TAILQ_HEAD(, run) runs; /* those that hold a slot, in the order of loading */
@@ -46,8 +46,8 @@ struct worker {
     int reserved;           /* slots for which a claim is under way */
     bool alone;             /* it has an instance that is retried apart */
 
-    struct tally *tally; /* its type's */
-    int64_t asked_at;    /* by tally_now() */
+    struct counters *counters; /* its type's */
+    int64_t asked_at;          /* by counters_now() */
     int64_t runs_begun;
     int64_t ready_at, idle_since, pinged_at;
     struct timer *idle, *ping, *age;
@@ -95,7 +95,8 @@ void worker_leave(struct call *call, const struct frame *request);
 void worker_pong(struct call *call, const struct frame *request);
 
 /* News from its connection and from the activator. */
-void worker_connected(struct worker *worker, struct peer *peer, const struct caller *caller);
+void worker_connected(struct worker *worker, struct connection *connection,
+                      const struct caller *caller);
 void worker_disconnected(struct worker *worker);
 struct worker *worker_by_secret(const struct host *host, const char *secret);
 void worker_started(struct worker *worker, pid_t pid);

@@ -9,7 +9,7 @@
 /* Long enough that busy services which take turns still get work done. */
 #define TURN_MS 1000
 
-struct crowding {
+struct worker_fairness {
     struct timer *turn; /* pending while room is wanted */
 };
 
@@ -40,34 +40,34 @@ static void on_turn(void *context)
     if (census.any_waits && census.chosen)
         worker_see_out(census.chosen);
     else if (census.any_waits)
-        crowding_notice(context);
+        worker_fairness_notice(context);
 }
 
-void crowding_notice(struct host *host)
+void worker_fairness_notice(struct host *host)
 {
-    if (!crowding_wants_room(host))
-        timer_set(host->crowding->turn, TURN_MS);
+    if (!worker_fairness_wants_room(host))
+        timer_set(host->fairness->turn, TURN_MS);
     pools_review(host);
 }
 
-bool crowding_wants_room(const struct host *host)
+bool worker_fairness_wants_room(const struct host *host)
 {
-    return timer_pending(host->crowding->turn);
+    return timer_pending(host->fairness->turn);
 }
 
-void crowding_room_made(struct host *host)
+void worker_fairness_room_made(struct host *host)
 {
-    timer_set(host->crowding->turn, NEVER);
+    timer_set(host->fairness->turn, NEVER);
 }
 
-void crowding_open(struct host *host)
+void worker_fairness_open(struct host *host)
 {
-    host->crowding = memory_zeroed(sizeof(*host->crowding));
-    host->crowding->turn = timer_new(host, on_turn, host);
+    host->fairness = memory_zeroed(sizeof(*host->fairness));
+    host->fairness->turn = timer_new(host, on_turn, host);
 }
 
-void crowding_close(struct host *host)
+void worker_fairness_close(struct host *host)
 {
-    timer_free(host->crowding->turn);
-    free(host->crowding);
+    timer_free(host->fairness->turn);
+    free(host->fairness);
 }

@@ -4,11 +4,11 @@
 
 #include "host/engine/worker.h"
 
-void crowding_open(struct host *host);
-void crowding_close(struct host *host);
+void worker_fairness_open(struct host *host);
+void worker_fairness_close(struct host *host);
 
 /* The activator says that an activation waits for room. */
-void crowding_notice(struct host *host);
+void worker_fairness_notice(struct host *host);
 
-bool crowding_wants_room(const struct host *host);
-void crowding_room_made(struct host *host);
+bool worker_fairness_wants_room(const struct host *host);
+void worker_fairness_room_made(struct host *host);

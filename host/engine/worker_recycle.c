@@ -22,7 +22,7 @@ static void dismiss(struct worker *worker, const char *why)
     pool_mark(worker->pool);
 }
 
-int recycle_runs_left(const struct worker *worker)
+int worker_recycle_runs_left(const struct worker *worker)
 {
     int most = worker->pool->service->recycle_runs;
     return most && !worker_by_hand(worker) ? most - (int)worker->runs_begun - worker->reserved
@@ -51,7 +51,7 @@ static struct worker *find(const struct pool *pool, enum worker_term term, bool 
     return NULL;
 }
 
-void recycle_review(struct pool *pool)
+void worker_recycle_review(struct pool *pool)
 {
     for (struct worker *new, *old; (new = find(pool, WORKER_SERVING, true));) {
         new->newcomer = false;
@@ -70,7 +70,7 @@ void recycle_review(struct pool *pool)
             check_due(worker);
 }
 
-void recycle_pool(struct pool *pool)
+void worker_recycle_pool(struct pool *pool)
 {
     struct worker *worker;
     TAILQ_FOREACH (worker, &pool->workers, in_pool)
@@ -101,7 +101,7 @@ static void weigh(struct worker *worker, void *context)
         dismiss(worker, "recycle_memory");
 }
 
-void recycle_weigh(struct host *host)
+void worker_recycle_weigh(struct host *host)
 {
     workers_each(host, weigh, NULL);
 }
@@ -116,7 +116,7 @@ static const char *tell_activator(struct call *call, const struct frame *request
         call_fail(call, &error);
         return NULL;
     }
-    link_send(call->host, op, json_pack("{s:s}", "type", type));
+    activator_link_send(call->host, op, json_pack("{s:s}", "type", type));
     return type;
 }
 
@@ -127,7 +127,7 @@ void recycle_request(struct call *call, const struct frame *request)
         return;
     for (struct pool *pool = pools_first(call->host); pool; pool = TAILQ_NEXT(pool, in_all))
         if (strcmp(pool->address.type, type) == 0)
-            recycle_pool(pool);
+            worker_recycle_pool(pool);
     call_reply(call, NULL, NULL);
 }
 

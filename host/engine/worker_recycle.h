@@ -5,15 +5,15 @@
 #include "host/engine/worker.h"
 
 /* Finds the pool's workers that are due, and those that have been relieved. */
-void recycle_review(struct pool *pool);
+void worker_recycle_review(struct pool *pool);
 
-void recycle_pool(struct pool *pool);
+void worker_recycle_pool(struct pool *pool);
 
 /* Looks at the size of every worker that has a recycle_memory. */
-void recycle_weigh(struct host *host);
+void worker_recycle_weigh(struct host *host);
 
 /* How many more runs the worker may be given. */
-int recycle_runs_left(const struct worker *worker);
+int worker_recycle_runs_left(const struct worker *worker);
 
 /* The `recycle` and `reset` commands. */
 void recycle_request(struct call *call, const struct frame *request);

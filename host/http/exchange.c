@@ -13,7 +13,7 @@
 
 struct exchange {
     struct call *call;
-    const struct request_kind *kind;
+    const struct table_row *kind;
     struct evhttp_request *request; /* NULL once it is answered */
     json_t *fields;                 /* of all its replies so far */
     struct event *readable;
@@ -34,7 +34,7 @@ static int status_of_document(const struct exchange *exchange, const struct blob
 
 static void respond(struct exchange *exchange, const struct blob *payload)
 {
-    const struct request_kind *kind = exchange->kind;
+    const struct table_row *kind = exchange->kind;
     struct host *host = exchange->call->host;
     struct error error = {0};
     bool good = frame_check(exchange->fields, &error);
@@ -94,7 +94,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 }
 
 struct call *exchange_begin(struct host *host, struct evhttp_request *request, int fd,
-                            struct caller *caller, const struct request_kind *kind)
+                            struct caller *caller, const struct table_row *kind)
 {
     static const struct call_route route = {.reply = on_reply, .ended = on_ended};
     struct exchange *exchange = memory_zeroed(sizeof(*exchange));

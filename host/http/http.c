@@ -53,10 +53,10 @@ static struct evhttp *serve(struct host *host, int listener,
 void http_open(struct host *host, int status_socket, int tcp_socket)
 {
     struct http *http = host->http = memory_zeroed(sizeof(*host->http));
-    visitors_open(host);
-    http->local = serve(host, status_socket, visitor_arrive_local);
+    http_clients_open(host);
+    http->local = serve(host, status_socket, http_client_arrive_local);
     if (tcp_socket >= 0)
-        http->remote = serve(host, tcp_socket, visitor_arrive_remote);
+        http->remote = serve(host, tcp_socket, http_client_arrive_remote);
 }
 
 void http_close(struct host *host)
@@ -66,6 +66,6 @@ void http_close(struct host *host)
     evhttp_free(http->local);
     if (http->remote)
         evhttp_free(http->remote);
-    visitors_close(host);
+    http_clients_close(host);
     free(http);
 }

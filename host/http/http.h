@@ -7,7 +7,7 @@
 
 struct http {
     struct evhttp *local, *remote; /* `remote` is NULL without `listen` */
-    struct visitors *visitors;
+    struct http_clients *clients;
     struct exchange_list exchanges;
 };
 

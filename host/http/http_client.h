@@ -12,7 +12,7 @@
 struct bufferevent;
 struct evhttp_request;
 
-struct visitor {
+struct http_client {
     struct host *host;
     struct bufferevent *stream;
     int fd;
@@ -21,18 +21,18 @@ struct visitor {
     bool answering;        /* a request of its own is with the host */
     bool dropped;
     size_t unjudged; /* bytes read since its last whole request */
-    TAILQ_ENTRY(visitor) in_all;
+    TAILQ_ENTRY(http_client) in_all;
 };
 
-void visitors_open(struct host *host);
+void http_clients_open(struct host *host);
 
 /* After the servers have been freed. */
-void visitors_close(struct host *host);
+void http_clients_close(struct host *host);
 
 /* For evhttp_set_bevcb(). */
-struct bufferevent *visitor_arrive_local(struct event_base *base, void *host);
-struct bufferevent *visitor_arrive_remote(struct event_base *base, void *host);
+struct bufferevent *http_client_arrive_local(struct event_base *base, void *host);
+struct bufferevent *http_client_arrive_remote(struct event_base *base, void *host);
 
 /* Whose `request` is, which has just been read; and that it is about to be answered. */
-const struct visitor *visitor_asking(struct host *host, struct evhttp_request *request);
-void visitor_answered(struct host *host, struct evhttp_request *request);
+const struct http_client *http_client_asking(struct host *host, struct evhttp_request *request);
+void http_client_answered(struct host *host, struct evhttp_request *request);

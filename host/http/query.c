@@ -125,7 +125,7 @@ static bool declares(const char *fields, const char *name, const char *suffix)
 }
 
 /* An unknown one is refused: a misspelt filter must not widen a command to every instance. */
-static bool read_parameter(const struct request_kind *kind, const struct parameter *given,
+static bool read_parameter(const struct table_row *kind, const struct parameter *given,
                            struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(forms); i++)
@@ -147,7 +147,7 @@ static char *decode(const char *encoded, bool plus_is_space, struct error *error
     return NULL;
 }
 
-static bool read_pair(struct evhttp_request *request, const struct request_kind *kind, char *pair,
+static bool read_pair(struct evhttp_request *request, const struct table_row *kind, char *pair,
                       json_t *header, struct error *error)
 {
     char *name = decode(strsep(&pair, "="), true, error);
@@ -159,7 +159,7 @@ static bool read_pair(struct evhttp_request *request, const struct request_kind 
     return good;
 }
 
-static bool read_body(struct evhttp_request *request, const struct request_kind *kind,
+static bool read_body(struct evhttp_request *request, const struct table_row *kind,
                       struct frame *frame, struct error *error)
 {
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
@@ -176,7 +176,7 @@ static bool read_body(struct evhttp_request *request, const struct request_kind 
     return true;
 }
 
-bool query_to_frame(struct evhttp_request *request, const struct request_kind *kind,
+bool query_to_frame(struct evhttp_request *request, const struct table_row *kind,
                     struct frame *frame, struct error *error)
 {
     *frame = (struct frame){.header = json_pack("{s:s}", "op", kind->op)};

@@ -6,7 +6,7 @@
 struct evhttp_request;
 
 /* Fills in `frame` from the query and the body. Clear it whether or not this succeeds. */
-bool query_to_frame(struct evhttp_request *request, const struct request_kind *kind,
+bool query_to_frame(struct evhttp_request *request, const struct table_row *kind,
                     struct frame *frame, struct error *error);
 
 /* Sets one more field, from text that is still percent-encoded as in a path. */

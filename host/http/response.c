@@ -47,7 +47,7 @@ void response_bytes(struct host *host, struct evhttp_request *request, int statu
         if (strcmp(type, RESPONSE_JSON) == 0)
             evbuffer_add(body, "\n", 1);
     }
-    visitor_answered(host, request);
+    http_client_answered(host, request);
     evhttp_send_reply(request, status, NULL, NULL);
 }
 

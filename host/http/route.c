@@ -28,10 +28,10 @@ static const struct alias {
 struct asking {
     struct host *host;
     struct evhttp_request *request;
-    const struct visitor *visitor;
+    const struct http_client *client;
     const char *path;
     const struct alias *alias;
-    const struct request_kind *kind;
+    const struct table_row *kind;
     bool bears_token;
 };
 
@@ -52,7 +52,7 @@ static void find_command(struct asking *asking)
         op = asking->alias->op;
     else if (strncmp(path, COMMANDS, strlen(COMMANDS)) == 0)
         op = path + strlen(COMMANDS);
-    const struct request_kind *kind = op ? request_find(op) : NULL;
+    const struct table_row *kind = op ? table_find(op) : NULL;
     asking->kind = kind && kind->method ? kind : NULL;
 }
 
@@ -66,9 +66,9 @@ static int check_sender(const struct asking *asking, struct error *error)
     /* Where no token is needed, a page could come under a name of its own that leads here. */
     if (!web_check_origin(header(asking, "Sec-Fetch-Site"), header(asking, "Origin"), host,
                           error) ||
-        (!asking->visitor->remote && !web_check_host(host, error)))
+        (!asking->client->remote && !web_check_host(host, error)))
         return response_status_of(error->code);
-    if (!asking->visitor->remote || asking->bears_token)
+    if (!asking->client->remote || asking->bears_token)
         return 0;
     response_header(asking->request, "WWW-Authenticate", "Bearer");
     error_set(error, ERROR_DENIED, "%s",
@@ -108,16 +108,16 @@ static bool make_frame(const struct asking *asking, struct frame *frame, struct 
 
 static void command(const struct asking *asking)
 {
-    const struct visitor *visitor = asking->visitor;
+    const struct http_client *client = asking->client;
     struct caller *caller =
-        asking->bears_token ? access_of_token(asking->host->config) : access_ref(visitor->caller);
+        asking->bears_token ? access_of_token(asking->host->config) : access_ref(client->caller);
     struct call *call =
-        exchange_begin(asking->host, asking->request, visitor->fd, caller, asking->kind);
+        exchange_begin(asking->host, asking->request, client->fd, caller, asking->kind);
     access_unref(caller);
     struct frame frame;
     struct error error;
     if (make_frame(asking, &frame, &error))
-        request_handle(call, &frame);
+        table_handle(call, &frame);
     else
         call_fail(call, &error);
     frame_clear(&frame);
@@ -126,8 +126,8 @@ static void command(const struct asking *asking)
 void route_request(struct evhttp_request *request, void *host)
 {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    struct asking asking = {host, request, visitor_asking(host, request), path ? path : ""};
-    asking.bears_token = asking.visitor->remote &&
+    struct asking asking = {host, request, http_client_asking(host, request), path ? path : ""};
+    asking.bears_token = asking.client->remote &&
                          web_bears(header(&asking, "Authorization"), asking.host->config->token);
     find_command(&asking);
     const struct file *file = files_find(asking.path);

@@ -14,7 +14,7 @@
 #define PERIOD_MS 10000
 #define LENGTH 360
 
-struct backlog {
+struct backlog_history {
     struct map by_type;
     struct timer *sample;
 };
@@ -38,7 +38,7 @@ static void advance(struct series *series, int64_t period)
     series->last = period;
 }
 
-void backlog_note(struct host *host, json_t *counts)
+void backlog_history_note(struct host *host, json_t *counts)
 {
     const char *type;
     json_t *count;
@@ -53,23 +53,23 @@ void backlog_note(struct host *host, json_t *counts)
         }
         advance(series, this_period());
         series->counts[LENGTH - 1] = MAX(series->counts[LENGTH - 1], runnable);
-        backlog_watch(host);
+        backlog_history_watch(host);
     }
 }
 
 static void on_counted(struct store_op *op, void *context)
 {
-    backlog_note(context, op->counts.types);
+    backlog_history_note(context, op->counts.types);
 }
 
 static void sample(void *context)
 {
     struct host *host = context;
     if (!host->done)
-        storage_submit(host, store_op_new(STORE_COUNTS), on_counted, host);
+        store_client_submit(host, store_op_new(STORE_COUNTS), on_counted, host);
 }
 
-void backlog_watch(struct host *host)
+void backlog_history_watch(struct host *host)
 {
     if (!timer_pending(host->backlog->sample))
         timer_set(host->backlog->sample, PERIOD_MS - clock_monotonic() % PERIOD_MS);
@@ -90,7 +90,7 @@ static json_t *series_json(struct series *series, int64_t period)
     return any ? counts : NULL;
 }
 
-void backlog_request(struct call *call, const struct frame *request)
+void backlog_history_request(struct call *call, const struct frame *request)
 {
     (void)request;
     const struct config *config = call->host->config;
@@ -113,14 +113,14 @@ void backlog_request(struct call *call, const struct frame *request)
                                         LENGTH, "types", types));
 }
 
-void backlog_open(struct host *host)
+void backlog_history_open(struct host *host)
 {
     host->backlog = memory_zeroed(sizeof(*host->backlog));
     host->backlog->sample = timer_new(host, sample, host);
-    backlog_watch(host);
+    backlog_history_watch(host);
 }
 
-void backlog_close(struct host *host)
+void backlog_history_close(struct host *host)
 {
     timer_free(host->backlog->sample);
     map_clear(&host->backlog->by_type, free);

@@ -4,13 +4,13 @@
 
 #include "host/base/call.h"
 
-void backlog_open(struct host *host);
-void backlog_close(struct host *host);
+void backlog_history_open(struct host *host);
+void backlog_history_close(struct host *host);
 
 /* Something may be runnable: sees that a sample is taken soon. */
-void backlog_watch(struct host *host);
+void backlog_history_watch(struct host *host);
 
 /* Takes a sample from store_counts.types. */
-void backlog_note(struct host *host, json_t *counts);
+void backlog_history_note(struct host *host, json_t *counts);
 
-void backlog_request(struct call *call, const struct frame *request);
+void backlog_history_request(struct call *call, const struct frame *request);

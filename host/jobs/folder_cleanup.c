@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-struct sweep {
+struct folder_cleanup {
     bool listing;
     json_t *asked; /* by name; one that cannot be removed stays here, and is not asked for again */
 };
@@ -14,47 +14,48 @@ struct sweep {
 static void on_listed(struct store_op *op, void *context)
 {
     struct host *host = context;
-    host->sweep->listing = false;
+    host->folder_cleanup->listing = false;
     const char *name;
     json_t *type;
     json_object_foreach (op->folders.folders, name, type) {
-        if (!json_object_get(host->sweep->asked, name))
-            link_send(host, "remove_folder", json_pack("{s:O,s:s}", "type", type, "name", name));
-        json_object_set_new(host->sweep->asked, name, json_true());
+        if (!json_object_get(host->folder_cleanup->asked, name))
+            activator_link_send(host, "remove_folder",
+                                json_pack("{s:O,s:s}", "type", type, "name", name));
+        json_object_set_new(host->folder_cleanup->asked, name, json_true());
     }
 }
 
-void sweep_now(struct host *host)
+void folder_cleanup_now(struct host *host)
 {
-    if (host->sweep->listing || host->stopping)
+    if (host->folder_cleanup->listing || host->stopping)
         return;
-    host->sweep->listing = true;
-    storage_submit(host, store_op_new(STORE_FOLDERS), on_listed, host);
+    host->folder_cleanup->listing = true;
+    store_client_submit(host, store_op_new(STORE_FOLDERS), on_listed, host);
 }
 
 static void on_forgotten(struct store_op *op, void *context)
 {
     struct host *host = context;
-    json_object_del(host->sweep->asked, op->forget_folder.name);
+    json_object_del(host->folder_cleanup->asked, op->forget_folder.name);
     if (op->error.code == ERROR_NONE)
-        sweep_now(host);
+        folder_cleanup_now(host);
 }
 
-void sweep_removed(struct host *host, const char *name)
+void folder_cleanup_removed(struct host *host, const char *name)
 {
     struct store_op *op = store_op_new(STORE_FORGET_FOLDER);
     op->forget_folder.name = memory_string(name);
-    storage_submit(host, op, on_forgotten, host);
+    store_client_submit(host, op, on_forgotten, host);
 }
 
-void sweep_open(struct host *host)
+void folder_cleanup_open(struct host *host)
 {
-    host->sweep = memory_zeroed(sizeof(*host->sweep));
-    host->sweep->asked = json_object();
+    host->folder_cleanup = memory_zeroed(sizeof(*host->folder_cleanup));
+    host->folder_cleanup->asked = json_object();
 }
 
-void sweep_close(struct host *host)
+void folder_cleanup_close(struct host *host)
 {
-    json_decref(host->sweep->asked);
-    free(host->sweep);
+    json_decref(host->folder_cleanup->asked);
+    free(host->folder_cleanup);
 }

@@ -4,10 +4,10 @@
 
 #include "host/base/context.h"
 
-void sweep_open(struct host *host);
-void sweep_close(struct host *host);
+void folder_cleanup_open(struct host *host);
+void folder_cleanup_close(struct host *host);
 
 /* The store has some to list. */
-void sweep_now(struct host *host);
+void folder_cleanup_now(struct host *host);
 
-void sweep_removed(struct host *host, const char *name);
+void folder_cleanup_removed(struct host *host, const char *name);

@@ -13,7 +13,7 @@
 
 #define RETRY_MS 1000
 
-struct presence {
+struct heartbeat {
     struct timer *again;
     bool telling, stale, left, namesake;
     json_t *first_seen; /* by host: a namesake elsewhere is alive once it has been seen again */
@@ -29,17 +29,17 @@ static bool is_lasting(const struct host *host)
 
 static bool is_alive(struct host *host, const char *key, const json_t *namesake)
 {
-    struct presence *presence = host->presence;
-    enum recovery_verdict verdict =
-        recovery_judge(host, json_string_value(json_object_get(namesake, "process")));
-    if (verdict == RECOVERY_GONE)
-        json_array_append_new(presence->dead, json_string(key));
-    if (verdict != RECOVERY_UNKNOWN)
-        return verdict == RECOVERY_ALIVE;
+    struct heartbeat *heartbeat = host->heartbeat;
+    enum dead_owners_verdict verdict =
+        dead_owners_judge(host, json_string_value(json_object_get(namesake, "process")));
+    if (verdict == DEAD_OWNERS_GONE)
+        json_array_append_new(heartbeat->dead, json_string(key));
+    if (verdict != DEAD_OWNERS_UNKNOWN)
+        return verdict == DEAD_OWNERS_ALIVE;
     json_t *seen = json_object_get(namesake, "seen"),
-           *first = json_object_get(presence->first_seen, key);
+           *first = json_object_get(heartbeat->first_seen, key);
     if (!first)
-        json_object_set(presence->first_seen, key, seen);
+        json_object_set(heartbeat->first_seen, key, seen);
     return first && !json_equal(first, seen);
 }
 
@@ -50,10 +50,10 @@ static void examine(struct host *host, json_t *namesakes)
     json_t *namesake;
     json_object_foreach (namesakes, key, namesake)
         found |= is_alive(host, key, namesake);
-    if (found && !host->presence->namesake)
+    if (found && !host->heartbeat->namesake)
         log_error("another live daemon is also named \"%s\": give each its own `machine`",
                   host->config->machine);
-    host->presence->namesake = found;
+    host->heartbeat->namesake = found;
 }
 
 static void tell(void *context);
@@ -61,69 +61,69 @@ static void tell(void *context);
 static void on_told(struct store_op *op, void *context)
 {
     struct host *host = context;
-    struct presence *presence = host->presence;
+    struct heartbeat *heartbeat = host->heartbeat;
     bool told = op->error.code == ERROR_NONE;
-    presence->telling = false;
+    heartbeat->telling = false;
     if (told)
         examine(host, op->presence.namesakes);
     int64_t period = host->config->lease / 3;
-    if (presence->stale || json_array_size(presence->dead) > 0)
+    if (heartbeat->stale || json_array_size(heartbeat->dead) > 0)
         tell(host);
     else if (!told)
-        timer_set(presence->again, MIN(period, RETRY_MS));
-    else if (!is_lasting(host) || presence->namesake)
-        timer_set(presence->again, period);
+        timer_set(heartbeat->again, MIN(period, RETRY_MS));
+    else if (!is_lasting(host) || heartbeat->namesake)
+        timer_set(heartbeat->again, period);
 }
 
 static void tell(void *context)
 {
     struct host *host = context;
-    struct presence *presence = host->presence;
+    struct heartbeat *heartbeat = host->heartbeat;
     /* Once it has left, this only wakes the loop, which gives up on a store that does not answer.
      */
-    timer_set(presence->again, presence->left ? RETRY_MS : NEVER);
-    presence->stale = presence->telling;
-    if (presence->telling || presence->left)
+    timer_set(heartbeat->again, heartbeat->left ? RETRY_MS : NEVER);
+    heartbeat->stale = heartbeat->telling;
+    if (heartbeat->telling || heartbeat->left)
         return;
-    presence->telling = true;
+    heartbeat->telling = true;
     struct store_op *op = store_op_new(STORE_PRESENCE);
-    op->presence = (struct store_presence){.process = recovery_describe_host(host),
+    op->presence = (struct store_presence){.process = dead_owners_describe_host(host),
                                            .draining = host->draining,
                                            .lasting = is_lasting(host),
-                                           .dead = presence->dead};
-    presence->dead = json_array();
-    storage_submit(host, op, on_told, host);
+                                           .dead = heartbeat->dead};
+    heartbeat->dead = json_array();
+    store_client_submit(host, op, on_told, host);
 }
 
-void presence_changed(struct host *host)
+void heartbeat_changed(struct host *host)
 {
     tell(host);
 }
 
-void presence_leave(struct host *host)
+void heartbeat_leave(struct host *host)
 {
-    if (host->presence->left)
+    if (host->heartbeat->left)
         return;
-    host->presence->left = true;
-    timer_set(host->presence->again, RETRY_MS);
-    if (storage_trouble(host))
+    host->heartbeat->left = true;
+    timer_set(host->heartbeat->again, RETRY_MS);
+    if (store_client_trouble(host))
         return;
     struct store_op *op = store_op_new(STORE_PRESENCE);
     op->presence.leaving = true;
-    storage_submit(host, op, NULL, NULL);
-    storage_flush(host);
+    store_client_submit(host, op, NULL, NULL);
+    store_client_flush(host);
 }
 
-bool presence_has_namesake(const struct host *host)
+bool heartbeat_has_namesake(const struct host *host)
 {
-    return host->presence->namesake;
+    return host->heartbeat->namesake;
 }
 
 static void give_state(const struct host *host, json_t *machine)
 {
     bool lost = !json_is_true(json_object_get(machine, "live")) ||
-                recovery_judge(host, json_string_value(json_object_get(machine, "process"))) ==
-                    RECOVERY_GONE;
+                dead_owners_judge(host, json_string_value(json_object_get(machine, "process"))) ==
+                    DEAD_OWNERS_GONE;
     bool draining = json_is_true(json_object_get(machine, "draining"));
     json_object_set_new(machine, "state",
                         json_string(lost       ? "lost"
@@ -146,25 +146,25 @@ static void on_listed(struct store_op *op, void *context)
     call_reply_document(call, json_pack("{s:O}", "machines", op->machines.machines));
 }
 
-void presence_request(struct call *call, const struct frame *request)
+void heartbeat_list_machines(struct call *call, const struct frame *request)
 {
     (void)request;
-    storage_submit(call->host, store_op_new(STORE_MACHINES), on_listed, call);
+    store_client_submit(call->host, store_op_new(STORE_MACHINES), on_listed, call);
 }
 
-void presence_open(struct host *host)
+void heartbeat_open(struct host *host)
 {
-    struct presence *presence = host->presence = memory_zeroed(sizeof(*presence));
-    presence->again = timer_new(host, tell, host);
-    presence->first_seen = json_object();
-    presence->dead = json_array();
+    struct heartbeat *heartbeat = host->heartbeat = memory_zeroed(sizeof(*heartbeat));
+    heartbeat->again = timer_new(host, tell, host);
+    heartbeat->first_seen = json_object();
+    heartbeat->dead = json_array();
     tell(host);
 }
 
-void presence_close(struct host *host)
+void heartbeat_close(struct host *host)
 {
-    timer_free(host->presence->again);
-    json_decref(host->presence->first_seen);
-    json_decref(host->presence->dead);
-    free(host->presence);
+    timer_free(host->heartbeat->again);
+    json_decref(host->heartbeat->first_seen);
+    json_decref(host->heartbeat->dead);
+    free(host->heartbeat);
 }

@@ -4,16 +4,16 @@
 
 #include "host/base/call.h"
 
-void presence_open(struct host *host);
-void presence_close(struct host *host);
+void heartbeat_open(struct host *host);
+void heartbeat_close(struct host *host);
 
 /* When it begins or ceases to drain. */
-void presence_changed(struct host *host);
+void heartbeat_changed(struct host *host);
 
 /* Once it has nothing more to do. Idempotent. */
-void presence_leave(struct host *host);
+void heartbeat_leave(struct host *host);
 
 /* Whether another live daemon has this one's `machine` name. */
-bool presence_has_namesake(const struct host *host);
+bool heartbeat_has_namesake(const struct host *host);
 
-void presence_request(struct call *call, const struct frame *request);
+void heartbeat_list_machines(struct call *call, const struct frame *request);

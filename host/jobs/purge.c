@@ -54,7 +54,7 @@ static void add_by_retention(const struct host *host, struct job *job, const cha
     for (size_t i = 0; i < host->config->service_count; i++) {
         const struct config_service *service = &host->config->services[i];
         if (service->retention != NEVER && (!only || strcmp(only, service->address.type) == 0))
-            add_target(job, service->address.type, storage_now(host) - service->retention);
+            add_target(job, service->address.type, store_client_now(host) - service->retention);
     }
 }
 
@@ -108,7 +108,7 @@ static void on_batch(struct store_op *op, void *context)
         TAILQ_INSERT_TAIL(&purge->jobs, job, link);
     }
     bool beside_work =
-        op->purge.purged && !op->purge.dry_run && (storage_busy(host) || runs_count(host));
+        op->purge.purged && !op->purge.dry_run && (store_client_busy(host) || runs_count(host));
     if (!TAILQ_EMPTY(&purge->jobs))
         timer_set(purge->pause, beside_work ? PAUSE_BESIDE_WORK_MS : PAUSE_MS);
 }
@@ -129,7 +129,7 @@ static void submit_batch(void *context)
         .after = job->cursor,
     };
     host->purge->at_store = true;
-    storage_submit(host, op, on_batch, host);
+    store_client_submit(host, op, on_batch, host);
 }
 
 static void begin_job(struct host *host, struct job *job)
@@ -160,7 +160,7 @@ static bool read_request(const struct host *host, const json_t *header, struct j
     if (age == NEVER)
         add_by_retention(host, job, type);
     else
-        add_target(job, type, storage_now(host) - age);
+        add_target(job, type, store_client_now(host) - age);
     return true;
 }
 

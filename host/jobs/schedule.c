@@ -48,7 +48,7 @@ static void end_operation(struct host *host, const struct store_op *op)
     if (schedules->troubled)
         timer_set(schedules->timer, RETRY_MS);
     else
-        schedules_review(host);
+        schedule_review(host);
     schedules->troubled = false;
 }
 
@@ -91,7 +91,7 @@ static void declare(struct host *host)
         }
     }
     schedules->pending++;
-    storage_submit(host, op, on_declared, host);
+    store_client_submit(host, op, on_declared, host);
 }
 
 static struct entry *entry_of(const struct schedules *schedules, const struct store_fire *fire)
@@ -137,10 +137,10 @@ static void fire(struct host *host, const struct entry *entry, int64_t now)
         .may_overlap = keys->may_overlap,
     };
     host->schedules->pending++;
-    storage_submit(host, op, on_fired, host);
+    store_client_submit(host, op, on_fired, host);
 }
 
-void schedules_review(struct host *host)
+void schedule_review(struct host *host)
 {
     struct schedules *schedules = host->schedules;
     if (schedules->pending > 0 || host->stopping)
@@ -149,7 +149,7 @@ void schedules_review(struct host *host)
         declare(host);
         return;
     }
-    int64_t now = storage_now(host), next = NEVER;
+    int64_t now = store_client_now(host), next = NEVER;
     for (size_t i = 0; i < schedules->count; i++) {
         const struct entry *entry = &schedules->entries[i];
         if (entry->next <= now)
@@ -160,28 +160,28 @@ void schedules_review(struct host *host)
     timer_set(schedules->timer, timer_delay(next, now));
 }
 
-void schedules_poll(struct host *host)
+void schedule_poll(struct host *host)
 {
     struct schedules *schedules = host->schedules;
-    int64_t now = storage_now(host);
+    int64_t now = store_client_now(host);
     for (size_t i = 0; i < schedules->count; i++)
         if (schedules->entries[i].through > now + STORE_CLOCK_SLIP_MS)
             schedules->declared = false;
-    schedules_review(host);
+    schedule_review(host);
 }
 
 static void on_timer(void *context)
 {
-    schedules_review(context);
+    schedule_review(context);
 }
 
-void schedules_open(struct host *host)
+void schedule_open(struct host *host)
 {
     host->schedules = memory_zeroed(sizeof(*host->schedules));
     host->schedules->timer = timer_new(host, on_timer, host);
 }
 
-void schedules_close(struct host *host)
+void schedule_close(struct host *host)
 {
     forget_entries(host->schedules);
     timer_free(host->schedules->timer);

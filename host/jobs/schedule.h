@@ -4,11 +4,11 @@
 
 #include "host/base/context.h"
 
-void schedules_open(struct host *host);
-void schedules_close(struct host *host);
+void schedule_open(struct host *host);
+void schedule_close(struct host *host);
 
 /* Takes up a new config, acts on what is due, and sets the timer for the rest. */
-void schedules_review(struct host *host);
+void schedule_review(struct host *host);
 
 /* The same, when the wall clock may have been stepped. */
-void schedules_poll(struct host *host);
+void schedule_poll(struct host *host);

@@ -16,7 +16,7 @@
 #include <string.h>
 #include <unistd.h>
 
-struct link {
+struct activator_link {
     struct channel *channel;
 };
 
@@ -50,7 +50,7 @@ static void on_service(struct host *host, const struct frame *message)
 static void on_crowded(struct host *host, const struct frame *message)
 {
     (void)message;
-    crowding_notice(host);
+    worker_fairness_notice(host);
 }
 
 static void on_stop(struct host *host, const struct frame *message)
@@ -78,13 +78,13 @@ static void on_note(struct host *host, const struct frame *message)
 
 static void on_folder_removed(struct host *host, const struct frame *message)
 {
-    sweep_removed(host, text_of(message, "name"));
+    folder_cleanup_removed(host, text_of(message, "name"));
 }
 
 static void on_ping(struct host *host, const struct frame *message)
 {
     (void)message;
-    link_send(host, "pong", NULL);
+    activator_link_send(host, "pong", NULL);
 }
 
 static const struct {
@@ -119,13 +119,13 @@ static void on_closed(void *context)
 
 static const struct channel_handlers handlers = {.frame = on_frame, .closed = on_closed};
 
-void link_open(struct host *host, int fd)
+void activator_link_open(struct host *host, int fd)
 {
     host->link = memory_zeroed(sizeof(*host->link));
     host->link->channel = channel_new(host, fd, NEVER, &handlers, host);
 }
 
-void link_send(struct host *host, const char *op, json_t *fields)
+void activator_link_send(struct host *host, const char *op, json_t *fields)
 {
     json_t *header = fields ? fields : json_object();
     json_object_set_new(header, "op", json_string(op));

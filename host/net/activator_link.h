@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-void link_open(struct host *host, int fd);
+void activator_link_open(struct host *host, int fd);
 
 /* Takes `fields`, which may be NULL. */
-void link_send(struct host *host, const char *op, json_t *fields);
+void activator_link_send(struct host *host, const char *op, json_t *fields);

@@ -23,14 +23,14 @@
 #define MOST_QUEUED_BYTES ((size_t)32 << 20)
 #define REQUEST_WEIGHT ((size_t)16 << 10)
 
-struct peers {
+struct connections {
     struct host *host;
     struct evconnlistener *listener;
     struct timer *resume;
     bool short_of_descriptors;
 };
 
-struct peer {
+struct connection {
     struct host *host;
     struct channel *channel;
     struct caller *caller;
@@ -47,23 +47,23 @@ static void send_reply(struct call *call, json_t *header, struct blob *payload)
         return;
     }
     json_object_set_new_nocheck(header, "id", json_integer(call->id));
-    channel_send(peer_of(call)->channel, header, payload);
+    channel_send(connection_of(call)->channel, header, payload);
 }
 
-void peer_park(struct call *call)
+void connection_park(struct call *call)
 {
-    struct peer *peer = peer_of(call);
-    if (!peer || call->weight == 0)
+    struct connection *connection = connection_of(call);
+    if (!connection || call->weight == 0)
         return;
-    if (peer->queued >= MOST_QUEUED_BYTES)
-        channel_nudge(peer->channel);
-    peer->queued -= call->weight;
+    if (connection->queued >= MOST_QUEUED_BYTES)
+        channel_nudge(connection->channel);
+    connection->queued -= call->weight;
     call->weight = 0;
 }
 
 static void forget_call(struct call *call)
 {
-    peer_park(call);
+    connection_park(call);
     LIST_REMOVE(call, in_asker);
 }
 
@@ -82,55 +82,56 @@ static bool check_greeting(const json_t *header, struct error *error)
     return true;
 }
 
-static bool check_frame(const struct peer *peer, const json_t *header, struct error *error)
+static bool check_frame(const struct connection *connection, const json_t *header,
+                        struct error *error)
 {
     const json_t *id = json_object_get(header, "id");
     if (id && !json_is_null(id) && !json_is_integer(id))
         return error_set(error, ERROR_PROTOCOL, "a request's \"id\" must be an integer");
-    return peer->greeted || check_greeting(header, error);
+    return connection->greeted || check_greeting(header, error);
 }
 
 static void on_frame(void *context, const struct frame *frame)
 {
-    struct peer *peer = context;
+    struct connection *connection = context;
     json_t *id = json_object_get(frame->header, "id");
     struct error error;
-    if (!check_frame(peer, frame->header, &error)) {
+    if (!check_frame(connection, frame->header, &error)) {
         json_t *reply = frame_from_error(&error);
         if (json_is_integer(id))
             json_object_set(reply, "id", id);
-        channel_send(peer->channel, reply, NULL);
-        channel_finish(peer->channel);
+        channel_send(connection->channel, reply, NULL);
+        channel_finish(connection->channel);
         return;
     }
-    peer->greeted = true;
+    connection->greeted = true;
 
-    struct call *call = call_new(peer->host, peer->caller, &route, peer);
+    struct call *call = call_new(connection->host, connection->caller, &route, connection);
     call->has_id = json_is_integer(id);
     call->id = json_integer_value(id);
     call->weight = REQUEST_WEIGHT + blob_size(frame->payload);
-    peer->queued += call->weight;
-    LIST_INSERT_HEAD(&peer->calls, call, in_asker);
-    request_handle(call, frame);
+    connection->queued += call->weight;
+    LIST_INSERT_HEAD(&connection->calls, call, in_asker);
+    table_handle(call, frame);
 }
 
 /* A worker is always read: it may not read its own replies until its write has gone through. */
 static bool is_hungry(void *context, size_t unsent_bytes)
 {
-    const struct peer *peer = context;
-    return peer->worker || peer->queued + unsent_bytes < MOST_QUEUED_BYTES;
+    const struct connection *connection = context;
+    return connection->worker || connection->queued + unsent_bytes < MOST_QUEUED_BYTES;
 }
 
 static void on_closed(void *context)
 {
-    struct peer *peer = context;
-    if (peer->worker)
-        worker_disconnected(peer->worker);
-    while (!LIST_EMPTY(&peer->calls))
-        call_abandon(LIST_FIRST(&peer->calls));
-    quota_give_back(peer->host, peer->caller);
-    access_unref(peer->caller);
-    free(peer);
+    struct connection *connection = context;
+    if (connection->worker)
+        worker_disconnected(connection->worker);
+    while (!LIST_EMPTY(&connection->calls))
+        call_abandon(LIST_FIRST(&connection->calls));
+    connection_limit_give_back(connection->host, connection->caller);
+    access_unref(connection->caller);
+    free(connection);
 }
 
 static const struct channel_handlers handlers = {
@@ -140,70 +141,71 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
                       int length, void *context)
 {
     (void)listener, (void)address, (void)length;
-    struct peers *peers = context;
+    struct connections *connections = context;
     struct caller *caller = access_identify(fd);
-    peers->short_of_descriptors = false;
-    if (!quota_take(peers->host, caller)) {
+    connections->short_of_descriptors = false;
+    if (!connection_limit_take(connections->host, caller)) {
         access_unref(caller);
         close(fd);
         return;
     }
-    struct peer *peer = memory_zeroed(sizeof(*peer));
-    peer->host = peers->host;
-    peer->caller = caller;
-    peer->channel = channel_new(peers->host, fd, PATIENCE_MS, &handlers, peer);
+    struct connection *connection = memory_zeroed(sizeof(*connection));
+    connection->host = connections->host;
+    connection->caller = caller;
+    connection->channel = channel_new(connections->host, fd, PATIENCE_MS, &handlers, connection);
 }
 
 static void on_accept_error(struct evconnlistener *listener, void *context)
 {
-    struct peers *peers = context;
-    if (!peers->short_of_descriptors)
+    struct connections *connections = context;
+    if (!connections->short_of_descriptors)
         log_warning("cannot accept a connection, so clients wait: %s", strerror(errno));
-    peers->short_of_descriptors = true;
+    connections->short_of_descriptors = true;
     evconnlistener_disable(listener);
-    timer_set(peers->resume, ACCEPT_PAUSE_MS);
+    timer_set(connections->resume, ACCEPT_PAUSE_MS);
 }
 
 static void resume_accepting(void *context)
 {
-    struct peers *peers = context;
-    evconnlistener_enable(peers->listener);
+    struct connections *connections = context;
+    evconnlistener_enable(connections->listener);
 }
 
-void peers_open(struct host *host, int listener)
+void connections_open(struct host *host, int listener)
 {
-    struct peers *peers = host->peers = memory_zeroed(sizeof(*peers));
-    peers->host = host;
-    peers->resume = timer_new(host, resume_accepting, peers);
+    struct connections *connections = host->connections = memory_zeroed(sizeof(*connections));
+    connections->host = host;
+    connections->resume = timer_new(host, resume_accepting, connections);
     evutil_make_socket_nonblocking(listener);
-    peers->listener = evconnlistener_new(
-        host->base, on_accept, peers, LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_CLOSE_ON_FREE, 0, listener);
-    evconnlistener_set_error_cb(peers->listener, on_accept_error);
+    connections->listener =
+        evconnlistener_new(host->base, on_accept, connections,
+                           LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_CLOSE_ON_FREE, 0, listener);
+    evconnlistener_set_error_cb(connections->listener, on_accept_error);
 }
 
-void peers_close(struct host *host)
+void connections_close(struct host *host)
 {
-    evconnlistener_free(host->peers->listener);
-    timer_free(host->peers->resume);
-    free(host->peers);
+    evconnlistener_free(host->connections->listener);
+    timer_free(host->connections->resume);
+    free(host->connections);
 }
 
-struct peer *peer_of(const struct call *call)
+struct connection *connection_of(const struct call *call)
 {
     return call->route == &route ? call->asker : NULL;
 }
 
-struct channel *peer_channel(const struct peer *peer)
+struct channel *connection_channel(const struct connection *connection)
 {
-    return peer->channel;
+    return connection->channel;
 }
 
-struct worker *peer_worker(const struct peer *peer)
+struct worker *connection_worker(const struct connection *connection)
 {
-    return peer ? peer->worker : NULL;
+    return connection ? connection->worker : NULL;
 }
 
-void peer_set_worker(struct peer *peer, struct worker *worker)
+void connection_set_worker(struct connection *connection, struct worker *worker)
 {
-    peer->worker = worker;
+    connection->worker = worker;
 }

@@ -19,22 +19,22 @@ struct share {
     bool warned;
 };
 
-struct quota {
+struct connection_limit {
     long left;
     struct share *shares; /* one for each user who holds any */
     size_t share_count;
 };
 
-static struct share *share_of(struct quota *quota, uid_t uid)
+static struct share *share_of(struct connection_limit *limit, uid_t uid)
 {
     struct share *vacant = NULL;
-    for (struct share *share = quota->shares; share < quota->shares + quota->share_count; share++) {
+    for (struct share *share = limit->shares; share < limit->shares + limit->share_count; share++) {
         if (share->uid == uid)
             return share;
         if (share->held == 0)
             vacant = share;
     }
-    vacant = vacant ? vacant : APPEND(quota->shares, quota->share_count);
+    vacant = vacant ? vacant : APPEND(limit->shares, limit->share_count);
     *vacant = (struct share){.uid = uid};
     return vacant;
 }
@@ -42,13 +42,13 @@ static struct share *share_of(struct quota *quota, uid_t uid)
 static bool has_room(const struct host *host, const struct caller *caller, long held)
 {
     return access_is_admin(host->config, caller) ||
-           (held < host->quota->left &&
+           (held < host->connection_limit->left &&
             (held < MOST_FOR_A_STRANGER || !access_is_stranger(host->config, caller)));
 }
 
-bool quota_take(struct host *host, const struct caller *caller)
+bool connection_limit_take(struct host *host, const struct caller *caller)
 {
-    struct share *share = share_of(host->quota, caller->uid);
+    struct share *share = share_of(host->connection_limit, caller->uid);
     if (!has_room(host, caller, share->held)) {
         if (!share->warned)
             log_warning("user %u holds %ld connections, so more are turned away", caller->uid,
@@ -57,29 +57,29 @@ bool quota_take(struct host *host, const struct caller *caller)
         return false;
     }
     share->held++;
-    host->quota->left--;
+    host->connection_limit->left--;
     return true;
 }
 
-void quota_give_back(struct host *host, const struct caller *caller)
+void connection_limit_give_back(struct host *host, const struct caller *caller)
 {
-    struct share *share = share_of(host->quota, caller->uid);
+    struct share *share = share_of(host->connection_limit, caller->uid);
     share->warned &= --share->held > 0;
-    host->quota->left++;
+    host->connection_limit->left++;
 }
 
-void quota_open(struct host *host)
+void connection_limit_open(struct host *host)
 {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
-    host->quota = memory_zeroed(sizeof(*host->quota));
-    host->quota->left = (long)MIN(files.rlim_cur, MOST_CONNECTIONS) - OWN_DESCRIPTORS;
+    host->connection_limit = memory_zeroed(sizeof(*host->connection_limit));
+    host->connection_limit->left = (long)MIN(files.rlim_cur, MOST_CONNECTIONS) - OWN_DESCRIPTORS;
 }
 
-void quota_close(struct host *host)
+void connection_limit_close(struct host *host)
 {
-    free(host->quota->shares);
-    free(host->quota);
+    free(host->connection_limit->shares);
+    free(host->connection_limit);
 }

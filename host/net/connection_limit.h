@@ -6,9 +6,9 @@
 #include "host/base/context.h"
 
 /* Raises the limit on open files as far as it goes. */
-void quota_open(struct host *host);
-void quota_close(struct host *host);
+void connection_limit_open(struct host *host);
+void connection_limit_close(struct host *host);
 
 /* False if the connection must be turned away; else it is given back when it closes. */
-bool quota_take(struct host *host, const struct caller *caller);
-void quota_give_back(struct host *host, const struct caller *caller);
+bool connection_limit_take(struct host *host, const struct caller *caller);
+void connection_limit_give_back(struct host *host, const struct caller *caller);
