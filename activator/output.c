@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/utf8.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -61,9 +62,7 @@ static void log_whole_lines(struct output *output)
     for (char *stop; (stop = memchr(start, '\n', (size_t)(end - start))); start = stop + 1)
         log_line(output, start, (size_t)(stop - start));
     if (end - start > LINE_BYTES) {
-        size_t size = LINE_BYTES;
-        while (size > LINE_BYTES - 3 && (start[size] & 0xC0) == 0x80)
-            size--; /* to the start of a character */
+        size_t size = utf8_cut(start, LINE_BYTES);
         log_line(output, start, size);
         start += size;
     }

@@ -7,13 +7,13 @@
 #include "common/quiet.h"
 #include "common/rundir.h"
 #include "common/text.h"
+#include "common/unix_socket.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 /* Long enough for a command on the line after `roused &`. */
@@ -47,30 +47,16 @@ void client_clear(struct client *client)
     free(client->path);
 }
 
-/* Returns 0 or an errno. */
-static int try_connect(struct client *client, const struct sockaddr_un *address)
-{
-    client->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (client->fd >= 0 &&
-        connect(client->fd, (const struct sockaddr *)address, sizeof(*address)) == 0)
-        return 0;
-    int failure = errno;
-    disconnect(client);
-    return failure;
-}
-
 static bool open_connection(struct client *client, struct error *error)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
     size_t length = strlen(client->path);
-    if (length == 0 || length >= sizeof(address.sun_path))
+    if (length == 0 || length > UNIX_SOCKET_LONGEST_PATH)
         return error_set(error, ERROR_INVALID, "the socket's path has %zu bytes, not 1 to %zu",
-                         length, sizeof(address.sun_path) - 1);
-    memcpy(address.sun_path, client->path, length);
+                         length, UNIX_SOCKET_LONGEST_PATH);
 
     int64_t deadline = clock_monotonic() + client->patience;
-    int failure;
-    while ((failure = try_connect(client, &address)) != 0) {
+    while ((client->fd = unix_socket_connect(client->path)) < 0) {
+        int failure = errno;
         if (failure == EACCES || failure == EPERM)
             return error_set(error, ERROR_DENIED, "not permitted to use %s", client->path);
         if (clock_monotonic() >= deadline)

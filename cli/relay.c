@@ -4,6 +4,7 @@
 #include "common/frame.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "common/unix_socket.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,7 +13,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #define PATIENCE_MS 10000
@@ -117,18 +117,6 @@ void relay_close(struct relay *relay)
     close(relay->fd);
 }
 
-static int dial(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    (void)snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0) {
-        close(fd);
-        return -1;
-    }
-    return fd;
-}
-
 /* Returns how many bytes it passed on, at most `most`; 0 at the end or on failure. */
 static size_t pass(int from, int to, size_t most)
 {
@@ -156,7 +144,7 @@ static bool send_request(const struct relay *relay, int daemon)
 
 void relay_forward(struct relay *relay, const char *socket_path)
 {
-    int daemon = dial(socket_path);
+    int daemon = unix_socket_connect(socket_path);
     if (daemon < 0) {
         relay_refuse(relay, 503, ERROR_UNAVAILABLE, "roused is not running");
         return;

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/utf8.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,18 +11,10 @@
 /* One long name should not push the columns of every other row off the screen. */
 #define WIDEST_COLUMN 64
 
-static size_t count_characters(const char *text)
-{
-    size_t count = 0;
-    for (; *text; text++)
-        count += (*text & 0xC0) != 0x80;
-    return count;
-}
-
 void table_add(struct table *table, const char *text)
 {
     char *cell = text_printable(text, strlen(text));
-    size_t width = count_characters(cell);
+    size_t width = utf8_count(cell);
     size_t *widest = &table->widths[table->cell_count % table->columns];
     if (width > *widest && width <= WIDEST_COLUMN)
         *widest = width;
@@ -46,7 +39,7 @@ static void print_row(const struct table *table, char *const *cells)
     while (used > 1 && !cells[used - 1][0])
         used--;
     for (size_t i = 0; i + 1 < used; i++) {
-        size_t width = count_characters(cells[i]);
+        size_t width = utf8_count(cells[i]);
         size_t padding = width < table->widths[i] ? table->widths[i] - width : 0;
         printf("%s%*s", cells[i], (int)padding + 2, "");
     }

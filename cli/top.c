@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/duration.h"
 #include "common/memory.h"
+#include "common/utf8.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -81,14 +82,6 @@ static void print_line(struct top *top, char *line)
     free(line);
 }
 
-static int characters(const char *text)
-{
-    int count = 0;
-    for (; *text; text++)
-        count += (*text & 0xC0) != 0x80;
-    return count;
-}
-
 static void print_service(struct top *top, const json_t *service, int width, int64_t elapsed)
 {
     const char *type = output_field(service, "type");
@@ -98,13 +91,13 @@ static void print_service(struct top *top, const json_t *service, int width, int
     long long steps = number(service, "steps") - number(top->steps, type);
     if (top->steps && steps >= 0)
         (void)snprintf(rate, sizeof(rate), "%.1f", (double)steps * 1000 / (double)MAX(elapsed, 1));
-    print_line(
-        top, memory_format("%s%*s %-8s %7zu %7lld %7lld %6s %7s %7lld %6lld %9lld %7lld  %s", type,
-                           MAX(width - characters(type), 0), "", output_field(service, "state"),
-                           json_array_size(json_object_get(service, "workers")), running(service),
-                           number(service, "runnable"), age, rate, number(service, "completed"),
-                           number(service, "failed"), number(service, "suspended"),
-                           number(service, "crashes"), output_field(service, "reason")));
+    print_line(top, memory_format(
+                        "%s%*s %-8s %7zu %7lld %7lld %6s %7s %7lld %6lld %9lld %7lld  %s", type,
+                        MAX(width - (int)utf8_count(type), 0), "", output_field(service, "state"),
+                        json_array_size(json_object_get(service, "workers")), running(service),
+                        number(service, "runnable"), age, rate, number(service, "completed"),
+                        number(service, "failed"), number(service, "suspended"),
+                        number(service, "crashes"), output_field(service, "reason")));
 }
 
 static void print_status(struct top *top, const json_t *status)
@@ -119,7 +112,7 @@ static void print_status(struct top *top, const json_t *status)
         const char *type = output_field(sorted[i], "type");
         json_object_set(steps, type, json_object_get(sorted[i], "steps"));
         workers += json_array_size(json_object_get(sorted[i], "workers"));
-        width = MAX(width, MIN(characters(type), WIDEST_TYPE));
+        width = MAX(width, MIN((int)utf8_count(type), WIDEST_TYPE));
     }
     qsort((void *)sorted, count, sizeof(void *), compare_services);
 

@@ -1,7 +1,7 @@
 #include "common/error.h"
 
+#include "common/escape.h"
 #include "common/memory.h"
-#include "common/text.h"
 #include "common/utf8.h"
 
 #include <errno.h>
@@ -43,7 +43,7 @@ bool error_set(struct error *error, enum error_code code, const char *format, ..
     vsnprintf(raw, sizeof(raw), format, arguments);
     va_end(arguments);
 
-    char *text = text_from_bytes(raw, strlen(raw));
+    char *text = escape_bytes(raw, strlen(raw), escape_is_nul);
     size_t length = utf8_prefix(text, sizeof(error->message) - 1);
     memcpy(error->message, text, length);
     error->message[length] = '\0';

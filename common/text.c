@@ -1,5 +1,7 @@
 #include "common/text.h"
 
+#include "common/escape.h"
+#include "common/hash.h"
 #include "common/limits.h"
 #include "common/memory.h"
 #include "common/utf8.h"
@@ -10,19 +12,10 @@
 #include <sys/param.h>
 
 #define PREVIEW_BYTES ((size_t)64 << 10)
-#define LONGEST_CHARACTER 4
 
 enum {
-    ESCAPE_BYTES = 4, /* \xNN */
-    LONGEST_COMPARED = LIMIT_NAME_BYTES,
+    LONGEST_COMPARED = LIMIT_NAME_BYTES
 };
-
-typedef bool character_test(uint32_t character);
-
-static bool is_nul(uint32_t character)
-{
-    return character == 0;
-}
 
 static bool is_control(uint32_t character)
 {
@@ -36,61 +29,14 @@ static bool is_unprintable(uint32_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
-/* How many bytes come before the first character that is invalid or unwanted. */
-static size_t clean_span(const char *bytes, size_t size, character_test *unwanted)
-{
-    size_t span = 0;
-    while (span < size) {
-        uint32_t character;
-        size_t length = utf8_decode(bytes + span, size - span, &character);
-        if (length == 0 || unwanted(character))
-            break;
-        span += length;
-    }
-    return span;
-}
-
-static char *put_escape(char *out, char byte)
-{
-    static const char letters[] = {['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r'};
-    static const char digits[] = "0123456789abcdef";
-    unsigned char value = (unsigned char)byte;
-    *out++ = '\\';
-    if (value < sizeof(letters) && letters[value]) {
-        *out++ = letters[value];
-        return out;
-    }
-    *out++ = 'x';
-    *out++ = digits[value >> 4];
-    *out++ = digits[value & 0xf];
-    return out;
-}
-
-static char *escape(const char *bytes, size_t size, character_test *unwanted)
-{
-    size_t span = clean_span(bytes, size, unwanted);
-    char *text = memory_resize(NULL, span + (size - span) * ESCAPE_BYTES + 1);
-    char *out = text;
-    for (size_t done = 0; done < size; done++) {
-        out = mempcpy(out, bytes + done, span);
-        done += span;
-        if (done == size)
-            break;
-        out = put_escape(out, bytes[done]);
-        span = clean_span(bytes + done + 1, size - done - 1, unwanted);
-    }
-    *out = '\0';
-    return text;
-}
-
 char *text_from_bytes(const void *bytes, size_t size)
 {
-    return escape(bytes, size, is_nul);
+    return escape_bytes(bytes, size, escape_is_nul);
 }
 
 char *text_printable(const void *bytes, size_t size)
 {
-    return escape(bytes, size, is_unprintable);
+    return escape_bytes(bytes, size, is_unprintable);
 }
 
 bool text_check_name(const char *what, const char *name, struct error *error)
@@ -101,7 +47,7 @@ bool text_check_name(const char *what, const char *name, struct error *error)
     if (size > LIMIT_NAME_BYTES)
         return error_set(error, ERROR_LIMIT, "%s is %zu bytes long; the limit is %d", what, size,
                          LIMIT_NAME_BYTES);
-    size_t span = clean_span(name, size, is_control);
+    size_t span = escape_clean_span(name, size, is_control);
     if (span == size)
         return true;
 
@@ -119,7 +65,7 @@ json_t *text_json(const char *text)
     if (!text)
         return json_null();
     size_t size = strlen(text);
-    if (clean_span(text, size, is_nul) == size)
+    if (escape_clean_span(text, size, escape_is_nul) == size)
         return json_stringn_nocheck(text, size);
     char *escaped = text_from_bytes(text, size);
     json_t *string = json_string_nocheck(escaped);
@@ -148,7 +94,7 @@ static json_t *base64_json(const unsigned char *bytes, size_t size)
 
 void text_set_bytes(json_t *object, const char *key, const void *bytes, size_t size)
 {
-    if (clean_span(bytes, size, is_nul) == size) {
+    if (escape_clean_span(bytes, size, escape_is_nul) == size) {
         json_object_set_new(object, key, json_stringn_nocheck(size ? bytes : "", size));
         return;
     }
@@ -234,10 +180,8 @@ const char *text_nearest(const char *word, const char *const *candidates, size_t
 void text_set_preview(json_t *object, const char *key, const struct blob *payload)
 {
     const char *bytes = blob_data(payload);
-    size_t size = MIN(blob_size(payload), PREVIEW_BYTES);
     /* Text that is cut short must stay text. */
-    for (int i = 1; i < LONGEST_CHARACTER && (bytes[size] & 0xC0) == 0x80; i++)
-        size--;
+    size_t size = utf8_cut(bytes, MIN(blob_size(payload), PREVIEW_BYTES));
     text_set_bytes(object, key, bytes, size);
     char *size_key = memory_format("%s_size", key);
     json_object_set_new(object, size_key, json_integer((json_int_t)blob_size(payload)));
@@ -246,8 +190,5 @@ void text_set_preview(json_t *object, const char *key, const struct blob *payloa
 
 uint64_t text_hash(const char *text)
 {
-    uint64_t value = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        value = (value ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return value;
+    return hash_add(HASH_START, text, strlen(text));
 }

@@ -28,7 +28,7 @@ void text_set_bytes(json_t *object, const char *key, const void *bytes, size_t s
 /* Puts the first 64 KiB of a payload there, and its whole size under `key` + "_size". */
 void text_set_preview(json_t *object, const char *key, const struct blob *payload);
 
-/* FNV-1a, of 64 bits. Step keys and ids are made from it, so it never changes. */
+/* The hash of common/hash.h, over a whole string. */
 uint64_t text_hash(const char *text);
 
 /* `word` as one shell word, quoted only if it needs to be. A new string. */

@@ -1,9 +1,8 @@
 #include "common/utf8.h"
 
-#include <stdbool.h>
 #include <string.h>
 
-static bool continues(char byte)
+bool utf8_continues(char byte)
 {
     return ((unsigned char)byte & 0xc0) == 0x80;
 }
@@ -23,7 +22,7 @@ size_t utf8_decode(const char *bytes, size_t size, uint32_t *character)
         return 0;
     value &= 0x7fU >> length;
     for (size_t i = 1; i < length; i++) {
-        if (!continues(bytes[i]))
+        if (!utf8_continues(bytes[i]))
             return 0;
         value = value << 6 | ((unsigned char)bytes[i] & 0x3f);
     }
@@ -33,10 +32,28 @@ size_t utf8_decode(const char *bytes, size_t size, uint32_t *character)
     return length;
 }
 
+/* The last offset from `least` to `at` where a character starts, or else `least`. */
+static size_t last_boundary(const char *bytes, size_t least, size_t at)
+{
+    while (at > least && utf8_continues(bytes[at]))
+        at--;
+    return at;
+}
+
 size_t utf8_prefix(const char *text, size_t most)
 {
-    size_t length = strnlen(text, most);
-    while (length > 0 && continues(text[length]))
-        length--;
-    return length;
+    return last_boundary(text, 0, strnlen(text, most));
+}
+
+size_t utf8_cut(const char *bytes, size_t at)
+{
+    return last_boundary(bytes, at < UTF8_LONGEST ? 0 : at - (UTF8_LONGEST - 1), at);
+}
+
+size_t utf8_count(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += !utf8_continues(*text);
+    return count;
 }

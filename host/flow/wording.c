@@ -2,6 +2,7 @@
 
 #include "common/limits.h"
 #include "common/memory.h"
+#include "common/utf8.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -19,19 +20,9 @@ static const char *const interruptions[] = {
     [INTERRUPTION_ABANDONED] = "the code that opened it has ended",
 };
 
-static bool inside_character(char byte)
-{
-    return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
 static char *clip(char *text)
 {
-    size_t end = LIMIT_REASON_BYTES;
-    if (strlen(text) <= end)
-        return text;
-    while (end > 0 && inside_character(text[end]))
-        end--;
-    text[end] = '\0';
+    text[utf8_prefix(text, LIMIT_REASON_BYTES)] = '\0';
     return text;
 }
 
@@ -158,7 +149,7 @@ char *wording_tail(const char *message)
     if (end == 0)
         return NULL;
     size_t start = end > TAIL_BYTES ? end - TAIL_BYTES : 0;
-    while (start < end && inside_character(message[start]))
+    while (start < end && utf8_continues(message[start]))
         start++;
     return memory_format("%s%.*s", start ? "..." : "", (int)(end - start), message + start);
 }

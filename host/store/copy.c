@@ -1,5 +1,6 @@
 #include "host/store/copy.h"
 
+#include "common/hash.h"
 #include "common/memory.h"
 #include "host/store/rules/sql.h"
 #include "host/store/store.h"
@@ -101,13 +102,6 @@ static int64_t rows_that_fit(struct pass *pass)
     return rows;
 }
 
-/* FNV-1a. */
-static void digest(uint64_t *sum, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        *sum = (*sum ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
-}
-
 static char *insert_text(const char *table, size_t columns)
 {
     char *marks = memory_string("?1");
@@ -126,8 +120,8 @@ static void take_row(struct pass *pass, const struct value *row, struct value ke
     size_t columns = pass->source->columns;
     for (size_t i = 0; i < columns; i++) {
         int64_t head[] = {row[i].type, row[i].integer, (int64_t)row[i].size};
-        digest(&pass->digest, head, sizeof head);
-        digest(&pass->digest, row[i].text, row[i].size);
+        pass->digest = hash_add(pass->digest, head, sizeof head);
+        pass->digest = hash_add(pass->digest, row[i].text, row[i].size);
     }
     if (pass->target && !pass->insert)
         pass->insert = insert_text(pass->table->name, columns);

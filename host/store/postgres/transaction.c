@@ -1,12 +1,14 @@
 #include "host/store/postgres/transaction.h"
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "common/location.h"
 #include "common/memory.h"
 #include "host/store/postgres/layout.h"
 #include "host/store/rules/sql.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -51,9 +53,7 @@ void transaction_prepare(struct server *server, struct driver *driver, const cha
     };
     server->schema = location_schema(location);
     server->limit = MIN(MAX(lease / 4, MIN(lease, LEAST_LIMIT_MS)), INT32_MAX);
-    uint64_t hash = 0x526f757365; /* "Rouse" */
-    for (const char *next = server->schema; *next; next++)
-        hash = (hash ^ (unsigned char)*next) * UINT64_C(0x100000001b3);
+    uint64_t hash = hash_add(0x526f757365 /* "Rouse" */, server->schema, strlen(server->schema));
     server->gate = (int64_t)(hash >> 1);
     server->writer = (int64_t)(id_random_number() >> 1);
     server->offset = clock_microseconds(CLOCK_REALTIME) - clock_microseconds(CLOCK_BOOTTIME);

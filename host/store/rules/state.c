@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "common/utf8.h"
 #include "host/store/rules/alarm.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/queue.h"
@@ -301,12 +302,8 @@ void state_suspend(struct transaction *tx, struct state *state, enum suspension 
 static char *shortened(const char *text)
 {
     char *copy = memory_string(text);
-    if (copy && strlen(copy) > LIMIT_REASON_BYTES) {
-        size_t end = LIMIT_REASON_BYTES;
-        while (end > 0 && (copy[end] & 0xc0) == 0x80)
-            end--;
-        copy[end] = '\0';
-    }
+    if (copy)
+        copy[utf8_prefix(copy, LIMIT_REASON_BYTES)] = '\0';
     return copy;
 }
 

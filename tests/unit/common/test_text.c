@@ -1,5 +1,7 @@
+#include "common/hash.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/utf8.h"
 
 #include <criterion/criterion.h>
 
@@ -75,4 +77,23 @@ Test(text, a_misspelling_finds_its_word_and_a_stranger_finds_none)
     cr_expect_eq(text_nearest("idleTimeOut", words, COUNT_OF(words)), words[3]);
     cr_expect_null(text_nearest("frobnicate", words, COUNT_OF(words)));
     cr_expect_null(text_nearest("", words, COUNT_OF(words)));
+}
+
+Test(text, a_cut_splits_no_character_and_gives_up_at_most_three_bytes)
+{
+    const char *text = "a\xf0\x9f\x98\x80z";
+    const size_t expected[] = {0, 1, 1, 1, 1, 5, 6};
+    for (size_t at = 0; at < COUNT_OF(expected); at++) {
+        cr_expect_eq(utf8_cut(text, at), expected[at]);
+        cr_expect_eq(utf8_prefix(text, at), expected[at]);
+    }
+    cr_expect_eq(utf8_count(text), 3);
+    cr_expect_eq(utf8_cut("\x80\x80\x80\x80\x80\x80", 5), 2);
+    cr_expect_eq(utf8_cut("\x80\x80", 1), 0);
+}
+
+Test(text, the_hash_is_fnv_1a_whether_taken_whole_or_in_parts)
+{
+    cr_expect_eq(text_hash("foobar"), UINT64_C(0x85944171f73967e8));
+    cr_expect_eq(hash_add(hash_add(HASH_START, "foo", 3), "bar", 3), text_hash("foobar"));
 }
