@@ -18,5 +18,3 @@ target_include_directories(rouse_http PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(rouse_host STATIC ${sources})
 target_link_libraries(rouse_host PUBLIC rouse_http)
-# Until the upward includes are cut, the layers need each other.
-target_link_libraries(rouse_base PUBLIC rouse_host)

@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/zone.h"
+#include "host/activator_messages.h"
 #include "host/base/service.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
@@ -19,6 +20,7 @@
 #include "host/engine/run_log.h"
 #include "host/engine/worker.h"
 #include "host/engine/worker_fairness.h"
+#include "host/events.h"
 #include "host/http/http.h"
 #include "host/jobs/backlog_history.h"
 #include "host/jobs/folder_cleanup.h"
@@ -48,7 +50,13 @@ static struct event_base *new_loop(void)
     return base;
 }
 
-/* Opened in this order and closed in the reverse, before the sockets are served and after. */
+static void open_poll(struct host *host)
+{
+    poll_open(host, &events_of_poll);
+}
+
+/* The parts open in this order before the sockets are served, and close in the reverse order once
+ * they no longer are. */
 static const struct {
     void (*open)(struct host *host);
     void (*close)(struct host *host);
@@ -71,17 +79,17 @@ static const struct {
     {backup_open, backup_close},
     {purge_open, purge_close},
     {schedule_open, schedule_close},
-    {poll_open, poll_close},
+    {open_poll, poll_close},
     {heartbeat_open, heartbeat_close},
 };
 
 static void open_parts(struct host *host, const struct host_setup *setup)
 {
     channels_open(host);
-    activator_link_open(host, setup->link);
+    activator_link_open(host, setup->link, activator_messages_handle);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i].open(host);
-    connections_open(host, setup->socket);
+    connections_open(host, setup->socket, &events_of_connections);
     http_open(host, setup->status_socket, host->config->listen ? setup->tcp_socket : -1);
 }
 
@@ -148,7 +156,8 @@ int host_main(const struct host_setup *setup)
     }
 
     struct error error;
-    bool opened = store_client_open(&host, &error);
+    bool opened =
+        store_client_open(&host, host.skip_time ? skip_time_clock : NULL, &events_of_store, &error);
     if (opened) {
         open_parts(&host, setup);
         activator_link_send(&host, "up", NULL);

@@ -4,13 +4,6 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/base/timer.h"
-#include "host/commands/wait.h"
-#include "host/engine/poll.h"
-#include "host/engine/pool.h"
-#include "host/engine/run_mail.h"
-#include "host/jobs/backlog_history.h"
-#include "host/jobs/folder_cleanup.h"
-#include "host/skip_time.h"
 #include "host/store/store.h"
 
 #include <event2/event.h>
@@ -21,6 +14,7 @@
 
 struct store_client {
     struct store *store;
+    const struct store_client_handlers *handlers;
     struct event *finished;
     struct timer *probe;
     size_t pending;
@@ -69,7 +63,7 @@ static void watch_trouble(struct host *host)
         log_error("the store cannot commit, so work waits: %s", trouble);
     if (!trouble && client->troubled) {
         log_info("the store commits again");
-        poll_now(host);
+        client->handlers->recovered(host);
     }
     client->troubled = trouble != NULL;
     if (trouble && !client->probing && !timer_pending(client->probe))
@@ -91,26 +85,15 @@ static void finish(struct host *host, struct store_op *op)
 {
     host->store_client->pending--;
     measure(host->store_client, op);
-    if (op->notice_count > 0)
-        backlog_history_watch(host);
-    for (size_t i = 0; i < op->notice_count; i++) {
-        pools_notice(host, &op->notices[i]);
-        run_mail_notice(host, &op->notices[i]);
-        wait_notice(host, op, &op->notices[i]);
-        if (op->notices[i].folder)
-            folder_cleanup_now(host);
-    }
+    host->store_client->handlers->committed(host, op);
     if (op->done)
         op->done(op, op->context);
     store_op_free(op);
 }
 
-static void spread_news(struct host *host, struct store_op *op)
+static void pass_hint(struct host *host, struct store_op *op)
 {
-    if (op->news.work)
-        poll_now(host);
-    if (!host->done)
-        wait_review(host, op->news.ended);
+    host->store_client->handlers->hinted(host, op);
     store_op_free(op);
 }
 
@@ -124,7 +107,7 @@ static void on_finished(evutil_socket_t fd, short what, void *context)
     while (op) {
         struct store_op *next = op->next;
         if (op->kind == STORE_NEWS)
-            spread_news(host, op);
+            pass_hint(host, op);
         else
             finish(host, op);
         op = next;
@@ -132,18 +115,20 @@ static void on_finished(evutil_socket_t fd, short what, void *context)
     watch_trouble(host);
 }
 
-bool store_client_open(struct host *host, struct error *error)
+bool store_client_open(struct host *host, int64_t (*wall_clock)(void),
+                       const struct store_client_handlers *handlers, struct error *error)
 {
     const struct config *config = host->config;
     struct store_options options = {.location = config->store,
                                     .machine = config->machine,
                                     .lease = config->lease,
-                                    .wall_clock = host->skip_time ? skip_time_clock : NULL};
+                                    .wall_clock = wall_clock};
     struct store *store = store_open(&options, error);
     if (!store)
         return false;
     struct store_client *client = host->store_client = memory_zeroed(sizeof(*client));
     client->store = store;
+    client->handlers = handlers;
     client->probe = timer_new(host, probe, host);
     client->finished =
         event_new(host->base, store_fd(store), EV_READ | EV_PERSIST, on_finished, host);

@@ -6,7 +6,18 @@
 #include "host/base/counters.h"
 #include "host/store/operation.h"
 
-bool store_client_open(struct host *host, struct error *error);
+struct store_client_handlers {
+    /* An operation has come back, and its own callback is about to run. It may carry notices. */
+    void (*committed)(struct host *host, const struct store_op *op);
+    /* Another machine has sent a hint. */
+    void (*hinted)(struct host *host, const struct store_op *op);
+    /* The store commits again after a time in which it could not. */
+    void (*recovered)(struct host *host);
+};
+
+/* A NULL `wall_clock` leaves the time to the store. */
+bool store_client_open(struct host *host, int64_t (*wall_clock)(void),
+                       const struct store_client_handlers *handlers, struct error *error);
 
 /* Only once nothing is pending. */
 void store_client_close(struct host *host);

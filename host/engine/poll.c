@@ -5,26 +5,24 @@
 #include "common/memory.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
-#include "host/commands/wait.h"
 #include "host/engine/pool.h"
 #include "host/engine/run.h"
 #include "host/engine/run_mail.h"
 #include "host/engine/worker_recycle.h"
-#include "host/jobs/backlog_history.h"
-#include "host/jobs/folder_cleanup.h"
-#include "host/jobs/schedule.h"
 #include "host/net/activator_link.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Enough to size the default pool in one step; a larger one grows in several. */
+/* Counting this many runnable instances sizes a default pool in one step. A larger pool grows in
+ * several steps. */
 #define COUNT_UP_TO 256
 #define RECLAIM_RETRY_MS 100
 
 struct poll {
-    struct timer *poll, *expiry;
-    char *summary; /* the last that the activator was given */
+    const struct poll_handlers *handlers;
+    struct timer *period, *expiry;
+    char *summary; /* the status line that the activator was last given */
     bool registered, detecting, reclaiming;
 };
 
@@ -38,11 +36,7 @@ static void on_detected(struct store_op *op, void *context)
         return;
     for (size_t i = 0; i < detect->held_count; i++)
         run_mail_polled(host, &detect->held[i]);
-    for (size_t i = 0; i < detect->demand_count; i++)
-        if (detect->demands[i].runnable > 0)
-            backlog_history_watch(host);
-    if (detect->folders)
-        folder_cleanup_now(host);
+    host->poll->handlers->detected(host, detect);
     timer_set(host->poll->expiry, detect->next_expiry > 0 ? detect->next_expiry : RECLAIM_RETRY_MS);
 }
 
@@ -124,39 +118,40 @@ static void summarize(struct host *host)
 static void on_poll(void *context)
 {
     struct host *host = context;
-    timer_set(host->poll->poll, host->config->detection_period);
+    timer_set(host->poll->period, host->config->detection_period);
     if (host->done || host->poll->detecting)
         return;
     if (!host->poll->registered)
         register_host(host);
     reclaim(host);
     poll_now(host);
-    wait_review(host, NULL);
     worker_recycle_weigh(host);
     summarize(host);
-    /* Their timers were set by the monotonic clock, and the wall clock may have been stepped. */
+    /* The runs' timers were set by the monotonic clock, so they are set again in case the wall
+     * clock has been stepped. */
     runs_review(host);
-    schedule_poll(host);
+    host->poll->handlers->tick(host);
     memory_give_back();
 }
 
 void poll_reconfigure(struct host *host)
 {
     register_host(host);
-    timer_set(host->poll->poll, host->config->detection_period);
+    timer_set(host->poll->period, host->config->detection_period);
 }
 
-void poll_open(struct host *host)
+void poll_open(struct host *host, const struct poll_handlers *handlers)
 {
     struct poll *poll = host->poll = memory_zeroed(sizeof(*poll));
-    poll->poll = timer_new(host, on_poll, host);
+    poll->handlers = handlers;
+    poll->period = timer_new(host, on_poll, host);
     poll->expiry = timer_new(host, on_expiry, host);
     on_poll(host);
 }
 
 void poll_close(struct host *host)
 {
-    timer_free(host->poll->poll);
+    timer_free(host->poll->period);
     timer_free(host->poll->expiry);
     free(host->poll->summary);
     free(host->poll);

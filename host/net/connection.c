@@ -4,8 +4,6 @@
 #include "common/memory.h"
 #include "host/base/access.h"
 #include "host/base/timer.h"
-#include "host/commands/table.h"
-#include "host/engine/worker.h"
 #include "host/net/channel.h"
 #include "host/net/connection_limit.h"
 
@@ -25,6 +23,7 @@
 
 struct connections {
     struct host *host;
+    const struct connection_handlers *handlers;
     struct evconnlistener *listener;
     struct timer *resume;
     bool short_of_descriptors;
@@ -112,7 +111,7 @@ static void on_frame(void *context, const struct frame *frame)
     call->weight = REQUEST_WEIGHT + blob_size(frame->payload);
     connection->queued += call->weight;
     LIST_INSERT_HEAD(&connection->calls, call, in_asker);
-    table_handle(call, frame);
+    connection->host->connections->handlers->request(call, frame);
 }
 
 /* A worker is always read: it may not read its own replies until its write has gone through. */
@@ -126,7 +125,7 @@ static void on_closed(void *context)
 {
     struct connection *connection = context;
     if (connection->worker)
-        worker_disconnected(connection->worker);
+        connection->host->connections->handlers->worker_closed(connection->worker);
     while (!LIST_EMPTY(&connection->calls))
         call_abandon(LIST_FIRST(&connection->calls));
     connection_limit_give_back(connection->host, connection->caller);
@@ -134,7 +133,7 @@ static void on_closed(void *context)
     free(connection);
 }
 
-static const struct channel_handlers handlers = {
+static const struct channel_handlers channel_handlers = {
     .frame = on_frame, .closed = on_closed, .hungry = is_hungry};
 
 static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
@@ -152,7 +151,8 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
     struct connection *connection = memory_zeroed(sizeof(*connection));
     connection->host = connections->host;
     connection->caller = caller;
-    connection->channel = channel_new(connections->host, fd, PATIENCE_MS, &handlers, connection);
+    connection->channel =
+        channel_new(connections->host, fd, PATIENCE_MS, &channel_handlers, connection);
 }
 
 static void on_accept_error(struct evconnlistener *listener, void *context)
@@ -171,10 +171,11 @@ static void resume_accepting(void *context)
     evconnlistener_enable(connections->listener);
 }
 
-void connections_open(struct host *host, int listener)
+void connections_open(struct host *host, int listener, const struct connection_handlers *handlers)
 {
     struct connections *connections = host->connections = memory_zeroed(sizeof(*connections));
     connections->host = host;
+    connections->handlers = handlers;
     connections->resume = timer_new(host, resume_accepting, connections);
     evutil_make_socket_nonblocking(listener);
     connections->listener =

@@ -6,7 +6,14 @@
 struct connection;
 struct worker;
 
-void connections_open(struct host *host, int listener);
+struct connection_handlers {
+    /* A request has come. The handler must end `call`. */
+    void (*request)(struct call *call, const struct frame *request);
+    /* The connection on which `worker` registered has closed. */
+    void (*worker_closed)(struct worker *worker);
+};
+
+void connections_open(struct host *host, int listener, const struct connection_handlers *handlers);
 
 /* After channels_close(). */
 void connections_close(struct host *host);

@@ -1,0 +1,53 @@
+#include "host/events.h"
+
+#include "host/commands/table.h"
+#include "host/commands/wait.h"
+#include "host/engine/run_mail.h"
+#include "host/engine/worker.h"
+#include "host/jobs/backlog_history.h"
+#include "host/jobs/folder_cleanup.h"
+#include "host/jobs/schedule.h"
+
+static void on_committed(struct host *host, const struct store_op *op)
+{
+    if (op->notice_count > 0)
+        backlog_history_watch(host);
+    for (size_t i = 0; i < op->notice_count; i++) {
+        pools_notice(host, &op->notices[i]);
+        run_mail_notice(host, &op->notices[i]);
+        wait_notice(host, op, &op->notices[i]);
+        if (op->notices[i].folder)
+            folder_cleanup_now(host);
+    }
+}
+
+static void on_hinted(struct host *host, const struct store_op *op)
+{
+    if (op->news.work)
+        poll_now(host);
+    if (!host->done)
+        wait_review(host, op->news.ended);
+}
+
+const struct store_client_handlers events_of_store = {
+    .committed = on_committed, .hinted = on_hinted, .recovered = poll_now};
+
+static void on_detected(struct host *host, const struct store_detect *detect)
+{
+    for (size_t i = 0; i < detect->demand_count; i++)
+        if (detect->demands[i].runnable > 0)
+            backlog_history_watch(host);
+    if (detect->folders)
+        folder_cleanup_now(host);
+}
+
+static void on_tick(struct host *host)
+{
+    wait_review(host, NULL);
+    schedule_poll(host);
+}
+
+const struct poll_handlers events_of_poll = {.detected = on_detected, .tick = on_tick};
+
+const struct connection_handlers events_of_connections = {.request = table_handle,
+                                                          .worker_closed = worker_disconnected};
