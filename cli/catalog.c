@@ -21,13 +21,10 @@
 #include "cli/step.h"
 #include "cli/top.h"
 #include "cli/wait.h"
-#include "common/memory.h"
-#include "common/text.h"
 
 #include <limits.h>
-#include <string.h>
 
-static const struct catalog_option common_options[] = {
+static const struct command_option common_options[] = {
     {OPTION_SOCKET, "the daemon's socket; else $ROUSE_SOCKET, else the default"},
     {OPTION_HELP, "explain rouse, or the command"},
     {OPTION_VERSION, "print the version"},
@@ -43,7 +40,7 @@ static const struct catalog_option common_options[] = {
     {OPTION_DRY_RUN, "with a filter, print the ids and change nothing"},                           \
     {OPTION_JSON, "print each id as JSON"}
 
-static const struct catalog_command commands[] = {
+static const struct command_spec commands[] = {
     {"init", PLACE_OUTSIDE, "[--lang LANG] DIR", "Write a config and a first workflow",
      .details = "Makes DIR if it is missing, overwrites nothing, and prints the next commands.",
      .examples = "rouse init hello\n"
@@ -380,29 +377,4 @@ static const struct catalog_command commands[] = {
 };
 /* clang-format on */
 
-const struct catalog_command *catalog_commands(void)
-{
-    return commands;
-}
-
-const struct catalog_option *catalog_common_options(void)
-{
-    return common_options;
-}
-
-const struct catalog_command *catalog_find(const char *name, struct error *error)
-{
-    const char *names[COUNT_OF(commands)];
-    size_t count = 0;
-    for (; commands[count].name; count++) {
-        if (strcmp(commands[count].name, name) == 0)
-            return &commands[count];
-        names[count] = commands[count].name;
-    }
-    const char *nearest = text_nearest(name, names, count);
-    if (nearest)
-        error_set(error, ERROR_INVALID, "unknown command \"%s\"; did you mean %s?", name, nearest);
-    else
-        error_set(error, ERROR_INVALID, "unknown command \"%s\"", name);
-    return NULL;
-}
+const struct command_table catalog = {commands, common_options};

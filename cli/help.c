@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include "cli/catalog.h"
 #include "cli/output.h"
 #include "cli/table.h"
 #include "common/memory.h"
@@ -24,7 +25,7 @@ static void print_lines(FILE *stream, const char *first, const char *others, con
     } while (*text++);
 }
 
-static void print_usage(FILE *stream, const struct catalog_command *command)
+static void print_usage(FILE *stream, const struct command_spec *command)
 {
     char *first = memory_format("Usage: rouse %s", command->name);
     char *others = memory_format("       rouse %s", command->name);
@@ -33,7 +34,7 @@ static void print_usage(FILE *stream, const struct catalog_command *command)
     free(first);
 }
 
-static void add_options(struct table *table, const struct catalog_option *options)
+static void add_options(struct table *table, const struct command_option *options)
 {
     for (; options->id; options++) {
         const struct option *option = option_get(options->id);
@@ -45,11 +46,11 @@ static void add_options(struct table *table, const struct catalog_option *option
     }
 }
 
-static void print_commands(const char *title, enum catalog_place place)
+static void print_commands(const char *title, enum command_place place)
 {
     struct table table = {.columns = 3};
     printf("\n%s\n", title);
-    for (const struct catalog_command *command = catalog_commands(); command->name; command++)
+    for (const struct command_spec *command = catalog.commands; command->name; command++)
         if (command->place & place)
             table_add_row(&table, (const char *[]){"", command->name, command->summary});
     table_flush(&table);
@@ -63,7 +64,7 @@ void help_overview(void)
     print_commands("Inside a workflow's script:", PLACE_SCRIPT);
     struct table table = {.columns = 3};
     puts("\nOptions:");
-    add_options(&table, catalog_common_options());
+    add_options(&table, catalog.common_options);
     table_flush(&table);
     printf("\nExamples:\n"
            "  rouse start refund --id r-17 --input 17\n"
@@ -74,15 +75,15 @@ void help_overview(void)
            exit_statuses);
 }
 
-static bool takes(const struct catalog_command *command, enum option_kind kind)
+static bool takes(const struct command_spec *command, enum option_kind kind)
 {
-    for (const struct catalog_option *option = command->options; option->id; option++)
+    for (const struct command_option *option = command->options; option->id; option++)
         if (option_get(option->id)->kind == kind)
             return true;
     return false;
 }
 
-void help_command(const struct catalog_command *command)
+void help_command(const struct command_spec *command)
 {
     print_usage(stdout, command);
     printf("\n%s.\n", command->summary);
@@ -113,7 +114,7 @@ static json_t *lines_json(const char *text)
     return lines;
 }
 
-static json_t *options_json(const struct catalog_option *options)
+static json_t *options_json(const struct command_option *options)
 {
     json_t *list = json_array();
     for (; options->id; options++) {
@@ -128,7 +129,7 @@ static json_t *options_json(const struct catalog_option *options)
 void help_json(void)
 {
     json_t *commands = json_array();
-    for (const struct catalog_command *command = catalog_commands(); command->name; command++)
+    for (const struct command_spec *command = catalog.commands; command->name; command++)
         json_array_append_new(
             commands,
             json_pack("{ss sb sb so ss ss? so so}", "name", command->name, "outside",
@@ -136,13 +137,13 @@ void help_json(void)
                       "forms", lines_json(command->forms ?: ""), "summary", command->summary,
                       "details", command->details, "examples", lines_json(command->examples),
                       "options", options_json(command->options)));
-    json_t *catalog = json_pack("{so so}", "options", options_json(catalog_common_options()),
-                                "commands", commands);
-    output_json(catalog);
-    json_decref(catalog);
+    json_t *all =
+        json_pack("{so so}", "options", options_json(catalog.common_options), "commands", commands);
+    output_json(all);
+    json_decref(all);
 }
 
-void help_reminder(const struct catalog_command *command)
+void help_reminder(const struct command_spec *command)
 {
     if (command)
         print_usage(stderr, command);

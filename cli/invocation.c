@@ -12,17 +12,18 @@
 static size_t known_options(const struct invocation *invocation, enum option_id ids[OPTION_TOTAL])
 {
     size_t count = 0;
-    for (const struct catalog_option *option = catalog_common_options(); option->id; option++)
+    for (const struct command_option *option = invocation->table->common_options; option->id;
+         option++)
         ids[count++] = option->id;
     if (invocation->command)
-        for (const struct catalog_option *own = invocation->command->options; own->id; own++)
+        for (const struct command_option *own = invocation->command->options; own->id; own++)
             ids[count++] = own->id;
     else
         ids[count++] = OPTION_JSON;
     return count;
 }
 
-static bool takes_command(const struct catalog_command *command)
+static bool takes_command(const struct command_spec *command)
 {
     return command && (command->words == WORDS_COMMAND || command->words == WORDS_BRANCHES);
 }
@@ -90,6 +91,27 @@ static bool take_option(struct invocation *invocation, char ***words, struct err
     return option_read(id, text, &invocation->options[id], error);
 }
 
+/* NULL if there is none, with the nearest name in the error. */
+static const struct command_spec *find_command(const struct command_table *table, const char *name,
+                                               struct error *error)
+{
+    for (const struct command_spec *command = table->commands; command->name; command++)
+        if (strcmp(command->name, name) == 0)
+            return command;
+
+    const char **names = NULL;
+    size_t count = 0;
+    for (const struct command_spec *command = table->commands; command->name; command++)
+        *APPEND(names, count) = command->name;
+    const char *nearest = text_nearest(name, names, count);
+    free(names);
+    if (nearest)
+        error_set(error, ERROR_INVALID, "unknown command \"%s\"; did you mean %s?", name, nearest);
+    else
+        error_set(error, ERROR_INVALID, "unknown command \"%s\"", name);
+    return NULL;
+}
+
 static bool take_operand(struct invocation *invocation, const char *word, struct error *error)
 {
     if (invocation->command) {
@@ -98,7 +120,7 @@ static bool take_operand(struct invocation *invocation, const char *word, struct
     }
     if (strcmp(word, "help") == 0)
         return option_read(OPTION_HELP, NULL, &invocation->options[OPTION_HELP], error);
-    invocation->command = catalog_find(word, error);
+    invocation->command = find_command(invocation->table, word, error);
     /* --json may come before the command, which was not known then. */
     return invocation->command &&
            (!invocation_has(invocation, OPTION_JSON) || find_option(invocation, "--json", error));
@@ -132,7 +154,7 @@ static bool take_words(struct invocation *invocation, char **words, struct error
     return true;
 }
 
-static bool check_option(const struct invocation *invocation, const struct catalog_option *option,
+static bool check_option(const struct invocation *invocation, const struct command_option *option,
                          struct error *error)
 {
     const char *name = option_get(option->id)->name;
@@ -149,7 +171,7 @@ static bool check_option(const struct invocation *invocation, const struct catal
 
 static bool check_operands(const struct invocation *invocation, struct error *error)
 {
-    const struct catalog_command *command = invocation->command;
+    const struct command_spec *command = invocation->command;
     size_t count = invocation->operand_count;
     if (count < (size_t)command->least)
         return error_set(error, ERROR_INVALID, "%s needs more arguments", command->name);
@@ -166,16 +188,17 @@ static bool check_operands(const struct invocation *invocation, struct error *er
     return true;
 }
 
-bool invocation_parse(struct invocation *invocation, char **argv, struct error *error)
+bool invocation_parse(struct invocation *invocation, const struct command_table *table, char **argv,
+                      struct error *error)
 {
-    *invocation = (struct invocation){0};
+    *invocation = (struct invocation){.table = table};
     if (!take_words(invocation, argv + 1, error))
         return false;
     if (invocation_has(invocation, OPTION_HELP) || invocation_has(invocation, OPTION_VERSION))
         return true;
     if (!invocation->command)
         return error_set(error, ERROR_INVALID, "a command is needed");
-    for (const struct catalog_option *option = invocation->command->options; option->id; option++)
+    for (const struct command_option *option = invocation->command->options; option->id; option++)
         if (invocation_has(invocation, option->id) && !check_option(invocation, option, error))
             return false;
     return check_operands(invocation, error);

@@ -1,12 +1,13 @@
-/* A command line, parsed and checked against the catalog. */
+/* A command line, parsed and checked against a table of commands. */
 #pragma once
 
-#include "cli/catalog.h"
+#include "cli/command.h"
 
 #include <jansson.h>
 
 struct invocation {
-    const struct catalog_command *command; /* NULL only with --help or --version */
+    const struct command_table *table;
+    const struct command_spec *command; /* NULL only with --help or --version */
     struct option_value options[OPTION_TOTAL];
     json_t *labels; /* from --label, or NULL */
     const char **operands;
@@ -15,7 +16,8 @@ struct invocation {
 };
 
 /* Clear `invocation` whether or not this succeeds. It points into `argv`. */
-bool invocation_parse(struct invocation *invocation, char **argv, struct error *error);
+bool invocation_parse(struct invocation *invocation, const struct command_table *table, char **argv,
+                      struct error *error);
 void invocation_clear(struct invocation *invocation);
 
 bool invocation_has(const struct invocation *invocation, enum option_id id);

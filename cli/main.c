@@ -1,4 +1,5 @@
 /* rouse: the command line for operators, and the operations of a workflow that is a script. */
+#include "cli/catalog.h"
 #include "cli/help.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
@@ -20,7 +21,7 @@ static void fill_standard_descriptors(void)
 
 static int dispatch(const struct invocation *invocation)
 {
-    const struct catalog_command *command = invocation->command;
+    const struct command_spec *command = invocation->command;
     if (invocation_has(invocation, OPTION_VERSION)) {
         puts("rouse " ROUSE_RELEASE);
         return 0;
@@ -54,7 +55,7 @@ int main(int argc, char **argv)
     struct invocation invocation;
     struct error error;
     int status;
-    if (invocation_parse(&invocation, argv, &error)) {
+    if (invocation_parse(&invocation, &catalog, argv, &error)) {
         status = dispatch(&invocation);
     } else {
         status = output_failure(&error);
