@@ -14,41 +14,41 @@ endforeach()
 file(CONFIGURE OUTPUT templates.inc CONTENT "@templates@" @ONLY)
 
 add_executable(rouse
-    admin.c
-    backup.c
-    bulk.c
+    commands/admin.c
+    commands/backup.c
+    commands/control_bulk.c
     catalog.c
-    client.c
-    code.c
-    control.c
-    dashboard.c
-    directive.c
+    base/client.c
+    script/user_code.c
+    commands/control.c
+    dashboard/dashboard.c
+    script/directive.c
     help.c
-    history.c
-    init.c
-    invocation.c
-    list.c
-    logs.c
-    machines.c
+    commands/history.c
+    commands/init.c
+    base/invocation.c
+    commands/list.c
+    commands/logs.c
+    commands/machines.c
     main.c
-    operation.c
-    option.c
-    output.c
-    parallel.c
-    purge.c
-    relay.c
-    run.c
-    schedules.c
-    scope.c
-    send.c
-    show.c
-    source.c
-    start.c
-    status.c
-    step.c
-    table.c
-    top.c
-    wait.c)
+    script/operation.c
+    base/option.c
+    base/output.c
+    script/parallel.c
+    commands/purge.c
+    dashboard/http_proxy.c
+    base/run_env.c
+    commands/schedules.c
+    script/scope.c
+    commands/send.c
+    commands/show.c
+    base/payload.c
+    commands/start.c
+    commands/status.c
+    script/step.c
+    base/table.c
+    commands/top.c
+    commands/wait.c)
 target_include_directories(rouse PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(rouse PRIVATE rouse_common Threads::Threads)
 

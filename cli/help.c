@@ -1,8 +1,8 @@
 #include "cli/help.h"
 
+#include "cli/base/output.h"
+#include "cli/base/table.h"
 #include "cli/catalog.h"
-#include "cli/output.h"
-#include "cli/table.h"
 #include "common/memory.h"
 
 #include <stdlib.h>

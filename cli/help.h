@@ -1,7 +1,7 @@
 /* --help, written from the catalog. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/base/command.h"
 
 #include <stdio.h>
 

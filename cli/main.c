@@ -1,9 +1,9 @@
 /* rouse: the command line for operators, and the operations of a workflow that is a script. */
+#include "cli/base/invocation.h"
+#include "cli/base/output.h"
+#include "cli/base/run_env.h"
 #include "cli/catalog.h"
 #include "cli/help.h"
-#include "cli/invocation.h"
-#include "cli/output.h"
-#include "cli/run.h"
 
 #include <fcntl.h>
 #include <signal.h>

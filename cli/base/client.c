@@ -1,0 +1,206 @@
+#include "cli/base/client.h"
+
+#include "cli/base/output.h"
+#include "cli/base/run_env.h"
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/quiet.h"
+#include "common/rundir.h"
+#include "common/text.h"
+#include "common/unix_socket.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Long enough for a command on the line after `roused &`. */
+#define STARTING_MS 1000
+#define CONNECT_GAP_MS 10
+#define STORE_GAP_MS 500
+
+void client_init(struct client *client, const struct invocation *invocation)
+{
+    const char *chosen = invocation_text(invocation, OPTION_SOCKET);
+    const char *own = getenv("ROUSE_SOCKET");
+    *client = (struct client){
+        .path = chosen ? memory_string(chosen) : rundir_find_socket(),
+        .fd = -1,
+        .in_run = run_token() && (!chosen || (own && strcmp(chosen, own) == 0)),
+        .patience = STARTING_MS,
+    };
+}
+
+static void disconnect(struct client *client)
+{
+    if (client->fd >= 0)
+        close(client->fd);
+    client->fd = -1;
+    frame_reader_clear(&client->reader);
+}
+
+void client_clear(struct client *client)
+{
+    disconnect(client);
+    free(client->path);
+}
+
+static bool open_connection(struct client *client, struct error *error)
+{
+    size_t length = strlen(client->path);
+    if (length == 0 || length > UNIX_SOCKET_LONGEST_PATH)
+        return error_set(error, ERROR_INVALID, "the socket's path has %zu bytes, not 1 to %zu",
+                         length, UNIX_SOCKET_LONGEST_PATH);
+
+    int64_t deadline = clock_monotonic() + client->patience;
+    while ((client->fd = unix_socket_connect(client->path)) < 0) {
+        int failure = errno;
+        if (failure == EACCES || failure == EPERM)
+            return error_set(error, ERROR_DENIED, "not permitted to use %s", client->path);
+        if (clock_monotonic() >= deadline)
+            return error_set(error, ERROR_UNAVAILABLE,
+                             "no daemon at %s (%s); start roused, or name its socket with "
+                             "--socket or ROUSE_SOCKET",
+                             client->path, strerror(failure));
+        poll(NULL, 0, CONNECT_GAP_MS);
+    }
+    return true;
+}
+
+static bool lose(struct client *client, struct error *error)
+{
+    if (client->in_run)
+        run_abandon(error->message);
+    client->lost = true;
+    disconnect(client);
+    if (error->code == ERROR_UNAVAILABLE)
+        error_set(error, ERROR_UNAVAILABLE,
+                  "the daemon went away before it answered; the command may have taken effect");
+    return false;
+}
+
+json_t *client_operation(json_t *request)
+{
+    json_object_set_new(request, "token", text_json(run_token()));
+    json_object_set_new(request, "handle", json_integer(run_handle()));
+    return request;
+}
+
+static bool write_request(struct client *client, json_t *request, const struct blob *payload,
+                          struct error *error)
+{
+    if (client->fd < 0) {
+        if (!open_connection(client, error)) {
+            if (client->in_run && error->code == ERROR_UNAVAILABLE)
+                run_abandon(error->message);
+            return false;
+        }
+        json_object_set_new(request, "protocol", json_integer(PROTOCOL_VERSION));
+    }
+    if (frame_write(client->fd, request, blob_data(payload), blob_size(payload), error))
+        return true;
+    return error->code == ERROR_UNAVAILABLE && lose(client, error);
+}
+
+bool client_send(struct client *client, json_t *request, const struct blob *payload,
+                 struct error *error)
+{
+    json_object_set_new(request, "id", json_integer(++client->last_id));
+    client->operating = json_object_get(request, "token") != NULL;
+    bool sent = write_request(client, request, payload, error);
+    json_decref(request);
+    return sent;
+}
+
+void client_tell(struct client *client, json_t *request, const struct blob *payload)
+{
+    struct error error;
+    if (!write_request(client, request, payload, &error))
+        run_abandon(error.message);
+    json_decref(request);
+}
+
+bool client_receive(struct client *client, struct frame *reply, struct error *error)
+{
+    *reply = (struct frame){0};
+    if (!frame_read(client->fd, &client->reader, reply, error))
+        return lose(client, error);
+    if (client->operating && !json_is_true(json_object_get(reply->header, "replaying")))
+        quiet_end();
+    if (frame_check(reply->header, error))
+        return true;
+    if (client->in_run && error->code == ERROR_OWNERSHIP_LOST)
+        run_abandon(error->message);
+    if (client->in_run && json_is_true(json_object_get(reply->header, "stop")))
+        run_stop_scope();
+    return false;
+}
+
+bool client_call(struct client *client, json_t *request, const struct blob *payload,
+                 struct frame *reply, struct error *error)
+{
+    *reply = (struct frame){0};
+    bool answered;
+    for (;;) {
+        answered = client_send(client, json_incref(request), payload, error) &&
+                   client_receive(client, reply, error);
+        if (answered || !client->in_run || error->code != ERROR_UNAVAILABLE)
+            break;
+        frame_clear(reply);
+        poll(NULL, 0, STORE_GAP_MS);
+    }
+    json_decref(request);
+    return answered;
+}
+
+json_t *client_query(struct client *client, json_t *request, struct error *error)
+{
+    struct frame reply;
+    json_t *answer = NULL;
+    if (client_call(client, request, NULL, &reply, error)) {
+        output_warning(reply.header);
+        json_error_t cause;
+        answer = json_loadb(blob_data(reply.payload), blob_size(reply.payload), 0, &cause);
+        if (!answer)
+            error_set(error, ERROR_PROTOCOL, "the daemon's answer is not JSON: %s", cause.text);
+    }
+    frame_clear(&reply);
+    return answer;
+}
+
+bool client_pages(struct client *client, json_t *request,
+                  void (*visit)(json_t *page, void *context), void *context, struct error *error)
+{
+    json_t *page;
+    bool more = true;
+    while (more && (page = client_query(client, json_incref(request), error))) {
+        visit(page, context);
+        json_t *next = json_object_get(page, "next");
+        more = next && !json_is_null(next);
+        json_object_set(request, "after", next);
+        json_decref(page);
+    }
+    json_decref(request);
+    return !more;
+}
+
+bool client_call_once(const struct invocation *invocation, json_t *request,
+                      const struct blob *payload, struct frame *reply, struct error *error)
+{
+    struct client client;
+    client_init(&client, invocation);
+    bool answered = client_call(&client, request, payload, reply, error);
+    client_clear(&client);
+    return answered;
+}
+
+json_t *client_query_once(const struct invocation *invocation, json_t *request, struct error *error)
+{
+    struct client client;
+    client_init(&client, invocation);
+    json_t *answer = client_query(&client, request, error);
+    client_clear(&client);
+    return answer;
+}

@@ -1,0 +1,179 @@
+#include "cli/base/option.h"
+
+#include "common/clock.h"
+#include "common/duration.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "common/timestamp.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct option options[OPTION_TOTAL] = {
+    [OPTION_ACCEPT_CHANGES] = {"--accept-changes"},
+    [OPTION_ACTIVATABLE] = {"--activatable"},
+    [OPTION_AFTER] = {"--after", KIND_DURATION, "D"},
+    [OPTION_AGAIN] = {"--again"},
+    [OPTION_ANY] = {"--any"},
+    [OPTION_ANY_ARGS] = {"--any-args"},
+    [OPTION_AT] = {"--at", KIND_TIME, "TIME"},
+    [OPTION_ATOMIC] = {"--atomic"},
+    [OPTION_BACKOFF] = {"--backoff", KIND_DURATION, "D"},
+    [OPTION_COUNT] = {"--count"},
+    [OPTION_DATA] = {"--data", KIND_TEXT, "TEXT"},
+    [OPTION_DATA_FILE] = {"--data-file", KIND_TEXT, "F"},
+    [OPTION_DEDUPE] = {"--dedupe", KIND_NAME, "KEY"},
+    [OPTION_DONE] = {"--done"},
+    [OPTION_DRY_RUN] = {"--dry-run"},
+    [OPTION_EACH] = {"--each", KIND_TEXT, "F"},
+    [OPTION_EVENTS] = {"--events"},
+    [OPTION_EVERY] = {"--every", KIND_DURATION, "D"},
+    [OPTION_EXPIRED] = {"--expired"},
+    [OPTION_FAILED_ON] = {"--failed-on", KIND_CODES, "CODES"},
+    [OPTION_FOLLOW] = {"--follow", .brief = "-f"},
+    [OPTION_FOR] = {"--for", KIND_DEADLINE, "D"},
+    [OPTION_FRESH] = {"--fresh"},
+    [OPTION_HELP] = {"--help", .brief = "-h"},
+    [OPTION_ID] = {"--id", KIND_NAME, "ID"},
+    [OPTION_INPUT] = {"--input", KIND_TEXT, "TEXT"},
+    [OPTION_INPUT_FILE] = {"--input-file", KIND_TEXT, "F"},
+    [OPTION_INSTANCE] = {"--instance", KIND_NAME, "ID"},
+    [OPTION_JSON] = {"--json"},
+    [OPTION_KEY] = {"--key", KIND_NAME, "KEY"},
+    [OPTION_LABEL] = {"--label", KIND_LABEL, "K=V"},
+    [OPTION_LANG] = {"--lang", KIND_NAME, "LANG"},
+    [OPTION_LIMIT] = {"--limit", KIND_NUMBER, "N"},
+    [OPTION_LOG] = {"--log"},
+    [OPTION_MAX_BACKOFF] = {"--max-backoff", KIND_DURATION, "D"},
+    [OPTION_NEXT] = {"--next", KIND_NUMBER, "N"},
+    [OPTION_NO_RETRY_ON] = {"--no-retry-on", KIND_CODES, "CODES"},
+    [OPTION_OFF] = {"--off"},
+    [OPTION_OLDER_THAN] = {"--older-than", KIND_DURATION, "D"},
+    [OPTION_ONCE] = {"--once"},
+    [OPTION_PORT] = {"--port", KIND_NUMBER, "N"},
+    [OPTION_PRIORITY] = {"--priority", KIND_INTEGER, "N"},
+    [OPTION_RETRIES] = {"--retries", KIND_NUMBER, "N"},
+    [OPTION_RUNNABLE] = {"--runnable"},
+    [OPTION_SOCKET] = {"--socket", KIND_TEXT, "PATH"},
+    [OPTION_START] = {"--start"},
+    [OPTION_STATUS] = {"--status", KIND_NAME, "S"},
+    [OPTION_STDIN] = {"--stdin"},
+    [OPTION_SYNC] = {"--sync", KIND_TEXT, "VAR,..."},
+    [OPTION_TIMEOUT] = {"--timeout", KIND_DEADLINE, "D"},
+    [OPTION_TYPE] = {"--type", KIND_NAME, "TYPE"},
+    [OPTION_UNDO] = {"--undo", KIND_TEXT, "'CMD'"},
+    [OPTION_UNTIL] = {"--until", KIND_TIME, "TIME"},
+    [OPTION_VERSION] = {"--version"},
+    [OPTION_WAIT] = {"--wait"},
+};
+
+const struct option *option_get(enum option_id id)
+{
+    return &options[id];
+}
+
+/* Reads the digits at `*text`, and moves past them. */
+static bool take_number(const char **text, int64_t most, int64_t *number)
+{
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    errno = 0;
+    *number = strtoll(*text, &end, 10);
+    *text = end;
+    return errno == 0 && *number <= most;
+}
+
+static bool read_integer(struct option_value *value)
+{
+    bool negative = *value->text == '-';
+    const char *text = value->text + (negative || *value->text == '+');
+    bool good = take_number(&text, INT64_MAX - 1, &value->number) && !*text;
+    if (negative)
+        value->number = -value->number;
+    return good;
+}
+
+/* False if `text` is not a list of exit statuses. */
+static bool search_codes(const char *text, int status, bool *found)
+{
+    do {
+        int64_t first;
+        text += strspn(text, " ");
+        if (!take_number(&text, 255, &first) || first == 0)
+            return false;
+        int64_t last = first;
+        if (*text == '-') {
+            text++;
+            if (!take_number(&text, 255, &last) || last < first)
+                return false;
+        }
+        *found |= first <= status && status <= last;
+        text += strspn(text, " ");
+    } while (*text++ == ',');
+    return text[-1] == '\0';
+}
+
+bool option_lists_code(const struct option_value *value, int status)
+{
+    bool found = false;
+    return value->given && search_codes(value->text, status, &found) && found;
+}
+
+static bool read_value(enum option_kind kind, struct option_value *value, struct error *error)
+{
+    const char *text = value->text;
+    bool found = false;
+    switch (kind) {
+    case KIND_NAME:
+        return text_check_name("the value", text, error);
+    case KIND_NUMBER:
+        return (take_number(&text, INT32_MAX, &value->number) && !*text) ||
+               error_set(error, ERROR_INVALID, "\"%s\" is not a whole number from 0 to %d",
+                         value->text, INT32_MAX);
+    case KIND_INTEGER:
+        return read_integer(value) ||
+               error_set(error, ERROR_INVALID, "\"%s\" is not a whole number, such as 10 or -5",
+                         text);
+    case KIND_DURATION:
+        return duration_parse(text, &value->number, error) &&
+               (value->number != NEVER ||
+                error_set(error, ERROR_INVALID, "\"%s\" makes no sense here", text));
+    case KIND_DEADLINE:
+        return duration_parse(text, &value->number, error);
+    case KIND_TIME:
+        return timestamp_parse(text, &value->number, error);
+    case KIND_CODES:
+        return search_codes(text, 0, &found) ||
+               error_set(error, ERROR_INVALID,
+                         "\"%s\" is not a list of exit statuses from 1 to 255, such as 1,64-78",
+                         text);
+    default:
+        return true;
+    }
+}
+
+bool option_read(enum option_id id, const char *text, struct option_value *value,
+                 struct error *error)
+{
+    *value = (struct option_value){.given = true, .text = text};
+    struct error cause;
+    return read_value(options[id].kind, value, &cause) ||
+           error_set(error, cause.code, "%s: %s", options[id].name, cause.message);
+}
+
+bool option_split_label(const char *text, char **name, const char **value, struct error *error)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        return error_set(error, ERROR_INVALID, "a label is written NAME=VALUE, not \"%s\"", text);
+    *name = memory_format("%.*s", (int)(equals - text), text);
+    *value = equals + 1;
+    if (text_check_name("a label's name", *name, error) &&
+        (!**value || text_check_name("a label's value", *value, error)))
+        return true;
+    free(*name);
+    return false;
+}

@@ -1,9 +1,0 @@
-/* A control command over every instance that matches a filter. */
-#pragma once
-
-#include "cli/invocation.h"
-
-bool bulk_has_filter(const struct invocation *invocation);
-
-/* Takes `request`, which names no instance, and sends it for each. Gives the exit status. */
-int bulk_control(const struct invocation *invocation, json_t *request);

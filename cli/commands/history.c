@@ -1,0 +1,227 @@
+#include "cli/commands/history.h"
+
+#include "cli/base/client.h"
+#include "cli/base/output.h"
+#include "cli/base/table.h"
+#include "common/duration.h"
+#include "common/memory.h"
+#include "common/timestamp.h"
+#include "common/utf8.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ITEM_BYTES 32
+#define EXCERPT_BYTES 60
+#define MESSAGE_BYTES 160
+
+static const char *const headings[] = {"OPERATION", "STATE", "BEGAN", "TOOK", "DETAIL"};
+static const char *const event_headings[] = {"AT", "EVENT", "DETAIL"};
+
+/* Only what is printed is kept, since a journal's payloads may be large. Links are indexes, and 0,
+ * the root's, is also "none". */
+struct node {
+    int64_t number;
+    size_t first_child, last_child, next;
+    char *cells[COUNT_OF(headings)];
+    char *items;           /* a parallel's list, as far as history gives it */
+    const char *next_item; /* branches are recorded in order */
+};
+
+struct tree {
+    struct node *nodes; /* by number */
+    size_t count;
+};
+
+static int64_t read_time(const json_t *operation, const char *key)
+{
+    int64_t time;
+    struct error error;
+    return timestamp_parse(output_field(operation, key), &time, &error) ? time : 0;
+}
+
+static bool is_kind(const json_t *operation, const char *kind)
+{
+    return strcmp(output_field(operation, "kind"), kind) == 0;
+}
+
+static char *describe_title(const json_t *operation, struct node *parent)
+{
+    const char *kind = output_field(operation, "kind"), *name = output_field(operation, "name");
+    const char *item = is_kind(operation, "branch") ? parent->next_item : NULL;
+    const char *end = item ? strchr(item, '\n') : NULL;
+    if (!end)
+        return memory_format("%s%s%s", kind, *name ? " " : "", name);
+    parent->next_item = end + 1;
+    char *whole = memory_format("%.*s", (int)(end - item), item);
+    size_t length = utf8_prefix(whole, ITEM_BYTES);
+    char *title =
+        memory_format("%s %s (%.*s%s)", kind, name, (int)length, whole, whole[length] ? "..." : "");
+    free(whole);
+    return title;
+}
+
+static char *describe_took(const json_t *operation)
+{
+    int64_t began = read_time(operation, "began"), ended = read_time(operation, "ended");
+    char text[DURATION_TEXT_SIZE];
+    return memory_string(began && ended >= began ? duration_format(ended - began, text) : "");
+}
+
+static char *describe_detail(const json_t *operation)
+{
+    json_t *parts = json_array();
+    long long tries = json_integer_value(json_object_get(operation, "tries"));
+    if (tries > 1)
+        json_array_append_new(parts, json_sprintf("%lld tries", tries));
+    const char *until = output_field(operation, "until");
+    if (*until && !*output_field(operation, "ended"))
+        json_array_append_new(parts, json_sprintf("until %s", until));
+
+    const char *message = output_field(operation, "message");
+    size_t length = utf8_prefix(message, MESSAGE_BYTES);
+    char *data = output_excerpt(operation, "data", EXCERPT_BYTES);
+    if (*message)
+        json_array_append_new(
+            parts, json_sprintf("%.*s%s", (int)length, message, message[length] ? "..." : ""));
+    else if (*data && !is_kind(operation, "parallel"))
+        json_array_append_new(parts, json_string(data));
+    free(data);
+    char *text = output_joined(parts);
+    json_decref(parts);
+    return text;
+}
+
+static int compare_number(const void *number, const void *node)
+{
+    int64_t a = *(const int64_t *)number, b = ((const struct node *)node)->number;
+    return (a > b) - (a < b);
+}
+
+static void add_operation(struct tree *tree, const json_t *operation)
+{
+    int64_t above = json_integer_value(json_object_get(operation, "parent"));
+    struct node *found = bsearch(&above, tree->nodes, tree->count, sizeof(*found), compare_number);
+    size_t parent_index = found ? (size_t)(found - tree->nodes) : 0;
+    size_t index = tree->count;
+
+    char *items =
+        is_kind(operation, "parallel") ? memory_string(output_field(operation, "data")) : NULL;
+    struct node node = {
+        .number = json_integer_value(json_object_get(operation, "number")),
+        .cells = {describe_title(operation, &tree->nodes[parent_index]),
+                  memory_string(output_field(operation, "state")),
+                  memory_string(output_field(operation, "began")), describe_took(operation),
+                  describe_detail(operation)},
+        .items = items,
+        .next_item = items,
+    };
+    *APPEND(tree->nodes, tree->count) = node;
+
+    struct node *parent = &tree->nodes[parent_index];
+    if (parent->last_child)
+        tree->nodes[parent->last_child].next = index;
+    else
+        parent->first_child = index;
+    parent->last_child = index;
+}
+
+static void add_page(json_t *page, void *context)
+{
+    size_t index;
+    const json_t *operation;
+    json_array_foreach (json_object_get(page, "operations"), index, operation)
+        add_operation(context, operation);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as scopes nest */
+static void add_children(struct table *table, const struct tree *tree, size_t parent,
+                         const char *margin)
+{
+    for (size_t i = tree->nodes[parent].first_child; i; i = tree->nodes[i].next) {
+        const struct node *node = &tree->nodes[i];
+        const char *twig = node->next ? "├─ " : "└─ ";
+        const char *trunk = node->next ? "│  " : "   ";
+        table_take(table, memory_format("%s%s%s", margin, parent ? twig : "", node->cells[0]));
+        for (size_t column = 1; column < COUNT_OF(headings); column++)
+            table_add(table, node->cells[column]);
+        char *inner = memory_format("%s%s", margin, parent ? trunk : "");
+        add_children(table, tree, i, inner);
+        free(inner);
+    }
+}
+
+static bool print_tree(struct client *client, json_t *request, struct error *error)
+{
+    struct tree tree = {0};
+    APPEND(tree.nodes, tree.count)->number = 0;
+    bool fetched = client_pages(client, request, add_page, &tree, error);
+    if (fetched && tree.count == 1) {
+        output_message("nothing has been recorded");
+    } else if (fetched) {
+        struct table table = {.columns = COUNT_OF(headings)};
+        table_add_row(&table, headings);
+        add_children(&table, &tree, 0, "");
+        table_flush(&table);
+    }
+    for (size_t i = 0; i < tree.count; i++) {
+        for (size_t column = 0; column < COUNT_OF(headings); column++)
+            free(tree.nodes[i].cells[column]);
+        free(tree.nodes[i].items);
+    }
+    free(tree.nodes);
+    return fetched;
+}
+
+static void print_objects(json_t *page, void *key)
+{
+    size_t index;
+    const json_t *item;
+    json_array_foreach (json_object_get(page, key), index, item)
+        output_json(item);
+}
+
+static void print_event_rows(const json_t *page)
+{
+    struct table table = {.columns = COUNT_OF(event_headings)};
+    table_add_row(&table, event_headings);
+    size_t index;
+    const json_t *event;
+    json_array_foreach (json_object_get(page, "events"), index, event)
+        table_add_row(&table,
+                      (const char *[]){output_field(event, "at"), output_field(event, "event"),
+                                       output_field(event, "detail")});
+    table_flush(&table);
+}
+
+static bool print_events(struct client *client, json_t *request, bool as_json, struct error *error)
+{
+    json_object_set_new(request, "limit", json_integer(1));
+    json_t *page = client_query(client, request, error);
+    if (!page)
+        return false;
+    if (as_json)
+        print_objects(page, "events");
+    else
+        print_event_rows(page);
+    json_decref(page);
+    return true;
+}
+
+int history_command(const struct invocation *invocation)
+{
+    json_t *request = invocation_request(invocation, "history", "instance");
+    bool as_json = invocation_has(invocation, OPTION_JSON);
+    struct client client;
+    struct error error;
+    bool printed;
+    client_init(&client, invocation);
+    if (invocation_has(invocation, OPTION_EVENTS))
+        printed = print_events(&client, request, as_json, &error);
+    else if (as_json)
+        printed = client_pages(&client, request, print_objects, "operations", &error);
+    else
+        printed = print_tree(&client, request, &error);
+    client_clear(&client);
+    return printed ? 0 : output_failure(&error);
+}

@@ -1,0 +1,101 @@
+#include "cli/commands/list.h"
+
+#include "cli/base/client.h"
+#include "cli/base/output.h"
+#include "cli/base/table.h"
+#include "common/memory.h"
+#include "common/utf8.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REASON_BYTES 80
+
+static const char *const headings[] = {"ID", "TYPE", "STATUS", "CREATED", "DETAIL"};
+
+static char *describe_wait(const json_t *instance)
+{
+    char *names = output_joined(json_object_get(instance, "waiting_for"));
+    char *timer = output_relative(output_field(instance, "next_timer"));
+    char *text = memory_format("%s%s%s%s%s", *names ? "waits for " : "", names,
+                               *names && *timer ? "; " : "", *timer ? "timer " : "", timer);
+    free(timer);
+    free(names);
+    return text;
+}
+
+static char *describe(const json_t *instance)
+{
+    const char *reason = output_field(instance, "reason");
+    if (*reason) {
+        size_t length = utf8_prefix(reason, REASON_BYTES);
+        return memory_format("%.*s%s", (int)length, reason, reason[length] ? "..." : "");
+    }
+    const char *machine = output_field(json_object_get(instance, "owner"), "machine");
+    if (*machine && strcmp(output_field(instance, "status"), "executing") == 0)
+        return memory_format("on %s", machine);
+    return describe_wait(instance);
+}
+
+static void print_rows(json_t *page, void *context)
+{
+    struct table *table = context;
+    const json_t *instances = json_object_get(page, "instances");
+    if (table->widths[0] == 0 && json_array_size(instances) > 0)
+        table_add_row(table, headings);
+    size_t index;
+    const json_t *instance;
+    json_array_foreach (instances, index, instance) {
+        table_add(table, output_field(instance, "id"));
+        table_add(table, output_field(instance, "type"));
+        table_add(table, output_field(instance, "status"));
+        table_take(table, output_relative(output_field(instance, "created")));
+        table_take(table, describe(instance));
+    }
+    table_flush(table);
+}
+
+static void print_objects(json_t *page, void *context)
+{
+    (void)context;
+    size_t index;
+    const json_t *instance;
+    json_array_foreach (json_object_get(page, "instances"), index, instance)
+        output_json(instance);
+}
+
+static void print_count(json_t *page, void *context)
+{
+    const struct invocation *invocation = context;
+    if (invocation_has(invocation, OPTION_JSON))
+        output_json(page);
+    else
+        printf("%lld\n", json_integer_value(json_object_get(page, "count")));
+}
+
+int list_command(const struct invocation *invocation)
+{
+    json_t *request = invocation_request(invocation, "list", NULL);
+    invocation_copy(invocation, OPTION_TYPE, request, "type");
+    invocation_copy(invocation, OPTION_STATUS, request, "status");
+    invocation_copy(invocation, OPTION_LABEL, request, "labels");
+    invocation_copy(invocation, OPTION_RUNNABLE, request, "runnable");
+    invocation_copy(invocation, OPTION_ACTIVATABLE, request, "activatable");
+    invocation_copy(invocation, OPTION_EXPIRED, request, "expired");
+    invocation_copy(invocation, OPTION_COUNT, request, "count");
+
+    struct client client;
+    struct error error;
+    struct table table = {.columns = COUNT_OF(headings)};
+    bool listed;
+    client_init(&client, invocation);
+    if (invocation_has(invocation, OPTION_COUNT))
+        listed = client_pages(&client, request, print_count, (void *)invocation, &error);
+    else if (invocation_has(invocation, OPTION_JSON))
+        listed = client_pages(&client, request, print_objects, NULL, &error);
+    else
+        listed = client_pages(&client, request, print_rows, &table, &error);
+    client_clear(&client);
+    return listed ? 0 : output_failure(&error);
+}

@@ -1,0 +1,228 @@
+#include "cli/commands/show.h"
+
+#include "cli/base/client.h"
+#include "cli/base/output.h"
+#include "cli/base/table.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EXCERPT_BYTES 200
+
+static char *show_text(const json_t *instance, const char *key)
+{
+    return memory_string(output_field(instance, key));
+}
+
+static char *show_time(const json_t *instance, const char *key)
+{
+    const char *time = output_field(instance, key);
+    char *relative = output_relative(time);
+    char *text = *time ? memory_format("%s (%s)", time, relative) : memory_string("");
+    free(relative);
+    return text;
+}
+
+static char *show_count(const json_t *instance, const char *key)
+{
+    long long count = json_integer_value(json_object_get(instance, key));
+    return count ? memory_format("%lld", count) : memory_string("");
+}
+
+static char *show_names(const json_t *instance, const char *key)
+{
+    return output_joined(json_object_get(instance, key));
+}
+
+static char *show_payload(const json_t *instance, const char *key)
+{
+    return output_excerpt(instance, key, EXCERPT_BYTES);
+}
+
+static char *show_address(const json_t *instance, const char *key)
+{
+    return output_address(json_object_get(instance, key));
+}
+
+static char *show_owner(const json_t *instance, const char *key)
+{
+    const json_t *owner = json_object_get(instance, key);
+    if (!json_is_object(owner))
+        return memory_string("");
+    return memory_format("%s on %s, until %s", output_field(owner, "id"),
+                         output_field(owner, "machine"), output_field(owner, "expires"));
+}
+
+static char *show_schedule(const json_t *instance, const char *key)
+{
+    const json_t *schedule = json_object_get(instance, key);
+    if (!json_is_object(schedule))
+        return memory_string("");
+    return memory_format("%s, for %s", output_field(schedule, "name"),
+                         output_field(schedule, "at"));
+}
+
+static char *show_labels(const json_t *instance, const char *key)
+{
+    const char *name;
+    json_t *value;
+    json_t *labels = json_object_get(instance, key);
+    json_t *pairs = json_array();
+    json_object_foreach (labels, name, value)
+        json_array_append_new(pairs, json_sprintf("%s=%s", name, output_field(labels, name)));
+    char *text = output_joined(pairs);
+    json_decref(pairs);
+    return text;
+}
+
+static const struct {
+    const char *title, *key;
+    char *(*format)(const json_t *instance, const char *key);
+} rows[] = {
+    {"id", "id", show_text},
+    {"type", "type", show_text},
+    {"status", "status", show_text},
+    {"reason", "reason", show_text},
+    {"problem", "problem", show_text},
+    {"pending", "pending", show_text},
+    {"held by", "held_by_cap", show_text},
+    {"waiting for", "waiting_for", show_names},
+    {"next timer", "next_timer", show_time},
+    {"created", "created", show_time},
+    {"finished", "finished", show_time},
+    {"parent", "parent", show_text},
+    {"schedule", "schedule", show_schedule},
+    {"priority", "priority", show_count},
+    {"labels", "labels", show_labels},
+    {"keys", "keys", show_names},
+    {"variables", "variables", show_names},
+    {"address", "address", show_address},
+    {"pinned to", "pinned_to", show_text},
+    {"owner", "owner", show_owner},
+    {"fence", "fence", show_count},
+    {"attempts", "attempts", show_count},
+    {"input", "input", show_payload},
+    {"result", "result", show_payload},
+    {"unread", "unread", show_count},
+};
+
+/* By suspension. A cancel does not move one that is in doubt, and retries an undo that failed. */
+static const struct {
+    const char *suspension, *verb, *option, *when;
+} remedies[] = {
+    {"operator", "resume", "", "to go on"},
+    {"in_doubt", "resolve", " --done", "if the step took effect; --data gives its output"},
+    {"in_doubt", "resolve", " --again", "if it did not"},
+    {"changed_code", "resume", "", "once the old code is back"},
+    {"changed_code", "resume", " --accept-changes", "to go on with the new code"},
+    {"crashes", "resume", "", "once the cause of the crashes is fixed"},
+    {"crashes", "terminate", "", "to give up, without undoing anything"},
+    {"error", "resume", "", "to try again, once the cause is fixed"},
+    {"error", "cancel", "", "to undo its work and end it"},
+    {"undo_failed", "resume", "", "to try the undo again"},
+    {"undo_failed", "terminate", "", "to end it without the remaining undos"},
+};
+
+/* Takes `command`. */
+static void add_advice(struct table *table, char *command, const char *when)
+{
+    table_add(table, "");
+    table_take(table, command);
+    table_take(table, memory_format("# %s", when));
+}
+
+static void advise(struct table *table, const json_t *instance, const char *rouse)
+{
+    const char *id = output_field(instance, "id");
+    const char *status = output_field(instance, "status");
+    bool dashed = *id == '-';
+    char *word = text_shell_word(id);
+    for (size_t i = 0; i < COUNT_OF(remedies); i++) {
+        const char *verb = remedies[i].verb, *option = remedies[i].option;
+        if (strcmp(remedies[i].suspension, output_field(instance, "suspension")) == 0)
+            add_advice(table,
+                       dashed ? memory_format("%s %s%s -- %s", rouse, verb, option, word)
+                              : memory_format("%s %s %s%s", rouse, verb, word, option),
+                       remedies[i].when);
+    }
+    const char *dashes = dashed ? "-- " : "";
+    const char *awaited =
+        json_string_value(json_array_get(json_object_get(instance, "waiting_for"), 0));
+    if (awaited && strcmp(status, "idle") == 0) {
+        char *name = text_shell_word(awaited);
+        add_advice(
+            table,
+            memory_format("%s send %s%s %s", rouse, *awaited == '-' ? "-- " : dashes, word, name),
+            "the message that it waits for; --data gives its text");
+        free(name);
+    }
+    if (strcmp(status, "failed") == 0)
+        add_advice(table, memory_format("%s history %s%s", rouse, dashes, word),
+                   "to see what ran, and what was undone");
+    if (json_is_true(json_object_get(instance, "retryable")))
+        add_advice(table, memory_format("%s retry %s%s", rouse, dashes, word),
+                   "to go on from the failed step, once the cause is fixed");
+    if (*output_field(instance, "problem"))
+        add_advice(table, memory_format("%s status", rouse), "to see why no worker starts");
+    free(word);
+}
+
+static void print_advice(const struct invocation *invocation, const json_t *instance)
+{
+    const char *socket = invocation_text(invocation, OPTION_SOCKET);
+    char *word = socket ? text_shell_word(socket) : NULL;
+    char *rouse = word ? memory_format("rouse --socket %s", word) : memory_string("rouse");
+    struct table table = {.columns = 3};
+    advise(&table, instance, rouse);
+    if (table.cell_count > 0)
+        puts("\nNext:");
+    table_flush(&table);
+    free(rouse);
+    free(word);
+}
+
+/* Takes `text`, whose lines stay lines. */
+static void add_row(struct table *table, const char *title, char *text)
+{
+    char *rest = *text ? text : NULL;
+    for (const char *line; (line = strsep(&rest, "\n")); title = "") {
+        table_add(table, title);
+        table_add(table, line);
+    }
+    free(text);
+}
+
+static void print_instance(const json_t *instance)
+{
+    struct table table = {.columns = 2};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        add_row(&table, rows[i].title, rows[i].format(instance, rows[i].key));
+    size_t index;
+    const json_t *message;
+    json_array_foreach (json_object_get(instance, "inbox"), index, message)
+        add_row(&table, "",
+                memory_format("%s from %s at %s, %lld bytes", output_field(message, "name"),
+                              output_field(message, "sender"), output_field(message, "sent"),
+                              json_integer_value(json_object_get(message, "size"))));
+    table_flush(&table);
+}
+
+int show_command(const struct invocation *invocation)
+{
+    struct error error;
+    json_t *instance =
+        client_query_once(invocation, invocation_request(invocation, "show", "instance"), &error);
+    if (!instance)
+        return output_failure(&error);
+    if (invocation_has(invocation, OPTION_JSON)) {
+        output_json(instance);
+    } else {
+        print_instance(instance);
+        print_advice(invocation, instance);
+    }
+    json_decref(instance);
+    return 0;
+}

@@ -1,0 +1,197 @@
+#include "cli/script/operation.h"
+
+#include "cli/base/output.h"
+#include "cli/base/payload.h"
+#include "cli/base/run_env.h"
+#include "common/clock.h"
+#include "common/duration.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+bool operation_applies(const struct client *client)
+{
+    return client->in_run && !run_in_step();
+}
+
+void operation_mark_unreadable(json_t *request, const struct error *cause)
+{
+    json_object_set_new(request, "unreadable", json_string(cause->message));
+}
+
+bool operation_deliver(const struct invocation *invocation, struct client *client, json_t *request,
+                       enum option_id text, enum option_id file, struct frame *reply,
+                       struct error *error)
+{
+    bool is_operation = operation_applies(client) || invocation->command->place == PLACE_SCRIPT;
+    struct blob *payload;
+    *reply = (struct frame){0};
+    if (!source_payload(invocation, text, file, &payload, error)) {
+        if (!is_operation) {
+            json_decref(request);
+            return false;
+        }
+        operation_mark_unreadable(request, error);
+    }
+    if (is_operation)
+        client_operation(request);
+    bool answered = client_call(client, request, payload, reply, error);
+    blob_unref(payload);
+    return answered;
+}
+
+static int conclude(bool answered, struct frame *reply, const struct error *error)
+{
+    if (answered)
+        output_payload(reply->payload);
+    frame_clear(reply);
+    return answered ? 0 : output_failure(error);
+}
+
+/* Takes `request`, and prints the payload of its answer. */
+static int ask(const struct invocation *invocation, json_t *request, const struct blob *payload)
+{
+    struct frame reply;
+    struct error error;
+    return conclude(client_call_once(invocation, request, payload, &reply, &error), &reply, &error);
+}
+
+/* The op is the command's name. */
+static json_t *new_operation(const struct invocation *invocation, const char *key)
+{
+    return client_operation(invocation_request(invocation, invocation->command->name, key));
+}
+
+int operation_input(const struct invocation *invocation)
+{
+    return ask(invocation, new_operation(invocation, NULL), NULL);
+}
+
+int operation_sleep(const struct invocation *invocation)
+{
+    if (invocation->operand_count + invocation_has(invocation, OPTION_UNTIL) != 1)
+        return output_misuse("sleep takes either a duration or --until TIME");
+    int64_t duration = 0;
+    struct error error;
+    if (invocation->operand_count && !duration_parse(invocation->operands[0], &duration, &error))
+        return output_failure(&error);
+    if (duration == NEVER)
+        return output_misuse("a sleep must end; to wait for a message, use `rouse receive`");
+
+    json_t *request = new_operation(invocation, NULL);
+    invocation_copy(invocation, OPTION_UNTIL, request, "until");
+    if (invocation->operand_count)
+        json_object_set_new(request, "duration", json_integer(duration));
+    return ask(invocation, request, NULL);
+}
+
+int operation_receive(const struct invocation *invocation)
+{
+    json_t *request = new_operation(invocation, "name");
+    invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
+    invocation_copy(invocation, OPTION_FRESH, request, "fresh");
+    return ask(invocation, request, NULL);
+}
+
+int operation_get(const struct invocation *invocation)
+{
+    bool from_outside = invocation_has(invocation, OPTION_INSTANCE);
+    if (!from_outside && !run_token())
+        return output_misuse("outside a script, get needs --instance ID");
+    json_t *request = from_outside ? invocation_request(invocation, "variable", "name")
+                                   : new_operation(invocation, "name");
+    invocation_copy(invocation, OPTION_INSTANCE, request, "instance");
+
+    struct frame reply;
+    struct error error;
+    bool answered = client_call_once(invocation, request, NULL, &reply, &error);
+    if (!answered || !invocation_has(invocation, OPTION_JSON))
+        return conclude(answered, &reply, &error);
+    json_t *variable = json_pack("{ss}", "name", invocation->operands[0]);
+    text_set_bytes(variable, "value", blob_data(reply.payload), blob_size(reply.payload));
+    output_json(variable);
+    json_decref(variable);
+    frame_clear(&reply);
+    return 0;
+}
+
+int operation_set(const struct invocation *invocation)
+{
+    const char *text = invocation->operands[1];
+    struct blob *value = blob_copy(text, strlen(text));
+    int status = ask(invocation, new_operation(invocation, "name"), value);
+    blob_unref(value);
+    return status;
+}
+
+int operation_label(const struct invocation *invocation)
+{
+    char *name;
+    const char *value;
+    struct error error;
+    if (!option_split_label(invocation->operands[0], &name, &value, &error))
+        return output_failure(&error);
+    json_t *request = json_pack("{ss ss ss}", "op", "label", "name", name, "value", value);
+    free(name);
+    return ask(invocation, client_operation(request), NULL);
+}
+
+int operation_bind(const struct invocation *invocation)
+{
+    return ask(invocation, new_operation(invocation, "key"), NULL);
+}
+
+int operation_dir(const struct invocation *invocation)
+{
+    const char *folders = getenv("ROUSE_FOLDERS");
+    if (!folders || !*folders)
+        return output_misuse(
+            "dir needs ROUSE_FOLDERS, which roused sets for the workers that it starts");
+    struct frame reply;
+    struct error error;
+    bool answered =
+        client_call_once(invocation, new_operation(invocation, NULL), NULL, &reply, &error);
+    char *path = memory_format("%s/%s", folders, output_field(reply.header, "folder"));
+    frame_clear(&reply);
+    if (answered && mkdir(path, S_IRWXU) != 0 && errno != EEXIST) {
+        error_set(&error, ERROR_UNAVAILABLE, "cannot make %s: %m", path);
+        run_abandon(error.message);
+    }
+    if (answered)
+        puts(path);
+    free(path);
+    return answered ? 0 : output_failure(&error);
+}
+
+static int ask_with_input(const struct invocation *invocation, json_t *request)
+{
+    struct client client;
+    struct frame reply;
+    struct error error;
+    client_init(&client, invocation);
+    bool answered = operation_deliver(invocation, &client, request, OPTION_INPUT, OPTION_INPUT_FILE,
+                                      &reply, &error);
+    client_clear(&client);
+    return conclude(answered, &reply, &error);
+}
+
+int operation_call(const struct invocation *invocation)
+{
+    json_t *request = invocation_request(invocation, "call", "type");
+    invocation_copy(invocation, OPTION_ID, request, "instance");
+    invocation_copy(invocation, OPTION_LABEL, request, "labels");
+    invocation_copy(invocation, OPTION_PRIORITY, request, "priority");
+    return ask_with_input(invocation, request);
+}
+
+int operation_continue(const struct invocation *invocation)
+{
+    bool keep =
+        !invocation_has(invocation, OPTION_INPUT) && !invocation_has(invocation, OPTION_INPUT_FILE);
+    return ask_with_input(invocation, json_pack("{ss sb}", "op", "continue", "keep_input", keep));
+}
