@@ -1,26 +1,8 @@
 #include "cli/catalog.h"
 
-#include "cli/commands/admin.h"
-#include "cli/commands/backup.h"
-#include "cli/commands/control.h"
-#include "cli/commands/history.h"
-#include "cli/commands/init.h"
-#include "cli/commands/list.h"
-#include "cli/commands/logs.h"
-#include "cli/commands/machines.h"
-#include "cli/commands/purge.h"
-#include "cli/commands/schedules.h"
-#include "cli/commands/send.h"
-#include "cli/commands/show.h"
-#include "cli/commands/start.h"
-#include "cli/commands/status.h"
-#include "cli/commands/top.h"
-#include "cli/commands/wait.h"
+#include "cli/commands/commands.h"
 #include "cli/dashboard/dashboard.h"
-#include "cli/script/operation.h"
-#include "cli/script/parallel.h"
-#include "cli/script/scope.h"
-#include "cli/script/step.h"
+#include "cli/script/script.h"
 
 #include <limits.h>
 

@@ -35,7 +35,7 @@ static int dispatch(const struct invocation *invocation)
             help_overview();
         return 0;
     }
-    if (command->place == PLACE_SCRIPT && !run_token()) {
+    if (command->place == PLACE_SCRIPT && !run_env_token()) {
         output_message("%s works only inside a workflow's script: name the script in roused.conf, "
                        "and run it with `rouse start TYPE`",
                        command->name);

@@ -28,7 +28,7 @@ void client_init(struct client *client, const struct invocation *invocation)
     *client = (struct client){
         .path = chosen ? memory_string(chosen) : rundir_find_socket(),
         .fd = -1,
-        .in_run = run_token() && (!chosen || (own && strcmp(chosen, own) == 0)),
+        .in_run = run_env_token() && (!chosen || (own && strcmp(chosen, own) == 0)),
         .patience = STARTING_MS,
     };
 }
@@ -72,7 +72,7 @@ static bool open_connection(struct client *client, struct error *error)
 static bool lose(struct client *client, struct error *error)
 {
     if (client->in_run)
-        run_abandon(error->message);
+        run_env_abandon(error->message);
     client->lost = true;
     disconnect(client);
     if (error->code == ERROR_UNAVAILABLE)
@@ -83,8 +83,8 @@ static bool lose(struct client *client, struct error *error)
 
 json_t *client_operation(json_t *request)
 {
-    json_object_set_new(request, "token", text_json(run_token()));
-    json_object_set_new(request, "handle", json_integer(run_handle()));
+    json_object_set_new(request, "token", text_json(run_env_token()));
+    json_object_set_new(request, "handle", json_integer(run_env_handle()));
     return request;
 }
 
@@ -94,7 +94,7 @@ static bool write_request(struct client *client, json_t *request, const struct b
     if (client->fd < 0) {
         if (!open_connection(client, error)) {
             if (client->in_run && error->code == ERROR_UNAVAILABLE)
-                run_abandon(error->message);
+                run_env_abandon(error->message);
             return false;
         }
         json_object_set_new(request, "protocol", json_integer(PROTOCOL_VERSION));
@@ -118,7 +118,7 @@ void client_tell(struct client *client, json_t *request, const struct blob *payl
 {
     struct error error;
     if (!write_request(client, request, payload, &error))
-        run_abandon(error.message);
+        run_env_abandon(error.message);
     json_decref(request);
 }
 
@@ -132,9 +132,9 @@ bool client_receive(struct client *client, struct frame *reply, struct error *er
     if (frame_check(reply->header, error))
         return true;
     if (client->in_run && error->code == ERROR_OWNERSHIP_LOST)
-        run_abandon(error->message);
+        run_env_abandon(error->message);
     if (client->in_run && json_is_true(json_object_get(reply->header, "stop")))
-        run_stop_scope();
+        run_env_stop_scope();
     return false;
 }
 

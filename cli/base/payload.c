@@ -33,7 +33,7 @@ static bool read_all(int fd, char **data, size_t *size)
     return true;
 }
 
-bool source_read(const char *path, struct blob **bytes, struct error *error)
+bool payload_read(const char *path, struct blob **bytes, struct error *error)
 {
     bool is_stdin = strcmp(path, "-") == 0;
     int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
@@ -54,13 +54,13 @@ bool source_read(const char *path, struct blob **bytes, struct error *error)
     return whole;
 }
 
-bool source_payload(const struct invocation *invocation, enum option_id text, enum option_id file,
-                    struct blob **payload, struct error *error)
+bool payload_from_options(const struct invocation *invocation, enum option_id text,
+                          enum option_id file, struct blob **payload, struct error *error)
 {
     const char *given = invocation_text(invocation, text);
     *payload = given ? blob_copy(given, strlen(given)) : NULL;
     return given || !invocation_has(invocation, file) ||
-           source_read(invocation_text(invocation, file), payload, error);
+           payload_read(invocation_text(invocation, file), payload, error);
 }
 
 static bool check_text(const char *path, const struct blob *bytes, struct error *error)
@@ -99,12 +99,12 @@ static struct blob *gather_items(const char *text, size_t size, size_t *count)
     return blob;
 }
 
-bool source_list(const char *path, struct blob **items, size_t *count, struct error *error)
+bool payload_read_list(const char *path, struct blob **items, size_t *count, struct error *error)
 {
     struct blob *bytes;
     *items = NULL;
     *count = 0;
-    if (!source_read(path, &bytes, error))
+    if (!payload_read(path, &bytes, error))
         return false;
     bool is_text = check_text(path, bytes, error);
     if (is_text)

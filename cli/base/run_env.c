@@ -11,19 +11,19 @@
 
 #define ABANDON_SECONDS 10
 
-const char *run_token(void)
+const char *run_env_token(void)
 {
     const char *token = getenv("ROUSE_RUN");
     return token && *token ? token : NULL;
 }
 
-int64_t run_handle(void)
+int64_t run_env_handle(void)
 {
     const char *handle = getenv("ROUSE_HANDLE");
     return handle ? strtoll(handle, NULL, 10) : 0;
 }
 
-bool run_in_step(void)
+bool run_env_in_step(void)
 {
     return getenv("ROUSE_STEP_KEY") != NULL;
 }
@@ -58,10 +58,10 @@ static int64_t read_number(pid_t pid, const char *file, int separator, const cha
 static bool belongs(pid_t pid, bool whole_run)
 {
     char *token = read_record(pid, "environ", '\0', "ROUSE_RUN=");
-    bool same_run = token && strcmp(token, run_token()) == 0;
+    bool same_run = token && strcmp(token, run_env_token()) == 0;
     free(token);
     return same_run &&
-           (whole_run || read_number(pid, "environ", '\0', "ROUSE_HANDLE=") == run_handle());
+           (whole_run || read_number(pid, "environ", '\0', "ROUSE_HANDLE=") == run_env_handle());
 }
 
 /* Only processes that were started with this run's token are touched, so a stale copy of the
@@ -82,14 +82,14 @@ static _Noreturn void end_ancestors(bool whole_run, int number)
     _exit(error_exit_status(ERROR_INTERRUPTED));
 }
 
-void run_abandon(const char *reason)
+void run_env_abandon(const char *reason)
 {
     sleep(ABANDON_SECONDS);
     output_message("the run in ROUSE_RUN is over, and its script cannot go on: %s", reason);
     end_ancestors(true, SIGKILL);
 }
 
-void run_stop_scope(void)
+void run_env_stop_scope(void)
 {
     output_message("ending code that keeps calling after its interruption");
     end_ancestors(false, SIGRTMIN);

@@ -1,7 +1,7 @@
-#include "cli/commands/admin.h"
-
+/* The administrator's commands that change the daemon, or a whole service type. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
+#include "cli/commands/commands.h"
 #include "common/text.h"
 
 #include <stdio.h>

@@ -1,7 +1,8 @@
-#include "cli/commands/backup.h"
-
+/* `rouse backup`. The daemon sends the copy, and this process writes it, so that the file is made
+ * with the caller's rights and not the daemon's. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
+#include "cli/commands/commands.h"
 #include "common/memory.h"
 
 #include <errno.h>

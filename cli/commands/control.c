@@ -1,8 +1,8 @@
-#include "cli/commands/control.h"
-
+/* The operator's commands that change an instance. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/base/payload.h"
+#include "cli/commands/commands.h"
 #include "cli/commands/control_bulk.h"
 
 static int control(const struct invocation *invocation, json_t *request, const struct blob *payload)
@@ -23,14 +23,14 @@ static int control(const struct invocation *invocation, json_t *request, const s
 
 int control_command(const struct invocation *invocation)
 {
-    bool filtered = bulk_has_filter(invocation);
+    bool filtered = control_bulk_has_filter(invocation);
     if (invocation->operand_count + filtered != 1)
         return output_misuse("give either an id, or a filter: --type, --status or --label");
     if (!filtered && invocation_has(invocation, OPTION_DRY_RUN))
         return output_misuse("--dry-run goes with a filter: --type, --status or --label");
     json_t *request = invocation_request(invocation, invocation->command->name, "instance");
     invocation_copy(invocation, OPTION_ACCEPT_CHANGES, request, "accept_changes");
-    return filtered ? bulk_control(invocation, request) : control(invocation, request, NULL);
+    return filtered ? control_bulk(invocation, request) : control(invocation, request, NULL);
 }
 
 int control_resolve(const struct invocation *invocation)
@@ -40,7 +40,7 @@ int control_resolve(const struct invocation *invocation)
         return output_misuse("say what happened: --done if the step took effect, --again if not");
     struct blob *data;
     struct error error;
-    if (!source_payload(invocation, OPTION_DATA, OPTION_DATA_FILE, &data, &error))
+    if (!payload_from_options(invocation, OPTION_DATA, OPTION_DATA_FILE, &data, &error))
         return output_failure(&error);
     json_t *request = invocation_request(invocation, "resolve", "instance");
     json_object_set_new(request, "done", json_boolean(done));

@@ -78,7 +78,7 @@ static const struct verb *find_verb(const char *name)
     return verb;
 }
 
-bool bulk_has_filter(const struct invocation *invocation)
+bool control_bulk_has_filter(const struct invocation *invocation)
 {
     return invocation_has(invocation, OPTION_TYPE) || invocation_has(invocation, OPTION_STATUS) ||
            invocation_has(invocation, OPTION_LABEL);
@@ -205,7 +205,7 @@ static void summarize(const struct bulk *bulk)
                        : "");
 }
 
-int bulk_control(const struct invocation *invocation, json_t *request)
+int control_bulk(const struct invocation *invocation, json_t *request)
 {
     struct bulk bulk = {
         .invocation = invocation,

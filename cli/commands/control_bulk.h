@@ -3,7 +3,7 @@
 
 #include "cli/base/invocation.h"
 
-bool bulk_has_filter(const struct invocation *invocation);
+bool control_bulk_has_filter(const struct invocation *invocation);
 
 /* Takes `request`, which names no instance, and sends it for each. Gives the exit status. */
-int bulk_control(const struct invocation *invocation, json_t *request);
+int control_bulk(const struct invocation *invocation, json_t *request);

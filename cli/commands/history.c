@@ -1,8 +1,8 @@
-#include "cli/commands/history.h"
-
+/* `history`: an instance's journal as a tree, or what happened to the instance around it. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/base/table.h"
+#include "cli/commands/commands.h"
 #include "common/duration.h"
 #include "common/memory.h"
 #include "common/timestamp.h"

@@ -1,6 +1,6 @@
-#include "cli/commands/init.h"
-
+/* `rouse init`: a new project, from the files in templates/. */
 #include "cli/base/output.h"
+#include "cli/commands/commands.h"
 #include "common/memory.h"
 #include "common/text.h"
 

@@ -1,8 +1,8 @@
-#include "cli/commands/list.h"
-
+/* `list`: every instance that matches, a page at a time. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/base/table.h"
+#include "cli/commands/commands.h"
 #include "common/memory.h"
 #include "common/utf8.h"
 

@@ -1,7 +1,7 @@
-#include "cli/commands/logs.h"
-
+/* `rouse logs`: what an instance's runs have written. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
+#include "cli/commands/commands.h"
 #include "common/instance.h"
 
 #include <poll.h>

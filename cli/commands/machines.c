@@ -1,8 +1,8 @@
-#include "cli/commands/machines.h"
-
+/* `machines`: the machines that share the store. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/base/table.h"
+#include "cli/commands/commands.h"
 #include "common/memory.h"
 
 static const char *const headings[] = {"MACHINE", "STATE",   "WORKERS", "RUNNING",

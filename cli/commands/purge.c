@@ -1,7 +1,7 @@
-#include "cli/commands/purge.h"
-
+/* `purge`: deletes old finished instances. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
+#include "cli/commands/commands.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "cli/commands/schedules.h"
-
+/* `schedules`: each schedule, and when it is next due. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/base/table.h"
+#include "cli/commands/commands.h"
 #include "common/memory.h"
 
 #include <stdlib.h>

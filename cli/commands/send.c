@@ -1,7 +1,7 @@
-#include "cli/commands/send.h"
-
+/* `send`: a message for an instance, by its id or by a key that it is bound to. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
+#include "cli/commands/commands.h"
 #include "cli/script/operation.h"
 
 static json_t *send_request(const struct invocation *invocation)

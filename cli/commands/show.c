@@ -1,8 +1,8 @@
-#include "cli/commands/show.h"
-
+/* `show`: where one instance stands, and for one that is stuck, what to run next. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/base/table.h"
+#include "cli/commands/commands.h"
 #include "common/memory.h"
 #include "common/text.h"
 

@@ -1,8 +1,8 @@
-#include "cli/commands/start.h"
-
+/* `start`: one instance, or one for each line of a file. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/base/payload.h"
+#include "cli/commands/commands.h"
 #include "cli/commands/wait.h"
 #include "cli/script/operation.h"
 #include "common/clock.h"
@@ -195,7 +195,8 @@ static int start_each(const struct invocation *invocation)
 {
     struct batch batch = {.invocation = invocation, .progress_at = NEVER};
     struct blob *items;
-    if (!source_list(invocation_text(invocation, OPTION_EACH), &items, &batch.count, &batch.error))
+    if (!payload_read_list(invocation_text(invocation, OPTION_EACH), &items, &batch.count,
+                           &batch.error))
         return output_failure(&batch.error);
     batch.next_item = blob_data(items);
     bool watched = isatty(STDERR_FILENO);

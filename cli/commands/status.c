@@ -1,8 +1,8 @@
-#include "cli/commands/status.h"
-
+/* `status` and `health`: this machine's services and workers. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/base/table.h"
+#include "cli/commands/commands.h"
 #include "common/memory.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
-#include "cli/commands/top.h"
-
+/* `top`: the services, redrawn as they change. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
+#include "cli/commands/commands.h"
 #include "common/clock.h"
 #include "common/duration.h"
 #include "common/memory.h"

@@ -1,6 +1,7 @@
 #include "cli/commands/wait.h"
 
 #include "cli/base/output.h"
+#include "cli/commands/commands.h"
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"

@@ -3,7 +3,5 @@
 
 #include "cli/base/client.h"
 
-int wait_command(const struct invocation *invocation);
-
-/* The same, for a wait that `client` has already asked for. */
+/* Prints the answer to a wait that `client` has already asked for, and returns the exit status. */
 int wait_for_answer(const struct invocation *invocation, struct client *client, const char *id);

@@ -43,53 +43,55 @@ static void print_new_link(struct dashboard *dashboard)
     (void)fflush(stdout);
 }
 
-static void redeem(struct dashboard *dashboard, const struct relay *relay)
+static void redeem(struct dashboard *dashboard, const struct http_proxy *proxy)
 {
     pthread_mutex_lock(&dashboard->lock);
-    bool good = web_bears(relay_header(relay, "Authorization"), dashboard->code);
+    bool good = web_bears(http_proxy_header(proxy, "Authorization"), dashboard->code);
     if (good) {
         output_message("that link has been used; for another browser, here is a new one");
         print_new_link(dashboard);
     }
     pthread_mutex_unlock(&dashboard->lock);
     if (good)
-        relay_answer(relay, 200, json_pack("{s:s}", "token", dashboard->token));
+        http_proxy_answer(proxy, 200, json_pack("{s:s}", "token", dashboard->token));
     else
-        relay_refuse(relay, 401, ERROR_DENIED,
-                     "this link is used up; open the last one that `rouse dashboard` printed");
+        http_proxy_refuse(proxy, 401, ERROR_DENIED,
+                          "this link is used up; open the last one that `rouse dashboard` printed");
 }
 
 /* The page's own files, which hold nothing of this daemon's. No other route has a dot. */
-static bool is_public(const struct relay *relay)
+static bool is_public(const struct http_proxy *proxy)
 {
-    const char *name = relay->target + 1;
-    return strcmp(relay->method, "GET") == 0 && relay->body_size == 0 &&
+    const char *name = proxy->target + 1;
+    return strcmp(proxy->method, "GET") == 0 && proxy->body_size == 0 &&
            (!*name || (strchr(name, '.') && name[strspn(name, FILE_CHARACTERS)] == '\0'));
 }
 
-static void judge(struct dashboard *dashboard, struct relay *relay)
+static void judge(struct dashboard *dashboard, struct http_proxy *proxy)
 {
-    const char *host = relay_header(relay, "Host");
+    const char *host = http_proxy_header(proxy, "Host");
     struct error error;
     if (!web_check_host(host, &error) ||
-        (!is_public(relay) && !web_check_origin(relay_header(relay, "Sec-Fetch-Site"),
-                                                relay_header(relay, "Origin"), host, &error)))
-        relay_refuse(relay, 403, error.code, error.message);
-    else if (strcmp(relay->method, "POST") == 0 && strcmp(relay->target, "/session") == 0)
-        redeem(dashboard, relay);
-    else if (is_public(relay) || web_bears(relay_header(relay, "Authorization"), dashboard->token))
-        relay_forward(relay, dashboard->status_socket);
+        (!is_public(proxy) && !web_check_origin(http_proxy_header(proxy, "Sec-Fetch-Site"),
+                                                http_proxy_header(proxy, "Origin"), host, &error)))
+        http_proxy_refuse(proxy, 403, error.code, error.message);
+    else if (strcmp(proxy->method, "POST") == 0 && strcmp(proxy->target, "/session") == 0)
+        redeem(dashboard, proxy);
+    else if (is_public(proxy) ||
+             web_bears(http_proxy_header(proxy, "Authorization"), dashboard->token))
+        http_proxy_forward(proxy, dashboard->status_socket);
     else
-        relay_refuse(relay, 401, ERROR_DENIED, "open the last link that `rouse dashboard` printed");
+        http_proxy_refuse(proxy, 401, ERROR_DENIED,
+                          "open the last link that `rouse dashboard` printed");
 }
 
 static void *serve(void *context)
 {
     struct connection *connection = context;
-    struct relay relay;
-    if (relay_read(&relay, connection->fd))
-        judge(connection->dashboard, &relay);
-    relay_close(&relay);
+    struct http_proxy proxy;
+    if (http_proxy_read(&proxy, connection->fd))
+        judge(connection->dashboard, &proxy);
+    http_proxy_close(&proxy);
     sem_post(&connection->dashboard->room);
     free(connection);
     return NULL;

@@ -9,27 +9,28 @@
 
 #include <jansson.h>
 
-#define RELAY_HEAD_BYTES (16 << 10)
+#define HTTP_PROXY_HEAD_BYTES (16 << 10)
 
-struct relay {
+struct http_proxy {
     int fd;
     const char *method, *target; /* `target` starts with a slash */
     size_t body_size;
 
-    char bytes[RELAY_HEAD_BYTES + 1];
+    char bytes[HTTP_PROXY_HEAD_BYTES + 1];
     size_t size;
     const char *headers, *body; /* in `bytes`, where NULs have replaced the ends of lines */
 };
 
 /* Reads as far as the body. False, once anything that was malformed has been refused. Either way
- * the relay takes `fd`. */
-bool relay_read(struct relay *relay, int fd);
-void relay_close(struct relay *relay);
+ * the proxy takes `fd`. */
+bool http_proxy_read(struct http_proxy *proxy, int fd);
+void http_proxy_close(struct http_proxy *proxy);
 
 /* NULL if it is absent. */
-const char *relay_header(const struct relay *relay, const char *name);
+const char *http_proxy_header(const struct http_proxy *proxy, const char *name);
 
-/* The ways to answer. relay_answer() takes `json`. */
-void relay_answer(const struct relay *relay, int status, json_t *json);
-void relay_refuse(const struct relay *relay, int status, enum error_code code, const char *message);
-void relay_forward(struct relay *relay, const char *socket_path);
+/* The ways to answer. http_proxy_answer() takes `json`. */
+void http_proxy_answer(const struct http_proxy *proxy, int status, json_t *json);
+void http_proxy_refuse(const struct http_proxy *proxy, int status, enum error_code code,
+                       const char *message);
+void http_proxy_forward(struct http_proxy *proxy, const char *socket_path);

@@ -3,6 +3,7 @@
 #include "cli/base/output.h"
 #include "cli/base/payload.h"
 #include "cli/base/run_env.h"
+#include "cli/script/script.h"
 #include "common/clock.h"
 #include "common/duration.h"
 #include "common/memory.h"
@@ -16,7 +17,7 @@
 
 bool operation_applies(const struct client *client)
 {
-    return client->in_run && !run_in_step();
+    return client->in_run && !run_env_in_step();
 }
 
 void operation_mark_unreadable(json_t *request, const struct error *cause)
@@ -31,7 +32,7 @@ bool operation_deliver(const struct invocation *invocation, struct client *clien
     bool is_operation = operation_applies(client) || invocation->command->place == PLACE_SCRIPT;
     struct blob *payload;
     *reply = (struct frame){0};
-    if (!source_payload(invocation, text, file, &payload, error)) {
+    if (!payload_from_options(invocation, text, file, &payload, error)) {
         if (!is_operation) {
             json_decref(request);
             return false;
@@ -101,7 +102,7 @@ int operation_receive(const struct invocation *invocation)
 int operation_get(const struct invocation *invocation)
 {
     bool from_outside = invocation_has(invocation, OPTION_INSTANCE);
-    if (!from_outside && !run_token())
+    if (!from_outside && !run_env_token())
         return output_misuse("outside a script, get needs --instance ID");
     json_t *request = from_outside ? invocation_request(invocation, "variable", "name")
                                    : new_operation(invocation, "name");
@@ -160,7 +161,7 @@ int operation_dir(const struct invocation *invocation)
     frame_clear(&reply);
     if (answered && mkdir(path, S_IRWXU) != 0 && errno != EEXIST) {
         error_set(&error, ERROR_UNAVAILABLE, "cannot make %s: %m", path);
-        run_abandon(error.message);
+        run_env_abandon(error.message);
     }
     if (answered)
         puts(path);

@@ -3,17 +3,6 @@
 
 #include "cli/base/client.h"
 
-int operation_input(const struct invocation *invocation);
-int operation_sleep(const struct invocation *invocation);
-int operation_receive(const struct invocation *invocation);
-int operation_get(const struct invocation *invocation);
-int operation_set(const struct invocation *invocation);
-int operation_label(const struct invocation *invocation);
-int operation_bind(const struct invocation *invocation);
-int operation_dir(const struct invocation *invocation);
-int operation_call(const struct invocation *invocation);
-int operation_continue(const struct invocation *invocation);
-
 /* Whether a `start` or `send` is an operation of the run, and not a plain command. */
 bool operation_applies(const struct client *client);
 

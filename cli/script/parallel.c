@@ -1,10 +1,10 @@
-#include "cli/script/parallel.h"
-
+/* `parallel`: runs branches at the same time, and prints their output in order. */
 #include "cli/base/output.h"
 #include "cli/base/payload.h"
 #include "cli/base/run_env.h"
 #include "cli/script/directive.h"
 #include "cli/script/operation.h"
+#include "cli/script/script.h"
 #include "cli/script/user_code.h"
 #include "common/limits.h"
 #include "common/memory.h"
@@ -19,7 +19,7 @@
 
 struct parallel {
     const struct invocation *invocation;
-    struct code code;
+    struct user_code code;
     size_t most;           /* branches: a recorded list may be longer than today's file */
     struct blob **outputs; /* each written by its branch's thread alone */
 };
@@ -34,8 +34,8 @@ static struct command_result run_item(const struct parallel *parallel,
     *APPEND(argv, count) = (char *)blob_data(directive->frame->payload);
     *APPEND(argv, count) = NULL;
     struct command_result result =
-        code_run_words(&parallel->code, directive->handle,
-                       (struct command){.argv = argv, .quiet = directive->quiet});
+        user_code_run_words(&parallel->code, directive->handle,
+                            (struct command){.argv = argv, .quiet = directive->quiet});
     free(argv);
     return result;
 }
@@ -46,12 +46,12 @@ static struct command_result run_branch(const struct directive *directive, void 
     const struct invocation *invocation = parallel->invocation;
     size_t index = (size_t)json_integer_value(json_object_get(directive->frame->header, "index"));
     if (index >= parallel->most)
-        run_abandon("the daemon asked for a branch that does not exist");
+        run_env_abandon("the daemon asked for a branch that does not exist");
     struct command_result result =
-        invocation->argv
-            ? run_item(parallel, directive)
-            : code_run_text(&parallel->code, directive->handle, invocation->operands[index + 1],
-                            (struct command){.quiet = directive->quiet});
+        invocation->argv ? run_item(parallel, directive)
+                         : user_code_run_text(&parallel->code, directive->handle,
+                                              invocation->operands[index + 1],
+                                              (struct command){.quiet = directive->quiet});
     parallel->outputs[index] = result.output;
     result.output = NULL;
     return result;
@@ -83,7 +83,7 @@ static json_t *parallel_request(const struct invocation *invocation, struct blob
     size_t count;
     struct error error;
     json_object_set_new(request, "each", json_true());
-    if (!source_list(invocation_text(invocation, OPTION_EACH), items, &count, &error))
+    if (!payload_read_list(invocation_text(invocation, OPTION_EACH), items, &count, &error))
         operation_mark_unreadable(request, &error);
     return request;
 }
@@ -118,7 +118,7 @@ int parallel_command(const struct invocation *invocation)
         .most = each ? LIMIT_BRANCHES : invocation->operand_count - 1,
     };
     parallel.outputs = memory_zeroed(parallel.most * sizeof(struct blob *));
-    code_init(&parallel.code);
+    user_code_init(&parallel.code);
     make_room_for(parallel.most, limit);
 
     struct blob *items;
@@ -129,7 +129,7 @@ int parallel_command(const struct invocation *invocation)
     print_outputs(&parallel, last.header);
     frame_clear(&last);
     blob_unref(items);
-    code_clear(&parallel.code);
+    user_code_clear(&parallel.code);
     free(parallel.outputs);
     return status;
 }

@@ -1,7 +1,7 @@
-#include "cli/script/scope.h"
-
+/* `scope`: runs a command whose operations share a timeout, locks or an undo. */
 #include "cli/base/output.h"
 #include "cli/script/directive.h"
+#include "cli/script/script.h"
 #include "cli/script/user_code.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -10,7 +10,7 @@
 #include <string.h>
 
 struct scope {
-    struct code code;
+    struct user_code code;
     char **argv;
 };
 
@@ -38,7 +38,7 @@ static struct command_result run_body(const struct directive *directive, void *c
                           .inherit_input = true,
                           .output = COMMAND_INHERIT,
                           .quiet = directive->quiet};
-    return code_run_words(&scope->code, directive->handle, how);
+    return user_code_run_words(&scope->code, directive->handle, how);
 }
 
 int scope_command(const struct invocation *invocation)
@@ -56,13 +56,13 @@ int scope_command(const struct invocation *invocation)
         }
     }
     struct scope scope = {.argv = invocation->argv};
-    code_init(&scope.code);
-    code_add_undo(&scope.code, request, invocation_text(invocation, OPTION_UNDO));
+    user_code_init(&scope.code);
+    user_code_add_undo(&scope.code, request, invocation_text(invocation, OPTION_UNDO));
 
     struct frame last;
     struct directive_follower follower = {.run = run_body, .context = &scope};
     int status = directive_follow(invocation, request, NULL, &follower, &last);
     frame_clear(&last);
-    code_clear(&scope.code);
+    user_code_clear(&scope.code);
     return status;
 }

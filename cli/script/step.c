@@ -1,8 +1,8 @@
-#include "cli/script/step.h"
-
+/* `step`: runs a command and records its outcome, or replays that. */
 #include "cli/base/output.h"
 #include "cli/base/payload.h"
 #include "cli/script/directive.h"
+#include "cli/script/script.h"
 #include "cli/script/user_code.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -19,14 +19,14 @@
 
 struct step {
     const struct invocation *invocation;
-    struct code code;
+    struct user_code code;
     struct blob *input;
 };
 
 /* This text is stored and compared on replay, so its form must never change. */
 static json_t *describe_arguments(char *const *argv)
 {
-    char *line = code_quote(argv);
+    char *line = user_code_quote(argv);
     char *text = text_from_bytes(line, strlen(line));
     size_t shown = utf8_prefix(text, ARGUMENTS_SHOWN);
     json_t *arguments =
@@ -49,7 +49,7 @@ static json_t *step_request(const struct step *step)
     invocation_copy(invocation, OPTION_EVERY, request, "every");
     invocation_copy(invocation, OPTION_FOR, request, "for");
     invocation_copy(invocation, OPTION_ONCE, request, "once");
-    code_add_undo(&step->code, request, invocation_text(invocation, OPTION_UNDO));
+    user_code_add_undo(&step->code, request, invocation_text(invocation, OPTION_UNDO));
     return request;
 }
 
@@ -93,7 +93,7 @@ static struct command_result run_try(const struct directive *directive, void *co
         .output = invocation_has(invocation, OPTION_LOG) ? COMMAND_TO_STDERR : COMMAND_CAPTURE,
         .timeout = invocation->options[OPTION_TIMEOUT].number,
     };
-    struct command_result result = code_run_words(&step->code, directive->handle, how);
+    struct command_result result = user_code_run_words(&step->code, directive->handle, how);
     if (result.status != 0)
         judge_failure(invocation, &result, directive->end);
     free(variables[0]);
@@ -108,16 +108,16 @@ int step_command(const struct invocation *invocation)
         return output_misuse("--timeout 0 leaves the step no time; for no limit, say never");
     struct step step = {.invocation = invocation};
     struct error error;
-    if (invocation_has(invocation, OPTION_STDIN) && !source_read("-", &step.input, &error))
+    if (invocation_has(invocation, OPTION_STDIN) && !payload_read("-", &step.input, &error))
         return output_failure(&error);
-    code_init(&step.code);
+    user_code_init(&step.code);
 
     struct frame last;
     struct directive_follower follower = {.run = run_try, .context = &step};
     int status = directive_follow(invocation, step_request(&step), NULL, &follower, &last);
     output_payload(last.payload);
     frame_clear(&last);
-    code_clear(&step.code);
+    user_code_clear(&step.code);
     blob_unref(step.input);
     return status;
 }

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void code_init(struct code *code)
+void user_code_init(struct user_code *code)
 {
     code->script = memory_string(getenv("ROUSE_SCRIPT"));
     const char *function = getenv("ROUSE_FUNCTION");
@@ -16,12 +16,12 @@ void code_init(struct code *code)
     unsetenv("ROUSE_FUNCTION");
 }
 
-void code_clear(struct code *code)
+void user_code_clear(struct user_code *code)
 {
     free(code->script);
 }
 
-char *code_quote(char *const *argv)
+char *user_code_quote(char *const *argv)
 {
     char *text;
     size_t size;
@@ -38,7 +38,7 @@ char *code_quote(char *const *argv)
 }
 
 /* With a `call`, runs the script in place of `how.argv`. */
-static struct command_result run(const struct code *code, int64_t handle, const char *call,
+static struct command_result run(const struct user_code *code, int64_t handle, const char *call,
                                  struct command how)
 {
     char **variables = NULL;
@@ -60,23 +60,24 @@ static struct command_result run(const struct code *code, int64_t handle, const 
     return result;
 }
 
-struct command_result code_run_words(const struct code *code, int64_t handle, struct command how)
+struct command_result user_code_run_words(const struct user_code *code, int64_t handle,
+                                          struct command how)
 {
-    char *call = code->function ? code_quote(how.argv) : NULL;
+    char *call = code->function ? user_code_quote(how.argv) : NULL;
     struct command_result result = run(code, handle, call, how);
     free(call);
     return result;
 }
 
-struct command_result code_run_text(const struct code *code, int64_t handle, const char *text,
-                                    struct command how)
+struct command_result user_code_run_text(const struct user_code *code, int64_t handle,
+                                         const char *text, struct command how)
 {
     char *shell[] = {"/bin/sh", "-euc", (char *)text, NULL};
     how.argv = shell;
     return run(code, handle, code->script ? text : NULL, how);
 }
 
-void code_add_undo(const struct code *code, json_t *request, const char *text)
+void user_code_add_undo(const struct user_code *code, json_t *request, const char *text)
 {
     if (!text)
         return;

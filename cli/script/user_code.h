@@ -9,22 +9,23 @@
 
 #include <jansson.h>
 
-struct code {
+struct user_code {
     char *script; /* or NULL */
     bool function;
 };
 
 /* Takes rouse.sh's variables out of the environment: they are meant for this process alone. */
-void code_init(struct code *code);
-void code_clear(struct code *code);
+void user_code_init(struct user_code *code);
+void user_code_clear(struct user_code *code);
 
 /* The words as one line of shell. A new string. */
-char *code_quote(char *const *argv);
+char *user_code_quote(char *const *argv);
 
 /* Both run under `handle`, and otherwise as `how` says: first its `argv`, then the shell `text`. */
-struct command_result code_run_words(const struct code *code, int64_t handle, struct command how);
-struct command_result code_run_text(const struct code *code, int64_t handle, const char *text,
-                                    struct command how);
+struct command_result user_code_run_words(const struct user_code *code, int64_t handle,
+                                          struct command how);
+struct command_result user_code_run_text(const struct user_code *code, int64_t handle,
+                                         const char *text, struct command how);
 
 /* Adds `text` to `request` as its undo, unless it is NULL. */
-void code_add_undo(const struct code *code, json_t *request, const char *text);
+void user_code_add_undo(const struct user_code *code, json_t *request, const char *text);

@@ -1,0 +1,30 @@
+/* The entry points of the commands that an operator calls. Each has a row in cli/catalog.c, and
+ * returns the exit status. */
+#pragma once
+
+#include "cli/base/invocation.h"
+
+int admin_move(const struct invocation *invocation);
+int backup_command(const struct invocation *invocation);
+int control_recover(const struct invocation *invocation);
+int control_resolve(const struct invocation *invocation);
+int history_command(const struct invocation *invocation);
+int init_command(const struct invocation *invocation);
+int list_command(const struct invocation *invocation);
+int logs_command(const struct invocation *invocation);
+int machines_command(const struct invocation *invocation);
+int purge_command(const struct invocation *invocation);
+int schedules_command(const struct invocation *invocation);
+int send_command(const struct invocation *invocation);
+int show_command(const struct invocation *invocation);
+int start_command(const struct invocation *invocation);
+int status_command(const struct invocation *invocation);
+int status_health(const struct invocation *invocation);
+int top_command(const struct invocation *invocation);
+int wait_command(const struct invocation *invocation);
+
+/* suspend, resume, cancel, terminate, delete, unload and wake: the op is the command's name. */
+int control_command(const struct invocation *invocation);
+
+/* reload, recycle, reset and drain: the op is the command's name. */
+int admin_command(const struct invocation *invocation);
