@@ -23,10 +23,10 @@ static void on_committed(struct host *host, const struct store_op *op)
 
 static void on_hinted(struct host *host, const struct store_op *op)
 {
-    if (op->news.work)
+    if (op->hint.work)
         poll_now(host);
     if (!host->done)
-        wait_review(host, op->news.ended);
+        wait_review(host, op->hint.ended);
 }
 
 const struct store_client_handlers events_of_store = {

@@ -106,7 +106,7 @@ static void on_finished(evutil_socket_t fd, short what, void *context)
         host->store_client->last_progress = clock_monotonic();
     while (op) {
         struct store_op *next = op->next;
-        if (op->kind == STORE_NEWS)
+        if (op->kind == STORE_HINT)
             pass_hint(host, op);
         else
             finish(host, op);

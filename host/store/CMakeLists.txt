@@ -16,41 +16,43 @@ pkg_check_modules(LIBPQ REQUIRED libpq>=14)
 
 add_library(rouse_store STATIC
     batch.c
+    batch_size.c
     copy.c
-    foresight.c
-    news.c
+    hints.c
     operation.c
-    pace.c
+    prefetch.c
     statement.c
     store.c
     postgres/array.c
     postgres/command.c
     postgres/dialect.c
-    postgres/layout.c
     postgres/libpq.c
-    postgres/memo.c
+    postgres/pipeline.c
     postgres/postgres.c
+    postgres/query_cache.c
     postgres/rows.c
+    postgres/schema.c
     postgres/session.c
     postgres/transaction.c
-    postgres/work.c
-    rules/alarm.c
+    rules/alert.c
     rules/caps.c
     rules/claim.c
+    rules/control.c
     rules/demand.c
     rules/ending.c
     rules/folder.c
+    rules/history.c
     rules/inbox.c
-    rules/intervention.c
     rules/list.c
+    rules/log.c
     rules/machine.c
     rules/move.c
+    rules/notice.c
     rules/owner.c
     rules/permission.c
     rules/purge.c
     rules/queue.c
-    rules/reading.c
-    rules/revival.c
+    rules/retry.c
     rules/save.c
     rules/schedule.c
     rules/send.c
@@ -58,8 +60,8 @@ add_library(rouse_store STATIC
     rules/sql.c
     rules/start.c
     rules/state.c
-    rules/tail.c
     rules/transfer.c
+    rules/update.c
     sqlite/connection.c
     sqlite/schema.c
     sqlite/snapshot.c

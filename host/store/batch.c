@@ -1,7 +1,7 @@
 #include "host/store/batch.h"
 
 #include "common/clock.h"
-#include "host/store/foresight.h"
+#include "host/store/prefetch.h"
 #include "host/store/rules/rules.h"
 
 enum {
@@ -20,13 +20,13 @@ static const struct {
 } rules[] = {
     [STORE_START] = {start_operation, .writes = true},
     [STORE_SEND] = {send_operation, .writes = true},
-    [STORE_CONTROL] = {intervention_operation, .writes = true},
+    [STORE_CONTROL] = {control_operation, .writes = true},
     [STORE_SHOW] = {show_operation},
     [STORE_LIST] = {list_operation},
-    [STORE_HISTORY] = {reading_history},
-    [STORE_GET] = {reading_variable},
+    [STORE_HISTORY] = {history_read},
+    [STORE_GET] = {history_variable},
     [STORE_COUNTS] = {demand_count},
-    [STORE_LOGS] = {tail_read},
+    [STORE_LOGS] = {log_read},
     [STORE_MOVE] = {move_operation, .writes = true},
     [STORE_SCHEDULES] = {schedule_list},
     [STORE_PURGE] = {purge_operation, .writes = true},
@@ -39,7 +39,7 @@ static const struct {
     [STORE_RENEW] = {owner_renew, .writes = true},
     [STORE_RECLAIM] = {owner_reclaim, .writes = true},
     [STORE_DETECT] = {demand_detect},
-    [STORE_LOG] = {tail_append, .writes = true},
+    [STORE_LOG] = {log_append, .writes = true},
     [STORE_FOLDERS] = {folder_list},
     [STORE_FORGET_FOLDER] = {folder_forget, .writes = true},
     [STORE_PROBE] = {probe, .writes = true},
@@ -62,8 +62,8 @@ static bool attempt(struct transaction *tx, struct store_op *ops, const struct i
     tx->caps_known = false;
     if (tx->repeats)
         probe(tx);
-    if (driver->foresee)
-        foresight_fetch(tx, ops);
+    if (driver->prefetch)
+        prefetch_fetch(tx, ops);
     int64_t began = clock_microseconds(CLOCK_MONOTONIC);
     size_t count = 0;
     for (tx->op = ops; tx->op && driver->trouble.code == ERROR_NONE; tx->op = tx->op->next) {
@@ -74,9 +74,9 @@ static bool attempt(struct transaction *tx, struct store_op *ops, const struct i
     int64_t applied = clock_microseconds(CLOCK_MONOTONIC);
     if (driver->commit(driver)) {
         /* Across a network most of the work is round trips, which each half would pay again. */
-        if (intent->writes && !driver->foresee)
-            pace_note(&tx->pace, count, applied - began,
-                      clock_microseconds(CLOCK_MONOTONIC) - applied);
+        if (intent->writes && !driver->prefetch)
+            batch_size_note(&tx->batch_size, count, applied - began,
+                            clock_microseconds(CLOCK_MONOTONIC) - applied);
         return true;
     }
     for (struct store_op *op = ops; op; op = op->next)
@@ -90,8 +90,8 @@ bool batch_run(struct transaction *tx, struct store_op *ops)
     for (const struct store_op *op = ops; op; op = op->next) {
         intent.writes |= rules[op->kind].writes;
         intent.alone |= rules[op->kind].alone;
-        if (tx->driver->foresee)
-            foresight_name(&intent, op);
+        if (tx->driver->prefetch)
+            prefetch_name(&intent, op);
     }
     bool committed = attempt(tx, ops, &intent);
     for (int tries = 1; !committed && tx->driver->retry != RETRY_NONE && tries < MOST_TRIES;
@@ -99,7 +99,7 @@ bool batch_run(struct transaction *tx, struct store_op *ops)
         intent.alone |= tx->driver->retry == RETRY_ALONE;
         committed = attempt(tx, ops, &intent);
     }
-    foresight_clear(&intent);
+    prefetch_clear(&intent);
     tx->repeats = !committed;
     return committed;
 }

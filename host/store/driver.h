@@ -101,8 +101,8 @@ struct driver {
     /* Says that `statement` is about to be queried with each of `rows` in place of the first of
      * `values`, so that one round trip can do for all. For SQL_INSTANCE_TRY_LOCK, `values` is how
      * many are wanted, and no more are locked. */
-    void (*foresee)(struct driver *driver, enum statement statement, const int64_t *rows,
-                    size_t count, struct values values);
+    void (*prefetch)(struct driver *driver, enum statement statement, const int64_t *rows,
+                     size_t count, struct values values);
 
     /* Hints between machines, outside transactions. They may be lost. */
     void (*tell)(struct driver *driver, const char *hint);

@@ -155,9 +155,9 @@ static void clear_presence(struct store_op *op)
     json_decref(op->presence.dead);
 }
 
-static void reset_news(struct store_op *op)
+static void reset_hint(struct store_op *op)
 {
-    drop_json(&op->news.ended);
+    drop_json(&op->hint.ended);
 }
 
 static void reset_schedules(struct store_op *op)
@@ -324,7 +324,7 @@ static const struct {
     [STORE_CLAIM] = {NULL, reset_claim},
     [STORE_SAVE] = {clear_save, NULL},
     [STORE_SIGNALS] = {NULL, reset_signals},
-    [STORE_NEWS] = {NULL, reset_news},
+    [STORE_HINT] = {NULL, reset_hint},
 };
 
 void store_op_trim_notices(struct store_op *op, size_t count)

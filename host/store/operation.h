@@ -59,7 +59,7 @@ enum store_op_kind {
     STORE_SAVE,
     STORE_SIGNALS,
     /* Never submitted: the store adds it to what has finished. */
-    STORE_NEWS,
+    STORE_HINT,
 };
 
 /* The same id, type and input again succeeds with `created` false; another type or input under the
@@ -193,7 +193,7 @@ struct store_presence {
 };
 
 /* A hint of what other machines have committed. It is older than the results that follow it. */
-struct store_news {
+struct store_hint {
     bool work;     /* out: one of them has called store_call_others() */
     json_t *ended; /* out: the ids that finished, were suspended or deleted; NULL for any */
 };
@@ -396,7 +396,7 @@ struct store_op {
         struct store_fire fire;
         struct store_machines machines;
         struct store_presence presence;
-        struct store_news news;
+        struct store_hint hint;
         struct store_register_host register_host;
         struct store_owners owners;
         struct store_renew renew;

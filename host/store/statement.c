@@ -1,6 +1,6 @@
 #include "host/store/statement.h"
 
-#include "host/store/phrases.h"
+#include "host/store/sql_fragments.h"
 
 /* clang-format off */
 #define OF_INSTANCE " WHERE instance = ?1"
@@ -34,7 +34,6 @@ static const char *const texts[STATEMENT_COUNT] = {
     [SQL_RESULT_READ] =
         "SELECT (SELECT data FROM results" OF_INSTANCE ") FROM instances WHERE number = ?1",
 
-    [SQL_RECORD_ERASE] = "DELETE FROM records" OF_INSTANCE " AND number = ?2",
     [SQL_RECORDS_READ] = "SELECT number, entry, data FROM records" OF_INSTANCE " ORDER BY number",
 
     [SQL_VARIABLE_PUT] = "INSERT INTO variables (instance, name, value) VALUES (?1, ?2, ?3)"
@@ -100,11 +99,11 @@ static const char *const texts[STATEMENT_COUNT] = {
     [SQL_UNDONE_ADD] = "INSERT INTO undone VALUES (?1)",
     [SQL_UNDONE_FIND] = "SELECT 1 FROM undone" OF_INSTANCE,
 
-    [SQL_ALARM_TYPES] = "SELECT type, machine FROM alarms",
-    [SQL_ALARM_PUT] = "INSERT INTO alarms VALUES (?1, ?2, ?3)"
+    [SQL_ALERT_TYPES] = "SELECT type, machine FROM alarms",
+    [SQL_ALERT_PUT] = "INSERT INTO alarms VALUES (?1, ?2, ?3)"
                       " ON CONFLICT (type) DO UPDATE SET machine = ?2, address = ?3",
-    [SQL_ALARM_READ] = "SELECT address FROM alarms WHERE type = ?1",
-    [SQL_ALARM_DELETE] = "DELETE FROM alarms WHERE type = ?1",
+    [SQL_ALERT_READ] = "SELECT address FROM alarms WHERE type = ?1",
+    [SQL_ALERT_DELETE] = "DELETE FROM alarms WHERE type = ?1",
 
     [SQL_SCHEDULE_LOCK] = SCHEDULE,
     [SQL_SCHEDULE_PUT] =

@@ -78,7 +78,6 @@ enum statement {
     SQL_RESULT_READ,   /* instance -> data or null; no row once the instance is deleted */
 
     SQL_RECORD_PUT,   /* instance, number, entry, data; changes nothing if they are the same */
-    SQL_RECORD_ERASE, /* instance, number */
     SQL_RECORDS_READ, /* instance -> number, entry, data */
     SQL_RECORDS_PAGE, /* instance, after, limit, bytes -> the same; may end after those bytes and
                          one */
@@ -131,10 +130,10 @@ enum statement {
     SQL_UNDONE_ADD,       /* instance */
     SQL_UNDONE_FIND,      /* instance -> a row */
 
-    SQL_ALARM_TYPES,  /* -> type, machine */
-    SQL_ALARM_PUT,    /* type, machine, address */
-    SQL_ALARM_READ,   /* type -> address */
-    SQL_ALARM_DELETE, /* type */
+    SQL_ALERT_TYPES,  /* -> type, machine */
+    SQL_ALERT_PUT,    /* type, machine, address */
+    SQL_ALERT_READ,   /* type -> address */
+    SQL_ALERT_DELETE, /* type */
 
     /* SCHEDULE is a type and a name. */
     SQL_SCHEDULE_LOCK,     /* SCHEDULE -> through, rule */

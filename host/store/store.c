@@ -3,7 +3,7 @@
 #include "common/location.h"
 #include "common/memory.h"
 #include "host/store/batch.h"
-#include "host/store/news.h"
+#include "host/store/hints.h"
 #include "host/store/postgres/postgres.h"
 #include "host/store/sqlite/sqlite.h"
 
@@ -37,7 +37,7 @@ struct store {
     struct transaction tx;
     char *machine;
     struct queue backlog;
-    struct news news;
+    struct hints hints;
 
     /* Shared, under `mutex`. */
     pthread_mutex_t mutex;
@@ -84,7 +84,7 @@ static bool take_work(struct store *store, bool *idle)
     *idle = store->asleep = !store->flushed.first && (store->tx.repeats || !store->backlog.first);
     bool open = !store->closing;
     if (store->calling)
-        news_call(&store->news);
+        hints_call(&store->hints);
     store->calling = false;
     queue_join(&store->backlog, &store->flushed);
     pthread_mutex_unlock(&store->mutex);
@@ -99,7 +99,7 @@ static bool rest(struct store *store)
     struct pollfd sources[] = {{store->wake_fd, POLLIN},
                                {driver->hint_fd ? driver->hint_fd(driver) : -1, POLLIN}};
     int ready =
-        poll(sources, COUNT_OF(sources), store->tx.repeats ? RETRY_MS : news_delay(&store->news));
+        poll(sources, COUNT_OF(sources), store->tx.repeats ? RETRY_MS : hints_delay(&store->hints));
     eventfd_t count;
     if (sources[0].revents)
         eventfd_read(store->wake_fd, &count);
@@ -110,13 +110,13 @@ static void report(struct store *store, struct queue *finished)
 {
     const struct error *trouble = &store->tx.driver->trouble;
     pthread_mutex_lock(&store->mutex);
-    bool news =
+    bool changed =
         finished->first || trouble->code != store->trouble.code ||
         (trouble->code != ERROR_NONE && strcmp(trouble->message, store->trouble.message) != 0);
     queue_join(&store->finished, finished);
     store->trouble = *trouble;
     pthread_mutex_unlock(&store->mutex);
-    if (news)
+    if (changed)
         eventfd_write(store->fd, 1);
 }
 
@@ -138,20 +138,20 @@ static void fail_batch(struct store *store, struct queue *batch)
 static void run_batch(struct store *store)
 {
     struct queue batch = {0};
-    for (size_t n = pace_portion(&store->tx.pace, store->backlog.count); n > 0; n--)
+    for (size_t n = batch_size_choose(&store->tx.batch_size, store->backlog.count); n > 0; n--)
         queue_push(&batch, queue_pop(&store->backlog));
     if (!batch_run(&store->tx, batch.first))
         fail_batch(store, &batch);
     else if (store->tx.driver->tell)
-        news_gather(&store->news, batch.first);
+        hints_gather(&store->hints, batch.first);
     report(store, &batch);
 }
 
-static void exchange_news(struct store *store, bool last)
+static void exchange_hints(struct store *store, bool last)
 {
     if (!store->tx.driver->tell || store->tx.repeats)
         return;
-    struct store_op *heard = news_exchange(&store->news, &store->tx, last);
+    struct store_op *heard = hints_exchange(&store->hints, &store->tx, last);
     if (heard)
         report(store, &(struct queue){heard, heard, 1});
 }
@@ -159,10 +159,10 @@ static void exchange_news(struct store *store, bool last)
 static void *serve(void *context)
 {
     struct store *store = context;
-    for (bool idle; take_work(store, &idle); exchange_news(store, false))
+    for (bool idle; take_work(store, &idle); exchange_hints(store, false))
         if (!idle || rest(store))
             run_batch(store);
-    exchange_news(store, true);
+    exchange_hints(store, true);
     return NULL;
 }
 

@@ -5,21 +5,9 @@
 #pragma once
 
 #include "host/store/operation.h"
+#include "host/store/options.h"
 
-struct driver;
 struct store;
-
-struct store_options {
-    const char *location; /* a path, or a PostgreSQL URI */
-    const char *machine;
-    int64_t lease;
-    /* For tests; NULL means the store's own. */
-    int64_t (*wall_clock)(void);
-    int64_t (*monotonic_clock)(void);
-    struct driver *(*driver)(const struct store_options *options);
-
-    bool must_exist;
-};
 
 /* The back end for the location. */
 struct driver *store_driver(const struct store_options *options);

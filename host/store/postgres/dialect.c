@@ -1,7 +1,7 @@
 #include "host/store/postgres/dialect.h"
 
 #include "common/memory.h"
-#include "host/store/phrases.h"
+#include "host/store/sql_fragments.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -236,6 +236,6 @@ enum keeping dialect_keeping(enum statement statement)
     if (statement == SQL_ADDRESS_FIND || statement == SQL_ADDRESS_READ)
         return KEPT_ONCE_FOUND;
     bool locks = statement == SQL_CAPS_LOCK || statement == SQL_OWNER_FIND;
-    return locks || statement == SQL_CAPS_READ || statement == SQL_ALARM_READ ? KEPT_FOR_TRANSACTION
+    return locks || statement == SQL_CAPS_READ || statement == SQL_ALERT_READ ? KEPT_FOR_TRANSACTION
                                                                               : KEPT_NEVER;
 }

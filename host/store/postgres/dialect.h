@@ -7,8 +7,8 @@
  * array takes many runs at once: an array for each parameter, the first of them instances. */
 const char *dialect_text(enum statement statement);
 
-/* A new text that runs the query for each instance in an array, as work.c reads it. It leaves out
- * instances whose answer is large. */
+/* A new text that runs the query for each instance in an array, as pipeline.c reads it. It leaves
+ * out instances whose answer is large. */
 char *dialect_for_many(enum statement statement);
 
 /* For how long an answer holds, unless this transaction changes it. */

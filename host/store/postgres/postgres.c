@@ -1,8 +1,8 @@
 #include "host/store/postgres/postgres.h"
 
 #include "common/memory.h"
+#include "host/store/postgres/pipeline.h"
 #include "host/store/postgres/transaction.h"
-#include "host/store/postgres/work.h"
 #include "host/store/rules/sql.h"
 
 #include <stdlib.h>
@@ -13,14 +13,14 @@
 struct postgres {
     struct driver driver;
     struct server server;
-    struct work work;
+    struct pipeline pipeline;
     int64_t (*wall_clock)(void);
     int64_t (*monotonic_clock)(void);
 };
 
-static struct work *work_of(struct driver *driver)
+static struct pipeline *pipeline_of(struct driver *driver)
 {
-    return &((struct postgres *)driver)->work;
+    return &((struct postgres *)driver)->pipeline;
 }
 
 static struct server *server_of(struct driver *driver)
@@ -32,54 +32,54 @@ static void begin(struct driver *driver, const struct intent *intent, struct mom
 {
     struct postgres *postgres = (struct postgres *)driver;
     if (!postgres->server.session.connection)
-        work_end(&postgres->work, false);
+        pipeline_end(&postgres->pipeline, false);
     transaction_begin(&postgres->server, intent);
-    rows_ask(&postgres->work.rows, intent);
+    rows_ask(&postgres->pipeline.rows, intent);
     int64_t time = transaction_await_time(&postgres->server);
-    rows_take(&postgres->work.rows, intent);
+    rows_take(&postgres->pipeline.rows, intent);
     *now = (struct moment){postgres->wall_clock ? postgres->wall_clock() : time,
                            postgres->monotonic_clock ? postgres->monotonic_clock() : time, BOOT};
 }
 
 static bool commit(struct driver *driver)
 {
-    struct work *work = work_of(driver);
-    work_flush(work, EVERY_TABLE);
-    bool committed = transaction_commit(server_of(driver), work->wrote);
-    work_end(work, committed);
+    struct pipeline *pipeline = pipeline_of(driver);
+    pipeline_flush(pipeline, EVERY_TABLE);
+    bool committed = transaction_commit(server_of(driver), pipeline->wrote);
+    pipeline_end(pipeline, committed);
     return committed;
 }
 
 static const struct value *query(struct driver *driver, enum statement statement,
                                  struct values values)
 {
-    return work_query(work_of(driver), statement, values);
+    return pipeline_query(pipeline_of(driver), statement, values);
 }
 
 static const struct value *next(struct driver *driver)
 {
-    return work_next(work_of(driver));
+    return pipeline_next(pipeline_of(driver));
 }
 
 static int64_t insert(struct driver *driver, enum statement statement, struct values values)
 {
-    return work_insert(work_of(driver), statement, values);
+    return pipeline_insert(pipeline_of(driver), statement, values);
 }
 
 static void run(struct driver *driver, enum statement statement, struct values values)
 {
-    work_run(work_of(driver), statement, values);
+    pipeline_run(pipeline_of(driver), statement, values);
 }
 
 static const struct value *query_text(struct driver *driver, const char *text, struct values values)
 {
-    return work_query_text(work_of(driver), text, values);
+    return pipeline_query_text(pipeline_of(driver), text, values);
 }
 
-static void foresee(struct driver *driver, enum statement statement, const int64_t *rows,
-                    size_t count, struct values values)
+static void prefetch(struct driver *driver, enum statement statement, const int64_t *rows,
+                     size_t count, struct values values)
 {
-    work_foresee(work_of(driver), statement, rows, count, values);
+    pipeline_prefetch(pipeline_of(driver), statement, rows, count, values);
 }
 
 static int64_t read_clock(struct driver *driver)
@@ -136,8 +136,8 @@ static void close_driver(struct driver *driver)
 {
     session_close(&server_of(driver)->session);
     error_set(&driver->trouble, ERROR_UNAVAILABLE, "closed");
-    work_flush(work_of(driver), EVERY_TABLE);
-    work_end(work_of(driver), false);
+    pipeline_flush(pipeline_of(driver), EVERY_TABLE);
+    pipeline_end(pipeline_of(driver), false);
     transaction_destroy(server_of(driver));
     free(driver);
 }
@@ -146,12 +146,12 @@ struct driver *postgres_driver(const struct store_options *options)
 {
     struct postgres *postgres = memory_zeroed(sizeof *postgres);
     postgres->driver =
-        (struct driver){begin,      commit,       query,   next, insert,  run,     query_text,
-                        read_clock, close_driver, foresee, tell, hint_fd, take_in, hear};
+        (struct driver){begin,      commit,       query,    next, insert,  run,     query_text,
+                        read_clock, close_driver, prefetch, tell, hint_fd, take_in, hear};
     postgres->wall_clock = options->wall_clock;
     postgres->monotonic_clock = options->monotonic_clock;
     transaction_prepare(&postgres->server, &postgres->driver, options->location, options->lease);
     postgres->server.must_exist = options->must_exist;
-    work_prepare(&postgres->work, &postgres->server.session);
+    pipeline_prepare(&postgres->pipeline, &postgres->server.session);
     return &postgres->driver;
 }

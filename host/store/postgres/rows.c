@@ -181,8 +181,8 @@ const struct value *rows_query(struct rows *rows, enum statement statement,
     return statement == SQL_INSTANCE_TRY_LOCK && !row->locked ? NULL : row->state;
 }
 
-void rows_foresee(struct rows *rows, enum statement statement, const int64_t *numbers, size_t count,
-                  int64_t wanted)
+void rows_prefetch(struct rows *rows, enum statement statement, const int64_t *numbers,
+                   size_t count, int64_t wanted)
 {
     struct value *names = memory_zeroed(count * sizeof *names);
     size_t unknown = 0;

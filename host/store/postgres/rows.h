@@ -27,8 +27,8 @@ void rows_take(struct rows *rows, const struct intent *intent);
 /* For the statements from SQL_INSTANCE_READ to SQL_INSTANCE_TRY_LOCK, as in struct driver. */
 const struct value *rows_query(struct rows *rows, enum statement statement,
                                const struct value *name);
-void rows_foresee(struct rows *rows, enum statement statement, const int64_t *numbers, size_t count,
-                  int64_t wanted);
+void rows_prefetch(struct rows *rows, enum statement statement, const int64_t *numbers,
+                   size_t count, int64_t wanted);
 
 /* The new number, or 0 if the id is taken. If another machine is taking it too, the commit fails.
  */

@@ -4,7 +4,7 @@
 #include "common/hash.h"
 #include "common/location.h"
 #include "common/memory.h"
-#include "host/store/postgres/layout.h"
+#include "host/store/postgres/schema.h"
 #include "host/store/rules/sql.h"
 
 #include <stdlib.h>
@@ -66,7 +66,8 @@ void transaction_destroy(struct server *server)
     free(server->schema);
 }
 
-void transaction_configure(struct server *server, bool local)
+/* Applies the settings that every statement relies on, to the session or to this transaction. */
+static void configure(struct server *server, bool local)
 {
     session_say(&server->session, settings,
                 VALUES(sql_integer(local), sql_text(server->schema), sql_integer(server->limit),
@@ -74,11 +75,26 @@ void transaction_configure(struct server *server, bool local)
                 NULL);
 }
 
+static bool provide_schema(struct server *server)
+{
+    struct session *session = &server->session;
+    session_say(session, "BEGIN ISOLATION LEVEL READ COMMITTED", NO_VALUES, NULL);
+    configure(server, true);
+    schema_provide(session, &(struct schema){server->schema, server->must_exist, server->gate});
+    /* A receipt is needed only for a few seconds after its commit, so old ones can go. */
+    session_say(session,
+                "DELETE FROM receipts WHERE writer = ANY (ARRAY(SELECT writer FROM receipts"
+                " WHERE at < now() - interval '1 day' FOR UPDATE SKIP LOCKED))",
+                NO_VALUES, NULL);
+    session_say(session, "COMMIT", NO_VALUES, NULL);
+    return session_wait(session);
+}
+
 static bool establish(struct server *server)
 {
     struct session *session = &server->session;
-    if (session_open(session) && layout_provide(server) && !session->pooled) {
-        transaction_configure(server, false);
+    if (session_open(session) && provide_schema(server) && !session->pooled) {
+        configure(server, false);
         char *listen = memory_format("LISTEN \"%s\"", server->schema);
         session_script(session, listen);
         free(listen);
@@ -115,7 +131,7 @@ static void send_start(struct server *server, const struct intent *intent)
                                : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
                 NO_VALUES, NULL);
     if (session->pooled)
-        transaction_configure(server, true);
+        configure(server, true);
     if (!intent->writes)
         return;
     if (clock_monotonic() >= server->next_eviction) {

@@ -40,6 +40,3 @@ int64_t transaction_clock(struct server *server);
 
 /* As driver.commit(). If the answer is lost, it connects again to find out what happened. */
 bool transaction_commit(struct server *server, bool wrote);
-
-/* The settings that every statement relies on, for the session or just for this transaction. */
-void transaction_configure(struct server *server, bool local);

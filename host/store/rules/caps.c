@@ -1,7 +1,7 @@
 #include "host/store/rules/caps.h"
 
 #include "common/clock.h"
-#include "host/store/rules/rules.h"
+#include "host/store/rules/machine.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 /* The caps of a type, over all machines. Functions name the type by any of its addresses. */
 #pragma once
 
-#include "host/store/rules/queue.h"
+#include "host/store/rules/state.h"
 
 #define CAPS_UNLIMITED INT64_MAX
 

@@ -4,8 +4,10 @@
 #include "host/store/rules/caps.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/queue.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/schedule.h"
+#include "host/store/rules/update.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,7 +69,7 @@ static void lock(struct transaction *tx, struct state *state, int64_t owner)
     state->serial = 0;
     state->claim = tx->op->ticket;
     state_event(tx, state, "loaded", tx->machine);
-    state_write(tx, state);
+    update_instance(tx, state);
 }
 
 /* A commit that was reported as failed may have taken place. Those instances are this claim's. */
@@ -94,16 +96,16 @@ struct taking {
 };
 
 /* Locks the rows of those that will be taken, and fetches what loading them needs. */
-static void foresee(struct transaction *tx, const struct queued *front, size_t count,
-                    int64_t wanted)
+static void prefetch(struct transaction *tx, const struct queued *front, size_t count,
+                     int64_t wanted)
 {
-    if (!tx->driver->foresee || count == 0 || wanted <= 0)
+    if (!tx->driver->prefetch || count == 0 || wanted <= 0)
         return;
     store_row *rows = memory_zeroed(3 * count * sizeof *rows), *begun = rows + count,
               *mailed = begun + count;
     for (size_t i = 0; i < count; i++)
         rows[i] = front[i].row;
-    sql_foresee(tx, SQL_INSTANCE_TRY_LOCK, rows, count, VALUES(sql_integer(wanted)));
+    sql_prefetch(tx, SQL_INSTANCE_TRY_LOCK, rows, count, VALUES(sql_integer(wanted)));
     size_t locked = 0, begun_count = 0, mailed_count = 0;
     for (size_t i = 0; i < count && locked < (size_t)wanted; i++) {
         const struct value *row =
@@ -115,10 +117,10 @@ static void foresee(struct transaction *tx, const struct queued *front, size_t c
         if (row)
             rows[locked++] = rows[i];
     }
-    sql_foresee(tx, SQL_INPUT_READ, rows, locked, VALUES(EACH_ROW));
-    sql_foresee(tx, SQL_MAIL_READ, mailed, mailed_count, VALUES(EACH_ROW, sql_integer(0)));
-    sql_foresee(tx, SQL_RECORDS_READ, begun, begun_count, VALUES(EACH_ROW));
-    sql_foresee(tx, SQL_VARIABLES_READ, begun, begun_count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_INPUT_READ, rows, locked, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_MAIL_READ, mailed, mailed_count, VALUES(EACH_ROW, sql_integer(0)));
+    sql_prefetch(tx, SQL_RECORDS_READ, begun, begun_count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_VARIABLES_READ, begun, begun_count, VALUES(EACH_ROW));
     free(rows);
 }
 
@@ -127,7 +129,7 @@ static bool still_there(const struct transaction *tx, const struct state *state,
                         const struct queued *queued, int64_t address)
 {
     const struct placement *at = &state->at;
-    return at->address == address && queue_lane(state) == queued->lane && at->due != NEVER &&
+    return at->address == address && state_lane(state) == queued->lane && at->due != NEVER &&
            (!at->timed || at->due <= tx->now.wall) &&
            (!at->machine || strcmp(at->machine, tx->machine) == 0);
 }
@@ -167,7 +169,7 @@ static bool take_front(struct transaction *tx, struct taking *taking)
         front = queue_front(tx, taking->address, lane, with_new, limit, &count);
     }
 
-    foresee(tx, front, count, wanted);
+    prefetch(tx, front, count, wanted);
     size_t passed = 0;
     bool again = false;
     taking->skipped = 0;

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/update.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -112,7 +113,7 @@ static void tell_parent(struct transaction *tx, const struct state *child, struc
             .data = completed ? blob_ref(result) : describe_failure(child),
         };
         inbox_deliver(tx, &parent, outcome);
-        state_write(tx, &parent);
+        update_instance(tx, &parent);
         blob_unref(outcome.data);
     }
     state_clear(&parent);

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "host/store/rules/rules.h"
+#include "host/store/rules/update.h"
 
 enum {
     LISTED_AT_ONCE = 100,
@@ -17,7 +18,7 @@ static void pin(struct transaction *tx, struct state *state, const char *name)
     address_clear(&address);
     state->at.machine = memory_string(tx->machine);
     state_event(tx, state, "pinned", tx->machine);
-    state_write(tx, state);
+    update_instance(tx, state);
 }
 
 void folder_pin(struct transaction *tx, store_row row, const char *name)

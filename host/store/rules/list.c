@@ -66,7 +66,7 @@ void list_operation(struct transaction *tx)
         list->next = rows[count - 1];
     }
     list->instances = json_array();
-    show_foresee(tx, rows, count);
+    show_prefetch(tx, rows, count);
     for (size_t i = 0; i < count; i++) {
         struct state state = {0};
         if (state_read(tx, rows[i], &state))

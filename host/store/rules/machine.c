@@ -1,4 +1,5 @@
-/* The daemons that share the store. Nothing depends on this for safety: owners have leases. */
+#include "host/store/rules/machine.h"
+
 #include "common/clock.h"
 #include "common/text.h"
 #include "common/timestamp.h"

@@ -1,6 +1,7 @@
 /* Gives unfinished instances another address of their type. */
 #include "host/store/rules/rules.h"
 #include "host/store/rules/state.h"
+#include "host/store/rules/update.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,14 +10,14 @@ enum {
     MOVED_AT_ONCE = 1000,
 };
 
-/* state_write() carries it out, once the instance is unlocked. */
+/* update_instance() carries it out, once the instance is unlocked. */
 static void move_to(struct transaction *tx, struct state *state, int64_t address)
 {
     if (address == (state->moving ? state->moving : state->at.address))
         return;
     state->moving = address == state->at.address ? 0 : address;
     state_event(tx, state, "moved", NULL);
-    state_write(tx, state);
+    update_instance(tx, state);
     tx->op->move.moved++;
 }
 
@@ -45,7 +46,7 @@ static void move_batch(struct transaction *tx, struct store_move *move)
     size_t count;
     store_row *rows = sql_numbers(tx, SQL_MOVABLE,
                                   VALUES(sql_integer(address), sql_integer(MOVED_AT_ONCE)), &count);
-    sql_foresee(tx, SQL_INSTANCE_LOCK, rows, count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_INSTANCE_LOCK, rows, count, VALUES(EACH_ROW));
     for (size_t i = 0; i < count; i++) {
         struct state state = {0};
         if (state_read(tx, rows[i], &state) && !state_finished(&state))

@@ -1,10 +1,11 @@
 /* Owners and their leases. */
 #include "common/memory.h"
 #include "common/text.h"
-#include "host/store/rules/alarm.h"
+#include "host/store/rules/alert.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
 #include "host/store/rules/rules.h"
+#include "host/store/rules/update.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +28,7 @@ void owner_register_host(struct transaction *tx)
     if (tx->op->error.code != ERROR_NONE)
         return;
     caps_replace(tx, host->caps, host->caps_count);
-    alarm_replace(tx, host->caps, host->caps_count);
+    alert_replace(tx, host->caps, host->caps_count);
 }
 
 void owner_list(struct transaction *tx)
@@ -73,11 +74,11 @@ static void drop(struct transaction *tx, const char *id, struct loss loss, json_
     }
     loss.shared = executing > 1;
 
-    sql_foresee(tx, SQL_INSTANCE_LOCK, held, count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_INSTANCE_LOCK, held, count, VALUES(EACH_ROW));
     struct state state;
     for (size_t i = 0; i < count && state_read(tx, held[i], &state); i++) {
         ending_lose(tx, &state, &loss);
-        state_write(tx, &state);
+        update_instance(tx, &state);
         if (unlocked)
             json_array_append_new(unlocked, text_json(state.id));
         state_clear(&state);

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "host/store/rules/folder.h"
+#include "host/store/rules/notice.h"
 #include "host/store/rules/rules.h"
 
 #include <stdlib.h>
@@ -26,7 +27,7 @@ void purge_instance(struct transaction *tx, const struct state *state)
 {
     for (enum statement erase = SQL_INSTANCE_DELETE; erase <= SQL_EVENTS_DELETE; erase++)
         sql_run(tx, erase, VALUES(sql_integer(state->row)));
-    state_notice(tx, state);
+    notice_add(tx, state);
     folder_abandon(tx, state);
 }
 

@@ -6,12 +6,12 @@
 
 void start_operation(struct transaction *tx);
 void send_operation(struct transaction *tx);
-void intervention_operation(struct transaction *tx);
+void control_operation(struct transaction *tx);
 
 void show_operation(struct transaction *tx);
 void list_operation(struct transaction *tx);
-void reading_history(struct transaction *tx);
-void reading_variable(struct transaction *tx);
+void history_read(struct transaction *tx);
+void history_variable(struct transaction *tx);
 
 void move_operation(struct transaction *tx);
 void purge_operation(struct transaction *tx);
@@ -23,8 +23,8 @@ void schedule_list(struct transaction *tx);
 void machine_list(struct transaction *tx);
 void machine_presence(struct transaction *tx);
 
-void tail_append(struct transaction *tx);
-void tail_read(struct transaction *tx);
+void log_append(struct transaction *tx);
+void log_read(struct transaction *tx);
 
 void folder_list(struct transaction *tx);
 void folder_forget(struct transaction *tx);
@@ -42,6 +42,3 @@ void owner_drop(struct transaction *tx);
 void claim_operation(struct transaction *tx);
 void save_operation(struct transaction *tx);
 void inbox_signals(struct transaction *tx);
-
-/* Whether a daemon of another name is up. */
-bool machine_has_peers(struct transaction *tx);

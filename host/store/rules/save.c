@@ -3,9 +3,11 @@
 #include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
 #include "host/store/rules/inbox.h"
-#include "host/store/rules/revival.h"
+#include "host/store/rules/notice.h"
+#include "host/store/rules/retry.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/transfer.h"
+#include "host/store/rules/update.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +16,6 @@ static void write_journal(struct transaction *tx, struct state *state,
                           const struct changes *changes)
 {
     struct value row = sql_integer(state->row);
-    for (size_t i = 0; i < changes->erased_count; i++)
-        sql_run(tx, SQL_RECORD_ERASE, VALUES(row, sql_integer(changes->erased[i])));
     for (size_t i = 0; i < changes->record_count; i++) {
         const struct record *record = &changes->records[i];
         struct values values = VALUES(row, sql_integer(record->number), sql_bytes(record->entry),
@@ -44,7 +44,7 @@ static void write_changes(struct transaction *tx, struct state *state,
         inbox_restore(tx, state, &changes->restored[i]);
     if (!changes->transfer_count)
         return;
-    state_write(tx, state);
+    update_instance(tx, state);
     for (size_t i = 0; i < changes->transfer_count; i++)
         transfer_apply(tx, state, &changes->transfers[i]);
     store_row row = state->row;
@@ -71,7 +71,7 @@ static void end(struct transaction *tx, struct state *state, const struct store_
     if (state->suspend || (state->cancel && standing->status != INSTANCE_CANCELLED))
         return;
     if (standing->status == INSTANCE_FAILED)
-        revival_provide(tx, state, standing->undone);
+        retry_provide(tx, state, standing->undone);
     if (standing->starts_over)
         start_over(tx, state, save);
     else
@@ -154,7 +154,7 @@ static void save_to(struct transaction *tx, struct state *state, const struct st
 {
     bool same_run = state->fence == save->fence;
     if (same_run && save->serial <= state->serial) {
-        state_notice(tx, state);
+        notice_add(tx, state);
         return;
     }
     if (!same_run || !state->at.owner || strcmp(state->owner_id, save->owner) != 0) {
@@ -170,7 +170,7 @@ static void save_to(struct transaction *tx, struct state *state, const struct st
         refuse(tx, "it was terminated");
     else
         state->serial = save->serial;
-    state_write(tx, state);
+    update_instance(tx, state);
 }
 
 void save_operation(struct transaction *tx)

@@ -5,7 +5,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/timestamp.h"
-#include "host/store/rules/alarm.h"
+#include "host/store/rules/alert.h"
+#include "host/store/rules/machine.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/show.h"
 #include "host/store/rules/start.h"
@@ -62,7 +63,7 @@ static void skip(struct transaction *tx, char *reason, const struct state *block
                             show_schedule(fire->name, fire->missed));
     json_object_set_new(description, "reason", text_json(reason));
     json_array_append_new(fire->skips, text_json(reason));
-    alarm_raise_about(tx, fire->address.type, blocker ? blocker->id : fire->name,
+    alert_raise_about(tx, fire->address.type, blocker ? blocker->id : fire->name,
                       blocker ? "overlap" : "missed", description);
     free(reason);
 }

@@ -6,6 +6,7 @@
 #include "host/store/rules/permission.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/start.h"
+#include "host/store/rules/update.h"
 
 static bool start_bound(struct transaction *tx, const struct send *send, store_row *row,
                         struct error *error)
@@ -66,7 +67,7 @@ static bool deliver_once(struct transaction *tx, const struct send *send, struct
         tx, state,
         (struct mail){
             .kind = MAIL_MESSAGE, .name = send->name, .sender = send->sender, .data = send->data});
-    state_write(tx, state);
+    update_instance(tx, state);
     return true;
 }
 

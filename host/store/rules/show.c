@@ -71,15 +71,15 @@ static const char *held_by_cap(struct transaction *tx, const struct state *state
     if (at->due == NEVER || (at->timed && at->due > tx->now.wall))
         return NULL;
     struct room room = caps_room(tx, at->address);
-    return caps_holding_back(&room, queue_lane(state));
+    return caps_holding_back(&room, state_lane(state));
 }
 
-void show_foresee(struct transaction *tx, const store_row *rows, size_t count)
+void show_prefetch(struct transaction *tx, const store_row *rows, size_t count)
 {
-    sql_foresee(tx, SQL_INSTANCE_READ, rows, count, VALUES(EACH_ROW));
-    sql_foresee(tx, SQL_LABELS_READ, rows, count, VALUES(EACH_ROW));
-    sql_foresee(tx, SQL_INSTANCE_SHOW, rows, count,
-                VALUES(EACH_ROW, sql_text(tx->now.boot), sql_integer(tx->now.lease)));
+    sql_prefetch(tx, SQL_INSTANCE_READ, rows, count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_LABELS_READ, rows, count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_INSTANCE_SHOW, rows, count,
+                 VALUES(EACH_ROW, sql_text(tx->now.boot), sql_integer(tx->now.lease)));
 }
 
 json_t *show_describe(struct transaction *tx, const struct state *state)

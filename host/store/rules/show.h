@@ -24,4 +24,4 @@ json_t *show_in_full(struct transaction *tx, const struct state *state);
 json_t *show_schedule(const char *name, int64_t at);
 
 /* Before many are read and described. */
-void show_foresee(struct transaction *tx, const store_row *rows, size_t count);
+void show_prefetch(struct transaction *tx, const store_row *rows, size_t count);

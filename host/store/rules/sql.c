@@ -58,11 +58,11 @@ void sql_run(struct transaction *tx, enum statement statement, struct values val
     tx->driver->run(tx->driver, statement, values);
 }
 
-void sql_foresee(struct transaction *tx, enum statement statement, const store_row *rows,
-                 size_t count, struct values values)
+void sql_prefetch(struct transaction *tx, enum statement statement, const store_row *rows,
+                  size_t count, struct values values)
 {
-    if (tx->driver->foresee && count > 0)
-        tx->driver->foresee(tx->driver, statement, rows, count, values);
+    if (tx->driver->prefetch && count > 0)
+        tx->driver->prefetch(tx->driver, statement, rows, count, values);
 }
 
 int64_t sql_number(struct transaction *tx, enum statement statement, struct values values,

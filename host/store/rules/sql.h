@@ -1,9 +1,9 @@
 /* The transaction that the rules work in, and short ways to run its statements. */
 #pragma once
 
+#include "host/store/batch_size.h"
 #include "host/store/driver.h"
 #include "host/store/operation.h"
-#include "host/store/pace.h"
 
 /* Where an instance came from. The values are stored. */
 enum origin {
@@ -24,14 +24,14 @@ struct transaction {
     bool changing;           /* `op` writes, and so locks what it reads */
     enum origin origin;      /* of the instances that are started now */
     struct store_op *op;     /* the one being carried out, which gets the notices */
-    struct pace pace;
+    struct batch_size batch_size;
 };
 
 #define VALUES(...)                                                                                \
     ((struct values){(const struct value[]){__VA_ARGS__},                                          \
                      sizeof((const struct value[]){__VA_ARGS__}) / sizeof(struct value)})
 #define NO_VALUES ((struct values){0})
-#define EACH_ROW ((struct value){0}) /* for sql_foresee() */
+#define EACH_ROW ((struct value){0}) /* for sql_prefetch() */
 
 struct value sql_integer(int64_t integer);
 struct value sql_text(const char *text); /* null for NULL */
@@ -50,8 +50,8 @@ const struct value *sql_query(struct transaction *tx, enum statement statement,
 const struct value *sql_next(struct transaction *tx);
 int64_t sql_insert(struct transaction *tx, enum statement statement, struct values values);
 void sql_run(struct transaction *tx, enum statement statement, struct values values);
-void sql_foresee(struct transaction *tx, enum statement statement, const store_row *rows,
-                 size_t count, struct values values);
+void sql_prefetch(struct transaction *tx, enum statement statement, const store_row *rows,
+                  size_t count, struct values values);
 
 /* The first column: of the first row, or `none`; as a new blob; of every row, as a new array. */
 int64_t sql_number(struct transaction *tx, enum statement statement, struct values values,

@@ -1,6 +1,7 @@
 #include "host/store/rules/start.h"
 
 #include "common/clock.h"
+#include "host/store/rules/notice.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/state.h"
 
@@ -33,6 +34,7 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
     if (!added)
         return check_repeat(tx, start, error);
 
+    notice_add(tx, &state);
     sql_run(tx, SQL_INPUT_ADD, VALUES(sql_integer(*row), sql_bytes(start->input)));
     const char *name;
     json_t *value;

@@ -4,10 +4,6 @@
 #include "common/limits.h"
 #include "common/memory.h"
 #include "common/utf8.h"
-#include "host/store/rules/alarm.h"
-#include "host/store/rules/caps.h"
-#include "host/store/rules/queue.h"
-#include "host/store/rules/schedule.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -134,40 +130,18 @@ static void queue(struct state *state, int64_t now)
     }
 }
 
-static bool pinned_elsewhere(const struct transaction *tx, const struct placement *at)
+_Static_assert(QUEUE_UNRANKED < -LIMIT_PRIORITY, "unranked timers come first");
+
+enum lane state_lane(const struct state *state)
 {
-    return at->machine && strcmp(at->machine, tx->machine) != 0;
+    if (state->fence == 0)
+        return LANE_NEW;
+    return state->at.apart ? LANE_APART : LANE_BEGUN;
 }
 
-static int64_t due_here(struct transaction *tx, const struct state *state)
+static int64_t rank(const struct state *state)
 {
-    const struct placement *at = &state->at;
-    if (at->due == NEVER || pinned_elsewhere(tx, at))
-        return NEVER;
-    if (at->timed && at->due > tx->now.wall)
-        return at->due;
-    struct room room = caps_room(tx, at->address);
-    if (!caps_holding_back(&room, queue_lane(state)))
-        return at->timed ? at->due : 0;
-    return state->fence == 0 ? room.rate_opens : NEVER;
-}
-
-void state_notice(struct transaction *tx, const struct state *state)
-{
-    const struct placement *at = &state->at;
-    struct store_notice notice = {
-        .row = state->row,
-        .id = memory_string(state->id),
-        .status = at->status,
-        .locked = at->owner != 0,
-        .due = due_here(tx, state),
-        .apart = at->apart,
-        .elsewhere = at->due != NEVER && pinned_elsewhere(tx, at),
-        .folder = at->machine && state_finished(state),
-    };
-    if (notice.due != NEVER)
-        notice.address = sql_address(tx, at->address);
-    *APPEND(tx->op->notices, tx->op->notice_count) = notice;
+    return state->at.timed && state->priority ? QUEUE_UNRANKED : -state->priority;
 }
 
 struct row {
@@ -201,10 +175,10 @@ static struct row to_row(const struct transaction *tx, const struct state *state
         [STATE_STATUS] = sql_text(instance_status_name(at->status)),
         [STATE_SUSPENSION] = sql_text(suspension_name(at->suspension)),
         [STATE_OWNER] = sql_optional(at->owner, 0),
-        [STATE_LANE] = sql_integer(queue_lane(state)),
+        [STATE_LANE] = sql_integer(state_lane(state)),
         [STATE_DUE] = sql_optional(at->due, NEVER),
         [STATE_TIMED] = sql_integer(at->timed),
-        [STATE_RANK] = sql_integer(queue_rank(state)),
+        [STATE_RANK] = sql_integer(rank(state)),
         [STATE_MACHINE] = sql_text(at->machine ? at->machine : ""),
         [STATE_FINISHED] = sql_optional(state->finished, NEVER),
         [STATE_ID] = sql_text(state->id),
@@ -223,8 +197,6 @@ bool state_add(struct transaction *tx, struct state *state)
     state->stored = state->at;
     struct row row = to_row(tx, state);
     state->row = sql_insert(tx, SQL_INSTANCE_ADD, (struct values){row.columns, STATE_COLUMNS});
-    if (state->row)
-        state_notice(tx, state);
     return state->row != 0;
 }
 
@@ -235,47 +207,13 @@ static bool same_placement(const struct placement *a, const struct placement *b)
            a->timed == b->timed && a->machine == b->machine;
 }
 
-static void write_row(struct transaction *tx, const struct state *state)
+void state_store(struct transaction *tx, struct state *state)
 {
+    queue(state, tx->now.wall);
     struct row row = to_row(tx, state);
     sql_run(tx,
             same_placement(&state->at, &state->stored) ? SQL_INSTANCE_UPDATE : SQL_INSTANCE_MOVE,
             (struct values){row.columns, STATE_COLUMNS});
-}
-
-static void tell_of_status(struct transaction *tx, const struct state *state)
-{
-    const struct placement *at = &state->at;
-    if (state->origin == ORIGIN_SCHEDULE &&
-        state_finished(state) != instance_status_finished(state->stored.status))
-        schedule_follow(tx, state);
-    if (at->status == INSTANCE_FAILED ||
-        (at->status == INSTANCE_SUSPENDED && at->suspension != SUSPENSION_OPERATOR))
-        alarm_raise(tx, state);
-}
-
-void state_write(struct transaction *tx, struct state *state)
-{
-    struct placement *at = &state->at;
-    if (state->moving && !at->owner) {
-        if (!state_finished(state))
-            at->address = state->moving;
-        state->moving = 0;
-    }
-    queue(state, tx->now.wall);
-    write_row(tx, state);
-
-    bool unlocked = state->stored.owner && !at->owner;
-    bool ended = state->fence > 0 && state_finished(state) &&
-                 !instance_status_finished(state->stored.status);
-    if (!at->owner || state->signal != state->stored_signal)
-        state_notice(tx, state);
-    if ((unlocked || ended) && caps_release(tx, at->address, unlocked, ended))
-        queue_announce(tx, at->address);
-    if (at->status != state->stored.status)
-        tell_of_status(tx, state);
-    state->stored = state->at;
-    state->stored_signal = state->signal;
 }
 
 void state_execute(struct state *state)

@@ -4,6 +4,17 @@
 
 #include "host/store/rules/sql.h"
 
+/* The values are stored. */
+enum lane {
+    LANE_BEGUN = 0,
+    LANE_APART = 1,
+    LANE_NEW = 2, /* never locked yet, and so never pinned */
+};
+
+/* A rank is minus the priority. Timers must lie in order of time, so all those with a priority have
+ * this rank, which is ahead of any other, until they are due and a claim gives them their own. */
+#define QUEUE_UNRANKED (-2000000)
+
 /* The fields that indexes cover. */
 struct placement {
     int64_t address;
@@ -11,7 +22,7 @@ struct placement {
     enum suspension suspension;
     int64_t owner; /* 0 when unlocked */
     bool apart;
-    int64_t due; /* these two are state_write()'s */
+    int64_t due; /* these two are set by state_store() */
     bool timed;
     char *machine; /* that it is pinned to, or NULL; `stored` shares the string */
 };
@@ -54,11 +65,11 @@ void state_clear(struct state *state);
  * fills in the rest. False if the id is taken. */
 bool state_add(struct transaction *tx, struct state *state);
 
-/* Adds a notice if the instance was signalled or is unlocked, and for any room that it makes. A new
- * status is told to its schedule and its alarm. */
-void state_write(struct transaction *tx, struct state *state);
-void state_notice(struct transaction *tx, const struct state *state);
+/* Works out its place in the queue, and writes its row. Rules call update_instance(), which also
+ * deals with what follows from the change. */
+void state_store(struct transaction *tx, struct state *state);
 
+enum lane state_lane(const struct state *state);
 bool state_finished(const struct state *state);
 
 /* Makes it executing, with nothing to hold it back. */

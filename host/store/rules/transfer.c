@@ -2,11 +2,12 @@
 
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/store/rules/control.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
-#include "host/store/rules/intervention.h"
 #include "host/store/rules/send.h"
 #include "host/store/rules/start.h"
+#include "host/store/rules/update.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -110,9 +111,9 @@ static bool cancel(struct progress *progress, const struct action *action)
     if (!state_find(progress->tx, action->name, &child, &missing))
         return true;
     if (child.parent == progress->source->row && !state_finished(&child)) {
-        intervention_cancel(progress->tx, &child);
+        control_cancel_instance(progress->tx, &child);
         state_event(progress->tx, &child, "cancel", progress->source->id);
-        state_write(progress->tx, &child);
+        update_instance(progress->tx, &child);
     }
     state_clear(&child);
     return true;
@@ -162,7 +163,7 @@ static void answer(const struct progress *progress, const struct error *refusal)
         outcome.name = progress->last_id;
     }
     inbox_deliver(progress->tx, &state, outcome);
-    state_write(progress->tx, &state);
+    update_instance(progress->tx, &state);
     state_clear(&state);
     blob_unref(outcome.data);
 }

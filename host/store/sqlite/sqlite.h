@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/store/driver.h"
-#include "host/store/store.h"
+#include "host/store/options.h"
 
 /* Touches nothing before the first transaction. */
 struct driver *sqlite_driver(const struct store_options *options);

@@ -1,6 +1,6 @@
 #include "host/store/sqlite/statements.h"
 
-#include "host/store/phrases.h"
+#include "host/store/sql_fragments.h"
 
 /* Where it matters, INDEXED BY and CROSS JOIN fix the plan, so that it cannot change with the
  * statistics or the version of SQLite. A writer has the whole file, so nothing needs a lock. */

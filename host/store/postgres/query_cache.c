@@ -1,4 +1,4 @@
-#include "host/store/postgres/memo.h"
+#include "host/store/postgres/query_cache.h"
 
 #include "common/memory.h"
 
@@ -34,18 +34,18 @@ static char *spell_question(enum statement statement, struct values values)
                  (struct values){values.items + 1, values.count - 1});
 }
 
-static struct subject *find_subject(const struct memo *memo, const struct value *value)
+static struct subject *find_subject(const struct query_cache *cache, const struct value *value)
 {
     char *key = spell_subject(value);
-    struct subject *subject = map_get(&memo->by_subject, key);
+    struct subject *subject = map_get(&cache->by_subject, key);
     free(key);
     return subject;
 }
 
-const struct answer *memo_find(const struct memo *memo, enum statement statement,
-                               struct values values)
+const struct answer *query_cache_find(const struct query_cache *cache, enum statement statement,
+                                      struct values values)
 {
-    const struct subject *subject = memo->tables ? find_subject(memo, values.items) : NULL;
+    const struct subject *subject = cache->tables ? find_subject(cache, values.items) : NULL;
     if (!subject)
         return NULL;
     char *question = spell_question(statement, values);
@@ -56,13 +56,13 @@ const struct answer *memo_find(const struct memo *memo, enum statement statement
     return answer;
 }
 
-void memo_keep(struct memo *memo, enum statement statement, struct values values, table_set tables,
-               struct slice slice)
+void query_cache_keep(struct query_cache *cache, enum statement statement, struct values values,
+                      table_set tables, struct slice slice)
 {
     char *key = spell_subject(values.items);
-    struct subject *subject = map_get(&memo->by_subject, key);
+    struct subject *subject = map_get(&cache->by_subject, key);
     if (!subject)
-        map_put(&memo->by_subject, key, subject = memory_zeroed(sizeof *subject));
+        map_put(&cache->by_subject, key, subject = memory_zeroed(sizeof *subject));
     free(key);
 
     size_t columns = slice.grid->columns - slice.skip;
@@ -76,7 +76,7 @@ void memo_keep(struct memo *memo, enum statement statement, struct values values
                               slice.rows,       columns};
     free(cells);
     subject->answers = answer;
-    memo->tables |= tables;
+    cache->tables |= tables;
 }
 
 static void forget_answers(const char *key, void *subject, void *tables)
@@ -94,18 +94,18 @@ static void forget_answers(const char *key, void *subject, void *tables)
     }
 }
 
-void memo_forget(struct memo *memo, table_set tables, const struct value *subject)
+void query_cache_forget(struct query_cache *cache, table_set tables, const struct value *subject)
 {
-    if (!(memo->tables & tables))
+    if (!(cache->tables & tables))
         return;
     if (subject) {
-        struct subject *found = find_subject(memo, subject);
+        struct subject *found = find_subject(cache, subject);
         if (found)
             forget_answers(NULL, found, &tables);
         return;
     }
-    map_each(&memo->by_subject, forget_answers, &tables);
-    memo->tables &= ~tables;
-    if (!memo->tables)
-        map_clear(&memo->by_subject, free);
+    map_each(&cache->by_subject, forget_answers, &tables);
+    cache->tables &= ~tables;
+    if (!cache->tables)
+        map_clear(&cache->by_subject, free);
 }

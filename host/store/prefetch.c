@@ -1,4 +1,4 @@
-#include "host/store/foresight.h"
+#include "host/store/prefetch.h"
 
 #include "common/memory.h"
 
@@ -47,7 +47,7 @@ static void name_save(struct intent *intent, const struct store_save *save)
             name_action(intent, &save->changes.transfers[i].actions[j]);
 }
 
-void foresight_name(struct intent *intent, const struct store_op *op)
+void prefetch_name(struct intent *intent, const struct store_op *op)
 {
     switch (op->kind) {
     case STORE_START:
@@ -82,13 +82,13 @@ void foresight_name(struct intent *intent, const struct store_op *op)
     }
 }
 
-void foresight_clear(struct intent *intent)
+void prefetch_clear(struct intent *intent)
 {
     for (size_t i = 0; i < NAMING_COUNT; i++)
         free(intent->names[i].items);
 }
 
-void foresight_fetch(struct transaction *tx, const struct store_op *ops)
+void prefetch_fetch(struct transaction *tx, const struct store_op *ops)
 {
     store_row *finished = NULL;
     size_t count = 0;
@@ -99,6 +99,6 @@ void foresight_fetch(struct transaction *tx, const struct store_op *ops)
         if (row && row[STATE_FINISHED].type != VALUE_NULL)
             *APPEND(finished, count) = row[STATE_NUMBER].integer;
     }
-    sql_foresee(tx, SQL_RESULT_READ, finished, count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_RESULT_READ, finished, count, VALUES(EACH_ROW));
     free(finished);
 }

@@ -6,8 +6,8 @@
 #include "host/store/rules/sql.h"
 
 /* The names are borrowed from `op`. */
-void foresight_name(struct intent *intent, const struct store_op *op);
-void foresight_clear(struct intent *intent);
+void prefetch_name(struct intent *intent, const struct store_op *op);
+void prefetch_clear(struct intent *intent);
 
 /* Once the transaction has begun: fetches the results that the batch will show. */
-void foresight_fetch(struct transaction *tx, const struct store_op *ops);
+void prefetch_fetch(struct transaction *tx, const struct store_op *ops);

@@ -1,40 +1,40 @@
-#include "host/store/rules/alarm.h"
+#include "host/store/rules/alert.h"
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "host/store/rules/rules.h"
+#include "host/store/rules/machine.h"
 #include "host/store/rules/show.h"
 #include "host/store/rules/start.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-void alarm_replace(struct transaction *tx, const struct store_caps *types, size_t count)
+void alert_replace(struct transaction *tx, const struct store_caps *types, size_t count)
 {
-    json_t *before = sql_pairs(tx, SQL_ALARM_TYPES, NO_VALUES);
+    json_t *before = sql_pairs(tx, SQL_ALERT_TYPES, NO_VALUES);
     for (size_t i = 0; i < count; i++) {
         struct value type = sql_text(types[i].type);
         bool known = json_object_del(before, types[i].type) == 0;
         if (types[i].on_failure.type)
-            sql_run(tx, SQL_ALARM_PUT,
+            sql_run(tx, SQL_ALERT_PUT,
                     VALUES(type, sql_text(tx->machine),
                            sql_integer(sql_address_number(tx, &types[i].on_failure))));
         else if (known)
-            sql_run(tx, SQL_ALARM_DELETE, VALUES(type));
+            sql_run(tx, SQL_ALERT_DELETE, VALUES(type));
     }
     bool shared = machine_has_peers(tx);
     const char *type;
     json_t *machine;
     json_object_foreach (before, type, machine)
         if (!shared && strcmp(json_string_value(machine), tx->machine) == 0)
-            sql_run(tx, SQL_ALARM_DELETE, VALUES(sql_text(type)));
+            sql_run(tx, SQL_ALERT_DELETE, VALUES(sql_text(type)));
     json_decref(before);
 }
 
 /* The number of the alert's address, or 0. */
-static int64_t find_alarm(struct transaction *tx, const char *type)
+static int64_t find_alert_address(struct transaction *tx, const char *type)
 {
-    return sql_number(tx, SQL_ALARM_READ, VALUES(sql_text(type)), 0);
+    return sql_number(tx, SQL_ALERT_READ, VALUES(sql_text(type)), 0);
 }
 
 static void start_alert(struct transaction *tx, int64_t address, const char *subject,
@@ -54,12 +54,12 @@ static void start_alert(struct transaction *tx, int64_t address, const char *sub
     free(input);
 }
 
-void alarm_raise(struct transaction *tx, const struct state *state)
+void alert_raise(struct transaction *tx, const struct state *state)
 {
     if (state->origin == ORIGIN_ALERT)
         return;
     struct address own = sql_address(tx, state->at.address);
-    int64_t address = find_alarm(tx, own.type);
+    int64_t address = find_alert_address(tx, own.type);
     address_clear(&own);
     if (!address)
         return;
@@ -68,10 +68,10 @@ void alarm_raise(struct transaction *tx, const struct state *state)
     json_decref(description);
 }
 
-void alarm_raise_about(struct transaction *tx, const char *type, const char *subject,
+void alert_raise_about(struct transaction *tx, const char *type, const char *subject,
                        const char *cause, json_t *description)
 {
-    int64_t address = find_alarm(tx, type);
+    int64_t address = find_alert_address(tx, type);
     if (address)
         start_alert(tx, address, subject, cause, description);
     json_decref(description);

@@ -28,7 +28,7 @@ static json_t *events_json(struct transaction *tx, store_row instance)
     return events;
 }
 
-void reading_history(struct transaction *tx)
+void history_read(struct transaction *tx)
 {
     struct store_history *history = &tx->op->history;
     store_row instance = find(tx, history->id);
@@ -50,7 +50,7 @@ void reading_history(struct transaction *tx)
         history->events = events_json(tx, instance);
 }
 
-void reading_variable(struct transaction *tx)
+void history_variable(struct transaction *tx)
 {
     struct store_get *get = &tx->op->get;
     store_row instance = find(tx, get->id);

@@ -9,11 +9,12 @@
 #include <stdint.h>
 
 /* Running averages, in microseconds. A zeroed one is ready. */
-struct pace {
+struct batch_size {
     double operation, commit;
 };
 
 /* Of a transaction that wrote: how long its operations took together, and how long its commit. */
-void pace_note(struct pace *pace, size_t operations, int64_t working, int64_t committing);
+void batch_size_note(struct batch_size *batch_size, size_t operations, int64_t working,
+                     int64_t committing);
 
-size_t pace_portion(const struct pace *pace, size_t queued);
+size_t batch_size_choose(const struct batch_size *batch_size, size_t queued);

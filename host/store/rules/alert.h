@@ -4,11 +4,11 @@
 #include "host/store/rules/state.h"
 
 /* As caps_replace(). */
-void alarm_replace(struct transaction *tx, const struct store_caps *types, size_t count);
+void alert_replace(struct transaction *tx, const struct store_caps *types, size_t count);
 
 /* For an instance that has just been written as failed, or as suspended by Rouse. */
-void alarm_raise(struct transaction *tx, const struct state *state);
+void alert_raise(struct transaction *tx, const struct state *state);
 
 /* For anything else about `type`. Takes `description`. `subject` becomes the alert's label. */
-void alarm_raise_about(struct transaction *tx, const char *type, const char *subject,
+void alert_raise_about(struct transaction *tx, const char *type, const char *subject,
                        const char *cause, json_t *description);

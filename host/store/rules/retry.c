@@ -1,10 +1,10 @@
-#include "host/store/rules/revival.h"
+#include "host/store/rules/retry.h"
 
 #include "common/clock.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/inbox.h"
 
-void revival_provide(struct transaction *tx, const struct state *state, bool undone)
+void retry_provide(struct transaction *tx, const struct state *state, bool undone)
 {
     struct value row = sql_integer(state->row);
     if (undone) {
@@ -65,7 +65,7 @@ static bool check(struct transaction *tx, const struct state *state, struct erro
                      state->id);
 }
 
-bool revival_apply(struct transaction *tx, struct state *state)
+bool retry_apply(struct transaction *tx, struct state *state)
 {
     if (!check(tx, state, &tx->op->error) || !restore_keys(tx, state))
         return false;

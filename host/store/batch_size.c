@@ -1,4 +1,4 @@
-#include "host/store/pace.h"
+#include "host/store/batch_size.h"
 
 #include <stdbool.h>
 #include <sys/param.h>
@@ -14,18 +14,20 @@ static void average(double *mean, double sample)
     *mean += (sample - *mean) / AVERAGED_OVER;
 }
 
-void pace_note(struct pace *pace, size_t operations, int64_t working, int64_t committing)
+void batch_size_note(struct batch_size *batch_size, size_t operations, int64_t working,
+                     int64_t committing)
 {
     /* A small batch is mostly fixed costs. */
     if (operations < SMALLEST_HALF)
         return;
-    average(&pace->operation, (double)working / (double)operations);
-    average(&pace->commit, (double)committing);
+    average(&batch_size->operation, (double)working / (double)operations);
+    average(&batch_size->commit, (double)committing);
 }
 
-size_t pace_portion(const struct pace *pace, size_t queued)
+size_t batch_size_choose(const struct batch_size *batch_size, size_t queued)
 {
     size_t half = (queued + 1) / 2;
-    bool pays = half >= SMALLEST_HALF && (double)queued * pace->operation > pace->commit;
+    bool pays =
+        half >= SMALLEST_HALF && (double)queued * batch_size->operation > batch_size->commit;
     return MIN(pays ? half : queued, LARGEST_PORTION);
 }

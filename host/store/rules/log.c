@@ -16,22 +16,22 @@ enum {
     LINE_BYTES = 8 << 10,
 };
 
-struct tail {
+struct log_end {
     store_row row;
     int64_t number; /* of the last line */
     int64_t bytes;  /* in every line so far */
 };
 
-static void add_line(struct transaction *tx, struct tail *tail, const char *bytes, size_t size)
+static void add_line(struct transaction *tx, struct log_end *so_far, const char *bytes, size_t size)
 {
     char *text = text_from_bytes(bytes, MIN(size, (size_t)LINE_BYTES + UTF8_LONGEST));
     size_t length = utf8_prefix(text, LINE_BYTES);
     text[length] = '\0';
-    tail->number++;
+    so_far->number++;
     sql_run(tx, SQL_LOG_ADD,
-            VALUES(sql_integer(tail->row), sql_integer(tail->number), sql_integer(tx->now.wall),
-                   sql_integer(tail->bytes), sql_text(text)));
-    tail->bytes += (int64_t)length;
+            VALUES(sql_integer(so_far->row), sql_integer(so_far->number), sql_integer(tx->now.wall),
+                   sql_integer(so_far->bytes), sql_text(text)));
+    so_far->bytes += (int64_t)length;
     free(text);
 }
 
@@ -43,17 +43,17 @@ static const char *first_kept(const char *text, const char *end)
     return end ? end + 1 : text;
 }
 
-void tail_append(struct transaction *tx)
+void log_append(struct transaction *tx)
 {
     const struct store_log *log = &tx->op->log;
     struct value row = sql_integer(log->row);
     if (!blob_size(log->lines) || !sql_query(tx, SQL_INSTANCE_LOCK, VALUES(row)))
         return;
-    struct tail tail = {.row = log->row};
+    struct log_end so_far = {.row = log->row};
     const struct value *last = sql_query(tx, SQL_LOG_LAST, VALUES(row));
     if (last) {
-        tail.number = last[0].integer;
-        tail.bytes = last[1].integer + (int64_t)last[2].size;
+        so_far.number = last[0].integer;
+        so_far.bytes = last[1].integer + (int64_t)last[2].size;
     }
 
     const char *text = blob_data(log->lines);
@@ -61,16 +61,16 @@ void tail_append(struct transaction *tx)
     end -= end[-1] == '\n';
     for (const char *line = first_kept(text, end); line;) {
         const char *stop = memchr(line, '\n', (size_t)(end - line));
-        add_line(tx, &tail, line, (size_t)((stop ? stop : end) - line));
+        add_line(tx, &so_far, line, (size_t)((stop ? stop : end) - line));
         line = stop ? stop + 1 : NULL;
     }
-    if (tail.number > LINES_KEPT || tail.bytes > BYTES_KEPT)
+    if (so_far.number > LINES_KEPT || so_far.bytes > BYTES_KEPT)
         sql_run(tx, SQL_LOG_TRIM,
-                VALUES(row, sql_integer(tail.number - LINES_KEPT + 1),
-                       sql_integer(tail.bytes - BYTES_KEPT)));
+                VALUES(row, sql_integer(so_far.number - LINES_KEPT + 1),
+                       sql_integer(so_far.bytes - BYTES_KEPT)));
 }
 
-void tail_read(struct transaction *tx)
+void log_read(struct transaction *tx)
 {
     struct store_logs *logs = &tx->op->logs;
     struct state state;

@@ -12,22 +12,22 @@ struct answer {
     size_t rows, columns;
 };
 
-/* A zeroed memo is empty. */
-struct memo {
+/* A zeroed cache is empty. */
+struct query_cache {
     struct map by_subject; /* the first parameter */
     table_set tables;
 };
 
-const struct answer *memo_find(const struct memo *memo, enum statement statement,
-                               struct values values);
+const struct answer *query_cache_find(const struct query_cache *cache, enum statement statement,
+                                      struct values values);
 
 /* Copies `rows` rows of `grid` from `first` on, less their first `skip` columns. */
 struct slice {
     const struct grid *grid;
     size_t first, rows, skip;
 };
-void memo_keep(struct memo *memo, enum statement statement, struct values values, table_set tables,
-               struct slice slice);
+void query_cache_keep(struct query_cache *cache, enum statement statement, struct values values,
+                      table_set tables, struct slice slice);
 
 /* After a write that concerns only the instance `subject`, or with NULL any. */
-void memo_forget(struct memo *memo, table_set tables, const struct value *subject);
+void query_cache_forget(struct query_cache *cache, table_set tables, const struct value *subject);

@@ -1,4 +1,4 @@
-#include "host/store/postgres/layout.h"
+#include "host/store/postgres/schema.h"
 
 #include "common/memory.h"
 #include "host/store/rules/sql.h"
@@ -26,9 +26,8 @@ static int read_version(struct session *session)
     return version;
 }
 
-static bool inspect(struct server *server, struct found *found)
+static bool inspect(struct session *session, const struct schema *schema, struct found *found)
 {
-    struct session *session = &server->session;
     struct grid grid = {0};
     session_say(
         session,
@@ -37,38 +36,37 @@ static bool inspect(struct server *server, struct found *found)
         " EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass"
         "  AND refobjid = n.oid AND classid = 'pg_class'::regclass)"
         " FROM pg_namespace n WHERE nspname = ?1",
-        VALUES(sql_text(server->schema)), &grid);
+        VALUES(sql_text(schema->name)), &grid);
     session_wait(session);
     const struct value *row = grid_row(&grid, 0);
     if (row && !row[0].integer)
-        session_fail(session, ERROR_UNAVAILABLE, "permission denied for schema %s", server->schema);
+        session_fail(session, ERROR_UNAVAILABLE, "permission denied for schema %s", schema->name);
     *found = (struct found){row != NULL, row && row[1].integer ? read_version(session) : 0};
     if (row && row[2].integer && found->version < 1)
         session_fail(session, ERROR_INVALID, "the schema %s has another program's tables",
-                     server->schema);
+                     schema->name);
     if (found->version > newest)
         session_fail(session, ERROR_INVALID,
                      "it is from a newer Rouse: its version is %d, and this one reads up to %d",
                      found->version, newest);
-    if (found->version == 0 && server->must_exist)
-        session_fail(session, ERROR_INVALID, "there is no store in the schema %s", server->schema);
+    if (found->version == 0 && schema->must_exist)
+        session_fail(session, ERROR_INVALID, "there is no store in the schema %s", schema->name);
     grid_clear(&grid);
     return !session_troubled(session);
 }
 
-static void migrate(struct server *server)
+static void migrate(struct session *session, const struct schema *schema)
 {
-    struct session *session = &server->session;
     struct found found;
     session_script(session, "SET LOCAL lock_timeout = '1min'");
-    session_say(session, "SELECT pg_advisory_xact_lock(?1)", VALUES(sql_integer(server->gate)),
+    session_say(session, "SELECT pg_advisory_xact_lock(?1)", VALUES(sql_integer(schema->gate)),
                 NULL);
     /* A wait for that lock does not refresh what this process knows of schemas. Taking this does.
      */
     session_script(session, "SELECT FROM pg_attrdef LIMIT 0");
-    if (!inspect(server, &found))
+    if (!inspect(session, schema, &found))
         return;
-    char *create = memory_format("CREATE SCHEMA \"%s\"", server->schema);
+    char *create = memory_format("CREATE SCHEMA \"%s\"", schema->name);
     if (!found.schema)
         session_script(session, create);
     free(create);
@@ -78,19 +76,9 @@ static void migrate(struct server *server)
                 NULL);
 }
 
-bool layout_provide(struct server *server)
+void schema_provide(struct session *session, const struct schema *schema)
 {
-    struct session *session = &server->session;
     struct found found;
-    session_say(session, "BEGIN ISOLATION LEVEL READ COMMITTED", NO_VALUES, NULL);
-    transaction_configure(server, true);
-    if (inspect(server, &found) && found.version < newest)
-        migrate(server);
-    /* A receipt is read within seconds or never. */
-    session_say(session,
-                "DELETE FROM receipts WHERE writer = ANY (ARRAY(SELECT writer FROM receipts"
-                " WHERE at < now() - interval '1 day' FOR UPDATE SKIP LOCKED))",
-                NO_VALUES, NULL);
-    session_say(session, "COMMIT", NO_VALUES, NULL);
-    return session_wait(session);
+    if (inspect(session, schema, &found) && found.version < newest)
+        migrate(session, schema);
 }

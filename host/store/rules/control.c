@@ -1,4 +1,4 @@
-#include "host/store/rules/intervention.h"
+#include "host/store/rules/control.h"
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -6,9 +6,10 @@
 #include "host/store/rules/ending.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/purge.h"
-#include "host/store/rules/revival.h"
+#include "host/store/rules/retry.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/show.h"
+#include "host/store/rules/update.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -87,7 +88,7 @@ static bool accept_changes(struct transaction *tx, struct state *state)
     return true;
 }
 
-void intervention_cancel(struct transaction *tx, struct state *state)
+void control_cancel_instance(struct transaction *tx, struct state *state)
 {
     /* It has nothing to undo, and would only wait its turn under the cap in order to end. */
     if (state->fence == 0 && caps_limit_new(tx, state->at.address)) {
@@ -106,7 +107,7 @@ void intervention_cancel(struct transaction *tx, struct state *state)
 
 static bool cancel(struct transaction *tx, struct state *state)
 {
-    intervention_cancel(tx, state);
+    control_cancel_instance(tx, state);
     return true;
 }
 
@@ -167,7 +168,7 @@ static bool resolve(struct transaction *tx, struct state *state)
 
 static bool retry(struct transaction *tx, struct state *state)
 {
-    return state->at.suspension == SUSPENSION_ERROR ? resume(tx, state) : revival_apply(tx, state);
+    return state->at.suspension == SUSPENSION_ERROR ? resume(tx, state) : retry_apply(tx, state);
 }
 
 static void delete_instance(struct transaction *tx, const struct state *state)
@@ -194,7 +195,7 @@ static const struct {
     [COMMAND_RESOLVE_AGAIN] = {"resolve_again", resolve},
 };
 
-void intervention_operation(struct transaction *tx)
+void control_operation(struct transaction *tx)
 {
     const struct store_control *control = &tx->op->control;
     struct state state;
@@ -211,7 +212,7 @@ void intervention_operation(struct transaction *tx)
                       state.id, instance_status_name(state.at.status));
     } else if (commands[control->command].apply(tx, &state)) {
         state_event(tx, &state, commands[control->command].event, control->sender);
-        state_write(tx, &state);
+        update_instance(tx, &state);
     }
     state_clear(&state);
 }

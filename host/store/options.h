@@ -1,0 +1,19 @@
+/* What a store, and the back end behind it, is opened with. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct driver;
+
+struct store_options {
+    const char *location; /* a path, or a PostgreSQL URI */
+    const char *machine;
+    int64_t lease;
+    /* For tests; NULL means the store's own. */
+    int64_t (*wall_clock)(void);
+    int64_t (*monotonic_clock)(void);
+    struct driver *(*driver)(const struct store_options *options);
+
+    bool must_exist;
+};

@@ -1,0 +1,40 @@
+#include "host/store/rules/update.h"
+
+#include "host/store/rules/alert.h"
+#include "host/store/rules/caps.h"
+#include "host/store/rules/notice.h"
+#include "host/store/rules/schedule.h"
+
+static void tell_of_status(struct transaction *tx, const struct state *state)
+{
+    const struct placement *at = &state->at;
+    if (state->origin == ORIGIN_SCHEDULE &&
+        state_finished(state) != instance_status_finished(state->stored.status))
+        schedule_follow(tx, state);
+    if (at->status == INSTANCE_FAILED ||
+        (at->status == INSTANCE_SUSPENDED && at->suspension != SUSPENSION_OPERATOR))
+        alert_raise(tx, state);
+}
+
+void update_instance(struct transaction *tx, struct state *state)
+{
+    struct placement *at = &state->at;
+    if (state->moving && !at->owner) {
+        if (!state_finished(state))
+            at->address = state->moving;
+        state->moving = 0;
+    }
+    state_store(tx, state);
+
+    bool unlocked = state->stored.owner && !at->owner;
+    bool ended = state->fence > 0 && state_finished(state) &&
+                 !instance_status_finished(state->stored.status);
+    if (!at->owner || state->signal != state->stored_signal)
+        notice_add(tx, state);
+    if ((unlocked || ended) && caps_release(tx, at->address, unlocked, ended))
+        notice_room(tx, at->address);
+    if (at->status != state->stored.status)
+        tell_of_status(tx, state);
+    state->stored = state->at;
+    state->stored_signal = state->signal;
+}
