@@ -2,9 +2,9 @@
 
 #include "common/memory.h"
 #include "host/flow/decide.h"
-#include "host/flow/fit.h"
-#include "host/flow/operate.h"
-#include "host/flow/wording.h"
+#include "host/flow/messages.h"
+#include "host/flow/operation.h"
+#include "host/flow/replay_check.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@
 
 /* Code with concurrent operations open may be about to open another, and nothing tells us that it
  * is not. It counts as busy for this long after each call and each answer. */
-#define CONCURRENT_QUIET_MS 1000
+#define CONCURRENT_BUSY_MS 1000
 
 static const char *handle_key(char text[HANDLE_TEXT_SIZE], int64_t handle)
 {
@@ -37,7 +37,7 @@ struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, j
     node->body = body;
     body->node = node;
     body->handle = flow->next_handle++;
-    body->unsure = flow->crashed && node->loaded && !node->live;
+    body->step_may_have_begun = flow->crashed && node->loaded && !node->advanced;
     TAILQ_INIT(&body->open);
 
     const struct body *around = body_around(node);
@@ -51,7 +51,7 @@ struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, j
     decide_busy(flow, &body->busy, true);
     if (directive) {
         json_object_set_new(directive, "handle", json_integer(body->handle));
-        decide_directive(flow, caller, fit_mark_replaying(flow, node, directive), payload);
+        decide_directive(flow, caller, replay_check_mark_replaying(flow, node, directive), payload);
     }
     return body;
 }
@@ -62,17 +62,17 @@ struct body *body_find(const struct flow *flow, int64_t handle)
     return map_get(&flow->bodies, handle_key(key, handle));
 }
 
-void body_touch(struct flow *flow, struct body *body, bool concurrent)
+void body_update(struct flow *flow, struct body *body, bool concurrent)
 {
     if (concurrent) {
         body->had_concurrent = true;
-        flow->quiet_at = flow->now + CONCURRENT_QUIET_MS;
+        flow->busy_until = flow->now + CONCURRENT_BUSY_MS;
     }
     bool nothing_open = TAILQ_EMPTY(&body->open);
     decide_busy(flow, &body->busy, nothing_open && !body->ending);
     if (nothing_open && body->ending && !body->ended) {
         body->ended = true;
-        operate_body_ended(flow, body->node);
+        operation_body_ended(flow, body->node);
     }
 }
 
@@ -84,11 +84,11 @@ void body_interrupt(struct flow *flow, struct body *body, enum interruption inte
     struct node *next;
     for (struct node *node = TAILQ_FIRST(&body->open); node; node = next) {
         next = TAILQ_NEXT(node, open_link);
-        operate_interrupt(flow, node);
+        operation_interrupt(flow, node);
     }
 }
 
-void body_note(struct body *body, enum error_code code, int64_t status, const char *failure)
+void body_note_call(struct body *body, enum error_code code, int64_t status, const char *failure)
 {
     free(body->failure);
     body->failure = memory_string(failure);
@@ -99,7 +99,7 @@ void body_note(struct body *body, enum error_code code, int64_t status, const ch
     }
 }
 
-static void withdraw(struct flow *flow, struct body *body)
+static void release_handle(struct flow *flow, struct body *body)
 {
     char key[HANDLE_TEXT_SIZE];
     map_remove(&flow->bodies, handle_key(key, body->handle));
@@ -108,19 +108,19 @@ static void withdraw(struct flow *flow, struct body *body)
 
 void body_end(struct flow *flow, struct body *body, int64_t status, const char *message)
 {
-    withdraw(flow, body);
+    release_handle(flow, body);
     body->status = status;
-    body->message = wording_tail(message);
-    if (!fit_end(flow, body))
+    body->message = messages_keep_end(message);
+    if (!replay_check_end(flow, body))
         return;
     body_interrupt(flow, body, INTERRUPTION_ABANDONED);
     body->ending = true;
-    body_touch(flow, body, false);
+    body_update(flow, body, false);
 }
 
 void body_discard(struct flow *flow, struct body *body)
 {
-    withdraw(flow, body);
+    release_handle(flow, body);
     decide_busy(flow, &body->busy, false);
     body->node->body = NULL;
     body_free(body);

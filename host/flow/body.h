@@ -12,13 +12,13 @@ struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, j
 struct body *body_find(const struct flow *flow, int64_t handle);
 
 /* Call it after an operation has been opened or closed in the body. */
-void body_touch(struct flow *flow, struct body *body, bool concurrent);
+void body_update(struct flow *flow, struct body *body, bool concurrent);
 
 /* Ends its waits, and those of the bodies inside it, except undos. Only the first counts. */
 void body_interrupt(struct flow *flow, struct body *body, enum interruption interruption);
 
 /* Notes how its last call went. `failure` is NULL for a success. */
-void body_note(struct body *body, enum error_code code, int64_t status, const char *failure);
+void body_note_call(struct body *body, enum error_code code, int64_t status, const char *failure);
 
 /* The code has returned. What it left open is interrupted, and its node goes on once that is over.
  */

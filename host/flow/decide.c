@@ -34,18 +34,18 @@ json_t *decide_error(enum error_code code, const char *message)
     return json_pack("{ss so}", "error", error_name(code), "message", text_json(message));
 }
 
-void decide_consume(struct flow *flow, int64_t mail)
+void decide_consume(struct flow *flow, int64_t number)
 {
     struct changes *changes = &flow->decisions.changes;
     /* A save consumes before it restores, so one that is still to be restored is withdrawn. */
     for (size_t i = changes->restored_count; i-- > 0;) {
-        if (changes->restored[i].number == mail) {
+        if (changes->restored[i].number == number) {
             mail_clear(&changes->restored[i]);
             changes->restored[i] = changes->restored[--changes->restored_count];
             return;
         }
     }
-    *APPEND(changes->consumed, changes->consumed_count) = mail;
+    *APPEND(changes->consumed, changes->consumed_count) = number;
 }
 
 void decide_suspend(struct flow *flow, enum suspension suspension, char *reason)

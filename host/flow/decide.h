@@ -10,7 +10,7 @@ void decide_directive(struct flow *flow, uint64_t caller, json_t *header, struct
 /* A new header for a failure. */
 json_t *decide_error(enum error_code code, const char *message);
 
-void decide_consume(struct flow *flow, int64_t mail);
+void decide_consume(struct flow *flow, int64_t number);
 
 /* Takes `reason`. The first suspension stands, except that doubt outranks the others. */
 void decide_suspend(struct flow *flow, enum suspension suspension, char *reason);

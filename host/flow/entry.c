@@ -33,14 +33,22 @@ static const struct number_field {
     size_t offset;
     int64_t usual;
 } number_fields[] = {
-    {"p", offsetof(struct entry, parent), 0},      {"i", offsetof(struct entry, occurrence), 0},
-    {"f", offsetof(struct entry, flags), 0},       {"b", offsetof(struct entry, began), 0},
-    {"e", offsetof(struct entry, ended), NEVER},   {"u", offsetof(struct entry, until), NEVER},
-    {"o", offsetof(struct entry, order), 0},       {"t", offsetof(struct entry, tries), 0},
-    {"tried", offsetof(struct entry, tried), 0},   {"round", offsetof(struct entry, round), 0},
-    {"status", offsetof(struct entry, status), 0}, {"cut", offsetof(struct entry, interruption), 0},
-    {"mail", offsetof(struct entry, mail), 0},     {"sent", offsetof(struct entry, sent), 0},
-    {"count", offsetof(struct entry, count), 0},   {"limit", offsetof(struct entry, limit), 0},
+    {"p", offsetof(struct entry, parent), 0},
+    {"i", offsetof(struct entry, occurrence), 0},
+    {"f", offsetof(struct entry, flags), 0},
+    {"b", offsetof(struct entry, began), 0},
+    {"e", offsetof(struct entry, ended), NEVER},
+    {"u", offsetof(struct entry, until), NEVER},
+    {"o", offsetof(struct entry, end_order), 0},
+    {"t", offsetof(struct entry, tries), 0},
+    {"tried", offsetof(struct entry, last_try_ended), 0},
+    {"round", offsetof(struct entry, resets), 0},
+    {"status", offsetof(struct entry, status), 0},
+    {"cut", offsetof(struct entry, interruption), 0},
+    {"mail", offsetof(struct entry, message_number), 0},
+    {"sent", offsetof(struct entry, sent), 0},
+    {"count", offsetof(struct entry, count), 0},
+    {"limit", offsetof(struct entry, limit), 0},
     {"winner", offsetof(struct entry, winner), 0},
 };
 
@@ -51,7 +59,7 @@ static const struct text_field {
     {"n", offsetof(struct entry, name)},
     {"a", offsetof(struct entry, arguments)},
     {"message", offsetof(struct entry, message)},
-    {"peer", offsetof(struct entry, peer)},
+    {"peer", offsetof(struct entry, counterpart)},
 };
 
 static int find_name(const char *const *names, size_t count, const char *name)
@@ -201,9 +209,9 @@ json_t *entry_describe(const struct record *record)
         timestamp_json(entry.began), "ended", timestamp_json(entry.ended), "status",
         has_status ? json_integer(entry.status) : json_null(), "message", text_json(entry.message),
         "tries", (json_int_t)entry.tries, "until", timestamp_json(entry.until));
-    if (entry.peer)
+    if (entry.counterpart)
         json_object_set_new(object, entry.kind == KIND_RECEIVE ? "sender" : "instance",
-                            text_json(entry.peer));
+                            text_json(entry.counterpart));
     if (entry.winner)
         json_object_set_new(object, "winner", json_integer(entry.winner - 1));
     entry_clear(&entry);

@@ -55,8 +55,8 @@ enum entry_flag {
     ENTRY_ONCE = 1 << 5,
     ENTRY_FRESH = 1 << 6,
     ENTRY_RETURNED = 1 << 7,  /* the message went back to the inbox */
-    ENTRY_HALTED = 1 << 8,    /* its failure suspended the instance */
-    ENTRY_EXCUSED = 1 << 9,   /* changed code may pass over it */
+    ENTRY_SUSPENDED = 1 << 8, /* its failure suspended the instance */
+    ENTRY_SKIPPABLE = 1 << 9, /* changed code may pass over it */
     ENTRY_REPLACED = 1 << 10, /* changed code has another kind of operation under its key */
 };
 
@@ -71,9 +71,9 @@ struct entry {
     int64_t occurrence; /* from 0; a branch's index; for an undo, the record that it undoes */
 
     int64_t began, ended;
-    int64_t until; /* its timer, or NEVER */
-    int64_t order; /* among the steps, scopes and branches that have ended */
-    int64_t round; /* how often an operator has set it back */
+    int64_t until;     /* its timer, or NEVER */
+    int64_t end_order; /* among the steps, scopes and branches that have ended */
+    int64_t resets;    /* how often an operator has set it back */
 
     /* A scope or parallel that is still running has these as soon as it is bound to fail. */
     enum error_code code;
@@ -82,9 +82,11 @@ struct entry {
     int64_t interruption; /* what the call returned in place of its outcome */
 
     char *arguments;
-    int64_t tries, tried; /* how many of a step's tries have ended, and when the last did */
-    int64_t mail, sent;   /* the message taken; until then, the last that `fresh` passes over */
-    char *peer;           /* a message's sender; the instance started, called or sent to */
+    int64_t tries,
+        last_try_ended; /* how many of a step's tries have ended, and when the last did */
+    int64_t message_number,
+        sent;             /* the message taken; until then, the last that `fresh` passes over */
+    char *counterpart;    /* a message's sender; the instance started, called or sent to */
     json_t *sync;         /* the variables that a scope names, or NULL */
     int64_t count, limit; /* of a parallel's branches */
     int64_t winner;       /* its index plus one */

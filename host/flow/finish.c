@@ -4,9 +4,9 @@
 #include "common/memory.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
-#include "host/flow/operate.h"
+#include "host/flow/messages.h"
+#include "host/flow/operation.h"
 #include "host/flow/undo.h"
-#include "host/flow/wording.h"
 
 #include <stdlib.h>
 
@@ -18,10 +18,10 @@ static void decide_outcome(struct flow *flow, struct entry *entry)
         entry->state = STATE_INTERRUPTED;
         entry->interruption = INTERRUPTION_CANCEL;
     } else if (body->status != 0) {
-        char *blame = wording_blame(body);
+        char *failure = messages_body_failure(body);
         entry->state = STATE_FAILED;
-        entry_set_error(entry, ERROR_FAILED, body->status, blame);
-        free(blame);
+        entry_set_error(entry, ERROR_FAILED, body->status, failure);
+        free(failure);
     } else {
         entry->state = STATE_COMPLETED;
     }
@@ -54,7 +54,7 @@ void finish_undone(struct flow *flow, struct node *node)
         flow->status = INSTANCE_COMPLETED;
     } else {
         flow->status = INSTANCE_FAILED;
-        flow->reason = wording_failure(node);
+        flow->reason = messages_failure(node);
     }
     decide_reply(flow, node->caller, json_object(), NULL);
 }
@@ -80,9 +80,9 @@ void finish_continue(struct flow *flow, struct body *body, uint64_t caller,
     bool keep_input = false;
     if (!check_continue(flow, body, request->header, &error) ||
         !field_flag(request->header, "keep_input", &keep_input, &error)) {
-        operate_refuse(flow, body, caller, "continue", NULL, &error);
+        operation_refuse(flow, body, caller, "continue", NULL, &error);
     } else if (body->interruption) {
-        operate_answer_interrupted(flow, body, caller, "continue", NULL);
+        operation_answer_interrupted(flow, body, caller, "continue", NULL);
     } else {
         flow->starts_over = true;
         flow->result = blob_ref(keep_input ? flow->input : request->payload);

@@ -3,21 +3,21 @@
 #include "common/clock.h"
 #include "common/field.h"
 #include "common/memory.h"
-#include "host/flow/amend.h"
+#include "host/flow/actions.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/finish.h"
-#include "host/flow/fit.h"
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
-#include "host/flow/operate.h"
+#include "host/flow/operation.h"
 #include "host/flow/receive.h"
+#include "host/flow/repair.h"
+#include "host/flow/replay_check.h"
 #include "host/flow/scope.h"
 #include "host/flow/step.h"
 #include "host/flow/timers.h"
-#include "host/flow/transfer.h"
 #include "host/flow/undo.h"
-#include "host/flow/values.h"
+#include "host/flow/variables.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,53 +26,53 @@
 static void advance(struct flow *flow, int64_t now)
 {
     flow->now = now;
-    if (flow->quiet_at <= now)
-        flow->quiet_at = NEVER;
+    if (flow->busy_until <= now)
+        flow->busy_until = NEVER;
     struct node *node;
     while (!flow_over(flow) && (node = timers_pop(&flow->timers, now)))
-        operate_expire(flow, node);
+        operation_expire(flow, node);
 }
 
 /* Mail that answers a suspension or a failure, and so can only be waiting at a load. */
-static void settle_suspension(struct flow *flow, const struct mail *mail)
+static void apply_repair(struct flow *flow, const struct mail *item)
 {
-    if (mail->kind == MAIL_RETRY)
-        amend_retry(flow);
-    else if (mail->kind == MAIL_REVIVE)
-        amend_revive(flow);
-    else if (mail->kind == MAIL_RESOLVE_DONE || mail->kind == MAIL_RESOLVE_AGAIN)
-        amend_resolve(flow, mail->kind == MAIL_RESOLVE_DONE, mail->data);
+    if (item->kind == MAIL_RETRY)
+        repair_retry_suspended(flow);
+    else if (item->kind == MAIL_REVIVE)
+        repair_retry_failed(flow);
+    else if (item->kind == MAIL_RESOLVE_DONE || item->kind == MAIL_RESOLVE_AGAIN)
+        repair_resolve(flow, item->kind == MAIL_RESOLVE_DONE, item->data);
 }
 
-static void deliver(struct flow *flow, struct mail *mail)
+static void deliver(struct flow *flow, struct mail *item)
 {
-    if (mail->kind == MAIL_MESSAGE) {
-        receive_deliver(flow, mail);
+    if (item->kind == MAIL_MESSAGE) {
+        receive_deliver(flow, item);
         return;
     }
-    if (mail->kind == MAIL_OUTCOME)
-        transfer_outcome(flow, mail);
-    else if (mail->kind == MAIL_WAKE)
-        amend_wake(flow, mail->sent);
+    if (item->kind == MAIL_OUTCOME)
+        actions_take_outcome(flow, item);
+    else if (item->kind == MAIL_WAKE)
+        repair_wake(flow, item->sent);
 
     /* An acceptance has to outlive a crash that comes before the replay is through. */
-    if (mail->kind == MAIL_ACCEPT_CHANGES) {
+    if (item->kind == MAIL_ACCEPT_CHANGES) {
         flow->accepts_changes = true;
-        *APPEND(flow->acceptances, flow->acceptance_count) = mail->number;
+        *APPEND(flow->acceptances, flow->acceptance_count) = item->number;
     } else {
-        decide_consume(flow, mail->number);
+        decide_consume(flow, item->number);
     }
-    mail_clear(mail);
+    mail_clear(item);
 }
 
-static void recall(struct flow *flow, struct instance *instance)
+static void restore(struct flow *flow, struct instance *instance)
 {
     for (size_t i = 0; i < instance->variable_count; i++)
-        values_put(flow, instance->variables[i].name, instance->variables[i].value);
+        variables_put(flow, instance->variables[i].name, instance->variables[i].value);
     for (size_t i = 0; i < instance->mail_count; i++)
-        settle_suspension(flow, &instance->mail[i]);
-    scope_recall_locks(flow);
-    values_recall_uses(flow);
+        apply_repair(flow, &instance->mail[i]);
+    scope_restore_locks(flow);
+    variables_restore_uses(flow);
     for (size_t i = 0; i < instance->mail_count; i++)
         deliver(flow, &instance->mail[i]);
     for (size_t i = 0; i < flow->journal.record_count; i++)
@@ -96,11 +96,11 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
     flow->crashed = instance->crashed;
     flow->cancelled = instance->cancelled;
     flow->now = now;
-    flow->quiet_at = NEVER;
+    flow->busy_until = NEVER;
     locks_init(&flow->locks);
 
     if (journal_load(flow, instance, error)) {
-        recall(flow, instance);
+        restore(flow, instance);
     } else {
         flow_free(flow);
         flow = NULL;
@@ -118,7 +118,7 @@ void flow_free(struct flow *flow)
     timers_clear(&flow->timers);
     receive_clear(&flow->inbox);
     locks_clear(&flow->locks);
-    values_clear(flow);
+    variables_clear(flow);
     map_clear(&flow->bodies, NULL);
     blob_unref(flow->input);
     blob_unref(flow->result);
@@ -151,7 +151,7 @@ static void take_end(struct flow *flow, struct body *body, uint64_t caller, cons
                   "the workflow ends with `finish`, and all else with `end`");
     if (finishes != at_top || !read_end(request, &end, &error) ||
         !field_flag(request->header, "own", &body->own_failure, &error)) {
-        operate_refuse(flow, body, caller, op, NULL, &error);
+        operation_refuse(flow, body, caller, op, NULL, &error);
         return;
     }
 
@@ -194,10 +194,10 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
     struct error error;
 
     if (strcmp(op, "input") == 0) {
-        decide_reply(flow, caller, fit_mark_replaying(flow, body->node, json_object()),
+        decide_reply(flow, caller, replay_check_mark_replaying(flow, body->node, json_object()),
                      flow->input);
     } else if (strcmp(op, "dir") == 0) {
-        transfer_pin(flow, body, caller);
+        actions_answer_dir(flow, body, caller);
     } else if (!opens && !ends && strcmp(op, "continue") != 0) {
         error_set(&error, ERROR_INVALID, "\"%s\" is not an operation of a workflow", op);
         refuse(flow, caller, &error);
@@ -208,7 +208,7 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
     } else if (in_step) {
         refuse_in_step(flow, body, caller, op, request);
     } else if (opens) {
-        operate_open(flow, body, caller, kind, request);
+        operation_open(flow, body, caller, kind, request);
     } else {
         finish_continue(flow, body, caller, request);
     }
@@ -238,19 +238,19 @@ void flow_request(struct flow *flow, uint64_t caller, const struct frame *reques
     advance(flow, now);
 }
 
-void flow_deliver(struct flow *flow, struct mail *mail, int64_t now)
+void flow_deliver(struct flow *flow, struct mail *item, int64_t now)
 {
     flow->now = now;
     if (flow_over(flow)) {
-        mail_clear(mail);
+        mail_clear(item);
         return;
     }
     /* Timers that were due before it was sent go first; later ones must not beat it. */
     struct node *node;
-    while ((node = timers_pop(&flow->timers, (mail->sent < now ? mail->sent : now) - 1)))
-        operate_expire(flow, node);
-    bool wakes = mail->kind == MAIL_WAKE;
-    deliver(flow, mail);
+    while ((node = timers_pop(&flow->timers, (item->sent < now ? item->sent : now) - 1)))
+        operation_expire(flow, node);
+    bool wakes = item->kind == MAIL_WAKE;
+    deliver(flow, item);
     if (wakes)
         advance(flow, now);
 }
@@ -298,7 +298,7 @@ int64_t flow_next_timer(const struct flow *flow)
     if (flow_over(flow))
         return NEVER;
     int64_t timer = timers_next(&flow->timers);
-    return timer < flow->quiet_at ? timer : flow->quiet_at;
+    return timer < flow->busy_until ? timer : flow->busy_until;
 }
 
 bool flow_step_running(const struct flow *flow)
@@ -310,7 +310,7 @@ enum instance_status flow_status(const struct flow *flow)
 {
     if (flow->status != INSTANCE_EXECUTING)
         return flow_step_running(flow) ? INSTANCE_EXECUTING : flow->status;
-    return flow->busy == 0 && flow->quiet_at == NEVER ? INSTANCE_IDLE : INSTANCE_EXECUTING;
+    return flow->busy == 0 && flow->busy_until == NEVER ? INSTANCE_IDLE : INSTANCE_EXECUTING;
 }
 
 bool flow_over(const struct flow *flow)

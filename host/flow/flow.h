@@ -44,7 +44,7 @@ void flow_free(struct flow *flow);
 void flow_request(struct flow *flow, uint64_t caller, const struct frame *request, int64_t now);
 
 /* Takes the contents of `mail`. Mail comes in order of number, once. */
-void flow_deliver(struct flow *flow, struct mail *mail, int64_t now);
+void flow_deliver(struct flow *flow, struct mail *item, int64_t now);
 
 /* May be repeated. */
 void flow_cancel(struct flow *flow, int64_t now);

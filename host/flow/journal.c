@@ -3,8 +3,8 @@
 #include "common/clock.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/flow/actions.h"
 #include "host/flow/body.h"
-#include "host/flow/transfer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,14 +27,14 @@ static size_t length(const char *text)
     return text ? strlen(text) : 0;
 }
 
-static void weigh(struct journal *journal, struct node *node)
+static void count_bytes(struct journal *journal, struct node *node)
 {
-    size_t weight =
+    size_t bytes =
         blob_size(node->data) + length(node->entry.arguments) + length(node->entry.message);
     for (const struct node *above = node; above; above = above->parent)
-        weight += length(above->entry.name);
-    journal->bytes += weight - node->weight;
-    node->weight = weight;
+        bytes += length(above->entry.name);
+    journal->bytes += bytes - node->bytes;
+    node->bytes = bytes;
 }
 
 static struct node *make_node(struct journal *journal, struct node *parent, struct entry entry)
@@ -47,7 +47,7 @@ static struct node *make_node(struct journal *journal, struct node *parent, stru
     return node;
 }
 
-static void enroll(struct journal *journal, struct node *node)
+static void assign_number(struct journal *journal, struct node *node)
 {
     const struct entry *entry = &node->entry;
     *APPEND(journal->records, journal->record_count) = node;
@@ -86,12 +86,12 @@ static bool load_record(struct flow *flow, const struct record *record)
     struct node *node = make_node(journal, parent, entry);
     node->data = blob_ref(record->data);
     node->loaded = true;
-    enroll(journal, node);
-    weigh(journal, node);
+    assign_number(journal, node);
+    count_bytes(journal, node);
     if (journal_expects(node))
         parent->unvisited++;
-    if (entry.order > journal->last_order)
-        journal->last_order = entry.order;
+    if (entry.end_order > journal->last_end_order)
+        journal->last_end_order = entry.end_order;
     return true;
 }
 
@@ -112,9 +112,9 @@ static void free_group(struct group *group)
 {
     if (!group)
         return;
-    transfer_discard(group);
+    actions_discard(group);
     map_clear(&group->shared, free);
-    free(group->due);
+    free(group->undos_due);
     free(group);
 }
 
@@ -171,7 +171,7 @@ bool journal_expects(const struct node *node)
 {
     const struct entry *entry = &node->entry;
     return !node->visited && entry->kind < KIND_BRANCH && entry->state != STATE_NEW &&
-           !entry_has(entry, ENTRY_EXCUSED) && !entry_has(entry, ENTRY_REPLACED);
+           !entry_has(entry, ENTRY_SKIPPABLE) && !entry_has(entry, ENTRY_REPLACED);
 }
 
 void journal_visit(struct node *node)
@@ -185,11 +185,11 @@ void journal_save(struct flow *flow, struct node *node)
 {
     struct journal *journal = &flow->journal;
     if (!node->number)
-        enroll(journal, node);
+        assign_number(journal, node);
     if (!node->dirty)
         *APPEND(journal->dirty, journal->dirty_count) = node;
     node->dirty = true;
-    weigh(journal, node);
+    count_bytes(journal, node);
 }
 
 void journal_conclude(struct flow *flow, struct node *node, enum state state)
@@ -198,8 +198,8 @@ void journal_conclude(struct flow *flow, struct node *node, enum state state)
     node->entry.state = state;
     node->entry.ended = flow->now;
     if (kind == KIND_STEP || kind == KIND_SCOPE || kind == KIND_BRANCH)
-        node->entry.order = ++flow->journal.last_order;
-    node->live = true;
+        node->entry.end_order = ++flow->journal.last_end_order;
+    node->advanced = true;
     journal_save(flow, node);
 }
 

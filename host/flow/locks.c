@@ -40,7 +40,7 @@ static size_t name_count(const struct node *scope)
 }
 
 /* The queue that the scope has to wait in, or NULL. */
-static struct node_list *obstacle(struct locks *locks, const struct node *scope)
+static struct node_list *blocking_queue(struct locks *locks, const struct node *scope)
 {
     bool all = entry_covers_all(&scope->entry);
     if (locks->all_held && (all || name_count(scope) > 0))
@@ -67,7 +67,7 @@ static void hold(struct locks *locks, struct node *scope, bool held)
 
 bool locks_take(struct locks *locks, struct node *scope)
 {
-    scope->queue = obstacle(locks, scope);
+    scope->queue = blocking_queue(locks, scope);
     if (scope->queue)
         TAILQ_INSERT_TAIL(scope->queue, scope, queue_link);
     else
@@ -82,11 +82,11 @@ void locks_stop_waiting(struct node *scope)
     scope->queue = NULL;
 }
 
-static void serve(struct flow *flow, struct node_list *queue,
-                  void (*enter)(struct flow *flow, struct node *scope))
+static void admit_waiting(struct flow *flow, struct node_list *queue,
+                          void (*enter)(struct flow *flow, struct node *scope))
 {
     struct node *scope;
-    while ((scope = TAILQ_FIRST(queue)) && obstacle(&flow->locks, scope) != queue) {
+    while ((scope = TAILQ_FIRST(queue)) && blocking_queue(&flow->locks, scope) != queue) {
         locks_stop_waiting(scope);
         if (locks_take(&flow->locks, scope))
             enter(flow, scope);
@@ -100,8 +100,8 @@ void locks_release(struct flow *flow, struct node *scope,
     if (!scope->locked)
         return;
     hold(locks, scope, false);
-    serve(flow, &locks->behind_all, enter);
+    admit_waiting(flow, &locks->behind_all, enter);
     for (size_t i = 0; i < name_count(scope); i++)
-        serve(flow, &lock_of(locks, scope, i)->waiting, enter);
-    serve(flow, &locks->want_all, enter);
+        admit_waiting(flow, &lock_of(locks, scope, i)->waiting, enter);
+    admit_waiting(flow, &locks->want_all, enter);
 }

@@ -13,7 +13,7 @@ TAILQ_HEAD(node_list, node);
 /* How a step is tried again. */
 struct step_policy {
     int64_t retries, backoff, max_backoff;
-    int64_t every, patience; /* NEVER when absent */
+    int64_t every, poll_for; /* NEVER when absent */
     bool notify;             /* tell a running try of an interruption */
 };
 
@@ -25,8 +25,8 @@ struct deferred {
 
 /* What a scope, a parallel or the finish needs beyond a node. */
 struct group {
-    struct node **due; /* the undos still to run, oldest first */
-    size_t due_count;
+    struct node **undos_due; /* the undos still to run, oldest first */
+    size_t undos_due_count;
 
     struct deferred *deferred;
     size_t deferred_count;
@@ -41,16 +41,16 @@ struct node {
     struct entry entry;
     struct blob *data;
     int64_t number; /* 0 until it is recorded */
-    size_t weight;  /* what it adds to the journal's size */
+    size_t bytes;   /* what it adds to the journal's size */
 
     struct node *parent;
     struct node **children; /* those that are recorded, by number */
     size_t child_count;
     size_t unvisited; /* children that this run is expected to come to and has not */
 
-    bool loaded;  /* it was in the journal when this run began */
-    bool live;    /* this run has moved it on, and not just replayed it */
-    bool visited; /* this run has come to it */
+    bool loaded;   /* it was in the journal when this run began */
+    bool advanced; /* this run has moved it on, and not just replayed it */
+    bool visited;  /* this run has come to it */
     bool dirty;
 
     /* While its call is open. */
@@ -86,11 +86,11 @@ struct body {
     bool had_concurrent;
 
     /* Its next step may have begun in a run that was lost. */
-    bool unsure;
+    bool step_may_have_begun;
 
-    enum interruption interruption; /* has come */
-    enum interruption landed;       /* a call has returned it */
-    int calls_since_landing;
+    enum interruption interruption;          /* has come */
+    enum interruption returned_interruption; /* a call has returned it */
+    int interrupted_calls;
 
     char *failure; /* of the last call, if it failed */
     int64_t failure_status;
@@ -111,7 +111,7 @@ struct journal {
     struct node **dirty;
     size_t dirty_count;
     size_t bytes;
-    int64_t last_order;
+    int64_t last_end_order;
 };
 
 struct timers {
@@ -122,7 +122,7 @@ struct timers {
 struct inbox {
     struct map names;   /* to the messages and receives of each */
     struct map awaited; /* the same, for the names that have a receive */
-    int64_t last_mail;
+    int64_t last_message;
 };
 
 struct locks {
@@ -152,7 +152,7 @@ struct flow {
     int64_t next_handle;
     size_t busy; /* bodies and nodes */
     size_t tries_running;
-    int64_t quiet_at; /* see body_touch(); or NEVER */
+    int64_t busy_until; /* see body_update(); or NEVER */
 
     bool accepts_changes;
     int64_t *acceptances; /* the mail that said so */
@@ -163,7 +163,7 @@ struct flow {
     /* How the run ends. */
     enum instance_status status; /* executing until it is suspended or finished */
     enum suspension suspension;
-    struct node *doubted;
+    struct node *oldest_in_doubt;
     char *reason;
     uint64_t finish_caller;
     struct blob *result; /* or the new input, when it starts over */

@@ -3,10 +3,10 @@
 #include "common/memory.h"
 #include "host/flow/body.h"
 #include "host/flow/journal.h"
-#include "host/flow/operate.h"
+#include "host/flow/messages.h"
+#include "host/flow/operation.h"
 #include "host/flow/receive.h"
 #include "host/flow/undo.h"
-#include "host/flow/wording.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -87,7 +87,8 @@ static const struct node *first_to_end(const struct node *node, enum state state
     const struct node *first = NULL;
     const struct node *branch;
     for (size_t i = 0; (branch = branch_at(node, i)); i++)
-        if (branch->entry.state == state && (!first || branch->entry.order < first->entry.order))
+        if (branch->entry.state == state &&
+            (!first || branch->entry.end_order < first->entry.end_order))
             first = branch;
     return first;
 }
@@ -128,7 +129,7 @@ static void report(struct flow *flow, struct node *node)
     undo_run(flow, node);
 }
 
-static void go_on(struct flow *flow, struct node *node)
+static void run_branches(struct flow *flow, struct node *node)
 {
     const struct entry *entry = &node->entry;
     const struct group *group = journal_group(node);
@@ -139,19 +140,19 @@ static void go_on(struct flow *flow, struct node *node)
         report(flow, node);
 }
 
-void parallel_open(struct flow *flow, struct node *node, const struct ask *ask)
+void parallel_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
     if (entry->state == STATE_NEW) {
         entry->state = STATE_RUNNING;
         entry->flags |= ENTRY_BEGUN;
-        entry->count = ask->count;
-        entry->limit = ask->limit;
+        entry->count = parsed->count;
+        entry->limit = parsed->limit;
         if (entry_has(entry, ENTRY_EACH))
-            journal_set_data(node, ask->request->payload);
+            journal_set_data(node, parsed->request->payload);
         journal_save(flow, node);
     }
-    go_on(flow, node);
+    run_branches(flow, node);
 }
 
 static void conclude_branch(struct flow *flow, struct node *branch)
@@ -159,16 +160,17 @@ static void conclude_branch(struct flow *flow, struct node *branch)
     struct node *node = branch->parent;
     const struct body *body = branch->body;
     bool race = entry_has(&node->entry, ENTRY_ANY);
-    branch->entry.interruption = interruption_of(node) ? interruption_of(node) : body->landed;
+    branch->entry.interruption =
+        interruption_of(node) ? interruption_of(node) : body->returned_interruption;
     if (branch->entry.interruption) {
         journal_conclude(flow, branch, STATE_INTERRUPTED);
     } else if (body->status != 0) {
-        char *blame = wording_blame(body);
-        entry_set_error(&branch->entry, ERROR_FAILED, body->status, blame);
+        char *failure = messages_body_failure(body);
+        entry_set_error(&branch->entry, ERROR_FAILED, body->status, failure);
         journal_conclude(flow, branch, STATE_FAILED);
         if (!race)
-            parallel_fail(flow, node, ERROR_FAILED, body->status, blame);
-        free(blame);
+            parallel_fail(flow, node, ERROR_FAILED, body->status, failure);
+        free(failure);
     } else {
         journal_conclude(flow, branch, STATE_COMPLETED);
         if (race) {
@@ -184,5 +186,5 @@ void parallel_branch_ended(struct flow *flow, struct node *branch)
     if (!entry_ended(&branch->entry))
         conclude_branch(flow, branch);
     branch->parent->group->running--;
-    go_on(flow, branch->parent);
+    run_branches(flow, branch->parent);
 }

@@ -1,9 +1,9 @@
 /* Parallels and races: starts their branches, and reports the first cause once all have ended. */
 #pragma once
 
-#include "host/flow/ask.h"
+#include "host/flow/parse.h"
 
-void parallel_open(struct flow *flow, struct node *node, const struct ask *ask);
+void parallel_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void parallel_interrupt(struct flow *flow, struct node *node);
 void parallel_branch_ended(struct flow *flow, struct node *branch);
 

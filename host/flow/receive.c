@@ -3,31 +3,31 @@
 #include "common/memory.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
-#include "host/flow/operate.h"
+#include "host/flow/operation.h"
 #include "host/flow/timers.h"
 
 #include <stdlib.h>
 
 struct message {
-    struct mail mail;
+    struct mail item;
     TAILQ_ENTRY(message) link;
 };
 
-struct mailbox {
+struct named_queue {
     TAILQ_HEAD(message_list, message) messages; /* by number */
     struct node_list receives;
 };
 
-static struct mailbox *mailbox_of(struct inbox *inbox, const char *name)
+static struct named_queue *queue_named(struct inbox *inbox, const char *name)
 {
-    struct mailbox *box = map_get(&inbox->names, name);
-    if (!box) {
-        box = memory_zeroed(sizeof(*box));
-        TAILQ_INIT(&box->messages);
-        TAILQ_INIT(&box->receives);
-        map_put(&inbox->names, name, box);
+    struct named_queue *queue = map_get(&inbox->names, name);
+    if (!queue) {
+        queue = memory_zeroed(sizeof(*queue));
+        TAILQ_INIT(&queue->messages);
+        TAILQ_INIT(&queue->receives);
+        map_put(&inbox->names, name, queue);
     }
-    return box;
+    return queue;
 }
 
 static void stop_waiting(struct flow *flow, struct node *node)
@@ -40,106 +40,107 @@ static void stop_waiting(struct flow *flow, struct node *node)
     node->queue = NULL;
 }
 
-static void take(struct flow *flow, struct node *node, struct mailbox *box, struct message *message)
+static void take(struct flow *flow, struct node *node, struct named_queue *queue,
+                 struct message *message)
 {
     stop_waiting(flow, node);
-    TAILQ_REMOVE(&box->messages, message, link);
-    node->entry.mail = message->mail.number;
-    node->entry.sent = message->mail.sent;
-    node->entry.peer = memory_string(message->mail.sender);
-    journal_set_data(node, message->mail.data);
-    decide_consume(flow, message->mail.number);
-    mail_clear(&message->mail);
+    TAILQ_REMOVE(&queue->messages, message, link);
+    node->entry.message_number = message->item.number;
+    node->entry.sent = message->item.sent;
+    node->entry.counterpart = memory_string(message->item.sender);
+    journal_set_data(node, message->item.data);
+    decide_consume(flow, message->item.number);
+    mail_clear(&message->item);
     free(message);
-    operate_conclude(flow, node, STATE_COMPLETED);
+    operation_conclude(flow, node, STATE_COMPLETED);
 }
 
 /* The time covers a message that was sent before the wait, but had not reached this flow. */
-static bool fresh_enough(const struct entry *entry, const struct mail *mail)
+static bool fresh_enough(const struct entry *entry, const struct mail *item)
 {
     return !entry_has(entry, ENTRY_FRESH) ||
-           (mail->number > entry->mail && mail->sent >= entry->began);
+           (item->number > entry->message_number && item->sent >= entry->began);
 }
 
-static struct message *first_for(const struct mailbox *box, const struct entry *entry)
+static struct message *first_for(const struct named_queue *queue, const struct entry *entry)
 {
     if (!entry_has(entry, ENTRY_FRESH))
-        return TAILQ_FIRST(&box->messages);
+        return TAILQ_FIRST(&queue->messages);
     struct message *first = NULL;
-    for (struct message *message = TAILQ_LAST(&box->messages, message_list);
-         message && message->mail.number > entry->mail;
+    for (struct message *message = TAILQ_LAST(&queue->messages, message_list);
+         message && message->item.number > entry->message_number;
          message = TAILQ_PREV(message, message_list, link))
-        if (fresh_enough(entry, &message->mail))
+        if (fresh_enough(entry, &message->item))
             first = message;
     return first;
 }
 
-void receive_open(struct flow *flow, struct node *node, const struct ask *ask)
+void receive_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
     if (entry_ended(entry)) {
-        operate_answer(flow, node);
+        operation_answer(flow, node);
         return;
     }
     if (node->parent->body->interruption) {
-        operate_land(flow, node);
+        operation_conclude_interrupted(flow, node);
         return;
     }
     bool begins = entry->state == STATE_NEW;
     if (begins) {
         entry->state = STATE_WAITING;
         entry->flags |= ENTRY_BEGUN;
-        entry->until = ask->until;
-        entry->mail = entry_has(entry, ENTRY_FRESH) ? flow->inbox.last_mail : 0;
+        entry->until = parsed->until;
+        entry->message_number = entry_has(entry, ENTRY_FRESH) ? flow->inbox.last_message : 0;
         journal_save(flow, node);
     }
 
     /* However late the instance is loaded, a message wins only if it was sent in time. */
-    struct mailbox *box = mailbox_of(&flow->inbox, entry->name);
-    struct message *message = first_for(box, entry);
-    if (message && (begins || message->mail.sent <= entry->until)) {
-        take(flow, node, box, message);
+    struct named_queue *queue = queue_named(&flow->inbox, entry->name);
+    struct message *message = first_for(queue, entry);
+    if (message && (begins || message->item.sent <= entry->until)) {
+        take(flow, node, queue, message);
         return;
     }
-    node->queue = &box->receives;
+    node->queue = &queue->receives;
     TAILQ_INSERT_TAIL(node->queue, node, queue_link);
-    map_put(&flow->inbox.awaited, entry->name, box);
+    map_put(&flow->inbox.awaited, entry->name, queue);
     timers_set(&flow->timers, node);
 }
 
 void receive_interrupt(struct flow *flow, struct node *node)
 {
     stop_waiting(flow, node);
-    operate_land(flow, node);
+    operation_conclude_interrupted(flow, node);
 }
 
 void receive_expire(struct flow *flow, struct node *node)
 {
     stop_waiting(flow, node);
     entry_set_error(&node->entry, ERROR_TIMEOUT, error_exit_status(ERROR_TIMEOUT), NULL);
-    operate_conclude(flow, node, STATE_TIMED_OUT);
+    operation_conclude(flow, node, STATE_TIMED_OUT);
 }
 
 static void offer(struct flow *flow, struct message *message)
 {
-    struct mailbox *box = mailbox_of(&flow->inbox, message->mail.name);
+    struct named_queue *queue = queue_named(&flow->inbox, message->item.name);
     struct node *node;
-    TAILQ_FOREACH (node, &box->receives, queue_link) {
-        if (fresh_enough(&node->entry, &message->mail) && message->mail.sent <= node->entry.until) {
-            take(flow, node, box, message);
+    TAILQ_FOREACH (node, &queue->receives, queue_link) {
+        if (fresh_enough(&node->entry, &message->item) && message->item.sent <= node->entry.until) {
+            take(flow, node, queue, message);
             return;
         }
     }
 }
 
-void receive_deliver(struct flow *flow, struct mail *mail)
+void receive_deliver(struct flow *flow, struct mail *item)
 {
     struct message *message = memory_zeroed(sizeof(*message));
-    message->mail = *mail;
-    *mail = (struct mail){0};
-    flow->inbox.last_mail = message->mail.number;
-    struct mailbox *box = mailbox_of(&flow->inbox, message->mail.name);
-    TAILQ_INSERT_TAIL(&box->messages, message, link);
+    message->item = *item;
+    *item = (struct mail){0};
+    flow->inbox.last_message = message->item.number;
+    struct named_queue *queue = queue_named(&flow->inbox, message->item.name);
+    TAILQ_INSERT_TAIL(&queue->messages, message, link);
     offer(flow, message);
 }
 
@@ -160,12 +161,12 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
     entry->flags |= ENTRY_RETURNED;
     journal_save(flow, node);
     struct message *message = memory_zeroed(sizeof(*message));
-    message->mail = (struct mail){
-        .number = entry->mail,
+    message->item = (struct mail){
+        .number = entry->message_number,
         .kind = MAIL_MESSAGE,
         .sent = entry->sent,
         .name = memory_string(entry->name),
-        .sender = memory_string(entry->peer),
+        .sender = memory_string(entry->counterpart),
         .data = blob_ref(node->data),
     };
     *APPEND(returned->messages, returned->count) = message;
@@ -173,24 +174,24 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
 
 static int by_number(const void *a, const void *b)
 {
-    int64_t first = (*(struct message *const *)a)->mail.number;
-    int64_t second = (*(struct message *const *)b)->mail.number;
+    int64_t first = (*(struct message *const *)a)->item.number;
+    int64_t second = (*(struct message *const *)b)->item.number;
     return (first > second) - (first < second);
 }
 
 static void put_back(struct flow *flow, struct message *message)
 {
     struct changes *changes = &flow->decisions.changes;
-    *APPEND(changes->restored, changes->restored_count) = mail_copy(&message->mail);
+    *APPEND(changes->restored, changes->restored_count) = mail_copy(&message->item);
 
-    struct mailbox *box = mailbox_of(&flow->inbox, message->mail.name);
-    struct message *later = TAILQ_FIRST(&box->messages);
-    while (later && later->mail.number < message->mail.number)
+    struct named_queue *queue = queue_named(&flow->inbox, message->item.name);
+    struct message *later = TAILQ_FIRST(&queue->messages);
+    while (later && later->item.number < message->item.number)
         later = TAILQ_NEXT(later, link);
     if (later)
         TAILQ_INSERT_BEFORE(later, message, link);
     else
-        TAILQ_INSERT_TAIL(&box->messages, message, link);
+        TAILQ_INSERT_TAIL(&queue->messages, message, link);
 }
 
 void receive_give_back(struct flow *flow, const struct node *race)
@@ -210,9 +211,9 @@ void receive_give_back(struct flow *flow, const struct node *race)
     free(returned.messages);
 }
 
-static void add_name(const char *name, void *box, void *names)
+static void add_name(const char *name, void *queue, void *names)
 {
-    (void)box;
+    (void)queue;
     json_array_append_new(names, json_string(name));
 }
 
@@ -225,20 +226,20 @@ json_t *receive_awaited(const struct inbox *inbox)
     return names;
 }
 
-static void free_mailbox(void *value)
+static void free_queue(void *value)
 {
-    struct mailbox *box = value;
+    struct named_queue *queue = value;
     struct message *next;
-    for (struct message *message = TAILQ_FIRST(&box->messages); message; message = next) {
+    for (struct message *message = TAILQ_FIRST(&queue->messages); message; message = next) {
         next = TAILQ_NEXT(message, link);
-        mail_clear(&message->mail);
+        mail_clear(&message->item);
         free(message);
     }
-    free(box);
+    free(queue);
 }
 
 void receive_clear(struct inbox *inbox)
 {
     map_clear(&inbox->awaited, NULL);
-    map_clear(&inbox->names, free_mailbox);
+    map_clear(&inbox->names, free_queue);
 }

@@ -1,14 +1,14 @@
 /* The inbox: messages queue by name, and so do the receives that wait for them. */
 #pragma once
 
-#include "host/flow/ask.h"
+#include "host/flow/parse.h"
 
-void receive_open(struct flow *flow, struct node *node, const struct ask *ask);
+void receive_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void receive_interrupt(struct flow *flow, struct node *node);
 void receive_expire(struct flow *flow, struct node *node);
 
 /* Takes the contents of `mail`. */
-void receive_deliver(struct flow *flow, struct mail *mail);
+void receive_deliver(struct flow *flow, struct mail *item);
 
 /* Puts back every message that was taken inside a branch that lost this race. */
 void receive_give_back(struct flow *flow, const struct node *race);

@@ -1,15 +1,15 @@
 #include "host/flow/scope.h"
 
 #include "common/clock.h"
+#include "host/flow/actions.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
-#include "host/flow/operate.h"
+#include "host/flow/messages.h"
+#include "host/flow/operation.h"
 #include "host/flow/timers.h"
-#include "host/flow/transfer.h"
 #include "host/flow/undo.h"
-#include "host/flow/wording.h"
 
 #include <stdlib.h>
 
@@ -30,7 +30,7 @@ static void run_body(struct flow *flow, struct node *node)
 /* It has its variables, if it names any. */
 static void enter(struct flow *flow, struct node *node)
 {
-    node->live = true;
+    node->advanced = true;
     node->entry.state = STATE_RUNNING;
     node->entry.flags |= ENTRY_BEGUN;
     journal_save(flow, node);
@@ -40,7 +40,7 @@ static void enter(struct flow *flow, struct node *node)
 static void report(struct flow *flow, struct node *node)
 {
     if (node->group)
-        transfer_discard(node->group);
+        actions_discard(node->group);
     if (node->entry.state == STATE_COMPLETED && node->undo)
         TAILQ_INIT(&node->undos);
     else if (node->entry.code == ERROR_NONE)
@@ -87,23 +87,23 @@ void scope_expire(struct flow *flow, struct node *node)
     scope_interrupt(flow, node);
 }
 
-void scope_open(struct flow *flow, struct node *node, const struct ask *ask)
+void scope_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
     if (entry_ended(entry)) {
         if (entry_has(entry, ENTRY_BEGUN))
             run_body(flow, node);
         else
-            operate_answer(flow, node);
+            operation_answer(flow, node);
         return;
     }
     if (entry->state == STATE_NEW) {
         entry->state = STATE_WAITING;
-        entry->sync = json_deep_copy(ask->sync);
+        entry->sync = json_deep_copy(parsed->sync);
         journal_save(flow, node);
     }
-    if (entry->until == NEVER && ask->until != NEVER) {
-        entry->until = ask->until;
+    if (entry->until == NEVER && parsed->until != NEVER) {
+        entry->until = parsed->until;
         journal_save(flow, node);
     }
 
@@ -120,16 +120,17 @@ void scope_open(struct flow *flow, struct node *node, const struct ask *ask)
 static void decide_outcome(struct flow *flow, struct node *node)
 {
     const struct body *body = node->body;
-    enum interruption interruption = interruption_of(node) ? interruption_of(node) : body->landed;
+    enum interruption interruption =
+        interruption_of(node) ? interruption_of(node) : body->returned_interruption;
     timers_remove(&flow->timers, node);
     if (interruption) {
         conclude_cut_short(flow, node, interruption);
     } else if (body->status != 0) {
-        char *blame = wording_blame(body);
-        entry_set_error(&node->entry, ERROR_FAILED, body->status, blame);
-        free(blame);
+        char *failure = messages_body_failure(body);
+        entry_set_error(&node->entry, ERROR_FAILED, body->status, failure);
+        free(failure);
         conclude(flow, node, STATE_FAILED);
-    } else if (!entry_has(&node->entry, ENTRY_ATOMIC) || transfer_commit(flow, node)) {
+    } else if (!entry_has(&node->entry, ENTRY_ATOMIC) || actions_commit(flow, node)) {
         conclude(flow, node, STATE_COMPLETED);
     }
 }
@@ -153,7 +154,7 @@ void scope_committed(struct flow *flow, struct node *node)
         report(flow, node);
 }
 
-void scope_recall_locks(struct flow *flow)
+void scope_restore_locks(struct flow *flow)
 {
     for (size_t i = 0; i < flow->journal.record_count; i++) {
         struct node *node = flow->journal.records[i];
@@ -166,7 +167,7 @@ void scope_recall_locks(struct flow *flow)
     }
 }
 
-void scope_yield_locks(struct flow *flow, struct node *node)
+void scope_release_unvisited(struct flow *flow, struct node *node)
 {
     node->entry.state = STATE_WAITING;
     journal_save(flow, node);

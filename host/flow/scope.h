@@ -1,9 +1,9 @@
 /* Scopes: plain, with a timeout, synchronized and atomic. */
 #pragma once
 
-#include "host/flow/ask.h"
+#include "host/flow/parse.h"
 
-void scope_open(struct flow *flow, struct node *node, const struct ask *ask);
+void scope_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void scope_interrupt(struct flow *flow, struct node *node);
 void scope_expire(struct flow *flow, struct node *node);
 void scope_body_ended(struct flow *flow, struct node *node);
@@ -12,7 +12,7 @@ void scope_body_ended(struct flow *flow, struct node *node);
 void scope_committed(struct flow *flow, struct node *node);
 
 /* Takes the locks that the journal says are held, before replay comes to their scopes. */
-void scope_recall_locks(struct flow *flow);
+void scope_restore_locks(struct flow *flow);
 
 /* For a scope that is not open: it takes them again if replay comes to it. */
-void scope_yield_locks(struct flow *flow, struct node *node);
+void scope_release_unvisited(struct flow *flow, struct node *node);

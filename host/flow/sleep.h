@@ -1,7 +1,7 @@
 /* Durable timers. */
 #pragma once
 
-#include "host/flow/ask.h"
+#include "host/flow/parse.h"
 
-void sleep_open(struct flow *flow, struct node *node, const struct ask *ask);
+void sleep_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void sleep_expire(struct flow *flow, struct node *node);

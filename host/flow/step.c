@@ -8,15 +8,15 @@
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
-#include "host/flow/operate.h"
+#include "host/flow/messages.h"
+#include "host/flow/operation.h"
 #include "host/flow/timers.h"
-#include "host/flow/wording.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 /* From the step's key and not from its record's number, which a lost try never got. */
-static uint64_t fingerprint(const struct entry *entry)
+static uint64_t key_hash(const struct entry *entry)
 {
     char *key =
         memory_format("%" PRId64 " %" PRId64 " %s", entry->parent, entry->occurrence, entry->name);
@@ -36,7 +36,7 @@ static void begin_try(struct flow *flow, struct node *node)
         journal_save(flow, node);
     }
 
-    json_t *key = json_sprintf("%s-%016" PRIx64, flow->incarnation, fingerprint(&node->entry));
+    json_t *key = json_sprintf("%s-%016" PRIx64, flow->incarnation, key_hash(&node->entry));
     json_t *directive =
         json_pack("{ss sI so sI}", "do", "try", "attempt", (json_int_t)node->entry.tries + 1, "key",
                   key, "now", (json_int_t)flow->now);
@@ -45,18 +45,19 @@ static void begin_try(struct flow *flow, struct node *node)
     body_begin(flow, node, node->caller, directive, NULL);
 }
 
-void step_open(struct flow *flow, struct node *node, const struct ask *ask)
+void step_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
-    node->policy = ask->policy;
+    node->policy = parsed->policy;
     if (entry_ended(entry)) {
-        operate_answer(flow, node);
+        operation_answer(flow, node);
         return;
     }
     bool due = entry->state != STATE_WAITING || entry->until <= flow->now;
-    bool may_have_begun = entry->state != STATE_WAITING || (due && flow->crashed && !node->live);
+    bool may_have_begun =
+        entry->state != STATE_WAITING || (due && flow->crashed && !node->advanced);
     if (node->parent->body->interruption && !may_have_begun)
-        operate_land(flow, node);
+        operation_conclude_interrupted(flow, node);
     else if (due)
         begin_try(flow, node);
     else
@@ -67,7 +68,7 @@ void step_interrupt(struct flow *flow, struct node *node)
 {
     /* It has a timer only between tries. */
     if (node->timer_slot)
-        operate_land(flow, node);
+        operation_conclude_interrupted(flow, node);
     else if (node->body && node->policy.notify)
         decide_directive(
             flow, node->caller,
@@ -85,7 +86,7 @@ char *step_explain_wait(const struct flow *flow)
     const struct node *node = timers_first(&flow->timers);
     if (!node || node->entry.kind != KIND_STEP || node->policy.every != NEVER)
         return NULL;
-    char *failure = wording_failure(node);
+    char *failure = messages_failure(node);
     char *reason = memory_format("waiting to retry: %s", failure);
     free(failure);
     return reason;
@@ -105,12 +106,12 @@ void step_suspend_in_doubt(struct flow *flow, struct node *node)
         journal_save(flow, node);
     }
     /* `resolve` settles the oldest first, so that is the one to name. */
-    if (flow->doubted && flow->doubted->number < node->number)
+    if (flow->oldest_in_doubt && flow->oldest_in_doubt->number < node->number)
         return;
-    flow->doubted = node;
+    flow->oldest_in_doubt = node;
 
     bool failed = node->entry.code != ERROR_NONE;
-    char *what = failed ? wording_failure(node) : wording_node(node);
+    char *what = failed ? messages_failure(node) : messages_node(node);
     decide_suspend(flow, SUSPENSION_IN_DOUBT,
                    memory_format("a once step is in doubt: %s%s", what,
                                  failed ? "" : " began, and its run was lost"));
@@ -128,14 +129,14 @@ static int64_t next_try(const struct flow *flow, const struct node *node)
     const struct step_policy *policy = &node->policy;
     const struct entry *entry = &node->entry;
     if (policy->every != NEVER) {
-        int64_t deadline = clock_after(entry->began, policy->patience);
+        int64_t deadline = clock_after(entry->began, policy->poll_for);
         if (flow->now >= deadline)
             return NEVER;
         return earlier(earlier(clock_after(flow->now, policy->every), deadline), LIMIT_TIME_MS);
     }
     if (entry->tries > policy->retries)
         return NEVER;
-    uint64_t random = ((flow->options.seed ^ fingerprint(entry)) + (uint64_t)entry->tries) *
+    uint64_t random = ((flow->options.seed ^ key_hash(entry)) + (uint64_t)entry->tries) *
                       UINT64_C(0x9e3779b97f4a7c15);
     int64_t gap = backoff_delay(policy->backoff, policy->max_backoff, entry->tries, random);
     return earlier(clock_after(flow->now, gap), LIMIT_TIME_MS);
@@ -144,16 +145,16 @@ static int64_t next_try(const struct flow *flow, const struct node *node)
 static void conclude(struct flow *flow, struct node *node, enum state state, struct blob *output)
 {
     node->entry.until = NEVER;
-    node->entry.tried = 0;
+    node->entry.last_try_ended = 0;
     node->entry.interruption = node->parent->body->interruption;
     journal_set_data(node, output);
-    operate_conclude(flow, node, state);
+    operation_conclude(flow, node, state);
 }
 
 static void try_failed(struct flow *flow, struct node *node, const struct try_end *end)
 {
     struct entry *entry = &node->entry;
-    char *message = wording_tail(end->message);
+    char *message = messages_keep_end(end->message);
     entry_set_error(entry, ERROR_FAILED, end->status, message);
     free(message);
 
@@ -169,8 +170,8 @@ static void try_failed(struct flow *flow, struct node *node, const struct try_en
     entry->until = next_try(flow, node);
     if (entry->until != NEVER) {
         entry->state = STATE_WAITING;
-        entry->tried = flow->now;
-        node->live = true;
+        entry->last_try_ended = flow->now;
+        node->advanced = true;
         journal_save(flow, node);
         timers_set(&flow->timers, node);
     } else if (node->policy.every != NEVER) {
@@ -189,7 +190,7 @@ void step_try_ended(struct flow *flow, struct node *node, const struct try_end *
     if (flow->options.on_try)
         flow->options.on_try(flow->options.context, flow->now - node->try_began, end->status != 0);
     /* Lost steps that were concurrent with this one have been asked for again by now. */
-    node->parent->body->unsure = false;
+    node->parent->body->step_may_have_begun = false;
     if (end->status != 0) {
         try_failed(flow, node, end);
         return;

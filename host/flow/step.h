@@ -1,7 +1,7 @@
 /* Steps: tries, retries, polling, and `once` steps that end in doubt. */
 #pragma once
 
-#include "host/flow/ask.h"
+#include "host/flow/parse.h"
 
 struct try_end {
     int64_t status;
@@ -10,7 +10,7 @@ struct try_end {
     struct blob *output;
 };
 
-void step_open(struct flow *flow, struct node *node, const struct ask *ask);
+void step_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void step_interrupt(struct flow *flow, struct node *node);
 void step_expire(struct flow *flow, struct node *node);
 void step_try_ended(struct flow *flow, struct node *node, const struct try_end *end);

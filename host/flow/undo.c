@@ -5,8 +5,8 @@
 #include "host/flow/decide.h"
 #include "host/flow/finish.h"
 #include "host/flow/journal.h"
-#include "host/flow/operate.h"
-#include "host/flow/wording.h"
+#include "host/flow/messages.h"
+#include "host/flow/operation.h"
 
 #include <stdlib.h>
 
@@ -41,14 +41,14 @@ bool undo_followed_failure(const struct flow *flow)
 static void run_next(struct flow *flow, struct node *node)
 {
     struct group *group = node->group;
-    if (!group || group->due_count == 0) {
+    if (!group || group->undos_due_count == 0) {
         if (node->entry.kind == KIND_FINISH)
             finish_undone(flow, node);
         else
-            operate_answer(flow, node);
+            operation_answer(flow, node);
         return;
     }
-    const struct node *done = group->due[--group->due_count];
+    const struct node *done = group->undos_due[--group->undos_due_count];
     struct node *undo = journal_find(flow, node, KIND_UNDO, NULL, done->number);
     if (!undo) {
         undo = journal_add(flow, node, KIND_UNDO, done->entry.name, done->number);
@@ -59,10 +59,11 @@ static void run_next(struct flow *flow, struct node *node)
     body_begin(flow, undo, node->caller, directive, done->data);
 }
 
-static void halt(struct flow *flow, struct node *node, enum suspension suspension, char *reason)
+static void suspend_at(struct flow *flow, struct node *node, enum suspension suspension,
+                       char *reason)
 {
-    if (!entry_has(&node->entry, ENTRY_HALTED)) {
-        node->entry.flags |= ENTRY_HALTED;
+    if (!entry_has(&node->entry, ENTRY_SUSPENDED)) {
+        node->entry.flags |= ENTRY_SUSPENDED;
         journal_save(flow, node);
     }
     decide_suspend(flow, suspension, reason);
@@ -76,25 +77,25 @@ static bool stops_for_operator(const struct flow *flow, const struct node *node)
            (node->entry.kind == KIND_FINISH || !TAILQ_EMPTY(&node->undos)) && !undo_begun(node);
 }
 
-static int by_order(const void *a, const void *b)
+static int by_end_order(const void *a, const void *b)
 {
-    int64_t first = (*(struct node *const *)a)->entry.order;
-    int64_t second = (*(struct node *const *)b)->entry.order;
+    int64_t first = (*(struct node *const *)a)->entry.end_order;
+    int64_t second = (*(struct node *const *)b)->entry.end_order;
     return (first > second) - (first < second);
 }
 
 void undo_run(struct flow *flow, struct node *node)
 {
     if (stops_for_operator(flow, node)) {
-        halt(flow, node, SUSPENSION_ERROR, wording_failure(node));
+        suspend_at(flow, node, SUSPENSION_ERROR, messages_failure(node));
         return;
     }
     if (!TAILQ_EMPTY(&node->undos)) {
         struct group *group = journal_group(node);
         struct node *done;
         TAILQ_FOREACH (done, &node->undos, undo_link)
-            *APPEND(group->due, group->due_count) = done;
-        qsort(group->due, group->due_count, sizeof(struct node *), by_order);
+            *APPEND(group->undos_due, group->undos_due_count) = done;
+        qsort(group->undos_due, group->undos_due_count, sizeof(struct node *), by_end_order);
         if (!node->number)
             journal_save(flow, node);
     }
@@ -105,14 +106,14 @@ void undo_body_ended(struct flow *flow, struct node *undo)
 {
     const struct body *body = undo->body;
     if (!entry_ended(&undo->entry)) {
-        char *blame = body->status != 0 ? wording_blame(body) : NULL;
-        entry_set_error(&undo->entry, blame ? ERROR_FAILED : ERROR_NONE, body->status, blame);
-        journal_conclude(flow, undo, blame ? STATE_FAILED : STATE_COMPLETED);
-        undo->parent->live = true;
-        free(blame);
+        char *failure = body->status != 0 ? messages_body_failure(body) : NULL;
+        entry_set_error(&undo->entry, failure ? ERROR_FAILED : ERROR_NONE, body->status, failure);
+        journal_conclude(flow, undo, failure ? STATE_FAILED : STATE_COMPLETED);
+        undo->parent->advanced = true;
+        free(failure);
     }
     if (undo->entry.state == STATE_COMPLETED)
         run_next(flow, undo->parent);
     else
-        halt(flow, undo, SUSPENSION_UNDO_FAILED, wording_failure(undo));
+        suspend_at(flow, undo, SUSPENSION_UNDO_FAILED, messages_failure(undo));
 }

@@ -19,28 +19,29 @@ Test(changes, another_kind_under_a_recorded_key_never_gets_its_answer)
 {
     step(TOP, "a", "output");
     reload();
-    assert_result(ask(TOP, "'op':'receive','name':'a'"), "open");
+    assert_result(request(TOP, "'op':'receive','name':'a'"), "open");
     assert_misfit("step \"a\"", "receive \"a\"");
     cr_assert_eq(drive.writes, 1);
 
     accept_changes();
-    assert_result(ask(TOP, "'op':'receive','name':'a'"), "open");
+    assert_result(request(TOP, "'op':'receive','name':'a'"), "open");
     assert_status("idle");
     cr_assert_eq(drive.stored.instance.mail_count, 0);
     reload();
-    ask(TOP, "'op':'receive','name':'a'");
+    request(TOP, "'op':'receive','name':'a'");
     assert_status("idle");
 }
 
 Test(changes, a_step_whose_arguments_differ_suspends_and_once_accepted_is_not_run_again)
 {
-    end(newest_handle(ask(TOP, "'op':'step','name':'a','arguments':'pay 5'")), 0, "paid");
+    end(newest_handle(request(TOP, "'op':'step','name':'a','arguments':'pay 5'")), 0, "paid");
     reload();
-    ask(TOP, "'op':'step','name':'a','arguments':'pay 6'");
+    request(TOP, "'op':'step','name':'a','arguments':'pay 6'");
     assert_misfit("pay 5", "pay 6");
     accept_changes();
     crash();
-    cr_assert_str_eq(payload_of(ask(TOP, "'op':'step','name':'a','arguments':'pay 6'")), "paid");
+    cr_assert_str_eq(payload_of(request(TOP, "'op':'step','name':'a','arguments':'pay 6'")),
+                     "paid");
 }
 
 Test(changes, a_new_step_before_recorded_ones_runs_only_once_accepted)
@@ -56,27 +57,27 @@ Test(changes, a_new_step_before_recorded_ones_runs_only_once_accepted)
 
 Test(changes, a_new_step_in_a_finished_scope_suspends)
 {
-    end(newest_handle(ask(TOP, "'op':'scope','name':'s'")), 0, NULL);
+    end(newest_handle(request(TOP, "'op':'scope','name':'s'")), 0, NULL);
     reload();
-    step(newest_handle(ask(TOP, "'op':'scope','name':'s'")), "new", "");
+    step(newest_handle(request(TOP, "'op':'scope','name':'s'")), "new", "");
     assert_misfit("scope \"s\"", "step \"new\"");
 }
 
 Test(changes, another_number_of_branches_suspends)
 {
-    ask(TOP, "'op':'parallel','name':'p','count':2");
+    request(TOP, "'op':'parallel','name':'p','count':2");
     reload();
-    ask(TOP, "'op':'parallel','name':'p','count':3");
+    request(TOP, "'op':'parallel','name':'p','count':3");
     assert_misfit("2 branches", "3 branches");
     accept_changes();
-    cr_assert_eq(ask(TOP, "'op':'parallel','name':'p','count':3")->directive_count, 3);
+    cr_assert_eq(request(TOP, "'op':'parallel','name':'p','count':3")->directive_count, 3);
 }
 
 Test(changes, code_that_now_fails_before_its_recorded_steps_does_not_lose_their_undos)
 {
     step_with_undo(TOP, "a");
     reload();
-    ask(TOP, "'op':'finish','status':2,'message':'syntax error'");
+    request(TOP, "'op':'finish','status':2,'message':'syntax error'");
     assert_misfit("step \"a\"", "syntax error");
 }
 
@@ -84,7 +85,7 @@ Test(changes, steps_after_the_recorded_ones_and_labels_anywhere_fit)
 {
     step(TOP, "a", "");
     reload();
-    ask(TOP, "'op':'label','name':'k','value':'v'");
+    request(TOP, "'op':'label','name':'k','value':'v'");
     outcome(0, ERROR_NONE, NULL);
     deliver();
     step(TOP, "a", "");
@@ -93,9 +94,9 @@ Test(changes, steps_after_the_recorded_ones_and_labels_anywhere_fit)
 
 Test(changes, a_scope_that_the_code_has_lost_does_not_keep_its_lock)
 {
-    ask(TOP, "'op':'scope','name':'old','sync':['x']");
+    request(TOP, "'op':'scope','name':'old','sync':['x']");
     accept_changes();
-    cr_assert_eq(ask(TOP, "'op':'scope','name':'new','sync':['x']")->directive_count, 1);
+    cr_assert_eq(request(TOP, "'op':'scope','name':'new','sync':['x']")->directive_count, 1);
 }
 
 Test(changes, a_cancel_ends_in_cancelled_whatever_has_changed)

@@ -23,10 +23,10 @@ static void settle(void)
     }
     for (size_t i = 0; i < decisions.answer_count; i++) {
         struct flow_answer *answer = &decisions.answers[i];
-        struct asked *asked = drive.asked[answer->caller - 1];
-        if (asked->reply.header)
+        struct call *call = drive.calls[answer->caller - 1];
+        if (call->reply.header)
             cr_assert_fail("an answer came after the last");
-        *(answer->last ? &asked->reply : APPEND(asked->directives, asked->directive_count)) =
+        *(answer->last ? &call->reply : APPEND(call->directives, call->directive_count)) =
             answer->frame;
         answer->frame = (struct frame){0};
     }
@@ -64,17 +64,17 @@ void drive_start(void)
 
 void drive_stop(void)
 {
-    for (size_t i = 0; i < drive.asked_count; i++) {
-        struct asked *asked = drive.asked[i];
-        for (size_t j = 0; j < asked->directive_count; j++)
-            frame_clear(&asked->directives[j]);
-        frame_clear(&asked->reply);
-        free(asked->directives);
-        free(asked);
+    for (size_t i = 0; i < drive.call_count; i++) {
+        struct call *call = drive.calls[i];
+        for (size_t j = 0; j < call->directive_count; j++)
+            frame_clear(&call->directives[j]);
+        frame_clear(&call->reply);
+        free(call->directives);
+        free(call);
     }
     for (size_t i = 0; i < drive.kept_count; i++)
         changes_clear(&drive.kept[i]);
-    free(drive.asked);
+    free(drive.calls);
     free(drive.kept);
     free(drive.transfers);
     standing_clear(&drive.standing);
@@ -139,7 +139,7 @@ void outcome(size_t index, enum error_code code, const char *data)
                                              .data = blob_of(data)});
 }
 
-struct asked *ask_with(int64_t handle, const char *payload, const char *fields)
+struct call *request_with(int64_t handle, const char *payload, const char *fields)
 {
     char *text = memory_format("{'handle':%lld,%s}", (long long)handle, fields);
     for (char *quote = text; (quote = strchr(quote, '\''));)
@@ -149,88 +149,88 @@ struct asked *ask_with(int64_t handle, const char *payload, const char *fields)
         cr_assert_fail("not JSON: %s", text);
     free(text);
 
-    struct asked *asked = memory_zeroed(sizeof(*asked));
-    *APPEND(drive.asked, drive.asked_count) = asked;
-    flow_request(drive.flow, drive.asked_count, &request, drive.now);
+    struct call *call = memory_zeroed(sizeof(*call));
+    *APPEND(drive.calls, drive.call_count) = call;
+    flow_request(drive.flow, drive.call_count, &request, drive.now);
     frame_clear(&request);
     settle();
-    return asked;
+    return call;
 }
 
-struct asked *ask(int64_t handle, const char *fields, ...)
+struct call *request(int64_t handle, const char *fields, ...)
 {
     va_list arguments;
     va_start(arguments, fields);
     char *text = memory_vformat(fields, arguments);
     va_end(arguments);
-    struct asked *asked = ask_with(handle, NULL, text);
+    struct call *call = request_with(handle, NULL, text);
     free(text);
-    return asked;
+    return call;
 }
 
 void end(int64_t handle, int status, const char *output)
 {
     char *fields = memory_format("'op':'end','status':%d,'message':'it broke'", status);
-    ask_with(handle, output, fields);
+    request_with(handle, output, fields);
     free(fields);
 }
 
-static struct asked *tried(struct asked *asked, int status, const char *output)
+static struct call *tried(struct call *call, int status, const char *output)
 {
-    if (asked->directive_count > 0)
-        end(handle_of(asked, 0), status, output);
-    return asked;
+    if (call->directive_count > 0)
+        end(handle_of(call, 0), status, output);
+    return call;
 }
 
-struct asked *step(int64_t handle, const char *name, const char *output)
+struct call *step(int64_t handle, const char *name, const char *output)
 {
-    return tried(ask(handle, "'op':'step','name':'%s'", name), 0, output);
+    return tried(request(handle, "'op':'step','name':'%s'", name), 0, output);
 }
 
-struct asked *step_with_undo(int64_t handle, const char *name)
+struct call *step_with_undo(int64_t handle, const char *name)
 {
-    return tried(ask(handle, "'op':'step','name':'%s','undo':'%s'", name, name), 0, name);
+    return tried(request(handle, "'op':'step','name':'%s','undo':'%s'", name, name), 0, name);
 }
 
-struct asked *failing_step(int64_t handle, const char *name, int status)
+struct call *failing_step(int64_t handle, const char *name, int status)
 {
-    return tried(ask(handle, "'op':'step','name':'%s'", name), status, NULL);
+    return tried(request(handle, "'op':'step','name':'%s'", name), status, NULL);
 }
 
-struct asked *finish(int status)
+struct call *finish(int status)
 {
-    return ask(TOP, "'op':'finish','status':%d", status);
+    return request(TOP, "'op':'finish','status':%d", status);
 }
 
-int64_t handle_of(const struct asked *asked, size_t index)
+int64_t handle_of(const struct call *call, size_t index)
 {
-    if (index >= asked->directive_count)
-        cr_assert_fail("there is no directive %zu: the call is %s", index, result_of(asked));
-    return number_in(&asked->directives[index], "handle");
+    if (index >= call->directive_count)
+        cr_assert_fail("there is no directive %zu: the call is %s", index, result_of(call));
+    return number_in(&call->directives[index], "handle");
 }
 
-int64_t newest_handle(const struct asked *asked)
+int64_t newest_handle(const struct call *call)
 {
-    return handle_of(asked, asked->directive_count - 1);
+    return handle_of(call, call->directive_count - 1);
 }
 
-const char *undo_of(const struct asked *asked)
+const char *undo_of(const struct call *call)
 {
-    size_t count = asked->directive_count;
-    return count ? text_in(&asked->directives[count - 1], "undo") : "";
+    size_t count = call->directive_count;
+    return count ? text_in(&call->directives[count - 1], "undo") : "";
 }
 
-const char *result_of(const struct asked *asked)
+const char *result_of(const struct call *call)
 {
-    if (!asked->reply.header)
+    if (!call->reply.header)
         return "open";
-    const char *error = text_in(&asked->reply, "error");
+    const char *error = text_in(&call->reply, "error");
     return *error ? error : "ok";
 }
 
-const char *payload_of(const struct asked *asked)
+const char *payload_of(const struct call *call)
 {
-    return blob_data(asked->reply.payload);
+    return blob_data(call->reply.payload);
 }
 
 const char *text_in(const struct frame *frame, const char *key)

@@ -12,7 +12,7 @@
 #define TOP 0
 
 /* One request, and the answers that it has had. */
-struct asked {
+struct call {
     struct frame *directives;
     size_t directive_count;
     struct frame reply;
@@ -29,8 +29,8 @@ struct drive {
     size_t transfer_count;
     struct changes *kept; /* what `transfers` point into */
     size_t kept_count;
-    struct asked **asked;
-    size_t asked_count;
+    struct call **calls;
+    size_t call_count;
     int64_t seen;
 };
 
@@ -55,31 +55,31 @@ void deliver(void);
 void outcome(size_t index, enum error_code code, const char *data);
 
 /* `fields` is a printf format for the inside of the header. */
-struct asked *ask(int64_t handle, const char *fields, ...) __attribute__((format(printf, 2, 3)));
-struct asked *ask_with(int64_t handle, const char *payload, const char *fields);
+struct call *request(int64_t handle, const char *fields, ...) __attribute__((format(printf, 2, 3)));
+struct call *request_with(int64_t handle, const char *payload, const char *fields);
 void end(int64_t handle, int status, const char *output);
 
 /* Opens a step, and ends its try if it gets one. */
-struct asked *step(int64_t handle, const char *name, const char *output);
-struct asked *step_with_undo(int64_t handle, const char *name);
-struct asked *failing_step(int64_t handle, const char *name, int status);
-struct asked *finish(int status);
+struct call *step(int64_t handle, const char *name, const char *output);
+struct call *step_with_undo(int64_t handle, const char *name);
+struct call *failing_step(int64_t handle, const char *name, int status);
+struct call *finish(int status);
 
 /* The handle of a directive, which must have come; and that of the newest. */
-int64_t handle_of(const struct asked *asked, size_t index);
-int64_t newest_handle(const struct asked *asked);
+int64_t handle_of(const struct call *call, size_t index);
+int64_t newest_handle(const struct call *call);
 
 /* The `undo` of the newest directive, or "". */
-const char *undo_of(const struct asked *asked);
+const char *undo_of(const struct call *call);
 
 /* "open", "ok", or the error's name. */
-const char *result_of(const struct asked *asked);
-const char *payload_of(const struct asked *asked);
+const char *result_of(const struct call *call);
+const char *payload_of(const struct call *call);
 const char *text_in(const struct frame *frame, const char *key);
 int64_t number_in(const struct frame *frame, const char *key);
 
 const struct standing *standing(void);
 
-#define assert_result(asked, expected) cr_assert_str_eq(result_of(asked), expected)
+#define assert_result(call, expected) cr_assert_str_eq(result_of(call), expected)
 #define assert_status(expected) cr_assert_str_eq(instance_status_name(standing()->status), expected)
 #define assert_mentions(text, part) cr_assert(strstr(text, part), "no %s in: %s", part, text)

@@ -1,12 +1,12 @@
 /* The five experiments on branches, scopes and blocking calls. */
 #include "tests/unit/flow/drive.h"
 
-static struct asked *both;
+static struct call *both;
 static int64_t left, right;
 
 static void open_branches(void)
 {
-    both = ask(TOP, "'op':'parallel','name':'both','count':2");
+    both = request(TOP, "'op':'parallel','name':'both','count':2");
     left = handle_of(both, 0);
     right = handle_of(both, 1);
 }
@@ -19,30 +19,30 @@ static void start(void)
 
 TestSuite(experiments, .init = start, .fini = drive_stop);
 
-static struct asked *sync_on(int64_t handle, const char *names)
+static struct call *sync_on(int64_t handle, const char *names)
 {
-    return ask(handle, "'op':'scope','name':'s','sync':[%s]", names);
+    return request(handle, "'op':'scope','name':'s','sync':[%s]", names);
 }
 
-static struct asked *block(int64_t handle)
+static struct call *block(int64_t handle)
 {
-    return ask(handle, "'op':'step','name':'block'");
+    return request(handle, "'op':'step','name':'block'");
 }
 
-static struct asked *set(int64_t handle, const char *value)
+static struct call *set(int64_t handle, const char *value)
 {
-    return ask_with(handle, value, "'op':'set','name':'x'");
+    return request_with(handle, value, "'op':'set','name':'x'");
 }
 
-static struct asked *get(int64_t handle)
+static struct call *get(int64_t handle)
 {
-    return ask(handle, "'op':'get','name':'x'");
+    return request(handle, "'op':'get','name':'x'");
 }
 
 Test(experiments, scopes_that_share_a_variable_run_one_after_the_other)
 {
-    struct asked *first = sync_on(left, "'x'");
-    struct asked *second = sync_on(right, "'y','x'");
+    struct call *first = sync_on(left, "'x'");
+    struct call *second = sync_on(right, "'y','x'");
     set(newest_handle(first), "left");
     cr_assert_eq(second->directive_count, 0);
     end(newest_handle(first), 0, NULL);
@@ -51,13 +51,13 @@ Test(experiments, scopes_that_share_a_variable_run_one_after_the_other)
 
 Test(experiments, a_lock_outlives_a_reload_in_which_the_other_branch_comes_first)
 {
-    struct asked *holder = sync_on(left, "'x'");
-    ask(newest_handle(holder), "'op':'sleep','duration':10");
+    struct call *holder = sync_on(left, "'x'");
+    request(newest_handle(holder), "'op':'sleep','duration':10");
     reload();
     open_branches();
-    struct asked *waiter = sync_on(right, "'x'");
+    struct call *waiter = sync_on(right, "'x'");
     holder = sync_on(left, "'x'");
-    ask(newest_handle(holder), "'op':'sleep','duration':10");
+    request(newest_handle(holder), "'op':'sleep','duration':10");
     cr_assert_eq(waiter->directive_count, 0);
     assert_status("idle");
     pass(10);
@@ -94,7 +94,7 @@ Test(experiments, so_is_a_write_after_a_read_with_a_reload_between)
 
 Test(experiments, a_scope_in_one_branch_only_or_on_another_variable_is_not_enough)
 {
-    struct asked *scope = sync_on(left, "'x'");
+    struct call *scope = sync_on(left, "'x'");
     set(newest_handle(scope), "left");
     end(newest_handle(scope), 0, NULL);
     assert_result(get(newest_handle(sync_on(right, "'y'"))), "unsynchronized");
@@ -102,8 +102,8 @@ Test(experiments, a_scope_in_one_branch_only_or_on_another_variable_is_not_enoug
 
 Test(experiments, a_scope_around_the_whole_parallel_is_not_enough)
 {
-    struct asked *scope = sync_on(left, "'x'");
-    struct asked *inner = ask(newest_handle(scope), "'op':'parallel','name':'p','count':2");
+    struct call *scope = sync_on(left, "'x'");
+    struct call *inner = request(newest_handle(scope), "'op':'parallel','name':'p','count':2");
     set(handle_of(inner, 0), "one");
     assert_result(set(handle_of(inner, 1), "two"), "unsynchronized");
 }
@@ -116,12 +116,12 @@ Test(experiments, branches_that_only_read_need_no_scope)
 
 Test(experiments, a_throw_does_not_cut_into_a_blocking_call_and_is_caught_after_it)
 {
-    struct asked *call = block(right);
+    struct call *call = block(right);
     end(left, 3, NULL);
     assert_result(call, "open");
     end(newest_handle(call), 0, NULL);
     assert_result(call, "interrupted");
-    struct asked *next = step(right, "next", "");
+    struct call *next = step(right, "next", "");
     assert_result(next, "interrupted");
     cr_assert_eq(next->directive_count, 0);
     assert_result(both, "open");
@@ -138,21 +138,21 @@ Test(experiments, with_no_common_variable_the_blocking_calls_overlap)
 
 Test(experiments, plain_objects_force_no_order_even_beside_an_atomic_scope)
 {
-    struct asked *atomic = ask(left, "'op':'scope','name':'s','atomic':true");
+    struct call *atomic = request(left, "'op':'scope','name':'s','atomic':true");
     cr_assert_eq(block(newest_handle(atomic))->directive_count, 1);
     cr_assert_eq(block(newest_handle(sync_on(right, "")))->directive_count, 1);
 }
 
 Test(experiments, a_throw_ends_a_sleep_at_once)
 {
-    struct asked *sleep = ask(right, "'op':'sleep','duration':3000");
+    struct call *sleep = request(right, "'op':'sleep','duration':3000");
     end(left, 3, NULL);
     assert_result(sleep, "interrupted");
 }
 
 Test(experiments, a_throw_ends_a_receive_at_once)
 {
-    struct asked *receive = ask(right, "'op':'receive','name':'m'");
+    struct call *receive = request(right, "'op':'receive','name':'m'");
     end(left, 3, NULL);
     assert_result(receive, "interrupted");
     cr_assert_null(standing()->waiting_for);
@@ -160,9 +160,9 @@ Test(experiments, a_throw_ends_a_receive_at_once)
 
 Test(experiments, a_timeout_ends_a_receive_and_a_wait_for_a_lock_at_once)
 {
-    struct asked *holder = ask(left, "'op':'scope','name':'s','sync':['x'],'timeout':20");
-    struct asked *receive = ask(newest_handle(holder), "'op':'receive','name':'m'");
-    struct asked *waiter = ask(right, "'op':'scope','name':'s','atomic':true,'timeout':10");
+    struct call *holder = request(left, "'op':'scope','name':'s','sync':['x'],'timeout':20");
+    struct call *receive = request(newest_handle(holder), "'op':'receive','name':'m'");
+    struct call *waiter = request(right, "'op':'scope','name':'s','atomic':true,'timeout':10");
     pass(10);
     assert_result(waiter, "timeout");
     cr_assert_eq(waiter->directive_count, 0);
@@ -174,11 +174,11 @@ Test(experiments, a_timeout_ends_a_receive_and_a_wait_for_a_lock_at_once)
 
 Test(experiments, a_timeout_is_raised_when_a_blocking_call_returns_and_rolls_an_atomic_scope_back)
 {
-    struct asked *scope = ask(left, "'op':'scope','name':'s','atomic':true,'timeout':10");
+    struct call *scope = request(left, "'op':'scope','name':'s','atomic':true,'timeout':10");
     set(newest_handle(scope), "pending");
-    ask(newest_handle(scope), "'op':'send','instance':'other','name':'m'");
+    request(newest_handle(scope), "'op':'send','instance':'other','name':'m'");
     cr_assert_str_eq(payload_of(get(newest_handle(scope))), "pending");
-    struct asked *call = block(newest_handle(scope));
+    struct call *call = block(newest_handle(scope));
     pass(30);
     assert_result(call, "open");
     end(newest_handle(call), 0, NULL);

@@ -12,9 +12,9 @@ static void assert_refused(int64_t handle, const struct refusal *refusals, size_
 {
     size_t writes = drive.writes;
     for (size_t i = 0; i < count; i++) {
-        struct asked *asked = ask_with(handle, NULL, refusals[i].request);
-        cr_assert_str_eq(result_of(asked), refusals[i].error, "%s", refusals[i].request);
-        assert_mentions(text_in(&asked->reply, "message"), refusals[i].mentions);
+        struct call *call = request_with(handle, NULL, refusals[i].request);
+        cr_assert_str_eq(result_of(call), refusals[i].error, "%s", refusals[i].request);
+        assert_mentions(text_in(&call->reply, "message"), refusals[i].mentions);
     }
     cr_assert_eq(drive.writes, writes);
 }
@@ -57,14 +57,14 @@ Test(refusals, an_atomic_scope_cannot_wait_or_hold_another_at_any_depth)
         {"'op':'continue'", "invalid", "continue"},
         {"'op':'finish','status':0", "invalid", "finish"},
     };
-    struct asked *outer = ask(TOP, "'op':'scope','name':'outer','atomic':true");
-    struct asked *inner = ask(newest_handle(outer), "'op':'scope','name':'inner'");
+    struct call *outer = request(TOP, "'op':'scope','name':'outer','atomic':true");
+    struct call *inner = request(newest_handle(outer), "'op':'scope','name':'inner'");
     assert_refused(newest_handle(inner), refusals, COUNT_OF(refusals));
 }
 
 Test(refusals, a_step_holds_no_operation_and_a_scope_one_at_a_time)
 {
-    int64_t try = newest_handle(ask(TOP, "'op':'step','name':'outer'"));
+    int64_t try = newest_handle(request(TOP, "'op':'step','name':'outer'"));
     const char *inner = "'op':'step','name':'inner'";
     assert_refused(try, &(struct refusal){inner, "invalid", "step \"inner\" cannot"}, 1);
     assert_refused(TOP, &(struct refusal){inner, "invalid", "`parallel`"}, 1);
@@ -76,25 +76,25 @@ Test(refusals, scopes_nest_thirty_two_deep)
 {
     int64_t handle = TOP;
     for (int i = 0; i < LIMIT_SCOPE_DEPTH; i++)
-        handle = newest_handle(ask(handle, "'op':'scope','name':'s'"));
+        handle = newest_handle(request(handle, "'op':'scope','name':'s'"));
     assert_refused(handle, &(struct refusal){"'op':'scope','name':'s'", "limit", "32"}, 1);
     assert_result(step(handle, "a", ""), "ok");
 }
 
 Test(refusals, a_parallel_has_at_most_ten_thousand_branches)
 {
-    struct asked *asked = ask(TOP, "'op':'parallel','name':'p','count':10001");
-    assert_result(asked, "limit");
-    assert_mentions(text_in(&asked->reply, "message"), "parallel \"p\": 10001");
+    struct call *call = request(TOP, "'op':'parallel','name':'p','count':10001");
+    assert_result(call, "limit");
+    assert_mentions(text_in(&call->reply, "message"), "parallel \"p\": 10001");
 }
 
 Test(refusals, a_full_journal_refuses_more_and_still_has_room_for_undos)
 {
     step_with_undo(TOP, "first");
     for (int i = 1; i < LIMIT_JOURNAL_OPERATIONS; i++)
-        ask_with(TOP, NULL, "'op':'set','name':'x'");
+        request_with(TOP, NULL, "'op':'set','name':'x'");
     assert_refused(TOP, &(struct refusal){"'op':'step','name':'a'", "limit", "100000"}, 1);
-    struct asked *ending = finish(2);
+    struct call *ending = finish(2);
     assert_result(step(newest_handle(ending), "clean", ""), "ok");
     end(newest_handle(ending), 0, NULL);
     assert_status("failed");
@@ -109,7 +109,7 @@ Test(refusals, a_journal_is_full_at_256_mebibytes)
     blob_unref(large.value);
     reload();
     for (int i = 0; i < 16; i++)
-        assert_result(ask(TOP, "'op':'get','name':'x'"), "ok");
+        assert_result(request(TOP, "'op':'get','name':'x'"), "ok");
     assert_refused(TOP, &(struct refusal){"'op':'get','name':'x'", "limit", "256 MiB"}, 1);
 }
 
@@ -118,7 +118,7 @@ Test(refusals, a_long_message_keeps_its_end_and_its_characters_whole)
     char message[9001] = "";
     for (size_t i = 0; i < 3000; i++)
         memcpy(message + 3 * i, "\xe2\x82\xac", 4);
-    ask(TOP, "'op':'finish','status':1,'message':'%s the end'", message);
+    request(TOP, "'op':'finish','status':1,'message':'%s the end'", message);
     cr_assert_leq(strlen(standing()->reason), LIMIT_REASON_BYTES);
     assert_mentions(standing()->reason, "...\xe2\x82\xac");
     assert_mentions(standing()->reason, "the end");

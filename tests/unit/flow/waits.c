@@ -7,11 +7,11 @@ TestSuite(waits, .init = drive_start, .fini = drive_stop);
 
 Test(waits, a_sleep_keeps_its_deadline_over_a_reload)
 {
-    ask(TOP, "'op':'sleep','duration':100");
+    request(TOP, "'op':'sleep','duration':100");
     assert_status("idle");
     drive.now += 60;
     reload();
-    struct asked *sleep = ask(TOP, "'op':'sleep','duration':100");
+    struct call *sleep = request(TOP, "'op':'sleep','duration':100");
     pass(39);
     assert_result(sleep, "open");
     pass(1);
@@ -21,10 +21,10 @@ Test(waits, a_sleep_keeps_its_deadline_over_a_reload)
 Test(waits, timers_expire_in_order)
 {
     static const int lengths[] = {50, 20, 70, 10, 40, 60, 30};
-    struct asked *all = ask(TOP, "'op':'parallel','name':'p','count':7");
-    struct asked *sleeps[7];
+    struct call *all = request(TOP, "'op':'parallel','name':'p','count':7");
+    struct call *sleeps[7];
     for (size_t i = 0; i < 7; i++)
-        sleeps[i] = ask(handle_of(all, i), "'op':'sleep','duration':%d", lengths[i]);
+        sleeps[i] = request(handle_of(all, i), "'op':'sleep','duration':%d", lengths[i]);
     for (int passed = 10; passed <= 70; passed += 10) {
         pass(10);
         for (size_t i = 0; i < 7; i++)
@@ -34,14 +34,14 @@ Test(waits, timers_expire_in_order)
 
 Test(waits, a_wake_expires_only_the_timers_that_were_set_before_it)
 {
-    ask(TOP, "'op':'sleep','duration':9000");
+    request(TOP, "'op':'sleep','duration':9000");
     post(MAIL_WAKE, NULL, NULL);
     reload();
-    assert_result(ask(TOP, "'op':'sleep','duration':9000"), "ok");
+    assert_result(request(TOP, "'op':'sleep','duration':9000"), "ok");
 
     post(MAIL_WAKE, NULL, NULL);
     pass(1);
-    struct asked *later = ask(TOP, "'op':'sleep','duration':9000");
+    struct call *later = request(TOP, "'op':'sleep','duration':9000");
     deliver();
     assert_result(later, "open");
     post(MAIL_WAKE, NULL, NULL);
@@ -54,32 +54,32 @@ Test(waits, messages_queue_by_name_in_order_of_arrival)
     send_message("m", "one");
     send_message("other", "x");
     send_message("m", "two");
-    struct asked *first = ask(TOP, RECEIVE);
+    struct call *first = request(TOP, RECEIVE);
     cr_assert_str_eq(payload_of(first), "one");
     cr_assert_str_eq(text_in(&first->reply, "sender"), "ann");
-    cr_assert_str_eq(payload_of(ask(TOP, RECEIVE)), "two");
-    assert_result(ask(TOP, RECEIVE), "open");
+    cr_assert_str_eq(payload_of(request(TOP, RECEIVE)), "two");
+    assert_result(request(TOP, RECEIVE), "open");
     cr_assert_str_eq(json_string_value(json_array_get(standing()->waiting_for, 0)), "m");
     cr_assert_eq(drive.stored.instance.mail_count, 1);
 }
 
 Test(waits, a_message_sent_in_time_wins_however_late_the_load)
 {
-    ask(TOP, RECEIVE ",'timeout':100");
+    request(TOP, RECEIVE ",'timeout':100");
     drive.now += 100;
     post(MAIL_MESSAGE, "m", "in time");
     drive.now += 5000;
     reload();
-    cr_assert_str_eq(payload_of(ask(TOP, RECEIVE ",'timeout':100")), "in time");
+    cr_assert_str_eq(payload_of(request(TOP, RECEIVE ",'timeout':100")), "in time");
 }
 
 Test(waits, a_message_that_comes_as_the_wait_times_out_stays_unread)
 {
-    ask(TOP, RECEIVE ",'timeout':100");
+    request(TOP, RECEIVE ",'timeout':100");
     drive.now += 101;
     post(MAIL_MESSAGE, "m", "late");
     reload();
-    assert_result(ask(TOP, RECEIVE ",'timeout':100"), "timeout");
+    assert_result(request(TOP, RECEIVE ",'timeout':100"), "timeout");
     send_message("m", "later");
     finish(0);
     cr_assert_eq(drive.stored.instance.mail_count, 2);
@@ -90,22 +90,22 @@ Test(waits, a_fresh_receive_passes_over_what_was_sent_before_it)
     send_message("m", "old");
     post(MAIL_MESSAGE, "m", "on its way");
     pass(1);
-    ask(TOP, RECEIVE ",'fresh':true");
+    request(TOP, RECEIVE ",'fresh':true");
     reload();
-    struct asked *fresh = ask(TOP, RECEIVE ",'fresh':true");
+    struct call *fresh = request(TOP, RECEIVE ",'fresh':true");
     assert_result(fresh, "open");
     send_message("m", "new");
     cr_assert_str_eq(payload_of(fresh), "new");
-    cr_assert_str_eq(payload_of(ask(TOP, RECEIVE)), "old");
+    cr_assert_str_eq(payload_of(request(TOP, RECEIVE)), "old");
 }
 
 Test(waits, an_interrupted_receive_consumes_nothing)
 {
-    ask(TOP, RECEIVE);
+    request(TOP, RECEIVE);
     post(MAIL_MESSAGE, "m", "kept");
     drive.stored.instance.cancelled = true;
     reload();
-    assert_result(ask(TOP, RECEIVE), "interrupted");
+    assert_result(request(TOP, RECEIVE), "interrupted");
     cr_assert_eq(drive.stored.instance.mail_count, 1);
 }
 
@@ -113,7 +113,7 @@ Test(waits, code_that_keeps_calling_after_its_interruption_is_stopped_and_fills_
 {
     cancel();
     for (int i = 0; i < 100; i++)
-        cr_assert_null(json_object_get(ask(TOP, RECEIVE)->reply.header, "stop"));
-    cr_assert(json_is_true(json_object_get(ask(TOP, RECEIVE)->reply.header, "stop")));
+        cr_assert_null(json_object_get(request(TOP, RECEIVE)->reply.header, "stop"));
+    cr_assert(json_is_true(json_object_get(request(TOP, RECEIVE)->reply.header, "stop")));
     cr_assert_eq(drive.writes, 1);
 }

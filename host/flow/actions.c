@@ -1,132 +1,134 @@
-#include "host/flow/transfer.h"
+#include "host/flow/actions.h"
 
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/flow/decide.h"
-#include "host/flow/fit.h"
 #include "host/flow/journal.h"
-#include "host/flow/operate.h"
+#include "host/flow/messages.h"
+#include "host/flow/operation.h"
+#include "host/flow/replay_check.h"
 #include "host/flow/scope.h"
-#include "host/flow/values.h"
-#include "host/flow/wording.h"
+#include "host/flow/variables.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static struct transfer *new_transfer(struct flow *flow, int64_t record)
+static struct transfer *new_action_list(struct flow *flow, int64_t record)
 {
     struct changes *changes = &flow->decisions.changes;
-    struct transfer *transfer = APPEND(changes->transfers, changes->transfer_count);
-    transfer->record = record;
-    return transfer;
+    struct transfer *list = APPEND(changes->transfers, changes->transfer_count);
+    list->record = record;
+    return list;
 }
 
 static char *child_id(const struct flow *flow, const struct node *node)
 {
-    if (node->entry.round)
+    if (node->entry.resets)
         return memory_format("%s-%" PRId64 ".%" PRId64, flow->incarnation, node->number,
-                             node->entry.round);
+                             node->entry.resets);
     return memory_format("%s-%" PRId64, flow->incarnation, node->number);
 }
 
 static struct action make_action(const struct flow *flow, const struct node *node,
-                                 const struct ask *ask, struct blob *payload)
+                                 const struct parsed_request *parsed, struct blob *payload)
 {
-    if (ask->kind == KIND_BIND)
-        return (struct action){.kind = ACTION_BIND, .name = memory_string(ask->name)};
-    if (ask->kind == KIND_LABEL)
+    if (parsed->kind == KIND_BIND)
+        return (struct action){.kind = ACTION_BIND, .name = memory_string(parsed->name)};
+    if (parsed->kind == KIND_LABEL)
         return (struct action){
             .kind = ACTION_LABEL,
-            .variable = {memory_string(ask->name), blob_copy(ask->value, strlen(ask->value))},
+            .variable = {memory_string(parsed->name),
+                         blob_copy(parsed->value, strlen(parsed->value))},
         };
 
     struct action action = {0};
     struct error error;
-    const json_t *header = ask->request->header;
+    const json_t *header = parsed->request->header;
     char *id = child_id(flow, node);
     bool valid;
-    if (ask->kind == KIND_SEND) {
+    if (parsed->kind == KIND_SEND) {
         action.kind = ACTION_SEND;
         valid = send_from_request(&action.send, header, payload, id, &error);
         free(action.send.sender);
         action.send.sender = memory_string(flow->id);
     } else {
-        action.kind = ask->kind == KIND_CALL ? ACTION_CALL : ACTION_START;
+        action.kind = parsed->kind == KIND_CALL ? ACTION_CALL : ACTION_START;
         valid = start_from_request(&action.start, header, payload, id, node->entry.began, &error);
     }
-    assert(valid); /* ask_read() has been through the same request */
+    assert(valid); /* parse_request() has been through the same request */
     free(id);
     return action;
 }
 
-static void note_peer(struct node *node, const struct action *action)
+static void note_counterpart(struct node *node, const struct action *action)
 {
-    node->entry.peer =
+    node->entry.counterpart =
         memory_string(action->kind == ACTION_SEND ? action->send.id : action->start.id);
 }
 
 /* The action is made again from the request at each replay, until the scope commits. */
-static void defer(struct flow *flow, struct node *node, const struct ask *ask, struct group *atomic)
+static void defer(struct flow *flow, struct node *node, const struct parsed_request *parsed,
+                  struct group *atomic)
 {
     bool begins = node->entry.state == STATE_NEW;
     if (begins) {
-        journal_set_data(node, ask->request->payload);
+        journal_set_data(node, parsed->request->payload);
         journal_conclude(flow, node, STATE_COMPLETED);
     }
     if (node->entry.state == STATE_COMPLETED) {
         struct deferred *deferred = APPEND(atomic->deferred, atomic->deferred_count);
-        *deferred = (struct deferred){node, make_action(flow, node, ask, node->data)};
+        *deferred = (struct deferred){node, make_action(flow, node, parsed, node->data)};
         if (begins)
-            note_peer(node, &deferred->action);
+            note_counterpart(node, &deferred->action);
     }
-    operate_answer(flow, node);
+    operation_answer(flow, node);
 }
 
-void transfer_open(struct flow *flow, struct node *node, const struct ask *ask)
+void actions_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
     struct group *atomic = journal_atomic_around(node);
     if (atomic) {
-        defer(flow, node, ask, atomic);
+        defer(flow, node, parsed, atomic);
         return;
     }
     if (entry->state == STATE_NEW) {
         entry->state = entry->kind == KIND_CALL ? STATE_WAITING : STATE_RUNNING;
         journal_save(flow, node);
-        struct transfer *transfer = new_transfer(flow, node->number);
-        struct action *action = APPEND(transfer->actions, transfer->action_count);
-        *action = make_action(flow, node, ask, ask->request->payload);
-        note_peer(node, action);
+        struct transfer *list = new_action_list(flow, node->number);
+        struct action *action = APPEND(list->actions, list->action_count);
+        *action = make_action(flow, node, parsed, parsed->request->payload);
+        note_counterpart(node, action);
     }
     if (entry_ended(entry))
-        operate_answer(flow, node);
+        operation_answer(flow, node);
     else if (entry->kind != KIND_CALL)
         decide_busy(flow, &node->busy, true);
     else if (node->parent->body->interruption)
-        transfer_interrupt_call(flow, node);
+        actions_interrupt_call(flow, node);
 }
 
-void transfer_interrupt_call(struct flow *flow, struct node *node)
+void actions_interrupt_call(struct flow *flow, struct node *node)
 {
-    struct transfer *transfer = new_transfer(flow, 0);
-    *APPEND(transfer->actions, transfer->action_count) =
-        (struct action){.kind = ACTION_CANCEL, .name = memory_string(node->entry.peer)};
-    operate_land(flow, node);
+    struct transfer *list = new_action_list(flow, 0);
+    *APPEND(list->actions, list->action_count) =
+        (struct action){.kind = ACTION_CANCEL, .name = memory_string(node->entry.counterpart)};
+    operation_conclude_interrupted(flow, node);
 }
 
-void transfer_pin(struct flow *flow, const struct body *body, uint64_t caller)
+void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t caller)
 {
     /* Not the id, which is the user's text and may be used again. */
     if (!flow->folder) {
         flow->folder = memory_string(flow->incarnation);
-        struct transfer *transfer = new_transfer(flow, 0);
-        *APPEND(transfer->actions, transfer->action_count) =
+        struct transfer *list = new_action_list(flow, 0);
+        *APPEND(list->actions, list->action_count) =
             (struct action){.kind = ACTION_PIN, .name = memory_string(flow->folder)};
     }
     json_t *reply = json_pack("{ss}", "folder", flow->folder);
-    decide_reply(flow, caller, fit_mark_replaying(flow, body->node, reply), NULL);
+    decide_reply(flow, caller, replay_check_mark_replaying(flow, body->node, reply), NULL);
 }
 
 static int by_number(const void *a, const void *b)
@@ -138,24 +140,24 @@ static int by_number(const void *a, const void *b)
 
 static void write_value(const char *name, void *set, void *flow)
 {
-    values_write(flow, name, ((struct node *)set)->data);
+    variables_write(flow, name, ((struct node *)set)->data);
 }
 
 static void put_value(const char *name, void *set, void *flow)
 {
-    values_put(flow, name, ((struct node *)set)->data);
+    variables_put(flow, name, ((struct node *)set)->data);
 }
 
 static void add_value(const char *name, void *set, void *context)
 {
-    struct transfer *transfer = context;
-    *APPEND(transfer->actions, transfer->action_count) = (struct action){
+    struct transfer *list = context;
+    *APPEND(list->actions, list->action_count) = (struct action){
         .kind = ACTION_SET,
         .variable = {memory_string(name), blob_ref(((struct node *)set)->data)},
     };
 }
 
-bool transfer_commit(struct flow *flow, struct node *scope)
+bool actions_commit(struct flow *flow, struct node *scope)
 {
     struct group *group = journal_group(scope);
     /* Writes alone cannot be refused, so there is no outcome to wait for. */
@@ -163,11 +165,11 @@ bool transfer_commit(struct flow *flow, struct node *scope)
         map_each(&group->written, write_value, flow);
         return true;
     }
-    struct transfer *transfer = new_transfer(flow, scope->number);
-    map_each(&group->written, add_value, transfer);
+    struct transfer *list = new_action_list(flow, scope->number);
+    map_each(&group->written, add_value, list);
     qsort(group->deferred, group->deferred_count, sizeof(*group->deferred), by_number);
     for (size_t i = 0; i < group->deferred_count; i++) {
-        *APPEND(transfer->actions, transfer->action_count) = group->deferred[i].action;
+        *APPEND(list->actions, list->action_count) = group->deferred[i].action;
         group->deferred[i].action = (struct action){0};
     }
     scope->entry.flags |= ENTRY_COMMITTING;
@@ -175,7 +177,7 @@ bool transfer_commit(struct flow *flow, struct node *scope)
     return false;
 }
 
-void transfer_discard(struct group *group)
+void actions_discard(struct group *group)
 {
     for (size_t i = 0; i < group->deferred_count; i++) {
         struct action *action = &group->deferred[i].action;
@@ -190,43 +192,43 @@ void transfer_discard(struct group *group)
     map_clear(&group->written, NULL);
 }
 
-static bool awaits(const struct node *node, const struct mail *mail)
+static bool awaits(const struct node *node, const struct mail *item)
 {
     const struct entry *entry = &node->entry;
     if (entry->state != STATE_RUNNING && entry->state != STATE_WAITING)
         return false;
     /* A call that was set back and made again may still hear from its first child. */
     if (entry->kind == KIND_CALL)
-        return !mail->name || !entry->peer || strcmp(mail->name, entry->peer) == 0;
+        return !item->name || !entry->counterpart || strcmp(item->name, entry->counterpart) == 0;
     return entry_has(entry, ENTRY_COMMITTING) ||
            (entry->kind >= KIND_LABEL && entry->kind <= KIND_SEND);
 }
 
-void transfer_outcome(struct flow *flow, const struct mail *mail)
+void actions_take_outcome(struct flow *flow, const struct mail *item)
 {
-    struct node *node = journal_record(flow, mail->record);
-    if (!node || !awaits(node, mail))
+    struct node *node = journal_record(flow, item->record);
+    if (!node || !awaits(node, item))
         return;
     struct entry *entry = &node->entry;
-    if (mail->code != ERROR_NONE) {
-        char *text = text_from_bytes(blob_data(mail->data), blob_size(mail->data));
-        char *message = wording_tail(text);
-        entry_set_error(entry, mail->code, error_exit_status(mail->code), message);
+    if (item->code != ERROR_NONE) {
+        char *text = text_from_bytes(blob_data(item->data), blob_size(item->data));
+        char *message = messages_keep_end(text);
+        entry_set_error(entry, item->code, error_exit_status(item->code), message);
         free(message);
         free(text);
     }
 
     if (entry->kind == KIND_SCOPE) {
-        if (mail->code == ERROR_NONE)
+        if (item->code == ERROR_NONE)
             map_each(&journal_group(node)->written, put_value, flow);
         scope_committed(flow, node);
         return;
     }
-    if (entry->kind == KIND_SEND && !entry->peer)
-        entry->peer = memory_string(mail->name);
-    if (entry->kind == KIND_CALL && mail->code == ERROR_NONE)
-        journal_set_data(node, mail->data);
-    journal_conclude(flow, node, mail->code == ERROR_NONE ? STATE_COMPLETED : STATE_FAILED);
+    if (entry->kind == KIND_SEND && !entry->counterpart)
+        entry->counterpart = memory_string(item->name);
+    if (entry->kind == KIND_CALL && item->code == ERROR_NONE)
+        journal_set_data(node, item->data);
+    journal_conclude(flow, node, item->code == ERROR_NONE ? STATE_COMPLETED : STATE_FAILED);
     if (node->open)
-        operate_answer(flow, node);
+        operation_answer(flow, node);
 }

@@ -1,8 +1,8 @@
-#include "host/flow/values.h"
+#include "host/flow/variables.h"
 
 #include "common/memory.h"
 #include "host/flow/journal.h"
-#include "host/flow/operate.h"
+#include "host/flow/operation.h"
 #include "host/flow/parallel.h"
 
 #include <inttypes.h>
@@ -51,7 +51,7 @@ static bool next_branch(struct use *use)
     return false;
 }
 
-static const struct node *rival_of(const struct use *use)
+static const struct node *conflicting_branch(const struct use *use)
 {
     const struct users *users =
         map_get(&journal_group(use->branch->parent)->shared, use->node->entry.name);
@@ -84,10 +84,10 @@ static void note_use(const struct node *node)
 static bool check_use(struct flow *flow, struct node *node)
 {
     for (struct use use = use_of(node); next_branch(&use);) {
-        const struct node *rival = rival_of(&use);
-        if (!rival)
+        const struct node *other = conflicting_branch(&use);
+        if (!other)
             continue;
-        int64_t a = rival->entry.occurrence;
+        int64_t a = other->entry.occurrence;
         int64_t b = use.branch->entry.occurrence;
         char *message = memory_format("unsynchronized use of the variable \"%s\" by branch %" PRId64
                                       " and branch %" PRId64 "; put each use in a scope that is "
@@ -102,7 +102,7 @@ static bool check_use(struct flow *flow, struct node *node)
     return true;
 }
 
-void values_recall_uses(struct flow *flow)
+void variables_restore_uses(struct flow *flow)
 {
     for (size_t i = 0; i < flow->journal.record_count; i++) {
         const struct node *node = flow->journal.records[i];
@@ -113,16 +113,16 @@ void values_recall_uses(struct flow *flow)
     }
 }
 
-void values_put(struct flow *flow, const char *name, struct blob *value)
+void variables_put(struct flow *flow, const char *name, struct blob *value)
 {
     /* NULL would read as unset. */
     blob_unref(map_put(&flow->variables, name, value ? blob_ref(value) : blob_copy("", 0)));
 }
 
-void values_write(struct flow *flow, const char *name, struct blob *value)
+void variables_write(struct flow *flow, const char *name, struct blob *value)
 {
     struct changes *changes = &flow->decisions.changes;
-    values_put(flow, name, value);
+    variables_put(flow, name, value);
     *APPEND(changes->variables, changes->variable_count) =
         (struct variable){.name = memory_string(name), .value = blob_ref(value)};
 }
@@ -151,23 +151,23 @@ static enum state use_value(struct flow *flow, struct node *node, struct group *
     if (atomic)
         journal_set_data(node, value);
     else
-        values_write(flow, node->entry.name, value);
+        variables_write(flow, node->entry.name, value);
     return STATE_COMPLETED;
 }
 
-void values_open(struct flow *flow, struct node *node, const struct ask *ask)
+void variables_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
     struct group *atomic = journal_atomic_around(node);
     if (entry->state == STATE_NEW)
-        journal_conclude(flow, node, use_value(flow, node, atomic, ask->request->payload));
+        journal_conclude(flow, node, use_value(flow, node, atomic, parsed->request->payload));
 
     if (atomic && entry->kind == KIND_SET && entry->state == STATE_COMPLETED) {
         const struct node *other = map_get(&atomic->written, entry->name);
         if (!other || other->number < node->number)
             map_put(&atomic->written, entry->name, node);
     }
-    operate_answer(flow, node);
+    operation_answer(flow, node);
 }
 
 static void release_value(void *value)
@@ -175,7 +175,7 @@ static void release_value(void *value)
     blob_unref(value);
 }
 
-void values_clear(struct flow *flow)
+void variables_clear(struct flow *flow)
 {
     map_clear(&flow->variables, release_value);
 }

@@ -1,23 +1,23 @@
-#include "host/flow/operate.h"
+#include "host/flow/operation.h"
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "host/flow/ask.h"
+#include "host/flow/actions.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/finish.h"
-#include "host/flow/fit.h"
 #include "host/flow/journal.h"
+#include "host/flow/messages.h"
 #include "host/flow/parallel.h"
+#include "host/flow/parse.h"
 #include "host/flow/receive.h"
+#include "host/flow/replay_check.h"
 #include "host/flow/scope.h"
 #include "host/flow/sleep.h"
 #include "host/flow/step.h"
 #include "host/flow/timers.h"
-#include "host/flow/transfer.h"
 #include "host/flow/undo.h"
-#include "host/flow/values.h"
-#include "host/flow/wording.h"
+#include "host/flow/variables.h"
 
 #include <stdlib.h>
 
@@ -25,21 +25,21 @@
 
 static const struct rules {
     /* Called for a new node and for a recorded one, in any state. */
-    void (*open)(struct flow *flow, struct node *node, const struct ask *ask);
+    void (*open)(struct flow *flow, struct node *node, const struct parsed_request *parsed);
     void (*interrupt)(struct flow *flow, struct node *node);
     void (*expire)(struct flow *flow, struct node *node);
     void (*body_ended)(struct flow *flow, struct node *node);
 } rules[] = {
     [KIND_STEP] = {step_open, step_interrupt, step_expire},
-    [KIND_SLEEP] = {sleep_open, operate_land, sleep_expire},
+    [KIND_SLEEP] = {sleep_open, operation_conclude_interrupted, sleep_expire},
     [KIND_RECEIVE] = {receive_open, receive_interrupt, receive_expire},
-    [KIND_GET] = {values_open},
-    [KIND_SET] = {values_open},
-    [KIND_LABEL] = {transfer_open},
-    [KIND_BIND] = {transfer_open},
-    [KIND_START] = {transfer_open},
-    [KIND_SEND] = {transfer_open},
-    [KIND_CALL] = {transfer_open, transfer_interrupt_call},
+    [KIND_GET] = {variables_open},
+    [KIND_SET] = {variables_open},
+    [KIND_LABEL] = {actions_open},
+    [KIND_BIND] = {actions_open},
+    [KIND_START] = {actions_open},
+    [KIND_SEND] = {actions_open},
+    [KIND_CALL] = {actions_open, actions_interrupt_call},
     [KIND_SCOPE] = {scope_open, scope_interrupt, scope_expire, scope_body_ended},
     [KIND_PARALLEL] = {parallel_open, parallel_interrupt},
     [KIND_BRANCH] = {.body_ended = parallel_branch_ended},
@@ -47,57 +47,57 @@ static const struct rules {
     [KIND_WORKFLOW] = {.body_ended = finish_workflow_ended},
 };
 
-void operate_interrupt(struct flow *flow, struct node *node)
+void operation_interrupt(struct flow *flow, struct node *node)
 {
     if (rules[node->entry.kind].interrupt && !entry_ended(&node->entry))
         rules[node->entry.kind].interrupt(flow, node);
 }
 
-void operate_expire(struct flow *flow, struct node *node)
+void operation_expire(struct flow *flow, struct node *node)
 {
     rules[node->entry.kind].expire(flow, node);
 }
 
-void operate_body_ended(struct flow *flow, struct node *node)
+void operation_body_ended(struct flow *flow, struct node *node)
 {
     rules[node->entry.kind].body_ended(flow, node);
 }
 
-void operate_refuse(struct flow *flow, struct body *body, uint64_t caller, const char *op,
-                    const char *name, const struct error *error)
+void operation_refuse(struct flow *flow, struct body *body, uint64_t caller, const char *op,
+                      const char *name, const struct error *error)
 {
-    char *operation = wording_operation(body->node, op, name);
+    char *operation = messages_operation(body->node, op, name);
     char *message = memory_format("%s: %s", operation, error->message);
     decide_reply(flow, caller, decide_error(error->code, message), NULL);
-    body_note(body, error->code, error_exit_status(error->code), message);
+    body_note_call(body, error->code, error_exit_status(error->code), message);
     free(message);
     free(operation);
 }
 
 static enum interruption interruption_in(const struct body *body)
 {
-    return body->landed ? body->landed : body->interruption;
+    return body->returned_interruption ? body->returned_interruption : body->interruption;
 }
 
 static json_t *interrupted(struct body *body, const char *op, const char *name,
                            enum interruption interruption)
 {
-    char *operation = wording_operation(body->node, op, name);
-    char *message = wording_interruption(operation, interruption);
+    char *operation = messages_operation(body->node, op, name);
+    char *message = messages_interruption(operation, interruption);
     json_t *header = decide_error(ERROR_INTERRUPTED, message);
     free(message);
     free(operation);
-    if (!body->landed)
-        body->landed = interruption;
-    if (body->calls_since_landing < CALLS_BEFORE_STOP)
-        body->calls_since_landing++;
+    if (!body->returned_interruption)
+        body->returned_interruption = interruption;
+    if (body->interrupted_calls < CALLS_BEFORE_STOP)
+        body->interrupted_calls++;
     else
         json_object_set_new(header, "stop", json_true());
     return header;
 }
 
-void operate_answer_interrupted(struct flow *flow, struct body *body, uint64_t caller,
-                                const char *op, const char *name)
+void operation_answer_interrupted(struct flow *flow, struct body *body, uint64_t caller,
+                                  const char *op, const char *name)
 {
     decide_reply(flow, caller, interrupted(body, op, name, interruption_in(body)), NULL);
 }
@@ -105,20 +105,20 @@ void operate_answer_interrupted(struct flow *flow, struct body *body, uint64_t c
 static json_t *outcome(struct body *body, const struct node *node)
 {
     const struct entry *entry = &node->entry;
-    char *failure = entry->code ? wording_failure(node) : NULL;
+    char *failure = entry->code ? messages_failure(node) : NULL;
     json_t *header = failure ? decide_error(entry->code, failure) : json_object();
     if (entry->code == ERROR_FAILED)
         json_object_set_new(header, "status", json_integer(entry->status));
-    if (entry->peer)
+    if (entry->counterpart)
         json_object_set_new(header, entry->kind == KIND_RECEIVE ? "sender" : "instance",
-                            text_json(entry->peer));
+                            text_json(entry->counterpart));
     if (entry->kind == KIND_PARALLEL && entry_has(entry, ENTRY_BEGUN))
         json_object_set_new(header, "count", json_integer(entry->count));
     if (entry->winner)
         json_object_set_new(header, "winner", json_integer(entry->winner - 1));
-    body_note(body, entry->code,
-              entry->code == ERROR_FAILED ? entry->status : error_exit_status(entry->code),
-              failure);
+    body_note_call(body, entry->code,
+                   entry->code == ERROR_FAILED ? entry->status : error_exit_status(entry->code),
+                   failure);
     free(failure);
     return header;
 }
@@ -128,7 +128,7 @@ static bool answers_with_data(enum kind kind)
     return kind == KIND_STEP || kind == KIND_RECEIVE || kind == KIND_GET || kind == KIND_CALL;
 }
 
-void operate_answer(struct flow *flow, struct node *node)
+void operation_answer(struct flow *flow, struct node *node)
 {
     const struct entry *entry = &node->entry;
     struct body *body = node->parent->body;
@@ -136,7 +136,7 @@ void operate_answer(struct flow *flow, struct node *node)
                          ? interrupted(body, entry_kind_name(entry->kind), entry->name,
                                        (enum interruption)entry->interruption)
                          : outcome(body, node);
-    fit_mark_replaying(flow, node->parent, header);
+    replay_check_mark_replaying(flow, node->parent, header);
     decide_reply(flow, node->caller, header,
                  !entry->interruption && answers_with_data(entry->kind) ? node->data : NULL);
 
@@ -145,34 +145,35 @@ void operate_answer(struct flow *flow, struct node *node)
 
     /* No lost run began a step past an answer that was decided only now, or past an interruption.
      */
-    if ((node->live || entry->interruption) && !node->concurrent)
-        body->unsure = false;
+    if ((node->advanced || entry->interruption) && !node->concurrent)
+        body->step_may_have_begun = false;
 
     node->open = false;
     timers_remove(&flow->timers, node);
     decide_busy(flow, &node->busy, false);
     TAILQ_REMOVE(&body->open, node, open_link);
-    body_touch(flow, body, node->concurrent);
+    body_update(flow, body, node->concurrent);
 }
 
-void operate_conclude(struct flow *flow, struct node *node, enum state state)
+void operation_conclude(struct flow *flow, struct node *node, enum state state)
 {
     journal_conclude(flow, node, state);
-    operate_answer(flow, node);
+    operation_answer(flow, node);
 }
 
-void operate_land(struct flow *flow, struct node *node)
+void operation_conclude_interrupted(struct flow *flow, struct node *node)
 {
     node->entry.interruption = interruption_in(node->parent->body);
-    operate_conclude(flow, node, STATE_INTERRUPTED);
+    operation_conclude(flow, node, STATE_INTERRUPTED);
 }
 
-static bool check_turn(const struct body *body, const struct ask *ask, struct error *error)
+static bool check_one_at_a_time(const struct body *body, const struct parsed_request *parsed,
+                                struct error *error)
 {
     const struct node *other = TAILQ_FIRST(&body->open);
-    if (!other || (other->concurrent && ask->concurrent))
+    if (!other || (other->concurrent && parsed->concurrent))
         return true;
-    char *operation = wording_node(other);
+    char *operation = messages_node(other);
     error_set(error, ERROR_INVALID,
               "%s is still open, and a scope does one thing at a time; use `parallel`", operation);
     free(operation);
@@ -189,82 +190,83 @@ static int64_t next_occurrence(struct body *body, const char *name)
     return (*count)++;
 }
 
-static void attach(struct flow *flow, struct node *node, uint64_t caller, const struct ask *ask)
+static void attach(struct flow *flow, struct node *node, uint64_t caller,
+                   const struct parsed_request *parsed)
 {
     struct body *body = node->parent->body;
     journal_visit(node);
     node->open = true;
     node->caller = caller;
-    node->concurrent = ask->concurrent;
-    node->undo = json_deep_copy(ask->undo);
+    node->concurrent = parsed->concurrent;
+    node->undo = json_deep_copy(parsed->undo);
     TAILQ_INSERT_TAIL(&body->open, node, open_link);
-    body_touch(flow, body, ask->concurrent);
+    body_update(flow, body, parsed->concurrent);
 }
 
 /* Such a step is run again before an interruption lands, so that its undo is known. A once step
  * that had begun would have a record. */
-static bool may_have_begun(const struct body *body, const struct ask *ask)
+static bool may_have_begun(const struct body *body, const struct parsed_request *parsed)
 {
-    return ask->kind == KIND_STEP && !(ask->flags & ENTRY_ONCE) && body->unsure;
+    return parsed->kind == KIND_STEP && !(parsed->flags & ENTRY_ONCE) && body->step_may_have_begun;
 }
 
 /* `node` is NULL, or one that was set back. */
-static void open_new(struct flow *flow, struct body *body, uint64_t caller, const struct ask *ask,
-                     struct node *node, int64_t occurrence)
+static void open_new(struct flow *flow, struct body *body, uint64_t caller,
+                     const struct parsed_request *parsed, struct node *node, int64_t occurrence)
 {
-    const char *op = entry_kind_name(ask->kind);
-    bool repeats = may_have_begun(body, ask) && !(node && node->live);
+    const char *op = entry_kind_name(parsed->kind);
+    bool repeats = may_have_begun(body, parsed) && !(node && node->advanced);
     struct error error;
     /* Calls after the first to be interrupted need no record, except a concurrent step, which
      * replay could not tell from one that was lost. */
-    if (body->landed && !(ask->kind == KIND_STEP && ask->concurrent)) {
-        operate_answer_interrupted(flow, body, caller, op, ask->name);
+    if (body->returned_interruption && !(parsed->kind == KIND_STEP && parsed->concurrent)) {
+        operation_answer_interrupted(flow, body, caller, op, parsed->name);
         return;
     }
-    if (!node && !journal_has_room(flow, body->node, 1 + ask->count, &error)) {
-        operate_refuse(flow, body, caller, op, ask->name, &error);
+    if (!node && !journal_has_room(flow, body->node, 1 + parsed->count, &error)) {
+        operation_refuse(flow, body, caller, op, parsed->name, &error);
         return;
     }
-    if (!node && !fit_new(flow, body, ask))
+    if (!node && !replay_check_new(flow, body, parsed))
         return;
 
     if (!node)
-        node = journal_add(flow, body->node, ask->kind, ask->name, occurrence);
-    node->live = true;
+        node = journal_add(flow, body->node, parsed->kind, parsed->name, occurrence);
+    node->advanced = true;
     node->entry.began = flow->now;
-    node->entry.flags = ask->flags;
-    node->entry.arguments = memory_string(ask->arguments);
-    attach(flow, node, caller, ask);
+    node->entry.flags = parsed->flags;
+    node->entry.arguments = memory_string(parsed->arguments);
+    attach(flow, node, caller, parsed);
     if (interruption_in(body) && !repeats) {
-        operate_land(flow, node);
-    } else if (ask->problem.code != ERROR_NONE) {
-        entry_set_error(&node->entry, ask->problem.code, error_exit_status(ask->problem.code),
-                        ask->problem.message);
-        operate_conclude(flow, node, STATE_FAILED);
+        operation_conclude_interrupted(flow, node);
+    } else if (parsed->problem.code != ERROR_NONE) {
+        entry_set_error(&node->entry, parsed->problem.code, error_exit_status(parsed->problem.code),
+                        parsed->problem.message);
+        operation_conclude(flow, node, STATE_FAILED);
     } else {
-        rules[ask->kind].open(flow, node, ask);
+        rules[parsed->kind].open(flow, node, parsed);
     }
 }
 
-void operate_open(struct flow *flow, struct body *body, uint64_t caller, enum kind kind,
-                  const struct frame *request)
+void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum kind kind,
+                    const struct frame *request)
 {
-    struct ask ask;
+    struct parsed_request parsed;
     struct error error;
-    if (!ask_read(&ask, kind, request, body, flow->now, &error) ||
-        !check_turn(body, &ask, &error)) {
-        operate_refuse(flow, body, caller, entry_kind_name(kind), ask.name, &error);
+    if (!parse_request(&parsed, kind, request, body, flow->now, &error) ||
+        !check_one_at_a_time(body, &parsed, &error)) {
+        operation_refuse(flow, body, caller, entry_kind_name(kind), parsed.name, &error);
         return;
     }
 
-    int64_t occurrence = next_occurrence(body, ask.name);
-    struct node *node = journal_find(flow, body->node, kind, ask.name, occurrence);
-    if (node && !fit_recorded(flow, &node, &ask))
+    int64_t occurrence = next_occurrence(body, parsed.name);
+    struct node *node = journal_find(flow, body->node, kind, parsed.name, occurrence);
+    if (node && !replay_check_recorded(flow, &node, &parsed))
         return;
     if (!node || node->entry.state == STATE_NEW) {
-        open_new(flow, body, caller, &ask, node, occurrence);
+        open_new(flow, body, caller, &parsed, node, occurrence);
         return;
     }
-    attach(flow, node, caller, &ask);
-    rules[kind].open(flow, node, &ask);
+    attach(flow, node, caller, &parsed);
+    rules[kind].open(flow, node, &parsed);
 }

@@ -1,22 +1,22 @@
-#include "host/flow/amend.h"
+#include "host/flow/repair.h"
 
 #include "common/clock.h"
 #include "host/flow/journal.h"
 #include "host/flow/timers.h"
 #include "host/flow/undo.h"
 
-void amend_wake(struct flow *flow, int64_t sent)
+void repair_wake(struct flow *flow, int64_t sent)
 {
     int64_t due = sent < flow->now ? sent : flow->now;
     for (size_t i = 0; i < flow->journal.record_count; i++) {
         struct node *node = flow->journal.records[i];
         struct entry *entry = &node->entry;
-        int64_t set = entry->kind == KIND_STEP ? entry->tried : entry->began;
+        int64_t set = entry->kind == KIND_STEP ? entry->last_try_ended : entry->began;
         if (entry_ended(entry) || entry->until == NEVER || entry->until <= due || set > sent)
             continue;
         entry->until = due;
         if (entry->kind == KIND_STEP)
-            node->live = true;
+            node->advanced = true;
         journal_save(flow, node);
         if (node->timer_slot)
             timers_set(&flow->timers, node);
@@ -24,7 +24,7 @@ void amend_wake(struct flow *flow, int64_t sent)
 }
 
 /* The record keeps its number and its key, so nothing that refers to it goes stale. */
-static void set_back(struct flow *flow, struct node *node)
+static void reset(struct flow *flow, struct node *node)
 {
     struct entry *entry = &node->entry;
     struct entry blank = {
@@ -36,26 +36,26 @@ static void set_back(struct flow *flow, struct node *node)
         .began = entry->began,
         .ended = NEVER,
         .until = NEVER,
-        .round = entry->round + 1,
+        .resets = entry->resets + 1,
     };
     if (journal_expects(node))
         node->parent->unvisited--;
     entry->name = NULL;
     entry_clear(entry);
     *entry = blank;
-    node->live = true;
+    node->advanced = true;
     journal_set_data(node, NULL);
     journal_save(flow, node);
 }
 
-void amend_resolve(struct flow *flow, bool done, struct blob *output)
+void repair_resolve(struct flow *flow, bool done, struct blob *output)
 {
     for (size_t i = 0; i < flow->journal.record_count; i++) {
         struct node *node = flow->journal.records[i];
         if (node->entry.state != STATE_IN_DOUBT)
             continue;
         if (!done) {
-            set_back(flow, node);
+            reset(flow, node);
             return;
         }
         node->entry.tries = 1;
@@ -70,11 +70,11 @@ static void reopen(struct flow *flow, struct node *node, enum state state)
 {
     struct entry *entry = &node->entry;
     entry->state = state;
-    entry->flags &= ~ENTRY_HALTED;
+    entry->flags &= ~ENTRY_SUSPENDED;
     entry->ended = NEVER;
     entry->interruption = INTERRUPTION_NONE;
     entry_set_error(entry, ERROR_NONE, 0, NULL);
-    node->live = true;
+    node->advanced = true;
     journal_save(flow, node);
 }
 
@@ -120,30 +120,30 @@ static void rewind_node(struct flow *flow, struct node *node)
     bool begun = entry_has(entry, ENTRY_BEGUN);
     if (entry->kind == KIND_FINISH) {
         rewind_body(flow, flow->root);
-        set_back(flow, node);
+        reset(flow, node);
     } else if (entry->kind > KIND_PARALLEL || (entry->kind >= KIND_SCOPE && begun)) {
         rewind_group(flow, node);
     } else if (entry->state == STATE_COMPLETED) {
         entry->interruption = INTERRUPTION_NONE;
-        node->live = true;
+        node->advanced = true;
         journal_save(flow, node);
     } else if (entry->state == STATE_INTERRUPTED && begun) {
         reopen(flow, node, STATE_WAITING);
     } else {
-        set_back(flow, node);
+        reset(flow, node);
     }
 }
 
-void amend_retry(struct flow *flow)
+void repair_retry_suspended(struct flow *flow)
 {
     for (size_t i = 0; i < flow->journal.record_count; i++) {
         struct node *node = flow->journal.records[i];
-        if (entry_has(&node->entry, ENTRY_HALTED) && !undo_begun(node))
+        if (entry_has(&node->entry, ENTRY_SUSPENDED) && !undo_begun(node))
             rewind_node(flow, node);
     }
 }
 
-void amend_revive(struct flow *flow)
+void repair_retry_failed(struct flow *flow)
 {
     struct node *finish = journal_find(flow, flow->root, KIND_FINISH, NULL, 0);
     if (finish)

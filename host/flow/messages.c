@@ -1,4 +1,4 @@
-#include "host/flow/wording.h"
+#include "host/flow/messages.h"
 
 #include "common/limits.h"
 #include "common/memory.h"
@@ -51,7 +51,7 @@ static char *path_to(const struct node *node)
     return path;
 }
 
-char *wording_operation(const struct node *parent, const char *op, const char *name)
+char *messages_operation(const struct node *parent, const char *op, const char *name)
 {
     char *path = path_to(parent);
     char *text = name ? memory_format("%s \"%s\"", op, name) : memory_string(op);
@@ -60,17 +60,17 @@ char *wording_operation(const struct node *parent, const char *op, const char *n
     return text;
 }
 
-char *wording_node(const struct node *node)
+char *messages_node(const struct node *node)
 {
     const struct entry *entry = &node->entry;
     if (entry->kind == KIND_WORKFLOW)
         return memory_string("the workflow");
     if (entry->kind == KIND_UNDO)
-        return wording_operation(node->parent, "the undo of", entry->name);
+        return messages_operation(node->parent, "the undo of", entry->name);
     if (entry->kind != KIND_BRANCH)
-        return wording_operation(node->parent, entry_kind_name(entry->kind), entry->name);
+        return messages_operation(node->parent, entry_kind_name(entry->kind), entry->name);
 
-    char *parallel = wording_operation(node->parent->parent, "parallel", node->parent->entry.name);
+    char *parallel = messages_operation(node->parent->parent, "parallel", node->parent->entry.name);
     char *text = memory_format("branch %s of %s", entry->name, parallel);
     free(parallel);
     return text;
@@ -104,14 +104,14 @@ static char *with_tries(char *text, int64_t tries)
     return longer;
 }
 
-char *wording_failure(const struct node *node)
+char *messages_failure(const struct node *node)
 {
     const struct entry *entry = &node->entry;
     /* A group's message already names the operation that it failed by. */
     if (entry->kind >= KIND_SCOPE && entry->code == ERROR_FAILED && entry->message)
         return memory_string(entry->message);
 
-    char *text = wording_node(node);
+    char *text = messages_node(node);
     const char *message = entry->message;
     if (entry->code == ERROR_TIMEOUT) {
         text = extend(text, " ", "timed out");
@@ -122,26 +122,26 @@ char *wording_failure(const struct node *node)
     return clip(extend(with_tries(text, entry->tries), ": ", message));
 }
 
-char *wording_interruption(const char *operation, enum interruption interruption)
+char *messages_interruption(const char *operation, enum interruption interruption)
 {
     return memory_format("%s was interrupted: %s", operation, interruptions[interruption]);
 }
 
-char *wording_blame(const struct body *body)
+char *messages_body_failure(const struct body *body)
 {
     /* Code that ends with the status of its last call has passed that failure on. */
     if (body->failure && body->failure_status == body->status && !body->own_failure)
         return memory_string(body->failure);
 
     const char *earlier = body->failure ? body->failure : body->earlier_failure;
-    char *text = extend(with_status(wording_node(body->node), body->status), ": ",
+    char *text = extend(with_status(messages_node(body->node), body->status), ": ",
                         past_status(body->message, body->status));
     if (earlier && strstr(text, earlier))
         return clip(text);
     return clip(extend(text, "; before that, ", earlier));
 }
 
-char *wording_tail(const char *message)
+char *messages_keep_end(const char *message)
 {
     size_t end = message ? strlen(message) : 0;
     while (end > 0 && isspace((unsigned char)message[end - 1]))

@@ -4,7 +4,7 @@
 #include "host/flow/model.h"
 
 /* Everything in it belongs to the request. */
-struct ask {
+struct parsed_request {
     enum kind kind;
     const char *name;
     const struct frame *request;
@@ -25,5 +25,5 @@ struct ask {
 };
 
 /* `ask->name` is set as soon as it is known, so that a refusal can use it. */
-bool ask_read(struct ask *ask, enum kind kind, const struct frame *request, const struct body *body,
-              int64_t now, struct error *error);
+bool parse_request(struct parsed_request *parsed, enum kind kind, const struct frame *request,
+                   const struct body *body, int64_t now, struct error *error);

@@ -5,9 +5,9 @@
 
 #include "host/flow/model.h"
 
-void amend_wake(struct flow *flow, int64_t sent);
-void amend_resolve(struct flow *flow, bool done, struct blob *output);
-void amend_retry(struct flow *flow);
+void repair_wake(struct flow *flow, int64_t sent);
+void repair_resolve(struct flow *flow, bool done, struct blob *output);
+void repair_retry_suspended(struct flow *flow);
 
 /* The same for a workflow that had ended as failed. */
-void amend_revive(struct flow *flow);
+void repair_retry_failed(struct flow *flow);

@@ -1,56 +1,56 @@
 #include "tests/unit/flow/drive.h"
 
-TestSuite(transfers, .init = drive_start, .fini = drive_stop);
+TestSuite(actions, .init = drive_start, .fini = drive_stop);
 
 #define START "'op':'start','type':'ship'"
 #define CALL "'op':'call','type':'ship'"
 #define ATOMIC "'op':'scope','name':'s','atomic':true"
 
-Test(transfers, a_start_is_made_once_although_the_run_is_lost_before_its_answer)
+Test(actions, a_start_is_made_once_although_the_run_is_lost_before_its_answer)
 {
-    assert_result(ask(TOP, START), "open");
+    assert_result(request(TOP, START), "open");
     assert_status("executing");
     outcome(0, ERROR_NONE, NULL);
     crash();
-    cr_assert_str_eq(text_in(&ask(TOP, START)->reply, "instance"),
+    cr_assert_str_eq(text_in(&request(TOP, START)->reply, "instance"),
                      drive.transfers[0].actions[0].start.id);
     cr_assert_eq(drive.transfer_count, 1);
 
-    ask(TOP, START);
+    request(TOP, START);
     cr_assert_str_neq(drive.transfers[1].actions[0].start.id,
                       drive.transfers[0].actions[0].start.id);
 }
 
-Test(transfers, a_refusal_is_recorded_and_names_the_operation)
+Test(actions, a_refusal_is_recorded_and_names_the_operation)
 {
-    struct asked *bind = ask(TOP, "'op':'bind','key':'order-7'");
+    struct call *bind = request(TOP, "'op':'bind','key':'order-7'");
     outcome(0, ERROR_CONFLICT, "it is taken");
     deliver();
     cr_assert_str_eq(text_in(&bind->reply, "message"), "bind \"order-7\": it is taken");
     reload();
-    assert_result(ask(TOP, "'op':'bind','key':'order-7'"), "conflict");
+    assert_result(request(TOP, "'op':'bind','key':'order-7'"), "conflict");
 }
 
-Test(transfers, a_call_is_idle_until_its_child_ends)
+Test(actions, a_call_is_idle_until_its_child_ends)
 {
-    ask_with(TOP, "parcel", CALL);
+    request_with(TOP, "parcel", CALL);
     assert_status("idle");
     cr_assert_eq(drive.transfers[0].actions[0].kind, ACTION_CALL);
     cr_assert_str_eq(blob_data(drive.transfers[0].actions[0].start.input), "parcel");
     outcome(0, ERROR_NONE, "shipped");
     reload();
-    cr_assert_str_eq(payload_of(ask(TOP, CALL)), "shipped");
+    cr_assert_str_eq(payload_of(request(TOP, CALL)), "shipped");
 
-    struct asked *second = ask(TOP, CALL);
+    struct call *second = request(TOP, CALL);
     outcome(1, ERROR_FAILED, "no lorry");
     deliver();
     assert_result(second, "failed");
     cr_assert_eq(number_in(&second->reply, "status"), 1);
 }
 
-Test(transfers, a_cancel_reaches_the_child)
+Test(actions, a_cancel_reaches_the_child)
 {
-    struct asked *call = ask(TOP, CALL);
+    struct call *call = request(TOP, CALL);
     cancel();
     assert_result(call, "interrupted");
     cr_assert_eq(drive.transfers[1].actions[0].kind, ACTION_CANCEL);
@@ -60,20 +60,20 @@ Test(transfers, a_cancel_reaches_the_child)
     cr_assert_eq(drive.stored.instance.mail_count, 0);
 }
 
-static struct asked *fill_atomic_scope(const char *value)
+static struct call *fill_atomic_scope(const char *value)
 {
-    struct asked *scope = ask(TOP, ATOMIC);
-    ask_with(newest_handle(scope), value, "'op':'set','name':'x'");
-    ask_with(newest_handle(scope), value, "'op':'send','instance':'other','name':'m'");
+    struct call *scope = request(TOP, ATOMIC);
+    request_with(newest_handle(scope), value, "'op':'set','name':'x'");
+    request_with(newest_handle(scope), value, "'op':'send','instance':'other','name':'m'");
     return scope;
 }
 
-Test(transfers, an_atomic_scopes_pending_writes_outlive_a_crash_and_commit_together)
+Test(actions, an_atomic_scopes_pending_writes_outlive_a_crash_and_commit_together)
 {
     fill_atomic_scope("first");
     cr_assert_null(stored_get(&drive.stored, "x"));
     crash();
-    struct asked *scope = fill_atomic_scope("second");
+    struct call *scope = fill_atomic_scope("second");
     cr_assert_eq(drive.transfer_count, 0);
     end(newest_handle(scope), 0, NULL);
 
@@ -85,65 +85,65 @@ Test(transfers, an_atomic_scopes_pending_writes_outlive_a_crash_and_commit_toget
     outcome(0, ERROR_NONE, NULL);
     deliver();
     assert_result(scope, "ok");
-    cr_assert_str_eq(payload_of(ask(TOP, "'op':'get','name':'x'")), "first");
+    cr_assert_str_eq(payload_of(request(TOP, "'op':'get','name':'x'")), "first");
 }
 
-Test(transfers, an_atomic_scope_whose_send_is_refused_writes_nothing)
+Test(actions, an_atomic_scope_whose_send_is_refused_writes_nothing)
 {
-    struct asked *scope = fill_atomic_scope("value");
+    struct call *scope = fill_atomic_scope("value");
     end(newest_handle(scope), 0, NULL);
     outcome(0, ERROR_NOT_FOUND, "no such instance");
     deliver();
     assert_result(scope, "not_found");
-    assert_result(ask(TOP, "'op':'get','name':'x'"), "not_found");
+    assert_result(request(TOP, "'op':'get','name':'x'"), "not_found");
 }
 
-Test(transfers, a_replayed_get_gives_the_value_that_it_read_and_an_empty_value_is_set)
+Test(actions, a_replayed_get_gives_the_value_that_it_read_and_an_empty_value_is_set)
 {
-    ask(TOP, "'op':'set','name':'x'");
-    ask(TOP, "'op':'get','name':'x'");
-    ask_with(TOP, "later", "'op':'set','name':'x'");
+    request(TOP, "'op':'set','name':'x'");
+    request(TOP, "'op':'get','name':'x'");
+    request_with(TOP, "later", "'op':'set','name':'x'");
     reload();
-    ask(TOP, "'op':'set','name':'x'");
-    struct asked *get = ask(TOP, "'op':'get','name':'x'");
+    request(TOP, "'op':'set','name':'x'");
+    struct call *get = request(TOP, "'op':'get','name':'x'");
     assert_result(get, "ok");
     cr_assert_str_eq(payload_of(get), "");
     cr_assert_str_eq(stored_get(&drive.stored, "x"), "later");
 }
 
-Test(transfers, continue_starts_over_with_the_input_that_it_is_given_or_keeps)
+Test(actions, continue_starts_over_with_the_input_that_it_is_given_or_keeps)
 {
-    assert_result(ask_with(TOP, "next", "'op':'continue'"), "open");
+    assert_result(request_with(TOP, "next", "'op':'continue'"), "open");
     cr_assert(flow_over(drive.flow) && standing()->starts_over);
     cr_assert_str_eq(blob_data(standing()->input), "next");
     reload();
-    ask(TOP, "'op':'continue','keep_input':true");
+    request(TOP, "'op':'continue','keep_input':true");
     cr_assert_str_eq(blob_data(standing()->input), "input");
 }
 
-Test(transfers, a_start_and_a_call_carry_their_priority)
+Test(actions, a_start_and_a_call_carry_their_priority)
 {
-    assert_result(ask(TOP, START ",'priority':1000001"), "invalid");
-    ask(TOP, START ",'priority':-3,'concurrent':true");
-    ask(TOP, CALL ",'priority':4,'concurrent':true");
+    assert_result(request(TOP, START ",'priority':1000001"), "invalid");
+    request(TOP, START ",'priority':-3,'concurrent':true");
+    request(TOP, CALL ",'priority':4,'concurrent':true");
     cr_assert_eq(drive.transfers[0].actions[0].start.priority, -3);
     cr_assert_eq(drive.transfers[1].actions[0].start.priority, 4);
 }
 
-Test(transfers, dir_pins_once_without_a_record_even_in_a_step)
+Test(actions, dir_pins_once_without_a_record_even_in_a_step)
 {
-    int64_t try = newest_handle(ask(TOP, "'op':'step','name':'a'"));
-    cr_assert_str_eq(text_in(&ask(try, "'op':'dir'")->reply, "folder"), "first");
-    cr_assert_str_eq(text_in(&ask(TOP, "'op':'dir'")->reply, "folder"), "first");
+    int64_t try = newest_handle(request(TOP, "'op':'step','name':'a'"));
+    cr_assert_str_eq(text_in(&request(try, "'op':'dir'")->reply, "folder"), "first");
+    cr_assert_str_eq(text_in(&request(TOP, "'op':'dir'")->reply, "folder"), "first");
     cr_assert(drive.transfer_count == 1 && drive.writes == 0);
     cr_assert_eq(drive.transfers[0].actions[0].kind, ACTION_PIN);
     cr_assert_str_eq(drive.transfers[0].actions[0].name, "first");
 }
 
-Test(transfers, dir_gives_the_folder_of_an_earlier_incarnation)
+Test(actions, dir_gives_the_folder_of_an_earlier_incarnation)
 {
     drive.stored.instance.folder = strdup("earlier");
     reload();
-    cr_assert_str_eq(text_in(&ask(TOP, "'op':'dir'")->reply, "folder"), "earlier");
+    cr_assert_str_eq(text_in(&request(TOP, "'op':'dir'")->reply, "folder"), "earlier");
     cr_assert_eq(drive.transfer_count, 0);
 }

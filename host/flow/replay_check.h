@@ -3,17 +3,19 @@
  * or the instance is cancelled, the journal is mended instead. */
 #pragma once
 
-#include "host/flow/ask.h"
+#include "host/flow/parse.h"
 
 /* For a request whose key is recorded. Sets `*node` to NULL if that record has been set aside. */
-bool fit_recorded(struct flow *flow, struct node **node, const struct ask *ask);
+bool replay_check_recorded(struct flow *flow, struct node **node,
+                           const struct parsed_request *parsed);
 
 /* For a request whose key is not. */
-bool fit_new(struct flow *flow, struct body *body, const struct ask *ask);
+bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_request *parsed);
 
 /* Adds "replaying" to a reply or directive that wakes the code of `node`, if the journal shows that
  * what comes next there has run before. Returns `header`. */
-json_t *fit_mark_replaying(const struct flow *flow, const struct node *node, json_t *header);
+json_t *replay_check_mark_replaying(const struct flow *flow, const struct node *node,
+                                    json_t *header);
 
 /* For a body whose code has returned. */
-bool fit_end(struct flow *flow, struct body *body);
+bool replay_check_end(struct flow *flow, struct body *body);

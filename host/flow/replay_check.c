@@ -1,20 +1,20 @@
-#include "host/flow/fit.h"
+#include "host/flow/replay_check.h"
 
 #include "common/memory.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
+#include "host/flow/messages.h"
 #include "host/flow/scope.h"
-#include "host/flow/wording.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Takes both sides. */
-static bool tolerate(struct flow *flow, char *recorded, char *found)
+static bool accept_or_suspend(struct flow *flow, char *recorded, char *found)
 {
-    bool tolerated = flow->accepts_changes || flow->cancelled;
-    if (!tolerated)
+    bool accepted = flow->accepts_changes || flow->cancelled;
+    if (!accepted)
         decide_suspend(
             flow, SUSPENSION_CHANGED_CODE,
             memory_format(
@@ -22,12 +22,12 @@ static bool tolerate(struct flow *flow, char *recorded, char *found)
                 recorded, found));
     free(recorded);
     free(found);
-    return tolerated;
+    return accepted;
 }
 
-static char *asks_for(const struct node *parent, const struct ask *ask)
+static char *describe_request(const struct node *parent, const struct parsed_request *parsed)
 {
-    char *operation = wording_operation(parent, entry_kind_name(ask->kind), ask->name);
+    char *operation = messages_operation(parent, entry_kind_name(parsed->kind), parsed->name);
     char *text = memory_format("asks for %s", operation);
     free(operation);
     return text;
@@ -42,14 +42,14 @@ static char *followed_by(char *text, const char *between, const char *detail)
 }
 
 /* Code that does not come to a scope must not be kept waiting by that scope's locks. */
-static void release_within(struct flow *flow, struct node *node)
+static void release_locks_within(struct flow *flow, struct node *node)
 {
     if (entry_ended(&node->entry))
         return;
     if (node->locked)
-        scope_yield_locks(flow, node);
+        scope_release_unvisited(flow, node);
     for (size_t i = 0; i < node->child_count; i++)
-        release_within(flow, node->children[i]);
+        release_locks_within(flow, node->children[i]);
 }
 
 static void set_aside(struct flow *flow, struct node *node, enum entry_flag flag)
@@ -58,19 +58,20 @@ static void set_aside(struct flow *flow, struct node *node, enum entry_flag flag
         node->parent->unvisited--;
     node->entry.flags |= flag;
     journal_save(flow, node);
-    release_within(flow, node);
+    release_locks_within(flow, node);
 }
 
-static bool fit_arguments(struct flow *flow, struct node *node, const struct ask *ask)
+static bool check_arguments(struct flow *flow, struct node *node,
+                            const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
-    if (!entry->arguments || !ask->arguments || strcmp(entry->arguments, ask->arguments) == 0)
+    if (!entry->arguments || !parsed->arguments || strcmp(entry->arguments, parsed->arguments) == 0)
         return true;
-    if (!tolerate(flow, followed_by(wording_node(node), "as ", entry->arguments),
-                  memory_format("has it as %s", ask->arguments)))
+    if (!accept_or_suspend(flow, followed_by(messages_node(node), "as ", entry->arguments),
+                           memory_format("has it as %s", parsed->arguments)))
         return false;
     free(entry->arguments);
-    entry->arguments = memory_string(ask->arguments);
+    entry->arguments = memory_string(parsed->arguments);
     journal_save(flow, node);
     return true;
 }
@@ -84,16 +85,17 @@ static char *branches(char *text, bool each, int64_t count)
     return text;
 }
 
-static bool fit_branches(struct flow *flow, struct node **found, const struct ask *ask)
+static bool check_branches(struct flow *flow, struct node **found,
+                           const struct parsed_request *parsed)
 {
     struct node *node = *found;
     bool was_each = entry_has(&node->entry, ENTRY_EACH);
-    bool is_each = (ask->flags & ENTRY_EACH) != 0;
+    bool is_each = (parsed->flags & ENTRY_EACH) != 0;
     if (node->entry.kind != KIND_PARALLEL || !entry_has(&node->entry, ENTRY_BEGUN) ||
-        (was_each == is_each && (is_each || node->entry.count == ask->count)))
+        (was_each == is_each && (is_each || node->entry.count == parsed->count)))
         return true;
-    if (!tolerate(flow, branches(wording_node(node), was_each, node->entry.count),
-                  branches(memory_string("has it"), is_each, ask->count)))
+    if (!accept_or_suspend(flow, branches(messages_node(node), was_each, node->entry.count),
+                           branches(memory_string("has it"), is_each, parsed->count)))
         return false;
 
     if (was_each != is_each) {
@@ -101,19 +103,20 @@ static bool fit_branches(struct flow *flow, struct node **found, const struct as
         *found = NULL;
         return true;
     }
-    node->entry.count = ask->count;
+    node->entry.count = parsed->count;
     journal_save(flow, node);
-    for (size_t i = (size_t)ask->count; i < node->child_count; i++)
-        release_within(flow, node->children[i]);
+    for (size_t i = (size_t)parsed->count; i < node->child_count; i++)
+        release_locks_within(flow, node->children[i]);
     return true;
 }
 
-bool fit_recorded(struct flow *flow, struct node **node, const struct ask *ask)
+bool replay_check_recorded(struct flow *flow, struct node **node,
+                           const struct parsed_request *parsed)
 {
-    if ((*node)->entry.kind == ask->kind)
-        return fit_arguments(flow, *node, ask) && fit_branches(flow, node, ask);
+    if ((*node)->entry.kind == parsed->kind)
+        return check_arguments(flow, *node, parsed) && check_branches(flow, node, parsed);
     if ((*node)->entry.state != STATE_NEW &&
-        !tolerate(flow, wording_node(*node), asks_for((*node)->parent, ask)))
+        !accept_or_suspend(flow, messages_node(*node), describe_request((*node)->parent, parsed)))
         return false;
     set_aside(flow, *node, ENTRY_REPLACED);
     *node = NULL;
@@ -125,14 +128,14 @@ static char *first_expected(const struct node *parent)
     size_t i = 0;
     while (!journal_expects(parent->children[i]))
         i++;
-    return followed_by(wording_node(parent->children[i]), "", "next");
+    return followed_by(messages_node(parent->children[i]), "", "next");
 }
 
-static void excuse_expected(struct flow *flow, struct node *parent)
+static void make_expected_skippable(struct flow *flow, struct node *parent)
 {
     for (size_t i = 0; parent->unvisited > 0; i++)
         if (journal_expects(parent->children[i]))
-            set_aside(flow, parent->children[i], ENTRY_EXCUSED);
+            set_aside(flow, parent->children[i], ENTRY_SKIPPABLE);
 }
 
 static bool recorded_as_ended(const struct flow *flow, const struct node *node)
@@ -142,7 +145,8 @@ static bool recorded_as_ended(const struct flow *flow, const struct node *node)
     return node && entry_ended(&node->entry);
 }
 
-json_t *fit_mark_replaying(const struct flow *flow, const struct node *node, json_t *header)
+json_t *replay_check_mark_replaying(const struct flow *flow, const struct node *node,
+                                    json_t *header)
 {
     const struct node *finish =
         node == flow->root ? journal_find(flow, node, KIND_FINISH, NULL, 0) : NULL;
@@ -152,37 +156,38 @@ json_t *fit_mark_replaying(const struct flow *flow, const struct node *node, jso
     return header;
 }
 
-bool fit_new(struct flow *flow, struct body *body, const struct ask *ask)
+bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_request *parsed)
 {
     struct node *parent = body->node;
     /* A label changes nothing that the workflow can read, so one may be added anywhere. */
-    if (ask->kind == KIND_LABEL)
+    if (parsed->kind == KIND_LABEL)
         return true;
-    if (parent->unvisited > 0 && !ask->concurrent) {
-        if (!tolerate(flow, first_expected(parent), asks_for(parent, ask)))
+    if (parent->unvisited > 0 && !parsed->concurrent) {
+        if (!accept_or_suspend(flow, first_expected(parent), describe_request(parent, parsed)))
             return false;
-        excuse_expected(flow, parent);
+        make_expected_skippable(flow, parent);
     }
     return !recorded_as_ended(flow, parent) ||
-           tolerate(flow, followed_by(wording_node(parent), "", "as ended"), asks_for(parent, ask));
+           accept_or_suspend(flow, followed_by(messages_node(parent), "", "as ended"),
+                             describe_request(parent, parsed));
 }
 
-bool fit_end(struct flow *flow, struct body *body)
+bool replay_check_end(struct flow *flow, struct body *body)
 {
     struct node *parent = body->node;
     if (parent->unvisited == 0)
         return true;
     /* To fail here would be to go on without the undos of what has not been replayed. */
-    if (body->status != 0 && !body->landed && !body->had_concurrent) {
-        char *blame = wording_blame(body);
-        char *found = memory_format("ends before it: %s", blame);
-        free(blame);
-        if (!tolerate(flow, first_expected(parent), found))
+    if (body->status != 0 && !body->returned_interruption && !body->had_concurrent) {
+        char *failure = messages_body_failure(body);
+        char *found = memory_format("ends before it: %s", failure);
+        free(failure);
+        if (!accept_or_suspend(flow, first_expected(parent), found))
             return false;
-        excuse_expected(flow, parent);
+        make_expected_skippable(flow, parent);
     }
     for (size_t i = 0; i < parent->child_count; i++)
         if (!parent->children[i]->visited)
-            release_within(flow, parent->children[i]);
+            release_locks_within(flow, parent->children[i]);
     return true;
 }

@@ -1,0 +1,29 @@
+/* What every operation goes through: it is matched with the journal or recorded anew, handed to the
+ * rules of its kind, and answered from its entry. A first run and a replay answer by the same path.
+ */
+#pragma once
+
+#include "host/flow/model.h"
+
+void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum kind kind,
+                    const struct frame *request);
+
+/* Answers a request that opens nothing. `name` may be NULL. */
+void operation_refuse(struct flow *flow, struct body *body, uint64_t caller, const char *op,
+                      const char *name, const struct error *error);
+void operation_answer_interrupted(struct flow *flow, struct body *body, uint64_t caller,
+                                  const char *op, const char *name);
+
+/* Closes the call of an open node that has its outcome. */
+void operation_answer(struct flow *flow, struct node *node);
+
+/* Gives an open node its outcome, and answers. */
+void operation_conclude(struct flow *flow, struct node *node, enum state state);
+
+/* The same, with the interruption of the body that it is open in. */
+void operation_conclude_interrupted(struct flow *flow, struct node *node);
+
+/* These pass an event on to the rules of the node's kind. */
+void operation_interrupt(struct flow *flow, struct node *node);
+void operation_expire(struct flow *flow, struct node *node);
+void operation_body_ended(struct flow *flow, struct node *node);
