@@ -247,6 +247,11 @@ void log_info(const char *format, ...)
     va_end(arguments);
 }
 
+bool log_debugging(void)
+{
+    return sink.debugging;
+}
+
 void log_debug(const char *format, ...)
 {
     if (!sink.debugging)

@@ -23,6 +23,9 @@ void log_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_info(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Whether log_debug() prints. */
+bool log_debugging(void);
+
 /* Printed only when ROUSE_DEBUG is set in the environment. */
 void log_debug(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

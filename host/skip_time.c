@@ -20,10 +20,10 @@ int64_t skip_time_clock(void)
 
 static int64_t horizon_of_run(const struct run *run)
 {
-    if (run->state != RUN_LIVE || run->saved_status != INSTANCE_IDLE)
+    if (run->state != RUN_LIVE || run->saved.status != INSTANCE_IDLE)
         return 0;
     /* A test that has not come to its `wait` may be about to send that message. */
-    return run->awaits_messages && !wait_any(run->host) ? 0 : flow_next_timer(run->flow);
+    return run->saved.awaits_messages && !wait_any(run->host) ? 0 : flow_next_timer(run->flow);
 }
 
 static int64_t horizon_of_pool(const struct pool *pool)
@@ -34,7 +34,7 @@ static int64_t horizon_of_pool(const struct pool *pool)
     const struct worker *worker;
     const struct run *run;
     TAILQ_FOREACH (worker, &pool->workers, in_pool)
-        TAILQ_FOREACH (run, &worker->runs, in_worker) {
+        TAILQ_FOREACH (run, &worker->slots.runs, in_worker) {
             int64_t of_run = horizon_of_run(run);
             horizon = MIN(horizon, of_run);
         }
@@ -43,7 +43,7 @@ static int64_t horizon_of_pool(const struct pool *pool)
 
 bool skip_time_ahead(struct host *host)
 {
-    if (host->stopping || host->draining || store_client_busy(host))
+    if (!host_takes_work(host) || store_client_busy(host))
         return false;
     int64_t horizon = NEVER, now = skip_time_clock();
     for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all)) {

@@ -44,3 +44,9 @@ struct host {
     struct backup *backup;
     struct heartbeat *heartbeat;
 };
+
+/* Whether this machine begins runs. It does not while it drains or stops. */
+static inline bool host_takes_work(const struct host *host)
+{
+    return !host->draining && !host->stopping;
+}

@@ -3,6 +3,7 @@
 #include "common/field.h"
 #include "host/base/service.h"
 #include "host/engine/worker.h"
+#include "host/engine/worker_recycle.h"
 #include "host/net/connection.h"
 
 #include <string.h>
@@ -52,12 +53,12 @@ static bool check_user(const struct call *call, const char *type, struct error *
                      access_name(call->caller));
 }
 
-static void welcome(struct worker *worker, struct call *call)
+static void welcome(struct worker *worker, struct call *call, bool wants_input)
 {
     const struct pool *pool = worker->pool;
-    worker_connected(worker, connection_of(call), call->caller);
+    worker_connected(worker, connection_of(call), call->caller, wants_input);
     call_reply(call,
-               json_pack("{s:s,s:s,s:i}", "owner", worker->owner, "machine",
+               json_pack("{s:s,s:s,s:i}", "owner", worker->lease.owner, "machine",
                          pool->host->config->machine, "concurrency", pool->service->concurrency),
                NULL);
     if (worker->state == WORKER_RETIRING)
@@ -82,6 +83,23 @@ void register_request(struct call *call, const struct frame *request)
         call_fail(call, &error);
         return;
     }
-    worker->wants_input = wants_input;
-    welcome(worker, call);
+    welcome(worker, call, wants_input);
+}
+
+void register_leave(struct call *call, const struct frame *request)
+{
+    (void)request;
+    struct worker *worker = connection_worker(connection_of(call));
+    if (worker)
+        worker_recycle_drain(worker);
+    call_reply(call, NULL, NULL);
+}
+
+void register_pong(struct call *call, const struct frame *request)
+{
+    (void)request;
+    struct worker *worker = connection_worker(connection_of(call));
+    if (worker)
+        worker_answered_ping(worker);
+    call_reply(call, NULL, NULL);
 }

@@ -23,12 +23,8 @@ static bool is_op(const struct frame *request, const char *op)
     return strcmp(json_string_value(json_object_get(request->header, "op")), op) == 0;
 }
 
-static void on_abandoned(struct call *call)
-{
-    run_stop(call->holder, RELEASE_CRASH, "a process of the run died while its operation was open");
-}
-
-/* Code that is killed along with its worker has not failed. */
+/* A step whose process is killed along with its worker reports a failure. That is not the step's
+ * own, so it must not be recorded. */
 static bool reports_own_killing(const struct run *run, const struct frame *request)
 {
     return json_integer_value(json_object_get(request->header, "status")) != 0 &&
@@ -54,11 +50,7 @@ void run_ops_request(struct call *call, const struct frame *request)
         return;
     }
     connection_park(call);
-    call->holder = run;
-    call->abandoned = on_abandoned;
-    LIST_INSERT_HEAD(&run->calls, call, in_holder);
-    if (!run->finish && is_op(request, "finish"))
-        run->finish = call;
+    run_hold_call(run, call, is_op(request, "finish"));
 }
 
 void run_ops_ended(struct call *call, const struct frame *request)

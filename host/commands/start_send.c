@@ -32,7 +32,7 @@ static void on_started(struct store_op *op, void *context)
     struct starting *starting = context;
     struct call *call = starting->call;
     if (starting->expecting) {
-        starting->expecting->detection.expected--;
+        detection_expect(&starting->expecting->detection, -1);
         pool_mark(starting->expecting);
     }
     if (op->error.code != ERROR_NONE) {
@@ -69,7 +69,7 @@ void start_request(struct call *call, const struct frame *request)
     starting->wait = wait;
     if (start->not_before <= now) {
         starting->expecting = pool_at(host, &start->address);
-        starting->expecting->detection.expected++;
+        detection_expect(&starting->expecting->detection, 1);
     }
     store_client_submit(host, op, on_started, starting);
 }

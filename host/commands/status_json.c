@@ -56,8 +56,8 @@ static void add_worker(json_t *service, const struct worker *worker)
     if (worker->pid > 0)
         json_array_append_new(json_object_get(service, "workers"),
                               json_pack("{s:i,s:s?,s:i}", "pid", worker->pid, "owner",
-                                        worker->owner[0] ? worker->owner : NULL, "running",
-                                        worker->running));
+                                        worker->lease.owner[0] ? worker->lease.owner : NULL,
+                                        "running", worker->slots.running));
 }
 
 static void add_pool(json_t *service, json_t *unresolved, const struct pool *pool)

@@ -9,6 +9,7 @@
 #include "host/commands/inspect.h"
 #include "host/commands/metrics.h"
 #include "host/commands/move.h"
+#include "host/commands/recycle.h"
 #include "host/commands/register.h"
 #include "host/commands/reload.h"
 #include "host/commands/run_ops.h"
@@ -16,8 +17,6 @@
 #include "host/commands/start_send.h"
 #include "host/commands/status.h"
 #include "host/commands/wait.h"
-#include "host/engine/worker.h"
-#include "host/engine/worker_recycle.h"
 #include "host/jobs/backlog_history.h"
 #include "host/jobs/heartbeat.h"
 #include "host/jobs/purge.h"
@@ -63,8 +62,8 @@ static const struct table_row kinds[] = {
     {"drain", drain_request, FOR_ADMINS, "POST", "wait:flag off:flag"},
     {"health", status_health, FOR_ALL, "GET", "type"},
     {"register", register_request, FOR_ALL},
-    {"leave", worker_leave, FOR_ALL},
-    {"pong", worker_pong, FOR_ALL},
+    {"leave", register_leave, FOR_ALL},
+    {"pong", register_pong, FOR_ALL},
     {"ended", run_ops_ended, FOR_ALL},
 };
 

@@ -36,7 +36,7 @@ static bool read_line(const char *path, char *line, int size)
     return got;
 }
 
-/* 0 if /proc does not say. */
+/* Returns when the process started, in clock ticks since the boot, or 0 if /proc does not say. */
 static unsigned long long start_time(pid_t pid, bool *zombie)
 {
     char line[1024];
@@ -55,7 +55,7 @@ static char *name_process(pid_t pid)
     return memory_format("%d.%llu", pid, start_time(pid, &zombie));
 }
 
-/* Reads one name, and moves `*text` past it. */
+/* Reads one process's name, moves `*text` past it, and says whether that process has ended. */
 static bool is_gone(const char **text)
 {
     char *end;
@@ -102,7 +102,7 @@ static void drop(struct host *host, const char *owner)
     store_client_submit(host, op, NULL, NULL);
 }
 
-/* True if the owner may yet be proved dead. */
+/* Drops the owner if it is proved dead. Returns true if it should be examined again later. */
 static bool examine(struct host *host, const char *owner, const char *process)
 {
     const struct dead_owners *dead_owners = host->dead_owners;

@@ -12,6 +12,11 @@ void detection_hint(struct detection *detection, bool apart)
     detection->queried = false;
 }
 
+void detection_expect(struct detection *detection, int change)
+{
+    detection->expected += change;
+}
+
 void detection_queried(struct detection *detection, int runnable, int apart)
 {
     detection->runnable = runnable;
@@ -45,7 +50,7 @@ int detection_try_load(struct detection *detection, int slots, bool apart)
 void detection_loaded(struct detection *detection, bool apart, int asked, int loaded, bool more)
 {
     int *count = apart ? &detection->apart : &detection->runnable;
-    /* Where more remain than were known of, guess higher each time until the store runs out. */
+    /* When the store has more than was known of, each claim asks for twice as many as the last. */
     *count = more ? MAX(*count - loaded, 2 * asked) : 0;
     if (apart)
         detection->loading_apart = false;

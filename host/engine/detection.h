@@ -1,21 +1,21 @@
-/* What the host knows of the runnable instances at one address, and the two events that follow from
- * it. Pure. The counts are hints: the store's answers overrule them.
+/* What the host knows of the runnable instances at one address, and what follows from that: how
+ * many to claim, and how many workers to start. It does no I/O. The counts are hints, which the
+ * store's answers overrule.
  *
- * Each event pauses until it is acted on. Has-runnable is not raised again for the same instances
- * while try-load-runnable is under way for them; has-activatable is not raised again until
- * query-activatable has answered. */
+ * Nothing is asked for twice. Instances that a claim is under way for are not claimed again, and
+ * the store is not queried again until it has answered. */
 #pragma once
 
 #include <stdbool.h>
 
 struct detection {
-    int runnable; /* by the store's last word */
-    int apart;    /* likewise, of those that need a worker to themselves */
-    int expected; /* starts that are queued for the store, which a load can be queued behind */
+    int runnable; /* as the store last said, plus the hints since */
+    int apart;    /* the same count for those that need a worker to themselves */
+    int expected; /* starts that are queued for the store; a claim can share their commit */
     int loading;
     bool loading_apart;
     bool activatable_raised;
-    bool queried; /* the counts come straight from query-activatable */
+    bool queried; /* the counts come straight from the store */
 };
 
 /* The workers of this machine at the address. */
@@ -30,19 +30,23 @@ struct detection_workers {
 /* A local commit or a timer made an instance runnable. */
 void detection_hint(struct detection *detection, bool apart);
 
-/* A poll or query-activatable has answered. */
+/* A start has been queued for the store (+1), or has come back from it (-1). */
+void detection_expect(struct detection *detection, int change);
+
+/* The store has said how many instances are runnable. */
 void detection_queried(struct detection *detection, int runnable, int apart);
 
 bool detection_has_runnable(const struct detection *detection, bool apart);
 
-/* Begins try-load-runnable for a worker with `slots` free, and says how many to claim. */
+/* Says how many instances to claim for a worker with `slots` free, and counts them as loading until
+ * detection_loaded() gives the result. */
 int detection_try_load(struct detection *detection, int slots, bool apart);
 void detection_loaded(struct detection *detection, bool apart, int asked, int loaded, bool more);
 
-/* How many runnable instances no slot has been found for. */
+/* Counts the runnable instances for which no slot has been found. */
 int detection_unplaced(const struct detection *detection, const struct detection_workers *workers);
 
-/* Decides on more workers, and returns how many to activate. Only the store's own word starts a
- * process: where a hint calls for one, `*raise` is set instead, to ask for query-activatable. */
+/* Returns how many workers to start. Only the store's own answer starts a process: where a mere
+ * hint calls for one, `*raise` is set instead, and the caller queries the store. */
 int detection_activations(struct detection *detection, const struct detection_workers *workers,
                           bool *raise);

@@ -17,7 +17,8 @@ static void on_claimed(struct store_op *op, void *context)
     struct worker *worker = context;
     struct pool *pool = worker->pool;
     struct store_claim *claim = &op->claim;
-    worker->reserved -= claim->limit;
+    worker->claims.slots -= claim->limit;
+    worker->claims.apart &= !claim->apart;
     detection_loaded(&pool->detection, claim->apart, claim->limit, (int)claim->loaded_count,
                      claim->more);
     if (op->error.code == ERROR_NONE) {
@@ -27,9 +28,8 @@ static void on_claimed(struct store_op *op, void *context)
     } else {
         worker_kill(worker, op->error.message, WORKER_BLAMELESS);
     }
-    if (claim->apart && claim->loaded_count == 0)
-        worker->alone = false;
-    /* The hint was wrong, or about an instance of the other sort: let the store say. */
+    /* The hint was wrong, or it was for the other sort of instance, apart or not, so the store is
+     * asked. */
     if (claim->loaded_count == 0)
         poll_now(pool->host);
     pool_mark(pool);
@@ -42,23 +42,23 @@ static void load(struct worker *worker, int slots, bool apart)
     if (limit == 0)
         return;
     struct store_op *op = store_op_new(STORE_CLAIM);
-    memcpy(op->claim.owner, worker->owner, ID_SIZE);
+    memcpy(op->claim.owner, worker->lease.owner, ID_SIZE);
     op->claim.limit = limit;
     op->claim.apart = apart;
-    worker->reserved += limit;
-    worker->alone = apart;
+    worker->claims.slots += limit;
+    worker->claims.apart = apart;
     store_client_submit(worker->pool->host, op, on_claimed, worker_ref(worker));
 }
 
 static bool takes_runs(const struct worker *worker)
 {
-    return worker->state == WORKER_READY && worker->term != WORKER_LEAVING && !worker->alone &&
-           worker_recycle_runs_left(worker) > 0;
+    return worker->state == WORKER_READY && worker->recycle.term != WORKER_LEAVING &&
+           !worker->claims.apart && !worker->slots.apart && worker_recycle_runs_left(worker) > 0;
 }
 
 static int load_of(const struct worker *worker)
 {
-    return worker->running + worker->reserved;
+    return worker->slots.running + worker->claims.slots;
 }
 
 static struct worker *least_loaded(const struct pool *pool)
@@ -78,18 +78,19 @@ static struct detection_workers count_workers(const struct pool *pool)
     const struct worker *worker;
     TAILQ_FOREACH (worker, &pool->workers, in_pool) {
         count.live += worker->state != WORKER_RETIRING && worker->state != WORKER_GONE &&
-                      worker->term == WORKER_SERVING;
-        count.outgoing += worker->state == WORKER_READY && worker->term == WORKER_OUTGOING;
-        /* One that cannot load until the lease is renewed is as good as still starting. */
+                      worker->recycle.term == WORKER_SERVING;
+        count.outgoing += worker->state == WORKER_READY && worker->recycle.term == WORKER_OUTGOING;
+        /* A worker that can claim nothing until the lease is renewed counts as still starting. */
         count.starting += worker->state == WORKER_STARTING ||
                           (worker->state == WORKER_READY && !lease_holds(pool->host));
-        count.freeing += takes_runs(worker) ? worker->vacating : 0;
+        count.freeing += takes_runs(worker) ? worker->slots.vacating : 0;
     }
     return count;
 }
 
-/* An instance that is retried apart needs an empty worker. When no other can be started, the one
- * that is nearest to empty is given nothing more; that one is returned. */
+/* An instance that is retried apart needs an empty worker. When there is none and no other can be
+ * started, the least loaded worker is left to empty, and is returned so that it is given nothing
+ * more. */
 static struct worker *load_apart(struct pool *pool)
 {
     struct worker *worker = least_loaded(pool);
@@ -102,11 +103,12 @@ static struct worker *load_apart(struct pool *pool)
     struct detection_workers count = count_workers(pool);
     if (count.live < count.most || count.starting > 0)
         return NULL;
-    run_unload_evict(worker, worker->running);
+    run_unload_evict(worker, worker->slots.running);
     return worker;
 }
 
-/* Workers on their way out are past max_workers, but their runs still count. */
+/* Workers that are being replaced do not count toward max_workers. Their runs do count toward the
+ * pool's total of max_workers times concurrency. */
 static int free_slots(const struct worker *worker)
 {
     const struct config_service *service = worker->pool->service;
@@ -143,12 +145,12 @@ static void activate(struct pool *pool)
         poll_now(pool->host);
 }
 
-/* Only work that this machine came upon itself, or two that cannot take it would go on calling each
- * other. */
+/* Calls on the other machines when this one cannot take its work. It does so only for work that it
+ * found itself. Otherwise two machines that are both full would go on calling each other. */
 static void share(struct pool *pool)
 {
     const struct detection *known = &pool->detection;
-    bool able = pool->resolves && !pool->host->stopping && !pool->host->draining;
+    bool able = pool->resolves && host_takes_work(pool->host);
     if (able && pool->unshared) {
         struct detection_workers count = count_workers(pool);
         able =
@@ -157,16 +159,17 @@ static void share(struct pool *pool)
     bool any = known->runnable > 0 || known->apart > 0;
     if (pool->unshared && any && !able)
         store_client_call_others(pool->host);
-    pool->unshared &= any && able;
+    if (!any || !able)
+        pool_shared(pool);
 }
 
 void dispatch(struct pool *pool)
 {
     worker_recycle_review(pool);
-    if (pool->resolves && !pool->host->stopping && !pool->host->draining) {
+    if (pool->resolves && host_takes_work(pool->host)) {
         if (lease_holds(pool->host))
             load_together(pool, load_apart(pool));
-        if (!timer_pending(pool->rest) && !store_client_trouble(pool->host))
+        if (!timer_pending(pool->pause) && !store_client_trouble(pool->host))
             activate(pool);
     }
     share(pool);

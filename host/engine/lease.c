@@ -16,7 +16,7 @@
 struct lease {
     int owners;
     bool renewing;
-    int64_t asked_at; /* the store counts from some later moment, so this errs on the safe side */
+    int64_t asked_at;    /* when the renewal was submitted, which is before the store counts from */
     int64_t holds_until; /* monotonic */
     struct timer *renew, *lapse;
 };
@@ -45,7 +45,7 @@ static void on_lapse(void *context)
 
 static void end_if_reclaimed(struct worker *worker, void *owners)
 {
-    if (worker->owner_stored && !json_object_get(owners, worker->owner))
+    if (worker->lease.stored && !json_object_get(owners, worker->lease.owner))
         lose(worker, "its lease expired and another machine reclaimed it");
 }
 
@@ -54,7 +54,8 @@ static void extend(struct host *host)
     struct lease *lease = host->lease;
     int64_t length = host->config->lease, now = clock_monotonic();
     if (!lease_holds(host)) {
-        /* If the host was stuck, the activator may be killing them already. */
+        /* If the host was stuck past the lapse, the activator may be killing the workers already.
+         */
         if (timer_pending(lease->lapse))
             on_lapse(host);
         pools_review(host);
@@ -97,7 +98,7 @@ static void on_added(struct store_op *op, void *context)
 {
     struct worker *worker = context;
     if (op->error.code == ERROR_NONE)
-        worker->owner_stored = true;
+        worker->lease.stored = true;
     else
         worker_kill(worker, op->error.message, WORKER_BLAMELESS);
     worker_unref(worker);
@@ -106,9 +107,9 @@ static void on_added(struct store_op *op, void *context)
 void lease_add_owner(struct worker *worker, pid_t pid)
 {
     struct host *host = worker->pool->host;
-    id_random(worker->owner);
+    id_random(worker->lease.owner);
     struct store_op *op = store_op_new(STORE_ADD_OWNER);
-    memcpy(op->add_owner.owner, worker->owner, ID_SIZE);
+    memcpy(op->add_owner.owner, worker->lease.owner, ID_SIZE);
     op->add_owner.address = address_copy(&worker->pool->address);
     op->add_owner.process = dead_owners_describe(host, pid);
     op->add_owner.max_attempts = worker->pool->service->max_attempts;
@@ -122,14 +123,14 @@ void lease_drop_owner(struct worker *worker, const char *reason, bool blameless)
 {
     struct host *host = worker->pool->host;
     struct lease *lease = host->lease;
-    if (worker->owner[0] == '\0')
+    if (worker->lease.owner[0] == '\0')
         return;
     struct store_op *op = store_op_new(STORE_DROP_OWNER);
-    memcpy(op->drop_owner.owner, worker->owner, ID_SIZE);
+    memcpy(op->drop_owner.owner, worker->lease.owner, ID_SIZE);
     op->drop_owner.reason = memory_format("its worker ended: %s", reason);
     op->drop_owner.blameless = blameless;
     store_client_submit(host, op, NULL, NULL);
-    worker->owner[0] = '\0';
+    worker->lease.owner[0] = '\0';
     if (--lease->owners > 0)
         return;
     lease->holds_until = 0;

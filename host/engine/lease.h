@@ -12,7 +12,7 @@ void lease_close(struct host *host);
 /* Whether workers may be given runs. */
 bool lease_holds(const struct host *host);
 
-/* `pid` is the process that registered. */
+/* Registers the worker as an owner in the store. `pid` is the process that connected. */
 void lease_add_owner(struct worker *worker, pid_t pid);
 
 /* Unlocks all that the worker holds, so its processes must be gone. Does nothing a second time. */

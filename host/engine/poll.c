@@ -125,7 +125,7 @@ static void on_poll(void *context)
         register_host(host);
     reclaim(host);
     poll_now(host);
-    worker_recycle_weigh(host);
+    worker_recycle_check_memory(host);
     summarize(host);
     /* The runs' timers were set by the monotonic clock, so they are set again in case the wall
      * clock has been stepped. */

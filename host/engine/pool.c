@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-#define REST_MS 100
+#define PAUSE_MS 100
 
 struct pools {
     struct map by_key;
@@ -34,14 +34,14 @@ static void on_due(void *context)
         pool_set_next_due(pool, pool->next_due);
         return;
     }
-    /* Whichever load or query follows says when the next one is due. */
+    /* The claim or the query that follows will say when the next instance is due. */
     pool->next_due = NEVER;
     detection_hint(&pool->detection, false);
     pool->unshared = true;
     pool_mark(pool);
 }
 
-static void on_rested(void *context)
+static void on_pause_over(void *context)
 {
     pool_mark(context);
 }
@@ -52,9 +52,14 @@ void pool_set_next_due(struct pool *pool, int64_t due)
     timer_set(pool->due, timer_delay(due, store_client_now(pool->host)));
 }
 
-void pool_rest(struct pool *pool)
+void pool_shared(struct pool *pool)
 {
-    timer_set(pool->rest, REST_MS);
+    pool->unshared = false;
+}
+
+void pool_pause(struct pool *pool)
+{
+    timer_set(pool->pause, PAUSE_MS);
 }
 
 void pool_set_problem(struct pool *pool, const char *problem)
@@ -97,7 +102,7 @@ int pool_spare_workers(const struct pool *pool)
     int serving = 0;
     const struct worker *worker;
     TAILQ_FOREACH (worker, &pool->workers, in_pool)
-        serving += worker->state == WORKER_READY && worker->term == WORKER_SERVING;
+        serving += worker->state == WORKER_READY && worker->recycle.term == WORKER_SERVING;
     return serving - pool_minimum(pool);
 }
 
@@ -116,7 +121,7 @@ static struct pool *create(struct host *host, const struct address *address, cha
     pool->key = key;
     pool->next_due = NEVER;
     pool->due = timer_new(host, on_due, pool);
-    pool->rest = timer_new(host, on_rested, pool);
+    pool->pause = timer_new(host, on_pause_over, pool);
     TAILQ_INIT(&pool->workers);
     pool_reconfigure(pool);
     map_put(&host->pools->by_key, key, pool);
@@ -129,7 +134,7 @@ static void destroy(void *context)
     struct pool *pool = context;
     TAILQ_REMOVE(&pool->host->pools->all, pool, in_all);
     timer_free(pool->due);
-    timer_free(pool->rest);
+    timer_free(pool->pause);
     address_clear(&pool->address);
     if (pool->config)
         config_free(pool->config);

@@ -8,19 +8,20 @@
 
 #include <sys/queue.h>
 
+/* Only pool.c writes these fields, apart from the two that name another writer. */
 struct pool {
     struct host *host;
     struct address address;
     char *key;
-    bool resolves;
-    struct config *config;                /* holds `service` */
+    bool resolves;                        /* the address matches a service of the present config */
+    struct config *config;                /* keeps `service` alive */
     const struct config_service *service; /* the last that the address resolved to, or NULL */
-    char *problem; /* why it does not resolve, or why its last worker did not start */
-    struct detection detection;
-    TAILQ_HEAD(, worker) workers; /* oldest first */
+    char *problem;              /* why it does not resolve, or why its last worker did not start */
+    struct detection detection; /* written by detection.c */
+    TAILQ_HEAD(, worker) workers; /* oldest first; written by worker.c */
     int64_t next_due;
     struct timer *due;
-    struct timer *rest; /* pending after a failed start or load, so that neither can spin */
+    struct timer *pause; /* while it is pending, no worker is started */
     bool marked, polled;
     bool unshared; /* it has work of which other machines have not been told */
     TAILQ_ENTRY(pool) in_marked;
@@ -30,40 +31,49 @@ struct pool {
 void pools_open(struct host *host);
 void pools_close(struct host *host);
 
-/* NULL if there is none; and the same, made if need be, and marked. */
+/* Finds the pool at `address`, or returns NULL. */
 struct pool *pool_find(const struct host *host, const struct address *address);
+
+/* Finds or makes the pool at `address`, and marks it. */
 struct pool *pool_at(struct host *host, const struct address *address);
 
-/* Takes on the host's config. False if its workers were started under settings that have changed.
- */
+/* Takes up the host's config. Returns false if the pool's workers were started under settings that
+ * have changed. */
 bool pool_reconfigure(struct pool *pool);
 
 /* Makes the pools of the services that have min_workers. */
 void pools_keep_minimum(struct host *host);
 
-/* min_workers, if this is its service's configured address. */
+/* Returns min_workers if the pool is at its service's configured address, and otherwise 0. */
 int pool_minimum(const struct pool *pool);
 
-/* How many of its serving workers it has beyond that. */
+/* Says how many serving workers the pool has beyond its minimum. */
 int pool_spare_workers(const struct pool *pool);
 
-/* For iteration, with TAILQ_NEXT(pool, in_all). */
+/* Begins an iteration, which TAILQ_NEXT(pool, in_all) continues. */
 struct pool *pools_first(const struct host *host);
 
-/* Has the pool, or every pool, decide afresh when the host settles. */
+/* These make one pool, or every pool, decide afresh when the host settles. */
 void pool_mark(struct pool *pool);
 void pools_review(struct host *host);
 
-/* True if any pool was marked. */
+/* Lets each marked pool decide. Returns whether there was any. */
 bool pools_settle(struct host *host);
 
+/* Sets the time at which a timer makes the pool's next instance runnable. */
 void pool_set_next_due(struct pool *pool, int64_t due);
-void pool_rest(struct pool *pool);
 
-/* NULL clears it. */
+/* Starts no worker for a moment, so that one which keeps failing is not started in a tight loop. */
+void pool_pause(struct pool *pool);
+
+/* The other machines have been told of the pool's work, or it has none left to tell them of. */
+void pool_shared(struct pool *pool);
+
+/* Sets why the pool cannot run its work. NULL clears that. */
 void pool_set_problem(struct pool *pool, const char *problem);
 
+/* A commit of this machine has touched an instance. */
 void pools_notice(struct host *host, const struct store_notice *notice);
 
-/* `detect` is NULL if the store could not be read. */
+/* The poll has looked at the store. `detect` is NULL if the store could not be read. */
 void pools_polled(struct host *host, const struct store_detect *detect);

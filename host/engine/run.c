@@ -4,8 +4,10 @@
 #include "common/log.h"
 #include "common/map.h"
 #include "common/memory.h"
+#include "common/moves.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
+#include "host/engine/run_mail.h"
 #include "host/engine/run_save.h"
 #include "host/engine/run_unload.h"
 
@@ -17,6 +19,20 @@ struct runs {
     TAILQ_HEAD(, run) marked;
     size_t count;
 };
+
+static const struct moves_row states[] = {
+    [RUN_LOADING] = {"loading", MOVE_TO(RUN_LIVE) | MOVE_TO(RUN_OVER)},
+    [RUN_LIVE] = {"live", MOVE_TO(RUN_STOPPING) | MOVE_TO(RUN_FINISHING)},
+    [RUN_STOPPING] = {"stopping", MOVE_TO(RUN_OVER)},
+    [RUN_FINISHING] = {"finishing", MOVE_TO(RUN_OVER)},
+    [RUN_OVER] = {"over", 0},
+};
+
+static void enter(struct run *run, enum run_state state)
+{
+    moves_check(states, run->state, state, "the run of %s", run->id);
+    run->state = state;
+}
 
 struct row_key {
     char text[17];
@@ -94,9 +110,31 @@ bool runs_settle(struct host *host)
 void run_standing(const struct run *run, struct standing *standing)
 {
     flow_standing(run->flow, standing);
-    /* A drained flow holds calls back that its next run must make. */
-    if (run->draining && standing->status == INSTANCE_IDLE)
+    /* A drained flow looks idle because it holds its calls back. The next run must make them. */
+    if (run->unload.draining && standing->status == INSTANCE_IDLE)
         standing->status = INSTANCE_EXECUTING;
+}
+
+void run_progressed(struct run *run)
+{
+    if (!run->apart)
+        return;
+    run->apart = run->worker->slots.apart = false;
+    pool_mark(run->worker->pool);
+}
+
+static void on_abandoned(struct call *call)
+{
+    run_stop(call->holder, RELEASE_CRASH, "a process of the run died while its operation was open");
+}
+
+void run_hold_call(struct run *run, struct call *call, bool is_finish)
+{
+    call->holder = run;
+    call->abandoned = on_abandoned;
+    LIST_INSERT_HEAD(&run->calls, call, in_holder);
+    if (is_finish && !run->finish)
+        run->finish = call;
 }
 
 static void drop_flow(struct run *run)
@@ -121,10 +159,10 @@ static void free_slot(struct run *run)
     struct worker *worker = run->worker;
     map_remove(&run->host->runs->by_token, run->token);
     timer_set(run->timer, NEVER);
-    TAILQ_REMOVE(&worker->runs, run, in_worker);
-    worker->alone &= !run->apart;
-    if (--worker->running == 0)
-        worker->idle_since = clock_monotonic();
+    TAILQ_REMOVE(&worker->slots.runs, run, in_worker);
+    worker->slots.apart &= !run->apart;
+    if (--worker->slots.running == 0)
+        worker_set_idle_since(worker, clock_monotonic());
     pool_mark(worker->pool);
 }
 
@@ -137,40 +175,40 @@ void run_stop(struct run *run, enum store_release release, const char *crash)
     run->release = flow_over(run->flow) ? RELEASE_UNLOAD : release;
     if (run->release == RELEASE_UNLOAD) {
         run_standing(run, &run->standing);
-        run->worker->vacating++;
+        run->worker->slots.vacating++;
     } else if (run->release == RELEASE_CRASH) {
         run->crash = memory_string(crash);
     }
-    run->state = RUN_STOPPING;
+    enter(run, RUN_STOPPING);
     drop_flow(run);
     drop_calls(run);
     worker_push(run->worker, "unload", json_pack("{s:s}", "token", run->token), NULL);
-    run->stop_by = clock_after(clock_monotonic(), run->worker->pool->service->stop_timeout);
+    run->end_by = clock_after(clock_monotonic(), run->worker->pool->service->stop_timeout);
     run_mark(run);
 }
 
 void run_ended(struct run *run)
 {
-    run->worker->vacating -= run->release == RELEASE_UNLOAD;
-    run->state = RUN_OVER;
+    run->worker->slots.vacating -= run->release == RELEASE_UNLOAD;
+    enter(run, RUN_OVER);
     if (run->release != RELEASE_NONE)
-        run_save_release(run);
+        run_save_release(run, &run->standing);
     free_slot(run);
     run_unref(run);
 }
 
 void run_finishing(struct run *run)
 {
-    run->state = RUN_FINISHING;
-    run->worker->finishing++;
+    enter(run, RUN_FINISHING);
+    run->worker->slots.finishing++;
     drop_flow(run);
     free_slot(run);
 }
 
 void run_finished(struct run *run)
 {
-    run->state = RUN_OVER;
-    run->worker->finishing--;
+    enter(run, RUN_OVER);
+    run->worker->slots.finishing--;
     pool_mark(run->worker->pool);
     drop_calls(run);
     run_unref(run);
@@ -178,7 +216,7 @@ void run_finished(struct run *run)
 
 void runs_revoke(struct worker *worker)
 {
-    for (struct run *run = TAILQ_FIRST(&worker->runs), *next; run; run = next) {
+    for (struct run *run = TAILQ_FIRST(&worker->slots.runs), *next; run; run = next) {
         next = TAILQ_NEXT(run, in_worker);
         run_stop(run, RELEASE_NONE, NULL);
     }
@@ -186,9 +224,9 @@ void runs_revoke(struct worker *worker)
 
 void runs_worker_gone(struct worker *worker)
 {
-    for (struct run *run = TAILQ_FIRST(&worker->runs), *next; run; run = next) {
+    for (struct run *run = TAILQ_FIRST(&worker->slots.runs), *next; run; run = next) {
         next = TAILQ_NEXT(run, in_worker);
-        /* When the whole worker crashed, the store shares out the blame. */
+        /* When the whole worker crashed, the store decides which of its instances to blame. */
         if (run->release == RELEASE_CRASH && worker->blame == WORKER_CRASHED)
             run->release = RELEASE_NONE;
         run_ended(run);
@@ -210,15 +248,15 @@ static struct run *create(struct worker *worker, const struct store_loaded *load
     run->id = memory_string(loaded->instance.id);
     run->row = loaded->row;
     run->fence = loaded->fence;
-    run->signal = loaded->signal;
     run->apart = apart;
-    run->saved_status = INSTANCE_EXECUTING;
-    run->saved_timer = run->idle_since = run->stop_by = NEVER;
-    run->saved_at = clock_monotonic();
+    run_save_begin(run, loaded->signal);
+    run_mail_begin(run, loaded->signal);
+    run_unload_begin(run);
     run->timer = timer_new(run->host, on_timer, run);
-    TAILQ_INSERT_TAIL(&worker->runs, run, in_worker);
-    worker->running++;
-    worker->runs_begun++;
+    TAILQ_INSERT_TAIL(&worker->slots.runs, run, in_worker);
+    worker->slots.apart |= apart;
+    worker->slots.running++;
+    worker->slots.begun++;
     worker->counters->runs++;
     run->host->runs->count++;
     return run;
@@ -227,7 +265,7 @@ static struct run *create(struct worker *worker, const struct store_loaded *load
 static void suspend_unreadable(struct run *run, const struct error *error)
 {
     run->release = RELEASE_UNLOAD;
-    run->worker->vacating++;
+    run->worker->slots.vacating++;
     run->standing = (struct standing){.status = INSTANCE_SUSPENDED,
                                       .next_timer = NEVER,
                                       .suspension = SUSPENSION_ERROR,
@@ -238,6 +276,7 @@ static void suspend_unreadable(struct run *run, const struct error *error)
 static void hand_over(struct run *run, struct blob *input, int64_t scheduled)
 {
     struct worker *worker = run->worker;
+    enter(run, RUN_LIVE);
     map_put(&run->host->runs->by_token, run->token, run);
     map_put(&run->host->runs->by_row, row_key(run->row).text, run);
     worker_push(worker, "run",
@@ -258,11 +297,11 @@ static void count_try(void *context, int64_t duration, bool failed)
 
 void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
 {
-    /* The dropping of its owner is already queued behind the claim. */
+    /* The instance is unlocked when the worker's owner is dropped, which is already queued. */
     if (worker->state == WORKER_GONE)
         return;
     struct run *run = create(worker, loaded, apart);
-    if (worker->state != WORKER_READY || run->host->stopping || run->host->draining) {
+    if (worker->state != WORKER_READY || !host_takes_work(run->host)) {
         run->release = RELEASE_BLAMELESS;
         run_ended(run);
         return;

@@ -1,4 +1,4 @@
-/* A run: one stretch of an instance in a worker, from its load until its lock is released.
+/* A run is one stretch of an instance in a worker, from its load until its lock is released.
  *
  * The lock outlives the run's processes. It is released only once the worker has said that nothing
  * of the run is left, or the worker itself is gone. */
@@ -8,12 +8,41 @@
 #include "host/flow/flow.h"
 
 enum run_state {
-    RUN_LIVE,
+    RUN_LOADING,   /* it has been claimed, and not yet handed to its worker */
+    RUN_LIVE,      /* its worker is executing it */
     RUN_STOPPING,  /* its token is revoked, and the worker has yet to say `ended` */
     RUN_FINISHING, /* its last save is under way, and the reply to `finish` waits for it */
     RUN_OVER,
 };
 
+/* What the run last asked the store to save. Only run_save.c writes this. */
+struct run_save {
+    int64_t serial;
+    struct save *newest; /* NULL when no save is under way */
+    enum instance_status status;
+    int64_t timer;
+    int64_t signal;       /* the last that the run had seen by then */
+    int64_t committed_at; /* on the monotonic clock */
+    bool awaits_messages;
+    bool progressed; /* it has recorded something since it was loaded */
+};
+
+/* What has reached the run from the store. Only run_mail.c writes this. */
+struct run_mail {
+    int64_t signal; /* the last that the flow has been given */
+    bool fetching, fetch_again;
+    bool suspend_asked, unload_asked;
+};
+
+/* How near the run is to being unloaded. Only run_unload.c writes this. Times are monotonic. */
+struct run_unload {
+    bool draining;      /* no step may begin, and it leaves once none is running */
+    int64_t idle_since; /* NEVER while it is executing */
+    int64_t woken_at;   /* when it last ceased to be idle */
+    int64_t drain_by;   /* when a stopping daemon ceases to wait for its steps, or NEVER */
+};
+
+/* Only run.c writes these fields, apart from the three parts that name another writer. */
 struct run {
     struct host *host;
     struct worker *worker;
@@ -22,34 +51,24 @@ struct run {
     char *id;
     store_row row;
     int64_t fence;
-    bool apart;
+    bool apart;      /* it has its worker to itself until it records something */
+    size_t replayed; /* how many records it was loaded with */
 
-    struct flow *flow; /* NULL unless live */
-    struct call_list calls;
+    struct flow *flow;      /* NULL unless the run is live */
+    struct call_list calls; /* its open operations */
     struct call *finish;
 
-    int64_t serial;
-    struct save *newest_save; /* NULL when none is under way */
-    enum instance_status saved_status;
-    int64_t saved_timer;
-    bool standing_stale; /* the store may have changed the status by itself */
-    bool awaits_messages;
-    bool progressed; /* it has recorded something */
-    size_t replayed; /* the records that it was loaded with */
+    struct run_save saved;
+    struct run_mail mail;
+    struct run_unload unload;
 
-    int64_t signal; /* the last that the flow has been given */
-    bool fetching, fetch_again;
-    bool suspend_asked, unload_asked;
-
-    bool draining;
-    int64_t saved_at, idle_since, stop_by; /* monotonic */
-    struct timer *timer;
-
-    /* How the lock is to be released. RELEASE_NONE leaves it to the dropping of the owner. */
+    /* How the lock is to be released. RELEASE_NONE leaves that to the dropping of the owner. */
     enum store_release release;
     struct standing standing;
     char *crash;
+    int64_t end_by; /* the monotonic time by which the worker of a stopping run must end it */
 
+    struct timer *timer; /* marks the run when it fires */
     bool marked;
     int references;
     TAILQ_ENTRY(run) in_worker;
@@ -59,41 +78,53 @@ struct run {
 void runs_open(struct host *host);
 void runs_close(struct host *host);
 
-/* Those whose release has yet to commit count too. */
+/* Counts the runs, including those whose release has yet to commit. */
 size_t runs_count(const struct host *host);
 
-/* Takes the instance out of `loaded`. */
+/* Begins a run of an instance that was claimed for `worker`, and takes it out of `loaded`. */
 void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart);
 
-/* A live or stopping run, and a live one; or NULL. */
+/* Finds the live or stopping run that has this token, or returns NULL. */
 struct run *run_by_token(const struct host *host, const char *token);
+
+/* Finds the live run of this instance, or returns NULL. */
 struct run *run_by_row(const struct host *host, store_row row);
 
 struct run *run_ref(struct run *run);
 void run_unref(struct run *run);
 
-/* Has the run, or every run, decide afresh when the host settles. */
+/* These make one run, or every run, decide afresh when the host settles. */
 void run_mark(struct run *run);
 void runs_review(struct host *host);
 
-/* True if any run was marked. */
+/* Lets each marked run decide. Returns whether there was any. */
 bool runs_settle(struct host *host);
 
-/* Where the instance stands now. Only for a live run. */
+/* Keeps the call of an open operation until the flow answers it. If its asker goes first, the run
+ * crashes. */
+void run_hold_call(struct run *run, struct call *call, bool is_finish);
+
+/* Says where the instance of a live run stands now. */
 void run_standing(const struct run *run, struct standing *standing);
+
+/* A record of the run has been committed, so it no longer needs its worker to itself. */
+void run_progressed(struct run *run);
 
 /* Saves what a live run has decided, revokes its token and tells the worker to end it. `crash` is
  * the reason for RELEASE_CRASH. If the flow turns out to be over, that outcome stands instead. Does
  * nothing to a run that is not live. */
 void run_stop(struct run *run, enum store_release release, const char *crash);
 
-/* Nothing of the run is left executing: releases its lock and its slot. */
+/* Releases the lock and the slot of a run of which nothing is left executing. */
 void run_ended(struct run *run);
 
-/* For save.c: the last reply to `finish` has been decided, and later, sent. */
+/* run_save.c calls the first when the last reply to `finish` has been decided, and the second when
+ * that reply has been sent. */
 void run_finishing(struct run *run);
 void run_finished(struct run *run);
 
-/* The worker is dying: stops its runs. Then it is gone: ends them. */
+/* Stops the runs of a worker that is dying. */
 void runs_revoke(struct worker *worker);
+
+/* Ends the runs of a worker whose processes are all gone. */
 void runs_worker_gone(struct worker *worker);

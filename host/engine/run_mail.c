@@ -1,7 +1,6 @@
 #include "host/engine/run_mail.h"
 
 #include "host/base/store_client.h"
-#include "host/engine/run.h"
 
 static void fetch(struct run *run);
 
@@ -12,19 +11,18 @@ static void deliver(struct run *run, struct store_signals *signals)
         flow_deliver(run->flow, &signals->mail[i], now);
     if (signals->cancel)
         flow_cancel(run->flow, now);
-    run->standing_stale |= run->saved_status == INSTANCE_IDLE && signals->signal > run->signal;
-    run->signal = signals->signal;
-    run->suspend_asked |= signals->suspend;
-    run->unload_asked |= signals->unload;
+    run->mail.signal = signals->signal;
+    run->mail.suspend_asked |= signals->suspend;
+    run->mail.unload_asked |= signals->unload;
     run_mark(run);
-    if (run->fetch_again)
+    if (run->mail.fetch_again)
         fetch(run);
 }
 
 static void on_fetched(struct store_op *op, void *context)
 {
     struct run *run = context;
-    run->fetching = false;
+    run->mail.fetching = false;
     if (op->error.code == ERROR_OWNERSHIP_LOST)
         run_stop(run, RELEASE_NONE, NULL);
     else if (op->error.code != ERROR_NONE)
@@ -38,15 +36,20 @@ static void on_fetched(struct store_op *op, void *context)
 
 static void fetch(struct run *run)
 {
-    run->fetch_again = run->fetching;
-    if (run->fetching)
+    run->mail.fetch_again = run->mail.fetching;
+    if (run->mail.fetching)
         return;
-    run->fetching = true;
+    run->mail.fetching = true;
     struct store_op *op = store_op_new(STORE_SIGNALS);
     op->signals.row = run->row;
     op->signals.fence = run->fence;
-    op->signals.after = run->signal;
+    op->signals.after = run->mail.signal;
     store_client_submit(run->host, op, on_fetched, run_ref(run));
+}
+
+void run_mail_begin(struct run *run, int64_t signal)
+{
+    run->mail = (struct run_mail){.signal = signal};
 }
 
 void run_mail_notice(struct host *host, const struct store_notice *notice)
@@ -63,6 +66,6 @@ void run_mail_notice(struct host *host, const struct store_notice *notice)
 void run_mail_polled(struct host *host, const struct store_held *held)
 {
     struct run *run = run_by_row(host, held->row);
-    if (run && held->signal > run->signal)
+    if (run && held->signal > run->mail.signal)
         fetch(run);
 }

@@ -1,11 +1,14 @@
-/* Brings loaded instances the mail and commands that reach them in the store. */
+/* Fetches the mail and the operators' commands that reach a loaded instance in the store, and gives
+ * them to its run. */
 #pragma once
 
-#include "host/base/context.h"
-#include "host/store/operation.h"
+#include "host/engine/run.h"
 
-/* A local commit touched an instance. */
+/* Sets up `run->mail` for a run that was loaded at `signal`. */
+void run_mail_begin(struct run *run, int64_t signal);
+
+/* A commit of this machine has touched an instance. */
 void run_mail_notice(struct host *host, const struct store_notice *notice);
 
-/* A poll found this to be the instance's latest signal. */
+/* The poll has found the latest signal of an instance that this machine holds. */
 void run_mail_polled(struct host *host, const struct store_held *held);

@@ -11,7 +11,7 @@
 
 struct save {
     struct run *run;
-    struct flow_decisions held; /* only answers */
+    struct flow_decisions held; /* the answers that wait for this save */
     bool progress, finishes;
 };
 
@@ -53,7 +53,8 @@ static void on_refused(struct run *run, const struct error *error)
              error->message);
 }
 
-/* The store has the last word: a cancel or a suspend may have come first. */
+/* An ending is counted only if the store accepted it, since a cancel or a suspend may have come
+ * first. */
 static void count_outcome(const struct run *run, const struct store_op *op)
 {
     struct counters *counters = run->worker->counters;
@@ -78,14 +79,12 @@ static void on_saved(struct store_op *op, void *context)
         on_refused(run, &op->error);
     else if (run->state == RUN_LIVE || run->state == RUN_FINISHING)
         send_answers(&save->held);
-    if (run->newest_save == save)
-        run->newest_save = NULL;
+    if (run->saved.newest == save)
+        run->saved.newest = NULL;
     if (run->state == RUN_LIVE) {
-        run->saved_at = clock_monotonic();
-        if (run->apart && save->progress) {
-            run->apart = run->worker->alone = false;
-            pool_mark(run->worker->pool);
-        }
+        run->saved.committed_at = clock_monotonic();
+        if (save->progress)
+            run_progressed(run);
         run_mark(run);
     }
     if (save->finishes)
@@ -95,7 +94,7 @@ static void on_saved(struct store_op *op, void *context)
     run_unref(run);
 }
 
-/* The flow rules know only the type of what they start, and nothing of permissions. */
+/* Fills in the address and checks the caller's rights, which the flow rules know nothing of. */
 static bool address_action(const struct host *host, const struct caller *caller,
                            struct action *action, struct error *error)
 {
@@ -135,20 +134,20 @@ static struct save *submit(struct run *run, struct store_op *op)
     const struct pool *pool = run->worker->pool;
     struct store_save *request = &op->save;
     request->row = run->row;
-    memcpy(request->owner, run->worker->owner, ID_SIZE);
+    memcpy(request->owner, run->worker->lease.owner, ID_SIZE);
     request->fence = run->fence;
-    request->serial = ++run->serial;
-    request->signal = run->signal;
+    request->serial = ++run->saved.serial;
+    request->signal = run->mail.signal;
     request->address =
         address_copy(request->standing.starts_over ? &pool->service->address : &pool->address);
     if (request->changes.transfer_count > 0)
         address_transfers(run, op);
     log_outcome(run, request);
 
-    struct save *save = run->newest_save = memory_zeroed(sizeof(*save));
+    struct save *save = run->saved.newest = memory_zeroed(sizeof(*save));
     save->run = run_ref(run);
     save->progress = request->changes.record_count > 0;
-    run->progressed |= save->progress;
+    run->saved.progressed |= save->progress;
     store_client_submit(run->host, op, on_saved, save);
     return save;
 }
@@ -161,12 +160,12 @@ static struct store_op *new_save(struct changes *changes)
     return op;
 }
 
-void run_save_release(struct run *run)
+void run_save_release(struct run *run, struct standing *standing)
 {
     struct store_op *op = store_op_new(STORE_SAVE);
     op->save.release = run->release;
-    op->save.standing = run->standing;
-    run->standing = (struct standing){0};
+    op->save.standing = *standing;
+    *standing = (struct standing){0};
     op->save.crash = memory_string(run->crash);
     submit(run, op);
 }
@@ -188,10 +187,12 @@ static void save_finish(struct run *run, struct flow_decisions *decisions,
     run_finishing(run);
 }
 
-/* What ends a run is stored only with the release of its lock. */
+/* A finished or suspended status is stored only when the lock is released, so until then the
+ * instance is saved as executing. */
 static enum instance_status status_to_save(const struct run *run)
 {
-    bool idle = !run->draining && !flow_over(run->flow) && flow_status(run->flow) == INSTANCE_IDLE;
+    bool idle =
+        !run->unload.draining && !flow_over(run->flow) && flow_status(run->flow) == INSTANCE_IDLE;
     return idle ? INSTANCE_IDLE : INSTANCE_EXECUTING;
 }
 
@@ -200,8 +201,10 @@ static void save_progress(struct run *run, struct changes *changes)
     enum instance_status status = status_to_save(run);
     bool idle = status == INSTANCE_IDLE;
     int64_t timer = idle ? flow_next_timer(run->flow) : NEVER;
-    if (changes_empty(changes) && status == run->saved_status && timer == run->saved_timer &&
-        !run->standing_stale)
+    /* Mail for an idle instance may have made the store mark it as executing. */
+    bool stale = run->saved.status == INSTANCE_IDLE && run->mail.signal > run->saved.signal;
+    if (changes_empty(changes) && status == run->saved.status && timer == run->saved.timer &&
+        !stale)
         return;
     struct store_op *op = new_save(changes);
     struct standing *standing = &op->save.standing;
@@ -209,10 +212,10 @@ static void save_progress(struct run *run, struct changes *changes)
         *standing = (struct standing){.status = INSTANCE_EXECUTING, .next_timer = NEVER};
     else
         run_standing(run, standing);
-    run->saved_status = status;
-    run->saved_timer = timer;
-    run->standing_stale = false;
-    run->awaits_messages = json_array_size(standing->waiting_for) > 0;
+    run->saved.status = status;
+    run->saved.timer = timer;
+    run->saved.signal = run->mail.signal;
+    run->saved.awaits_messages = json_array_size(standing->waiting_for) > 0;
     submit(run, op);
 }
 
@@ -225,6 +228,14 @@ static const struct flow_answer *answer_to_finish(const struct run *run,
     return NULL;
 }
 
+void run_save_begin(struct run *run, int64_t signal)
+{
+    run->saved = (struct run_save){.status = INSTANCE_EXECUTING,
+                                   .timer = NEVER,
+                                   .signal = signal,
+                                   .committed_at = clock_monotonic()};
+}
+
 void run_save_decisions(struct run *run)
 {
     struct flow_decisions decisions = {0};
@@ -234,8 +245,8 @@ void run_save_decisions(struct run *run)
         save_finish(run, &decisions, last);
     else
         save_progress(run, &decisions.changes);
-    if (run->newest_save)
-        hold_answers(run->newest_save, &decisions);
+    if (run->saved.newest)
+        hold_answers(run->saved.newest, &decisions);
     else
         send_answers(&decisions);
     flow_decisions_clear(&decisions);

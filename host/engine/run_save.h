@@ -1,12 +1,15 @@
-/* A run's writes to the store, and the answers that wait for them: nothing is told to a worker
- * before all that led to it is on disk. */
+/* Writes a run's decisions to the store, and holds its answers back meanwhile. A worker is told
+ * nothing before all that led to it is on disk. */
 #pragma once
 
 #include "host/engine/run.h"
+
+/* Sets up `run->saved` for a run that was loaded at `signal`. */
+void run_save_begin(struct run *run, int64_t signal);
 
 /* Saves all that a live run's flow has decided. If that answers `finish`, the same save releases
  * the lock, and the run is no longer live. */
 void run_save_decisions(struct run *run);
 
-/* Releases the lock as `run->release` says. */
-void run_save_release(struct run *run);
+/* Releases the lock as `run->release` says. Takes the contents of `standing`. */
+void run_save_release(struct run *run, struct standing *standing);

@@ -1,8 +1,12 @@
-/* How long a run may keep its instance: idle unload, eviction, draining, ownership_timeout, and
- * what happens to one that will not stop. */
+/* Decides when a run must leave its worker: when it has been idle for unload_after, when its slot
+ * is needed, when the machine drains, and past ownership_timeout. A worker that does not end a run
+ * in time is killed. */
 #pragma once
 
 #include "host/engine/run.h"
+
+/* Sets up `run->unload` for a new run. */
+void run_unload_begin(struct run *run);
 
 /* Saves what the run has decided, and decides afresh whether it stays. */
 void run_unload_review(struct run *run);

@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/map.h"
 #include "common/memory.h"
+#include "common/moves.h"
 #include "common/text.h"
 #include "host/base/service.h"
 #include "host/base/timer.h"
@@ -53,8 +54,20 @@ void worker_push(struct worker *worker, const char *push, json_t *fields, struct
         json_decref(header);
 }
 
+static const struct moves_row states[] = {
+    [WORKER_STARTING] = {"starting",
+                         MOVE_TO(WORKER_READY) | MOVE_TO(WORKER_RETIRING) | MOVE_TO(WORKER_GONE)},
+    [WORKER_READY] = {"ready",
+                      MOVE_TO(WORKER_RETIRING) | MOVE_TO(WORKER_LOST) | MOVE_TO(WORKER_GONE)},
+    [WORKER_RETIRING] = {"retiring", MOVE_TO(WORKER_GONE)},
+    [WORKER_LOST] = {"lost", MOVE_TO(WORKER_GONE)},
+    [WORKER_GONE] = {"gone", 0},
+};
+
 static void enter(struct worker *worker, enum worker_state state)
 {
+    moves_check(states, worker->state, state, "%s: worker %d", worker->pool->address.type,
+                worker->pid);
     worker->state = state;
     timer_set(worker->idle, NEVER);
     timer_set(worker->ping, NEVER);
@@ -100,14 +113,15 @@ void worker_exited(struct worker *worker, const char *reason, bool blameless)
     if (worker->state == WORKER_STARTING) {
         worker->counters->failed_starts += !blameless;
         pool_set_problem(pool, reason);
-        pool_rest(pool);
+        pool_pause(pool);
     } else if (worker->state != WORKER_RETIRING) {
         worker->counters->worker_crashes += worker->blame != WORKER_BLAMELESS;
         log_warning("%s: lost worker %d with %d running: %s", pool->address.type, worker->pid,
-                    worker->running, reason);
-        /* No instance's back-off paces one that is kept up by min_workers. */
-        if (worker->running == 0 && pool_minimum(pool) > 0)
-            pool_rest(pool);
+                    worker->slots.running, reason);
+        /* A worker that min_workers keeps up could crash in a tight loop, since no instance's
+         * back-off slows it down. */
+        if (worker->slots.running == 0 && pool_minimum(pool) > 0)
+            pool_pause(pool);
     }
     enter(worker, WORKER_GONE);
     disconnect(worker);
@@ -169,25 +183,19 @@ static void retire(struct worker *worker)
         channel_finish(connection_channel(worker->connection));
 }
 
-void worker_see_out(struct worker *worker)
+void worker_set_idle_since(struct worker *worker, int64_t since)
 {
-    if (worker->term == WORKER_LEAVING)
-        return;
-    worker->term = WORKER_LEAVING;
-    pool_mark(worker->pool);
-    struct run *run;
-    TAILQ_FOREACH (run, &worker->runs, in_worker)
-        run_mark(run);
+    worker->idle_since = since;
 }
 
-/* Whether it may go just because it has nothing to do. */
+/* Whether the worker may be retired merely because it has nothing to do. */
 static bool is_spare(const struct worker *worker)
 {
     const struct pool *pool = worker->pool;
-    /* A new worker must get its turn at the work for which it was started. */
+    /* A new worker can claim nothing until the lease is renewed, so it is kept until then. */
     bool awaited = !lease_holds(pool->host) && detection_has_runnable(&pool->detection, false);
-    return !worker_by_hand(worker) && !awaited &&
-           pool_spare_workers(pool) >= (worker->term == WORKER_SERVING);
+    int given_up = worker->recycle.term == WORKER_SERVING ? 1 : 0;
+    return !worker_by_hand(worker) && !awaited && pool_spare_workers(pool) >= given_up;
 }
 
 static void review_empty(struct worker *worker)
@@ -195,7 +203,7 @@ static void review_empty(struct worker *worker)
     struct host *host = worker->pool->host;
     int64_t until = clock_after(worker->idle_since, worker->pool->service->idle_timeout);
     int64_t left = timer_delay(until, clock_monotonic());
-    if (host->stopping || worker->term == WORKER_LEAVING) {
+    if (host->stopping || worker->recycle.term == WORKER_LEAVING) {
         retire(worker);
     } else if (!is_spare(worker)) {
         return;
@@ -212,11 +220,11 @@ void worker_review(struct worker *worker)
     struct host *host = worker->pool->host;
     if (worker->state == WORKER_STARTING && (host->stopping || !worker->pool->resolves))
         retire(worker);
-    if (worker->state != WORKER_READY || worker->reserved > 0)
+    if (worker->state != WORKER_READY || worker->claims.slots > 0)
         return;
     if (worker_fairness_wants_room(host) && is_spare(worker))
-        run_unload_evict(worker, worker->running);
-    if (worker->running == 0 && worker->finishing == 0)
+        run_unload_evict(worker, worker->slots.running);
+    if (worker->slots.running == 0 && worker->slots.finishing == 0)
         review_empty(worker);
 }
 
@@ -244,22 +252,9 @@ static void on_ping(void *context)
     timer_set(worker->ping, timeout / PINGS_PER_TIMEOUT + 1);
 }
 
-void worker_leave(struct call *call, const struct frame *request)
+void worker_answered_ping(struct worker *worker)
 {
-    (void)request;
-    struct worker *worker = connection_worker(connection_of(call));
-    if (worker)
-        worker_see_out(worker);
-    call_reply(call, NULL, NULL);
-}
-
-void worker_pong(struct call *call, const struct frame *request)
-{
-    (void)request;
-    struct worker *worker = connection_worker(connection_of(call));
-    if (worker)
-        worker->pinged_at = NEVER;
-    call_reply(call, NULL, NULL);
+    worker->pinged_at = NEVER;
 }
 
 struct worker *worker_new(struct pool *pool)
@@ -273,7 +268,7 @@ struct worker *worker_new(struct pool *pool)
     worker->idle = timer_new(pool->host, on_time, worker);
     worker->ping = timer_new(pool->host, on_ping, worker);
     worker->age = timer_new(pool->host, on_time, worker);
-    TAILQ_INIT(&worker->runs);
+    TAILQ_INIT(&worker->slots.runs);
     TAILQ_INSERT_TAIL(&pool->workers, worker, in_pool);
     pool->host->workers->count++;
     return worker;
@@ -294,9 +289,10 @@ void worker_started(struct worker *worker, pid_t pid)
 }
 
 void worker_connected(struct worker *worker, struct connection *connection,
-                      const struct caller *caller)
+                      const struct caller *caller, bool wants_input)
 {
     struct pool *pool = worker->pool;
+    worker->wants_input = wants_input;
     worker->connection = connection;
     connection_set_worker(connection, worker);
     if (worker->state != WORKER_STARTING)
@@ -309,7 +305,6 @@ void worker_connected(struct worker *worker, struct connection *connection,
     worker->uid = caller->uid;
     enter(worker, WORKER_READY);
     worker->ready_at = worker->idle_since = clock_monotonic();
-    worker->newcomer = true;
     if (pool->service->ping_timeout != NEVER)
         timer_set(worker->ping, pool->service->ping_timeout / PINGS_PER_TIMEOUT + 1);
     if (pool->resolves)

@@ -1,5 +1,4 @@
-/* A worker as the host sees it, from the request to start it until all its processes are gone, and
- * its registration as an owner in the store. */
+/* A worker as the host sees it, from the request to start it until all its processes are gone. */
 #pragma once
 
 #include "host/base/call.h"
@@ -9,47 +8,70 @@
 enum worker_state {
     WORKER_STARTING,
     WORKER_READY,
-    WORKER_RETIRING, /* told to go; it holds nothing */
-    WORKER_LOST,     /* crashed or being killed; its instances stay locked until it is gone */
+    WORKER_RETIRING, /* it holds nothing, and has been told to exit */
+    WORKER_LOST,     /* it crashed or is being killed; its instances stay locked until it is gone */
     WORKER_GONE,
 };
 
-/* Where a worker is in being replaced. */
+/* How far the replacement of a worker has come. */
 enum worker_term {
-    WORKER_SERVING,
+    WORKER_SERVING,  /* it is not being replaced */
     WORKER_OUTGOING, /* it serves until a new one is ready */
     WORKER_LEAVING,  /* it is given nothing more, and retires once it is empty */
 };
 
+/* Whether the instances that were executing in a lost worker spend an attempt. */
 enum worker_blame {
-    WORKER_CRASHED,   /* its executing instances spend an attempt */
-    WORKER_BLAMELESS, /* they do not */
+    WORKER_CRASHED,
+    WORKER_BLAMELESS,
 };
 
+/* The runs that are in the worker. Only run.c writes this. */
+struct worker_slots {
+    TAILQ_HEAD(, run) runs; /* those that hold a slot, in the order of loading */
+    int running;            /* their number */
+    int vacating;           /* of those, the ones that are being unloaded in good order */
+    int finishing;          /* runs that have given up their slot, and await their last reply */
+    int64_t begun;          /* over the worker's whole life */
+    bool apart;             /* one of the runs must have the worker to itself */
+};
+
+/* The claims that are under way for the worker. Only dispatch.c writes this. */
+struct worker_claims {
+    int slots;
+    bool apart; /* one is for an instance that must have the worker to itself */
+};
+
+/* The worker's registration as an owner in the store. Only lease.c writes this. */
+struct worker_lease {
+    char owner[ID_SIZE]; /* empty before it registers, and once it has been dropped */
+    bool stored;
+};
+
+/* Only worker_recycle.c writes this. */
+struct worker_recycle {
+    enum worker_term term;
+    bool paired; /* it has had its one chance to take an outgoing worker's place */
+};
+
+/* Only worker.c writes these fields, apart from the four parts that name another writer. */
 struct worker {
     struct pool *pool;
     enum worker_state state;
-    enum worker_term term;
-    bool newcomer;        /* ready, and has not yet been asked to relieve another */
-    char secret[ID_SIZE]; /* empty for one started by hand */
-    char owner[ID_SIZE];  /* empty unless registered as an owner */
-    bool owner_stored;
+    char secret[ID_SIZE]; /* empty for one that was started by hand */
     pid_t pid;
     uid_t uid;
     struct connection *connection;
     bool wants_input;
 
-    TAILQ_HEAD(, run) runs; /* those that hold a slot, in the order of loading */
-    int running;            /* their number */
-    int vacating;           /* of those, the ones that are being unloaded in good order */
-    int finishing;          /* runs that have given up their slot, and await their last reply */
-    int reserved;           /* slots for which a claim is under way */
-    bool alone;             /* it has an instance that is retried apart */
+    struct worker_slots slots;
+    struct worker_claims claims;
+    struct worker_lease lease;
+    struct worker_recycle recycle;
 
-    struct counters *counters; /* its type's */
-    int64_t asked_at;          /* by counters_now() */
-    int64_t runs_begun;
-    int64_t ready_at, idle_since, pinged_at;
+    struct counters *counters;               /* of its type */
+    int64_t asked_at;                        /* in monotonic microseconds */
+    int64_t ready_at, idle_since, pinged_at; /* in monotonic milliseconds */
     struct timer *idle, *ping, *age;
     char *cause; /* why the host killed it */
     enum worker_blame blame;
@@ -60,47 +82,54 @@ struct worker {
 void workers_open(struct host *host);
 void workers_close(struct host *host);
 
-/* Workers that are gone, but that a store operation still refers to, count too. */
+/* Counts the workers, including those that are gone while a store operation still refers to them.
+ */
 size_t workers_count(const struct host *host);
 
 /* `visit` may end the worker that it is given. */
 void workers_each(struct host *host, void (*visit)(struct worker *worker, void *context),
                   void *context);
 
+/* Finds the worker that was started with this secret, or returns NULL. */
+struct worker *worker_by_secret(const struct host *host, const char *secret);
+
 struct worker *worker_ref(struct worker *worker);
 void worker_unref(struct worker *worker);
 
+/* Whether somebody other than the activator started it. */
 bool worker_by_hand(const struct worker *worker);
 
-/* One that is started by hand, and one that the activator is asked for. */
+/* Adds a worker that was started by hand. */
 struct worker *worker_new(struct pool *pool);
+
+/* Adds a worker, and asks the activator to start it. */
 void worker_activate(struct pool *pool);
 
-/* Has it drain and retire. */
-void worker_see_out(struct worker *worker);
+/* Sets the monotonic time from which idle_timeout counts. */
+void worker_set_idle_since(struct worker *worker, int64_t since);
 
-/* Retires it if it has been idle for long enough or the host is stopping. */
+/* Retires the worker if it has been idle for long enough, or the host is stopping. */
 void worker_review(struct worker *worker);
 
-/* Revokes its runs and has it killed. One started by hand is only disconnected. */
+/* Revokes the worker's runs and has it killed. One that was started by hand is only disconnected.
+ */
 void worker_kill(struct worker *worker, const char *cause, enum worker_blame blame);
 
-/* Takes `fields`. */
+/* Kills a worker that has said that it cannot run its program. That counts as a failed start. */
+void worker_fault(struct worker *worker, const char *reason);
+
+/* Sends the worker a push, if it is connected. Takes `fields`, which may be NULL. */
 void worker_push(struct worker *worker, const char *push, json_t *fields, struct blob *payload);
 
-/* Whether it is dying or about to be killed, even if the loop has not seen that yet. */
+/* Whether the worker is dying or about to be killed, even if the loop has not seen that yet. */
 bool worker_doomed(const struct worker *worker);
 
-void worker_leave(struct call *call, const struct frame *request);
-void worker_pong(struct call *call, const struct frame *request);
-
-/* News from its connection and from the activator. */
+/* These report what has happened on the worker's connection. */
 void worker_connected(struct worker *worker, struct connection *connection,
-                      const struct caller *caller);
+                      const struct caller *caller, bool wants_input);
+void worker_answered_ping(struct worker *worker);
 void worker_disconnected(struct worker *worker);
-struct worker *worker_by_secret(const struct host *host, const char *secret);
+
+/* These report what the activator has said of the worker's process. */
 void worker_started(struct worker *worker, pid_t pid);
 void worker_exited(struct worker *worker, const char *reason, bool blameless);
-
-/* It cannot run its program. */
-void worker_fault(struct worker *worker, const char *reason);

@@ -3,17 +3,19 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "host/base/timer.h"
+#include "host/engine/worker_recycle.h"
 
 #include <stdlib.h>
 
-/* Long enough that busy services which take turns still get work done. */
+/* A busy worker gives way after this long, so that services which take turns still get work done.
+ */
 #define TURN_MS 1000
 
 struct worker_fairness {
     struct timer *turn; /* pending while room is wanted */
 };
 
-struct census {
+struct choice {
     bool any_waits;
     struct worker *chosen;
     int chosen_spare;
@@ -21,25 +23,26 @@ struct census {
 
 static void consider(struct worker *worker, void *context)
 {
-    struct census *census = context;
-    census->any_waits |= worker->state == WORKER_STARTING && worker->pid == 0;
-    if (worker->state != WORKER_READY || worker->term == WORKER_LEAVING || worker_by_hand(worker))
+    struct choice *choice = context;
+    choice->any_waits |= worker->state == WORKER_STARTING && worker->pid == 0;
+    if (worker->state != WORKER_READY || worker->recycle.term == WORKER_LEAVING ||
+        worker_by_hand(worker))
         return;
-    int spare = worker->term == WORKER_OUTGOING ? 1 : pool_spare_workers(worker->pool);
-    if (spare > census->chosen_spare || (spare > 0 && spare == census->chosen_spare &&
-                                         worker->ready_at < census->chosen->ready_at)) {
-        census->chosen = worker;
-        census->chosen_spare = spare;
+    int spare = worker->recycle.term == WORKER_OUTGOING ? 1 : pool_spare_workers(worker->pool);
+    if (spare > choice->chosen_spare || (spare > 0 && spare == choice->chosen_spare &&
+                                         worker->ready_at < choice->chosen->ready_at)) {
+        choice->chosen = worker;
+        choice->chosen_spare = spare;
     }
 }
 
 static void on_turn(void *context)
 {
-    struct census census = {0};
-    workers_each(context, consider, &census);
-    if (census.any_waits && census.chosen)
-        worker_see_out(census.chosen);
-    else if (census.any_waits)
+    struct choice choice = {0};
+    workers_each(context, consider, &choice);
+    if (choice.any_waits && choice.chosen)
+        worker_recycle_drain(choice.chosen);
+    else if (choice.any_waits)
         worker_fairness_notice(context);
 }
 

@@ -4,17 +4,17 @@
 
 #include "host/engine/worker.h"
 
-/* Finds the pool's workers that are due, and those that have been relieved. */
+/* Drains the pool's workers whose replacement is ready, and finds those that are due for one. */
 void worker_recycle_review(struct pool *pool);
 
+/* Has every worker of the pool replaced. */
 void worker_recycle_pool(struct pool *pool);
 
-/* Looks at the size of every worker that has a recycle_memory. */
-void worker_recycle_weigh(struct host *host);
+/* Has every worker replaced that is larger than its recycle_memory. */
+void worker_recycle_check_memory(struct host *host);
 
-/* How many more runs the worker may be given. */
+/* Gives the worker nothing more, unloads its runs, and so lets it retire. */
+void worker_recycle_drain(struct worker *worker);
+
+/* Says how many more runs the worker may be given before recycle_runs is reached. */
 int worker_recycle_runs_left(const struct worker *worker);
-
-/* The `recycle` and `reset` commands. */
-void recycle_request(struct call *call, const struct frame *request);
-void recycle_reset(struct call *call, const struct frame *request);
