@@ -1,35 +1,6 @@
-add_library(rouse_activator STATIC
-    activation.c
-    activator.c
-    admission.c
-    application.c
-    audit.c
-    cgroup.c
-    children.c
-    containment.c
-    controllers.c
-    environment.c
-    folders.c
-    forking.c
-    hostlink.c
-    identity.c
-    installation.c
-    janitor.c
-    keeper.c
-    limits.c
-    manager.c
-    orders.c
-    output.c
-    port.c
-    process.c
-    reconfigure.c
-    remains.c
-    roster.c
-    run_folder.c
-    spawn.c
-    target.c
-    template.c
-    throttle.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(rouse_activator STATIC ${sources})
 target_link_libraries(rouse_activator PUBLIC rouse_config rouse_common PkgConfig::LIBEVENT)
 if(ROUSE_SANITIZE)
     target_compile_definitions(rouse_activator PRIVATE ROUSE_SANITIZE)

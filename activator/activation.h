@@ -1,7 +1,7 @@
 /* One worker, from the host's `activate` to the `exited` that answers it. */
 #pragma once
 
-#include "activator/forking.h"
+#include "activator/fork_request.h"
 
 #include <sys/queue.h>
 

@@ -1,10 +1,10 @@
 #include "activator/activator.h"
 
 #include "activator/folders.h"
+#include "activator/host_messages.h"
 #include "activator/limits.h"
-#include "activator/orders.h"
-#include "activator/port.h"
 #include "activator/reconfigure.h"
+#include "activator/tcp_listener.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"

@@ -1,7 +1,7 @@
 /* Puts a config into use: the first, and each that a reload brings. */
 #pragma once
 
-#include "activator/state.h"
+#include "activator/context.h"
 
 /* Takes a reference of its own. */
 void reconfigure_adopt(struct activator *activator, const struct config *config);

@@ -1,6 +1,6 @@
 #include "activator/run_folder.h"
 
-#include "activator/manager.h"
+#include "activator/systemd.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/rundir.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "activator/containment.h"
-#include "activator/hostlink.h"
+#include "activator/host_link.h"
 #include "activator/installation.h"
 #include "config/config.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "activator/application.h"
-#include "activator/hostlink.h"
+#include "activator/host_link.h"
 #include "activator/throttle.h"
 
 struct target {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/frame.h"
+#include "workers/c/run_log.h"
 #include "workers/c/session.h"
-#include "workers/c/speech.h"
 
 #include <stdatomic.h>
 #include <sys/queue.h>

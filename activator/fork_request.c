@@ -1,4 +1,4 @@
-#include "activator/forking.h"
+#include "activator/fork_request.h"
 
 #include "common/log.h"
 

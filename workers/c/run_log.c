@@ -1,4 +1,4 @@
-#include "workers/c/speech.h"
+#include "workers/c/run_log.h"
 
 #include "common/clock.h"
 #include "workers/c/run.h"

@@ -1,4 +1,4 @@
-#include "activator/keeper.h"
+#include "activator/host_process.h"
 
 #include "activator/identity.h"
 #include "activator/spawn.h"

@@ -1,4 +1,4 @@
-#include "activator/manager.h"
+#include "activator/systemd.h"
 
 #include "common/clock.h"
 #include "common/log.h"

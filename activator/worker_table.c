@@ -1,7 +1,7 @@
-#include "activator/roster.h"
+#include "activator/worker_table.h"
 
 #include "activator/admission.h"
-#include "activator/remains.h"
+#include "activator/orphans.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"

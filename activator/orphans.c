@@ -1,4 +1,4 @@
-#include "activator/remains.h"
+#include "activator/orphans.h"
 
 #include "common/clock.h"
 #include "common/log.h"

@@ -2,7 +2,7 @@
  * them finish. */
 #pragma once
 
-#include "activator/roster.h"
+#include "activator/worker_table.h"
 
 /* Returns when to call again. */
 int64_t remains_clear(struct roster *roster, struct roster_others others, int64_t now);

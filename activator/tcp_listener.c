@@ -1,4 +1,4 @@
-#include "activator/port.h"
+#include "activator/tcp_listener.h"
 
 #include "common/log.h"
 

@@ -1,10 +1,10 @@
 /* The parts of a running activator. */
 #pragma once
 
-#include "activator/janitor.h"
-#include "activator/keeper.h"
-#include "activator/manager.h"
-#include "activator/roster.h"
+#include "activator/folder_remover.h"
+#include "activator/host_process.h"
+#include "activator/systemd.h"
+#include "activator/worker_table.h"
 
 struct activator {
     struct setup setup; /* holds a reference to its config */

@@ -1,4 +1,4 @@
-#include "activator/janitor.h"
+#include "activator/folder_remover.h"
 
 #include "activator/folders.h"
 #include "activator/identity.h"

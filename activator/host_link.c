@@ -1,4 +1,4 @@
-#include "activator/hostlink.h"
+#include "activator/host_link.h"
 
 #include "common/log.h"
 

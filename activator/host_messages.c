@@ -1,4 +1,4 @@
-#include "activator/orders.h"
+#include "activator/host_messages.h"
 
 #include "activator/reconfigure.h"
 #include "common/clock.h"
