@@ -58,9 +58,9 @@ static const char *executable(const struct activation *activation)
 
 static void let_go_of_template(struct activation *activation, const char *secret)
 {
-    if (activation->forking.readable)
+    if (activation->fork.readable)
         activation->template->busy = false;
-    forking_end(&activation->forking, secret);
+    fork_request_end(&activation->fork, secret);
     if (activation->template)
         activation->template->holders--;
     activation->template = NULL;
@@ -71,15 +71,15 @@ bool activation_finish(struct activation *activation, int64_t now)
     if (!process_release(&activation->process))
         return false;
     let_go_of_template(activation, NULL);
-    struct hostlink *link = activation->setup->link;
+    struct host_link *link = activation->setup->link;
     if (activation->failed_to_start)
         target_failed(activation->target, link, activation->round, activation->reason, now);
     const char *reason = activation->failed_to_start && activation->target->reason
                              ? activation->target->reason
                              : activation->reason;
-    hostlink_send(link, "exited",
-                  json_pack("{s:s,s:o,s:b}", "worker", activation->secret, "reason",
-                            text_json(reason), "blameless", activation->blameless));
+    host_link_send(link, "exited",
+                   json_pack("{s:s,s:o,s:b}", "worker", activation->secret, "reason",
+                             text_json(reason), "blameless", activation->blameless));
     activation->state = ACTIVATION_OVER;
     activation->due = NEVER;
     return true;
@@ -99,10 +99,10 @@ static void announce(struct activation *activation, int64_t now)
     pid_t pid = activation->process.child.pid;
     activation->state = ACTIVATION_STARTING;
     activation->due = clock_after(now, target->service->start_timeout);
-    hostlink_send(activation->setup->link, "started",
-                  json_pack("{s:s,s:i}", "worker", activation->secret, "pid", pid));
+    host_link_send(activation->setup->link, "started",
+                   json_pack("{s:s,s:i}", "worker", activation->secret, "pid", pid));
     /* The worker may register before the activator runs again. */
-    hostlink_flush(activation->setup->link);
+    host_link_flush(activation->setup->link);
     log_debug("%s: started worker %d", target->address.type, pid);
 }
 
@@ -135,7 +135,7 @@ static void ask_for_fork(struct activation *activation, int64_t now)
     activation->due = clock_after(now, activation->target->service->start_timeout);
     if (!process_open_output(&activation->process, activation->setup, activation->target, &output,
                              &error) ||
-        !forking_ask(&activation->forking, activation->template, output, &error))
+        !fork_request_ask(&activation->fork, activation->template, output, &error))
         fail(activation, error.message, now);
     else
         activation->template->busy = true;
@@ -156,14 +156,14 @@ static void hand_over(struct activation *activation, int64_t now)
 static void adopt(struct activation *activation, bool taken, int64_t now)
 {
     struct template_process *template = activation->template;
-    pid_t pid = activation->forking.pid;
+    pid_t pid = activation->fork.pid;
     struct error error;
     if (!pid || taken) {
         error_set(&error, ERROR_FAILED, "%s did not fork a worker when asked to",
                   executable(activation));
         template_fail(template, error.message);
         fail(activation, template->failure, now);
-    } else if (process_adopt(&activation->process, pid, &template->cradle, &error)) {
+    } else if (process_adopt(&activation->process, pid, &template->next_cell, &error)) {
         hand_over(activation, now);
     } else {
         template_fail(template, error.message);
@@ -185,7 +185,7 @@ void activation_follow(struct activation *activation, bool taken, int64_t now)
         fail(activation, template->failure, now);
     } else if (template->state == TEMPLATE_READY && !template->busy) {
         ask_for_fork(activation, now);
-    } else if (template->state == TEMPLATE_READY && activation->forking.answered) {
+    } else if (template->state == TEMPLATE_READY && activation->fork.answered) {
         adopt(activation, taken, now);
     }
 }

@@ -22,14 +22,14 @@ struct activation {
     enum activation_state state;
     struct process process;
     struct template_process *template; /* held while forking */
-    struct forking forking;
+    struct fork_request fork;
     uint64_t round;
     int64_t due; /* when to call activation_time_out() */
     int64_t reaped_at;
     bool retired, killed, blameless, lingering;
     bool failed_to_start;
     char *reason;
-    TAILQ_ENTRY(activation) in_roster;
+    TAILQ_ENTRY(activation) in_table;
 };
 
 struct activation *activation_new(const struct setup *setup, struct templates *templates,

@@ -27,16 +27,16 @@ static void reap(struct activator *activator)
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         /* What the host said before this exit decides what the exit means. */
-        hostlink_receive(&activator->link);
-        if (pid == activator->keeper.pid) {
-            keeper_reaped(&activator->keeper, status, clock_monotonic());
-            roster_kill_all(&activator->roster, "the host exited");
-            if (activator->keeper.stopping)
-                roster_stop(&activator->roster, clock_monotonic());
-        } else if (pid == activator->janitor.pid) {
-            janitor_reaped(&activator->janitor, status);
+        host_link_receive(&activator->link);
+        if (pid == activator->host.pid) {
+            host_process_reaped(&activator->host, status, clock_monotonic());
+            worker_table_kill_all(&activator->workers, "the host exited");
+            if (activator->host.stopping)
+                worker_table_stop(&activator->workers, clock_monotonic());
+        } else if (pid == activator->remover.pid) {
+            folder_remover_reaped(&activator->remover, status);
         } else {
-            roster_reaped(&activator->roster, pid, status, clock_monotonic());
+            worker_table_reaped(&activator->workers, pid, status, clock_monotonic());
             containment_reaped(&activator->containment, pid);
         }
     }
@@ -47,20 +47,20 @@ static int64_t longest_stop(const struct config *config)
     int64_t longest = 0;
     for (size_t i = 0; i < config->service_count; i++)
         longest = MAX(longest, config->services[i].stop_timeout);
-    return clock_after(longest, KEEPER_STOP_GRACE_MS + STOP_MARGIN_MS);
+    return clock_after(longest, HOST_PROCESS_STOP_GRACE_MS + STOP_MARGIN_MS);
 }
 
 static void stop(struct activator *activator, int number)
 {
-    if (activator->keeper.stopping) {
+    if (activator->host.stopping) {
         log_info("SIG%s again: not waiting for running steps", sigabbrev_np(number));
-        roster_kill_all(&activator->roster, "the daemon stopped");
+        worker_table_kill_all(&activator->workers, "the daemon stopped");
     } else {
         log_info("SIG%s: stopping", sigabbrev_np(number));
-        manager_stopping(&activator->manager, longest_stop(activator->setup.config));
+        systemd_stopping(&activator->systemd, longest_stop(activator->setup.config));
     }
-    roster_stop(&activator->roster, clock_monotonic());
-    keeper_stop(&activator->keeper);
+    worker_table_stop(&activator->workers, clock_monotonic());
+    host_process_stop(&activator->host);
 }
 
 static void hang_up(struct activator *activator)
@@ -149,24 +149,24 @@ static void sleep_until(struct activator *activator, int64_t time)
 
 static void serve(struct activator *activator)
 {
-    struct roster *roster = &activator->roster;
-    struct keeper *keeper = &activator->keeper;
+    struct worker_table *table = &activator->workers;
+    struct host_process *host = &activator->host;
     for (;;) {
         /* The clock is read first: if the activator is frozen in between, it must not judge an old
          * deadline by the new time. */
         int64_t now = clock_monotonic();
-        hostlink_receive(&activator->link);
-        struct roster_others others = {.host = keeper->pid, .janitor = activator->janitor.pid};
-        int64_t for_workers = roster_review(roster, others, now);
-        int64_t for_host = keeper_review(keeper, roster_workers_gone(roster), now);
-        if (keeper->stopping && !keeper->pid && roster_empty(roster))
+        host_link_receive(&activator->link);
+        struct other_children others = {.host = host->pid, .remover = activator->remover.pid};
+        int64_t for_workers = worker_table_review(table, others, now);
+        int64_t for_host = host_process_review(host, worker_table_workers_gone(table), now);
+        if (host->stopping && !host->pid && worker_table_empty(table))
             return;
-        if (manager_ping_due(&activator->manager, now))
-            hostlink_send(&activator->link, "ping", NULL);
-        hostlink_flush(&activator->link);
+        if (systemd_ping_due(&activator->systemd, now))
+            host_link_send(&activator->link, "ping", NULL);
+        host_link_flush(&activator->link);
         int64_t for_log = log_flush() ? now + LOG_RETRY_MS : NEVER;
         sleep_until(activator,
-                    MIN(MIN(for_workers, for_host), MIN(for_log, activator->manager.ping_at)));
+                    MIN(MIN(for_workers, for_host), MIN(for_log, activator->systemd.ping_at)));
     }
 }
 
@@ -177,25 +177,25 @@ static int run(struct activator *activator, const struct config *config,
     setup->installation = &activator->installation;
     setup->containment = &activator->containment;
     setup->link = &activator->link;
-    activator->link = (struct hostlink){.on_message = orders_obey, .context = activator};
-    activator->keeper = (struct keeper){.setup = setup,
-                                        .flags = flags,
-                                        .folder = &activator->folder,
-                                        .tcp_socket = activator->tcp_socket};
-    manager_open(&activator->manager);
-    roster_open(&activator->roster, setup);
-    janitor_open(&activator->janitor, setup);
+    activator->link = (struct host_link){.on_message = host_messages_handle, .context = activator};
+    activator->host = (struct host_process){.setup = setup,
+                                            .flags = flags,
+                                            .folder = &activator->folder,
+                                            .tcp_socket = activator->tcp_socket};
+    systemd_open(&activator->systemd);
+    worker_table_open(&activator->workers, setup);
+    folder_remover_open(&activator->remover, setup);
     reconfigure_adopt(activator, config);
     memory_give_back();
     serve(activator);
-    janitor_close(&activator->janitor);
-    roster_close(&activator->roster);
-    manager_close(&activator->manager);
+    folder_remover_close(&activator->remover);
+    worker_table_close(&activator->workers);
+    systemd_close(&activator->systemd);
     json_decref(activator->notes);
     config_free((struct config *)setup->config);
-    if (activator->keeper.status == EXIT_SUCCESS)
+    if (activator->host.status == EXIT_SUCCESS)
         log_info("stopped");
-    return activator->keeper.status;
+    return activator->host.status;
 }
 
 static int complain(const struct error *error)
@@ -222,7 +222,7 @@ int activator_run(const struct config *config, struct activator_flags flags)
     }
     containment_open(&activator.containment, &activator.folder);
     bool opened = open_loop(&activator, &error) && folders_provide_state(config, &error) &&
-                  port_open(config, &activator.tcp_socket, &error);
+                  tcp_listener_open(config, &activator.tcp_socket, &error);
     int status = opened ? run(&activator, config, flags) : complain(&error);
     if (activator.tcp_socket >= 0)
         close(activator.tcp_socket);

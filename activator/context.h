@@ -11,11 +11,11 @@ struct activator {
     struct installation installation;
     struct run_folder folder;
     struct containment containment;
-    struct hostlink link;
-    struct roster roster;
-    struct keeper keeper;
-    struct janitor janitor;
-    struct manager manager;
+    struct host_link link;
+    struct worker_table workers;
+    struct host_process host;
+    struct folder_remover remover;
+    struct systemd systemd;
     json_t *notes; /* from limits_prepare() */
     struct event *signals, *timer;
     int signal_fd, tcp_socket;

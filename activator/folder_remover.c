@@ -16,9 +16,9 @@
 
 #define WALK_DESCRIPTORS 32
 
-struct chore {
+struct removal {
     char *type, *name;
-    STAILQ_ENTRY(chore) in_janitor;
+    STAILQ_ENTRY(removal) in_janitor;
 };
 
 /* Tools leave folders that their own user may not write to, or even read. */
@@ -41,7 +41,7 @@ static int remove_entry(const char *path, const struct stat *file, int type, str
 }
 
 /* Returns an errno, or 0. */
-static int become_janitor(const struct config *config, const struct config_service *service,
+static int become_remover(const struct config *config, const struct config_service *service,
                           const char *name, pid_t parent)
 {
     int folders = folders_open(config, service);
@@ -57,76 +57,77 @@ static int become_janitor(const struct config *config, const struct config_servi
     return walked == 0 || errno == ENOENT ? 0 : errno;
 }
 
-static void forget_first(struct janitor *janitor)
+static void forget_first(struct folder_remover *remover)
 {
-    struct chore *chore = STAILQ_FIRST(&janitor->chores);
-    STAILQ_REMOVE_HEAD(&janitor->chores, in_janitor);
-    free(chore->type);
-    free(chore->name);
-    free(chore);
-    janitor->pid = 0;
+    struct removal *removal = STAILQ_FIRST(&remover->removals);
+    STAILQ_REMOVE_HEAD(&remover->removals, in_janitor);
+    free(removal->type);
+    free(removal->name);
+    free(removal);
+    remover->pid = 0;
 }
 
-static void give_up_first(struct janitor *janitor, const char *reason)
+static void give_up_first(struct folder_remover *remover, const char *reason)
 {
-    const struct chore *chore = STAILQ_FIRST(&janitor->chores);
-    log_warning("%s: cannot remove the instance's folder %s: %s", chore->type, chore->name, reason);
-    forget_first(janitor);
+    const struct removal *removal = STAILQ_FIRST(&remover->removals);
+    log_warning("%s: cannot remove the instance's folder %s: %s", removal->type, removal->name,
+                reason);
+    forget_first(remover);
 }
 
-static void start_next(struct janitor *janitor)
+static void start_next(struct folder_remover *remover)
 {
-    const struct config *config = janitor->setup->config;
-    for (struct chore *chore; !janitor->pid && (chore = STAILQ_FIRST(&janitor->chores));) {
-        const struct config_service *service = config_service(config, chore->type);
+    const struct config *config = remover->setup->config;
+    for (struct removal *removal; !remover->pid && (removal = STAILQ_FIRST(&remover->removals));) {
+        const struct config_service *service = config_service(config, removal->type);
         if (!service) {
-            give_up_first(janitor, "its type is not in the config");
+            give_up_first(remover, "its type is not in the config");
             continue;
         }
         pid_t parent = getpid();
-        janitor->pid = fork();
-        if (janitor->pid == 0)
-            _exit(become_janitor(config, service, chore->name, parent));
-        if (janitor->pid < 0)
-            give_up_first(janitor, strerror(errno));
+        remover->pid = fork();
+        if (remover->pid == 0)
+            _exit(become_remover(config, service, removal->name, parent));
+        if (remover->pid < 0)
+            give_up_first(remover, strerror(errno));
     }
 }
 
-void janitor_open(struct janitor *janitor, const struct setup *setup)
+void folder_remover_open(struct folder_remover *remover, const struct setup *setup)
 {
-    *janitor = (struct janitor){.setup = setup};
-    STAILQ_INIT(&janitor->chores);
+    *remover = (struct folder_remover){.setup = setup};
+    STAILQ_INIT(&remover->removals);
 }
 
-void janitor_remove(struct janitor *janitor, const char *type, const char *name)
+void folder_remover_remove(struct folder_remover *remover, const char *type, const char *name)
 {
     /* The name comes from the store, which must not choose anything outside the type's folder. */
     if (!*name || *name == '.' || strchr(name, '/'))
         return;
-    struct chore *chore = memory_zeroed(sizeof(*chore));
-    chore->type = memory_string(type);
-    chore->name = memory_string(name);
-    STAILQ_INSERT_TAIL(&janitor->chores, chore, in_janitor);
-    start_next(janitor);
+    struct removal *removal = memory_zeroed(sizeof(*removal));
+    removal->type = memory_string(type);
+    removal->name = memory_string(name);
+    STAILQ_INSERT_TAIL(&remover->removals, removal, in_janitor);
+    start_next(remover);
 }
 
-void janitor_reaped(struct janitor *janitor, int status)
+void folder_remover_reaped(struct folder_remover *remover, int status)
 {
-    const struct chore *chore = STAILQ_FIRST(&janitor->chores);
+    const struct removal *removal = STAILQ_FIRST(&remover->removals);
     if (status == 0) {
-        hostlink_send(janitor->setup->link, "folder_removed",
-                      json_pack("{s:s,s:s}", "type", chore->type, "name", chore->name));
-        forget_first(janitor);
+        host_link_send(remover->setup->link, "folder_removed",
+                       json_pack("{s:s,s:s}", "type", removal->type, "name", removal->name));
+        forget_first(remover);
     } else {
-        give_up_first(janitor, strerror(WIFEXITED(status) ? WEXITSTATUS(status) : EINTR));
+        give_up_first(remover, strerror(WIFEXITED(status) ? WEXITSTATUS(status) : EINTR));
     }
-    start_next(janitor);
+    start_next(remover);
 }
 
-void janitor_close(struct janitor *janitor)
+void folder_remover_close(struct folder_remover *remover)
 {
-    if (janitor->pid && kill(janitor->pid, SIGKILL) == 0)
-        waitpid(janitor->pid, NULL, 0);
-    while (!STAILQ_EMPTY(&janitor->chores))
-        forget_first(janitor);
+    if (remover->pid && kill(remover->pid, SIGKILL) == 0)
+        waitpid(remover->pid, NULL, 0);
+    while (!STAILQ_EMPTY(&remover->removals))
+        forget_first(remover);
 }

@@ -7,15 +7,15 @@
 
 #include <sys/queue.h>
 
-struct janitor {
+struct folder_remover {
     const struct setup *setup;
-    STAILQ_HEAD(, chore) chores;
-    pid_t pid; /* does the first chore; 0 if there is no child */
+    STAILQ_HEAD(, removal) removals;
+    pid_t pid; /* does the first removal; 0 if there is no child */
 };
 
-void janitor_open(struct janitor *janitor, const struct setup *setup);
-void janitor_remove(struct janitor *janitor, const char *type, const char *name);
-void janitor_reaped(struct janitor *janitor, int status);
+void folder_remover_open(struct folder_remover *remover, const struct setup *setup);
+void folder_remover_remove(struct folder_remover *remover, const char *type, const char *name);
+void folder_remover_reaped(struct folder_remover *remover, int status);
 
 /* Gives up what is left, which the next host will ask for again. */
-void janitor_close(struct janitor *janitor);
+void folder_remover_close(struct folder_remover *remover);

@@ -13,7 +13,7 @@
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
-    struct forking *forking = context;
+    struct fork_request *request = context;
     union {
         struct cmsghdr header;
         char space[CMSG_SPACE(sizeof(struct ucred))];
@@ -27,10 +27,10 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     if (size > 0 && control.header.cmsg_type == SCM_CREDENTIALS) {
         struct ucred writer;
         memcpy(&writer, control.space + CMSG_LEN(0), sizeof(writer));
-        forking->pid = writer.pid;
+        request->pid = writer.pid;
     } else if (size == 0 || (size < 0 && errno != EAGAIN)) {
-        forking->answered = true;
-        event_del(forking->readable);
+        request->answered = true;
+        event_del(request->readable);
     }
 }
 
@@ -40,8 +40,8 @@ static void close_if_open(int fd)
         close(fd);
 }
 
-bool forking_ask(struct forking *forking, struct template_process *template, int output,
-                 struct error *error)
+bool fork_request_ask(struct fork_request *request, struct template_process *template, int output,
+                      struct error *error)
 {
     int hello[2] = {-1, -1}, go[2] = {-1, -1};
     bool made = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, hello) == 0 &&
@@ -57,22 +57,22 @@ bool forking_ask(struct forking *forking, struct template_process *template, int
         close_if_open(go[0]);
         return false;
     }
-    *forking = (struct forking){.hello = hello[0], .go = go[0]};
-    forking->readable =
-        event_new(template->setup->base, hello[0], EV_READ | EV_PERSIST, on_readable, forking);
-    assert(forking->readable);
-    event_add(forking->readable, NULL);
+    *request = (struct fork_request){.hello = hello[0], .go = go[0]};
+    request->readable =
+        event_new(template->setup->base, hello[0], EV_READ | EV_PERSIST, on_readable, request);
+    assert(request->readable);
+    event_add(request->readable, NULL);
     return true;
 }
 
-void forking_end(struct forking *forking, const char *secret)
+void fork_request_end(struct fork_request *request, const char *secret)
 {
-    if (!forking->readable)
+    if (!request->readable)
         return;
-    if (secret && send(forking->go, secret, strlen(secret), MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
-        log_debug("forked worker %d did not wait for its secret: %m", forking->pid);
-    event_free(forking->readable);
-    close(forking->hello);
-    close(forking->go);
-    *forking = (struct forking){0};
+    if (secret && send(request->go, secret, strlen(secret), MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+        log_debug("forked worker %d did not wait for its secret: %m", request->pid);
+    event_free(request->readable);
+    close(request->hello);
+    close(request->go);
+    *request = (struct fork_request){0};
 }

@@ -5,7 +5,7 @@
 #include "activator/template.h"
 
 /* A zeroed one has not been asked for. */
-struct forking {
+struct fork_request {
     int hello, go;
     struct event *readable; /* NULL until asked for */
     pid_t pid;              /* of whoever said hello; 0 if nobody has */
@@ -13,8 +13,8 @@ struct forking {
 };
 
 /* Takes `output`, the worker's stdout and stderr. */
-bool forking_ask(struct forking *forking, struct template_process *template, int output,
-                 struct error *error);
+bool fork_request_ask(struct fork_request *request, struct template_process *template, int output,
+                      struct error *error);
 
-/* Lets the worker go on; or exit, if `secret` is NULL. Leaves `forking` zeroed. */
-void forking_end(struct forking *forking, const char *secret);
+/* Lets the worker go on; or exit, if `secret` is NULL. Leaves `request` zeroed. */
+void fork_request_end(struct fork_request *request, const char *secret);

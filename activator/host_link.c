@@ -13,17 +13,17 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
-    hostlink_receive(context);
+    host_link_receive(context);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
-    hostlink_flush(context);
+    host_link_flush(context);
 }
 
-void hostlink_open(struct hostlink *link, struct event_base *base, int fd)
+void host_link_open(struct host_link *link, struct event_base *base, int fd)
 {
     link->fd = fd;
     link->broken = false;
@@ -34,7 +34,7 @@ void hostlink_open(struct hostlink *link, struct event_base *base, int fd)
     event_add(link->readable, NULL);
 }
 
-void hostlink_close(struct hostlink *link)
+void host_link_close(struct host_link *link)
 {
     if (!link->readable)
         return;
@@ -46,7 +46,7 @@ void hostlink_close(struct hostlink *link)
     link->readable = link->writable = NULL;
 }
 
-static bool deliver(struct hostlink *link)
+static bool deliver(struct host_link *link)
 {
     struct frame frame;
     struct error error;
@@ -62,23 +62,24 @@ static bool deliver(struct hostlink *link)
     return !link->broken;
 }
 
-void hostlink_receive(struct hostlink *link)
+void host_link_receive(struct host_link *link)
 {
     while (link->readable) {
         ssize_t size = frame_reader_fill(&link->reader, link->fd);
         if (size < 0 && errno == EAGAIN)
             return;
         if (size <= 0 || !deliver(link))
-            hostlink_close(link);
+            host_link_close(link);
     }
 }
 
-void hostlink_send(struct hostlink *link, const char *op, json_t *fields)
+void host_link_send(struct host_link *link, const char *op, json_t *fields)
 {
-    hostlink_send_text(link, op, fields, "");
+    host_link_send_text(link, op, fields, "");
 }
 
-void hostlink_send_text(struct hostlink *link, const char *op, json_t *fields, const char *payload)
+void host_link_send_text(struct host_link *link, const char *op, json_t *fields,
+                         const char *payload)
 {
     json_t *header = fields ? fields : json_object();
     if (link->readable) {
@@ -93,7 +94,7 @@ void hostlink_send_text(struct hostlink *link, const char *op, json_t *fields, c
     json_decref(header);
 }
 
-void hostlink_flush(struct hostlink *link)
+void host_link_flush(struct host_link *link)
 {
     if (!link->readable || evbuffer_get_length(link->output) == 0)
         return;

@@ -6,7 +6,7 @@
 
 #include <event2/event.h>
 
-struct hostlink {
+struct host_link {
     void (*on_message)(void *context, const json_t *message);
     void *context;
     int fd;
@@ -17,13 +17,14 @@ struct hostlink {
 };
 
 /* Takes `fd`, which does not block. */
-void hostlink_open(struct hostlink *link, struct event_base *base, int fd);
-void hostlink_close(struct hostlink *link);
+void host_link_open(struct host_link *link, struct event_base *base, int fd);
+void host_link_close(struct host_link *link);
 
 /* Passes on every message that has arrived. */
-void hostlink_receive(struct hostlink *link);
+void host_link_receive(struct host_link *link);
 
 /* Takes `fields`, which may be NULL. Queued until the flush, or dropped if there is no link. */
-void hostlink_send(struct hostlink *link, const char *op, json_t *fields);
-void hostlink_send_text(struct hostlink *link, const char *op, json_t *fields, const char *payload);
-void hostlink_flush(struct hostlink *link);
+void host_link_send(struct host_link *link, const char *op, json_t *fields);
+void host_link_send_text(struct host_link *link, const char *op, json_t *fields,
+                         const char *payload);
+void host_link_flush(struct host_link *link);

@@ -26,10 +26,10 @@ static void on_up(struct activator *activator, const json_t *message)
              config->run_dir, config->machine, config->service_count,
              config->service_count == 1 ? "" : "s",
              activator->setup.containment->cgroup ? "cgroups" : "subreapers");
-    roster_announce(&activator->roster);
+    worker_table_announce(&activator->workers);
     reconfigure_send_notes(activator);
-    if (!activator->keeper.stopping)
-        manager_ready(&activator->manager);
+    if (!activator->host.stopping)
+        systemd_ready(&activator->systemd);
 }
 
 static void on_activate(struct activator *activator, const json_t *message)
@@ -37,52 +37,52 @@ static void on_activate(struct activator *activator, const json_t *message)
     struct address address;
     struct error error;
     if (!address_from_json(json_object_get(message, "address"), &address, &error)) {
-        roster_refuse(&activator->roster, text_of(message, "worker"), error.message);
+        worker_table_refuse(&activator->workers, text_of(message, "worker"), error.message);
         return;
     }
-    roster_activate(&activator->roster, text_of(message, "worker"), &address);
+    worker_table_activate(&activator->workers, text_of(message, "worker"), &address);
     address_clear(&address);
 }
 
 static void on_deadline(struct activator *activator, const json_t *message)
 {
     const json_t *at = json_object_get(message, "at");
-    activator->roster.deadline = json_is_integer(at) ? json_integer_value(at) : NEVER;
+    activator->workers.deadline = json_is_integer(at) ? json_integer_value(at) : NEVER;
 }
 
 static void on_reload(struct activator *activator, const json_t *message)
 {
     (void)message;
     char *mistakes = reconfigure_reload(activator);
-    hostlink_send(&activator->link, "reloaded",
-                  json_pack("{s:o}", "mistakes", text_json(mistakes)));
+    host_link_send(&activator->link, "reloaded",
+                   json_pack("{s:o}", "mistakes", text_json(mistakes)));
     free(mistakes);
 }
 
 static void on_reset(struct activator *activator, const json_t *message)
 {
-    roster_reset(&activator->roster, text_of(message, "type"));
+    worker_table_reset(&activator->workers, text_of(message, "type"));
 }
 
 static void on_recycle(struct activator *activator, const json_t *message)
 {
-    roster_recycle(&activator->roster, text_of(message, "type"), clock_monotonic());
+    worker_table_recycle(&activator->workers, text_of(message, "type"), clock_monotonic());
 }
 
 static void on_remove_folder(struct activator *activator, const json_t *message)
 {
-    janitor_remove(&activator->janitor, text_of(message, "type"), text_of(message, "name"));
+    folder_remover_remove(&activator->remover, text_of(message, "type"), text_of(message, "name"));
 }
 
 static void on_summary(struct activator *activator, const json_t *message)
 {
-    manager_status(&activator->manager, text_of(message, "text"));
+    systemd_status(&activator->systemd, text_of(message, "text"));
 }
 
 static void on_pong(struct activator *activator, const json_t *message)
 {
     (void)message;
-    manager_pong(&activator->manager);
+    systemd_pong(&activator->systemd);
 }
 
 static void on_ready(struct activation *activation, const json_t *message)
@@ -108,11 +108,11 @@ static void on_fault(struct activation *activation, const json_t *message)
     activation_fault(activation, text_of(message, "reason"));
 }
 
-static const struct order {
+static const struct handler {
     const char *op;
     void (*for_all)(struct activator *activator, const json_t *message);
     void (*for_one)(struct activation *activation, const json_t *message);
-} orders[] = {
+} handlers[] = {
     {"up", .for_all = on_up},
     {"activate", .for_all = on_activate},
     {"deadline", .for_all = on_deadline},
@@ -128,17 +128,17 @@ static const struct order {
     {"fault", .for_one = on_fault},
 };
 
-void orders_obey(void *activator, const json_t *message)
+void host_messages_handle(void *activator, const json_t *message)
 {
-    struct roster *roster = &((struct activator *)activator)->roster;
+    struct worker_table *table = &((struct activator *)activator)->workers;
     /* A worker that is not found has exited, and the news has crossed this message. */
-    struct activation *activation = roster_find(roster, text_of(message, "worker"));
-    for (size_t i = 0; i < COUNT_OF(orders); i++) {
-        if (strcmp(orders[i].op, text_of(message, "op")) != 0)
+    struct activation *activation = worker_table_find(table, text_of(message, "worker"));
+    for (size_t i = 0; i < COUNT_OF(handlers); i++) {
+        if (strcmp(handlers[i].op, text_of(message, "op")) != 0)
             continue;
-        if (orders[i].for_all)
-            orders[i].for_all(activator, message);
+        if (handlers[i].for_all)
+            handlers[i].for_all(activator, message);
         else if (activation)
-            orders[i].for_one(activation, message);
+            handlers[i].for_one(activation, message);
     }
 }

@@ -5,4 +5,4 @@
 #include <jansson.h>
 
 /* `activator` is a struct activator. */
-void orders_obey(void *activator, const json_t *message);
+void host_messages_handle(void *activator, const json_t *message);

@@ -42,39 +42,39 @@ static void close_all_but(int *kept, size_t count)
 
 /* The host inherits the activator's blocked signals and leaves them so: a Ctrl-C or a SIGTERM to
  * the whole process group is for the activator to act on. */
-static int become_host(const struct keeper *keeper, pid_t parent, int link)
+static int become_host(const struct host_process *host, pid_t parent, int link)
 {
     log_open("host");
-    const struct config_identity *user = keeper->setup->config->identity;
+    const struct config_identity *user = host->setup->config->identity;
     if (!identity_assume(user)) {
         log_error("cannot become the user %s: %m", user->name);
         return HOST_EXIT_REFUSED;
     }
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         return EXIT_FAILURE;
-    const struct run_folder *folder = keeper->folder;
-    int kept[] = {link, folder->socket, folder->status_socket, folder->lock, keeper->tcp_socket};
-    close_all_but(kept, COUNT_OF(kept) - (keeper->tcp_socket < 0));
+    const struct run_folder *folder = host->folder;
+    int kept[] = {link, folder->socket, folder->status_socket, folder->lock, host->tcp_socket};
+    close_all_but(kept, COUNT_OF(kept) - (host->tcp_socket < 0));
     return host_main(&(struct host_setup){
-        .config = keeper->setup->config,
+        .config = host->setup->config,
         .link = link,
         .socket = folder->socket,
         .status_socket = folder->status_socket,
-        .tcp_socket = keeper->tcp_socket,
+        .tcp_socket = host->tcp_socket,
         .activator = parent,
-        .skip_time = keeper->flags.skip_time,
-        .replay_always = keeper->flags.replay_always,
+        .skip_time = host->flags.skip_time,
+        .replay_always = host->flags.replay_always,
     });
 }
 
-static bool start(struct keeper *keeper)
+static bool start(struct host_process *host)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     pid_t parent = getpid(), pid = fork();
     if (pid == 0)
-        exit(become_host(keeper, parent, ends[1]));
+        exit(become_host(host, parent, ends[1]));
     int cause = errno;
     close(ends[1]);
     if (pid < 0) {
@@ -82,79 +82,79 @@ static bool start(struct keeper *keeper)
         errno = cause;
         return false;
     }
-    keeper->pid = pid;
-    hostlink_open(keeper->setup->link, keeper->setup->base, ends[0]);
+    host->pid = pid;
+    host_link_open(host->setup->link, host->setup->base, ends[0]);
     return true;
 }
 
-static void plan_restart(struct keeper *keeper, int64_t now)
+static void plan_restart(struct host_process *host, int64_t now)
 {
-    if (now - keeper->started_at >= STEADY_MS)
-        keeper->crashes = 0;
-    keeper->start_at = now;
-    if (keeper->crashes > 0)
-        keeper->start_at += backoff_delay(RESTART_FIRST_MS, RESTART_LONGEST_MS, keeper->crashes,
-                                          id_random_number());
-    keeper->crashes++;
+    if (now - host->started_at >= STEADY_MS)
+        host->crashes = 0;
+    host->start_at = now;
+    if (host->crashes > 0)
+        host->start_at +=
+            backoff_delay(RESTART_FIRST_MS, RESTART_LONGEST_MS, host->crashes, id_random_number());
+    host->crashes++;
 }
 
-void keeper_reaped(struct keeper *keeper, int status, int64_t now)
+void host_process_reaped(struct host_process *host, int status, int64_t now)
 {
-    hostlink_close(keeper->setup->link);
-    keeper->setup->link->broken = false;
+    host_link_close(host->setup->link);
+    host->setup->link->broken = false;
     char *end = spawn_describe_end(status);
     if (WIFEXITED(status) && WEXITSTATUS(status) == HOST_EXIT_REFUSED) {
-        keeper->stopping = true;
-        keeper->status = error_exit_status(ERROR_INVALID);
-    } else if (!keeper->stopping) {
-        log_error("the host, pid %d, %s; starting another", keeper->pid, end);
-        plan_restart(keeper, now);
+        host->stopping = true;
+        host->status = error_exit_status(ERROR_INVALID);
+    } else if (!host->stopping) {
+        log_error("the host, pid %d, %s; starting another", host->pid, end);
+        plan_restart(host, now);
     } else if (status != 0) {
-        log_error("the host, pid %d, %s while stopping", keeper->pid, end);
-        keeper->status = EXIT_FAILURE;
+        log_error("the host, pid %d, %s while stopping", host->pid, end);
+        host->status = EXIT_FAILURE;
     }
     free(end);
-    keeper->pid = 0;
+    host->pid = 0;
 }
 
-void keeper_stop(struct keeper *keeper)
+void host_process_stop(struct host_process *host)
 {
-    if (!keeper->stopping)
-        hostlink_send(keeper->setup->link, "stop", NULL);
-    keeper->hurried = keeper->stopping;
-    keeper->stopping = true;
+    if (!host->stopping)
+        host_link_send(host->setup->link, "stop", NULL);
+    host->hurried = host->stopping;
+    host->stopping = true;
 }
 
-static int64_t see_out(struct keeper *keeper, int64_t now)
+static int64_t see_out(struct host_process *host, int64_t now)
 {
-    if (keeper->alone_since == 0)
-        keeper->alone_since = now;
+    if (host->alone_since == 0)
+        host->alone_since = now;
     int64_t limit =
-        keeper->alone_since + (keeper->hurried ? HURRIED_GRACE_MS : KEEPER_STOP_GRACE_MS);
+        host->alone_since + (host->hurried ? HURRIED_GRACE_MS : HOST_PROCESS_STOP_GRACE_MS);
     if (now < limit)
         return limit;
-    if (!keeper->killed)
+    if (!host->killed)
         log_error("killing the host, which has not stopped");
-    kill(keeper->pid, SIGKILL);
-    keeper->killed = true;
+    kill(host->pid, SIGKILL);
+    host->killed = true;
     return NEVER;
 }
 
-int64_t keeper_review(struct keeper *keeper, bool workers_gone, int64_t now)
+int64_t host_process_review(struct host_process *host, bool workers_gone, int64_t now)
 {
-    if (keeper->pid) {
-        if (keeper->setup->link->broken)
-            kill(keeper->pid, SIGKILL);
-        return keeper->stopping && workers_gone ? see_out(keeper, now) : NEVER;
+    if (host->pid) {
+        if (host->setup->link->broken)
+            kill(host->pid, SIGKILL);
+        return host->stopping && workers_gone ? see_out(host, now) : NEVER;
     }
-    if (keeper->stopping || !workers_gone)
+    if (host->stopping || !workers_gone)
         return NEVER;
-    if (now < keeper->start_at)
-        return keeper->start_at;
-    keeper->started_at = now;
-    if (start(keeper))
+    if (now < host->start_at)
+        return host->start_at;
+    host->started_at = now;
+    if (start(host))
         return NEVER;
     log_error("cannot start the host: %s", strerror(errno));
-    plan_restart(keeper, now);
-    return keeper->start_at;
+    plan_restart(host, now);
+    return host->start_at;
 }

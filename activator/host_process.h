@@ -8,9 +8,9 @@
 #include <sys/types.h>
 
 /* How long the host has to exit, once the last worker has. */
-#define KEEPER_STOP_GRACE_MS 10000
+#define HOST_PROCESS_STOP_GRACE_MS 10000
 
-struct keeper {
+struct host_process {
     const struct setup *setup;
     struct activator_flags flags;
     const struct run_folder *folder;
@@ -23,11 +23,11 @@ struct keeper {
     int status; /* the daemon's exit status, as things stand */
 };
 
-void keeper_reaped(struct keeper *keeper, int status, int64_t now);
+void host_process_reaped(struct host_process *host, int status, int64_t now);
 
 /* A second call shortens the time that the host is given. */
-void keeper_stop(struct keeper *keeper);
+void host_process_stop(struct host_process *host);
 
 /* A new host proves its predecessor's owners dead, so it starts only when `workers_gone`. Returns
  * when to call again. */
-int64_t keeper_review(struct keeper *keeper, bool workers_gone, int64_t now);
+int64_t host_process_review(struct host_process *host, bool workers_gone, int64_t now);

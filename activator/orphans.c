@@ -10,8 +10,8 @@
 #define LINGER_LONGEST_GAP_MS 1000
 
 struct search {
-    const struct roster *roster;
-    struct roster_others others;
+    const struct worker_table *table;
+    struct other_children others;
     bool made, no_orphans;
 };
 
@@ -19,15 +19,15 @@ struct search {
 static bool is_family(pid_t child, void *context)
 {
     const struct search *search = context;
-    return roster_knows(search->roster, search->others, child) ||
-           templates_find(&search->roster->templates, getsid(child));
+    return worker_table_knows(search->table, search->others, child) ||
+           templates_find(&search->table->templates, getsid(child));
 }
 
 static bool no_orphans(struct search *search)
 {
     if (!search->made)
         search->no_orphans =
-            containment_kill_orphans(search->roster->setup->containment, is_family, search);
+            containment_kill_orphans(search->table->setup->containment, is_family, search);
     search->made = true;
     return search->no_orphans;
 }
@@ -48,12 +48,12 @@ static int64_t linger(struct activation *activation, int64_t now)
     return next_look(activation->reaped_at, now);
 }
 
-int64_t remains_clear(struct roster *roster, struct roster_others others, int64_t now)
+int64_t orphans_clear(struct worker_table *table, struct other_children others, int64_t now)
 {
-    struct search search = {.roster = roster, .others = others};
+    struct search search = {.table = table, .others = others};
     int64_t next = NEVER;
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster) {
+    TAILQ_FOREACH (activation, &table->activations, in_table) {
         if (activation->state != ACTIVATION_REAPED ||
             (no_orphans(&search) && activation_finish(activation, now)))
             continue;
@@ -61,7 +61,7 @@ int64_t remains_clear(struct roster *roster, struct roster_others others, int64_
         next = MIN(next, again);
     }
     struct template_process *template;
-    LIST_FOREACH (template, &roster->templates, in_all)
+    LIST_FOREACH (template, &table->templates, in_all)
         if (template->state == TEMPLATE_REAPED &&
             !(no_orphans(&search) && template_finish(template)))
             next = MIN(next, next_look(template->reaped_at, now));

@@ -5,4 +5,4 @@
 #include "activator/worker_table.h"
 
 /* Returns when to call again. */
-int64_t remains_clear(struct roster *roster, struct roster_others others, int64_t now);
+int64_t orphans_clear(struct worker_table *table, struct other_children others, int64_t now);

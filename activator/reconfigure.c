@@ -29,14 +29,14 @@ void reconfigure_send_notes(struct activator *activator)
     size_t i;
     json_t *note;
     json_array_foreach (activator->notes, i, note)
-        hostlink_send(&activator->link, "note", json_copy(note));
+        host_link_send(&activator->link, "note", json_copy(note));
 }
 
 static struct config *read_again(const struct activator *activator, FILE *mistakes)
 {
     const struct config *old = activator->setup.config;
     struct error error;
-    if (activator->keeper.stopping) {
+    if (activator->host.stopping) {
         audit_say(mistakes, old, "roused is stopping");
         return NULL;
     }
@@ -54,10 +54,10 @@ static void swap(struct activator *activator, const struct config *config)
     json_t *json = config_to_json(config);
     char *text = json_dumps(json, JSON_COMPACT);
     assert(text);
-    hostlink_send_text(&activator->link, "config", NULL, text);
+    host_link_send_text(&activator->link, "config", NULL, text);
     free(text);
     json_decref(json);
-    roster_reconfigure(&activator->roster, clock_monotonic());
+    worker_table_reconfigure(&activator->workers, clock_monotonic());
     reconfigure_send_notes(activator);
     log_info("reloaded %s (%zu service%s)", config->path, config->service_count,
              config->service_count == 1 ? "" : "s");
@@ -75,7 +75,7 @@ static void log_refusal(const char *mistakes)
 
 char *reconfigure_reload(struct activator *activator)
 {
-    manager_reloading(&activator->manager);
+    systemd_reloading(&activator->systemd);
     char *mistakes = NULL;
     size_t size;
     FILE *stream = open_memstream(&mistakes, &size);
@@ -91,6 +91,6 @@ char *reconfigure_reload(struct activator *activator)
         log_refusal(mistakes);
     }
     memory_give_back();
-    manager_reloaded(&activator->manager);
+    systemd_reloaded(&activator->systemd);
     return mistakes;
 }

@@ -146,7 +146,7 @@ static bool listens_at(int fd, const char *folder, const char *name)
 
 static bool take_given_sockets(struct run_folder *folder, struct error *error)
 {
-    for (int fd = MANAGER_FIRST_SOCKET; fd < MANAGER_FIRST_SOCKET + manager_socket_count(); fd++) {
+    for (int fd = SYSTEMD_FIRST_SOCKET; fd < SYSTEMD_FIRST_SOCKET + systemd_socket_count(); fd++) {
         if (listens_at(fd, folder->path, RUNDIR_SOCKET))
             folder->socket = fd;
         else if (listens_at(fd, folder->path, RUNDIR_STATUS_SOCKET))

@@ -10,6 +10,6 @@ struct setup {
     const struct config *config; /* a reload replaces it */
     const struct installation *installation;
     struct containment *containment;
-    struct hostlink *link;
+    struct host_link *link;
     struct event_base *base;
 };

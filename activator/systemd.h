@@ -6,9 +6,9 @@
 #include <stdint.h>
 #include <sys/un.h>
 
-#define MANAGER_FIRST_SOCKET 3
+#define SYSTEMD_FIRST_SOCKET 3
 
-struct manager {
+struct systemd {
     int fd; /* -1 if nobody listens */
     struct sockaddr_un address;
     unsigned address_size;
@@ -17,19 +17,19 @@ struct manager {
 };
 
 /* How many listening sockets this process was given. */
-int manager_socket_count(void);
+int systemd_socket_count(void);
 
-void manager_open(struct manager *manager);
-void manager_close(struct manager *manager);
+void systemd_open(struct systemd *systemd);
+void systemd_close(struct systemd *systemd);
 
-void manager_ready(struct manager *manager);
-void manager_reloading(const struct manager *manager);
-void manager_reloaded(const struct manager *manager);
-void manager_status(const struct manager *manager, const char *text);
+void systemd_ready(struct systemd *systemd);
+void systemd_reloading(const struct systemd *systemd);
+void systemd_reloaded(const struct systemd *systemd);
+void systemd_status(const struct systemd *systemd, const char *text);
 
 /* `patience` is how long the stop may take. */
-void manager_stopping(struct manager *manager, int64_t patience);
+void systemd_stopping(struct systemd *systemd, int64_t patience);
 
 /* The watchdog is fed only when the host answers, so that it covers both processes. */
-bool manager_ping_due(struct manager *manager, int64_t now);
-void manager_pong(const struct manager *manager);
+bool systemd_ping_due(struct systemd *systemd, int64_t now);
+void systemd_pong(const struct systemd *systemd);

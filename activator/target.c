@@ -42,7 +42,7 @@ void target_configure(struct target *target, const struct config *config,
     target->application = application_locate(config, &target->address);
 }
 
-void target_reset(struct target *target, struct hostlink *link)
+void target_reset(struct target *target, struct host_link *link)
 {
     bool troubled = target->throttle.state != THROTTLE_OK;
     target->throttle = (struct throttle){0};
@@ -53,14 +53,14 @@ void target_reset(struct target *target, struct hostlink *link)
         target_announce(target, link);
 }
 
-void target_announce(const struct target *target, struct hostlink *link)
+void target_announce(const struct target *target, struct host_link *link)
 {
     if (!address_equal(&target->address, &target->service->address))
         return;
-    hostlink_send(link, "service",
-                  json_pack("{s:s,s:s,s:o}", "type", target->address.type, "state",
-                            throttle_state_name(target->throttle.state), "reason",
-                            text_json(target->reason)));
+    host_link_send(link, "service",
+                   json_pack("{s:s,s:s,s:o}", "type", target->address.type, "state",
+                             throttle_state_name(target->throttle.state), "reason",
+                             text_json(target->reason)));
 }
 
 static void log_failure(const struct target *target, int64_t now)
@@ -75,8 +75,8 @@ static void log_failure(const struct target *target, int64_t now)
                     target->reason);
 }
 
-void target_failed(struct target *target, struct hostlink *link, uint64_t round, const char *reason,
-                   int64_t now)
+void target_failed(struct target *target, struct host_link *link, uint64_t round,
+                   const char *reason, int64_t now)
 {
     if (round != target->round && target->throttle.state != THROTTLE_OK)
         return;
@@ -91,7 +91,7 @@ void target_failed(struct target *target, struct hostlink *link, uint64_t round,
     target_announce(target, link);
 }
 
-void target_succeeded(struct target *target, struct hostlink *link, int64_t now)
+void target_succeeded(struct target *target, struct host_link *link, int64_t now)
 {
     if (target->throttle.state == THROTTLE_OK)
         return;

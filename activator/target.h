@@ -17,7 +17,7 @@ struct target {
     char *reason;       /* of the last failed start */
     uint64_t round;     /* starts that fail side by side are one failure */
     int64_t recheck_at; /* when to see if the file has been mended; NEVER if it was not at fault */
-    int starting, serving; /* its workers, as the roster last counted them */
+    int starting, serving; /* its workers, as the table last counted them */
 };
 
 struct target *target_new(const struct config *config, const struct config_service *service,
@@ -29,17 +29,17 @@ void target_configure(struct target *target, const struct config *config,
                       const struct config_service *service);
 
 /* Forgets its failed starts. */
-void target_reset(struct target *target, struct hostlink *link);
+void target_reset(struct target *target, struct host_link *link);
 
 /* A start that began in `round` has failed. What is wrong with the program's file, if anything,
  * replaces `reason`. */
-void target_failed(struct target *target, struct hostlink *link, uint64_t round, const char *reason,
-                   int64_t now);
-void target_succeeded(struct target *target, struct hostlink *link, int64_t now);
+void target_failed(struct target *target, struct host_link *link, uint64_t round,
+                   const char *reason, int64_t now);
+void target_succeeded(struct target *target, struct host_link *link, int64_t now);
 
 /* For a target that has work waiting: ends its back-off if its file has been mended. Returns when
  * to call again. */
 int64_t target_review(struct target *target, int64_t now);
 
 /* Tells the host the service's state, if this is the service's configured address. */
-void target_announce(const struct target *target, struct hostlink *link);
+void target_announce(const struct target *target, struct host_link *link);

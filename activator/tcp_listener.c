@@ -26,7 +26,7 @@ static bool turn_on(int fd, int level, int option)
     return setsockopt(fd, level, option, &(int){1}, sizeof(int)) == 0;
 }
 
-bool port_open(const struct config *config, int *listener, struct error *error)
+bool tcp_listener_open(const struct config *config, int *listener, struct error *error)
 {
     *listener = -1;
     if (!config->listen)

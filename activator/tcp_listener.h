@@ -5,4 +5,4 @@
 #include "config/config.h"
 
 /* `*listener` is -1 without `listen`, and on failure. */
-bool port_open(const struct config *config, int *listener, struct error *error);
+bool tcp_listener_open(const struct config *config, int *listener, struct error *error);

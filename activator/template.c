@@ -70,28 +70,28 @@ void template_fail(struct template_process *template, const char *reason)
     template_kill(template);
 }
 
-static bool enter_cradle(struct template_process *template, struct error *error)
+static bool enter_next_cell(struct template_process *template, struct error *error)
 {
     struct containment *containment = template->setup->containment;
     int fd;
-    if (!containment_make_cell(containment, "worker", &template->cradle, &fd, error))
+    if (!containment_make_cell(containment, "worker", &template->next_cell, &fd, error))
         return false;
-    if (!template->cradle)
+    if (!template->next_cell)
         return true;
     close(fd);
     /* One that has exited is about to say why. */
-    return limits_set_cell(containment, template->cradle, template->target->service,
+    return limits_set_cell(containment, template->next_cell, template->target->service,
                            PROCESS_FORKING_TASKS, error) &&
-           (cgroup_write(template->cradle, "cgroup.procs", "%d", template->process.child.pid) ||
+           (cgroup_write(template->next_cell, "cgroup.procs", "%d", template->process.child.pid) ||
             errno == ESRCH ||
             error_set(error, ERROR_UNAVAILABLE, "cannot move a template to %s: %m",
-                      template->cradle));
+                      template->next_cell));
 }
 
 void template_move_on(struct template_process *template)
 {
     struct error error;
-    if (!enter_cradle(template, &error))
+    if (!enter_next_cell(template, &error))
         template_fail(template, error.message);
 }
 
@@ -242,7 +242,7 @@ void template_reaped(struct template_process *template, int status, int64_t now)
               end);
     free(end);
     process_reaped(&template->process);
-    containment_kill_cell(template->cradle);
+    containment_kill_cell(template->next_cell);
     template->state = TEMPLATE_REAPED;
     template->reaped_at = now;
     template->due = NEVER;
@@ -250,7 +250,7 @@ void template_reaped(struct template_process *template, int status, int64_t now)
 
 bool template_finish(struct template_process *template)
 {
-    if (containment_remove_cell(template->cradle) && process_release(&template->process))
+    if (containment_remove_cell(template->next_cell) && process_release(&template->process))
         template->state = TEMPLATE_OVER;
     return template->state == TEMPLATE_OVER;
 }
@@ -287,7 +287,7 @@ int64_t templates_review(struct templates *all, int64_t now)
         next = MIN(next, again);
         if (template->state == TEMPLATE_OVER && template->holders == 0) {
             LIST_REMOVE(template, in_all);
-            free(template->cradle);
+            free(template->next_cell);
             free(template->failure);
             free(template);
         }

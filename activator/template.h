@@ -24,7 +24,7 @@ struct template_process {
     struct target *target;
     enum template_state state;
     struct process process;
-    char *cradle; /* NULL without cgroups */
+    char *next_cell; /* NULL without cgroups */
     int channel;
     struct event *readable;
     struct stat program; /* as it was at the start */

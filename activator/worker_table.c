@@ -12,109 +12,109 @@
 #include <string.h>
 #include <sys/param.h>
 
-void roster_open(struct roster *roster, const struct setup *setup)
+void worker_table_open(struct worker_table *table, const struct setup *setup)
 {
-    *roster = (struct roster){.setup = setup, .deadline = NEVER, .stopping_since = NEVER};
-    TAILQ_INIT(&roster->activations);
+    *table = (struct worker_table){.setup = setup, .deadline = NEVER, .stopping_since = NEVER};
+    TAILQ_INIT(&table->activations);
 }
 
-void roster_close(struct roster *roster)
+void worker_table_close(struct worker_table *table)
 {
-    assert(roster_empty(roster));
-    map_clear(&roster->by_secret, NULL);
-    map_clear(&roster->targets, target_free);
+    assert(worker_table_empty(table));
+    map_clear(&table->by_secret, NULL);
+    map_clear(&table->targets, target_free);
 }
 
-bool roster_workers_gone(const struct roster *roster)
+bool worker_table_workers_gone(const struct worker_table *table)
 {
-    return TAILQ_EMPTY(&roster->activations);
+    return TAILQ_EMPTY(&table->activations);
 }
 
-bool roster_empty(const struct roster *roster)
+bool worker_table_empty(const struct worker_table *table)
 {
-    return roster_workers_gone(roster) && LIST_EMPTY(&roster->templates);
+    return worker_table_workers_gone(table) && LIST_EMPTY(&table->templates);
 }
 
-struct activation *roster_find(const struct roster *roster, const char *secret)
+struct activation *worker_table_find(const struct worker_table *table, const char *secret)
 {
-    return map_get(&roster->by_secret, secret);
+    return map_get(&table->by_secret, secret);
 }
 
-static struct target *target_at(struct roster *roster, const struct address *address,
+static struct target *target_at(struct worker_table *table, const struct address *address,
                                 struct error *error)
 {
-    const struct config_service *service = config_resolve(roster->setup->config, address, error);
+    const struct config_service *service = config_resolve(table->setup->config, address, error);
     if (!service)
         return NULL;
     char *key = address_key(address);
-    struct target *target = map_get(&roster->targets, key);
+    struct target *target = map_get(&table->targets, key);
     if (!target) {
-        target = target_new(roster->setup->config, service, address);
-        map_put(&roster->targets, key, target);
+        target = target_new(table->setup->config, service, address);
+        map_put(&table->targets, key, target);
     }
     free(key);
     return target;
 }
 
-void roster_refuse(struct roster *roster, const char *secret, const char *reason)
+void worker_table_refuse(struct worker_table *table, const char *secret, const char *reason)
 {
-    hostlink_send(roster->setup->link, "exited",
-                  json_pack("{s:s,s:o,s:b}", "worker", secret, "reason", text_json(reason),
-                            "blameless", true));
+    host_link_send(table->setup->link, "exited",
+                   json_pack("{s:s,s:o,s:b}", "worker", secret, "reason", text_json(reason),
+                             "blameless", true));
 }
 
-void roster_activate(struct roster *roster, const char *secret, const struct address *address)
+void worker_table_activate(struct worker_table *table, const char *secret,
+                           const struct address *address)
 {
-    if (roster_find(roster, secret))
+    if (worker_table_find(table, secret))
         return;
     struct error error;
-    struct target *target = target_at(roster, address, &error);
+    struct target *target = target_at(table, address, &error);
     if (!target) {
-        roster_refuse(roster, secret, error.message);
+        worker_table_refuse(table, secret, error.message);
         return;
     }
-    struct activation *activation =
-        activation_new(roster->setup, &roster->templates, target, secret);
-    TAILQ_INSERT_TAIL(&roster->activations, activation, in_roster);
-    map_put(&roster->by_secret, secret, activation);
+    struct activation *activation = activation_new(table->setup, &table->templates, target, secret);
+    TAILQ_INSERT_TAIL(&table->activations, activation, in_table);
+    map_put(&table->by_secret, secret, activation);
 }
 
-static struct activation *find_process(const struct roster *roster, pid_t pid)
+static struct activation *find_process(const struct worker_table *table, pid_t pid)
 {
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster)
+    TAILQ_FOREACH (activation, &table->activations, in_table)
         if (activation_has_process(activation) && activation->process.child.pid == pid)
             return activation;
     return NULL;
 }
 
-void roster_reaped(struct roster *roster, pid_t pid, int status, int64_t now)
+void worker_table_reaped(struct worker_table *table, pid_t pid, int status, int64_t now)
 {
-    struct activation *activation = find_process(roster, pid);
+    struct activation *activation = find_process(table, pid);
     if (activation)
         activation_reaped(activation, status, now);
-    struct template_process *template = templates_find(&roster->templates, pid);
+    struct template_process *template = templates_find(&table->templates, pid);
     if (template)
         template_reaped(template, status, now);
 }
 
-void roster_stop(struct roster *roster, int64_t now)
+void worker_table_stop(struct worker_table *table, int64_t now)
 {
     struct template_process *template;
-    LIST_FOREACH (template, &roster->templates, in_all) {
+    LIST_FOREACH (template, &table->templates, in_all) {
         template_dismiss(template, "the daemon stops", now);
-        if (roster->stopping_since != NEVER)
+        if (table->stopping_since != NEVER)
             template_kill(template);
     }
-    roster->stopping_since = MIN(roster->stopping_since, now);
+    table->stopping_since = MIN(table->stopping_since, now);
 }
 
-void roster_kill_all(struct roster *roster, const char *reason)
+void worker_table_kill_all(struct worker_table *table, const char *reason)
 {
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster)
+    TAILQ_FOREACH (activation, &table->activations, in_table)
         activation_kill(activation, reason, true);
-    roster->deadline = NEVER;
+    table->deadline = NEVER;
 }
 
 static void announce(const char *key, void *value, void *context)
@@ -125,13 +125,13 @@ static void announce(const char *key, void *value, void *context)
         target_announce(target, context);
 }
 
-void roster_announce(struct roster *roster)
+void worker_table_announce(struct worker_table *table)
 {
-    map_each(&roster->targets, announce, roster->setup->link);
+    map_each(&table->targets, announce, table->setup->link);
 }
 
 struct change {
-    struct roster *roster;
+    struct worker_table *table;
     const char *type;
     int64_t now;
 };
@@ -142,18 +142,18 @@ static void reset(const char *key, void *value, void *context)
     struct target *target = value;
     const struct change *change = context;
     if (strcmp(target->address.type, change->type) == 0)
-        target_reset(target, change->roster->setup->link);
+        target_reset(target, change->table->setup->link);
 }
 
-void roster_reset(struct roster *roster, const char *type)
+void worker_table_reset(struct worker_table *table, const char *type)
 {
-    map_each(&roster->targets, reset, &(struct change){.roster = roster, .type = type});
+    map_each(&table->targets, reset, &(struct change){.table = table, .type = type});
 }
 
-void roster_recycle(struct roster *roster, const char *type, int64_t now)
+void worker_table_recycle(struct worker_table *table, const char *type, int64_t now)
 {
     struct template_process *template;
-    LIST_FOREACH (template, &roster->templates, in_all)
+    LIST_FOREACH (template, &table->templates, in_all)
         if (strcmp(template->target->address.type, type) == 0)
             template_dismiss(template, "it was recycled", now);
 }
@@ -163,7 +163,7 @@ static void reconfigure(const char *key, void *value, void *context)
     (void)key;
     struct target *target = value;
     const struct change *change = context;
-    const struct setup *setup = change->roster->setup;
+    const struct setup *setup = change->table->setup;
     struct error error;
     const struct config_service *service = config_resolve(setup->config, &target->address, &error);
     target_reset(target, setup->link);
@@ -173,23 +173,23 @@ static void reconfigure(const char *key, void *value, void *context)
         target_configure(target, setup->config, service);
 }
 
-void roster_reconfigure(struct roster *roster, int64_t now)
+void worker_table_reconfigure(struct worker_table *table, int64_t now)
 {
-    map_each(&roster->targets, reconfigure, &(struct change){.roster = roster, .now = now});
+    map_each(&table->targets, reconfigure, &(struct change){.table = table, .now = now});
     struct error error;
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster)
+    TAILQ_FOREACH (activation, &table->activations, in_table)
         if (activation->state < ACTIVATION_STARTING &&
-            !config_resolve(roster->setup->config, &activation->target->address, &error))
+            !config_resolve(table->setup->config, &activation->target->address, &error))
             activation_kill(activation, error.message, true);
 }
 
-static int64_t enforce_deadline(struct roster *roster, int64_t now)
+static int64_t enforce_deadline(struct worker_table *table, int64_t now)
 {
-    if (now < roster->deadline)
-        return roster->deadline;
+    if (now < table->deadline)
+        return table->deadline;
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster) {
+    TAILQ_FOREACH (activation, &table->activations, in_table) {
         if (activation->state != ACTIVATION_READY)
             continue;
         activation_kill(activation, "its lease was not renewed in time", true);
@@ -197,15 +197,16 @@ static int64_t enforce_deadline(struct roster *roster, int64_t now)
         log_warning("%s: killed worker %d, whose lease was not renewed in time",
                     activation->target->address.type, activation->process.child.pid);
     }
-    roster->deadline = NEVER;
+    table->deadline = NEVER;
     return NEVER;
 }
 
-static int64_t enforce_stop(const struct roster *roster, struct activation *activation, int64_t now)
+static int64_t enforce_stop(const struct worker_table *table, struct activation *activation,
+                            int64_t now)
 {
-    if (roster->stopping_since == NEVER || activation->killed)
+    if (table->stopping_since == NEVER || activation->killed)
         return NEVER;
-    int64_t limit = clock_after(roster->stopping_since, activation->target->service->stop_timeout);
+    int64_t limit = clock_after(table->stopping_since, activation->target->service->stop_timeout);
     if (activation->state >= ACTIVATION_STARTING && now < limit)
         return limit;
     if (activation_has_process(activation))
@@ -215,12 +216,12 @@ static int64_t enforce_stop(const struct roster *roster, struct activation *acti
     return NEVER;
 }
 
-static int64_t enforce_timeouts(struct roster *roster, int64_t now)
+static int64_t enforce_timeouts(struct worker_table *table, int64_t now)
 {
     int64_t next = NEVER;
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster) {
-        int64_t limit = enforce_stop(roster, activation, now);
+    TAILQ_FOREACH (activation, &table->activations, in_table) {
+        int64_t limit = enforce_stop(table, activation, now);
         if (now >= activation->due)
             activation_time_out(activation);
         next = MIN(next, MIN(limit, activation->due));
@@ -228,29 +229,29 @@ static int64_t enforce_timeouts(struct roster *roster, int64_t now)
     return next;
 }
 
-bool roster_knows(const struct roster *roster, struct roster_others others, pid_t child)
+bool worker_table_knows(const struct worker_table *table, struct other_children others, pid_t child)
 {
-    return child == others.host || child == others.janitor || find_process(roster, child) ||
-           templates_find(&roster->templates, child);
+    return child == others.host || child == others.remover || find_process(table, child) ||
+           templates_find(&table->templates, child);
 }
 
-static void follow_forks(struct roster *roster, struct roster_others others, int64_t now)
+static void follow_forks(struct worker_table *table, struct other_children others, int64_t now)
 {
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster)
+    TAILQ_FOREACH (activation, &table->activations, in_table)
         if (activation->state == ACTIVATION_FORKING)
-            activation_follow(activation, roster_knows(roster, others, activation->forking.pid),
+            activation_follow(activation, worker_table_knows(table, others, activation->fork.pid),
                               now);
 }
 
-static struct admission_load count_workers(struct roster *roster)
+static struct admission_load count_workers(struct worker_table *table)
 {
-    struct admission_load load = {.max_workers = roster->setup->config->max_workers,
-                                  .max_starting = roster->setup->config->max_starting};
+    struct admission_load load = {.max_workers = table->setup->config->max_workers,
+                                  .max_starting = table->setup->config->max_starting};
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster)
+    TAILQ_FOREACH (activation, &table->activations, in_table)
         activation->target->starting = activation->target->serving = 0;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster) {
+    TAILQ_FOREACH (activation, &table->activations, in_table) {
         if (activation->state == ACTIVATION_WAITING || activation->state == ACTIVATION_OVER)
             continue;
         bool starting = activation->state <= ACTIVATION_STARTING;
@@ -267,21 +268,21 @@ static struct admission_load count_workers(struct roster *roster)
 }
 
 /* The host retires one worker for each `crowded`, as soon as it has one to spare. */
-static void ask_for_room(struct roster *roster, bool crowded, int leaving)
+static void ask_for_room(struct worker_table *table, bool crowded, int leaving)
 {
-    if (crowded && (!roster->room_asked || leaving > roster->leaving))
-        hostlink_send(roster->setup->link, "crowded", NULL);
-    roster->room_asked = crowded;
-    roster->leaving = leaving;
+    if (crowded && (!table->room_asked || leaving > table->leaving))
+        host_link_send(table->setup->link, "crowded", NULL);
+    table->room_asked = crowded;
+    table->leaving = leaving;
 }
 
-static bool start_one(struct roster *roster, int64_t now, int64_t *next)
+static bool start_one(struct worker_table *table, int64_t now, int64_t *next)
 {
-    struct admission_load load = count_workers(roster);
+    struct admission_load load = count_workers(table);
     struct admission_candidate *candidates = NULL;
     size_t count = 0;
     struct activation *activation;
-    TAILQ_FOREACH (activation, &roster->activations, in_roster) {
+    TAILQ_FOREACH (activation, &table->activations, in_table) {
         if (activation->state != ACTIVATION_WAITING)
             continue;
         struct target *target = activation->target;
@@ -292,42 +293,42 @@ static bool start_one(struct roster *roster, int64_t now, int64_t *next)
     }
     const struct admission_candidate *chosen = admission_choose(&load, candidates, count);
     bool found = chosen != NULL;
-    ask_for_room(roster, admission_crowded(&load, candidates, count), load.leaving);
+    ask_for_room(table, admission_crowded(&load, candidates, count), load.leaving);
     if (found)
         activation_start(chosen->context, now);
     free(candidates);
     return found;
 }
 
-static void forget_finished(struct roster *roster)
+static void forget_finished(struct worker_table *table)
 {
-    struct activation *activation = TAILQ_FIRST(&roster->activations);
+    struct activation *activation = TAILQ_FIRST(&table->activations);
     while (activation) {
-        struct activation *next = TAILQ_NEXT(activation, in_roster);
+        struct activation *next = TAILQ_NEXT(activation, in_table);
         if (activation->state == ACTIVATION_OVER) {
-            TAILQ_REMOVE(&roster->activations, activation, in_roster);
-            map_remove(&roster->by_secret, activation->secret);
+            TAILQ_REMOVE(&table->activations, activation, in_table);
+            map_remove(&table->by_secret, activation->secret);
             activation_free(activation);
         }
         activation = next;
     }
 }
 
-int64_t roster_review(struct roster *roster, struct roster_others others, int64_t now)
+int64_t worker_table_review(struct worker_table *table, struct other_children others, int64_t now)
 {
-    int64_t deadline = enforce_deadline(roster, now);
-    int64_t next = remains_clear(roster, others, now);
+    int64_t deadline = enforce_deadline(table, now);
+    int64_t next = orphans_clear(table, others, now);
     /* A timeout of either kind fails the starts that wait for the same template. */
-    templates_review(&roster->templates, now);
-    enforce_timeouts(roster, now);
-    follow_forks(roster, others, now);
+    templates_review(&table->templates, now);
+    enforce_timeouts(table, now);
+    follow_forks(table, others, now);
     /* A fork that has ended lets the next be asked for, which may be earlier in the list. */
-    follow_forks(roster, others, now);
-    int64_t timeout = enforce_timeouts(roster, now);
+    follow_forks(table, others, now);
+    int64_t timeout = enforce_timeouts(table, now);
     /* One start at a time, with a look at the link and the clock before the next. */
-    if (start_one(roster, now, &next))
+    if (start_one(table, now, &next))
         next = now;
-    forget_finished(roster);
-    int64_t for_templates = templates_review(&roster->templates, now);
+    forget_finished(table);
+    int64_t for_templates = templates_review(&table->templates, now);
     return MIN(MIN(next, for_templates), MIN(deadline, timeout));
 }

@@ -62,7 +62,7 @@ static void execute(void *argument)
     if (!run->stopped)
         session->options->execute(run, session->options->argument);
     if (!run->finished)
-        speech_settle(run);
+        run_log_report_dropped(run);
     link_lock(&session->link);
     withdraw(run);
     link_unlock(&session->link);
@@ -148,7 +148,7 @@ void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome)
 void run_finish(struct run *run, const struct run_outcome *outcome,
                 void (*undo)(const struct frame *directive, void *argument), void *argument)
 {
-    speech_settle(run);
+    run_log_report_dropped(run);
     struct request request = outcome_request("finish", run, outcome);
     struct exchange exchange;
     exchange_open(&exchange, run, &request);

@@ -21,7 +21,7 @@ struct run {
     const char *ending; /* "crash", "fault" or NULL, with `reason` */
     char *reason;
     int stop_fd;
-    struct speech speech;
+    struct run_log log;
     LIST_HEAD(, exchange) exchanges;
 };
 

@@ -27,48 +27,48 @@ static void queue(struct run *run, const char *level, const char *lines, size_t 
 static void report_dropped(struct run *run)
 {
     char text[80];
-    if (run->speech.dropped == 0)
+    if (run->log.dropped == 0)
         return;
-    snprintf(text, sizeof(text), "dropped %zu line%s: too much to log\n", run->speech.dropped,
-             run->speech.dropped == 1 ? "" : "s");
+    snprintf(text, sizeof(text), "dropped %zu line%s: too much to log\n", run->log.dropped,
+             run->log.dropped == 1 ? "" : "s");
     queue(run, "warning", text, strlen(text));
-    run->speech.dropped = 0;
+    run->log.dropped = 0;
 }
 
 /* Returns how much of `lines` may be sent. Once a line is dropped so is the rest of that second. */
-static size_t spend(struct speech *speech, const char *lines, size_t size, bool congested)
+static size_t spend(struct run_log *log, const char *lines, size_t size, bool congested)
 {
     size_t allowed = 0;
     for (size_t at = 0, length; at < size; at += length) {
         const char *newline = memchr(lines + at, '\n', size - at);
         length = newline ? (size_t)(newline - lines) + 1 - at : size - at;
-        speech->bytes += length;
-        if (congested || speech->dropped > 0 || ++speech->lines > ALLOWED_LINES ||
-            speech->bytes > ALLOWED_BYTES)
-            speech->dropped++;
+        log->bytes += length;
+        if (congested || log->dropped > 0 || ++log->lines > ALLOWED_LINES ||
+            log->bytes > ALLOWED_BYTES)
+            log->dropped++;
         else
             allowed += length;
     }
     return allowed;
 }
 
-void speech_say(struct run *run, const char *level, const char *lines, size_t size)
+void run_log_add(struct run *run, const char *level, const char *lines, size_t size)
 {
     struct link *link = &run->session->link;
     int64_t now = clock_monotonic();
     link_lock(link);
     bool congested = link->queued.size > MOST_UNSENT_BYTES;
-    if (!congested && now - run->speech.since >= ALLOWANCE_MS) {
+    if (!congested && now - run->log.since >= ALLOWANCE_MS) {
         report_dropped(run);
-        run->speech = (struct speech){.since = now};
+        run->log = (struct run_log){.since = now};
     }
-    size_t allowed = spend(&run->speech, lines, size, congested);
+    size_t allowed = spend(&run->log, lines, size, congested);
     if (allowed > 0)
         queue(run, level, lines, allowed);
     link_unlock(link);
 }
 
-void speech_settle(struct run *run)
+void run_log_report_dropped(struct run *run)
 {
     link_lock(&run->session->link);
     report_dropped(run);
