@@ -37,6 +37,11 @@ void activation_free(struct activation *activation)
     free(activation);
 }
 
+bool activation_is_pending(const struct activation *activation)
+{
+    return activation->state == ACTIVATION_WAITING || activation->state == ACTIVATION_FORKING;
+}
+
 bool activation_has_process(const struct activation *activation)
 {
     return activation->state == ACTIVATION_STARTING || activation->state == ACTIVATION_READY;
@@ -202,7 +207,7 @@ void activation_ready(struct activation *activation, int64_t now)
 
 void activation_retire(struct activation *activation, int64_t now)
 {
-    if (activation->state < ACTIVATION_STARTING)
+    if (activation_is_pending(activation))
         activation_kill(activation, "it was withdrawn before it started", true);
     if (!activation_has_process(activation) || activation->killed)
         return;
@@ -246,7 +251,7 @@ void activation_time_out(struct activation *activation)
 
 void activation_kill(struct activation *activation, const char *reason, bool blameless)
 {
-    bool waiting = activation->state < ACTIVATION_STARTING;
+    bool waiting = activation_is_pending(activation);
     if (activation->killed || !(waiting || activation_has_process(activation)))
         return;
     activation->killed = true;

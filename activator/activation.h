@@ -57,4 +57,7 @@ void activation_reaped(struct activation *activation, int status, int64_t now);
  */
 bool activation_finish(struct activation *activation, int64_t now);
 
+/* Whether it is waiting or forking, and so has never had a process. */
+bool activation_is_pending(const struct activation *activation);
+
 bool activation_has_process(const struct activation *activation);

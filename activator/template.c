@@ -27,6 +27,11 @@ static bool in_use(const struct template_process *template)
     return template->state == TEMPLATE_LOADING || template->state == TEMPLATE_READY;
 }
 
+static bool has_process(const struct template_process *template)
+{
+    return in_use(template) || template->state == TEMPLATE_LEAVING;
+}
+
 static const char *executable(const struct template_process *template)
 {
     return process_executable(template->setup, template->target);
@@ -190,7 +195,7 @@ struct template_process *templates_find(const struct templates *all, pid_t pid)
 {
     struct template_process *template;
     LIST_FOREACH (template, all, in_all)
-        if (template->state < TEMPLATE_REAPED && template->process.child.pid == pid)
+        if (has_process(template) && template->process.child.pid == pid)
             return template;
     return NULL;
 }

@@ -179,7 +179,7 @@ void worker_table_reconfigure(struct worker_table *table, int64_t now)
     struct error error;
     struct activation *activation;
     TAILQ_FOREACH (activation, &table->activations, in_table)
-        if (activation->state < ACTIVATION_STARTING &&
+        if (activation_is_pending(activation) &&
             !config_resolve(table->setup->config, &activation->target->address, &error))
             activation_kill(activation, error.message, true);
 }
@@ -207,7 +207,7 @@ static int64_t enforce_stop(const struct worker_table *table, struct activation 
     if (table->stopping_since == NEVER || activation->killed)
         return NEVER;
     int64_t limit = clock_after(table->stopping_since, activation->target->service->stop_timeout);
-    if (activation->state >= ACTIVATION_STARTING && now < limit)
+    if (!activation_is_pending(activation) && now < limit)
         return limit;
     if (activation_has_process(activation))
         log_warning("%s: killing worker %d, which did not finish within stop_timeout",
@@ -254,7 +254,8 @@ static struct admission_load count_workers(struct worker_table *table)
     TAILQ_FOREACH (activation, &table->activations, in_table) {
         if (activation->state == ACTIVATION_WAITING || activation->state == ACTIVATION_OVER)
             continue;
-        bool starting = activation->state <= ACTIVATION_STARTING;
+        bool starting =
+            activation_is_pending(activation) || activation->state == ACTIVATION_STARTING;
         bool reaped = activation->state == ACTIVATION_REAPED;
         bool leaving = reaped || activation->retired || activation->killed;
         load.workers++;

@@ -61,8 +61,8 @@ const char *error_name(enum error_code code)
 
 enum error_code error_from_name(const char *name)
 {
-    for (size_t code = ERROR_NONE + 1; name && code < COUNT_OF(codes); code++)
-        if (strcmp(codes[code].name, name) == 0)
+    for (size_t code = 0; name && code < COUNT_OF(codes); code++)
+        if (code != ERROR_NONE && strcmp(codes[code].name, name) == 0)
             return (enum error_code)code;
     return ERROR_FAILED;
 }

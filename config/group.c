@@ -77,20 +77,34 @@ void group_clear(const struct settings *settings, void *object)
     }
 }
 
+/* What to ask for in a message. NULL for the types that are written as plain text. */
+static const char *describe_wanted(enum setting_type type)
+{
+    switch (type) {
+    case SETTING_COUNT:
+        return "a whole number";
+    case SETTING_DURATION:
+        return "a duration, such as \"30s\"";
+    case SETTING_SIZE:
+        return "a size, such as \"512M\"";
+    case SETTING_CPU:
+        return "a share of a CPU, such as \"50%\"";
+    case SETTING_RATE:
+        return "a rate, such as \"10/s\"";
+    case SETTING_FLAG:
+        return "true or false";
+    default:
+        return NULL;
+    }
+}
+
 /* A new string, or NULL if the value is not of a kind that the setting takes. */
 static char *scalar_text(const struct setting *setting, const config_setting_t *value,
                          struct error *error)
 {
-    static const char *const wanted[SETTING_SECTION] = {
-        [SETTING_COUNT] = "a whole number",
-        [SETTING_DURATION] = "a duration, such as \"30s\"",
-        [SETTING_SIZE] = "a size, such as \"512M\"",
-        [SETTING_CPU] = "a share of a CPU, such as \"50%\"",
-        [SETTING_RATE] = "a rate, such as \"10/s\"",
-        [SETTING_FLAG] = "true or false",
-    };
+    const char *wanted = describe_wanted(setting->type);
     int type = config_setting_type(value);
-    bool numeric = wanted[setting->type] || setting->form == FORM_ACCOUNT;
+    bool numeric = wanted || setting->form == FORM_ACCOUNT;
     if (type == CONFIG_TYPE_STRING)
         return memory_string(config_setting_get_string(value));
     if (numeric && type == CONFIG_TYPE_FLOAT)
@@ -100,8 +114,7 @@ static char *scalar_text(const struct setting *setting, const config_setting_t *
     if (type == CONFIG_TYPE_BOOL && (setting->type == SETTING_FLAG || setting->may_be_off))
         return memory_string(config_setting_get_bool(value) ? "true" : "false");
 
-    error_set(error, ERROR_INVALID, "must be %s",
-              wanted[setting->type] ? wanted[setting->type] : "text in double quotes");
+    error_set(error, ERROR_INVALID, "must be %s", wanted ? wanted : "text in double quotes");
     return NULL;
 }
 
