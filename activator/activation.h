@@ -32,6 +32,8 @@ struct activation {
     TAILQ_ENTRY(activation) in_table;
 };
 
+TAILQ_HEAD(activations, activation);
+
 struct activation *activation_new(const struct setup *setup, struct templates *templates,
                                   struct target *target, const char *secret);
 void activation_free(struct activation *activation);

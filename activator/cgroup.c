@@ -6,11 +6,15 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <linux/magic.h>
+#include <linux/sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define WALK_DESCRIPTORS 4
@@ -121,4 +125,22 @@ bool cgroup_remove(const char *folder)
         return false;
     nftw(folder, remove_folder, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     return true;
+}
+
+pid_t cgroup_fork_into(int cgroup)
+{
+    if (cgroup < 0)
+        return fork();
+    struct clone_args arguments = {
+        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (__u64)cgroup};
+    return (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
+}
+
+bool cgroup_takes_forks(int cgroup)
+{
+    pid_t pid = cgroup_fork_into(cgroup);
+    if (pid == 0)
+        _exit(EXIT_SUCCESS);
+    int status;
+    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
 }

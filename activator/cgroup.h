@@ -25,3 +25,11 @@ bool cgroup_kill(const char *folder);
 
 /* False while a process lives in or beneath it. Otherwise it is removed. */
 bool cgroup_remove(const char *folder);
+
+/* Like fork(), but the child starts in the open folder `cgroup`, unless that is -1. That takes
+ * microseconds, where moving a process can take milliseconds. The child comes from a raw clone, so
+ * it may make system calls only. */
+pid_t cgroup_fork_into(int cgroup);
+
+/* Whether a process can really be started in `cgroup`, which a container may forbid. */
+bool cgroup_takes_forks(int cgroup);

@@ -2,7 +2,6 @@
 
 #include "activator/cgroup.h"
 #include "activator/children.h"
-#include "activator/spawn.h"
 #include "common/log.h"
 #include "common/memory.h"
 
@@ -92,7 +91,7 @@ static bool usable(const char *cgroup, int fd)
 {
     if (fd < 0)
         return false;
-    if (faccessat(fd, "cgroup.kill", W_OK, 0) == 0 && spawn_works_in(fd))
+    if (faccessat(fd, "cgroup.kill", W_OK, 0) == 0 && cgroup_takes_forks(fd))
         return true;
     cgroup_remove(cgroup);
     close(fd);

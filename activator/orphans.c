@@ -4,32 +4,22 @@
 #include "common/log.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 
 #define LINGER_WARNING_MS 5000
 #define LINGER_LONGEST_GAP_MS 1000
 
-struct search {
-    const struct worker_table *table;
-    struct other_children others;
+/* A search reads all of /proc, so it is made at most once in a review, and only if it is needed. */
+struct finding {
     bool made, no_orphans;
 };
 
-/* A worker that is being forked is in its template's session until it has been given its secret. */
-static bool is_family(pid_t child, void *context)
+static bool no_orphans(const struct orphans_search *search, struct finding *finding)
 {
-    const struct search *search = context;
-    return worker_table_knows(search->table, search->others, child) ||
-           templates_find(&search->table->templates, getsid(child));
-}
-
-static bool no_orphans(struct search *search)
-{
-    if (!search->made)
-        search->no_orphans =
-            containment_kill_orphans(search->table->setup->containment, is_family, search);
-    search->made = true;
-    return search->no_orphans;
+    if (!finding->made)
+        finding->no_orphans =
+            containment_kill_orphans(search->containment, search->is_known, search->context);
+    finding->made = true;
+    return finding->no_orphans;
 }
 
 /* The last descendant's SIGCHLD usually comes first, but a cgroup may empty a moment after it. */
@@ -48,22 +38,22 @@ static int64_t linger(struct activation *activation, int64_t now)
     return next_look(activation->reaped_at, now);
 }
 
-int64_t orphans_clear(struct worker_table *table, struct other_children others, int64_t now)
+int64_t orphans_clear(const struct orphans_search *search, int64_t now)
 {
-    struct search search = {.table = table, .others = others};
+    struct finding finding = {0};
     int64_t next = NEVER;
     struct activation *activation;
-    TAILQ_FOREACH (activation, &table->activations, in_table) {
+    TAILQ_FOREACH (activation, search->activations, in_table) {
         if (activation->state != ACTIVATION_REAPED ||
-            (no_orphans(&search) && activation_finish(activation, now)))
+            (no_orphans(search, &finding) && activation_finish(activation, now)))
             continue;
         int64_t again = linger(activation, now);
         next = MIN(next, again);
     }
     struct template_process *template;
-    LIST_FOREACH (template, &table->templates, in_all)
+    LIST_FOREACH (template, search->templates, in_all)
         if (template->state == TEMPLATE_REAPED &&
-            !(no_orphans(&search) && template_finish(template)))
+            !(no_orphans(search, &finding) && template_finish(template)))
             next = MIN(next, next_look(template->reaped_at, now));
     return next;
 }

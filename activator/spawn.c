@@ -1,5 +1,6 @@
 #include "activator/spawn.h"
 
+#include "activator/cgroup.h"
 #include "activator/children.h"
 #include "activator/identity.h"
 #include "activator/limits.h"
@@ -7,13 +8,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,17 +31,6 @@ struct failure {
     enum stage stage;
     int cause;
 };
-
-/* Being born in a cgroup takes microseconds; being moved there can take milliseconds. The child of
- * a raw clone may make system calls only. */
-static pid_t fork_into(int cgroup)
-{
-    if (cgroup < 0)
-        return fork();
-    struct clone_args arguments = {
-        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (__u64)cgroup};
-    return (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
-}
 
 static void reset_signals(void)
 {
@@ -108,7 +96,7 @@ bool spawn_start(const struct spawn_plan *plan, struct spawned *child, struct er
     int report[2];
     if (pipe2(report, O_CLOEXEC | O_NONBLOCK) != 0)
         return cannot_start(error, errno);
-    pid_t parent = getpid(), pid = fork_into(plan->cgroup);
+    pid_t parent = getpid(), pid = cgroup_fork_into(plan->cgroup);
     if (pid == 0) {
         struct failure failure = {.stage = become_worker(plan, parent, report[1])};
         failure.cause = errno;
@@ -174,15 +162,6 @@ void spawn_release(struct spawned *child)
     spawn_settle(child);
     close(child->pidfd);
     child->pidfd = -1;
-}
-
-bool spawn_works_in(int cgroup)
-{
-    pid_t pid = fork_into(cgroup);
-    if (pid == 0)
-        _exit(EXIT_SUCCESS);
-    int status;
-    return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
 }
 
 char *spawn_describe_end(int status)

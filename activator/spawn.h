@@ -41,8 +41,5 @@ void spawn_kill(const struct spawned *child);
 /* Once it has been reaped. */
 void spawn_release(struct spawned *child);
 
-/* Whether a process can really be started in `cgroup`, which a container may forbid. */
-bool spawn_works_in(int cgroup);
-
 /* Puts a wait status in words, as a new string: "was killed by SIGKILL". */
 char *spawn_describe_end(int status);

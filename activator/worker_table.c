@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 void worker_table_open(struct worker_table *table, const struct setup *setup)
 {
@@ -229,10 +230,34 @@ static int64_t enforce_timeouts(struct worker_table *table, int64_t now)
     return next;
 }
 
-bool worker_table_knows(const struct worker_table *table, struct other_children others, pid_t child)
+static bool knows(const struct worker_table *table, struct other_children others, pid_t child)
 {
     return child == others.host || child == others.remover || find_process(table, child) ||
            templates_find(&table->templates, child);
+}
+
+struct family {
+    const struct worker_table *table;
+    struct other_children others;
+};
+
+/* A worker that is being forked is in its template's session until it has been given its secret. */
+static bool is_family(pid_t child, void *context)
+{
+    const struct family *family = context;
+    return knows(family->table, family->others, child) ||
+           templates_find(&family->table->templates, getsid(child));
+}
+
+static int64_t clear_orphans(struct worker_table *table, struct other_children others, int64_t now)
+{
+    struct family family = {table, others};
+    struct orphans_search search = {.containment = table->setup->containment,
+                                    .activations = &table->activations,
+                                    .templates = &table->templates,
+                                    .is_known = is_family,
+                                    .context = &family};
+    return orphans_clear(&search, now);
 }
 
 static void follow_forks(struct worker_table *table, struct other_children others, int64_t now)
@@ -240,8 +265,7 @@ static void follow_forks(struct worker_table *table, struct other_children other
     struct activation *activation;
     TAILQ_FOREACH (activation, &table->activations, in_table)
         if (activation->state == ACTIVATION_FORKING)
-            activation_follow(activation, worker_table_knows(table, others, activation->fork.pid),
-                              now);
+            activation_follow(activation, knows(table, others, activation->fork.pid), now);
 }
 
 static struct admission_load count_workers(struct worker_table *table)
@@ -318,7 +342,7 @@ static void forget_finished(struct worker_table *table)
 int64_t worker_table_review(struct worker_table *table, struct other_children others, int64_t now)
 {
     int64_t deadline = enforce_deadline(table, now);
-    int64_t next = orphans_clear(table, others, now);
+    int64_t next = clear_orphans(table, others, now);
     /* A timeout of either kind fails the starts that wait for the same template. */
     templates_review(&table->templates, now);
     enforce_timeouts(table, now);

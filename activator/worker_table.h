@@ -8,7 +8,7 @@
 struct worker_table {
     const struct setup *setup;
     struct templates templates;
-    TAILQ_HEAD(, activation) activations; /* oldest first */
+    struct activations activations; /* oldest first */
     struct map by_secret;
     struct map targets; /* by address_key() */
     int64_t deadline;
@@ -49,10 +49,6 @@ void worker_table_reconfigure(struct worker_table *table, int64_t now);
 struct other_children {
     pid_t host, remover;
 };
-
-/* Whether `child` is one of those, a worker or a template. */
-bool worker_table_knows(const struct worker_table *table, struct other_children others,
-                        pid_t child);
 
 /* Returns when to call again. */
 int64_t worker_table_review(struct worker_table *table, struct other_children others, int64_t now);
