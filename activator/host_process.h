@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "activator/activator.h"
+#include "activator/flags.h"
 #include "activator/setup.h"
 
 #include <sys/types.h>

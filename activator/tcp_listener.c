@@ -1,6 +1,7 @@
 #include "activator/tcp_listener.h"
 
 #include "common/log.h"
+#include "config/listen_address.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -32,7 +33,7 @@ bool tcp_listener_open(const struct config *config, int *listener, struct error 
     if (!config->listen)
         return true;
     struct sockaddr_storage address = {0};
-    config_listen_address(config->listen, &address);
+    listen_address_parse(config->listen, &address);
     int fd = socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     /* Accepted connections inherit these options. */
     if (fd < 0 || !turn_on(fd, SOL_SOCKET, SO_REUSEADDR) ||

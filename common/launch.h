@@ -1,7 +1,8 @@
-/* Starts a command's process. command.c, its only user, then watches it. */
+/* Starts a command's process, and leaves watching it to the caller. */
 #pragma once
 
-#include "common/command.h"
+#include "common/command_plan.h"
+#include "common/error.h"
 
 #include <sys/types.h>
 

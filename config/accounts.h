@@ -2,7 +2,7 @@
  * Each is given by name or by number. */
 #pragma once
 
-#include "config/config.h"
+#include "config/types.h"
 
 /* Ready when `config` is set and the rest is zeroed. The identities go to the config. */
 struct accounts {

@@ -1,8 +1,8 @@
 /* The files of services_dir: which there are, and what they may hold. */
 #pragma once
 
-#include "config/config.h"
 #include "config/group.h"
+#include "config/types.h"
 
 /* Adds the paths of the folder's *.conf files in byte order, without hidden files, what editors and
  * package managers leave behind, and the main config. False, with errno, if it cannot be read. */

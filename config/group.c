@@ -2,12 +2,14 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "config/config.h"
-#include "config/schedules.h"
+#include "config/types.h"
 #include "config/value.h"
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define SCHEDULE_EXAMPLE "{ name = \"nightly\"; cron = \"30 2 * * *\"; }"
 
 static void *field_of(const struct setting *setting, void *object)
 {
@@ -45,6 +47,32 @@ void group_init(const struct settings *settings, void *object)
     }
 }
 
+struct config_schedule *group_add_schedule(struct config_schedules *schedules)
+{
+    struct config_schedule *schedule = APPEND(schedules->items, schedules->count);
+    group_init(&settings_schedule, schedule);
+    return schedule;
+}
+
+static void own_schedules(struct config_schedules *schedules)
+{
+    struct config_schedules copy = {0};
+    for (size_t i = 0; i < schedules->count; i++) {
+        struct config_schedule *schedule = APPEND(copy.items, copy.count);
+        *schedule = schedules->items[i];
+        group_own(&settings_schedule, schedule);
+    }
+    *schedules = copy;
+}
+
+static void clear_schedules(struct config_schedules *schedules)
+{
+    for (size_t i = 0; i < schedules->count; i++)
+        group_clear(&settings_schedule, &schedules->items[i]);
+    free(schedules->items);
+    *schedules = (struct config_schedules){0};
+}
+
 void group_own(const struct settings *settings, void *object)
 {
     for (size_t i = 0; i < settings->count; i++) {
@@ -57,7 +85,7 @@ void group_own(const struct settings *settings, void *object)
         else if (setting->type == SETTING_GROUP)
             group_own(setting->members, field);
         else if (setting->type == SETTING_SCHEDULES)
-            schedules_own(field);
+            own_schedules(field);
     }
 }
 
@@ -73,7 +101,7 @@ void group_clear(const struct settings *settings, void *object)
         else if (setting->type == SETTING_GROUP)
             group_clear(setting->members, field);
         else if (setting->type == SETTING_SCHEDULES)
-            schedules_clear(field);
+            clear_schedules(field);
     }
 }
 
@@ -145,6 +173,43 @@ static bool read_list(const struct group_reader *reader, const struct setting *s
     return good;
 }
 
+static void read_schedule(const struct group_reader *reader, const config_setting_t *keys,
+                          struct config_schedules *schedules)
+{
+    unsigned line = config_setting_source_line(keys);
+    if (!config_setting_is_group(keys)) {
+        mistakes_add(reader->mistakes, line, "a schedule must look like " SCHEDULE_EXAMPLE);
+        return;
+    }
+    struct config_schedule *schedule = group_add_schedule(schedules);
+    group_read(reader, &settings_schedule, keys, schedule);
+    for (size_t i = 0; i < settings_schedule.count; i++) {
+        const struct setting *setting = &settings_schedule.rows[i];
+        if (setting->required && !config_setting_get_member(keys, setting->key))
+            mistakes_add(reader->mistakes, line, "this schedule has no \"%s\"", setting->key);
+    }
+    for (const struct config_schedule *other = schedules->items; other < schedule; other++)
+        if (schedule->name && other->name && strcmp(schedule->name, other->name) == 0) {
+            mistakes_add(reader->mistakes, group_line(keys, "name"),
+                         "name: this service already has a schedule \"%s\"", schedule->name);
+            return;
+        }
+}
+
+/* Replaces `schedules` by `list`. False if something was reported. */
+static bool read_schedules(const struct group_reader *reader, const config_setting_t *list,
+                           struct config_schedules *schedules)
+{
+    size_t before = reader->mistakes->count;
+    if (!config_setting_is_list(list) && !config_setting_is_array(list))
+        return mistakes_add(reader->mistakes, config_setting_source_line(list),
+                            "schedules: must look like ( " SCHEDULE_EXAMPLE " )");
+    clear_schedules(schedules);
+    for (int i = 0; i < config_setting_length(list); i++)
+        read_schedule(reader, config_setting_get_elem(list, i), schedules);
+    return reader->mistakes->count == before;
+}
+
 bool group_read_value(const struct group_reader *reader, const struct setting *setting,
                       const config_setting_t *value, void *field)
 {
@@ -156,7 +221,7 @@ bool group_read_value(const struct group_reader *reader, const struct setting *s
     case SETTING_LIST:
         return read_list(reader, setting, value, field);
     case SETTING_SCHEDULES:
-        return schedules_read(reader, value, field);
+        return read_schedules(reader, value, field);
     case SETTING_GROUP:
         if (!config_setting_is_group(value))
             return mistakes_add(reader->mistakes, line,

@@ -1,8 +1,10 @@
-/* Fills in, copies and frees a struct that a table of settings describes. */
+/* Fills in, copies and frees a struct that a table of settings describes. A service's list of
+ * schedules is handled here too, because each schedule is such a struct inside another. */
 #pragma once
 
 #include "config/mistakes.h"
 #include "config/settings.h"
+#include "config/types.h"
 
 #include <libconfig.h>
 
@@ -13,6 +15,9 @@ struct group_reader {
 
 /* Gives a zeroed struct the table's defaults. */
 void group_init(const struct settings *settings, void *object);
+
+/* Adds a schedule that has the defaults. */
+struct config_schedule *group_add_schedule(struct config_schedules *schedules);
 
 /* Sets what `group` has a good value for, and reports the rest. */
 void group_read(const struct group_reader *reader, const struct settings *settings,

@@ -1,7 +1,7 @@
 /* Sizes, shares of a CPU and rates, as people write them. On failure the result is untouched. */
 #pragma once
 
-#include "config/config.h"
+#include "config/types.h"
 
 /* "512M", "1.5 GiB", "64mb" or a number of bytes. Every unit is a power of 1024. */
 bool quantity_size(const char *text, int64_t *bytes, struct error *error);

@@ -1,8 +1,8 @@
 /* Reads the config's sites, defaults and services, and checks them against each other. */
 #pragma once
 
-#include "config/config.h"
 #include "config/group.h"
+#include "config/types.h"
 
 /* Reads those of services_dir too. The top-level keys have been read into `config`. */
 void services_read(const struct group_reader *reader, const config_setting_t *root,

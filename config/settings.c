@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "config/config.h"
+#include "config/types.h"
 
 #include <string.h>
 

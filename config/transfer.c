@@ -1,8 +1,8 @@
 #include "config/transfer.h"
 
 #include "common/memory.h"
+#include "config/config.h"
 #include "config/group.h"
-#include "config/schedules.h"
 #include "config/services.h"
 
 #include <stdlib.h>
@@ -123,7 +123,7 @@ static void value_in(const struct setting *setting, const json_t *json, void *ob
         break;
     case SETTING_SCHEDULES:
         for (size_t i = 0; i < json_array_size(json); i++)
-            keys_in(setting->members, json_array_get(json, i), schedules_add(field));
+            keys_in(setting->members, json_array_get(json, i), group_add_schedule(field));
         break;
     case SETTING_SECTION:
         break;

@@ -7,9 +7,9 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/zone.h"
-#include "config/config.h"
 #include "config/path.h"
 #include "config/quantity.h"
+#include "config/types.h"
 
 #include <ctype.h>
 #include <inttypes.h>

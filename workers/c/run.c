@@ -62,7 +62,7 @@ static void execute(void *argument)
     if (!run->stopped)
         session->options->execute(run, session->options->argument);
     if (!run->finished)
-        run_log_report_dropped(run);
+        run_log_report_dropped(&run->log);
     link_lock(&session->link);
     withdraw(run);
     link_unlock(&session->link);
@@ -81,6 +81,7 @@ void run_begin(struct session *session, struct frame *push)
     run->session = session;
     run->push = *push;
     run->token = text_of(push->header, "token");
+    run->log = (struct run_log){.link = &session->link, .token = run->token};
     run->instance = text_of(push->header, "instance");
     run->type = text_of(push->header, "type");
     run->fence = json_integer_value(json_object_get(push->header, "fence"));
@@ -148,7 +149,7 @@ void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome)
 void run_finish(struct run *run, const struct run_outcome *outcome,
                 void (*undo)(const struct frame *directive, void *argument), void *argument)
 {
-    run_log_report_dropped(run);
+    run_log_report_dropped(&run->log);
     struct request request = outcome_request("finish", run, outcome);
     struct exchange exchange;
     exchange_open(&exchange, run, &request);

@@ -1,7 +1,7 @@
 #include "workers/c/run_log.h"
 
 #include "common/clock.h"
-#include "workers/c/run.h"
+#include "common/frame.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,27 +12,27 @@
 #define ALLOWED_BYTES ((size_t)1 << 20)
 #define MOST_UNSENT_BYTES ((size_t)4 << 20)
 
-static void queue(struct run *run, const char *level, const char *lines, size_t size)
+static void queue(struct run_log *log, const char *level, const char *lines, size_t size)
 {
     json_t *header =
-        json_pack("{s:s, s:s, s:s*}", "op", "log", "token", run->token, "level", level);
+        json_pack("{s:s, s:s, s:s*}", "op", "log", "token", log->token, "level", level);
     size_t length;
     char *line = frame_line(header, size, &length);
-    link_queue(&run->session->link, line, length);
-    link_queue(&run->session->link, lines, size);
+    link_queue(log->link, line, length);
+    link_queue(log->link, lines, size);
     free(line);
     json_decref(header);
 }
 
-static void report_dropped(struct run *run)
+static void report_dropped(struct run_log *log)
 {
     char text[80];
-    if (run->log.dropped == 0)
+    if (log->dropped == 0)
         return;
-    snprintf(text, sizeof(text), "dropped %zu line%s: too much to log\n", run->log.dropped,
-             run->log.dropped == 1 ? "" : "s");
-    queue(run, "warning", text, strlen(text));
-    run->log.dropped = 0;
+    snprintf(text, sizeof(text), "dropped %zu line%s: too much to log\n", log->dropped,
+             log->dropped == 1 ? "" : "s");
+    queue(log, "warning", text, strlen(text));
+    log->dropped = 0;
 }
 
 /* Returns how much of `lines` may be sent. Once a line is dropped so is the rest of that second. */
@@ -52,25 +52,26 @@ static size_t spend(struct run_log *log, const char *lines, size_t size, bool co
     return allowed;
 }
 
-void run_log_add(struct run *run, const char *level, const char *lines, size_t size)
+void run_log_add(struct run_log *log, const char *level, const char *lines, size_t size)
 {
-    struct link *link = &run->session->link;
+    struct link *link = log->link;
     int64_t now = clock_monotonic();
     link_lock(link);
     bool congested = link->queued.size > MOST_UNSENT_BYTES;
-    if (!congested && now - run->log.since >= ALLOWANCE_MS) {
-        report_dropped(run);
-        run->log = (struct run_log){.since = now};
+    if (!congested && now - log->since >= ALLOWANCE_MS) {
+        report_dropped(log);
+        log->since = now;
+        log->lines = log->bytes = 0;
     }
-    size_t allowed = spend(&run->log, lines, size, congested);
+    size_t allowed = spend(log, lines, size, congested);
     if (allowed > 0)
-        queue(run, level, lines, allowed);
+        queue(log, level, lines, allowed);
     link_unlock(link);
 }
 
-void run_log_report_dropped(struct run *run)
+void run_log_report_dropped(struct run_log *log)
 {
-    link_lock(&run->session->link);
-    report_dropped(run);
-    link_unlock(&run->session->link);
+    link_lock(log->link);
+    report_dropped(log);
+    link_unlock(log->link);
 }

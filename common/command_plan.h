@@ -1,0 +1,31 @@
+/* What to run as a user's command, and how. common/command.h runs it. */
+#pragma once
+
+#include "common/blob.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum command_stdout {
+    COMMAND_CAPTURE, /* up to LIMIT_PAYLOAD_BYTES; a command that prints more is killed */
+    COMMAND_INHERIT,
+    COMMAND_TO_STDERR,
+};
+
+/* Every field but `argv` may be left zero. */
+struct command {
+    char *const *argv;        /* argv[0] is looked up in the command's PATH unless it has a slash */
+    char *const *environment; /* NULL: the caller's */
+    char *const *variables;   /* changes to it, ended by NULL: "NAME=value" sets, "NAME" unsets */
+    const char *folder;       /* NULL: the caller's */
+    const struct blob *input; /* its stdin; NULL is empty */
+    bool inherit_input;       /* the caller's stdin instead */
+    enum command_stdout output;
+    int64_t timeout; /* then SIGTERM and, 5 s later, SIGKILL; 0 or NEVER: none */
+    const int *stop; /* a descriptor, such as an eventfd: SIGKILL once it is readable */
+    bool root;       /* it adopts its own orphans, and dies with the calling thread */
+    bool quiet;      /* it has run before: see quiet.h */
+    /* Gets its stderr in pieces of any size. NULL: they go to the caller's. */
+    void (*listen)(const char *bytes, size_t size, void *listener);
+    void *listener;
+};
