@@ -47,7 +47,7 @@ bool activation_has_process(const struct activation *activation)
     return activation->state == ACTIVATION_STARTING || activation->state == ACTIVATION_READY;
 }
 
-/* Takes `reason`. The first one given is the cause; the rest are its effects. */
+/* Takes `reason`. Only the first reason is kept, because later ones are effects of the first. */
 static void explain(struct activation *activation, char *reason)
 {
     if (activation->reason)
@@ -90,7 +90,7 @@ bool activation_finish(struct activation *activation, int64_t now)
     return true;
 }
 
-/* For one that has no process. */
+/* Ends an activation that never got a process, as a failed start. */
 static void fail(struct activation *activation, const char *reason, int64_t now)
 {
     activation->failed_to_start = true;
@@ -106,7 +106,8 @@ static void announce(struct activation *activation, int64_t now)
     activation->due = clock_after(now, target->service->start_timeout);
     host_link_send(activation->setup->link, "started",
                    json_pack("{s:s,s:i}", "worker", activation->secret, "pid", pid));
-    /* The worker may register before the activator runs again. */
+    /* The message is sent now, because the worker may register with the host before the activator
+     * runs again. */
     host_link_flush(activation->setup->link);
     log_debug("%s: started worker %d", target->address.type, pid);
 }

@@ -1,4 +1,4 @@
-/* One worker, from the host's `activate` to the `exited` that answers it. */
+/* One worker, from the host's `activate` message to the `exited` message that answers it. */
 #pragma once
 
 #include "activator/fork_request.h"
@@ -6,7 +6,7 @@
 #include <sys/queue.h>
 
 enum activation_state {
-    ACTIVATION_WAITING,  /* for back-off or the caps */
+    ACTIVATION_WAITING,  /* for a back-off to end, or for room under the caps */
     ACTIVATION_FORKING,  /* it waits for a template to give it a process */
     ACTIVATION_STARTING, /* it has a process, which has not registered */
     ACTIVATION_READY,
@@ -21,10 +21,10 @@ struct activation {
     char *secret;
     enum activation_state state;
     struct process process;
-    struct template_process *template; /* held while forking */
+    struct template_process *template; /* held while it is forking */
     struct fork_request fork;
-    uint64_t round;
-    int64_t due; /* when to call activation_time_out() */
+    uint64_t round; /* the target's, when this start began */
+    int64_t due;    /* when to call activation_time_out() */
     int64_t reaped_at;
     bool retired, killed, blameless, lingering;
     bool failed_to_start;
@@ -45,18 +45,18 @@ void activation_retire(struct activation *activation, int64_t now);
 void activation_fault(struct activation *activation, const char *reason);
 void activation_time_out(struct activation *activation);
 
-/* For one that is forking: goes on as far as its template has. `taken` says that the process which
- * answered the fork is already something else of the daemon's. */
+/* Advances a forking activation as far as its template allows. `taken` says that the process which
+ * answered the fork is already another of the daemon's children, and so is no new worker. */
 void activation_follow(struct activation *activation, bool taken, int64_t now);
 
-/* Kills it, or withdraws it if it has no process yet. Without a `reason`, the reason is how the
- * process turns out to have ended. */
+/* Kills the worker, or withdraws the activation if it has no process yet. If `reason` is NULL, the
+ * host is told how the process ended. */
 void activation_kill(struct activation *activation, const char *reason, bool blameless);
 
 void activation_reaped(struct activation *activation, int status, int64_t now);
 
-/* For one that was reaped and has no orphans: tells the host, unless something lives in its cell.
- */
+/* Call this once the worker has been reaped and has left no orphans. It tells the host of the exit,
+ * or returns false while a process still lives in the worker's cell. */
 bool activation_finish(struct activation *activation, int64_t now);
 
 /* Whether it is waiting or forking, and so has never had a process. */

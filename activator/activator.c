@@ -26,7 +26,8 @@ static void reap(struct activator *activator)
 {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        /* What the host said before this exit decides what the exit means. */
+        /* The host's messages are read first, because a `retire` or `fault` that was sent before
+         * this exit changes what the exit means. */
         host_link_receive(&activator->link);
         if (pid == activator->host.pid) {
             host_process_reaped(&activator->host, status, clock_monotonic());
@@ -83,7 +84,7 @@ static void on_signals(evutil_socket_t fd, short what, void *context)
     }
 }
 
-/* Waking is enough: the review follows. */
+/* The timer only has to wake the loop, which then reviews everything. */
 static void on_timer(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
@@ -208,7 +209,7 @@ int activator_run(const struct config *config, struct activator_flags flags)
 {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    (void)signal(SIGCHLD, SIG_DFL); /* were it inherited as ignored, no exit would be seen */
+    (void)signal(SIGCHLD, SIG_DFL); /* if it were inherited as ignored, no exit would be seen */
     log_never_block();
     if (config->json_log)
         log_as_json();

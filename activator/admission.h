@@ -1,5 +1,5 @@
-/* Policy for the machine-wide caps: which waiting activation starts next, and when the host should
- * be asked for room. Pure. */
+/* Applies the machine-wide caps: decides which waiting activation starts next, and when to ask the
+ * host for room. It does no I/O and reads no clock. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,7 @@ struct admission_load {
     int max_workers, max_starting;
 };
 
-/* An activation that only the caps can hold back. */
+/* A waiting activation that is free to start if the caps allow. */
 struct admission_candidate {
     int siblings; /* workers at its address that are not leaving */
     void *context;

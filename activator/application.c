@@ -36,7 +36,7 @@ void application_clear(struct application *application)
     *application = (struct application){0};
 }
 
-/* Each foresee function returns the errno that execve() would give, or 0. */
+/* Each foresee function returns the errno that execve() would give, or 0 if it would succeed. */
 static int foresee_file(const char *path)
 {
     struct stat file;
@@ -68,7 +68,8 @@ static int foresee_content(const struct application *application)
     close(fd);
     if (strncmp(head, "#!", 2) == 0)
         return foresee_interpreter(application->folder, head + 2);
-    /* Anything but text is in a format that only the kernel can judge. */
+    /* Text without a #! line cannot be executed. Any other file may be a binary, which only the
+     * kernel can judge. */
     return (ssize_t)strlen(head) == size ? ENOEXEC : 0;
 }
 

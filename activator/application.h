@@ -1,4 +1,4 @@
-/* Where an address's program is on this machine, and whether it could be run. */
+/* Finds an address's program on this machine, and checks that it could be run. */
 #pragma once
 
 #include "config/config.h"

@@ -66,7 +66,7 @@ static void look_at_program(struct audit *audit, const struct config_service *se
     application_clear(&application);
 }
 
-/* Who can write to it that should not, or NULL. */
+/* Names those who can write to a site's root and should not, or returns NULL if there are none. */
 static const char *strangers_to(const struct config *config, const struct stat *root)
 {
     if (root->st_mode & S_IWOTH)

@@ -1,12 +1,15 @@
-/* Looks at the files that a config names, for what its own syntax cannot show. */
+/* Checks the programs and folders that a config names, for mistakes that reading the config alone
+ * cannot find. */
 #pragma once
 
 #include "config/config.h"
 
-/* For --check, on stderr. False if a program cannot be run; a risk is only a warning. */
+/* Prints the findings of `roused --check` on stderr. Returns false if a program cannot be run; a
+ * risk is only a warning. */
 bool audit_check(const struct config *config);
 
-/* For a start or a reload, where all are warnings: a program may yet be deployed. */
+/* Logs the findings at a start or a reload. All are warnings there, because a missing program may
+ * be deployed later. */
 void audit_warn(const struct config *config);
 
 /* Prints "PATH: text" as one harmless line. */

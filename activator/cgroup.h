@@ -1,5 +1,5 @@
-/* Version 2 cgroups, known by their folders. Nothing escapes one, setsid or not, and it outlives
- * the daemon, so the next daemon can end what is left in it. */
+/* Works on version 2 cgroups, each named by its folder. A process cannot leave its cgroup with
+ * setsid(). A cgroup also outlives the daemon, so the next daemon can kill what is left in it. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,7 +23,7 @@ bool cgroup_has(const char *folder, pid_t pid);
 /* Sends SIGKILL to everything in and beneath it. False if that cannot be done. */
 bool cgroup_kill(const char *folder);
 
-/* False while a process lives in or beneath it. Otherwise it is removed. */
+/* Removes the cgroup, or returns false while a process lives in or beneath it. */
 bool cgroup_remove(const char *folder);
 
 /* Like fork(), but the child starts in the open folder `cgroup`, unless that is -1. That takes

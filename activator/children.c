@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-/* One system call, where reading the parent from /proc/PID/stat takes three and a parser. */
+/* waitid() answers in one system call. Reading the parent from /proc/PID/stat would take three, and
+ * a parser. */
 static bool has_child(idtype_t which, pid_t pid)
 {
     siginfo_t info;

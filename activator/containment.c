@@ -36,8 +36,9 @@ static void clear_leftovers(const char *cgroup)
     }
 }
 
-/* The last daemon may have run in another cgroup than this one, so it noted where. The name must
- * match, because a copy of a run folder has the note of a daemon that may be alive. */
+/* The last daemon may have run in another cgroup, so it left that cgroup's path in a note. The note
+ * is used only if it names this run folder, because a copied run folder carries the note of a
+ * daemon that may still be alive. */
 static void clear_noted(const struct run_folder *folder, const char *name)
 {
     char *noted = run_folder_read_note(folder);
@@ -46,7 +47,8 @@ static void clear_noted(const struct run_folder *folder, const char *name)
     free(noted);
 }
 
-/* A killed daemon leaves its cgroup behind, and may never be started again. */
+/* Removes the empty cgroups of other daemons that were killed, since those daemons may never be
+ * started again to do it themselves. */
 static void remove_abandoned(const char *own)
 {
     DIR *siblings = opendir(own);
@@ -68,7 +70,8 @@ static void remove_abandoned(const char *own)
     closedir(siblings);
 }
 
-/* Until it is locked, another daemon that is starting may take it for abandoned. */
+/* Creates and locks the cgroup. Another daemon that is starting may remove it as abandoned before
+ * the lock is taken, so this tries several times. */
 static int claim(const char *cgroup)
 {
     for (int i = 0; i < CLAIM_TRIES; i++) {
@@ -198,8 +201,9 @@ static void kill_if_orphan(pid_t child, void *context)
     sweep->found = true;
 }
 
-/* Whatever is left of a dead worker descends from a child of ours, which stays in sight, dead or
- * alive, until we reap it. So one pass that finds none is proof, however fast they fork. */
+/* Every process that a dead worker left descends from a child of the activator, and that child
+ * stays listed, dead or alive, until it is reaped. So one pass that finds no unknown child proves
+ * that none is left, however fast they fork. */
 bool containment_kill_orphans(const struct containment *containment,
                               bool (*is_known)(pid_t child, void *context), void *context)
 {

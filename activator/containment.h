@@ -1,8 +1,9 @@
-/* Knows when all of a worker's processes are gone, which is what "dead before replaced" rests on.
+/* Finds out when all of a worker's processes are gone. An instance may be given to another worker
+ * only after that.
  *
- * Where the daemon may make cgroups beneath its own, each worker has one, called its cell.
- * Elsewhere a cell is NULL: each worker adopts its own orphans, so whatever falls to the activator
- * belonged to a dead one. */
+ * Where the daemon may make cgroups beneath its own, each worker gets one, called its cell.
+ * Elsewhere a cell is NULL, and each worker adopts its own orphans. An orphan that the activator
+ * inherits must then have belonged to a dead worker. */
 #pragma once
 
 #include "activator/controllers.h"
@@ -29,11 +30,11 @@ bool containment_make_cell(struct containment *containment, const char *kind, ch
                            struct error *error);
 void containment_kill_cell(const char *cell);
 
-/* False while anything lives in it. */
+/* Removes the cell, or returns false while a process lives in it. */
 bool containment_remove_cell(const char *cell);
 
-/* Kills every child that `is_known` does not claim, and returns whether there were none. Their own
- * children fall to the activator next, so call it again after reaping. */
+/* Kills every child that `is_known` does not recognize, and returns true if there was none. The
+ * activator then inherits their children, so call it again after reaping. */
 bool containment_kill_orphans(const struct containment *containment,
                               bool (*is_known)(pid_t child, void *context), void *context);
 

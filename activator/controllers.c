@@ -30,7 +30,8 @@ static bool offers(const char *own, const char *name)
     return found;
 }
 
-/* The machine's root cgroup, the only one without a type, may keep its processes. */
+/* The machine's root cgroup may enable controllers while it holds processes. It is the only cgroup
+ * without a cgroup.type file. */
 static bool is_exempt(const char *own)
 {
     char *type = cgroup_read(own, "cgroup.type");
@@ -55,8 +56,9 @@ static bool move_family(const char *from, const char *to)
     return empty;
 }
 
-/* With a process left behind the kernel would still take cpu and pids, but would turn the subtree
- * into a threaded one, where no cell can be used. */
+/* Empties the daemon's own cgroup, or changes nothing. If a process stayed behind, the kernel would
+ * still enable cpu and pids, but would make the subtree threaded, and no cell can be used in a
+ * threaded subtree. */
 static bool vacate(struct controllers *controllers, const char *own, const char *cgroup)
 {
     if (controllers->moved || is_exempt(own))

@@ -1,6 +1,6 @@
-/* Makes a controller's files appear in the cells. For that the daemon's own cgroup must hand the
- * controller down, which the kernel allows only once no process is left in it. So the daemon first
- * moves into a leaf beside the cells. */
+/* Enables the cgroup controllers (memory, cpu and pids) in the workers' cells. The daemon's own
+ * cgroup must enable each for its children, and the kernel allows that only in a cgroup without
+ * processes. So the daemon first moves into a leaf cgroup beside the cells. */
 #pragma once
 
 #include "common/error.h"
@@ -12,7 +12,7 @@ enum controller {
     CONTROLLER_COUNT,
 };
 
-/* A zeroed one has changed nothing. */
+/* What has been changed, so that it can be undone. It starts zeroed. */
 struct controllers {
     bool enabled[CONTROLLER_COUNT];
     bool moved;
@@ -22,5 +22,6 @@ struct controllers {
 bool controllers_enable(struct controllers *controllers, const char *cgroup,
                         enum controller controller, struct error *error);
 
-/* Moves back, so that `cgroup` can be removed and the daemon's own can take processes again. */
+/* Moves the daemon back to its own cgroup, so that `cgroup` can be removed and the daemon's own can
+ * hold processes again. */
 void controllers_restore(struct controllers *controllers, const char *cgroup);

@@ -43,7 +43,8 @@ static void inherit(struct variables *variables, const char *name, const char *o
 
 static void inherit_basics(struct variables *variables)
 {
-    /* The user database may be a network away, so it is asked only when it has to be. */
+    /* The user database may be on the network and slow, so it is asked only if HOME or USER is
+     * missing. */
     const struct passwd *user = getenv("HOME") && getenv("USER") ? NULL : getpwuid(geteuid());
     inherit(variables, "HOME", user ? user->pw_dir : "/");
     inherit(variables, "USER", user ? user->pw_name : NULL);
@@ -55,7 +56,8 @@ static void inherit_basics(struct variables *variables)
 #endif
 }
 
-/* A folder that is on PATH already keeps its place: /usr/bin must not get ahead of the user's. */
+/* A folder that is already on PATH keeps its place, so that /usr/bin does not get ahead of the
+ * user's own folders. */
 static void put_on_path(struct variables *variables, const char *folder)
 {
     const char *path = *slot(variables, "PATH=") + strlen("PATH=");

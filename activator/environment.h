@@ -1,4 +1,5 @@
-/* A worker's environment: nothing of the daemon's but what is documented. */
+/* Builds a worker's environment. It gets only those of the daemon's variables that the manual
+ * lists. */
 #pragma once
 
 #include "config/config.h"

@@ -21,7 +21,8 @@ struct removal {
     STAILQ_ENTRY(removal) in_janitor;
 };
 
-/* Tools leave folders that their own user may not write to, or even read. */
+/* Some tools leave folders that even their owner may not write to or read, so each is made
+ * accessible before it is removed. */
 static int unlock(const char *path, const struct stat *file, int type, struct FTW *walk)
 {
     (void)walk;
@@ -101,7 +102,8 @@ void folder_remover_open(struct folder_remover *remover, const struct setup *set
 
 void folder_remover_remove(struct folder_remover *remover, const char *type, const char *name)
 {
-    /* The name comes from the store, which must not choose anything outside the type's folder. */
+    /* The name comes from the store and is not trusted, so it must not lead outside the type's
+     * folder. */
     if (!*name || *name == '.' || strchr(name, '/'))
         return;
     struct removal *removal = memory_zeroed(sizeof(*removal));

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Workers may pass through, but not look. */
+/* This mode lets workers reach their own folders, but not list the others. */
 #define PASSAGE 0711
 
 /* The host may own the parent and could leave a link there, so none is followed. A new folder is
@@ -64,7 +64,7 @@ bool folders_provide_state(const struct config *config, struct error *error)
                                 config->store);
 }
 
-/* A type may be any text, and its folder's name must be one name that no other type has. */
+/* A type may be any text, so it is escaped into a single file name that no other type can have. */
 char *folders_path(const struct config *config, const struct config_service *service)
 {
     const char *type = service->address.type;

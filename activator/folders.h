@@ -1,10 +1,11 @@
-/* The folders that other users need and only the activator can make: the store's, and beside the
- * store one for each type, which holds its instances' own. */
+/* Makes the folders that other users need and that only the activator may make: the store's folder,
+ * and a folder for each type, which holds the folders of that type's instances. */
 #pragma once
 
 #include "config/config.h"
 
-/* For a daemon that is root: makes the store's folder if it is missing, as the host's. */
+/* If the daemon is root and the store's folder is missing, makes it and gives it to the host's
+ * user. */
 bool folders_provide_state(const struct config *config, struct error *error);
 
 /* The service's $ROUSE_FOLDERS, as a new string. */
@@ -13,6 +14,6 @@ char *folders_path(const struct config *config, const struct config_service *ser
 /* Opens that folder without following a link that the host could have left. -1 with errno set. */
 int folders_open(const struct config *config, const struct config_service *service);
 
-/* The path, after making it the service's user's. A failure is only logged, because most workflows
- * never ask for a folder. */
+/* Makes that folder, gives it to the service's user, and returns its path. A failure is only
+ * logged, because most workflows never ask for a folder. */
 char *folders_provide(const struct config *config, const struct config_service *service);

@@ -9,7 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* The kernel says who wrote, so a template cannot name a process that it has no hold of. */
+/* The pid comes from the kernel's record of who wrote, so a template cannot pass off an unrelated
+ * process as its worker. */
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;

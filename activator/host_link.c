@@ -98,7 +98,7 @@ void host_link_flush(struct host_link *link)
 {
     if (!link->readable || evbuffer_get_length(link->output) == 0)
         return;
-    /* Any other error is the host's end, which the reading side sees. */
+    /* Any other error means that the host has gone, which the reading side will notice. */
     if ((evbuffer_write(link->output, link->fd) >= 0 || errno == EAGAIN) &&
         evbuffer_get_length(link->output) > 0)
         event_add(link->writable, NULL);

@@ -131,7 +131,8 @@ static const struct handler {
 void host_messages_handle(void *activator, const json_t *message)
 {
     struct worker_table *table = &((struct activator *)activator)->workers;
-    /* A worker that is not found has exited, and the news has crossed this message. */
+    /* If the worker is not found, it exited while this message was on its way, and the host has
+     * been told. */
     struct activation *activation = worker_table_find(table, text_of(message, "worker"));
     for (size_t i = 0; i < COUNT_OF(handlers); i++) {
         if (strcmp(handlers[i].op, text_of(message, "op")) != 0)

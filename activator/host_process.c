@@ -40,8 +40,8 @@ static void close_all_but(int *kept, size_t count)
     close_range(from, ~0U, 0);
 }
 
-/* The host inherits the activator's blocked signals and leaves them so: a Ctrl-C or a SIGTERM to
- * the whole process group is for the activator to act on. */
+/* The host inherits the activator's blocked signals and keeps them blocked, because only the
+ * activator should act on a Ctrl-C or a SIGTERM that goes to the whole process group. */
 static int become_host(const struct host_process *host, pid_t parent, int link)
 {
     log_open("host");

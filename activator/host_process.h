@@ -1,5 +1,5 @@
-/* Keeps a host running: forks it, replaces it after a crash, and sees it out when the daemon stops.
- */
+/* Keeps a host running: forks it, replaces it after a crash, and waits for it to exit when the
+ * daemon stops. */
 #pragma once
 
 #include "activator/flags.h"
@@ -28,6 +28,6 @@ void host_process_reaped(struct host_process *host, int status, int64_t now);
 /* A second call shortens the time that the host is given. */
 void host_process_stop(struct host_process *host);
 
-/* A new host proves its predecessor's owners dead, so it starts only when `workers_gone`. Returns
- * when to call again. */
+/* A new host treats the previous host's owners as dead, so it is started only when `workers_gone`.
+ * Returns when to call again. */
 int64_t host_process_review(struct host_process *host, bool workers_gone, int64_t now);

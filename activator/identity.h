@@ -3,5 +3,6 @@
 
 #include "config/config.h"
 
-/* Makes system calls only. False, with errno set, if it may not. It cancels PR_SET_PDEATHSIG. */
+/* Returns false, with errno set, if the change is not permitted. It makes only system calls, so it
+ * is safe after a fork. Changing identity clears PR_SET_PDEATHSIG, so set that afterwards. */
 bool identity_assume(const struct config_identity *identity);

@@ -13,9 +13,10 @@
 #include <sys/resource.h>
 
 #define CPU_PERIOD_US INT64_C(100000)
-#define MOST_TASKS 4194304 /* that pids.max takes */
+#define MOST_TASKS 4194304 /* the most that pids.max accepts */
 
-/* As roused was started. A process has one set of limits, so this is global. */
+/* The limit on open files that roused was started with. It is global, because a process has one set
+ * of limits. */
 static struct rlimit given_files;
 
 static rlim_t most_files(void)
@@ -44,7 +45,8 @@ static void note(json_t *notes, const struct config_service *service, char *text
     free(text);
 }
 
-/* Trying is the only sure way to know, and going back up needs no privilege. */
+/* The only sure way to know whether a niceness is allowed is to try it. Going back to the higher
+ * niceness needs no privilege. */
 static bool may_be_as_nice(int wanted)
 {
     int own = getpriority(PRIO_PROCESS, 0);
@@ -102,7 +104,8 @@ bool limits_assume(const struct config_service *service)
            (!service->no_new_privileges || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
 }
 
-/* Without the second limit, a worker would only spill into swap. Not every kernel has it. */
+/* Swap is limited too, or a worker at its limit would only spill into swap. Not every kernel has
+ * that limit. */
 static bool set_memory(const char *cell, int64_t bytes)
 {
     return cgroup_write(cell, "memory.max", "%" PRId64, bytes) &&

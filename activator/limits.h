@@ -1,18 +1,20 @@
-/* A service's limits: those that a process carries, and those of its cell. One that this machine
- * cannot apply does not stop the service, but is noted. */
+/* Applies a service's limits, both those set on a process and those set on its cell. A limit that
+ * this machine cannot apply does not stop the service, but is reported as a note. */
 #pragma once
 
 #include "activator/containment.h"
 #include "config/config.h"
 
-/* Gives the activator all the descriptors that it may have. Its children get what it had. */
+/* Raises the activator's limit on open files as far as it may. Its children get the original
+ * limit. */
 void limits_open(void);
 
 /* Readies what `config` needs. Returns a new array of {type, text}, with one for each limit that
  * cannot be applied in full. */
 json_t *limits_prepare(struct containment *containment, const struct config *config);
 
-/* Between fork and exec, while still privileged. Makes system calls only, and sets errno. */
+/* Sets the process's limits. Call it between fork and exec, before privileges are dropped. It makes
+ * only system calls, and sets errno on failure. */
 bool limits_assume(const struct config_service *service);
 
 /* `cell` may be NULL. It gets room for `extra_tasks` beyond tasks_max. */

@@ -83,7 +83,8 @@ static bool parse_options(int argc, char **argv, struct options *options)
 
 static struct config *load_config(const char *path)
 {
-    /* A dangling link is a mistake to report, not a reason to look further. */
+    /* A dangling link counts as the config, so that the mistake is reported and another file is not
+     * silently used. */
     static const char *const usual[] = {LOCAL_CONFIG, SYSTEM_CONFIG};
     for (size_t i = 0; i < COUNT_OF(usual) && !path; i++)
         if (faccessat(AT_FDCWD, usual[i], F_OK, AT_SYMLINK_NOFOLLOW) == 0)
@@ -104,7 +105,8 @@ static int check(const struct config *config)
     return EXIT_SUCCESS;
 }
 
-/* Otherwise the lock or a socket could become stderr, and be logged to. */
+/* If stderr were left closed, the lock or a socket could get its number, and the log would be
+ * written there. */
 static void fill_standard_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

@@ -22,7 +22,8 @@ static bool no_orphans(const struct orphans_search *search, struct finding *find
     return finding->no_orphans;
 }
 
-/* The last descendant's SIGCHLD usually comes first, but a cgroup may empty a moment after it. */
+/* The last descendant's SIGCHLD usually prompts the next look. But a cgroup may become empty a
+ * moment after that signal, so a timer looks too, at growing intervals. */
 static int64_t next_look(int64_t reaped_at, int64_t now)
 {
     return now + MIN((now - reaped_at) / 2 + 1, LINGER_LONGEST_GAP_MS);

@@ -16,7 +16,8 @@
 #include <syslog.h>
 #include <unistd.h>
 
-/* Longer lines are split. It is also all that one worker gets read in a turn of the loop. */
+/* A longer line is split. This is also the most that is read from one worker in a turn of the
+ * loop. */
 #define LINE_BYTES 4000
 #define TAIL_BYTES 768
 
@@ -41,7 +42,7 @@ static void log_line(const struct output *output, const char *line, size_t size)
 {
     if (size > 0 && line[size - 1] == '\r')
         size--;
-    /* A line may open with its priority, as for the journal. */
+    /* A line may open with a syslog priority such as <3>, as it may for systemd's journal. */
     bool ranked = size >= 3 && line[0] == '<' && line[1] >= '0' && line[1] <= '7' && line[2] == '>';
     int priority = ranked ? line[1] - '0' : LOG_INFO;
     char *text = ranked ? text_from_bytes(line + 3, size - 3) : text_from_bytes(line, size);
@@ -84,7 +85,8 @@ static ssize_t read_some(struct output *output)
     return size;
 }
 
-/* No more than is there now: somebody may still be writing. */
+/* Reads only what is in the pipe now, because a process that keeps writing would otherwise hold the
+ * activator here. */
 static void read_waiting(struct output *output)
 {
     int waiting = 0;

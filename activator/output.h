@@ -1,4 +1,4 @@
-/* What a worker writes to its stdout and stderr, logged a line at a time. */
+/* Logs what a worker writes to its stdout and stderr, a line at a time. */
 #pragma once
 
 #include "common/error.h"
@@ -8,11 +8,12 @@
 
 struct output;
 
-/* Gives the pipe's other end in `*writer`. It belongs to `user`, who can so open /dev/stderr. */
+/* Gives the pipe's writing end in `*writer`. The pipe belongs to `user`, so that the worker can
+ * open /dev/stderr. */
 struct output *output_open(struct event_base *base, const char *type, uid_t user, int *writer,
                            struct error *error);
 
-/* The pid that its lines are to show. */
+/* Sets the pid that the logged lines show. */
 void output_name(struct output *output, pid_t pid);
 
 /* The last of what has been written by now, as a new string on one line; NULL if nothing has. */

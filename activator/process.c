@@ -100,7 +100,8 @@ bool process_adopt(struct process *process, pid_t pid, char **cell, struct error
 {
     if (!spawn_adopt(pid, &process->child, error))
         return false;
-    /* It is born elsewhere if the template is a wrapper, whose child does the forking. */
+    /* The worker starts outside the cell if the template is a wrapper whose child does the forking,
+     * because only the wrapper was moved. */
     if (*cell && !cgroup_has(*cell, pid) && !cgroup_write(*cell, "cgroup.procs", "%d", pid)) {
         error_set(error, ERROR_UNAVAILABLE, "cannot move a forked worker to %s: %m", *cell);
         spawn_release(&process->child);

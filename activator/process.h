@@ -1,4 +1,5 @@
-/* A worker or a template as the system knows it: a child, its cell and its output. */
+/* The operating system's side of a worker or a template: a child process, its cell and its
+ * output. */
 #pragma once
 
 #include "activator/output.h"
@@ -6,7 +7,7 @@
 #include "activator/spawn.h"
 #include "activator/target.h"
 
-/* A zeroed one has nothing. */
+/* A zeroed struct holds no process, cell or output. */
 struct process {
     struct spawned child;
     char *cell;
@@ -20,12 +21,13 @@ const char *process_executable(const struct setup *setup, const struct target *t
 bool process_spawn(struct process *process, const struct setup *setup, const struct target *target,
                    const char *secret, int channel, struct error *error);
 
-/* Opens the output of a process to come, and gives the end that it is to write to. */
+/* Opens the output of a worker that is yet to be forked, and gives the end that it will write
+ * to. */
 bool process_open_output(struct process *process, const struct setup *setup,
                          const struct target *target, int *writer, struct error *error);
 
-/* Takes over a child that a template has forked, and the cell that it should have been born in,
- * leaving `*cell` NULL. If that fails neither is touched. */
+/* Takes over a child that a template has forked, and the cell that was made for it, leaving `*cell`
+ * NULL. On failure neither is touched. */
 bool process_adopt(struct process *process, pid_t pid, char **cell, struct error *error);
 
 /* A template's cell also holds the worker that is being forked, and the child that forks it. */
@@ -37,8 +39,8 @@ char *process_describe_end(const struct process *process, int status);
 /* Takes `reason`, and returns it with the last of the output added. */
 char *process_add_tail(const struct process *process, char *reason);
 
-/* It has been reaped: kills what it left in its cell. */
+/* Call this once the process has been reaped. It kills whatever is left in the cell. */
 void process_reaped(struct process *process);
 
-/* False while anything lives in its cell. Otherwise the process is left zeroed. */
+/* Frees everything and zeroes `process`, or returns false while a process lives in its cell. */
 bool process_release(struct process *process);

@@ -6,7 +6,8 @@
 /* Takes a reference of its own. */
 void reconfigure_adopt(struct activator *activator, const struct config *config);
 
-/* Reads the files again. Returns their mistakes as a new string, with nothing changed; or NULL. */
+/* Reads the config's files again and adopts them, returning NULL. If they have mistakes, it changes
+ * nothing and returns those as a new string. */
 char *reconfigure_reload(struct activator *activator);
 
 /* Tells the host of the limits that cannot be applied. */

@@ -61,14 +61,14 @@ static bool prepare(const char *path, struct error *error)
         return refuse(error, "make the run_dir", path);
     if (!S_ISDIR(folder.st_mode))
         return error_set(error, ERROR_INVALID, "the run_dir %s is not a folder", path);
-    /* Its owner could put sockets of their own in the place of ours. */
+    /* Another user who owned the folder could replace the daemon's sockets with their own. */
     if (!trusted(&name) || !trusted(&folder))
         return error_set(error, ERROR_INVALID,
                          "the run_dir %s belongs to another user; set run_dir to your own", path);
     return true;
 }
 
-/* The first byte is locked by this process alone, and says that a daemon is running. */
+/* Only this process locks the file's first byte. That lock says that a daemon is running. */
 static bool lock_out_others(const struct run_folder *folder, struct error *error)
 {
     struct flock range = {.l_type = F_WRLCK, .l_start = 0, .l_len = 1};
@@ -86,7 +86,8 @@ static bool lock_out_others(const struct run_folder *folder, struct error *error
                      range.l_pid, folder->path);
 }
 
-/* The second byte's lock is shared with the host, which outlives a killed activator briefly. */
+/* The host shares the lock on the second byte. It briefly outlives an activator that was killed, so
+ * a new daemon waits for that lock. */
 static bool outwait_last_host(const struct run_folder *folder, struct error *error)
 {
     struct flock range = {.l_type = F_WRLCK, .l_start = 1, .l_len = 1};
@@ -188,7 +189,8 @@ static void stop_listening(const char *folder, const char *name, int *listener, 
     *listener = -1;
 }
 
-/* The lock's file stays: were it removed, two daemons could each lock a file of that name. */
+/* The lock's file is never removed, because two daemons could then each lock a different file of
+ * that name. */
 void run_folder_close(struct run_folder *folder)
 {
     stop_listening(folder->path, RUNDIR_SOCKET, &folder->socket, folder->socket_given);

@@ -4,13 +4,13 @@
 #include "common/error.h"
 
 #define RUN_FOLDER_LOCK "roused.lock"
-#define RUN_FOLDER_IDENTITY "roused-" /* opens every run_folder_identity() */
+#define RUN_FOLDER_IDENTITY "roused-" /* the start of every run_folder_identity() */
 
 struct run_folder {
     const char *path;
     int lock; /* the host keeps this open too, and the next daemon waits for both to close it */
     int socket, status_socket;
-    bool socket_given, status_socket_given; /* by the service manager, whose files they are */
+    bool socket_given, status_socket_given; /* by systemd, which then owns their files */
 };
 
 /* ERROR_CONFLICT, with nothing touched, if another daemon has the folder. `path` must outlive it.
@@ -18,8 +18,8 @@ struct run_folder {
 bool run_folder_open(struct run_folder *folder, const char *path, struct error *error);
 void run_folder_close(struct run_folder *folder);
 
-/* A name that no other daemon on this computer has, and that the next one here will have again. A
- * new string. */
+/* Returns a new string that names this run folder. No other daemon on this computer has the same
+ * name, and the next daemon in this folder will. */
 char *run_folder_identity(const struct run_folder *folder);
 
 /* One line of text that is left for the next daemon. It is read as a new string, "" if none. */

@@ -1,4 +1,4 @@
-/* What starting a process needs of the daemon. */
+/* The parts of the daemon that are needed to start a process. */
 #pragma once
 
 #include "activator/containment.h"

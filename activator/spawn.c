@@ -41,8 +41,8 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* The activator's own descriptors are older than these, so none of these is as low as the channel's
- * place. */
+/* The activator opened its own descriptors first, so `report` and those in `plan` all have numbers
+ * above SPAWN_CHANNEL, and cannot be overwritten here. */
 static bool reset_descriptors(const struct spawn_plan *plan, int report)
 {
     int nothing = open("/dev/null", O_RDONLY);
@@ -50,16 +50,18 @@ static bool reset_descriptors(const struct spawn_plan *plan, int report)
         dup2(plan->output, STDERR_FILENO) < 0 ||
         (plan->channel >= 0 && dup2(plan->channel, SPAWN_CHANNEL) < 0))
         return false;
-    /* Closed now, not at the exec, which may hang on a slow disk with the daemon's lock open. */
+    /* The rest are closed now and not by the exec, because an exec that hangs on a slow disk would
+     * keep the daemon's lock held. */
     unsigned first = plan->channel >= 0 ? SPAWN_CHANNEL + 1 : SPAWN_CHANNEL,
              kept = (unsigned)report;
     return (kept == first || close_range(first, kept - 1, 0) == 0) &&
            close_range(kept + 1, ~0U, 0) == 0;
 }
 
-/* A worker ends itself and its children when its connection closes, which is more than SIGKILL
- * would do. SIGCONT makes sure that it is awake to see that. A template that is loading would see
- * nothing. A session of its own keeps the terminal's Ctrl-C for the daemon. */
+/* Chooses the signal that the child gets if the activator dies. A worker ends itself and its
+ * children when its connection closes, where SIGKILL would leave the children running. So it gets
+ * SIGCONT, in case it is stopped. A template that is still loading watches nothing, so it gets
+ * SIGKILL. A new session keeps the terminal's Ctrl-C from reaching either. */
 static bool tie_to_parent(const struct spawn_plan *plan, pid_t parent)
 {
     bool template = plan->channel >= 0;

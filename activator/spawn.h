@@ -30,7 +30,8 @@ bool spawn_start(const struct spawn_plan *plan, struct spawned *child, struct er
 /* Watches a child that somebody else has forked. */
 bool spawn_adopt(pid_t pid, struct spawned *child, struct error *error);
 
-/* The process is known to be running its program. */
+/* Call this once the process is known to be running its program. It closes the pipe that would
+ * report a failed exec. */
 void spawn_settle(struct spawned *child);
 
 /* For a process that has exited: true, with the reason, if it never got to run `file`. */
@@ -38,7 +39,7 @@ bool spawn_failure(const struct spawned *child, const char *file, struct error *
 
 void spawn_kill(const struct spawned *child);
 
-/* Once it has been reaped. */
+/* Closes the child's descriptors. Call it once the child has been reaped. */
 void spawn_release(struct spawned *child);
 
 /* Puts a wait status in words, as a new string: "was killed by SIGKILL". */

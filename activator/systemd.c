@@ -56,7 +56,8 @@ void systemd_close(struct systemd *systemd)
     systemd->fd = -1;
 }
 
-/* Takes `message`. Only a change of state is worth a moment's wait for a manager that is busy. */
+/* Takes `message`. If systemd is busy, a `vital` message, which reports a change of state, waits a
+ * moment. Any other is dropped. */
 static void tell(const struct systemd *systemd, bool vital, char *message)
 {
     if (systemd->fd >= 0 &&

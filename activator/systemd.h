@@ -13,7 +13,7 @@ struct systemd {
     struct sockaddr_un address;
     unsigned address_size;
     int64_t ping_gap, ping_at; /* NEVER without a watchdog */
-    bool ready;                /* it has been told so, and not yet of a stop */
+    bool ready;                /* READY=1 has been sent, and STOPPING=1 has not */
 };
 
 /* How many listening sockets this process was given. */

@@ -1,5 +1,6 @@
-/* An address that resolves on this machine, and how starting its program has gone. Each has its own
- * throttle, so that a broken former version does not hold up the current one. */
+/* A target is an address that resolves on this machine, with the record of how starting its program
+ * has gone. Each has its own throttle, so that a broken former version does not hold up the current
+ * one. */
 #pragma once
 
 #include "activator/application.h"
@@ -11,11 +12,11 @@ struct target {
     struct config *config; /* the last under which the address resolved */
     const struct config_service *service;
     struct application application;
-    struct template_process *template; /* the one that is of use, or NULL */
+    struct template_process *template; /* the one that new workers fork from, or NULL */
     int activations;
     struct throttle throttle;
     char *reason;       /* of the last failed start */
-    uint64_t round;     /* starts that fail side by side are one failure */
+    uint64_t round;     /* starts of one round that fail count as one failure */
     int64_t recheck_at; /* when to see if the file has been mended; NEVER if it was not at fault */
     int starting, serving; /* its workers, as the table last counted them */
 };
@@ -31,8 +32,8 @@ void target_configure(struct target *target, const struct config *config,
 /* Forgets its failed starts. */
 void target_reset(struct target *target, struct host_link *link);
 
-/* A start that began in `round` has failed. What is wrong with the program's file, if anything,
- * replaces `reason`. */
+/* Records that a start which began in `round` has failed. If something is wrong with the program's
+ * file, that is reported in place of `reason`. */
 void target_failed(struct target *target, struct host_link *link, uint64_t round,
                    const char *reason, int64_t now);
 void target_succeeded(struct target *target, struct host_link *link, int64_t now);

@@ -19,7 +19,8 @@
 #define REFUSAL "refuse "
 #define PACKET_BYTES (sizeof(REFUSAL) + 1024)
 
-/* For one that has closed its channel to exit, so that its status can be the reason. */
+/* How long a template that has closed its channel may take to exit. It is not killed at once, so
+ * that its own exit status can be given as the reason. */
 #define EXIT_GRACE_MS 1000
 
 static bool in_use(const struct template_process *template)
@@ -84,7 +85,7 @@ static bool enter_next_cell(struct template_process *template, struct error *err
     if (!template->next_cell)
         return true;
     close(fd);
-    /* One that has exited is about to say why. */
+    /* ESRCH is no error here: the template has exited, and reaping it will give the reason. */
     return limits_set_cell(containment, template->next_cell, template->target->service,
                            PROCESS_FORKING_TASKS, error) &&
            (cgroup_write(template->next_cell, "cgroup.procs", "%d", template->process.child.pid) ||
@@ -165,7 +166,8 @@ static struct template_process *start(const struct setup *setup, struct target *
     return template;
 }
 
-/* The change time cannot be set, so a copy that keeps the size and the modification time shows. */
+/* The change time is compared because no program can set it. It reveals even a copy that keeps the
+ * size and the modification time. */
 static bool program_changed(const struct template_process *template)
 {
     const struct stat *then = &template->program;
@@ -231,7 +233,8 @@ static char *describe_failure(const struct template_process *template, const cha
 
 void template_reaped(struct template_process *template, int status, int64_t now)
 {
-    /* Its last words may be a refusal. It is too late for `ready`: its pid is no longer its own. */
+    /* Its last packet may be a refusal, so that is read. A late `ready` must be ignored, because it
+     * would move a pid that another process may have by now. */
     template->state = template->state == TEMPLATE_LOADING ? TEMPLATE_READY : template->state;
     if (in_use(template))
         receive(template);

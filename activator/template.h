@@ -1,9 +1,9 @@
-/* A program that has been started to load itself once and fork workers. docs/protocol.md says what
- * it does for its part. An address has at most one that is of use.
+/* A template is a program that loads itself once and then forks workers. docs/protocol.md describes
+ * its side. Each address forks from at most one template at a time.
  *
  * Moving a process between cgroups takes several times as long as a fork. So a ready template waits
- * in the cell of its next worker, the cradle, and it is the template that moves on, while that
- * worker is already at work. Forks therefore go one at a time. */
+ * in `next_cell`, the cell of its next worker, and that worker is born there. The template then
+ * moves to a new cell while the worker is already at work. This is why forks go one at a time. */
 #pragma once
 
 #include "activator/process.h"
@@ -28,7 +28,7 @@ struct template_process {
     int channel;
     struct event *readable;
     struct stat program; /* as it was at the start */
-    int64_t due;         /* to be ready, or to have left */
+    int64_t due;         /* the deadline for being ready, or for having left */
     int64_t idle_since;  /* NEVER while its address has workers */
     int64_t reaped_at;
     int holders; /* activations that want a worker of it */
@@ -41,12 +41,12 @@ struct template_process {
 
 LIST_HEAD(templates, template_process);
 
-/* The one to fork from for `target`, which is started if there is none or its program has changed.
- * The caller becomes one of its holders, until it counts itself out. */
+/* Returns the template to fork from for `target`, and starts one if there is none or its program
+ * has changed. It adds one to `holders`, which the caller subtracts when it is done. */
 struct template_process *templates_hold(struct templates *all, const struct setup *setup,
                                         struct target *target, int64_t now, struct error *error);
 
-/* Of those that have not been reaped. */
+/* Finds a template by its pid, among those that have not been reaped. */
 struct template_process *templates_find(const struct templates *all, pid_t pid);
 
 /* Applies the timeouts, and forgets those that are over. Returns when to call again. */
@@ -55,7 +55,8 @@ int64_t templates_review(struct templates *all, int64_t now);
 /* Passes on the three descriptors of a fork, without taking them. */
 bool template_ask(struct template_process *template, const int descriptors[3], struct error *error);
 
-/* For one whose cradle has been taken: moves it to a new one, or else fails it. */
+/* Call this once a worker has taken `next_cell`. It moves the template to a new cell, and fails the
+ * template if it cannot. */
 void template_move_on(struct template_process *template);
 
 /* Each of these does nothing in a state where it makes no sense. */
@@ -65,5 +66,6 @@ void template_kill(struct template_process *template);
 
 void template_reaped(struct template_process *template, int status, int64_t now);
 
-/* For one that was reaped and has no orphans. False while anything lives in its cell. */
+/* Call this once the template has been reaped and has left no orphans. It returns false while a
+ * process still lives in one of its cells. */
 bool template_finish(struct template_process *template);

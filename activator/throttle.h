@@ -1,5 +1,6 @@
-/* Policy for a program that does not start: back-off first, and `failed` after rapid_fail. Pure:
- * time and chance come in as arguments. A zeroed throttle is ok. */
+/* Decides when to try again a program that does not start: it backs off first, and is `failed`
+ * after rapid_fail. The time and the random number come in as arguments. A zeroed throttle is in
+ * THROTTLE_OK. */
 #pragma once
 
 #include "config/config.h"

@@ -285,7 +285,8 @@ static struct admission_load count_workers(struct worker_table *table)
         load.workers++;
         load.starting += starting;
         load.leaving += leaving;
-        /* A failed start is not counted until it is finished, and is still the trial till then. */
+        /* The throttle hears of a failed start only when the activation finishes. Until then it
+         * counts as starting, so that no second trial begins. */
         activation->target->starting += starting || (reaped && activation->failed_to_start);
         activation->target->serving += !leaving;
     }
@@ -343,14 +344,17 @@ int64_t worker_table_review(struct worker_table *table, struct other_children ot
 {
     int64_t deadline = enforce_deadline(table, now);
     int64_t next = clear_orphans(table, others, now);
-    /* A timeout of either kind fails the starts that wait for the same template. */
+    /* A template's timeout and a fork's timeout both fail every start that waits for that template,
+     * so they are applied before the forks are followed. */
     templates_review(&table->templates, now);
     enforce_timeouts(table, now);
     follow_forks(table, others, now);
-    /* A fork that has ended lets the next be asked for, which may be earlier in the list. */
+    /* A finished fork frees its template for the next activation, which may be earlier in the list,
+     * so the list is walked twice. */
     follow_forks(table, others, now);
     int64_t timeout = enforce_timeouts(table, now);
-    /* One start at a time, with a look at the link and the clock before the next. */
+    /* Only one worker starts in each review, so that the host's messages and the clock are read
+     * again before the next. */
     if (start_one(table, now, &next))
         next = now;
     forget_finished(table);

@@ -19,7 +19,7 @@ struct worker_table {
 
 void worker_table_open(struct worker_table *table, const struct setup *setup);
 
-/* It must be empty. */
+/* The table must be empty. */
 void worker_table_close(struct worker_table *table);
 
 void worker_table_activate(struct worker_table *table, const char *secret,
@@ -27,7 +27,7 @@ void worker_table_activate(struct worker_table *table, const char *secret,
 void worker_table_refuse(struct worker_table *table, const char *secret, const char *reason);
 struct activation *worker_table_find(const struct worker_table *table, const char *secret);
 
-/* `pid` need not be a worker's. */
+/* A `pid` that is neither a worker nor a template is ignored. */
 void worker_table_reaped(struct worker_table *table, pid_t pid, int status, int64_t now);
 
 /* Nothing starts any more, and each worker is killed once its stop_timeout has passed. A second
@@ -38,14 +38,16 @@ void worker_table_kill_all(struct worker_table *table, const char *reason);
 /* Tells a new host of every service that is not ok. */
 void worker_table_announce(struct worker_table *table);
 
-/* Both are for every address of `type`: forget its failed starts; drop its templates. */
+/* Both apply to every address of `type`. The first forgets its failed starts, and the second drops
+ * its templates. */
 void worker_table_reset(struct worker_table *table, const char *type);
 void worker_table_recycle(struct worker_table *table, const char *type, int64_t now);
 
-/* The setup has a new config. */
+/* Call this when the setup has been given a new config. */
 void worker_table_reconfigure(struct worker_table *table, int64_t now);
 
-/* The children that are neither the table's nor orphans; 0 where there is none. */
+/* The activator's children that are not workers, templates or orphans. Each is 0 if it is not
+ * running. */
 struct other_children {
     pid_t host, remover;
 };
@@ -53,6 +55,7 @@ struct other_children {
 /* Returns when to call again. */
 int64_t worker_table_review(struct worker_table *table, struct other_children others, int64_t now);
 
-/* Templates own nothing in the store, so only the second waits for them. */
+/* The first ignores templates, because they own nothing in the store. The second counts them
+ * too. */
 bool worker_table_workers_gone(const struct worker_table *table);
 bool worker_table_empty(const struct worker_table *table);
