@@ -18,7 +18,7 @@
 
 struct removal {
     char *type, *name;
-    STAILQ_ENTRY(removal) in_janitor;
+    STAILQ_ENTRY(removal) in_queue;
 };
 
 /* Some tools leave folders that even their owner may not write to or read, so each is made
@@ -61,7 +61,7 @@ static int become_remover(const struct config *config, const struct config_servi
 static void forget_first(struct folder_remover *remover)
 {
     struct removal *removal = STAILQ_FIRST(&remover->removals);
-    STAILQ_REMOVE_HEAD(&remover->removals, in_janitor);
+    STAILQ_REMOVE_HEAD(&remover->removals, in_queue);
     free(removal->type);
     free(removal->name);
     free(removal);
@@ -109,7 +109,7 @@ void folder_remover_remove(struct folder_remover *remover, const char *type, con
     struct removal *removal = memory_zeroed(sizeof(*removal));
     removal->type = memory_string(type);
     removal->name = memory_string(name);
-    STAILQ_INSERT_TAIL(&remover->removals, removal, in_janitor);
+    STAILQ_INSERT_TAIL(&remover->removals, removal, in_queue);
     start_next(remover);
 }
 
