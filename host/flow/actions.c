@@ -7,13 +7,40 @@
 #include "host/flow/messages.h"
 #include "host/flow/operation.h"
 #include "host/flow/replay_check.h"
-#include "host/flow/scope.h"
 #include "host/flow/variables.h"
 
+#include "common/field.h"
 #include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+bool actions_parse_label(struct parsed_request *parsed, int64_t now, struct error *error)
+{
+    (void)now;
+    parsed->value = "";
+    return field_text(parsed->request->header, "value", &parsed->value, error) &&
+           (!*parsed->value || text_check_name("the label's value", parsed->value, error));
+}
+
+bool actions_parse_start(struct parsed_request *parsed, int64_t now, struct error *error)
+{
+    struct start start = {0};
+    if (!start_from_request(&start, parsed->request->header, NULL, "-", now, error))
+        return false;
+    start_clear(&start);
+    return true;
+}
+
+bool actions_parse_send(struct parsed_request *parsed, int64_t now, struct error *error)
+{
+    (void)now;
+    struct send send = {0};
+    if (!send_from_request(&send, parsed->request->header, NULL, "-", error))
+        return false;
+    send_clear(&send);
+    return true;
+}
 
 static struct transfer *new_action_list(struct flow *flow, int64_t record)
 {
@@ -177,21 +204,6 @@ bool actions_commit(struct flow *flow, struct node *scope)
     return false;
 }
 
-void actions_discard(struct group *group)
-{
-    for (size_t i = 0; i < group->deferred_count; i++) {
-        struct action *action = &group->deferred[i].action;
-        start_clear(&action->start);
-        send_clear(&action->send);
-        variable_clear(&action->variable);
-        free(action->name);
-    }
-    free(group->deferred);
-    group->deferred = NULL;
-    group->deferred_count = 0;
-    map_clear(&group->written, NULL);
-}
-
 static bool awaits(const struct node *node, const struct mail *item)
 {
     const struct entry *entry = &node->entry;
@@ -200,8 +212,7 @@ static bool awaits(const struct node *node, const struct mail *item)
     /* A call that was set back and made again may still hear from its first child. */
     if (entry->kind == KIND_CALL)
         return !item->name || !entry->counterpart || strcmp(item->name, entry->counterpart) == 0;
-    return entry_has(entry, ENTRY_COMMITTING) ||
-           (entry->kind >= KIND_LABEL && entry->kind <= KIND_SEND);
+    return entry_has(entry, ENTRY_COMMITTING) || kind_table[entry->kind].has_action;
 }
 
 void actions_take_outcome(struct flow *flow, const struct mail *item)
@@ -218,10 +229,10 @@ void actions_take_outcome(struct flow *flow, const struct mail *item)
         free(text);
     }
 
-    if (entry->kind == KIND_SCOPE) {
+    if (kind_table[entry->kind].committed) {
         if (item->code == ERROR_NONE)
             map_each(&journal_group(node)->written, put_value, flow);
-        scope_committed(flow, node);
+        kind_table[entry->kind].committed(flow, node);
         return;
     }
     if (entry->kind == KIND_SEND && !entry->counterpart)

@@ -5,6 +5,9 @@
 
 #include "host/flow/parse.h"
 
+bool actions_parse_label(struct parsed_request *parsed, int64_t now, struct error *error);
+bool actions_parse_start(struct parsed_request *parsed, int64_t now, struct error *error);
+bool actions_parse_send(struct parsed_request *parsed, int64_t now, struct error *error);
 void actions_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void actions_interrupt_call(struct flow *flow, struct node *node);
 
@@ -13,6 +16,5 @@ void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t cal
 
 /* Commits what an atomic scope has held back. Returns false if scope_committed() is to follow. */
 bool actions_commit(struct flow *flow, struct node *scope);
-void actions_discard(struct group *group);
 
 void actions_take_outcome(struct flow *flow, const struct mail *item);

@@ -3,7 +3,6 @@
 #include "common/memory.h"
 #include "host/flow/decide.h"
 #include "host/flow/messages.h"
-#include "host/flow/operation.h"
 #include "host/flow/replay_check.h"
 
 #include <inttypes.h>
@@ -72,7 +71,7 @@ void body_update(struct flow *flow, struct body *body, bool concurrent)
     decide_busy(flow, &body->busy, nothing_open && !body->ending);
     if (nothing_open && body->ending && !body->ended) {
         body->ended = true;
-        operation_body_ended(flow, body->node);
+        kind_table[body->node->entry.kind].body_ended(flow, body->node);
     }
 }
 
@@ -84,7 +83,9 @@ void body_interrupt(struct flow *flow, struct body *body, enum interruption inte
     struct node *next;
     for (struct node *node = TAILQ_FIRST(&body->open); node; node = next) {
         next = TAILQ_NEXT(node, open_link);
-        operation_interrupt(flow, node);
+        const struct kind_rules *rules = &kind_table[node->entry.kind];
+        if (rules->interrupt && !entry_ended(&node->entry))
+            rules->interrupt(flow, node);
     }
 }
 
@@ -123,16 +124,5 @@ void body_discard(struct flow *flow, struct body *body)
     release_handle(flow, body);
     decide_busy(flow, &body->busy, false);
     body->node->body = NULL;
-    body_free(body);
-}
-
-void body_free(struct body *body)
-{
-    if (!body)
-        return;
-    map_clear(&body->occurrences, free);
-    free(body->failure);
-    free(body->earlier_failure);
-    free(body->message);
-    free(body);
+    model_free_body(body);
 }

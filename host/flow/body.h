@@ -26,5 +26,3 @@ void body_end(struct flow *flow, struct body *body, int64_t status, const char *
 
 /* For a try, which has nothing open and may be followed by another. */
 void body_discard(struct flow *flow, struct body *body);
-
-void body_free(struct body *body);

@@ -8,14 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const kind_names[] = {
-    [KIND_STEP] = "step",     [KIND_SLEEP] = "sleep", [KIND_RECEIVE] = "receive",
-    [KIND_GET] = "get",       [KIND_SET] = "set",     [KIND_LABEL] = "label",
-    [KIND_BIND] = "bind",     [KIND_START] = "start", [KIND_SEND] = "send",
-    [KIND_CALL] = "call",     [KIND_SCOPE] = "scope", [KIND_PARALLEL] = "parallel",
-    [KIND_BRANCH] = "branch", [KIND_UNDO] = "undo",   [KIND_FINISH] = "finish",
-};
-
 static const char *const state_names[] = {
     [STATE_NEW] = "new",
     [STATE_RUNNING] = "running",
@@ -70,19 +62,6 @@ static int find_name(const char *const *names, size_t count, const char *name)
     return -1;
 }
 
-const char *entry_kind_name(enum kind kind)
-{
-    return kind_names[kind];
-}
-
-bool entry_kind_parse(const char *name, enum kind *kind)
-{
-    int found = find_name(kind_names, COUNT_OF(kind_names), name);
-    if (found >= 0)
-        *kind = (enum kind)found;
-    return found >= 0;
-}
-
 bool entry_has(const struct entry *entry, enum entry_flag flag)
 {
     return (entry->flags & flag) != 0;
@@ -115,7 +94,7 @@ void entry_set_error(struct entry *entry, enum error_code code, int64_t status, 
 struct blob *entry_encode(const struct entry *entry, json_t *path)
 {
     json_t *object = json_object();
-    json_object_set_new(object, "k", json_string(kind_names[entry->kind]));
+    json_object_set_new(object, "k", json_string(kind_table[entry->kind].name));
     if (entry->state != STATE_COMPLETED)
         json_object_set_new(object, "s", json_string(state_names[entry->state]));
     for (size_t i = 0; i < COUNT_OF(text_fields); i++) {
@@ -151,12 +130,26 @@ static bool all_strings(const json_t *array)
     return true;
 }
 
+static bool is_interruption(int64_t stored)
+{
+    switch (stored) {
+    case INTERRUPTION_NONE:
+    case INTERRUPTION_CANCEL:
+    case INTERRUPTION_SIBLING:
+    case INTERRUPTION_RACE:
+    case INTERRUPTION_TIMEOUT:
+    case INTERRUPTION_ABANDONED:
+        return true;
+    default:
+        return false;
+    }
+}
+
 static bool read_fields(const json_t *object, struct entry *entry)
 {
     const char *state = json_string_value(json_object_get(object, "s"));
     int found = state ? find_name(state_names, COUNT_OF(state_names), state) : STATE_COMPLETED;
-    if (found < 0 ||
-        !entry_kind_parse(json_string_value(json_object_get(object, "k")), &entry->kind))
+    if (found < 0 || !kind_from_name(json_string_value(json_object_get(object, "k")), &entry->kind))
         return false;
     entry->state = (enum state)found;
 
@@ -172,9 +165,8 @@ static bool read_fields(const json_t *object, struct entry *entry)
     entry->code = error ? error_from_name(error) : ERROR_NONE;
     entry->sync = json_incref(json_object_get(object, "sync"));
 
-    bool nameless = entry->kind == KIND_SLEEP || entry->kind == KIND_FINISH;
-    return (entry->name || nameless) && all_strings(entry->sync) && entry->interruption >= 0 &&
-           entry->interruption <= INTERRUPTION_ABANDONED;
+    return (entry->name || kind_table[entry->kind].nameless) && all_strings(entry->sync) &&
+           is_interruption(entry->interruption);
 }
 
 bool entry_decode(const struct blob *stored, struct entry *entry, json_t **path)
@@ -202,7 +194,7 @@ json_t *entry_describe(const struct record *record)
     bool has_status = entry.state == STATE_COMPLETED || entry.code != ERROR_NONE;
     json_t *object = json_pack(
         "{sI ss ss so so ss so so so so sI so}", "number", (json_int_t)record->number, "kind",
-        kind_names[entry.kind], "name", entry.name ? entry.name : "", "path",
+        kind_table[entry.kind].name, "name", entry.name ? entry.name : "", "path",
         path ? path : json_array(), "parent",
         entry.parent ? json_integer(entry.parent) : json_null(), "state",
         state_names[entry.state == STATE_NEW ? STATE_WAITING : entry.state], "began",

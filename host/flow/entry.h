@@ -2,26 +2,7 @@
 #pragma once
 
 #include "common/instance.h"
-
-enum kind {
-    KIND_STEP,
-    KIND_SLEEP,
-    KIND_RECEIVE,
-    KIND_GET,
-    KIND_SET,
-    KIND_LABEL,
-    KIND_BIND,
-    KIND_START,
-    KIND_SEND,
-    KIND_CALL,
-    KIND_SCOPE,
-    KIND_PARALLEL,
-    /* No request opens the rest as an operation. */
-    KIND_BRANCH,
-    KIND_UNDO,
-    KIND_FINISH, /* recorded only for a workflow that has undos to run, or stops before them */
-    KIND_WORKFLOW,
-};
+#include "host/flow/kind.h"
 
 enum state {
     STATE_NEW, /* not begun, or set back by an operator to be done again */
@@ -91,9 +72,6 @@ struct entry {
     int64_t count, limit; /* of a parallel's branches */
     int64_t winner;       /* its index plus one */
 };
-
-const char *entry_kind_name(enum kind kind);
-bool entry_kind_parse(const char *name, enum kind *kind);
 
 bool entry_has(const struct entry *entry, enum entry_flag flag);
 bool entry_ended(const struct entry *entry);

@@ -43,7 +43,7 @@ void finish_workflow_ended(struct flow *flow, struct node *root)
     undo_run(flow, node);
 }
 
-void finish_undone(struct flow *flow, struct node *node)
+void finish_undos_ended(struct flow *flow, struct node *node)
 {
     if (flow->status != INSTANCE_EXECUTING)
         return;

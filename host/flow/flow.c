@@ -30,7 +30,7 @@ static void advance(struct flow *flow, int64_t now)
         flow->busy_until = NEVER;
     struct node *node;
     while (!flow_over(flow) && (node = timers_pop(&flow->timers, now)))
-        operation_expire(flow, node);
+        kind_table[node->entry.kind].expire(flow, node);
 }
 
 /* Mail that answers a suspension or a failure, and so can only be waiting at a load. */
@@ -188,7 +188,7 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
                   const struct frame *request)
 {
     enum kind kind = KIND_WORKFLOW;
-    bool opens = entry_kind_parse(op, &kind) && kind < KIND_BRANCH;
+    bool opens = kind_from_name(op, &kind) && kind_is_operation(kind);
     bool ends = strcmp(op, "end") == 0 || kind == KIND_FINISH;
     bool in_step = body->node->entry.kind == KIND_STEP;
     struct error error;
@@ -248,7 +248,7 @@ void flow_deliver(struct flow *flow, struct mail *item, int64_t now)
     /* Timers that were due before it was sent go first; later ones must not beat it. */
     struct node *node;
     while ((node = timers_pop(&flow->timers, (item->sent < now ? item->sent : now) - 1)))
-        operation_expire(flow, node);
+        kind_table[node->entry.kind].expire(flow, node);
     bool wakes = item->kind == MAIL_WAKE;
     deliver(flow, item);
     if (wakes)

@@ -9,29 +9,9 @@
 
 #include "common/frame.h"
 #include "common/instance.h"
+#include "host/flow/flow_types.h"
 
 struct flow;
-
-struct flow_options {
-    bool suspend_on_error;
-    uint64_t seed; /* for jitter */
-    /* Told of each try that ends, unless NULL. It must not call the flow. */
-    void (*on_try)(void *context, int64_t duration, bool failed);
-    void *context;
-};
-
-/* One reply to a request: a directive, or the last reply. */
-struct flow_answer {
-    uint64_t caller;
-    struct frame frame; /* without the request's id */
-    bool last;
-};
-
-struct flow_decisions {
-    struct changes changes;
-    struct flow_answer *answers;
-    size_t answer_count;
-};
 
 /* Takes the contents of `instance`, and leaves it zeroed. NULL if the journal cannot be read. */
 struct flow *flow_load(struct instance *instance, const struct flow_options *options, int64_t now,

@@ -3,8 +3,6 @@
 #include "common/clock.h"
 #include "common/limits.h"
 #include "common/memory.h"
-#include "host/flow/actions.h"
-#include "host/flow/body.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,8 +14,8 @@
 static const char *make_key(char key[KEY_SIZE], int64_t parent, enum kind kind, const char *name,
                             int64_t occurrence)
 {
-    bool operation = kind < KIND_BRANCH;
-    snprintf(key, KEY_SIZE, "%" PRId64 " %d %" PRId64 " %s", parent, operation ? 0 : (int)kind,
+    bool operation = kind_is_operation(kind);
+    snprintf(key, KEY_SIZE, "%" PRId64 " %d %" PRId64 " %s", parent, operation ? -1 : (int)kind,
              occurrence, operation && name ? name : "");
     return key;
 }
@@ -65,9 +63,8 @@ static bool may_hold(const struct node *parent, enum kind kind)
     if (kind == KIND_BRANCH)
         return above == KIND_PARALLEL;
     if (kind == KIND_UNDO)
-        return above == KIND_SCOPE || above == KIND_PARALLEL || above == KIND_FINISH;
-    return above == KIND_WORKFLOW || above == KIND_SCOPE || above == KIND_BRANCH ||
-           above == KIND_UNDO;
+        return kind_table[above].undos_ended != NULL;
+    return kind_table[above].holds_operations;
 }
 
 static bool load_record(struct flow *flow, const struct record *record)
@@ -108,28 +105,10 @@ bool journal_load(struct flow *flow, const struct instance *instance, struct err
     return true;
 }
 
-static void free_group(struct group *group)
-{
-    if (!group)
-        return;
-    actions_discard(group);
-    map_clear(&group->shared, free);
-    free(group->undos_due);
-    free(group);
-}
-
 void journal_clear(struct journal *journal)
 {
-    for (size_t i = 0; i < journal->node_count; i++) {
-        struct node *node = journal->nodes[i];
-        entry_clear(&node->entry);
-        blob_unref(node->data);
-        json_decref(node->undo);
-        body_free(node->body);
-        free_group(node->group);
-        free(node->children);
-        free(node);
-    }
+    for (size_t i = 0; i < journal->node_count; i++)
+        model_free_node(journal->nodes[i]);
     free(journal->nodes);
     free(journal->records);
     free(journal->dirty);
@@ -170,7 +149,7 @@ struct node *journal_add(struct flow *flow, struct node *parent, enum kind kind,
 bool journal_expects(const struct node *node)
 {
     const struct entry *entry = &node->entry;
-    return !node->visited && entry->kind < KIND_BRANCH && entry->state != STATE_NEW &&
+    return !node->visited && kind_is_operation(entry->kind) && entry->state != STATE_NEW &&
            !entry_has(entry, ENTRY_SKIPPABLE) && !entry_has(entry, ENTRY_REPLACED);
 }
 
@@ -194,10 +173,9 @@ void journal_save(struct flow *flow, struct node *node)
 
 void journal_conclude(struct flow *flow, struct node *node, enum state state)
 {
-    enum kind kind = node->entry.kind;
     node->entry.state = state;
     node->entry.ended = flow->now;
-    if (kind == KIND_STEP || kind == KIND_SCOPE || kind == KIND_BRANCH)
+    if (kind_table[node->entry.kind].has_end_order)
         node->entry.end_order = ++flow->journal.last_end_order;
     node->advanced = true;
     journal_save(flow, node);

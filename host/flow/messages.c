@@ -68,7 +68,7 @@ char *messages_node(const struct node *node)
     if (entry->kind == KIND_UNDO)
         return messages_operation(node->parent, "the undo of", entry->name);
     if (entry->kind != KIND_BRANCH)
-        return messages_operation(node->parent, entry_kind_name(entry->kind), entry->name);
+        return messages_operation(node->parent, kind_table[entry->kind].name, entry->name);
 
     char *parallel = messages_operation(node->parent->parent, "parallel", node->parent->entry.name);
     char *text = memory_format("branch %s of %s", entry->name, parallel);
@@ -108,7 +108,7 @@ char *messages_failure(const struct node *node)
 {
     const struct entry *entry = &node->entry;
     /* A group's message already names the operation that it failed by. */
-    if (entry->kind >= KIND_SCOPE && entry->code == ERROR_FAILED && entry->message)
+    if (kind_table[entry->kind].encloses && entry->code == ERROR_FAILED && entry->message)
         return memory_string(entry->message);
 
     char *text = messages_node(node);

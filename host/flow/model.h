@@ -4,8 +4,8 @@
 
 #include "common/map.h"
 #include "host/flow/entry.h"
-#include "host/flow/flow.h"
 
+#include "host/flow/flow_types.h"
 #include <sys/queue.h>
 
 TAILQ_HEAD(node_list, node);
@@ -169,3 +169,12 @@ struct flow {
     struct blob *result; /* or the new input, when it starts over */
     bool starts_over;
 };
+
+/* Frees the node with its body and its group, but not its children. */
+void model_free_node(struct node *node);
+
+/* `body` may be NULL. */
+void model_free_body(struct body *body);
+
+/* Drops all that an atomic scope is holding back. */
+void model_discard_deferred(struct group *group);

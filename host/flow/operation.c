@@ -2,66 +2,17 @@
 
 #include "common/memory.h"
 #include "common/text.h"
-#include "host/flow/actions.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
-#include "host/flow/finish.h"
 #include "host/flow/journal.h"
 #include "host/flow/messages.h"
-#include "host/flow/parallel.h"
 #include "host/flow/parse.h"
-#include "host/flow/receive.h"
 #include "host/flow/replay_check.h"
-#include "host/flow/scope.h"
-#include "host/flow/sleep.h"
-#include "host/flow/step.h"
 #include "host/flow/timers.h"
-#include "host/flow/undo.h"
-#include "host/flow/variables.h"
 
 #include <stdlib.h>
 
 #define CALLS_BEFORE_STOP 100
-
-static const struct rules {
-    /* Called for a new node and for a recorded one, in any state. */
-    void (*open)(struct flow *flow, struct node *node, const struct parsed_request *parsed);
-    void (*interrupt)(struct flow *flow, struct node *node);
-    void (*expire)(struct flow *flow, struct node *node);
-    void (*body_ended)(struct flow *flow, struct node *node);
-} rules[] = {
-    [KIND_STEP] = {step_open, step_interrupt, step_expire},
-    [KIND_SLEEP] = {sleep_open, operation_conclude_interrupted, sleep_expire},
-    [KIND_RECEIVE] = {receive_open, receive_interrupt, receive_expire},
-    [KIND_GET] = {variables_open},
-    [KIND_SET] = {variables_open},
-    [KIND_LABEL] = {actions_open},
-    [KIND_BIND] = {actions_open},
-    [KIND_START] = {actions_open},
-    [KIND_SEND] = {actions_open},
-    [KIND_CALL] = {actions_open, actions_interrupt_call},
-    [KIND_SCOPE] = {scope_open, scope_interrupt, scope_expire, scope_body_ended},
-    [KIND_PARALLEL] = {parallel_open, parallel_interrupt},
-    [KIND_BRANCH] = {.body_ended = parallel_branch_ended},
-    [KIND_UNDO] = {.body_ended = undo_body_ended},
-    [KIND_WORKFLOW] = {.body_ended = finish_workflow_ended},
-};
-
-void operation_interrupt(struct flow *flow, struct node *node)
-{
-    if (rules[node->entry.kind].interrupt && !entry_ended(&node->entry))
-        rules[node->entry.kind].interrupt(flow, node);
-}
-
-void operation_expire(struct flow *flow, struct node *node)
-{
-    rules[node->entry.kind].expire(flow, node);
-}
-
-void operation_body_ended(struct flow *flow, struct node *node)
-{
-    rules[node->entry.kind].body_ended(flow, node);
-}
 
 void operation_refuse(struct flow *flow, struct body *body, uint64_t caller, const char *op,
                       const char *name, const struct error *error)
@@ -123,25 +74,21 @@ static json_t *outcome(struct body *body, const struct node *node)
     return header;
 }
 
-static bool answers_with_data(enum kind kind)
-{
-    return kind == KIND_STEP || kind == KIND_RECEIVE || kind == KIND_GET || kind == KIND_CALL;
-}
-
 void operation_answer(struct flow *flow, struct node *node)
 {
     const struct entry *entry = &node->entry;
     struct body *body = node->parent->body;
     json_t *header = entry->interruption
-                         ? interrupted(body, entry_kind_name(entry->kind), entry->name,
+                         ? interrupted(body, kind_table[entry->kind].name, entry->name,
                                        (enum interruption)entry->interruption)
                          : outcome(body, node);
     replay_check_mark_replaying(flow, node->parent, header);
     decide_reply(flow, node->caller, header,
-                 !entry->interruption && answers_with_data(entry->kind) ? node->data : NULL);
+                 !entry->interruption && kind_table[entry->kind].answers_with_data ? node->data
+                                                                                   : NULL);
 
     if (entry->state == STATE_COMPLETED && node->undo)
-        undo_register(node);
+        TAILQ_INSERT_TAIL(&node->parent->undos, node, undo_link);
 
     /* No lost run began a step past an answer that was decided only now, or past an interruption.
      */
@@ -214,7 +161,7 @@ static bool may_have_begun(const struct body *body, const struct parsed_request 
 static void open_new(struct flow *flow, struct body *body, uint64_t caller,
                      const struct parsed_request *parsed, struct node *node, int64_t occurrence)
 {
-    const char *op = entry_kind_name(parsed->kind);
+    const char *op = kind_table[parsed->kind].name;
     bool repeats = may_have_begun(body, parsed) && !(node && node->advanced);
     struct error error;
     /* Calls after the first to be interrupted need no record, except a concurrent step, which
@@ -244,7 +191,7 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller,
                         parsed->problem.message);
         operation_conclude(flow, node, STATE_FAILED);
     } else {
-        rules[parsed->kind].open(flow, node, parsed);
+        kind_table[parsed->kind].open(flow, node, parsed);
     }
 }
 
@@ -255,7 +202,7 @@ void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum 
     struct error error;
     if (!parse_request(&parsed, kind, request, body, flow->now, &error) ||
         !check_one_at_a_time(body, &parsed, &error)) {
-        operation_refuse(flow, body, caller, entry_kind_name(kind), parsed.name, &error);
+        operation_refuse(flow, body, caller, kind_table[kind].name, parsed.name, &error);
         return;
     }
 
@@ -268,5 +215,5 @@ void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum 
         return;
     }
     attach(flow, node, caller, &parsed);
-    rules[kind].open(flow, node, &parsed);
+    kind_table[kind].open(flow, node, &parsed);
 }

@@ -22,8 +22,3 @@ void operation_conclude(struct flow *flow, struct node *node, enum state state);
 
 /* The same, with the interruption of the body that it is open in. */
 void operation_conclude_interrupted(struct flow *flow, struct node *node);
-
-/* These pass an event on to the rules of the node's kind. */
-void operation_interrupt(struct flow *flow, struct node *node);
-void operation_expire(struct flow *flow, struct node *node);
-void operation_body_ended(struct flow *flow, struct node *node);

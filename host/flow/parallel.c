@@ -8,9 +8,45 @@
 #include "host/flow/receive.h"
 #include "host/flow/undo.h"
 
+#include "common/field.h"
+#include "common/limits.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+static int64_t count_items(const struct blob *list)
+{
+    int64_t count = 0;
+    const char *end = blob_data(list) + blob_size(list);
+    for (const char *item = blob_data(list); item < end; count++) {
+        const char *newline = memchr(item, '\n', (size_t)(end - item));
+        item = newline ? newline + 1 : end;
+    }
+    return count;
+}
+
+bool parallel_parse(struct parsed_request *parsed, int64_t now, struct error *error)
+{
+    (void)now;
+    const json_t *header = parsed->request->header;
+    if (!parse_flag(parsed, "each", ENTRY_EACH, error) ||
+        !parse_flag(parsed, "any", ENTRY_ANY, error) ||
+        !field_integer(header, "count", 0, INT64_MAX, &parsed->count, error) ||
+        !field_integer(header, "limit", 0, INT64_MAX, &parsed->limit, error))
+        return false;
+    if (!(parsed->flags & ENTRY_EACH) == !parse_optional(parsed, "count"))
+        return error_set(error, ERROR_INVALID, "give either `count` or `each`");
+    if (parsed->flags & ENTRY_EACH)
+        parsed->count = count_items(parsed->request->payload);
+    if (parsed->count == 0 && (parsed->flags & ENTRY_ANY))
+        error_set(&parsed->problem, ERROR_INVALID, "a race needs at least one branch");
+    if (parsed->count > LIMIT_BRANCHES) {
+        error_set(&parsed->problem, ERROR_LIMIT, "%" PRId64 " branches are past the limit of %d",
+                  parsed->count, LIMIT_BRANCHES);
+        parsed->count = 0;
+    }
+    return true;
+}
 
 /* Branches are recorded in order and before any undo, so branch N is child N. */
 static struct node *branch_at(const struct node *node, size_t index)

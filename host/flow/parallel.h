@@ -3,6 +3,7 @@
 
 #include "host/flow/parse.h"
 
+bool parallel_parse(struct parsed_request *parsed, int64_t now, struct error *error);
 void parallel_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void parallel_interrupt(struct flow *flow, struct node *node);
 void parallel_branch_ended(struct flow *flow, struct node *branch);

@@ -27,3 +27,22 @@ struct parsed_request {
 /* `ask->name` is set as soon as it is known, so that a refusal can use it. */
 bool parse_request(struct parsed_request *parsed, enum kind kind, const struct frame *request,
                    const struct body *body, int64_t now, struct error *error);
+
+/* The rest are for each kind's own parser. */
+
+/* Adds `flag` to `parsed->flags` if the field is true. */
+bool parse_flag(struct parsed_request *parsed, const char *key, enum entry_flag flag,
+                struct error *error);
+
+/* Leaves `*ms` as it is if the field is absent. */
+bool parse_duration(const struct parsed_request *parsed, const char *key, int64_t *ms,
+                    struct error *error);
+
+/* Sets `parsed->until` from the field `timeout`. */
+bool parse_timeout(struct parsed_request *parsed, int64_t now, struct error *error);
+
+/* Refuses a time that is too late for a timer. */
+bool parse_check_time(int64_t time, struct error *error);
+
+/* Returns NULL if the field is absent or null. */
+json_t *parse_optional(const struct parsed_request *parsed, const char *key);

@@ -18,6 +18,11 @@ struct named_queue {
     struct node_list receives;
 };
 
+bool receive_parse(struct parsed_request *parsed, int64_t now, struct error *error)
+{
+    return parse_timeout(parsed, now, error) && parse_flag(parsed, "fresh", ENTRY_FRESH, error);
+}
+
 static struct named_queue *queue_named(struct inbox *inbox, const char *name)
 {
     struct named_queue *queue = map_get(&inbox->names, name);

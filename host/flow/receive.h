@@ -3,6 +3,7 @@
 
 #include "host/flow/parse.h"
 
+bool receive_parse(struct parsed_request *parsed, int64_t now, struct error *error);
 void receive_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void receive_interrupt(struct flow *flow, struct node *node);
 void receive_expire(struct flow *flow, struct node *node);

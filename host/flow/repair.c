@@ -87,7 +87,7 @@ static void rewind_body(struct flow *flow, const struct node *node)
     for (size_t i = node->child_count; i-- > 0;) {
         struct node *child = node->children[i];
         int64_t interruption = child->entry.interruption;
-        if (child->entry.kind >= KIND_BRANCH || child->entry.state == STATE_NEW)
+        if (!kind_is_operation(child->entry.kind) || child->entry.state == STATE_NEW)
             continue;
         if (!interruption && (was_interrupted || child->entry.code == ERROR_NONE))
             return;
@@ -121,7 +121,7 @@ static void rewind_node(struct flow *flow, struct node *node)
     if (entry->kind == KIND_FINISH) {
         rewind_body(flow, flow->root);
         reset(flow, node);
-    } else if (entry->kind > KIND_PARALLEL || (entry->kind >= KIND_SCOPE && begun)) {
+    } else if (kind_table[entry->kind].encloses && (begun || !kind_is_operation(entry->kind))) {
         rewind_group(flow, node);
     } else if (entry->state == STATE_COMPLETED) {
         entry->interruption = INTERRUPTION_NONE;

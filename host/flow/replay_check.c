@@ -4,7 +4,6 @@
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
 #include "host/flow/messages.h"
-#include "host/flow/scope.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -27,7 +26,7 @@ static bool accept_or_suspend(struct flow *flow, char *recorded, char *found)
 
 static char *describe_request(const struct node *parent, const struct parsed_request *parsed)
 {
-    char *operation = messages_operation(parent, entry_kind_name(parsed->kind), parsed->name);
+    char *operation = messages_operation(parent, kind_table[parsed->kind].name, parsed->name);
     char *text = memory_format("asks for %s", operation);
     free(operation);
     return text;
@@ -42,14 +41,14 @@ static char *followed_by(char *text, const char *between, const char *detail)
 }
 
 /* Code that does not come to a scope must not be kept waiting by that scope's locks. */
-static void release_locks_within(struct flow *flow, struct node *node)
+static void skip(struct flow *flow, struct node *node)
 {
     if (entry_ended(&node->entry))
         return;
-    if (node->locked)
-        scope_release_unvisited(flow, node);
+    if (kind_table[node->entry.kind].skipped)
+        kind_table[node->entry.kind].skipped(flow, node);
     for (size_t i = 0; i < node->child_count; i++)
-        release_locks_within(flow, node->children[i]);
+        skip(flow, node->children[i]);
 }
 
 static void set_aside(struct flow *flow, struct node *node, enum entry_flag flag)
@@ -58,7 +57,7 @@ static void set_aside(struct flow *flow, struct node *node, enum entry_flag flag
         node->parent->unvisited--;
     node->entry.flags |= flag;
     journal_save(flow, node);
-    release_locks_within(flow, node);
+    skip(flow, node);
 }
 
 static bool check_arguments(struct flow *flow, struct node *node,
@@ -106,7 +105,7 @@ static bool check_branches(struct flow *flow, struct node **found,
     node->entry.count = parsed->count;
     journal_save(flow, node);
     for (size_t i = (size_t)parsed->count; i < node->child_count; i++)
-        release_locks_within(flow, node->children[i]);
+        skip(flow, node->children[i]);
     return true;
 }
 
@@ -159,8 +158,7 @@ json_t *replay_check_mark_replaying(const struct flow *flow, const struct node *
 bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_request *parsed)
 {
     struct node *parent = body->node;
-    /* A label changes nothing that the workflow can read, so one may be added anywhere. */
-    if (parsed->kind == KIND_LABEL)
+    if (kind_table[parsed->kind].may_be_inserted)
         return true;
     if (parent->unvisited > 0 && !parsed->concurrent) {
         if (!accept_or_suspend(flow, first_expected(parent), describe_request(parent, parsed)))
@@ -188,6 +186,6 @@ bool replay_check_end(struct flow *flow, struct body *body)
     }
     for (size_t i = 0; i < parent->child_count; i++)
         if (!parent->children[i]->visited)
-            release_locks_within(flow, parent->children[i]);
+            skip(flow, parent->children[i]);
     return true;
 }

@@ -11,7 +11,24 @@
 #include "host/flow/timers.h"
 #include "host/flow/undo.h"
 
+#include "common/text.h"
 #include <stdlib.h>
+
+bool scope_parse(struct parsed_request *parsed, int64_t now, struct error *error)
+{
+    parsed->undo = parse_optional(parsed, "undo");
+    parsed->sync = parse_optional(parsed, "sync");
+    if (parsed->sync && !json_is_array(parsed->sync))
+        return error_set(error, ERROR_INVALID, "`sync` must be an array of variable names");
+    for (size_t i = 0; i < json_array_size(parsed->sync); i++) {
+        const char *name = json_string_value(json_array_get(parsed->sync, i));
+        if (!name)
+            return error_set(error, ERROR_INVALID, "`sync` must be an array of variable names");
+        if (!text_check_name("a variable's name", name, error))
+            return false;
+    }
+    return parse_timeout(parsed, now, error) && parse_flag(parsed, "atomic", ENTRY_ATOMIC, error);
+}
 
 /* The first cause stands: a timeout is recorded only if nothing came from outside before it. */
 static enum interruption interruption_of(const struct node *node)
@@ -40,7 +57,7 @@ static void enter(struct flow *flow, struct node *node)
 static void report(struct flow *flow, struct node *node)
 {
     if (node->group)
-        actions_discard(node->group);
+        model_discard_deferred(node->group);
     if (node->entry.state == STATE_COMPLETED && node->undo)
         TAILQ_INIT(&node->undos);
     else if (node->entry.code == ERROR_NONE)
@@ -167,8 +184,10 @@ void scope_restore_locks(struct flow *flow)
     }
 }
 
-void scope_release_unvisited(struct flow *flow, struct node *node)
+void scope_skipped(struct flow *flow, struct node *node)
 {
+    if (!node->locked)
+        return;
     node->entry.state = STATE_WAITING;
     journal_save(flow, node);
     locks_release(flow, node, enter);

@@ -3,6 +3,7 @@
 
 #include "host/flow/parse.h"
 
+bool scope_parse(struct parsed_request *parsed, int64_t now, struct error *error);
 void scope_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void scope_interrupt(struct flow *flow, struct node *node);
 void scope_expire(struct flow *flow, struct node *node);
@@ -15,4 +16,4 @@ void scope_committed(struct flow *flow, struct node *node);
 void scope_restore_locks(struct flow *flow);
 
 /* For a scope that is not open: it takes them again if replay comes to it. */
-void scope_release_unvisited(struct flow *flow, struct node *node);
+void scope_skipped(struct flow *flow, struct node *node);

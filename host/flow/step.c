@@ -12,8 +12,53 @@
 #include "host/flow/operation.h"
 #include "host/flow/timers.h"
 
+#include "common/field.h"
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define ARGUMENTS_BYTES 1024
+#define DEFAULT_BACKOFF 1000
+#define DEFAULT_MAX_BACKOFF 300000
+
+static bool check_policy(const struct parsed_request *parsed, struct error *error)
+{
+    const struct step_policy *policy = &parsed->policy;
+    bool polls = policy->every != NEVER;
+    if ((parsed->flags & ENTRY_ONCE) && (policy->retries > 0 || polls))
+        return error_set(error, ERROR_INVALID, "a once step cannot have retries or `every`");
+    if (polls && policy->retries > 0)
+        return error_set(error, ERROR_INVALID, "give `every` or `retries`, not both");
+    if (!polls && policy->poll_for != NEVER)
+        return error_set(error, ERROR_INVALID, "`for` needs `every`");
+    return true;
+}
+
+bool step_parse(struct parsed_request *parsed, int64_t now, struct error *error)
+{
+    const json_t *header = parsed->request->header;
+    struct step_policy *policy = &parsed->policy;
+    *policy = (struct step_policy){
+        .backoff = DEFAULT_BACKOFF, .max_backoff = -1, .every = NEVER, .poll_for = NEVER};
+    parsed->undo = parse_optional(parsed, "undo");
+    if (!field_text(header, "arguments", &parsed->arguments, error) ||
+        !field_integer(header, "retries", 0, INT64_MAX, &policy->retries, error) ||
+        !parse_duration(parsed, "backoff", &policy->backoff, error) ||
+        !parse_duration(parsed, "max_backoff", &policy->max_backoff, error) ||
+        !parse_duration(parsed, "every", &policy->every, error) ||
+        !parse_duration(parsed, "for", &policy->poll_for, error) ||
+        !field_flag(header, "notify", &policy->notify, error) ||
+        !parse_flag(parsed, "once", ENTRY_ONCE, error))
+        return false;
+    if (policy->max_backoff < 0)
+        policy->max_backoff =
+            policy->backoff > DEFAULT_MAX_BACKOFF ? policy->backoff : DEFAULT_MAX_BACKOFF;
+    if (parsed->arguments && strlen(parsed->arguments) > ARGUMENTS_BYTES)
+        return error_set(error, ERROR_LIMIT, "`arguments` is past its limit of %d bytes",
+                         ARGUMENTS_BYTES);
+    int64_t gap = policy->every != NEVER ? policy->every : policy->backoff;
+    return check_policy(parsed, error) && parse_check_time(clock_after(now, gap), error);
+}
 
 /* From the step's key and not from its record's number, which a lost try never got. */
 static uint64_t key_hash(const struct entry *entry)

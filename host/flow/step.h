@@ -10,6 +10,7 @@ struct try_end {
     struct blob *output;
 };
 
+bool step_parse(struct parsed_request *parsed, int64_t now, struct error *error);
 void step_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void step_interrupt(struct flow *flow, struct node *node);
 void step_expire(struct flow *flow, struct node *node);

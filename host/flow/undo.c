@@ -3,17 +3,10 @@
 #include "common/memory.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
-#include "host/flow/finish.h"
 #include "host/flow/journal.h"
 #include "host/flow/messages.h"
-#include "host/flow/operation.h"
 
 #include <stdlib.h>
-
-void undo_register(struct node *node)
-{
-    TAILQ_INSERT_TAIL(&node->parent->undos, node, undo_link);
-}
 
 void undo_hand_over(struct node *from, struct node *to)
 {
@@ -42,10 +35,7 @@ static void run_next(struct flow *flow, struct node *node)
 {
     struct group *group = node->group;
     if (!group || group->undos_due_count == 0) {
-        if (node->entry.kind == KIND_FINISH)
-            finish_undone(flow, node);
-        else
-            operation_answer(flow, node);
+        kind_table[node->entry.kind].undos_ended(flow, node);
         return;
     }
     const struct node *done = group->undos_due[--group->undos_due_count];

@@ -5,8 +5,6 @@
 
 #include "host/flow/model.h"
 
-/* For a step or scope that has completed and gave an undo. */
-void undo_register(struct node *node);
 void undo_hand_over(struct node *from, struct node *to);
 
 /* Runs the undos that a scope, parallel or finish has kept, newest first, and then answers it. The

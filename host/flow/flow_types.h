@@ -1,0 +1,26 @@
+/* The types that both flow.h and the rules behind it use. Callers include flow.h. */
+#pragma once
+
+#include "common/frame.h"
+#include "common/instance.h"
+
+struct flow_options {
+    bool suspend_on_error;
+    uint64_t seed; /* for jitter */
+    /* Told of each try that ends, unless NULL. It must not call the flow. */
+    void (*on_try)(void *context, int64_t duration, bool failed);
+    void *context;
+};
+
+/* One reply to a request: a directive, or the last reply. */
+struct flow_answer {
+    uint64_t caller;
+    struct frame frame; /* without the request's id */
+    bool last;
+};
+
+struct flow_decisions {
+    struct changes changes;
+    struct flow_answer *answers;
+    size_t answer_count;
+};

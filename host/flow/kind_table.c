@@ -1,0 +1,157 @@
+/* Declares each kind of journal entry. kind.h says what the fields mean. */
+#include "host/flow/actions.h"
+#include "host/flow/finish.h"
+#include "host/flow/kind.h"
+#include "host/flow/operation.h"
+#include "host/flow/parallel.h"
+#include "host/flow/receive.h"
+#include "host/flow/scope.h"
+#include "host/flow/sleep.h"
+#include "host/flow/step.h"
+#include "host/flow/undo.h"
+#include "host/flow/variables.h"
+
+const struct kind_rules kind_table[KIND_COUNT] = {
+    [KIND_STEP] =
+        {
+            .name = "step",
+            .name_field = "name",
+            .has_end_order = true,
+            .answers_with_data = true,
+            .parse = step_parse,
+            .open = step_open,
+            .interrupt = step_interrupt,
+            .expire = step_expire,
+        },
+    [KIND_SLEEP] =
+        {
+            .name = "sleep",
+            .nameless = true,
+            .waits = true,
+            .parse = sleep_parse,
+            .open = sleep_open,
+            .interrupt = operation_conclude_interrupted,
+            .expire = sleep_expire,
+        },
+    [KIND_RECEIVE] =
+        {
+            .name = "receive",
+            .name_field = "name",
+            .answers_with_data = true,
+            .waits = true,
+            .parse = receive_parse,
+            .open = receive_open,
+            .interrupt = receive_interrupt,
+            .expire = receive_expire,
+        },
+    [KIND_GET] =
+        {
+            .name = "get",
+            .name_field = "name",
+            .answers_with_data = true,
+            .open = variables_open,
+        },
+    [KIND_SET] =
+        {
+            .name = "set",
+            .name_field = "name",
+            .open = variables_open,
+        },
+    [KIND_LABEL] =
+        {
+            .name = "label",
+            .name_field = "name",
+            .has_action = true,
+            .may_be_inserted = true,
+            .parse = actions_parse_label,
+            .open = actions_open,
+        },
+    [KIND_BIND] =
+        {
+            .name = "bind",
+            .name_field = "key",
+            .has_action = true,
+            .open = actions_open,
+        },
+    [KIND_START] =
+        {
+            .name = "start",
+            .name_field = "type",
+            .has_action = true,
+            .parse = actions_parse_start,
+            .open = actions_open,
+        },
+    [KIND_SEND] =
+        {
+            .name = "send",
+            .name_field = "name",
+            .has_action = true,
+            .parse = actions_parse_send,
+            .open = actions_open,
+        },
+    [KIND_CALL] =
+        {
+            .name = "call",
+            .name_field = "type",
+            .answers_with_data = true,
+            .waits = true,
+            .has_action = true,
+            .parse = actions_parse_start,
+            .open = actions_open,
+            .interrupt = actions_interrupt_call,
+        },
+    [KIND_SCOPE] =
+        {
+            .name = "scope",
+            .name_field = "name",
+            .encloses = true,
+            .holds_operations = true,
+            .has_end_order = true,
+            .parse = scope_parse,
+            .open = scope_open,
+            .interrupt = scope_interrupt,
+            .expire = scope_expire,
+            .body_ended = scope_body_ended,
+            .undos_ended = operation_answer,
+            .committed = scope_committed,
+            .skipped = scope_skipped,
+        },
+    [KIND_PARALLEL] =
+        {
+            .name = "parallel",
+            .name_field = "name",
+            .encloses = true,
+            .parse = parallel_parse,
+            .open = parallel_open,
+            .interrupt = parallel_interrupt,
+            .undos_ended = operation_answer,
+        },
+    [KIND_BRANCH] =
+        {
+            .name = "branch",
+            .encloses = true,
+            .holds_operations = true,
+            .has_end_order = true,
+            .body_ended = parallel_branch_ended,
+        },
+    [KIND_UNDO] =
+        {
+            .name = "undo",
+            .encloses = true,
+            .holds_operations = true,
+            .body_ended = undo_body_ended,
+        },
+    [KIND_FINISH] =
+        {
+            .name = "finish",
+            .nameless = true,
+            .encloses = true,
+            .undos_ended = finish_undos_ended,
+        },
+    [KIND_WORKFLOW] =
+        {
+            .encloses = true,
+            .holds_operations = true,
+            .body_ended = finish_workflow_ended,
+        },
+};

@@ -1,0 +1,50 @@
+#include "host/flow/model.h"
+
+#include <stdlib.h>
+
+void model_free_body(struct body *body)
+{
+    if (!body)
+        return;
+    map_clear(&body->occurrences, free);
+    free(body->failure);
+    free(body->earlier_failure);
+    free(body->message);
+    free(body);
+}
+
+void model_discard_deferred(struct group *group)
+{
+    for (size_t i = 0; i < group->deferred_count; i++) {
+        struct action *action = &group->deferred[i].action;
+        start_clear(&action->start);
+        send_clear(&action->send);
+        variable_clear(&action->variable);
+        free(action->name);
+    }
+    free(group->deferred);
+    group->deferred = NULL;
+    group->deferred_count = 0;
+    map_clear(&group->written, NULL);
+}
+
+static void free_group(struct group *group)
+{
+    if (!group)
+        return;
+    model_discard_deferred(group);
+    map_clear(&group->shared, free);
+    free(group->undos_due);
+    free(group);
+}
+
+void model_free_node(struct node *node)
+{
+    entry_clear(&node->entry);
+    blob_unref(node->data);
+    json_decref(node->undo);
+    model_free_body(node->body);
+    free_group(node->group);
+    free(node->children);
+    free(node);
+}
