@@ -122,7 +122,7 @@ void actions_open(struct flow *flow, struct node *node, const struct parsed_requ
         return;
     }
     if (entry->state == STATE_NEW) {
-        entry->state = entry->kind == KIND_CALL ? STATE_WAITING : STATE_RUNNING;
+        journal_set_state(flow, node, entry->kind == KIND_CALL ? STATE_WAITING : STATE_RUNNING);
         journal_save(flow, node);
         struct transfer *list = new_action_list(flow, node->number);
         struct action *action = APPEND(list->actions, list->action_count);

@@ -8,17 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const state_names[] = {
-    [STATE_NEW] = "new",
-    [STATE_RUNNING] = "running",
-    [STATE_WAITING] = "waiting",
-    [STATE_IN_DOUBT] = "in_doubt",
-    [STATE_COMPLETED] = "completed",
-    [STATE_FAILED] = "failed",
-    [STATE_TIMED_OUT] = "timed_out",
-    [STATE_INTERRUPTED] = "interrupted",
-};
-
 /* A field that has its usual value is not stored. */
 static const struct number_field {
     const char *key;
@@ -54,14 +43,6 @@ static const struct text_field {
     {"peer", offsetof(struct entry, counterpart)},
 };
 
-static int find_name(const char *const *names, size_t count, const char *name)
-{
-    for (size_t i = 0; name && i < count; i++)
-        if (strcmp(names[i], name) == 0)
-            return (int)i;
-    return -1;
-}
-
 bool entry_has(const struct entry *entry, enum entry_flag flag)
 {
     return (entry->flags & flag) != 0;
@@ -69,7 +50,7 @@ bool entry_has(const struct entry *entry, enum entry_flag flag)
 
 bool entry_ended(const struct entry *entry)
 {
-    return entry->state >= STATE_COMPLETED;
+    return state_is_outcome(entry->state);
 }
 
 bool entry_synchronized(const struct entry *entry)
@@ -96,7 +77,7 @@ struct blob *entry_encode(const struct entry *entry, json_t *path)
     json_t *object = json_object();
     json_object_set_new(object, "k", json_string(kind_table[entry->kind].name));
     if (entry->state != STATE_COMPLETED)
-        json_object_set_new(object, "s", json_string(state_names[entry->state]));
+        json_object_set_new(object, "s", json_string(state_name(entry->state)));
     for (size_t i = 0; i < COUNT_OF(text_fields); i++) {
         const char *text = *(char *const *)((const char *)entry + text_fields[i].offset);
         if (text)
@@ -148,10 +129,9 @@ static bool is_interruption(int64_t stored)
 static bool read_fields(const json_t *object, struct entry *entry)
 {
     const char *state = json_string_value(json_object_get(object, "s"));
-    int found = state ? find_name(state_names, COUNT_OF(state_names), state) : STATE_COMPLETED;
-    if (found < 0 || !kind_from_name(json_string_value(json_object_get(object, "k")), &entry->kind))
+    if (!state_from_name(state ? state : state_name(STATE_COMPLETED), &entry->state) ||
+        !kind_from_name(json_string_value(json_object_get(object, "k")), &entry->kind))
         return false;
-    entry->state = (enum state)found;
 
     for (size_t i = 0; i < COUNT_OF(text_fields); i++)
         *(char **)((char *)entry + text_fields[i].offset) =
@@ -197,7 +177,7 @@ json_t *entry_describe(const struct record *record)
         kind_table[entry.kind].name, "name", entry.name ? entry.name : "", "path",
         path ? path : json_array(), "parent",
         entry.parent ? json_integer(entry.parent) : json_null(), "state",
-        state_names[entry.state == STATE_NEW ? STATE_WAITING : entry.state], "began",
+        state_name(entry.state == STATE_NEW ? STATE_WAITING : entry.state), "began",
         timestamp_json(entry.began), "ended", timestamp_json(entry.ended), "status",
         has_status ? json_integer(entry.status) : json_null(), "message", text_json(entry.message),
         "tries", (json_int_t)entry.tries, "until", timestamp_json(entry.until));

@@ -3,18 +3,7 @@
 
 #include "common/instance.h"
 #include "host/flow/kind.h"
-
-enum state {
-    STATE_NEW, /* not begun, or set back by an operator to be done again */
-    STATE_RUNNING,
-    STATE_WAITING,
-    STATE_IN_DOUBT,
-    /* The rest are outcomes. */
-    STATE_COMPLETED,
-    STATE_FAILED,
-    STATE_TIMED_OUT,
-    STATE_INTERRUPTED,
-};
+#include "host/flow/state.h"
 
 /* The values are stored. */
 enum interruption {
@@ -43,7 +32,7 @@ enum entry_flag {
 
 struct entry {
     enum kind kind;
-    enum state state;
+    enum state state; /* changed only by journal_set_state() */
     int64_t flags;
 
     /* The key. */

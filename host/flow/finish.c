@@ -10,20 +10,21 @@
 
 #include <stdlib.h>
 
-static void decide_outcome(struct flow *flow, struct entry *entry)
+static void decide_outcome(struct flow *flow, struct node *node)
 {
+    struct entry *entry = &node->entry;
     const struct body *body = flow->root->body;
     entry->ended = flow->now;
     if (flow->cancelled) {
-        entry->state = STATE_INTERRUPTED;
+        journal_set_state(flow, node, STATE_INTERRUPTED);
         entry->interruption = INTERRUPTION_CANCEL;
     } else if (body->status != 0) {
         char *failure = messages_body_failure(body);
-        entry->state = STATE_FAILED;
+        journal_set_state(flow, node, STATE_FAILED);
         entry_set_error(entry, ERROR_FAILED, body->status, failure);
         free(failure);
     } else {
-        entry->state = STATE_COMPLETED;
+        journal_set_state(flow, node, STATE_COMPLETED);
     }
 }
 
@@ -33,7 +34,7 @@ void finish_workflow_ended(struct flow *flow, struct node *root)
     if (!node)
         node = journal_add(flow, root, KIND_FINISH, NULL, 0);
     if (node->entry.state == STATE_NEW) {
-        decide_outcome(flow, &node->entry);
+        decide_outcome(flow, node);
         if (node->number)
             journal_save(flow, node);
     }

@@ -4,6 +4,7 @@
 #include "common/limits.h"
 #include "common/memory.h"
 
+#include "common/log.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -171,9 +172,24 @@ void journal_save(struct flow *flow, struct node *node)
     count_bytes(journal, node);
 }
 
+void journal_set_state(const struct flow *flow, struct node *node, enum state state)
+{
+    struct entry *entry = &node->entry;
+    const char *kind = kind_table[entry->kind].name;
+    const char *name = entry->name ? entry->name : "";
+    if (!state_may_move(entry->state, state)) {
+        log_error("instance %s: %s \"%s\" cannot go from %s to %s", flow->id, kind, name,
+                  state_name(entry->state), state_name(state));
+        abort();
+    }
+    log_debug("instance %s: %s \"%s\" goes from %s to %s", flow->id, kind, name,
+              state_name(entry->state), state_name(state));
+    entry->state = state;
+}
+
 void journal_conclude(struct flow *flow, struct node *node, enum state state)
 {
-    node->entry.state = state;
+    journal_set_state(flow, node, state);
     node->entry.ended = flow->now;
     if (kind_table[node->entry.kind].has_end_order)
         node->entry.end_order = ++flow->journal.last_end_order;

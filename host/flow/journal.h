@@ -24,6 +24,10 @@ void journal_visit(struct node *node);
 /* Has the node written with the next save, as it is by then. */
 void journal_save(struct flow *flow, struct node *node);
 
+/* The one place where an entry's state changes. It logs the move at debug level, and aborts if
+ * state.c does not allow it. It does not save the node. */
+void journal_set_state(const struct flow *flow, struct node *node, enum state state);
+
 /* Gives the node its outcome, and saves it. */
 void journal_conclude(struct flow *flow, struct node *node, enum state state);
 

@@ -103,7 +103,7 @@ static bool start_branch(struct flow *flow, struct node *node)
         char *name = memory_format("%" PRId64, index);
         branch = journal_add(flow, node, KIND_BRANCH, name, index);
         free(name);
-        branch->entry.state = STATE_RUNNING;
+        journal_set_state(flow, branch, STATE_RUNNING);
         journal_save(flow, branch);
     }
     group->next_branch++;
@@ -180,7 +180,7 @@ void parallel_open(struct flow *flow, struct node *node, const struct parsed_req
 {
     struct entry *entry = &node->entry;
     if (entry->state == STATE_NEW) {
-        entry->state = STATE_RUNNING;
+        journal_set_state(flow, node, STATE_RUNNING);
         entry->flags |= ENTRY_BEGUN;
         entry->count = parsed->count;
         entry->limit = parsed->limit;

@@ -93,7 +93,7 @@ void receive_open(struct flow *flow, struct node *node, const struct parsed_requ
     }
     bool begins = entry->state == STATE_NEW;
     if (begins) {
-        entry->state = STATE_WAITING;
+        journal_set_state(flow, node, STATE_WAITING);
         entry->flags |= ENTRY_BEGUN;
         entry->until = parsed->until;
         entry->message_number = entry_has(entry, ENTRY_FRESH) ? flow->inbox.last_message : 0;

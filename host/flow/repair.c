@@ -29,6 +29,7 @@ static void reset(struct flow *flow, struct node *node)
     struct entry *entry = &node->entry;
     struct entry blank = {
         .kind = entry->kind,
+        .state = entry->state,
         .flags = entry->flags & ENTRY_REPLACED,
         .parent = entry->parent,
         .name = entry->name,
@@ -43,6 +44,7 @@ static void reset(struct flow *flow, struct node *node)
     entry->name = NULL;
     entry_clear(entry);
     *entry = blank;
+    journal_set_state(flow, node, STATE_NEW);
     node->advanced = true;
     journal_set_data(node, NULL);
     journal_save(flow, node);
@@ -69,7 +71,7 @@ void repair_resolve(struct flow *flow, bool done, struct blob *output)
 static void reopen(struct flow *flow, struct node *node, enum state state)
 {
     struct entry *entry = &node->entry;
-    entry->state = state;
+    journal_set_state(flow, node, state);
     entry->flags &= ~ENTRY_SUSPENDED;
     entry->ended = NEVER;
     entry->interruption = INTERRUPTION_NONE;
@@ -118,15 +120,16 @@ static void rewind_node(struct flow *flow, struct node *node)
 {
     struct entry *entry = &node->entry;
     bool begun = entry_has(entry, ENTRY_BEGUN);
-    if (entry->kind == KIND_FINISH) {
+    if (entry->state == STATE_COMPLETED) {
+        /* Its outcome stands, and only the interruption that its call returned is taken back. */
+        entry->interruption = INTERRUPTION_NONE;
+        node->advanced = true;
+        journal_save(flow, node);
+    } else if (entry->kind == KIND_FINISH) {
         rewind_body(flow, flow->root);
         reset(flow, node);
     } else if (kind_table[entry->kind].encloses && (begun || !kind_is_operation(entry->kind))) {
         rewind_group(flow, node);
-    } else if (entry->state == STATE_COMPLETED) {
-        entry->interruption = INTERRUPTION_NONE;
-        node->advanced = true;
-        journal_save(flow, node);
     } else if (entry->state == STATE_INTERRUPTED && begun) {
         reopen(flow, node, STATE_WAITING);
     } else {

@@ -48,7 +48,7 @@ static void run_body(struct flow *flow, struct node *node)
 static void enter(struct flow *flow, struct node *node)
 {
     node->advanced = true;
-    node->entry.state = STATE_RUNNING;
+    journal_set_state(flow, node, STATE_RUNNING);
     node->entry.flags |= ENTRY_BEGUN;
     journal_save(flow, node);
     run_body(flow, node);
@@ -115,7 +115,7 @@ void scope_open(struct flow *flow, struct node *node, const struct parsed_reques
         return;
     }
     if (entry->state == STATE_NEW) {
-        entry->state = STATE_WAITING;
+        journal_set_state(flow, node, STATE_WAITING);
         entry->sync = json_deep_copy(parsed->sync);
         journal_save(flow, node);
     }
@@ -179,7 +179,7 @@ void scope_restore_locks(struct flow *flow)
             continue;
         if (!locks_take(&flow->locks, node)) {
             locks_stop_waiting(node);
-            node->entry.state = STATE_WAITING;
+            journal_set_state(flow, node, STATE_WAITING);
         }
     }
 }
@@ -188,7 +188,7 @@ void scope_skipped(struct flow *flow, struct node *node)
 {
     if (!node->locked)
         return;
-    node->entry.state = STATE_WAITING;
+    journal_set_state(flow, node, STATE_WAITING);
     journal_save(flow, node);
     locks_release(flow, node, enter);
 }

@@ -25,7 +25,7 @@ void sleep_open(struct flow *flow, struct node *node, const struct parsed_reques
 {
     struct entry *entry = &node->entry;
     if (entry->state == STATE_NEW) {
-        entry->state = STATE_WAITING;
+        journal_set_state(flow, node, STATE_WAITING);
         entry->flags |= ENTRY_BEGUN;
         entry->until = parsed->until;
         journal_save(flow, node);

@@ -77,7 +77,7 @@ static void begin_try(struct flow *flow, struct node *node)
         return;
     }
     if (entry_has(&node->entry, ENTRY_ONCE)) {
-        node->entry.state = STATE_RUNNING;
+        journal_set_state(flow, node, STATE_RUNNING);
         journal_save(flow, node);
     }
 
@@ -147,7 +147,7 @@ bool step_in_doubt(const struct node *node)
 void step_suspend_in_doubt(struct flow *flow, struct node *node)
 {
     if (node->entry.state != STATE_IN_DOUBT) {
-        node->entry.state = STATE_IN_DOUBT;
+        journal_set_state(flow, node, STATE_IN_DOUBT);
         journal_save(flow, node);
     }
     /* `resolve` settles the oldest first, so that is the one to name. */
@@ -214,7 +214,7 @@ static void try_failed(struct flow *flow, struct node *node, const struct try_en
     }
     entry->until = next_try(flow, node);
     if (entry->until != NEVER) {
-        entry->state = STATE_WAITING;
+        journal_set_state(flow, node, STATE_WAITING);
         entry->last_try_ended = flow->now;
         node->advanced = true;
         journal_save(flow, node);

@@ -42,7 +42,7 @@ static void run_next(struct flow *flow, struct node *node)
     struct node *undo = journal_find(flow, node, KIND_UNDO, NULL, done->number);
     if (!undo) {
         undo = journal_add(flow, node, KIND_UNDO, done->entry.name, done->number);
-        undo->entry.state = STATE_RUNNING;
+        journal_set_state(flow, undo, STATE_RUNNING);
         journal_save(flow, undo);
     }
     json_t *directive = json_pack("{ss so}", "do", "undo", "undo", json_deep_copy(done->undo));
