@@ -84,7 +84,7 @@ static struct action make_action(const struct flow *flow, const struct node *nod
         action.kind = parsed->kind == KIND_CALL ? ACTION_CALL : ACTION_START;
         valid = start_from_request(&action.start, header, payload, id, node->entry.began, &error);
     }
-    assert(valid); /* parse_request() has been through the same request */
+    assert(valid); /* parse_request() has accepted this request */
     free(id);
     return action;
 }
@@ -95,7 +95,8 @@ static void note_counterpart(struct node *node, const struct action *action)
         memory_string(action->kind == ACTION_SEND ? action->send.id : action->start.id);
 }
 
-/* The action is made again from the request at each replay, until the scope commits. */
+/* Holds the action back until the atomic scope commits. The action itself is not stored, so each
+ * replay builds it again from the request. */
 static void defer(struct flow *flow, struct node *node, const struct parsed_request *parsed,
                   struct group *atomic)
 {
@@ -147,7 +148,8 @@ void actions_interrupt_call(struct flow *flow, struct node *node)
 
 void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t caller)
 {
-    /* Not the id, which is the user's text and may be used again. */
+    /* The folder is named after the incarnation, because an id is the user's text and may be used
+     * again. */
     if (!flow->folder) {
         flow->folder = memory_string(flow->incarnation);
         struct transfer *list = new_action_list(flow, 0);
@@ -209,7 +211,7 @@ static bool awaits(const struct node *node, const struct mail *item)
     const struct entry *entry = &node->entry;
     if (entry->state != STATE_RUNNING && entry->state != STATE_WAITING)
         return false;
-    /* A call that was set back and made again may still hear from its first child. */
+    /* A call that was reset and made again must ignore the outcome of its first child. */
     if (entry->kind == KIND_CALL)
         return !item->name || !entry->counterpart || strcmp(item->name, entry->counterpart) == 0;
     return entry_has(entry, ENTRY_COMMITTING) || kind_table[entry->kind].has_action;

@@ -1,6 +1,6 @@
 /* Operations that the store carries out, exactly once, with the save that records them: start,
- * send, call, label and bind, and the commit of an atomic scope. Their outcome comes back as mail.
- */
+ * send, call, label and bind, and the commit of an atomic scope. The store puts their outcome in
+ * the instance's inbox. */
 #pragma once
 
 #include "host/flow/parse.h"
@@ -14,7 +14,8 @@ void actions_interrupt_call(struct flow *flow, struct node *node);
 /* Answers `dir`. It needs no record, since the store keeps the name and cannot refuse it. */
 void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t caller);
 
-/* Commits what an atomic scope has held back. Returns false if scope_committed() is to follow. */
+/* Commits what an atomic scope has held back. Returns false if the store must answer first, in
+ * which case the scope's `committed` handler is called later. */
 bool actions_commit(struct flow *flow, struct node *scope);
 
 void actions_take_outcome(struct flow *flow, const struct mail *item);

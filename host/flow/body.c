@@ -11,8 +11,8 @@
 
 #define HANDLE_TEXT_SIZE 24
 
-/* Code with concurrent operations open may be about to open another, and nothing tells us that it
- * is not. It counts as busy for this long after each call and each answer. */
+/* Code that has concurrent operations open may be about to open another, and the host cannot tell.
+ * So the flow counts as busy for this long after each concurrent call and each answer to one. */
 #define CONCURRENT_BUSY_MS 1000
 
 static const char *handle_key(char text[HANDLE_TEXT_SIZE], int64_t handle)
@@ -21,7 +21,7 @@ static const char *handle_key(char text[HANDLE_TEXT_SIZE], int64_t handle)
     return text;
 }
 
-/* The body in which the operation that `node` belongs to was opened. */
+/* Returns the body that encloses the node's own, or NULL for the workflow. */
 static const struct body *body_around(const struct node *node)
 {
     if (node->entry.kind == KIND_BRANCH || node->entry.kind == KIND_UNDO)

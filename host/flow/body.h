@@ -1,4 +1,5 @@
-/* Bodies of user code: handing them out under a handle, interrupting them, and taking their end. */
+/* A body is a piece of user code that runs under a handle. This module begins bodies, interrupts
+ * them and ends them. */
 #pragma once
 
 #include "host/flow/model.h"
@@ -8,21 +9,24 @@
 struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, json_t *directive,
                         struct blob *payload);
 
-/* NULL unless the handle's code is running. */
+/* Returns NULL unless the handle's code is running. */
 struct body *body_find(const struct flow *flow, int64_t handle);
 
-/* Call it after an operation has been opened or closed in the body. */
+/* Works out anew whether the body is busy or has ended. Call it after an operation has been opened
+ * or closed in the body. */
 void body_update(struct flow *flow, struct body *body, bool concurrent);
 
-/* Ends its waits, and those of the bodies inside it, except undos. Only the first counts. */
+/* Ends the body's waits, and those of the bodies inside it, except undos. Only a body's first
+ * interruption has any effect. */
 void body_interrupt(struct flow *flow, struct body *body, enum interruption interruption);
 
-/* Notes how its last call went. `failure` is NULL for a success. */
+/* Notes how the body's last call went. `failure` is NULL for a success. */
 void body_note_call(struct body *body, enum error_code code, int64_t status, const char *failure);
 
-/* The code has returned. What it left open is interrupted, and its node goes on once that is over.
- */
+/* The body's code has returned. The operations that it left open are interrupted, and its node's
+ * `body_ended` handler is called once they have all been answered. */
 void body_end(struct flow *flow, struct body *body, int64_t status, const char *message);
 
-/* For a try, which has nothing open and may be followed by another. */
+/* Frees the body of a step's try at once. A try has no operation open, and the step may need a new
+ * body for its next try. */
 void body_discard(struct flow *flow, struct body *body);

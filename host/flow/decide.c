@@ -37,7 +37,8 @@ json_t *decide_error(enum error_code code, const char *message)
 void decide_consume(struct flow *flow, int64_t number)
 {
     struct changes *changes = &flow->decisions.changes;
-    /* A save consumes before it restores, so one that is still to be restored is withdrawn. */
+    /* A save consumes items before it restores any. To consume a message that this same save would
+     * restore, it is therefore enough not to restore it. */
     for (size_t i = changes->restored_count; i-- > 0;) {
         if (changes->restored[i].number == number) {
             mail_clear(&changes->restored[i]);

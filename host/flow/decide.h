@@ -1,4 +1,4 @@
-/* Adds to a flow's decisions: answers, changes to variables and mail, and suspensions. */
+/* Adds to a flow's decisions: answers, removals from the inbox, and suspensions. */
 #pragma once
 
 #include "host/flow/model.h"
@@ -7,16 +7,17 @@
 void decide_reply(struct flow *flow, uint64_t caller, json_t *header, struct blob *payload);
 void decide_directive(struct flow *flow, uint64_t caller, json_t *header, struct blob *payload);
 
-/* A new header for a failure. */
+/* Returns a new header for a failure. */
 json_t *decide_error(enum error_code code, const char *message);
 
 void decide_consume(struct flow *flow, int64_t number);
 
-/* Takes `reason`. The first suspension stands, except that doubt outranks the others. */
+/* Takes `reason`. The first suspension is kept, except that a step in doubt replaces any other. */
 void decide_suspend(struct flow *flow, enum suspension suspension, char *reason);
 
-/* Whether no step may begin, and no call be taken up. */
+/* Whether the run is ending, so that no step may begin and new calls are left unanswered. */
 bool decide_paused(const struct flow *flow);
 
-/* Keeps `*flag`, and the count of all such flags that are set, which tells when a flow is idle. */
+/* Sets the `busy` flag of a body or a node, and keeps the flow's count of the flags that are set.
+ * The flow cannot be idle until that count is 0. */
 void decide_busy(struct flow *flow, bool *flag, bool busy);

@@ -19,7 +19,7 @@ enum interruption {
 enum entry_flag {
     ENTRY_BEGUN = 1 << 0, /* a scope, parallel or wait got past its start */
     ENTRY_ATOMIC = 1 << 1,
-    ENTRY_COMMITTING = 1 << 2, /* an atomic scope's transfer has been made */
+    ENTRY_COMMITTING = 1 << 2, /* an atomic scope waits for the outcome of its actions */
     ENTRY_ANY = 1 << 3,
     ENTRY_EACH = 1 << 4,
     ENTRY_ONCE = 1 << 5,
@@ -37,35 +37,41 @@ struct entry {
 
     /* The key. */
     int64_t parent;
-    char *name;         /* NULL for a sleep */
-    int64_t occurrence; /* from 0; a branch's index; for an undo, the record that it undoes */
+    char *name; /* NULL for a sleep */
+    /* This counts from 0. A branch has its index here, and an undo the record that it undoes. */
+    int64_t occurrence;
 
     int64_t began, ended;
     int64_t until;     /* its timer, or NEVER */
-    int64_t end_order; /* among the steps, scopes and branches that have ended */
-    int64_t resets;    /* how often an operator has set it back */
+    int64_t end_order; /* its place among the steps, scopes and branches that have ended */
+    int64_t resets;    /* how often an operator has reset it */
 
-    /* A scope or parallel that is still running has these as soon as it is bound to fail. */
+    /* The failure. A scope or parallel gets one as soon as it is certain to fail, while it still
+     * runs. */
     enum error_code code;
     int64_t status;
     char *message;
     int64_t interruption; /* what the call returned in place of its outcome */
 
     char *arguments;
-    int64_t tries,
-        last_try_ended; /* how many of a step's tries have ended, and when the last did */
-    int64_t message_number,
-        sent;             /* the message taken; until then, the last that `fresh` passes over */
+    int64_t tries;          /* how many of a step's tries have ended */
+    int64_t last_try_ended; /* kept only while the step waits to be tried again */
+
+    /* The number of the message that a receive took, and when that was sent. While a `fresh`
+     * receive waits, the number is that of the last message that it must pass over. */
+    int64_t message_number, sent;
+
     char *counterpart;    /* a message's sender; the instance started, called or sent to */
     json_t *sync;         /* the variables that a scope names, or NULL */
     int64_t count, limit; /* of a parallel's branches */
-    int64_t winner;       /* its index plus one */
+    int64_t winner;       /* the index of a race's winner plus one, or 0 */
 };
 
 bool entry_has(const struct entry *entry, enum entry_flag flag);
 bool entry_ended(const struct entry *entry);
 
-/* Whether it is a synchronized or atomic scope, and whether one on every variable. */
+/* The first says whether it is a synchronized or atomic scope, and the second whether it locks
+ * every variable. */
 bool entry_synchronized(const struct entry *entry);
 bool entry_covers_all(const struct entry *entry);
 
@@ -79,7 +85,7 @@ struct blob *entry_encode(const struct entry *entry, json_t *path);
 /* `path` may be NULL. On failure there is nothing to clear. */
 bool entry_decode(const struct blob *stored, struct entry *entry, json_t **path);
 
-/* The operation as `history` gives it. */
+/* Returns the operation as `history` gives it. */
 json_t *entry_describe(const struct record *record);
 
 void entry_clear(struct entry *entry);

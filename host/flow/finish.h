@@ -5,7 +5,7 @@
 
 void finish_workflow_ended(struct flow *flow, struct node *root);
 
-/* The finish's undos have run. */
+/* Gives the instance its final status, now that its undos have run. */
 void finish_undos_ended(struct flow *flow, struct node *node);
 
 void finish_continue(struct flow *flow, struct body *body, uint64_t caller,

@@ -33,7 +33,8 @@ static void advance(struct flow *flow, int64_t now)
         kind_table[node->entry.kind].expire(flow, node);
 }
 
-/* Mail that answers a suspension or a failure, and so can only be waiting at a load. */
+/* Applies an operator's retry or resolve. These are sent only to a suspended or failed instance, so
+ * they can be in the inbox only at a load. */
 static void apply_repair(struct flow *flow, const struct mail *item)
 {
     if (item->kind == MAIL_RETRY)
@@ -55,7 +56,8 @@ static void deliver(struct flow *flow, struct mail *item)
     else if (item->kind == MAIL_WAKE)
         repair_wake(flow, item->sent);
 
-    /* An acceptance has to outlive a crash that comes before the replay is through. */
+    /* An acceptance of changed code stays in the inbox until the instance is idle or the run is
+     * over, so that it still holds if the run crashes part of the way through its replay. */
     if (item->kind == MAIL_ACCEPT_CHANGES) {
         flow->accepts_changes = true;
         *APPEND(flow->acceptances, flow->acceptance_count) = item->number;
@@ -245,7 +247,8 @@ void flow_deliver(struct flow *flow, struct mail *item, int64_t now)
         mail_clear(item);
         return;
     }
-    /* Timers that were due before it was sent go first; later ones must not beat it. */
+    /* Timers that were due before the item was sent expire first. Later timers must wait until it
+     * has been delivered, so that a message that was sent in time beats its timeout. */
     struct node *node;
     while ((node = timers_pop(&flow->timers, (item->sent < now ? item->sent : now) - 1)))
         kind_table[node->entry.kind].expire(flow, node);

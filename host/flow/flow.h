@@ -1,6 +1,6 @@
-/* The flow rules for one run of one instance: requests, mail and the time go in; changes to save
- * and answers to send come out. No I/O, no clock, no global state. docs/protocol.md defines the
- * requests and their answers.
+/* The flow rules for one run of one instance: requests, the inbox and the time go in; changes to
+ * save and answers to send come out. They read no clock, keep no global state, and do no I/O but
+ * logging. docs/protocol.md defines the requests and their answers.
  *
  * A flow runs ahead of the store. The caller saves each set of decisions in order, and sends its
  * answers only once it and all earlier sets are committed. Any prefix of those saves is a state
@@ -18,15 +18,16 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
                        struct error *error);
 void flow_free(struct flow *flow);
 
-/* Any request that docs/protocol.md lists under "Operations", `end` and `finish` included. All that
- * is wrong with it is answered. `caller` comes back in its answers; 0 means that none is wanted.
- * An `end` gets an empty last answer. */
+/* Accepts any request that docs/protocol.md lists under "Operations", `end` and `finish` included.
+ * A faulty request is answered with an error. `caller` comes back in the request's answers; 0 means
+ * that none is wanted. An `end` gets an empty last answer. */
 void flow_request(struct flow *flow, uint64_t caller, const struct frame *request, int64_t now);
 
-/* Takes the contents of `mail`. Mail comes in order of number, once. */
+/* Takes the contents of `item`. Each item of the inbox must be delivered once, in order of
+ * number. */
 void flow_deliver(struct flow *flow, struct mail *item, int64_t now);
 
-/* May be repeated. */
+/* Cancels the instance. A second call does no harm. */
 void flow_cancel(struct flow *flow, int64_t now);
 
 /* Call it once flow_next_timer() has come. */
@@ -39,7 +40,7 @@ void flow_drain(struct flow *flow);
 void flow_take(struct flow *flow, struct flow_decisions *decisions);
 void flow_decisions_clear(struct flow_decisions *decisions);
 
-/* These are called after every request, and take constant time. */
+/* The host calls the next four functions after every request, so they take constant time. */
 
 /* The earliest time at which a tick would do something, or NEVER. */
 int64_t flow_next_timer(const struct flow *flow);
@@ -47,9 +48,9 @@ int64_t flow_next_timer(const struct flow *flow);
 /* Whether a step's try has been handed out and not ended. */
 bool flow_step_running(const struct flow *flow);
 
-/* INSTANCE_IDLE when every branch waits for a timer, a message, a child or a lock, so that nothing
- * happens before a tick, mail or a cancel. Suspended and finished are final, and are reported only
- * when no step is running. */
+/* Returns INSTANCE_IDLE when every branch waits for a timer, a message, a child or a lock, so that
+ * nothing happens before a tick, a delivery or a cancel. Suspended and finished are final, and are
+ * reported only when no step is running. */
 enum instance_status flow_status(const struct flow *flow);
 
 /* Whether this run is over: the instance is suspended or finished, or starts over. The `finish`

@@ -4,24 +4,25 @@
 
 #include "host/flow/model.h"
 
-/* Makes the root and a node for each record. On failure journal_clear() is still due. */
+/* Makes the root and a node for each record. Call journal_clear() even if this fails. */
 bool journal_load(struct flow *flow, const struct instance *instance, struct error *error);
 void journal_clear(struct journal *journal);
 
-/* Operations of all kinds share their keys; branches, undos and the finish each have their own. */
+/* Finds a node by its key. The key of an operation leaves out its kind, so that changed code finds
+ * what was recorded in its place. Branches, undos and the finish are found by kind, not by name. */
 struct node *journal_find(const struct flow *flow, const struct node *parent, enum kind kind,
                           const char *name, int64_t occurrence);
 struct node *journal_record(const struct flow *flow, int64_t number);
 
-/* A new node, visited, and not recorded before journal_save(). */
+/* Returns a new node, marked as visited. It gets a record only when journal_save() is called. */
 struct node *journal_add(struct flow *flow, struct node *parent, enum kind kind, const char *name,
                          int64_t occurrence);
 
-/* Whether replay must come to this node, for the code to fit. */
+/* Whether replay has yet to come to this node, and must do so if the code is to fit the journal. */
 bool journal_expects(const struct node *node);
 void journal_visit(struct node *node);
 
-/* Has the node written with the next save, as it is by then. */
+/* Marks the node to be written with the next save, which takes its contents as they are by then. */
 void journal_save(struct flow *flow, struct node *node);
 
 /* The one place where an entry's state changes. It logs the move at debug level, and aborts if
@@ -39,7 +40,8 @@ struct group *journal_group(struct node *node);
 /* The group of the atomic scope that an open operation is in, or NULL. */
 struct group *journal_atomic_around(const struct node *node);
 
-/* Whether `count` more records fit beneath `parent`. Undos have room beyond the limits. */
+/* Whether `count` more records fit beneath `parent`. Inside an undo the limits are higher, so that
+ * a full journal can still be undone. */
 bool journal_has_room(const struct flow *flow, const struct node *parent, int64_t count,
                       struct error *error);
 

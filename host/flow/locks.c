@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-/* A scope waits in the queue of one thing that is in its way, so a release looks only at scopes
- * that it may have unblocked. */
+/* A blocked scope waits in the queue of just one of the locks that block it. A release therefore
+ * looks only at the scopes that it may have unblocked. */
 struct lock {
     bool held;
     struct node_list waiting;

@@ -36,7 +36,8 @@ static char *extend(char *text, const char *separator, const char *more)
     return longer;
 }
 
-/* NULL at the top. */
+/* Joins the names of the node and of those around it with slashes. Returns NULL for the
+ * workflow. */
 static char *path_to(const struct node *node)
 {
     char *path = NULL;
@@ -107,7 +108,8 @@ static char *with_tries(char *text, int64_t tries)
 char *messages_failure(const struct node *node)
 {
     const struct entry *entry = &node->entry;
-    /* A group's message already names the operation that it failed by. */
+    /* The message of a scope, parallel, branch, undo or finish already names the operation that
+     * failed inside it. */
     if (kind_table[entry->kind].encloses && entry->code == ERROR_FAILED && entry->message)
         return memory_string(entry->message);
 

@@ -1,5 +1,5 @@
 /* The state that the flow rules share: a tree of nodes, one for each operation, and the bodies of
- * user code that are running under them. Nothing outside this folder includes it. */
+ * user code that are running under them. Outside this folder, only its unit tests may use it. */
 #pragma once
 
 #include "common/map.h"
@@ -33,7 +33,7 @@ struct group {
     struct map written; /* variable name to the newest deferred `set` */
 
     int64_t next_branch, running;
-    size_t next_item;  /* offset in the node's data */
+    size_t next_item;  /* where the next branch's item begins in the node's data */
     struct map shared; /* variable name to the branches that have used it */
 };
 
@@ -49,13 +49,13 @@ struct node {
     size_t unvisited; /* children that this run is expected to come to and has not */
 
     bool loaded;   /* it was in the journal when this run began */
-    bool advanced; /* this run has moved it on, and not just replayed it */
+    bool advanced; /* this run has changed it, and not just replayed it */
     bool visited;  /* this run has come to it */
-    bool dirty;
+    bool dirty;    /* it is to be written with the next save */
 
-    /* While its call is open. */
+    /* These are used while its call is open. */
     bool open, concurrent;
-    bool busy; /* it waits for nothing that an idle instance could be woken by */
+    bool busy; /* it waits for the store or for the next run, so the instance is not idle */
     bool locked;
     uint64_t caller;
     TAILQ_ENTRY(node) open_link;
@@ -70,7 +70,7 @@ struct node {
 
     json_t *undo;
     TAILQ_ENTRY(node) undo_link;
-    struct node_list undos; /* of what has completed inside it */
+    struct node_list undos; /* the completed steps and scopes inside it that have an undo */
 };
 
 /* User code that runs under a handle: the workflow, a scope, a branch, an undo or a step's try. */
@@ -85,19 +85,20 @@ struct body {
     bool busy;
     bool had_concurrent;
 
-    /* Its next step may have begun in a run that was lost. */
+    /* The last run crashed, and may have begun this body's next step without recording it. */
     bool step_may_have_begun;
 
-    enum interruption interruption;          /* has come */
-    enum interruption returned_interruption; /* a call has returned it */
+    enum interruption interruption;          /* the first that reached this body */
+    enum interruption returned_interruption; /* the first that a call has returned to its code */
     int interrupted_calls;
 
     char *failure; /* of the last call, if it failed */
     int64_t failure_status;
-    char *earlier_failure;
+    char *earlier_failure; /* of the last call that failed with ERROR_FAILED */
 
-    bool ending, ended;
-    bool own_failure; /* its status is not that of its last call, passed on */
+    bool ending;      /* its code has returned */
+    bool ended;       /* and all that it left open has been answered */
+    bool own_failure; /* the code failed by itself, and did not pass on its last call's failure */
     int64_t status;
     char *message;
 };
@@ -120,8 +121,8 @@ struct timers {
 };
 
 struct inbox {
-    struct map names;   /* to the messages and receives of each */
-    struct map awaited; /* the same, for the names that have a receive */
+    struct map names;   /* each message name to its queue of messages and receives */
+    struct map awaited; /* the same, for only the names that a receive waits for */
     int64_t last_message;
 };
 
@@ -129,8 +130,8 @@ struct locks {
     struct map names;
     size_t held;
     bool all_held;
-    struct node_list want_all;
-    struct node_list behind_all;
+    struct node_list want_all;   /* scopes that need every variable, while some are held */
+    struct node_list behind_all; /* scopes that wait because one scope holds every variable */
 };
 
 struct flow {
@@ -150,12 +151,12 @@ struct flow {
 
     struct map bodies; /* by handle, until they end */
     int64_t next_handle;
-    size_t busy; /* bodies and nodes */
+    size_t busy; /* how many bodies and nodes are busy */
     size_t tries_running;
-    int64_t busy_until; /* see body_update(); or NEVER */
+    int64_t busy_until; /* see CONCURRENT_BUSY_MS in body.c; NEVER when it does not apply */
 
     bool accepts_changes;
-    int64_t *acceptances; /* the mail that said so */
+    int64_t *acceptances; /* the numbers of the inbox items that accepted the changes */
     size_t acceptance_count;
 
     struct flow_decisions decisions;

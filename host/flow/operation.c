@@ -12,6 +12,7 @@
 
 #include <stdlib.h>
 
+/* Code that ignores an interruption is told to stop after this many calls have returned it. */
 #define CALLS_BEFORE_STOP 100
 
 void operation_refuse(struct flow *flow, struct body *body, uint64_t caller, const char *op,
@@ -90,8 +91,8 @@ void operation_answer(struct flow *flow, struct node *node)
     if (entry->state == STATE_COMPLETED && node->undo)
         TAILQ_INSERT_TAIL(&node->parent->undos, node, undo_link);
 
-    /* No lost run began a step past an answer that was decided only now, or past an interruption.
-     */
+    /* A crashed run cannot have got past this point if the answer was decided only in this run, or
+     * is an interruption. So it cannot have begun the body's next step. */
     if ((node->advanced || entry->interruption) && !node->concurrent)
         body->step_may_have_begun = false;
 
@@ -150,22 +151,23 @@ static void attach(struct flow *flow, struct node *node, uint64_t caller,
     body_update(flow, body, parsed->concurrent);
 }
 
-/* Such a step is run again before an interruption lands, so that its undo is known. A once step
- * that had begun would have a record. */
+/* A step that a crashed run may have begun is run again before its call returns an interruption, so
+ * that its undo is known. A once step is left out, because it is recorded before it begins. */
 static bool may_have_begun(const struct body *body, const struct parsed_request *parsed)
 {
     return parsed->kind == KIND_STEP && !(parsed->flags & ENTRY_ONCE) && body->step_may_have_begun;
 }
 
-/* `node` is NULL, or one that was set back. */
+/* `node` is NULL, or a recorded node that an operator has reset. */
 static void open_new(struct flow *flow, struct body *body, uint64_t caller,
                      const struct parsed_request *parsed, struct node *node, int64_t occurrence)
 {
     const char *op = kind_table[parsed->kind].name;
     bool repeats = may_have_begun(body, parsed) && !(node && node->advanced);
     struct error error;
-    /* Calls after the first to be interrupted need no record, except a concurrent step, which
-     * replay could not tell from one that was lost. */
+    /* Once a call has returned an interruption, every later call in the body returns it too, and
+     * needs no record. A concurrent step does need one: without it, replay would take the step for
+     * one that a crashed run may have begun, and run it. */
     if (body->returned_interruption && !(parsed->kind == KIND_STEP && parsed->concurrent)) {
         operation_answer_interrupted(flow, body, caller, op, parsed->name);
         return;

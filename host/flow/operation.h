@@ -8,7 +8,7 @@
 void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum kind kind,
                     const struct frame *request);
 
-/* Answers a request that opens nothing. `name` may be NULL. */
+/* These two answer a request without opening or recording an operation. `name` may be NULL. */
 void operation_refuse(struct flow *flow, struct body *body, uint64_t caller, const char *op,
                       const char *name, const struct error *error);
 void operation_answer_interrupted(struct flow *flow, struct body *body, uint64_t caller,
@@ -20,5 +20,5 @@ void operation_answer(struct flow *flow, struct node *node);
 /* Gives an open node its outcome, and answers. */
 void operation_conclude(struct flow *flow, struct node *node, enum state state);
 
-/* The same, with the interruption of the body that it is open in. */
+/* Ends an open node as interrupted, with the interruption of its body, and answers. */
 void operation_conclude_interrupted(struct flow *flow, struct node *node);

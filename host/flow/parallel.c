@@ -55,7 +55,8 @@ static struct node *branch_at(const struct node *node, size_t index)
     return recorded ? node->children[index] : NULL;
 }
 
-/* The first cause stands: its own is recorded only if nothing came from outside before it. */
+/* Returns the interruption that the branches get. The parallel records a failure or a winner only
+ * if it had not been interrupted from outside, so either of those came first. */
 static enum interruption interruption_of(const struct node *node)
 {
     if (node->entry.code != ERROR_NONE)

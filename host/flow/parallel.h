@@ -8,6 +8,7 @@ void parallel_open(struct flow *flow, struct node *node, const struct parsed_req
 void parallel_interrupt(struct flow *flow, struct node *node);
 void parallel_branch_ended(struct flow *flow, struct node *branch);
 
-/* Interrupts every branch and makes this the parallel's outcome, unless a cause came before it. */
+/* Interrupts every branch and makes this failure the parallel's outcome. It does nothing if the
+ * parallel has already failed, been won or been interrupted. */
 void parallel_fail(struct flow *flow, struct node *node, enum error_code code, int64_t status,
                    const char *message);

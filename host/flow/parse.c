@@ -42,7 +42,8 @@ json_t *parse_optional(const struct parsed_request *parsed, const char *key)
     return json_is_null(value) ? NULL : value;
 }
 
-/* What the operation does that an atomic scope cannot, or NULL. */
+/* Returns what the operation does that an atomic scope forbids, as a verb for the error, or
+ * NULL. */
 static const char *forbidden_in_atomic(const struct parsed_request *parsed)
 {
     if (kind_table[parsed->kind].waits)

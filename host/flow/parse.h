@@ -1,9 +1,10 @@
-/* Reads a request for an operation, and refuses what is wrong with it whatever the journal says. */
+/* Reads a request for an operation, and refuses one that is wrong no matter what the journal
+ * holds. */
 #pragma once
 
 #include "host/flow/model.h"
 
-/* Everything in it belongs to the request. */
+/* Its pointers all point into the request, so it has nothing to free. */
 struct parsed_request {
     enum kind kind;
     const char *name;
@@ -24,7 +25,7 @@ struct parsed_request {
     struct error problem;
 };
 
-/* `ask->name` is set as soon as it is known, so that a refusal can use it. */
+/* `parsed->name` is set as soon as it is known, so that a refusal can use it. */
 bool parse_request(struct parsed_request *parsed, enum kind kind, const struct frame *request,
                    const struct body *body, int64_t now, struct error *error);
 

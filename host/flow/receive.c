@@ -60,7 +60,8 @@ static void take(struct flow *flow, struct node *node, struct named_queue *queue
     operation_conclude(flow, node, STATE_COMPLETED);
 }
 
-/* The time covers a message that was sent before the wait, but had not reached this flow. */
+/* The number alone is not enough: a message may have been sent before the receive began, and reach
+ * this flow only afterwards. */
 static bool fresh_enough(const struct entry *entry, const struct mail *item)
 {
     return !entry_has(entry, ENTRY_FRESH) ||

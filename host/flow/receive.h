@@ -8,7 +8,7 @@ void receive_open(struct flow *flow, struct node *node, const struct parsed_requ
 void receive_interrupt(struct flow *flow, struct node *node);
 void receive_expire(struct flow *flow, struct node *node);
 
-/* Takes the contents of `mail`. */
+/* Takes the contents of `item`, which is a message. */
 void receive_deliver(struct flow *flow, struct mail *item);
 
 /* Puts back every message that was taken inside a branch that lost this race. */

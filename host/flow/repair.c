@@ -23,7 +23,8 @@ void repair_wake(struct flow *flow, int64_t sent)
     }
 }
 
-/* The record keeps its number and its key, so nothing that refers to it goes stale. */
+/* Makes the entry new again. It keeps its number and its key, so that references to it stay
+ * valid. */
 static void reset(struct flow *flow, struct node *node)
 {
     struct entry *entry = &node->entry;
@@ -102,7 +103,7 @@ static void rewind_body(struct flow *flow, const struct node *node)
 
 static void rewind_group(struct flow *flow, struct node *node)
 {
-    /* What has been undone cannot be gone on from. */
+    /* The work inside cannot be continued once an undo has begun to take it back. */
     if (undo_begun(node))
         return;
     reopen(flow, node, entry_synchronized(&node->entry) ? STATE_WAITING : STATE_RUNNING);

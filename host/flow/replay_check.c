@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Takes both sides. */
+/* Returns true if changed code is accepted. Otherwise it suspends the instance, with both texts in
+ * the reason. It frees both. */
 static bool accept_or_suspend(struct flow *flow, char *recorded, char *found)
 {
     bool accepted = flow->accepts_changes || flow->cancelled;
@@ -40,7 +41,8 @@ static char *followed_by(char *text, const char *between, const char *detail)
     return longer;
 }
 
-/* Code that does not come to a scope must not be kept waiting by that scope's locks. */
+/* Tells the node, and those inside it, that replay has gone past them. A scope that the code no
+ * longer comes to would otherwise hold its locks for ever. */
 static void skip(struct flow *flow, struct node *node)
 {
     if (entry_ended(&node->entry))
@@ -175,7 +177,8 @@ bool replay_check_end(struct flow *flow, struct body *body)
     struct node *parent = body->node;
     if (parent->unvisited == 0)
         return true;
-    /* To fail here would be to go on without the undos of what has not been replayed. */
+    /* The code has failed before coming to all that is recorded. That counts as changed code,
+     * because the undos of the operations that were not replayed are unknown and would not run. */
     if (body->status != 0 && !body->returned_interruption && !body->had_concurrent) {
         char *failure = messages_body_failure(body);
         char *found = memory_format("ends before it: %s", failure);

@@ -1,15 +1,16 @@
-/* Checks that the code still fits its journal. Where it does not, the instance is suspended and a
- * check returns false; the call is then never answered. Once an operator has accepted the changes,
- * or the instance is cancelled, the journal is mended instead. */
+/* Checks that the code still fits its journal. Where it does not, the instance is suspended, the
+ * check returns false, and the call is never answered. If an operator has accepted the changes, or
+ * the instance is cancelled, the journal is adjusted to the code instead. */
 #pragma once
 
 #include "host/flow/parse.h"
 
-/* For a request whose key is recorded. Sets `*node` to NULL if that record has been set aside. */
+/* Checks a request whose key is recorded. Sets `*node` to NULL if that record has been set
+ * aside. */
 bool replay_check_recorded(struct flow *flow, struct node **node,
                            const struct parsed_request *parsed);
 
-/* For a request whose key is not. */
+/* Checks a request whose key is not recorded. */
 bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_request *parsed);
 
 /* Adds "replaying" to a reply or directive that wakes the code of `node`, if the journal shows that
@@ -17,5 +18,5 @@ bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_
 json_t *replay_check_mark_replaying(const struct flow *flow, const struct node *node,
                                     json_t *header);
 
-/* For a body whose code has returned. */
+/* Checks a body whose code has returned. */
 bool replay_check_end(struct flow *flow, struct body *body);

@@ -30,7 +30,8 @@ bool scope_parse(struct parsed_request *parsed, int64_t now, struct error *error
     return parse_timeout(parsed, now, error) && parse_flag(parsed, "atomic", ENTRY_ATOMIC, error);
 }
 
-/* The first cause stands: a timeout is recorded only if nothing came from outside before it. */
+/* Returns the interruption that the scope's body gets. A timeout is recorded only if the scope had
+ * not been interrupted from outside, so a recorded timeout came first. */
 static enum interruption interruption_of(const struct node *node)
 {
     if (node->entry.code == ERROR_TIMEOUT)
@@ -44,7 +45,7 @@ static void run_body(struct flow *flow, struct node *node)
     body_interrupt(flow, body, interruption_of(node));
 }
 
-/* It has its variables, if it names any. */
+/* Begins the scope's body. The scope already holds the locks of the variables that it names. */
 static void enter(struct flow *flow, struct node *node)
 {
     node->advanced = true;
@@ -87,7 +88,8 @@ void scope_interrupt(struct flow *flow, struct node *node)
     } else if (!node->body) {
         locks_stop_waiting(node);
         timers_remove(&flow->timers, node);
-        /* One that has yielded its locks is replayed without them, to learn its undos. */
+        /* A scope that had begun and then gave up its locks is replayed without them, so that its
+         * undos become known. */
         if (entry_has(&node->entry, ENTRY_BEGUN)) {
             run_body(flow, node);
             return;

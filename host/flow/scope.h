@@ -9,11 +9,12 @@ void scope_interrupt(struct flow *flow, struct node *node);
 void scope_expire(struct flow *flow, struct node *node);
 void scope_body_ended(struct flow *flow, struct node *node);
 
-/* The store has made or refused its transfer, as the entry's error says. */
+/* The store has carried out or refused an atomic scope's actions, as the entry's error says. */
 void scope_committed(struct flow *flow, struct node *node);
 
 /* Takes the locks that the journal says are held, before replay comes to their scopes. */
 void scope_restore_locks(struct flow *flow);
 
-/* For a scope that is not open: it takes them again if replay comes to it. */
+/* Releases the locks of a scope that is not open. It takes them again if replay comes to it
+ * later. */
 void scope_skipped(struct flow *flow, struct node *node);

@@ -60,7 +60,8 @@ bool step_parse(struct parsed_request *parsed, int64_t now, struct error *error)
     return check_policy(parsed, error) && parse_check_time(clock_after(now, gap), error);
 }
 
-/* From the step's key and not from its record's number, which a lost try never got. */
+/* Hashes the step's key. Its record's number would not do, because a try that is lost in a crash
+ * may have no record, and the next try must get the same value. */
 static uint64_t key_hash(const struct entry *entry)
 {
     char *key =
@@ -111,7 +112,7 @@ void step_open(struct flow *flow, struct node *node, const struct parsed_request
 
 void step_interrupt(struct flow *flow, struct node *node)
 {
-    /* It has a timer only between tries. */
+    /* A step has a timer only between tries, which is when it can be interrupted at once. */
     if (node->timer_slot)
         operation_conclude_interrupted(flow, node);
     else if (node->body && node->policy.notify)
@@ -168,7 +169,7 @@ static int64_t earlier(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-/* NEVER if there is to be none. */
+/* Returns the time of the step's next try, or NEVER if it gets no more. */
 static int64_t next_try(const struct flow *flow, const struct node *node)
 {
     const struct step_policy *policy = &node->policy;
@@ -234,7 +235,8 @@ void step_try_ended(struct flow *flow, struct node *node, const struct try_end *
     node->entry.tries++;
     if (flow->options.on_try)
         flow->options.on_try(flow->options.context, flow->now - node->try_began, end->status != 0);
-    /* Lost steps that were concurrent with this one have been asked for again by now. */
+    /* By now the code has requested again any concurrent steps that a crashed run had begun along
+     * with this one. */
     node->parent->body->step_may_have_begun = false;
     if (end->status != 0) {
         try_failed(flow, node, end);

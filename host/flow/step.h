@@ -16,9 +16,10 @@ void step_interrupt(struct flow *flow, struct node *node);
 void step_expire(struct flow *flow, struct node *node);
 void step_try_ended(struct flow *flow, struct node *node, const struct try_end *end);
 
-/* Whether the journal leaves it open if this step had its effect. */
+/* Whether the journal cannot tell if this once step had its effect. */
 bool step_in_doubt(const struct node *node);
 void step_suspend_in_doubt(struct flow *flow, struct node *node);
 
-/* If the next timer is a failed step's retry, says so in a new string; else NULL. */
+/* If the next timer is a failed step's retry, returns a new string that says so. Otherwise returns
+ * NULL. */
 char *step_explain_wait(const struct flow *flow);

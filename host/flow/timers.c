@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* A binary heap, from slot 1. */
+/* The timers form a binary heap, whose root is in slot 1. */
 
 static bool sooner(const struct node *a, const struct node *b)
 {

@@ -59,7 +59,9 @@ static void suspend_at(struct flow *flow, struct node *node, enum suspension sus
     decide_suspend(flow, suspension, reason);
 }
 
-/* A failure with nothing to undo goes on outward, where the workflow may yet handle it. */
+/* With on_error = "suspend", a failure stops before its first undo, or at the workflow's end. A
+ * failure with nothing to undo is passed outward instead, because the workflow may still handle
+ * it. */
 static bool stops_for_operator(const struct flow *flow, const struct node *node)
 {
     return flow->options.suspend_on_error && !flow->cancelled &&

@@ -1,14 +1,14 @@
-/* Undos. Each node keeps those of what has completed inside it, and hands them outward when it
- * succeeds or is interrupted, so the scope whose failure it all began with runs them in one order.
- */
+/* Undos. Each node keeps the undos of what has completed inside it, and hands them to its parent
+ * when it succeeds or is interrupted. They thus gather in the scope that failed, which runs them
+ * all, newest first. */
 #pragma once
 
 #include "host/flow/model.h"
 
 void undo_hand_over(struct node *from, struct node *to);
 
-/* Runs the undos that a scope, parallel or finish has kept, newest first, and then answers it. The
- * node has its outcome. */
+/* Runs the undos that a scope, parallel or finish has kept, newest first, and then calls its
+ * `undos_ended` handler. The node must already have its outcome. */
 void undo_run(struct flow *flow, struct node *node);
 void undo_body_ended(struct flow *flow, struct node *undo);
 

@@ -9,13 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Which branches of one parallel have used one variable: for each sort of use, the first two, which
- * is enough to find one other than any given branch. */
+/* The branches of one parallel that have used one variable. Only the first two are kept for each
+ * sort of use, because at least one of two differs from the branch that is being checked. */
 struct users {
     const struct node *branches[2][2][2]; /* [writes][is covered] */
 };
 
-/* One use, as one of the parallels around it sees it. */
+/* One `get` or `set`, seen from one of the branches around it. It is `covered` if a scope between
+ * the two is synchronized on the variable. */
 struct use {
     const struct node *node;
     const struct node *branch;
@@ -35,7 +36,7 @@ static struct use use_of(const struct node *node)
     return (struct use){.node = node, .branch = node, .writes = node->entry.kind == KIND_SET};
 }
 
-/* Moves out to the next branch, and returns false at the top. */
+/* Moves `use` out to the next branch around it. Returns false if there is none. */
 static bool next_branch(struct use *use)
 {
     const struct node *inner = use->branch;
@@ -115,7 +116,8 @@ void variables_restore_uses(struct flow *flow)
 
 void variables_put(struct flow *flow, const char *name, struct blob *value)
 {
-    /* NULL would read as unset. */
+    /* An empty value is kept as an empty blob, because NULL would mean that the variable is not
+     * set. */
     blob_unref(map_put(&flow->variables, name, value ? blob_ref(value) : blob_copy("", 0)));
 }
 

@@ -3,16 +3,17 @@
 
 #include "host/flow/parse.h"
 
-/* For a `get` or a `set`. */
+/* Opens a `get` or a `set`. */
 void variables_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 
-/* Changes what later reads see. Saving it is the caller's business. */
+/* Changes what later reads see, without saving the value. */
 void variables_put(struct flow *flow, const char *name, struct blob *value);
 
-/* The same, and has it saved. */
+/* Changes what later reads see, and adds the value to the next save. */
 void variables_write(struct flow *flow, const char *name, struct blob *value);
 
-/* Notes the uses in the journal, so that the check does not depend on how far replay has come. */
+/* Notes every use that the journal records, so that the check does not depend on how far replay has
+ * come. */
 void variables_restore_uses(struct flow *flow);
 
 void variables_clear(struct flow *flow);

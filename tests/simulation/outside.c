@@ -11,14 +11,14 @@
 
 #define RETRIES_BEFORE_CANCEL 3
 
-static void post(struct world *world, struct mail mail, int number)
+static void post(struct world *world, struct mail item, int number)
 {
     char text[16];
-    mail.sent = world->now;
-    mail.data = blob_copy(text, (size_t)snprintf(text, sizeof(text), "%d", number));
+    item.sent = world->now;
+    item.data = blob_copy(text, (size_t)snprintf(text, sizeof(text), "%d", number));
     if (world->trace)
-        printf("mail of kind %d: %s %d\n", mail.kind, mail.name ? mail.name : "", number);
-    stored_post(&world->stored, mail);
+        printf("inbox item of kind %d: %s %d\n", item.kind, item.name ? item.name : "", number);
+    stored_post(&world->stored, item);
 }
 
 /* A send's or call's payload is the number of its statement. */
@@ -27,30 +27,30 @@ static const struct statement *origin(const struct world *world, const struct bl
     return &world->program->statements[strtol(blob_data(payload), NULL, 10)];
 }
 
-void outside_transfer(struct world *world, const struct transfer *transfer)
+void outside_carry_out(struct world *world, const struct transfer *list)
 {
-    const struct action *first = &transfer->actions[0];
+    const struct action *first = &list->actions[0];
     if (first->kind == ACTION_CANCEL)
         return;
     if (first->kind == ACTION_CALL) {
         *APPEND(world->children, world->child_count) =
-            (struct child){memory_string(first->start.id), transfer->record,
+            (struct child){memory_string(first->start.id), list->record,
                            origin(world, first->start.input)->failures > 0};
         return;
     }
 
     bool refused = false;
-    for (size_t i = 0; i < transfer->action_count; i++)
-        refused |= transfer->actions[i].kind == ACTION_SEND &&
-                   origin(world, transfer->actions[i].send.data)->failures > 0;
-    for (size_t i = 0; i < transfer->action_count && !refused; i++) {
-        const struct action *action = &transfer->actions[i];
+    for (size_t i = 0; i < list->action_count; i++)
+        refused |= list->actions[i].kind == ACTION_SEND &&
+                   origin(world, list->actions[i].send.data)->failures > 0;
+    for (size_t i = 0; i < list->action_count && !refused; i++) {
+        const struct action *action = &list->actions[i];
         if (action->kind == ACTION_SET)
             stored_set(&world->stored, &action->variable);
         else
             world->facts[origin(world, action->send.data)->id].transfers++;
     }
-    struct mail outcome = {.kind = MAIL_OUTCOME, .record = transfer->record};
+    struct mail outcome = {.kind = MAIL_OUTCOME, .record = list->record};
     outcome.code = refused ? ERROR_CONFLICT : ERROR_NONE;
     post(world, outcome, 0);
 }
@@ -93,7 +93,7 @@ void outside_stir(struct world *world)
 bool outside_oblige(struct world *world, const struct standing *standing)
 {
     bool timed = standing->next_timer != NEVER;
-    bool mail_first = !timed || chance_one_in(&world->chance, 2);
+    bool item_first = !timed || chance_one_in(&world->chance, 2);
     const char *name = NULL;
     for (size_t i = 0; i < json_array_size(standing->waiting_for); i++)
         if (!name || chance_one_in(&world->chance, 2))
@@ -101,9 +101,9 @@ bool outside_oblige(struct world *world, const struct standing *standing)
 
     if (!timed && !name && world->child_count == 0)
         return false;
-    if (mail_first && name)
+    if (item_first && name)
         send_message(world, name);
-    else if (mail_first && world->child_count > 0)
+    else if (item_first && world->child_count > 0)
         end_child(world);
     else if (timed && standing->next_timer > world->now)
         world->now = standing->next_timer;

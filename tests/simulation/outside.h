@@ -1,10 +1,10 @@
-/* What surrounds a simulated instance: the store's part in transfers, children, senders, and an
+/* What surrounds a simulated instance: the store's part in actions, children, senders, and an
  * operator. */
 #pragma once
 
 #include "tests/simulation/world.h"
 
-void outside_transfer(struct world *world, const struct transfer *transfer);
+void outside_carry_out(struct world *world, const struct transfer *list);
 
 /* Sends a message, ends a child, wakes or cancels the instance, or does nothing. */
 void outside_stir(struct world *world);

@@ -65,7 +65,7 @@ static void commit(struct world *world, bool heard)
         printf("       record %" PRId64 " %s\n", changes->records[i].number,
                blob_data(changes->records[i].entry));
     for (size_t i = 0; i < changes->transfer_count; i++)
-        outside_transfer(world, &changes->transfers[i]);
+        outside_carry_out(world, &changes->transfers[i]);
     rules_committed(world, save);
     for (size_t i = 0; i < save->decisions.answer_count && heard; i++) {
         const struct flow_answer *answer = &save->decisions.answers[i];
@@ -92,7 +92,7 @@ static void load(struct world *world)
     struct error error;
     struct instance instance = stored_load(&world->stored);
     struct flow_options options = {world->program->suspend_on_error, world->chance};
-    world->run.seen = world->stored.last_mail;
+    world->run.seen = world->stored.last_item;
     world->run.cancel_seen = instance.cancelled;
     world->run.flow = flow_load(&instance, &options, world->now, &error);
     rules_require(world->run.flow, 0, "a journal can be read back");
@@ -122,21 +122,21 @@ static void inject_fault(struct world *world)
     }
 }
 
-static bool wakes(const struct world *world, const struct mail *mail)
+static bool wakes(const struct world *world, const struct mail *item)
 {
     const json_t *names = world->standing.waiting_for;
-    for (size_t i = 0; i < json_array_size(names) && mail->kind == MAIL_MESSAGE; i++)
-        if (strcmp(json_string_value(json_array_get(names, i)), mail->name) == 0)
+    for (size_t i = 0; i < json_array_size(names) && item->kind == MAIL_MESSAGE; i++)
+        if (strcmp(json_string_value(json_array_get(names, i)), item->name) == 0)
             return true;
-    return mail->kind != MAIL_MESSAGE;
+    return item->kind != MAIL_MESSAGE;
 }
 
 /* An idle instance is loaded again only for what it said that it waits for. */
 static bool runnable(const struct world *world, int64_t seen, bool cancel_seen)
 {
-    for (const struct mail *mail; (mail = stored_mail_after(&world->stored, seen));
-         seen = mail->number)
-        if (wakes(world, mail))
+    for (const struct mail *item; (item = stored_item_after(&world->stored, seen));
+         seen = item->number)
+        if (wakes(world, item))
             return true;
     return world->standing.next_timer <= world->now ||
            world->stored.instance.cancelled != cancel_seen;
@@ -171,11 +171,11 @@ static void unload(struct world *world)
 static bool pass_on_signal(struct world *world)
 {
     struct run *run = &world->run;
-    const struct mail *next = stored_mail_after(&world->stored, run->seen);
+    const struct mail *next = stored_item_after(&world->stored, run->seen);
     if (next) {
-        struct mail mail = mail_copy(next);
-        run->seen = mail.number;
-        flow_deliver(run->flow, &mail, world->now);
+        struct mail item = mail_copy(next);
+        run->seen = item.number;
+        flow_deliver(run->flow, &item, world->now);
     } else if (world->stored.instance.cancelled != run->cancel_seen) {
         run->cancel_seen = true;
         flow_cancel(run->flow, world->now);

@@ -1,5 +1,5 @@
 /* All that one execution of a program consists of. Chance picks what happens next: a thread makes a
- * request, a save commits, mail arrives, time passes, or a fault strikes. */
+ * request, a save commits, an inbox item arrives, time passes, or a fault strikes. */
 #pragma once
 
 #include "host/flow/flow.h"
@@ -31,7 +31,7 @@ struct facts {
     int completion;  /* its place among the steps and scopes whose success is committed, from 1 */
     int undone_by;   /* the caller that was told to undo it */
     int transfers;
-    int64_t record; /* of an atomic scope that has made its transfer */
+    int64_t record; /* of an atomic scope that has committed its actions */
 };
 
 /* Decisions on their way to the disk. */
@@ -45,7 +45,7 @@ struct save {
 struct run {
     struct flow *flow;
     bool draining;
-    int64_t seen; /* the last mail delivered */
+    int64_t seen; /* the last inbox item delivered */
     bool cancel_seen;
     struct save *saves;
     size_t save_count, committed;

@@ -77,11 +77,11 @@ Test(actions, an_atomic_scopes_pending_writes_outlive_a_crash_and_commit_togethe
     cr_assert_eq(drive.transfer_count, 0);
     end(newest_handle(scope), 0, NULL);
 
-    const struct transfer *transfer = &drive.transfers[0];
-    cr_assert_eq(transfer->action_count, 2);
-    cr_assert_str_eq(blob_data(transfer->actions[0].variable.value), "first");
-    cr_assert_str_eq(blob_data(transfer->actions[1].send.data), "first");
-    cr_assert_str_eq(transfer->actions[1].send.sender, "job");
+    const struct transfer *list = &drive.transfers[0];
+    cr_assert_eq(list->action_count, 2);
+    cr_assert_str_eq(blob_data(list->actions[0].variable.value), "first");
+    cr_assert_str_eq(blob_data(list->actions[1].send.data), "first");
+    cr_assert_str_eq(list->actions[1].send.sender, "job");
     outcome(0, ERROR_NONE, NULL);
     deliver();
     assert_result(scope, "ok");

@@ -37,7 +37,7 @@ static void load(bool crashed)
 {
     flow_free(drive.flow);
     drive.stored.instance.crashed = crashed;
-    drive.seen = drive.stored.last_mail;
+    drive.seen = drive.stored.last_item;
     struct error error;
     struct instance instance = stored_load(&drive.stored);
     drive.flow = flow_load(&instance, &drive.options, drive.now, &error);
@@ -113,10 +113,10 @@ void post(enum mail_kind kind, const char *name, const char *data)
 
 void deliver(void)
 {
-    for (const struct mail *next; (next = stored_mail_after(&drive.stored, drive.seen));) {
-        struct mail mail = mail_copy(next);
-        drive.seen = mail.number;
-        flow_deliver(drive.flow, &mail, drive.now);
+    for (const struct mail *next; (next = stored_item_after(&drive.stored, drive.seen));) {
+        struct mail item = mail_copy(next);
+        drive.seen = item.number;
+        flow_deliver(drive.flow, &item, drive.now);
     }
     settle();
 }
@@ -130,11 +130,11 @@ void send_message(const char *name, const char *data)
 void outcome(size_t index, enum error_code code, const char *data)
 {
     cr_assert_lt(index, drive.transfer_count);
-    const struct transfer *transfer = &drive.transfers[index];
+    const struct transfer *list = &drive.transfers[index];
     stored_post(&drive.stored, (struct mail){.kind = MAIL_OUTCOME,
                                              .sent = drive.now,
-                                             .name = memory_string(transfer->actions[0].start.id),
-                                             .record = transfer->record,
+                                             .name = memory_string(list->actions[0].start.id),
+                                             .record = list->record,
                                              .code = code,
                                              .data = blob_of(data)});
 }

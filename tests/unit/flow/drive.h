@@ -47,11 +47,11 @@ void pass(int64_t ms);
 void cancel(void);
 void send_message(const char *name, const char *data);
 
-/* Mail is delivered by the next call of these, or by a reload. */
+/* The inbox is delivered by the next call of these, or by a reload. */
 void post(enum mail_kind kind, const char *name, const char *data);
 void deliver(void);
 
-/* Answers the transfer with that index. */
+/* Answers the action list with that index. */
 void outcome(size_t index, enum error_code code, const char *data);
 
 /* `fields` is a printf format for the inside of the header. */

@@ -67,7 +67,7 @@ const char *stored_get(const struct stored *stored, const char *name)
     return variable ? blob_data(variable->value) : NULL;
 }
 
-/* Where mail with that number is, or would be. */
+/* Where the inbox item with that number is, or would be. */
 static size_t position(const struct instance *instance, int64_t number)
 {
     size_t i = 0;
@@ -86,14 +86,14 @@ static void consume(struct instance *instance, int64_t number)
             (instance->mail_count - at) * sizeof(struct mail));
 }
 
-static void insert(struct instance *instance, struct mail mail)
+static void insert(struct instance *instance, struct mail item)
 {
-    size_t at = position(instance, mail.number);
-    assert(at == instance->mail_count || instance->mail[at].number != mail.number);
-    instance->mail = memory_resize(instance->mail, (instance->mail_count + 1) * sizeof(mail));
+    size_t at = position(instance, item.number);
+    assert(at == instance->mail_count || instance->mail[at].number != item.number);
+    instance->mail = memory_resize(instance->mail, (instance->mail_count + 1) * sizeof(item));
     memmove(&instance->mail[at + 1], &instance->mail[at],
-            (instance->mail_count - at) * sizeof(mail));
-    instance->mail[at] = mail;
+            (instance->mail_count - at) * sizeof(item));
+    instance->mail[at] = item;
     instance->mail_count++;
 }
 
@@ -117,13 +117,13 @@ void stored_apply(struct stored *stored, const struct changes *changes)
         insert(instance, mail_copy(&changes->restored[i]));
 }
 
-void stored_post(struct stored *stored, struct mail mail)
+void stored_post(struct stored *stored, struct mail item)
 {
-    mail.number = ++stored->last_mail;
-    insert(&stored->instance, mail);
+    item.number = ++stored->last_item;
+    insert(&stored->instance, item);
 }
 
-const struct mail *stored_mail_after(const struct stored *stored, int64_t after)
+const struct mail *stored_item_after(const struct stored *stored, int64_t after)
 {
     size_t at = position(&stored->instance, after + 1);
     return at < stored->instance.mail_count ? &stored->instance.mail[at] : NULL;

@@ -5,7 +5,7 @@
 
 struct stored {
     struct instance instance;
-    int64_t last_mail;
+    int64_t last_item;
 };
 
 void stored_init(struct stored *stored);
@@ -13,14 +13,14 @@ void stored_init(struct stored *stored);
 /* A copy, for flow_load(). */
 struct instance stored_load(const struct stored *stored);
 
-/* Applies all but the transfers. Aborts if the changes consume or restore mail out of turn. */
+/* Applies all but the actions. Aborts if the changes consume or restore an item out of turn. */
 void stored_apply(struct stored *stored, const struct changes *changes);
 
-/* Takes `mail`, and numbers it. */
-void stored_post(struct stored *stored, struct mail mail);
+/* Takes `item`, and numbers it. */
+void stored_post(struct stored *stored, struct mail item);
 
-/* The oldest mail with a number past `after`, or NULL. */
-const struct mail *stored_mail_after(const struct stored *stored, int64_t after);
+/* The oldest inbox item with a number past `after`, or NULL. */
+const struct mail *stored_item_after(const struct stored *stored, int64_t after);
 
 void stored_set(struct stored *stored, const struct variable *variable);
 
