@@ -4,7 +4,6 @@
 #include "common/limits.h"
 #include "common/memory.h"
 
-#include "common/log.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -175,15 +174,8 @@ void journal_save(struct flow *flow, struct node *node)
 void journal_set_state(const struct flow *flow, struct node *node, enum state state)
 {
     struct entry *entry = &node->entry;
-    const char *kind = kind_table[entry->kind].name;
-    const char *name = entry->name ? entry->name : "";
-    if (!state_may_move(entry->state, state)) {
-        log_error("instance %s: %s \"%s\" cannot go from %s to %s", flow->id, kind, name,
-                  state_name(entry->state), state_name(state));
-        abort();
-    }
-    log_debug("instance %s: %s \"%s\" goes from %s to %s", flow->id, kind, name,
-              state_name(entry->state), state_name(state));
+    moves_check(state_table, entry->state, state, "instance %s: %s \"%s\"", flow->id,
+                kind_table[entry->kind].name, entry->name ? entry->name : "");
     entry->state = state;
 }
 

@@ -2,6 +2,8 @@
  * journal_set_state() makes a move. */
 #pragma once
 
+#include "common/moves.h"
+
 #include <stdbool.h>
 
 /* The order means nothing, and the journal stores names and not these values. */
@@ -17,6 +19,8 @@ enum state {
     STATE_COUNT,
 };
 
+extern const struct moves_row state_table[STATE_COUNT];
+
 const char *state_name(enum state state);
 
 /* Returns false if `name` names no state. */
@@ -24,5 +28,3 @@ bool state_from_name(const char *name, enum state *state);
 
 /* Whether an entry in this state has ended. */
 bool state_is_outcome(enum state state);
-
-bool state_may_move(enum state from, enum state to);

@@ -13,10 +13,15 @@
 
 static const enum state failures[] = {STATE_FAILED, STATE_TIMED_OUT, STATE_INTERRUPTED};
 
+static bool may_move(enum state from, enum state to)
+{
+    return (state_table[from].moves & MOVE_TO(to)) != 0;
+}
+
 Test(states, a_completed_entry_never_moves_again)
 {
     for (enum state to = 0; to < STATE_COUNT; to++)
-        cr_assert_not(state_may_move(STATE_COMPLETED, to), "%s", state_name(to));
+        cr_assert_not(may_move(STATE_COMPLETED, to), "%s", state_name(to));
 }
 
 Test(states, an_entry_may_get_an_outcome_only_while_it_has_none)
@@ -24,31 +29,30 @@ Test(states, an_entry_may_get_an_outcome_only_while_it_has_none)
     for (enum state from = 0; from < STATE_COUNT; from++)
         for (enum state to = 0; to < STATE_COUNT; to++)
             if (from != STATE_IN_DOUBT && state_is_outcome(to))
-                cr_assert_eq(state_may_move(from, to), !state_is_outcome(from), "%s to %s",
+                cr_assert_eq(may_move(from, to), !state_is_outcome(from), "%s to %s",
                              state_name(from), state_name(to));
 }
 
 Test(states, only_a_running_entry_falls_into_doubt)
 {
     for (enum state from = 0; from < STATE_COUNT; from++)
-        cr_assert_eq(state_may_move(from, STATE_IN_DOUBT), from == STATE_RUNNING, "%s",
-                     state_name(from));
+        cr_assert_eq(may_move(from, STATE_IN_DOUBT), from == STATE_RUNNING, "%s", state_name(from));
 }
 
 Test(states, doubt_is_resolved_as_done_or_as_to_be_done_again)
 {
     for (enum state to = 0; to < STATE_COUNT; to++)
-        cr_assert_eq(state_may_move(STATE_IN_DOUBT, to), to == STATE_COMPLETED || to == STATE_NEW,
-                     "%s", state_name(to));
+        cr_assert_eq(may_move(STATE_IN_DOUBT, to), to == STATE_COMPLETED || to == STATE_NEW, "%s",
+                     state_name(to));
 }
 
 Test(states, every_outcome_but_success_can_be_retried)
 {
     for (size_t i = 0; i < COUNT_OF(failures); i++) {
         cr_assert(state_is_outcome(failures[i]));
-        cr_assert(state_may_move(failures[i], STATE_NEW));
-        cr_assert(state_may_move(failures[i], STATE_RUNNING));
-        cr_assert(state_may_move(failures[i], STATE_WAITING));
+        cr_assert(may_move(failures[i], STATE_NEW));
+        cr_assert(may_move(failures[i], STATE_RUNNING));
+        cr_assert(may_move(failures[i], STATE_WAITING));
     }
 }
 
@@ -77,8 +81,7 @@ Test(states, a_move_is_logged_by_name_when_debugging, .init = cr_redirect_stderr
     complete_a_step_that_is(STATE_WAITING);
     char line[256];
     cr_assert(fgets(line, sizeof(line), cr_get_redirected_stderr()));
-    cr_assert(strstr(line, "instance order-1: step \"pay\" goes from waiting to completed"), "%s",
-              line);
+    cr_assert(strstr(line, "instance order-1: step \"pay\": waiting -> completed"), "%s", line);
 }
 
 Test(states, a_move_that_is_not_allowed_aborts, .init = cr_redirect_stderr, .signal = SIGABRT)
