@@ -233,13 +233,12 @@ static void free_mail(struct mail *mail, size_t count)
 
 bool changes_empty(const struct changes *changes)
 {
-    return !changes->erased_count && !changes->record_count && !changes->variable_count &&
-           !changes->consumed_count && !changes->restored_count && !changes->transfer_count;
+    return !changes->record_count && !changes->variable_count && !changes->consumed_count &&
+           !changes->restored_count && !changes->transfer_count;
 }
 
 void changes_clear(struct changes *changes)
 {
-    free(changes->erased);
     free_records(changes->records, changes->record_count);
     free_variables(changes->variables, changes->variable_count);
     free(changes->consumed);

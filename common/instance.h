@@ -142,8 +142,6 @@ struct transfer {
 
 /* What a save writes, applied in this order. */
 struct changes {
-    int64_t *erased; /* record numbers */
-    size_t erased_count;
     struct record *records; /* new, or replacing the one with the same number */
     size_t record_count;
     struct variable *variables;
