@@ -20,29 +20,9 @@ static const struct table {
     const char *keys[MOST_KEYS];
     const char *bytes; /* of a row, where that may be large */
 } tables[] = {
-    {"addresses", {"number"}},
-    {"owners", {"number"}},
-    {"instances", {"number"}},
-    {"inputs", {"instance"}, "length(data) + coalesce(length(first), 0)"},
-    {"results", {"instance"}, "length(data)"},
-    {"records", {"instance", "number"}, "length(entry) + length(data)"},
-    {"variables", {"instance", "name"}, "length(value)"},
-    {"mail", {"instance", "number"}, "length(data)"},
-    {"calls", {"instance"}},
-    {"labels", {"instance", "name"}},
-    {"keys", {"type", "key"}},
-    {"dedupes", {"instance", "dedupe"}},
-    {"events", {"instance", "number"}},
-    {"logs", {"instance", "number"}},
-    {"folders", {"name"}},
-    {"pins", {"machine"}},
-    {"caps", {"type"}},
-    {"beginnings", {"type", "at"}},
-    {"former_keys", {"instance", "key"}},
-    {"undone", {"instance"}},
-    {"alarms", {"type"}},
-    {"schedules", {"type", "name"}},
-    {"firings", {"instance"}},
+#define X(NAME, name, key, second_key, bytes) {#name, {key, second_key}, bytes},
+    TABLES_COPIED(X)
+#undef X
 };
 
 /* A pass over one table, in order of key. */

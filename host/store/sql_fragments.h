@@ -2,19 +2,16 @@
  * "FROM instances WHERE address = " in a form that reads the index instances_due. */
 #pragma once
 
+#include "host/store/columns.h"
+
 /* clang-format off */
 #define ADDRESS "type, activation, site, application, service, kind"
 #define TYPE "(SELECT type FROM addresses WHERE number = ?1)"
 #define UNFINISHED " status IN ('executing', 'idle', 'suspended')"
 
-/* enum state_column, in its three stored parts. */
-#define STATE_PLAIN                                                                                \
-    "updated, incarnation, moving, timer, fence, claim, serial, attempts, crashed, signal,"        \
-    " cancel, suspend, unload, unread, unread_bytes, last_event, waiting_for, reason"
-#define STATE_INDEXED "address, status, suspension, owner, lane, due, timed, rank, machine, finished"
-#define STATE_FIXED "id, parent, priority, origin"
+/* Selects the values of enum state_column. */
 #define STATE                                                                                      \
-    "SELECT number, " STATE_PLAIN ", " STATE_INDEXED ", " STATE_FIXED ","                          \
+    "SELECT number, updated" COLUMNS(COLUMN_NAME) ","                                              \
     " (SELECT id FROM owners WHERE number = i.owner) FROM instances i"
 
 #define SCHEDULE "SELECT through, rule FROM schedules WHERE type = ?1 AND name = ?2"
@@ -82,9 +79,10 @@
     "SELECT column1 FROM (VALUES ('executing'), ('idle'), ('suspended'), ('completed'),"           \
     " ('failed'), ('cancelled'), ('terminated')) part WHERE column1 = coalesce(?4, column1)"
 
-/* The texts of a list's three statements, the first of which is `statement`. */
-#define LISTS(statement, number, from)                                                             \
-    [statement] = "SELECT " number from " ORDER BY " number " LIMIT ?2",                           \
-    [(statement) + 1] = "SELECT " number from " ORDER BY " number " DESC LIMIT ?2",                \
-    [(statement) + 2] = "SELECT count(*)" from
+/* A list's three statements: oldest first, newest first, and the count. */
+#define LISTS(NAME, number, from, reads)                                                           \
+    [SQL_LIST_##NAME] = {"SELECT " number from " ORDER BY " number " LIMIT ?2", reads},            \
+    [SQL_LIST_##NAME##_NEWEST] =                                                                   \
+        {"SELECT " number from " ORDER BY " number " DESC LIMIT ?2", reads},                       \
+    [SQL_COUNT_##NAME] = {"SELECT count(*)" from, reads}
 /* clang-format on */

@@ -5,204 +5,289 @@
 /* clang-format off */
 #define OF_INSTANCE " WHERE instance = ?1"
 #define LEASE_LEFT "CASE WHEN boot = ?2 THEN expires - ?3 ELSE 0 END"
+#define DELETE_ROWS(NAME, name, ...)                                                               \
+    [SQL_##NAME##_DELETE] = {"DELETE FROM " #name OF_INSTANCE, .writes = TABLE(name)},
 
-static const char *const texts[STATEMENT_COUNT] = {
-    [SQL_SAVEPOINT] = "SAVEPOINT transfer",
-    [SQL_SAVEPOINT_UNDO] = "ROLLBACK TO transfer",
-    [SQL_SAVEPOINT_END] = "RELEASE transfer",
+static const struct sql statements[STATEMENT_COUNT] = {
+    [SQL_SAVEPOINT] = {"SAVEPOINT transfer", .reads = EVERY_TABLE},
+    [SQL_SAVEPOINT_UNDO] = {"ROLLBACK TO transfer", .reads = EVERY_TABLE},
+    [SQL_SAVEPOINT_END] = {"RELEASE transfer", .reads = EVERY_TABLE},
 
-    [SQL_ADDRESS_FIND] =
+    [SQL_ADDRESS_FIND] = {
         "SELECT number FROM addresses WHERE (" ADDRESS ") = (?1, ?2, ?3, ?4, ?5, ?6)",
-    [SQL_ADDRESS_ADD] = "INSERT INTO addresses (" ADDRESS ") VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-    [SQL_ADDRESS_READ] = "SELECT " ADDRESS " FROM addresses WHERE number = ?1",
+        .reads = TABLE(addresses)},
+    [SQL_ADDRESS_ADD] = {
+        "INSERT INTO addresses (" ADDRESS ") VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        .writes = TABLE(addresses)},
+    [SQL_ADDRESS_READ] = {
+        "SELECT " ADDRESS " FROM addresses WHERE number = ?1", .reads = TABLE(addresses)},
 
-    [SQL_INSTANCE_STARTED_AS] =
+    [SQL_INSTANCE_STARTED_AS] = {
         "SELECT (SELECT type FROM addresses WHERE number = i.address) = ?2,"
         " (SELECT coalesce(first, data) = ?3 FROM inputs WHERE instance = i.number)"
         " FROM instances i WHERE i.id = ?1",
-    [SQL_INSTANCE_SHOW] =
+        .reads = TABLE(addresses) | TABLE(inputs) | TABLE(instances)},
+    [SQL_INSTANCE_SHOW] = {
         "SELECT created, updated, (SELECT id FROM instances WHERE number = i.parent), o.machine, "
         LEASE_LEFT ", (SELECT 1 FROM undone WHERE instance = i.number),"
         " (SELECT name FROM firings WHERE instance = i.number),"
         " (SELECT at FROM firings WHERE instance = i.number)"
         " FROM instances i LEFT JOIN owners o ON o.number = i.owner WHERE i.number = ?1",
+        .reads = TABLE(instances) | TABLE(undone) | TABLE(firings) | TABLE(owners)},
 
-    [SQL_INPUT_ADD] = "INSERT INTO inputs (instance, data) VALUES (?1, ?2)",
-    [SQL_INPUT_REPLACE] = "UPDATE inputs SET first = coalesce(first, data), data = ?2" OF_INSTANCE,
-    [SQL_INPUT_READ] = "SELECT data FROM inputs" OF_INSTANCE,
-    [SQL_RESULT_ADD] = "INSERT INTO results (instance, data) VALUES (?1, ?2)",
-    [SQL_RESULT_READ] =
+    [SQL_INPUT_ADD] = {
+        "INSERT INTO inputs (instance, data) VALUES (?1, ?2)", .writes = TABLE(inputs)},
+    [SQL_INPUT_REPLACE] = {
+        "UPDATE inputs SET first = coalesce(first, data), data = ?2" OF_INSTANCE,
+        .writes = TABLE(inputs)},
+    [SQL_INPUT_READ] = {"SELECT data FROM inputs" OF_INSTANCE, .reads = TABLE(inputs)},
+    [SQL_RESULT_ADD] = {
+        "INSERT INTO results (instance, data) VALUES (?1, ?2)", .writes = TABLE(results)},
+    [SQL_RESULT_READ] = {
         "SELECT (SELECT data FROM results" OF_INSTANCE ") FROM instances WHERE number = ?1",
+        .reads = TABLE(results) | TABLE(instances)},
 
-    [SQL_RECORDS_READ] = "SELECT number, entry, data FROM records" OF_INSTANCE " ORDER BY number",
+    [SQL_RECORDS_READ] = {
+        "SELECT number, entry, data FROM records" OF_INSTANCE " ORDER BY number",
+        .reads = TABLE(records)},
 
-    [SQL_VARIABLE_PUT] = "INSERT INTO variables (instance, name, value) VALUES (?1, ?2, ?3)"
-                         " ON CONFLICT (instance, name) DO UPDATE SET value = excluded.value",
-    [SQL_VARIABLE_READ] = "SELECT value FROM variables" OF_INSTANCE " AND name = ?2",
-    [SQL_VARIABLES_READ] = "SELECT name, value FROM variables" OF_INSTANCE " ORDER BY name",
-    [SQL_VARIABLE_NAMES] = "SELECT name FROM variables" OF_INSTANCE " ORDER BY name",
+    [SQL_VARIABLE_PUT] = {
+        "INSERT INTO variables (instance, name, value) VALUES (?1, ?2, ?3)"
+        " ON CONFLICT (instance, name) DO UPDATE SET value = excluded.value",
+        .writes = TABLE(variables)},
+    [SQL_VARIABLE_READ] = {
+        "SELECT value FROM variables" OF_INSTANCE " AND name = ?2", .reads = TABLE(variables)},
+    [SQL_VARIABLES_READ] = {
+        "SELECT name, value FROM variables" OF_INSTANCE " ORDER BY name",
+        .reads = TABLE(variables)},
+    [SQL_VARIABLE_NAMES] = {
+        "SELECT name FROM variables" OF_INSTANCE " ORDER BY name", .reads = TABLE(variables)},
 
-    [SQL_MAIL_ADD] =
+    [SQL_MAIL_ADD] = {
         "INSERT INTO mail (instance, number, kind, sent, name, sender, record, error, data)"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO NOTHING",
-    [SQL_MAIL_READ] = "SELECT number, kind, sent, name, sender, record, error, data FROM mail"
-                      OF_INSTANCE " AND number > ?2 ORDER BY number",
-    [SQL_MAIL_NAMES] = "SELECT kind, name FROM mail" OF_INSTANCE " AND number > ?2",
-    [SQL_MAIL_INBOX] = "SELECT name, sender, sent, length(data) FROM mail" OF_INSTANCE
-                       " AND kind = 0 ORDER BY number LIMIT 100",
-    [SQL_MAIL_TAKE] = "DELETE FROM mail" OF_INSTANCE " AND number = ?2 RETURNING kind, length(data)",
-    [SQL_NOTES_DELETE] = "DELETE FROM mail" OF_INSTANCE " AND kind <> 0",
+        .writes = TABLE(mail)},
+    [SQL_MAIL_READ] = {
+        "SELECT number, kind, sent, name, sender, record, error, data FROM mail"
+        OF_INSTANCE " AND number > ?2 ORDER BY number",
+        .reads = TABLE(mail)},
+    [SQL_MAIL_NAMES] = {
+        "SELECT kind, name FROM mail" OF_INSTANCE " AND number > ?2", .reads = TABLE(mail)},
+    [SQL_MAIL_INBOX] = {
+        "SELECT name, sender, sent, length(data) FROM mail" OF_INSTANCE
+        " AND kind = 0 ORDER BY number LIMIT 100",
+        .reads = TABLE(mail)},
+    [SQL_MAIL_TAKE] = {
+        "DELETE FROM mail" OF_INSTANCE " AND number = ?2 RETURNING kind, length(data)",
+        .writes = TABLE(mail)},
+    [SQL_NOTES_DELETE] = {"DELETE FROM mail" OF_INSTANCE " AND kind <> 0", .writes = TABLE(mail)},
 
-    [SQL_CALL_ADD] = "INSERT INTO calls (instance, incarnation, record) VALUES (?1, ?2, ?3)",
-    [SQL_CALL_READ] = "SELECT incarnation, record FROM calls" OF_INSTANCE,
+    [SQL_CALL_ADD] = {
+        "INSERT INTO calls (instance, incarnation, record) VALUES (?1, ?2, ?3)",
+        .writes = TABLE(calls)},
+    [SQL_CALL_READ] = {"SELECT incarnation, record FROM calls" OF_INSTANCE, .reads = TABLE(calls)},
 
-    [SQL_LABEL_PUT] = "INSERT INTO labels (instance, name, value) VALUES (?1, ?2, ?3)"
-                      " ON CONFLICT (instance, name) DO UPDATE SET value = excluded.value",
-    [SQL_LABEL_OTHERS] = "SELECT count(*) FROM labels" OF_INSTANCE " AND name <> ?2",
-    [SQL_LABELS_READ] = "SELECT name, value FROM labels" OF_INSTANCE " ORDER BY name",
+    [SQL_LABEL_PUT] = {
+        "INSERT INTO labels (instance, name, value) VALUES (?1, ?2, ?3)"
+        " ON CONFLICT (instance, name) DO UPDATE SET value = excluded.value",
+        .writes = TABLE(labels)},
+    [SQL_LABEL_OTHERS] = {
+        "SELECT count(*) FROM labels" OF_INSTANCE " AND name <> ?2", .reads = TABLE(labels)},
+    [SQL_LABELS_READ] = {
+        "SELECT name, value FROM labels" OF_INSTANCE " ORDER BY name", .reads = TABLE(labels)},
 
-    [SQL_KEY_ADD] = "INSERT INTO keys (type, key, instance) VALUES (?1, ?2, ?3)",
-    [SQL_KEY_FIND] = "SELECT instance FROM keys WHERE type = ?1 AND key = ?2",
-    [SQL_KEYS_READ] = "SELECT key FROM keys" OF_INSTANCE " ORDER BY key",
+    [SQL_KEY_ADD] = {
+        "INSERT INTO keys (type, key, instance) VALUES (?1, ?2, ?3)", .writes = TABLE(keys)},
+    [SQL_KEY_FIND] = {
+        "SELECT instance FROM keys WHERE type = ?1 AND key = ?2", .reads = TABLE(keys)},
+    [SQL_KEYS_READ] = {"SELECT key FROM keys" OF_INSTANCE " ORDER BY key", .reads = TABLE(keys)},
 
-    [SQL_DEDUPE_ADD] = "INSERT INTO dedupes (instance, dedupe, type, key) VALUES (?1, ?2, ?3, ?4)",
-    [SQL_DEDUPE_FIND] = "SELECT 1 FROM dedupes" OF_INSTANCE " AND dedupe = ?2",
-    [SQL_DEDUPE_FIND_KEYED] = "SELECT (SELECT id FROM instances WHERE number = instance)"
-                              " FROM dedupes WHERE type = ?1 AND key = ?2 AND dedupe = ?3",
+    [SQL_DEDUPE_ADD] = {
+        "INSERT INTO dedupes (instance, dedupe, type, key) VALUES (?1, ?2, ?3, ?4)",
+        .writes = TABLE(dedupes)},
+    [SQL_DEDUPE_FIND] = {
+        "SELECT 1 FROM dedupes" OF_INSTANCE " AND dedupe = ?2", .reads = TABLE(dedupes)},
+    [SQL_DEDUPE_FIND_KEYED] = {
+        "SELECT (SELECT id FROM instances WHERE number = instance)"
+        " FROM dedupes WHERE type = ?1 AND key = ?2 AND dedupe = ?3",
+        .reads = TABLE(instances) | TABLE(dedupes)},
 
-    [SQL_EVENT_ADD] =
+    [SQL_EVENT_ADD] = {
         "INSERT INTO events (instance, number, at, event, detail) VALUES (?1, ?2, ?3, ?4, ?5)",
-    [SQL_EVENT_ERASE] = "DELETE FROM events" OF_INSTANCE " AND number = ?2",
-    [SQL_EVENTS_READ] = "SELECT at, event, detail FROM events" OF_INSTANCE " ORDER BY number",
+        .writes = TABLE(events)},
+    [SQL_EVENT_ERASE] = {
+        "DELETE FROM events" OF_INSTANCE " AND number = ?2", .writes = TABLE(events)},
+    [SQL_EVENTS_READ] = {
+        "SELECT at, event, detail FROM events" OF_INSTANCE " ORDER BY number",
+        .reads = TABLE(events)},
 
-    [SQL_LOG_ADD] =
+    [SQL_LOG_ADD] = {
         "INSERT INTO logs (instance, number, at, start, text) VALUES (?1, ?2, ?3, ?4, ?5)",
-    [SQL_LOG_LAST] =
+        .writes = TABLE(logs)},
+    [SQL_LOG_LAST] = {
         "SELECT number, start, text FROM logs" OF_INSTANCE " ORDER BY number DESC LIMIT 1",
-    [SQL_LOG_TRIM] = "DELETE FROM logs" OF_INSTANCE " AND number < (SELECT number FROM logs"
-                     OF_INSTANCE " AND number >= ?2 AND start >= ?3 ORDER BY number LIMIT 1)",
-    [SQL_LOG_READ] =
+        .reads = TABLE(logs)},
+    [SQL_LOG_TRIM] = {
+        "DELETE FROM logs" OF_INSTANCE " AND number < (SELECT number FROM logs"
+        OF_INSTANCE " AND number >= ?2 AND start >= ?3 ORDER BY number LIMIT 1)",
+        .writes = TABLE(logs)},
+    [SQL_LOG_READ] = {
         "SELECT number, at, text FROM logs" OF_INSTANCE " AND number > ?2 ORDER BY number",
+        .reads = TABLE(logs)},
 
-    [SQL_PIN_ADD] = "INSERT INTO pins VALUES (?1) ON CONFLICT DO NOTHING",
-    [SQL_FOLDER_ADD] =
+    [SQL_PIN_ADD] = {"INSERT INTO pins VALUES (?1) ON CONFLICT DO NOTHING", .writes = TABLE(pins)},
+    [SQL_FOLDER_ADD] = {
         "INSERT INTO folders (name, machine, type, instance) VALUES (?1, ?2, ?3, ?4)",
-    [SQL_FOLDER_FIND] = "SELECT name FROM folders" OF_INSTANCE,
-    [SQL_FOLDER_ABANDON] = "UPDATE folders SET instance = NULL" OF_INSTANCE,
-    [SQL_FOLDER_FORGET] =
+        .writes = TABLE(folders)},
+    [SQL_FOLDER_FIND] = {"SELECT name FROM folders" OF_INSTANCE, .reads = TABLE(folders)},
+    [SQL_FOLDER_ABANDON] = {
+        "UPDATE folders SET instance = NULL" OF_INSTANCE, .writes = TABLE(folders)},
+    [SQL_FOLDER_FORGET] = {
         "DELETE FROM folders WHERE name = ?1 AND machine = ?2 AND instance IS NULL",
-    [SQL_FOLDERS_READ] =
+        .writes = TABLE(folders)},
+    [SQL_FOLDERS_READ] = {
         "SELECT name, type FROM folders WHERE instance IS NULL AND machine = ?1 LIMIT ?2",
+        .reads = TABLE(folders)},
 
-    [SQL_FORMER_KEY_ADD] = "INSERT INTO former_keys VALUES (?1, ?2)",
-    [SQL_FORMER_KEYS_READ] = "SELECT key FROM former_keys" OF_INSTANCE,
-    [SQL_UNDONE_ADD] = "INSERT INTO undone VALUES (?1)",
-    [SQL_UNDONE_FIND] = "SELECT 1 FROM undone" OF_INSTANCE,
+    [SQL_FORMER_KEY_ADD] = {
+        "INSERT INTO former_keys VALUES (?1, ?2)", .writes = TABLE(former_keys)},
+    [SQL_FORMER_KEYS_READ] = {
+        "SELECT key FROM former_keys" OF_INSTANCE, .reads = TABLE(former_keys)},
+    [SQL_UNDONE_ADD] = {"INSERT INTO undone VALUES (?1)", .writes = TABLE(undone)},
+    [SQL_UNDONE_FIND] = {"SELECT 1 FROM undone" OF_INSTANCE, .reads = TABLE(undone)},
 
-    [SQL_ALERT_TYPES] = "SELECT type, machine FROM alarms",
-    [SQL_ALERT_PUT] = "INSERT INTO alarms VALUES (?1, ?2, ?3)"
-                      " ON CONFLICT (type) DO UPDATE SET machine = ?2, address = ?3",
-    [SQL_ALERT_READ] = "SELECT address FROM alarms WHERE type = ?1",
-    [SQL_ALERT_DELETE] = "DELETE FROM alarms WHERE type = ?1",
+    [SQL_ALERT_TYPES] = {"SELECT type, machine FROM alarms", .reads = TABLE(alarms)},
+    [SQL_ALERT_PUT] = {
+        "INSERT INTO alarms VALUES (?1, ?2, ?3)"
+        " ON CONFLICT (type) DO UPDATE SET machine = ?2, address = ?3",
+        .writes = TABLE(alarms)},
+    [SQL_ALERT_READ] = {"SELECT address FROM alarms WHERE type = ?1", .reads = TABLE(alarms)},
+    [SQL_ALERT_DELETE] = {"DELETE FROM alarms WHERE type = ?1", .writes = TABLE(alarms)},
 
-    [SQL_SCHEDULE_LOCK] = SCHEDULE,
-    [SQL_SCHEDULE_PUT] =
+    [SQL_SCHEDULE_LOCK] = {SCHEDULE, .reads = TABLE(schedules)},
+    [SQL_SCHEDULE_PUT] = {
         "INSERT INTO schedules (type, name, machine, rule, through, skipped)"
         " VALUES (?1, ?2, ?3, ?4, ?5, 0)"
         " ON CONFLICT (type, name) DO UPDATE SET machine = ?3, rule = ?4, through = ?5",
-    [SQL_SCHEDULE_ADVANCE] =
+        .writes = TABLE(schedules)},
+    [SQL_SCHEDULE_ADVANCE] = {
         "UPDATE schedules SET through = ?3, last_due = ?3, instance = coalesce(?4, instance),"
         " skipped = skipped + ?5 WHERE type = ?1 AND name = ?2",
-    [SQL_SCHEDULE_SUCCEED] = "UPDATE schedules SET last_success = ?3 WHERE type = ?1 AND name = ?2",
-    [SQL_SCHEDULES_DISOWN] = "UPDATE schedules SET machine = NULL WHERE machine = ?1",
-    [SQL_SCHEDULES_RETIRE] =
+        .writes = TABLE(schedules)},
+    [SQL_SCHEDULE_SUCCEED] = {
+        "UPDATE schedules SET last_success = ?3 WHERE type = ?1 AND name = ?2",
+        .writes = TABLE(schedules)},
+    [SQL_SCHEDULES_DISOWN] = {
+        "UPDATE schedules SET machine = NULL WHERE machine = ?1", .writes = TABLE(schedules)},
+    [SQL_SCHEDULES_RETIRE] = {
         "UPDATE schedules SET rule = NULL WHERE machine IS NULL AND rule IS NOT NULL",
-    [SQL_SCHEDULES_READ] =
+        .writes = TABLE(schedules)},
+    [SQL_SCHEDULES_READ] = {
         "SELECT type, name, last_due, last_success, skipped,"
         " (SELECT id FROM instances WHERE number = s.instance),"
         " (SELECT status FROM instances WHERE number = s.instance) FROM schedules s",
-    [SQL_FIRING_ADD] = "INSERT INTO firings VALUES (?1, ?2, ?3, ?4, 1)",
-    [SQL_FIRING_READ] = "SELECT at, type, name FROM firings" OF_INSTANCE,
-    [SQL_FIRING_MARK] = "UPDATE firings SET unfinished = ?2" OF_INSTANCE,
-    [SQL_FIRING_UNFINISHED] =
+        .reads = TABLE(instances) | TABLE(schedules)},
+    [SQL_FIRING_ADD] = {"INSERT INTO firings VALUES (?1, ?2, ?3, ?4, 1)", .writes = TABLE(firings)},
+    [SQL_FIRING_READ] = {"SELECT at, type, name FROM firings" OF_INSTANCE, .reads = TABLE(firings)},
+    [SQL_FIRING_MARK] = {
+        "UPDATE firings SET unfinished = ?2" OF_INSTANCE, .writes = TABLE(firings)},
+    [SQL_FIRING_UNFINISHED] = {
         "SELECT instance FROM firings WHERE type = ?1 AND name = ?2 AND unfinished = 1 LIMIT 1",
+        .reads = TABLE(firings)},
 
-    [SQL_ADDRESS_NEXT] =
+    [SQL_ADDRESS_NEXT] = {
         "SELECT min(number) FROM addresses WHERE number > ?1 AND type = coalesce(?2, type)",
-    [SQL_FINISHED_READ] = FINISHED_AFTER,
-    [SQL_FINISHED_LOCK] = FINISHED_AFTER,
+        .reads = TABLE(addresses)},
+    [SQL_FINISHED_READ] = {FINISHED_AFTER, .reads = TABLE(instances)},
+    [SQL_FINISHED_LOCK] = {FINISHED_AFTER, .reads = TABLE(instances)},
 
-    [SQL_INSTANCE_DELETE] = "DELETE FROM instances WHERE number = ?1",
-    [SQL_INPUT_DELETE] = "DELETE FROM inputs" OF_INSTANCE,
-    [SQL_RESULT_DELETE] = "DELETE FROM results" OF_INSTANCE,
-    [SQL_RECORDS_DELETE] = "DELETE FROM records" OF_INSTANCE,
-    [SQL_VARIABLES_DELETE] = "DELETE FROM variables" OF_INSTANCE,
-    [SQL_MAIL_DELETE] = "DELETE FROM mail" OF_INSTANCE,
-    [SQL_CALL_DELETE] = "DELETE FROM calls" OF_INSTANCE,
-    [SQL_LABELS_DELETE] = "DELETE FROM labels" OF_INSTANCE,
-    [SQL_KEYS_DELETE] = "DELETE FROM keys" OF_INSTANCE,
-    [SQL_DEDUPES_DELETE] = "DELETE FROM dedupes" OF_INSTANCE,
-    [SQL_FORMER_KEYS_DELETE] = "DELETE FROM former_keys" OF_INSTANCE,
-    [SQL_UNDONE_DELETE] = "DELETE FROM undone" OF_INSTANCE,
-    [SQL_FIRING_DELETE] = "DELETE FROM firings" OF_INSTANCE,
-    [SQL_LOG_DELETE] = "DELETE FROM logs" OF_INSTANCE,
-    [SQL_EVENTS_DELETE] = "DELETE FROM events" OF_INSTANCE,
+    [SQL_INSTANCE_DELETE] = {"DELETE FROM instances WHERE number = ?1", .writes = TABLE(instances)},
 
-    [SQL_OWNER_ADD] =
+    [SQL_OWNER_ADD] = {
         "INSERT INTO owners (id, host, machine, address, process, max_attempts, boot, expires)"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING",
-    [SQL_OWNER_FIND] = "SELECT number, address, max_attempts FROM owners WHERE id = ?1",
-    [SQL_OWNER_DELETE] = "DELETE FROM owners WHERE number = ?1",
-    [SQL_OWNER_HOLDINGS] = "SELECT number, status = 'executing' FROM instances WHERE owner = ?1",
-    [SQL_OWNERS_OF_MACHINE] = "SELECT id, process FROM owners WHERE machine = ?1",
-    [SQL_OWNERS_RENEW] = "UPDATE owners SET boot = ?2, expires = ?3 WHERE host = ?1 RETURNING id",
-    [SQL_OWNERS_EXPIRED] =
+        .writes = TABLE(owners)},
+    [SQL_OWNER_FIND] = {
+        "SELECT number, address, max_attempts FROM owners WHERE id = ?1", .reads = TABLE(owners)},
+    [SQL_OWNER_DELETE] = {"DELETE FROM owners WHERE number = ?1", .writes = TABLE(owners)},
+    [SQL_OWNER_HOLDINGS] = {
+        "SELECT number, status = 'executing' FROM instances WHERE owner = ?1",
+        .reads = TABLE(instances)},
+    [SQL_OWNERS_OF_MACHINE] = {
+        "SELECT id, process FROM owners WHERE machine = ?1", .reads = TABLE(owners)},
+    [SQL_OWNERS_RENEW] = {
+        "UPDATE owners SET boot = ?2, expires = ?3 WHERE host = ?1 RETURNING id",
+        .writes = TABLE(owners)},
+    [SQL_OWNERS_EXPIRED] = {
         "SELECT id, machine FROM owners WHERE host <> ?1 AND (boot <> ?2 OR expires <= ?3)",
-    [SQL_OWNERS_NEXT_EXPIRY] =
+        .reads = TABLE(owners)},
+    [SQL_OWNERS_NEXT_EXPIRY] = {
         "SELECT min(CASE WHEN boot = ?2 AND expires > ?3 THEN expires - ?3 ELSE 0 END)"
         " FROM owners WHERE host <> ?1",
+        .reads = TABLE(owners)},
 
-    [SQL_MACHINE_PUT] =
+    [SQL_MACHINE_PUT] = {
         "INSERT INTO machines VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8) ON CONFLICT (host)"
         " DO UPDATE SET draining = ?5, seen = ?6, expires = ?8",
-    [SQL_MACHINE_DELETE] = "DELETE FROM machines WHERE host = ?1",
-    [SQL_MACHINES_TRIM] = "DELETE FROM machines WHERE (machine = ?1 OR seen < ?2)"
-                          " AND (boot <> ?3 OR expires <= ?4)",
-    [SQL_MACHINES_LIVE] =
+        .writes = TABLE(machines)},
+    [SQL_MACHINE_DELETE] = {"DELETE FROM machines WHERE host = ?1", .writes = TABLE(machines)},
+    [SQL_MACHINES_TRIM] = {
+        "DELETE FROM machines WHERE (machine = ?1 OR seen < ?2)"
+        " AND (boot <> ?3 OR expires <= ?4)",
+        .writes = TABLE(machines)},
+    [SQL_MACHINES_LIVE] = {
         "SELECT host, machine, process, seen FROM machines WHERE boot = ?1 AND expires > ?2",
-    [SQL_MACHINES_READ] =
+        .reads = TABLE(machines)},
+    [SQL_MACHINES_READ] = {
         "SELECT machine, process, version, draining, started, seen, boot = ?1 AND expires > ?2,"
         " (SELECT count(*) FROM owners WHERE host = m.host),"
         " (SELECT CAST(sum((SELECT count(*) FROM instances WHERE owner = o.number)) AS bigint)"
         "  FROM owners o WHERE host = m.host) FROM machines m ORDER BY machine, started",
+        .reads = TABLE(owners) | TABLE(instances) | TABLE(machines)},
 
-    [SQL_CAPS_ANY] = "SELECT 1 FROM caps LIMIT 1",
-    [SQL_CAPS_TYPES] = "SELECT type, machine FROM caps",
-    [SQL_CAPS_PUT] = "INSERT INTO caps VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0, 0)"
-                     " ON CONFLICT (type) DO UPDATE SET machine = ?2, max_running = ?3,"
-                     " max_instances = ?4, rate_count = ?5, rate_interval = ?6",
-    [SQL_CAPS_DELETE] = "DELETE FROM caps WHERE type = ?1",
-    [SQL_CAPS_READ] = CAPS " FROM caps WHERE type = " TYPE,
-    [SQL_CAPS_LOCK] = CAPS " FROM caps WHERE type = " TYPE,
-    [SQL_CAPS_TALLY] = "UPDATE caps SET begun = begun + ?2, ended = ended + ?3 WHERE type = " TYPE,
-    [SQL_ADDRESSES_OF_TYPE] = "SELECT number FROM addresses WHERE type = " TYPE " ORDER BY number",
+    [SQL_CAPS_ANY] = {"SELECT 1 FROM caps LIMIT 1", .reads = TABLE(caps)},
+    [SQL_CAPS_TYPES] = {"SELECT type, machine FROM caps", .reads = TABLE(caps)},
+    [SQL_CAPS_PUT] = {
+        "INSERT INTO caps VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0, 0)"
+        " ON CONFLICT (type) DO UPDATE SET machine = ?2, max_running = ?3,"
+        " max_instances = ?4, rate_count = ?5, rate_interval = ?6",
+        .writes = TABLE(caps)},
+    [SQL_CAPS_DELETE] = {"DELETE FROM caps WHERE type = ?1", .writes = TABLE(caps)},
+    [SQL_CAPS_READ] = {
+        CAPS " FROM caps WHERE type = " TYPE, .reads = TABLE(caps) | TABLE(addresses)},
+    [SQL_CAPS_LOCK] = {
+        CAPS " FROM caps WHERE type = " TYPE, .reads = TABLE(caps) | TABLE(addresses)},
+    [SQL_CAPS_TALLY] = {
+        "UPDATE caps SET begun = begun + ?2, ended = ended + ?3 WHERE type = " TYPE,
+        .reads = TABLE(addresses), .writes = TABLE(caps)},
+    [SQL_ADDRESSES_OF_TYPE] = {
+        "SELECT number FROM addresses WHERE type = " TYPE " ORDER BY number",
+        .reads = TABLE(addresses)},
 
-    [SQL_BEGINNING_ADD] =
+    [SQL_BEGINNING_ADD] = {
         "INSERT INTO beginnings VALUES (" TYPE ","
         " coalesce((SELECT max(at) FROM beginnings WHERE type = " TYPE " AND at > ?2), ?2), ?3)"
         " ON CONFLICT DO NOTHING",
-    [SQL_BEGINNING_FIRST] = "SELECT at, begun FROM beginnings WHERE type = " TYPE
-                            " AND at > ?2 AND at < ?3 ORDER BY at LIMIT 1",
-    [SQL_BEGINNINGS_DELETE] = "DELETE FROM beginnings WHERE type = ?1",
+        .reads = TABLE(addresses), .writes = TABLE(beginnings)},
+    [SQL_BEGINNING_FIRST] = {
+        "SELECT at, begun FROM beginnings WHERE type = " TYPE
+        " AND at > ?2 AND at < ?3 ORDER BY at LIMIT 1",
+        .reads = TABLE(beginnings) | TABLE(addresses)},
+    [SQL_BEGINNINGS_DELETE] = {
+        "DELETE FROM beginnings WHERE type = ?1", .writes = TABLE(beginnings)},
 
-    [SQL_CLAIMED] = "SELECT number FROM instances WHERE owner = ?1 AND claim = ?2"
-                    " ORDER BY number + 0",
+    [SQL_CLAIMED] = {
+        "SELECT number FROM instances WHERE owner = ?1 AND claim = ?2"
+        " ORDER BY number + 0",
+        .reads = TABLE(instances)},
 
-    LISTS(SQL_LIST_ALL, "number", " FROM instances WHERE" BETWEEN("number")),
+    LISTS(ALL, "number", " FROM instances WHERE" BETWEEN("number"), TABLE(instances)),
+
+    TABLES_OF_AN_INSTANCE(DELETE_ROWS)
 };
 /* clang-format on */
 
-const char *statement_text(enum statement statement)
+const struct sql *statement_shared(enum statement statement)
 {
-    return texts[statement];
+    return &statements[statement];
 }

@@ -6,47 +6,8 @@
  * one. docs/store.md says what a statement must observe where there are several writers. */
 #pragma once
 
-/* An instance's row, as it is read and as it is written. */
-enum state_column {
-    STATE_NUMBER,
-    STATE_UPDATED,
-    STATE_INCARNATION,
-    STATE_MOVING,
-    STATE_TIMER,
-    STATE_FENCE,
-    STATE_CLAIM,
-    STATE_SERIAL,
-    STATE_ATTEMPTS,
-    STATE_CRASHED,
-    STATE_SIGNAL,
-    STATE_CANCEL,
-    STATE_SUSPEND,
-    STATE_UNLOAD,
-    STATE_UNREAD,
-    STATE_UNREAD_BYTES,
-    STATE_LAST_EVENT,
-    STATE_WAITING_FOR,
-    STATE_REASON,
-    /* Indexes cover these. */
-    STATE_ADDRESS,
-    STATE_STATUS,
-    STATE_SUSPENSION,
-    STATE_OWNER,
-    STATE_LANE,
-    STATE_DUE,
-    STATE_TIMED,
-    STATE_RANK,
-    STATE_MACHINE,
-    STATE_FINISHED,
-    /* These never change. */
-    STATE_ID,
-    STATE_PARENT,
-    STATE_PRIORITY,
-    STATE_ORIGIN,
-    /* From the owner's row. */
-    STATE_OWNER_ID,
-    STATE_COLUMNS,
-};
+#include "host/store/columns.h"
+#include "host/store/tables.h"
 
 enum statement {
     SQL_SAVEPOINT,
@@ -154,22 +115,7 @@ enum statement {
     SQL_FINISHED_READ,
     SQL_FINISHED_LOCK, /* the same, less those that are locked */
 
-    /* instance. Deleting an instance runs all from the first of these to the last. */
-    SQL_INSTANCE_DELETE,
-    SQL_INPUT_DELETE,
-    SQL_RESULT_DELETE,
-    SQL_RECORDS_DELETE,
-    SQL_VARIABLES_DELETE,
-    SQL_MAIL_DELETE,
-    SQL_CALL_DELETE,
-    SQL_LABELS_DELETE,
-    SQL_KEYS_DELETE,
-    SQL_DEDUPES_DELETE,
-    SQL_FORMER_KEYS_DELETE,
-    SQL_UNDONE_DELETE,
-    SQL_FIRING_DELETE,
-    SQL_LOG_DELETE,
-    SQL_EVENTS_DELETE,
+    SQL_INSTANCE_DELETE, /* number */
 
     SQL_OWNER_ADD,          /* id, host, machine, address, process, max_attempts, LEASE */
     SQL_OWNER_FIND,         /* id -> number, address, max_attempts; locks */
@@ -231,8 +177,24 @@ enum statement {
     SQL_LIST_RUNNABLE_NEWEST,
     SQL_COUNT_RUNNABLE,
 
+    /* clang-format off */
+    /* instance; SQL_INPUTS_DELETE and so on */
+#define X(NAME, ...) SQL_##NAME##_DELETE,
+    TABLES_OF_AN_INSTANCE(X)
+#undef X
     STATEMENT_COUNT,
+    /* clang-format on */
 };
 
-/* The text that suits every back end, or NULL. Parameters are ?1, ?2 and so on. */
-const char *statement_text(enum statement statement);
+/* A statement's text, and the tables that it uses. Parameters are ?1, ?2 and so on, and a bare ? is
+ * the one after the highest so far.
+ *
+ * The PostgreSQL back end holds writes back and caches answers, and goes by these sets to keep both
+ * right. A table in `writes` need not be in `reads` too. A text for SQLite alone needs neither. */
+struct sql {
+    const char *text;
+    table_set reads, writes;
+};
+
+/* The form that suits every back end. Its text is NULL if there is none. */
+const struct sql *statement_shared(enum statement statement);

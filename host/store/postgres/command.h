@@ -1,10 +1,13 @@
 /* A statement made ready for the server, and what can be told from its text. */
 #pragma once
 
+#include "host/store/columns.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
-#define MOST_PARAMETERS 48
+/* No statement takes more than one that writes an instance's row. */
+#define MOST_PARAMETERS STATE_COLUMNS
 
 /* The server's numbers for types. */
 enum type {
@@ -17,18 +20,12 @@ enum type {
     TYPE_TEXT = 25,
 };
 
-/* A set of tables. */
-typedef uint64_t table_set;
-#define EVERY_TABLE UINT64_MAX
-
 struct command {
     char *text; /* with $1 for ?1 */
     int parameters;
     unsigned types[MOST_PARAMETERS]; /* given only for those that the text leaves out */
-    enum type
-        elements[MOST_PARAMETERS]; /* of one that is written ?1::bigint[], text[] or bytea[] */
-    table_set tables;              /* that it names, or all if it names none */
-    bool writes;
+    /* The type of the elements of each that is written ?1::bigint[], text[] or bytea[]. */
+    enum type elements[MOST_PARAMETERS];
     bool impatient; /* it says NOWAIT */
 
     /* The session's. */
@@ -38,6 +35,3 @@ struct command {
 
 struct command *command_new(const char *text);
 void command_free(void *command);
-
-/* The tables that a text names. */
-table_set command_tables(const char *text);

@@ -24,15 +24,17 @@
 #define NUMBERS_OF(ids) "ARRAY(SELECT number FROM instances WHERE id = ANY (" ids "))"
 #define NAMED STATE " WHERE number = ANY (?1::bigint[] || " NUMBERS_OF("?2::text[]")
 
-#define PLAIN_ARRAYS                                                                               \
-    "?1::bigint[], ?2::bigint[], ?3::text[], ?4::bigint[], ?5::bigint[], ?6::bigint[],"            \
-    " ?7::bigint[], ?8::bigint[], ?9::bigint[], ?10::bigint[], ?11::bigint[], ?12::bigint[],"      \
-    " ?13::bigint[], ?14::bigint[], ?15::bigint[], ?16::bigint[], ?17::bigint[], ?18::text[],"     \
-    " ?19::text[]"
-#define INDEXED_ARRAYS                                                                             \
-    "?20::bigint[], ?21::text[], ?22::text[], ?23::bigint[], ?24::bigint[], ?25::bigint[],"        \
-    " ?26::bigint[], ?27::bigint[], ?28::text[], ?29::bigint[]"
-#define CHANGING STATE_PLAIN ", " STATE_INDEXED
+#define ARRAY_OF_integer "bigint[]"
+#define ARRAY_OF_flag "bigint[]"
+#define ARRAY_OF_reference "bigint[]"
+#define ARRAY_OF_time "bigint[]"
+#define ARRAY_OF_text "text[]"
+#define ARRAY_OF_text_or_empty "text[]"
+#define ARRAY_OF_id "text[]"
+#define ARRAY_OF_status "text[]"
+#define ARRAY_OF_suspension "text[]"
+#define PARAMETER(NAME, name, kind) ", ?::" ARRAY_OF_##kind
+#define ASSIGN(NAME, name, kind) ", " #name " = v." #name
 
 const struct row_texts dialect_rows = {
     .lock_named =
@@ -44,15 +46,13 @@ const struct row_texts dialect_rows = {
     .lock = NAMED ") FOR UPDATE NOWAIT",
     .try_lock = "SELECT i.*" EACH("?1::bigint[]", STATE " WHERE number = it"
                                   " AND num_nulls(due) = 0 FOR UPDATE SKIP LOCKED") " LIMIT ?2",
-    .add = "INSERT INTO instances (created, number, " CHANGING ", " STATE_FIXED ")"
-           " SELECT updated, * FROM unnest(" PLAIN_ARRAYS ", " INDEXED_ARRAYS ","
-           " ?30::text[], ?31::bigint[], ?32::bigint[], ?33::bigint[]) given (number, updated)",
-    .update = "UPDATE instances SET (" CHANGING ") = (v.updated, v.incarnation, v.moving, v.timer,"
-              " v.fence, v.claim, v.serial, v.attempts, v.crashed, v.signal, v.cancel, v.suspend,"
-              " v.unload, v.unread, v.unread_bytes, v.last_event, v.waiting_for, v.reason,"
-              " v.address, v.status, v.suspension, v.owner, v.lane, v.due, v.timed, v.rank,"
-              " v.machine, v.finished) FROM unnest(" PLAIN_ARRAYS ", " INDEXED_ARRAYS ")"
-              " v (number, " CHANGING ") WHERE instances.number = ANY (ARRAY[v.number])",
+    .add = "INSERT INTO instances (created, number, updated" COLUMNS(COLUMN_NAME) ")"
+           " SELECT updated, * FROM unnest(?1::bigint[], ?2::bigint[]" COLUMNS(PARAMETER) ")"
+           " given (number, updated)",
+    .update = "UPDATE instances SET updated = v.updated" COLUMNS_CHANGING(ASSIGN)
+              " FROM unnest(?1::bigint[], ?2::bigint[]" COLUMNS_CHANGING(PARAMETER) ")"
+              " v (number, updated" COLUMNS_CHANGING(COLUMN_NAME) ")"
+              " WHERE instances.number = ANY (ARRAY[v.number])",
     .reserve = "SELECT nextval('instances_number_seq') FROM generate_series(1, ?1::integer)",
 };
 
@@ -65,6 +65,7 @@ const struct row_texts dialect_rows = {
     " AND (?16::text IS NULL OR i.id >= ?16 AND i.id < ?17)"                                       \
     " AND (?5::jsonb IS NULL OR ?5 <@"                                                             \
     "  (SELECT jsonb_object_agg(name, value) FROM labels WHERE instance = i.number))"
+#define FILTERED (TABLE(instances) | TABLE(addresses) | TABLE(labels))
 #define LISTED "SELECT number, id, address, status, machine FROM instances WHERE "
 
 #define BY_STATUS(query)                                                                           \
@@ -94,109 +95,131 @@ const struct row_texts dialect_rows = {
     "  (ARRAY(SELECT address FROM owners WHERE machine = ?10 AND NOT " LAPSED ")))"                \
     " AND" BETWEEN("number") " AND" FILTER
 
-#define DELETE_ALL(table) "DELETE FROM " table " WHERE instance = ANY (?1::bigint[])"
+#define DELETE_ROWS(NAME, name, ...)                                                               \
+    [SQL_##NAME##_DELETE] = {                                                                      \
+        "DELETE FROM " #name " WHERE instance = ANY (?1::bigint[])", .writes = TABLE(name)},
 
 #define FOLLOW(table)                                                                              \
     "setval('" table "_number_seq', (SELECT coalesce(max(number), 0) + 1 FROM " table "))"
 
-static const char *const texts[STATEMENT_COUNT] = {
-    [SQL_NUMBERS_FOLLOW] =
+static const struct sql statements[STATEMENT_COUNT] = {
+    [SQL_NUMBERS_FOLLOW] = {
         "SELECT " FOLLOW("instances") ", " FOLLOW("addresses") ", " FOLLOW("owners"),
+        .reads = TABLE(instances) | TABLE(addresses) | TABLE(owners)},
 
-    [SQL_ADDRESS_ADD] =
+    [SQL_ADDRESS_ADD] = {
         "INSERT INTO addresses (" ADDRESS ") VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING number",
+        .writes = TABLE(addresses)},
 
-    [SQL_INPUT_ADD] =
+    [SQL_INPUT_ADD] = {
         "INSERT INTO inputs (instance, data) SELECT * FROM unnest(?1::bigint[], ?2::bytea[])",
-    [SQL_RESULT_ADD] = "INSERT INTO results SELECT * FROM unnest(?1::bigint[], ?2::bytea[])",
+        .writes = TABLE(inputs)},
+    [SQL_RESULT_ADD] = {
+        "INSERT INTO results SELECT * FROM unnest(?1::bigint[], ?2::bytea[])",
+        .writes = TABLE(results)},
 
     /* One statement may not change a row twice, so the last of each wins beforehand. */
-    [SQL_RECORD_PUT] =
+    [SQL_RECORD_PUT] = {
         "INSERT INTO records SELECT DISTINCT ON (i, n) i, n, e, d"
         " FROM unnest(?1::bigint[], ?2::bigint[], ?3::bytea[], ?4::bytea[])"
         " WITH ORDINALITY given (i, n, e, d, place) ORDER BY i, n, place DESC"
         " ON CONFLICT (instance, number) DO UPDATE SET entry = excluded.entry, data = excluded.data"
         " WHERE records.entry <> excluded.entry OR records.data <> excluded.data",
-    [SQL_RECORDS_PAGE] =
+        .writes = TABLE(records)},
+    [SQL_RECORDS_PAGE] = {
         "SELECT number, entry, data FROM (SELECT *, sum(length(data))"
         " OVER (ORDER BY number ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING) AS before"
         " FROM records WHERE instance = ?1 AND number > ?2 ORDER BY number LIMIT ?3) page"
         " WHERE coalesce(before, 0) <= ?4 ORDER BY number",
+        .reads = TABLE(records)},
 
-    [SQL_MAIL_ADD] =
+    [SQL_MAIL_ADD] = {
         "INSERT INTO mail SELECT * FROM unnest(?1::bigint[], ?2::bigint[], ?3::bigint[],"
         " ?4::bigint[], ?5::text[], ?6::text[], ?7::bigint[], ?8::text[], ?9::bytea[])"
         " ON CONFLICT DO NOTHING",
-    [SQL_EVENT_ADD] = "INSERT INTO events SELECT * FROM"
-                      " unnest(?1::bigint[], ?2::bigint[], ?3::bigint[], ?4::text[], ?5::text[])",
-    [SQL_LOG_ADD] = "INSERT INTO logs SELECT * FROM"
-                    " unnest(?1::bigint[], ?2::bigint[], ?3::bigint[], ?4::bigint[], ?5::text[])",
+        .writes = TABLE(mail)},
+    [SQL_EVENT_ADD] = {
+        "INSERT INTO events SELECT * FROM"
+        " unnest(?1::bigint[], ?2::bigint[], ?3::bigint[], ?4::text[], ?5::text[])",
+        .writes = TABLE(events)},
+    [SQL_LOG_ADD] = {
+        "INSERT INTO logs SELECT * FROM"
+        " unnest(?1::bigint[], ?2::bigint[], ?3::bigint[], ?4::bigint[], ?5::text[])",
+        .writes = TABLE(logs)},
 
-    [SQL_KEY_FIND] = "SELECT instance FROM keys WHERE type = ?1 AND key = ?2 FOR SHARE NOWAIT",
-    [SQL_DEDUPE_FIND_KEYED] = "SELECT (SELECT id FROM instances WHERE number = instance)"
-                              " FROM dedupes WHERE type = ?1 AND key = ?2 AND dedupe || '' = ?3",
+    [SQL_KEY_FIND] = {
+        "SELECT instance FROM keys WHERE type = ?1 AND key = ?2 FOR SHARE NOWAIT",
+        .reads = TABLE(keys)},
+    [SQL_DEDUPE_FIND_KEYED] = {
+        "SELECT (SELECT id FROM instances WHERE number = instance)"
+        " FROM dedupes WHERE type = ?1 AND key = ?2 AND dedupe || '' = ?3",
+        .reads = TABLE(instances) | TABLE(dedupes)},
 
-    [SQL_OWNER_FIND] =
+    [SQL_OWNER_FIND] = {
         "SELECT number, address, max_attempts FROM owners WHERE id = ?1 FOR UPDATE NOWAIT",
-    [SQL_OWNER_HOLDINGS] =
+        .reads = TABLE(owners)},
+    [SQL_OWNER_HOLDINGS] = {
         "SELECT number, status = 'executing' FROM instances WHERE owner = ?1 FOR UPDATE NOWAIT",
-    [SQL_OWNERS_EXPIRED] = "SELECT id, machine FROM owners WHERE host <> ?1"
-                           " AND (boot <> ?2 OR expires <= ?3) FOR UPDATE SKIP LOCKED",
-    [SQL_HOST_HOLDINGS] = "SELECT i.*" HELD("number, signal", "host = ?1", ""),
+        .reads = TABLE(instances)},
+    [SQL_OWNERS_EXPIRED] = {
+        "SELECT id, machine FROM owners WHERE host <> ?1"
+        " AND (boot <> ?2 OR expires <= ?3) FOR UPDATE SKIP LOCKED",
+        .reads = TABLE(owners)},
+    [SQL_HOST_HOLDINGS] = {
+        "SELECT i.*" HELD("number, signal", "host = ?1", ""),
+        .reads = TABLE(owners) | TABLE(instances)},
 
-    [SQL_SCHEDULE_LOCK] = SCHEDULE " FOR UPDATE NOWAIT",
-    [SQL_FINISHED_LOCK] = FINISHED_AFTER " FOR UPDATE SKIP LOCKED",
+    [SQL_SCHEDULE_LOCK] = {SCHEDULE " FOR UPDATE NOWAIT", .reads = TABLE(schedules)},
+    [SQL_FINISHED_LOCK] = {FINISHED_AFTER " FOR UPDATE SKIP LOCKED", .reads = TABLE(instances)},
 
-    [SQL_INPUT_DELETE] = DELETE_ALL("inputs"),
-    [SQL_RESULT_DELETE] = DELETE_ALL("results"),
-    [SQL_RECORDS_DELETE] = DELETE_ALL("records"),
-    [SQL_VARIABLES_DELETE] = DELETE_ALL("variables"),
-    [SQL_MAIL_DELETE] = DELETE_ALL("mail"),
-    [SQL_CALL_DELETE] = DELETE_ALL("calls"),
-    [SQL_LABELS_DELETE] = DELETE_ALL("labels"),
-    [SQL_KEYS_DELETE] = DELETE_ALL("keys"),
-    [SQL_DEDUPES_DELETE] = DELETE_ALL("dedupes"),
-    [SQL_FORMER_KEYS_DELETE] = DELETE_ALL("former_keys"),
-    [SQL_UNDONE_DELETE] = DELETE_ALL("undone"),
-    [SQL_FIRING_DELETE] = DELETE_ALL("firings"),
-    [SQL_LOG_DELETE] = DELETE_ALL("logs"),
-    [SQL_EVENTS_DELETE] = DELETE_ALL("events"),
-
-    [SQL_CAPS_COUNT] =
+    [SQL_CAPS_COUNT] = {
         "UPDATE caps SET ended = 0, begun = (SELECT count(*)" EACH(OF_TYPE("?1"),
         "SELECT FROM instances WHERE" UNFINISHED " AND address = it AND fence > 0") ")"
         " WHERE type = ?1",
+        .reads = TABLE(addresses) | TABLE(instances), .writes = TABLE(caps)},
     /* A batch may touch capped types in any order, so the first takes the locks of all. */
-    [SQL_CAPS_LOCK] =
+    [SQL_CAPS_LOCK] = {
         CAPS " FROM (SELECT * FROM caps WHERE EXISTS (SELECT FROM caps WHERE type = " TYPE ")"
         " ORDER BY type OFFSET 0 FOR UPDATE) locked WHERE type = " TYPE,
-    [SQL_LOCKED_OF_TYPE] = "SELECT count(*)" HELD("1", "address = ANY (" OF_TYPE(TYPE) ")", ""),
-    [SQL_BEGINNINGS_TRIM] =
+        .reads = TABLE(caps) | TABLE(addresses)},
+    [SQL_LOCKED_OF_TYPE] = {
+        "SELECT count(*)" HELD("1", "address = ANY (" OF_TYPE(TYPE) ")", ""),
+        .reads = TABLE(owners) | TABLE(addresses) | TABLE(instances)},
+    [SQL_BEGINNINGS_TRIM] = {
         "DELETE FROM beginnings WHERE type = " TYPE " AND at = ANY (ARRAY("
         "SELECT at FROM beginnings WHERE type = " TYPE " AND at <= ?2 UNION ALL "
         "SELECT at FROM beginnings WHERE type = " TYPE " AND at >= ?3))",
+        .reads = TABLE(addresses), .writes = TABLE(beginnings)},
 
-    [SQL_RUNNABLE] = RUNNABLE_BEGUN(PLACE, "?4", "?5") " UNION ALL "
-                     RUNNABLE_NEW(PLACE, "?4 AND ?6") " ORDER BY rank, due, number LIMIT ?3",
-    [SQL_NEXT_DUE] = NEXT_DUE("?3"),
-    [SQL_DEMANDS] = DEMANDS,
-    [SQL_COUNTS] = COUNTS("instances"),
-    [SQL_RANK] = "UPDATE instances SET timed = 0, rank = -priority WHERE number = (SELECT number"
-                 " FROM instances WHERE number = ?1 AND timed = 1 AND coalesce(due <= ?2, false)"
-                 " FOR UPDATE SKIP LOCKED)",
-    [SQL_MOVABLE] =
+    [SQL_RUNNABLE] = {
+        RUNNABLE_BEGUN(PLACE, "?4", "?5") " UNION ALL "
+        RUNNABLE_NEW(PLACE, "?4 AND ?6") " ORDER BY rank, due, number LIMIT ?3",
+        .reads = TABLE(instances)},
+    [SQL_NEXT_DUE] = {NEXT_DUE("?3"), .reads = TABLE(instances)},
+    [SQL_DEMANDS] = {DEMANDS, .reads = TABLE(instances) | TABLE(addresses)},
+    [SQL_COUNTS] = {COUNTS("instances"), .reads = TABLE(instances) | TABLE(addresses)},
+    [SQL_RANK] = {
+        "UPDATE instances SET timed = 0, rank = -priority WHERE number = (SELECT number"
+        " FROM instances WHERE number = ?1 AND timed = 1 AND coalesce(due <= ?2, false)"
+        " FOR UPDATE SKIP LOCKED)",
+        .writes = TABLE(instances)},
+    [SQL_MOVABLE] = {
         "SELECT number" EACH("array_remove(" OF_TYPE(TYPE) ", ?1)", "SELECT number FROM instances"
         " WHERE" UNFINISHED " AND address = it AND moving IS DISTINCT FROM ?1")
         " UNION ALL SELECT number"
         HELD("number", "address = ?1", " AND moving IS NOT NULL AND finished IS NULL") " LIMIT ?2",
+        .reads = TABLE(addresses) | TABLE(instances) | TABLE(owners)},
 
-    [SQL_COUNT_ALL] = COUNT_BY_STATUS,
-    [SQL_LIST_BY_STATUS] = PAGE_BY_STATUS(""),
-    [SQL_LIST_BY_STATUS_NEWEST] = PAGE_BY_STATUS(" DESC"),
-    [SQL_COUNT_BY_STATUS] = COUNT_BY_STATUS,
-    LISTS(SQL_LIST_BY_LABEL, "l.instance + 0", BY_LABEL),
-    LISTS(SQL_LIST_BY_PREFIX, "number", BY_PREFIX),
-    LISTS(SQL_LIST_RUNNABLE, "number", BY_RUNNABLE),
+    [SQL_COUNT_ALL] = {COUNT_BY_STATUS, .reads = TABLE(addresses) | TABLE(instances)},
+    [SQL_LIST_BY_STATUS] = {PAGE_BY_STATUS(""), .reads = TABLE(addresses) | TABLE(instances)},
+    [SQL_LIST_BY_STATUS_NEWEST] = {
+        PAGE_BY_STATUS(" DESC"), .reads = TABLE(addresses) | TABLE(instances)},
+    [SQL_COUNT_BY_STATUS] = {COUNT_BY_STATUS, .reads = TABLE(addresses) | TABLE(instances)},
+    LISTS(BY_LABEL, "l.instance + 0", BY_LABEL, FILTERED),
+    LISTS(BY_PREFIX, "number", BY_PREFIX, FILTERED),
+    LISTS(RUNNABLE, "number", BY_RUNNABLE, FILTERED | TABLE(owners) | TABLE(pins)),
+
+    TABLES_OF_AN_INSTANCE(DELETE_ROWS)
 };
 
 #define BYTES(size, table) "SELECT sum(" size ") FROM " table " WHERE instance = ?1"
@@ -211,9 +234,14 @@ static const char *const weights[STATEMENT_COUNT] = {
 };
 /* clang-format on */
 
+const struct sql *dialect_sql(enum statement statement)
+{
+    return statements[statement].text ? &statements[statement] : statement_shared(statement);
+}
+
 const char *dialect_text(enum statement statement)
 {
-    return texts[statement] ? texts[statement] : statement_text(statement);
+    return dialect_sql(statement)->text;
 }
 
 char *dialect_for_many(enum statement statement)

@@ -3,8 +3,10 @@
 
 #include "host/store/statement.h"
 
-/* NULL for the probe and for those that struct rows carries out. A text whose first parameter is an
- * array takes many runs at once: an array for each parameter, the first of them instances. */
+/* The text is NULL for the probe, and for the statements that rows.c carries out. A text whose
+ * first parameter is an array does many runs at once. It takes an array for each parameter, and the
+ * first array holds instances. */
+const struct sql *dialect_sql(enum statement statement);
 const char *dialect_text(enum statement statement);
 
 /* A new text that runs the query for each instance in an array, as pipeline.c reads it. It leaves

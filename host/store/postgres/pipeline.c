@@ -16,7 +16,6 @@ enum {
 void pipeline_prepare(struct pipeline *pipeline, struct session *session)
 {
     pipeline->session = session;
-    pipeline->instances = command_tables("FROM instances");
     rows_prepare(&pipeline->rows, session);
 }
 
@@ -27,9 +26,17 @@ static struct command *command_of(struct pipeline *pipeline, enum statement stat
     return pipeline->commands[statement];
 }
 
+static table_set tables_of(enum statement statement)
+{
+    const struct sql *sql = dialect_sql(statement);
+    return sql->reads | sql->writes;
+}
+
 static bool reads_a_row(enum statement statement)
 {
-    return statement >= SQL_INSTANCE_READ && statement <= SQL_INSTANCE_TRY_LOCK;
+    return statement == SQL_INSTANCE_READ || statement == SQL_INSTANCE_FIND ||
+           statement == SQL_INSTANCE_LOCK || statement == SQL_INSTANCE_FIND_LOCK ||
+           statement == SQL_INSTANCE_TRY_LOCK;
 }
 
 static void send_gathered(struct pipeline *pipeline, enum statement statement, struct grid *into)
@@ -46,16 +53,16 @@ static void send_gathered(struct pipeline *pipeline, enum statement statement, s
 
 void pipeline_flush(struct pipeline *pipeline, table_set tables)
 {
-    if (tables & pipeline->instances)
+    if (tables & TABLE(instances))
         rows_flush(&pipeline->rows);
     if (!(tables & pipeline->gathered_tables))
         return;
     pipeline->gathered_tables = 0;
     for (enum statement statement = 0; statement < STATEMENT_COUNT; statement++) {
-        if (pipeline->gathered[statement] && (pipeline->commands[statement]->tables & tables))
+        if (pipeline->gathered[statement] && (tables_of(statement) & tables))
             send_gathered(pipeline, statement, NULL);
         if (pipeline->gathered[statement])
-            pipeline->gathered_tables |= pipeline->commands[statement]->tables;
+            pipeline->gathered_tables |= tables_of(statement);
     }
 }
 
@@ -63,30 +70,32 @@ static void gather(struct pipeline *pipeline, enum statement statement, struct v
 {
     struct command *command = command_of(pipeline, statement);
     if (!pipeline->gathered[statement]) {
-        pipeline_flush(pipeline, command->tables);
+        pipeline_flush(pipeline, tables_of(statement));
         pipeline->gathered[statement] = memory_zeroed(sizeof(struct arrays));
-        pipeline->gathered_tables |= command->tables;
+        pipeline->gathered_tables |= tables_of(statement);
     }
     arrays_add_row(pipeline->gathered[statement], command, values.items);
-    query_cache_forget(&pipeline->cache, command->tables, values.items);
+    query_cache_forget(&pipeline->cache, tables_of(statement), values.items);
     pipeline->wrote = true;
 }
 
 static void forget(struct pipeline *pipeline, table_set tables)
 {
     query_cache_forget(&pipeline->cache, tables, NULL);
-    if (tables & pipeline->instances)
+    if (tables & TABLE(instances))
         rows_clear(&pipeline->rows);
 }
 
-static void send(struct pipeline *pipeline, struct command *command, struct values values,
-                 struct grid *into)
+/* Sends the held-back writes that the command could notice, and forgets what it may change. */
+static void send(struct pipeline *pipeline, struct command *command, const struct sql *sql,
+                 struct values values, struct grid *into)
 {
-    pipeline_flush(pipeline, command->tables);
+    pipeline_flush(pipeline, sql->reads | sql->writes);
     session_send(pipeline->session, command, values, into);
-    pipeline->wrote |= command->writes;
-    if (command->writes)
-        forget(pipeline, command->tables);
+    if (sql->writes) {
+        pipeline->wrote = true;
+        forget(pipeline, sql->writes);
+    }
 }
 
 static bool is_gathered(struct pipeline *pipeline, enum statement statement)
@@ -102,14 +111,14 @@ void pipeline_run(struct pipeline *pipeline, enum statement statement, struct va
         pipeline->wrote = true; /* the receipt is write enough */
     } else if (statement == SQL_INSTANCE_UPDATE || statement == SQL_INSTANCE_MOVE) {
         rows_write(&pipeline->rows, values.items);
-        query_cache_forget(&pipeline->cache, pipeline->instances, values.items);
+        query_cache_forget(&pipeline->cache, TABLE(instances), values.items);
         pipeline->wrote = true;
     } else if (is_gathered(pipeline, statement)) {
         gather(pipeline, statement, values);
         if (pipeline->gathered[statement]->bytes >= GATHERED_BYTES)
             send_gathered(pipeline, statement, NULL);
     } else {
-        send(pipeline, command_of(pipeline, statement), values, NULL);
+        send(pipeline, command_of(pipeline, statement), dialect_sql(statement), values, NULL);
     }
     if (statement == SQL_SAVEPOINT_UNDO) {
         forget(pipeline, EVERY_TABLE);
@@ -138,10 +147,10 @@ static const struct value *first_of(struct pipeline *pipeline, const struct valu
 
 /* `values` may point into the last grid, so that is kept until they are sent. */
 static const struct value *ask(struct pipeline *pipeline, struct command *command,
-                               struct values values)
+                               const struct sql *sql, struct values values)
 {
     struct grid grid = {0};
-    send(pipeline, command, values, &grid);
+    send(pipeline, command, sql, values, &grid);
     session_wait(pipeline->session);
     grid_clear(&pipeline->grid);
     pipeline->grid = grid;
@@ -166,23 +175,25 @@ const struct value *pipeline_query(struct pipeline *pipeline, enum statement sta
 
     struct command *command = command_of(pipeline, statement);
     if (keeping == KEPT_NEVER)
-        return ask(pipeline, command, values);
+        return ask(pipeline, command, dialect_sql(statement), values);
     struct value *asked = values_copy(values.items, values.count);
-    const struct value *row = ask(pipeline, command, values);
+    const struct value *row = ask(pipeline, command, dialect_sql(statement), values);
     if (row || (keeping == KEPT_FOR_TRANSACTION && !session_troubled(pipeline->session)))
-        query_cache_keep(cache, statement, (struct values){asked, values.count}, command->tables,
+        query_cache_keep(cache, statement, (struct values){asked, values.count},
+                         tables_of(statement),
                          (struct slice){&pipeline->grid, .rows = pipeline->grid.rows});
     free(asked);
     return row;
 }
 
+/* A text has no declaration, so it counts as using every table. */
 const struct value *pipeline_query_text(struct pipeline *pipeline, const char *text,
                                         struct values values)
 {
     struct command *command = session_command(pipeline->session, text);
-    if (!command->writes)
-        return ask(pipeline, command, values);
-    send(pipeline, command, values, NULL);
+    if (strncmp(text, "SELECT", strlen("SELECT")) == 0)
+        return ask(pipeline, command, &(struct sql){.reads = EVERY_TABLE}, values);
+    send(pipeline, command, &(struct sql){.writes = EVERY_TABLE}, values, NULL);
     return first_of(pipeline, NULL, 0, 0);
 }
 
@@ -196,11 +207,11 @@ int64_t pipeline_insert(struct pipeline *pipeline, enum statement statement, str
     }
     struct grid grid = {0};
     if (is_gathered(pipeline, statement)) {
-        pipeline_flush(pipeline, command_of(pipeline, statement)->tables);
+        pipeline_flush(pipeline, tables_of(statement));
         gather(pipeline, statement, values);
         send_gathered(pipeline, statement, &grid);
     } else {
-        send(pipeline, command_of(pipeline, statement), values, &grid);
+        send(pipeline, command_of(pipeline, statement), dialect_sql(statement), values, &grid);
     }
     int64_t number = 0;
     if (session_wait(pipeline->session))
@@ -220,7 +231,7 @@ static void keep_prefetchn(struct pipeline *pipeline, enum statement statement,
             end++;
         values[0] = row[0];
         query_cache_keep(&pipeline->cache, statement, (struct values){values, count},
-                         pipeline->for_many[statement]->tables,
+                         tables_of(statement),
                          (struct slice){grid, first, row[1].integer ? end - first : 0, 2});
     }
 }
@@ -248,7 +259,7 @@ void pipeline_prefetch(struct pipeline *pipeline, enum statement statement, cons
     struct value parameters[MOST_PARAMETERS];
     memcpy(parameters, values.items, values.count * sizeof *parameters);
     arrays_finish(&arrays, command, parameters);
-    ask(pipeline, command, (struct values){parameters, values.count});
+    ask(pipeline, command, dialect_sql(statement), (struct values){parameters, values.count});
     arrays_clear(&arrays);
     keep_prefetchn(pipeline, statement, &pipeline->grid, parameters, values.count);
 }

@@ -10,7 +10,6 @@ struct pipeline {
     struct session *session;
     struct rows rows;
     struct query_cache cache, lasting; /* for the transaction, and for as long as all commit */
-    table_set instances;
     bool wrote;
 
     struct command *commands[STATEMENT_COUNT], *for_many[STATEMENT_COUNT];

@@ -97,13 +97,14 @@ static void send_arrays(struct rows *rows, struct command *command, struct array
     arrays_clear(arrays);
 }
 
+/* The command has a parameter for each of `namings`. */
 static void ask_named(struct rows *rows, struct command *command, const struct intent *intent,
-                      enum naming first, struct grid *into)
+                      const enum naming *namings, struct grid *into)
 {
     struct arrays arrays = {0};
     for (int i = 0; i < command->parameters; i++)
-        for (size_t j = 0; j < intent->names[first + i].count; j++, arrays.rows++)
-            array_add(&arrays.items[i], &intent->names[first + i].items[j]);
+        for (size_t j = 0; j < intent->names[namings[i]].count; j++, arrays.rows++)
+            array_add(&arrays.items[i], &intent->names[namings[i]].items[j]);
     if (arrays.rows > 0)
         send_arrays(rows, command, &arrays, into);
 }
@@ -117,8 +118,11 @@ static void ask_numbers(struct rows *rows, size_t count)
 
 void rows_ask(struct rows *rows, const struct intent *intent)
 {
-    ask_named(rows, rows->lock_named, intent, LOCK_NUMBERS, &rows->locked);
-    ask_named(rows, rows->look_named, intent, LOOK_NUMBERS, &rows->looked);
+    static const enum naming locks[] = {LOCK_NUMBERS, LOCK_IDS,         LOCK_PARENTS_OF,
+                                        LOCK_HELD_BY, LOCK_BOUND_TYPES, LOCK_BOUND_KEYS};
+    static const enum naming looks[] = {LOOK_NUMBERS, LOOK_IDS};
+    ask_named(rows, rows->lock_named, intent, locks, &rows->locked);
+    ask_named(rows, rows->look_named, intent, looks, &rows->looked);
     if (intent->starts > 0)
         ask_numbers(rows, intent->starts);
 }

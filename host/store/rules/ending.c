@@ -124,7 +124,7 @@ void ending_finish(struct transaction *tx, struct state *state, enum instance_st
 {
     state_execute(state);
     state->at.status = status;
-    state->finished = tx->now.wall;
+    state->at.finished = tx->now.wall;
     state->suspend = state->unload = false;
     state_explain(state, reason);
     if (blob_size(result))

@@ -8,21 +8,31 @@
 
 #define LAST_CHARACTER "\xf4\x8f\xbf\xbf"
 
+struct listing {
+    enum statement oldest_first, newest_first, count;
+};
+
+#define LISTING(NAME)                                                                              \
+    ((struct listing){SQL_LIST_##NAME, SQL_LIST_##NAME##_NEWEST, SQL_COUNT_##NAME})
+
 /* Every statement checks the whole filter. They differ in the index that they start from. */
-static enum statement first_of_three(const struct store_list *list, bool restricted)
+static struct listing choose_index(const struct store_list *list, bool restricted)
 {
     if (list->runnable || list->activatable || list->expired)
-        return SQL_LIST_RUNNABLE;
+        return LISTING(RUNNABLE);
     if (list->prefix)
-        return SQL_LIST_BY_PREFIX;
+        return LISTING(BY_PREFIX);
     if (json_object_size(list->labels))
-        return SQL_LIST_BY_LABEL;
-    return list->type || list->by_status || restricted ? SQL_LIST_BY_STATUS : SQL_LIST_ALL;
+        return LISTING(BY_LABEL);
+    return list->type || list->by_status || restricted ? LISTING(BY_STATUS) : LISTING(ALL);
 }
 
 static enum statement choose(const struct store_list *list, bool restricted)
 {
-    return first_of_three(list, restricted) + (list->count_only ? 2 : list->newest);
+    struct listing listing = choose_index(list, restricted);
+    if (list->count_only)
+        return listing.count;
+    return list->newest ? listing.newest_first : listing.oldest_first;
 }
 
 static store_row *list_instances(struct transaction *tx, const struct store_list *list,

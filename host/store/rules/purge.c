@@ -25,8 +25,11 @@ enum finished_column {
 
 void purge_instance(struct transaction *tx, const struct state *state)
 {
-    for (enum statement erase = SQL_INSTANCE_DELETE; erase <= SQL_EVENTS_DELETE; erase++)
-        sql_run(tx, erase, VALUES(sql_integer(state->row)));
+    struct values row = VALUES(sql_integer(state->row));
+    sql_run(tx, SQL_INSTANCE_DELETE, row);
+#define X(NAME, ...) sql_run(tx, SQL_##NAME##_DELETE, row);
+    TABLES_OF_AN_INSTANCE(X)
+#undef X
     notice_add(tx, state);
     folder_abandon(tx, state);
 }
@@ -43,7 +46,7 @@ static struct state state_of(const struct value *row)
     struct state state = {
         .row = row[FINISHED_NUMBER].integer,
         .id = memory_string(row[FINISHED_ID].text),
-        .finished = row[FINISHED_AT].integer,
+        .at.finished = row[FINISHED_AT].integer,
         .at.machine = row[FINISHED_MACHINE].size ? memory_string(row[FINISHED_MACHINE].text) : NULL,
         .at.owner = row[FINISHED_OWNER].integer,
         .at.due = NEVER,
@@ -69,7 +72,7 @@ static struct state *find_finished(struct transaction *tx, size_t limit, size_t 
 static void take(struct transaction *tx, const struct state *state)
 {
     struct store_purge *purge = &tx->op->purge;
-    purge->next.finished = state->finished;
+    purge->next.finished = state->at.finished;
     purge->next.row = state->row;
     if (!state_finished(state) || (purge->by_status && state->at.status != purge->status))
         return;

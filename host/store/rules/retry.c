@@ -71,10 +71,10 @@ bool retry_apply(struct transaction *tx, struct state *state)
         return false;
     struct values row = VALUES(sql_integer(state->row));
     sql_run(tx, SQL_FORMER_KEYS_DELETE, row);
-    sql_run(tx, SQL_RESULT_DELETE, row);
+    sql_run(tx, SQL_RESULTS_DELETE, row);
     caps_revive(tx, state->at.address);
     state_execute(state);
-    state->finished = NEVER;
+    state->at.finished = NEVER;
     state->attempts = 0;
     inbox_deliver(tx, state, (struct mail){.kind = MAIL_REVIVE, .sender = tx->op->control.sender});
     return true;

@@ -93,7 +93,7 @@ json_t *show_describe(struct transaction *tx, const struct state *state)
     json_object_set_new(object, "reason", text_json(state->reason));
     json_object_set_new(object, "suspension", text_json(suspension_name(state->at.suspension)));
     add_relations(tx, state, object);
-    json_object_set_new(object, "finished", timestamp_json(state->finished));
+    json_object_set_new(object, "finished", timestamp_json(state->at.finished));
     json_object_set_new(object, "next_timer", timestamp_json(state->timer));
     json_object_set_new(object, "waiting_for", waiting ? waiting : json_array());
     json_object_set_new(object, "labels", labels_json(tx, state));

@@ -20,15 +20,14 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
                     store_row *row, struct error *error)
 {
     bool delayed = start->not_before > tx->now.wall;
-    struct state state = {
-        .id = start->id,
-        .parent = parent,
-        .priority = start->priority,
-        .origin = tx->origin,
-        .at.address = sql_address_number(tx, &start->address),
-        .at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING,
-        .timer = delayed ? start->not_before : NEVER,
-    };
+    struct state state = state_blank();
+    state.id = start->id;
+    state.parent = parent;
+    state.priority = start->priority;
+    state.origin = tx->origin;
+    state.at.address = sql_address_number(tx, &start->address);
+    state.at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING;
+    state.timer = delayed ? start->not_before : NEVER;
     bool added = state_add(tx, &state);
     *row = state.row;
     if (!added)

@@ -2,7 +2,7 @@
  * the queue, and the notice for the host, follow from them here and nowhere else. */
 #pragma once
 
-#include "host/store/rules/sql.h"
+#include "host/store/rules/column.h"
 
 /* The values are stored. */
 enum lane {
@@ -15,39 +15,29 @@ enum lane {
  * this rank, which is ahead of any other, until they are due and a claim gives them their own. */
 #define QUEUE_UNRANKED (-2000000)
 
+#define STATE_FIELD(NAME, name, kind) column_##kind name;
+
 /* The fields that indexes cover. */
 struct placement {
-    int64_t address;
-    enum instance_status status;
-    enum suspension suspension;
-    int64_t owner; /* 0 when unlocked */
-    bool apart;
-    int64_t due; /* these two are set by state_store() */
-    bool timed;
-    char *machine; /* that it is pinned to, or NULL; `stored` shares the string */
+    COLUMNS_INDEXED(STATE_FIELD)
+    bool apart; /* it is retried in a worker of its own, which is stored as its lane */
 };
 
+/* columns.h lists and explains most of the fields. */
 struct state {
     store_row row;
-    char *id;
-    char incarnation[ID_SIZE];
+    COLUMNS_PLAIN(STATE_FIELD)
+    COLUMNS_FIXED(STATE_FIELD)
+    struct placement at;
     char owner_id[ID_SIZE];
-    store_row parent;
-    int priority;
-    enum origin origin;
-    int64_t moving; /* the address that it takes when it is unlocked, or 0 */
-    struct placement at, stored;
-    int64_t finished; /* or NEVER */
-    int64_t timer;    /* or NEVER. It holds back one that is executing and unlocked. */
-    int64_t fence, claim, serial, attempts;
-    bool crashed;
-    int64_t signal, stored_signal;
-    int64_t cancel; /* the signal number of the last cancel, or 0 */
-    bool suspend, unload;
-    int64_t unread, unread_bytes, last_event;
-    char *waiting_for; /* a JSON array, or NULL */
-    char *reason;
+
+    /* These are as the store has them. `stored` shares its strings with `at`. */
+    struct placement stored;
+    int64_t stored_signal;
 };
+
+/* The state of an instance that is not stored yet, before the caller fills it in. */
+struct state state_blank(void);
 
 /* These lock the row if the operation is one that writes. On failure there is nothing to clear. */
 bool state_read(struct transaction *tx, store_row row, struct state *state);
@@ -61,8 +51,7 @@ bool state_try(struct transaction *tx, store_row row, struct state *state);
 
 void state_clear(struct state *state);
 
-/* Stores a new instance that has its id, address, parent, priority, origin, status and timer, and
- * fills in the rest. False if the id is taken. */
+/* Stores a new instance, and gives it its number and incarnation. False if the id is taken. */
 bool state_add(struct transaction *tx, struct state *state);
 
 /* Works out its place in the queue, and writes its row. Rules call update_instance(), which also

@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 
 enum {
-    MOST_COLUMNS = 48,
+    MOST_COLUMNS = STATE_COLUMNS, /* no row is wider than an instance's */
     PATIENCE_MS = 2000,
     HURRIED_PATIENCE_MS = 100,
 };

@@ -9,9 +9,8 @@
 #define QUEUE " FROM instances INDEXED BY instances_due WHERE address = "
 #define PLACE(stretch) "SELECT number, rank, due, lane" stretch
 
-#define UPDATE_PLAIN                                                                               \
-    "UPDATE instances SET (" STATE_PLAIN ") ="                                                     \
-    " (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)"
+#define PARAMETER(NAME, name, kind) ", ?"
+#define ASSIGN(NAME, name, kind) ", " #name " = ?"
 
 #define ADDRESSES                                                                                  \
     " (SELECT number FROM addresses WHERE (?3 IS NULL OR type = ?3)"                               \
@@ -49,67 +48,72 @@
     " AND (?10 IS NULL OR i.machine IN ('', ?10) AND i.address NOT IN"                             \
     "  (SELECT address FROM owners WHERE machine = ?10 AND NOT " LAPSED ")) AND" FILTER
 
-static const char *const texts[STATEMENT_COUNT] = {
-    [SQL_PROBE] = "UPDATE probe SET count = count + 1",
-    [SQL_NUMBERS_FOLLOW] = "SELECT 1", /* they do by themselves */
+static const struct sql statements[STATEMENT_COUNT] = {
+    [SQL_PROBE] = {"UPDATE probe SET count = count + 1"},
+    [SQL_NUMBERS_FOLLOW] = {"SELECT 1"}, /* they do by themselves */
 
-    [SQL_INSTANCE_READ] = STATE " WHERE number = ?1",
-    [SQL_INSTANCE_FIND] = STATE " WHERE id = ?1",
-    [SQL_INSTANCE_LOCK] = STATE " WHERE number = ?1",
-    [SQL_INSTANCE_FIND_LOCK] = STATE " WHERE id = ?1",
-    [SQL_INSTANCE_TRY_LOCK] = STATE " WHERE number = ?1",
-    [SQL_INSTANCE_ADD] =
-        "INSERT INTO instances (created, updated, incarnation, timer, " STATE_INDEXED ", "
-        STATE_FIXED ") VALUES (?2, ?2, ?3, ?5, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29,"
-        " ?30, ?31, ?32, ?33) ON CONFLICT (id) DO NOTHING",
-    [SQL_INSTANCE_UPDATE] = UPDATE_PLAIN " WHERE number = ?1",
-    [SQL_INSTANCE_MOVE] = UPDATE_PLAIN ", (" STATE_INDEXED ") ="
-                          " (?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29) WHERE number = ?1",
+    [SQL_INSTANCE_READ] = {STATE " WHERE number = ?1"},
+    [SQL_INSTANCE_FIND] = {STATE " WHERE id = ?1"},
+    [SQL_INSTANCE_LOCK] = {STATE " WHERE number = ?1"},
+    [SQL_INSTANCE_FIND_LOCK] = {STATE " WHERE id = ?1"},
+    [SQL_INSTANCE_TRY_LOCK] = {STATE " WHERE number = ?1"},
+    [SQL_INSTANCE_ADD] = {
+        "INSERT INTO instances (created, updated" COLUMNS(COLUMN_NAME) ")"
+        " VALUES (?2, ?2" COLUMNS(PARAMETER) ") ON CONFLICT (id) DO NOTHING"},
+    [SQL_INSTANCE_UPDATE] = {
+        "UPDATE instances SET updated = ?2" COLUMNS_PLAIN(ASSIGN) " WHERE number = ?1"},
+    [SQL_INSTANCE_MOVE] = {
+        "UPDATE instances SET updated = ?2" COLUMNS_CHANGING(ASSIGN) " WHERE number = ?1"},
 
-    [SQL_RECORD_PUT] = "INSERT INTO records (instance, number, entry, data) VALUES (?1, ?2, ?3, ?4)"
-                       " ON CONFLICT DO UPDATE SET entry = ?3, data = ?4"
-                       " WHERE entry <> ?3 OR data <> ?4",
-    [SQL_RECORDS_PAGE] = "SELECT number, entry, data FROM records"
-                         " WHERE instance = ?1 AND number > ?2 ORDER BY number",
+    [SQL_RECORD_PUT] = {
+        "INSERT INTO records (instance, number, entry, data) VALUES (?1, ?2, ?3, ?4)"
+        " ON CONFLICT DO UPDATE SET entry = ?3, data = ?4"
+        " WHERE entry <> ?3 OR data <> ?4"},
+    [SQL_RECORDS_PAGE] = {
+        "SELECT number, entry, data FROM records"
+        " WHERE instance = ?1 AND number > ?2 ORDER BY number"},
 
-    [SQL_HOST_HOLDINGS] = "SELECT i.number, signal FROM owners o"
-                          " CROSS JOIN instances i ON i.owner = o.number WHERE host = ?1",
+    [SQL_HOST_HOLDINGS] = {
+        "SELECT i.number, signal FROM owners o"
+        " CROSS JOIN instances i ON i.owner = o.number WHERE host = ?1"},
 
-    [SQL_CAPS_COUNT] =
+    [SQL_CAPS_COUNT] = {
         "UPDATE caps SET ended = 0, begun = (SELECT count(*) FROM addresses a"
         " CROSS JOIN instances INDEXED BY instances_status"
         " WHERE a.type = ?1 AND" UNFINISHED " AND address = a.number AND fence > 0)"
-        " WHERE type = ?1",
-    [SQL_LOCKED_OF_TYPE] =
+        " WHERE type = ?1"},
+    [SQL_LOCKED_OF_TYPE] = {
         "SELECT count(*) FROM owners o CROSS JOIN addresses a ON a.number = o.address"
-        " CROSS JOIN instances i ON i.owner = o.number WHERE a.type = " TYPE,
-    [SQL_BEGINNINGS_TRIM] =
+        " CROSS JOIN instances i ON i.owner = o.number WHERE a.type = " TYPE},
+    [SQL_BEGINNINGS_TRIM] = {
         "DELETE FROM beginnings WHERE type = " TYPE " AND at IN ("
         "SELECT at FROM beginnings WHERE type = " TYPE " AND at <= ?2 UNION ALL "
-        "SELECT at FROM beginnings WHERE type = " TYPE " AND at >= ?3)",
+        "SELECT at FROM beginnings WHERE type = " TYPE " AND at >= ?3)"},
 
-    [SQL_RUNNABLE] = RUNNABLE_BEGUN(PLACE, "?4", "?5") " UNION ALL "
-                     RUNNABLE_NEW(PLACE, "?4 AND ?6") " ORDER BY rank, due, number LIMIT ?3",
-    [SQL_NEXT_DUE] = NEXT_DUE("?3"),
-    [SQL_DEMANDS] = DEMANDS,
-    [SQL_COUNTS] = COUNTS("instances INDEXED BY instances_stuck"),
-    [SQL_RANK] = "UPDATE instances SET timed = 0, rank = -priority WHERE number = ?1",
-    [SQL_MOVABLE] =
+    [SQL_RUNNABLE] = {
+        RUNNABLE_BEGUN(PLACE, "?4", "?5") " UNION ALL "
+        RUNNABLE_NEW(PLACE, "?4 AND ?6") " ORDER BY rank, due, number LIMIT ?3"},
+    [SQL_NEXT_DUE] = {NEXT_DUE("?3")},
+    [SQL_DEMANDS] = {DEMANDS},
+    [SQL_COUNTS] = {COUNTS("instances INDEXED BY instances_stuck")},
+    [SQL_RANK] = {"UPDATE instances SET timed = 0, rank = -priority WHERE number = ?1"},
+    [SQL_MOVABLE] = {
         "SELECT i.number FROM addresses a CROSS JOIN instances i INDEXED BY instances_status"
         " WHERE a.type = " TYPE " AND a.number <> ?1 AND" UNFINISHED " AND address = a.number"
         " AND moving IS NOT ?1 UNION ALL"
         " SELECT i.number FROM owners o CROSS JOIN instances i ON i.owner = o.number"
-        " WHERE o.address = ?1 AND moving IS NOT NULL AND finished IS NULL LIMIT ?2",
+        " WHERE o.address = ?1 AND moving IS NOT NULL AND finished IS NULL LIMIT ?2"},
 
-    [SQL_COUNT_ALL] = "SELECT count(*)" BY_STATUS,
-    LISTS(SQL_LIST_BY_STATUS, "i.number", BY_STATUS),
-    LISTS(SQL_LIST_BY_LABEL, "l.instance", BY_LABEL),
-    LISTS(SQL_LIST_BY_PREFIX, "+i.number", BY_PREFIX),
-    LISTS(SQL_LIST_RUNNABLE, "i.number", BY_RUNNABLE),
+    [SQL_COUNT_ALL] = {"SELECT count(*)" BY_STATUS},
+    LISTS(BY_STATUS, "i.number", BY_STATUS, 0),
+    LISTS(BY_LABEL, "l.instance", BY_LABEL, 0),
+    LISTS(BY_PREFIX, "+i.number", BY_PREFIX, 0),
+    LISTS(RUNNABLE, "i.number", BY_RUNNABLE, 0),
 };
 /* clang-format on */
 
 const char *statements_text(enum statement statement)
 {
-    return texts[statement] ? texts[statement] : statement_text(statement);
+    return (statements[statement].text ? &statements[statement] : statement_shared(statement))
+        ->text;
 }

@@ -72,26 +72,9 @@ static void check_node(const json_t *node, const char *sql)
 
 static void check_plan(const char *text)
 {
-    struct command *command = command_new(text);
-    PGresult *prepared = PQprepare(outside.connection, "checked", command->text,
-                                   command->parameters, command->types);
-    cr_assert_str_empty(PQresultErrorMessage(prepared), "%s: %s", text,
-                        PQresultErrorMessage(prepared));
-    PQclear(prepared);
-    char nulls[MOST_PARAMETERS * sizeof ",NULL"] = "", *end = nulls;
-    for (int i = 0; i < command->parameters; i++)
-        end = stpcpy(end, i ? ",NULL" : "(NULL");
-    char *explain =
-        memory_format("EXPLAIN (FORMAT JSON) EXECUTE checked%s%s", nulls, *nulls ? ")" : "");
-    char *answer = outside_ask(&outside, explain);
-    json_t *plan = json_loads(answer, 0, NULL);
-    cr_assert(plan);
-    check_node(json_object_get(json_array_get(plan, 0), "Plan"), text);
-    outside_run(&outside, "DEALLOCATE checked");
+    json_t *plan = outside_plan(&outside, text);
+    check_node(plan, text);
     json_decref(plan);
-    free(answer);
-    free(explain);
-    command_free(command);
 }
 
 static void check_every_plan(void)

@@ -1,0 +1,80 @@
+/* The columns of `instances`, each declared once. The fields of struct state, the code that reads,
+ * writes and frees them, and the statements of both back ends all derive from these lists. To add a
+ * column, add it to the migration of each back end and to one list here.
+ *
+ * An entry is X(NAME, name, kind), where `name` names both the column and the field.
+ *
+ *   kind            field                  column
+ *   integer         int64_t                an integer
+ *   flag            bool                   0 or 1
+ *   reference       int64_t                a row's number; null when the field is 0
+ *   time            int64_t                a time; null when the field is NEVER
+ *   text            char *, owned          text; null when the field is NULL
+ *   text_or_empty   char *, owned          text; empty when the field is NULL
+ *   id              char[ID_SIZE]          text
+ *   status          enum instance_status   its name
+ *   suspension      enum suspension        its name, or null
+ *
+ * A new instance has NEVER in each time, and zero in every other field. */
+#pragma once
+
+/* clang-format off */
+
+/* These may change at every save, and no index covers them. */
+#define COLUMNS_PLAIN(X)                                                                           \
+    X(INCARNATION, incarnation, id)         /* changes when the instance starts over */            \
+    X(MOVING, moving, reference)            /* the address that it takes once it is unlocked */    \
+    X(TIMER, timer, time)                   /* its next timer, or the end of a delay or back-off */\
+    X(FENCE, fence, integer)                                                                       \
+    X(CLAIM, claim, integer)                /* the ticket of the claim that locked it */           \
+    X(SERIAL, serial, integer)              /* the number of the last save of this run */          \
+    X(ATTEMPTS, attempts, integer)                                                                 \
+    X(CRASHED, crashed, flag)                                                                      \
+    X(SIGNAL, signal, integer)                                                                     \
+    X(CANCEL, cancel, integer)              /* the signal number of the last cancel, or 0 */       \
+    X(SUSPEND, suspend, flag)               /* the owner is asked to suspend it */                 \
+    X(UNLOAD, unload, flag)                 /* the owner is asked to unload it */                  \
+    X(UNREAD, unread, integer)                                                                     \
+    X(UNREAD_BYTES, unread_bytes, integer)                                                         \
+    X(LAST_EVENT, last_event, integer)                                                             \
+    X(WAITING_FOR, waiting_for, text)       /* a JSON array of message names */                    \
+    X(REASON, reason, text)
+
+/* Indexes cover these, so SQLite writes them only when one has changed. Their fields are in
+ * `state.at`. A text here may be set while it is NULL, and must not be replaced afterwards. */
+#define COLUMNS_INDEXED(X)                                                                         \
+    X(ADDRESS, address, integer)                                                                   \
+    X(STATUS, status, status)                                                                      \
+    X(SUSPENSION, suspension, suspension)                                                          \
+    X(OWNER, owner, reference)              /* 0 while it is unlocked */                           \
+    X(LANE, lane, integer)                  /* set by state_store() */                             \
+    X(DUE, due, time)                       /* set by state_store() */                             \
+    X(TIMED, timed, flag)                   /* set by state_store() */                             \
+    X(RANK, rank, integer)                  /* set by state_store() */                             \
+    X(MACHINE, machine, text_or_empty)      /* the machine that it is pinned to */                 \
+    X(FINISHED, finished, time)
+
+/* These never change once the instance is stored. */
+#define COLUMNS_FIXED(X)                                                                           \
+    X(ID, id, text)                                                                                \
+    X(PARENT, parent, reference)                                                                   \
+    X(PRIORITY, priority, integer)                                                                 \
+    X(ORIGIN, origin, integer)              /* enum origin */
+
+#define COLUMNS_CHANGING(X) COLUMNS_PLAIN(X) COLUMNS_INDEXED(X)
+#define COLUMNS(X) COLUMNS_CHANGING(X) COLUMNS_FIXED(X)
+
+/* The values of an instance's row, in the order in which statements give and take them. */
+enum state_column {
+    STATE_NUMBER,
+    STATE_UPDATED,
+#define X(NAME, name, kind) STATE_##NAME,
+    COLUMNS(X)
+#undef X
+    STATE_OWNER_ID, /* comes from the owner's row */
+    STATE_COLUMNS,
+};
+
+/* COLUMNS(COLUMN_NAME) is the names as SQL, each with a comma before it. */
+#define COLUMN_NAME(NAME, name, kind) ", " #name
+/* clang-format on */

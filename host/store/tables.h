@@ -1,0 +1,60 @@
+/* The store's tables, each declared once. The sets that statements declare, the deletion of an
+ * instance and `roused --copy-store` all derive from these lists.
+ *
+ * An entry is X(NAME, name, key, second key or NULL, size). The keys are the table's first columns.
+ * The size is an SQL expression for the bytes in a row where those may be many, and else NULL. */
+#pragma once
+
+#include <stdint.h>
+
+/* clang-format off */
+
+/* The rows of these belong to the instance in their column `instance`, and are deleted with it.
+ * Each gets a statement SQL_NAME_DELETE, which deletes the rows of one instance. */
+#define TABLES_OF_AN_INSTANCE(X)                                                                   \
+    X(INPUTS, inputs, "instance", NULL, "length(data) + coalesce(length(first), 0)")               \
+    X(RESULTS, results, "instance", NULL, "length(data)")                                          \
+    X(RECORDS, records, "instance", "number", "length(entry) + length(data)")                      \
+    X(VARIABLES, variables, "instance", "name", "length(value)")                                   \
+    X(MAIL, mail, "instance", "number", "length(data)")                                            \
+    X(CALLS, calls, "instance", NULL, NULL)                                                        \
+    X(LABELS, labels, "instance", "name", NULL)                                                    \
+    X(KEYS, keys, "type", "key", NULL)                                                             \
+    X(DEDUPES, dedupes, "instance", "dedupe", NULL)                                                \
+    X(FORMER_KEYS, former_keys, "instance", "key", NULL)                                           \
+    X(UNDONE, undone, "instance", NULL, NULL)                                                      \
+    X(FIRINGS, firings, "instance", NULL, NULL)                                                    \
+    X(LOGS, logs, "instance", "number", NULL)                                                      \
+    X(EVENTS, events, "instance", "number", NULL)
+
+/* A copy of the store takes these. */
+#define TABLES_COPIED(X)                                                                           \
+    X(ADDRESSES, addresses, "number", NULL, NULL)                                                  \
+    X(OWNERS, owners, "number", NULL, NULL)                                                        \
+    X(INSTANCES, instances, "number", NULL, NULL)                                                  \
+    TABLES_OF_AN_INSTANCE(X)                                                                       \
+    X(FOLDERS, folders, "name", NULL, NULL)                                                        \
+    X(PINS, pins, "machine", NULL, NULL)                                                           \
+    X(CAPS, caps, "type", NULL, NULL)                                                              \
+    X(BEGINNINGS, beginnings, "type", "at", NULL)                                                  \
+    X(ALERTS, alarms, "type", NULL, NULL)                                                          \
+    X(SCHEDULES, schedules, "type", "name", NULL)
+
+#define TABLES(X)                                                                                  \
+    TABLES_COPIED(X)                                                                               \
+    X(MACHINES, machines, "host", NULL, NULL)
+
+enum table_number {
+#define X(NAME, name, ...) TABLE_NUMBER_##name,
+    TABLES(X)
+#undef X
+    TABLE_COUNT,
+};
+/* clang-format on */
+
+/* A set of tables, such as TABLE(instances) | TABLE(owners). */
+typedef uint64_t table_set;
+#define TABLE(name) ((table_set)1 << TABLE_NUMBER_##name)
+#define EVERY_TABLE UINT64_MAX
+
+_Static_assert(TABLE_COUNT <= 64, "a table_set has a bit for each table");
