@@ -1,5 +1,5 @@
-/* `roused --copy-store`, an entry point beside the host's own. */
+/* The entry point of `roused --copy-store`, which copies one store into another. */
 #pragma once
 
-/* Reports on stderr, and returns the exit status. */
+/* Copies the store, reports progress on stderr, and returns the exit status. */
 int copy_store_main(const char *from, const char *to);

@@ -55,8 +55,8 @@ static void open_poll(struct host *host)
     poll_open(host, &events_of_poll);
 }
 
-/* The parts open in this order before the sockets are served, and close in the reverse order once
- * they no longer are. */
+/* The parts are opened in this order before the sockets are served. They are closed in the reverse
+ * order after the sockets have closed. */
 static const struct {
     void (*open)(struct host *host);
     void (*close)(struct host *host);
@@ -123,7 +123,7 @@ static void serve(struct host *host, struct timer *log_retry)
     for (;;) {
         settle(host);
         if (host->stopping && workers_count(host) == 0) {
-            /* From here on requests are refused, so the store's queue runs dry. */
+            /* From here on requests are refused, so nothing new joins the store's queue. */
             host->done = true;
             heartbeat_leave(host);
             if (!store_client_busy(host))

@@ -1,4 +1,4 @@
-/* The host's entry point, and the link between it and the activator.
+/* This is the host's entry point. The host and the activator talk over a link.
  *
  * The link is a stream socket that carries frames, each named by its "op". A worker is known on it
  * by a secret that the host makes up, and that the worker finds in $ROUSE_WORKER.
@@ -13,7 +13,7 @@
  *   kill {worker}              Kill it now.
  *   fault {worker, reason}     It cannot run its program: its exit is a failed start.
  *   deadline {at}              At this monotonic time, unless a later message moves it, kill every
- *                              worker that is ready. It is spent once it has passed. null: none.
+ *                              worker that is ready. It applies only once. null cancels it.
  *   reload                     Read the config again. Each is answered by a `reloaded`, in order.
  *   reset {type}               Forget its failed starts, at every address.
  *   recycle {type}             Drop its templates: later workers come from new ones.
@@ -30,8 +30,8 @@
  *   service {type, state, reason}
  *                              `backoff` or `failed`, with the reason; `ok` when that is over. A
  *                              new host is told of every service that is not ok.
- *   note {type, text}          A limit that cannot be applied. A new host is told of all, and so
- *                              is one that has been sent a `config`, which voids those before it.
+ *   note {type, text}          A limit that cannot be applied. A new host is sent every note. A
+ *                              `config` clears the notes, and those that still hold follow it.
  *   crowded                    An activation waits for the machine's max_workers: retire a worker
  *                              that has nothing to do.
  *   config                     The payload is config_to_json() of a reload or SIGHUP that was
@@ -55,13 +55,13 @@ struct host_setup {
     const struct config *config;
     int link;
     int socket, status_socket; /* listening */
-    int tcp_socket;            /* likewise, if the config has `listen` */
+    int tcp_socket;            /* listening, if the config has `listen` */
     pid_t activator;
     bool skip_time, replay_always; /* roused's flags of those names */
 };
 
-/* host_main() returns this after logging why the store must not be used. Trying again is useless.
- */
+/* host_main() returns this after it has logged why the store must not be used. Starting another
+ * host would not help. */
 #define HOST_EXIT_REFUSED 2
 
 /* Runs the host in a process forked for it, which is already the config's `user`, and returns that

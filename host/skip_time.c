@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <sys/param.h>
 
-/* A clock is the whole process's. */
+/* This is a global, because the store's thread reads the clock too and passes it no context. */
 static _Atomic int64_t skipped;
 
 int64_t skip_time_clock(void)
@@ -16,13 +16,15 @@ int64_t skip_time_clock(void)
     return clock_wall() + skipped;
 }
 
-/* Each of these gives the time to which it can jump, where 0 holds the clock. */
+/* Each horizon_ function returns the latest time to which the clock may jump, or 0 if the clock
+ * must not jump now. */
 
 static int64_t horizon_of_run(const struct run *run)
 {
     if (run->state != RUN_LIVE || run->saved.status != INSTANCE_IDLE)
         return 0;
-    /* A test that has not come to its `wait` may be about to send that message. */
+    /* A test that has not yet called `rouse wait` may be about to send the message that this run
+     * awaits, so the run's timeout must not be skipped to. */
     return run->saved.awaits_messages && !wait_any(run->host) ? 0 : flow_next_timer(run->flow);
 }
 

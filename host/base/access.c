@@ -12,7 +12,7 @@
 static void read_groups(struct caller *caller, int fd)
 {
     socklen_t size = 0;
-    /* With too little room this fails, and says how much is needed. */
+    /* Given no room, this call fails and sets `size` to the room that is needed. */
     if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) == 0 || size == 0)
         return;
     caller->groups = memory_zeroed(size);
@@ -22,11 +22,12 @@ static void read_groups(struct caller *caller, int fd)
 
 struct caller *access_identify(int fd)
 {
-    struct ucred peer = {.uid = (uid_t)-1, .gid = (gid_t)-1};
-    socklen_t size = sizeof(peer);
-    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    struct ucred credentials = {.uid = (uid_t)-1, .gid = (gid_t)-1};
+    socklen_t size = sizeof(credentials);
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size);
     struct caller *caller = memory_zeroed(sizeof(*caller));
-    *caller = (struct caller){.pid = peer.pid, .uid = peer.uid, .gid = peer.gid, .references = 1};
+    *caller = (struct caller){
+        .pid = credentials.pid, .uid = credentials.uid, .gid = credentials.gid, .references = 1};
     read_groups(caller, fd);
     return caller;
 }

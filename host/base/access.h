@@ -1,12 +1,12 @@
-/* Who may do what. Callers are known by the credentials that the kernel gives for their socket, and
- * judged at each request by the config of that moment. */
+/* Decides who may do what. A caller is known by the credentials that the kernel gives for its
+ * socket. Each request is judged by the config that is in force when it arrives. */
 #pragma once
 
 #include "config/config.h"
 
 struct caller {
     pid_t pid;
-    uid_t uid; /* -1, whom nothing trusts, if the kernel will not say */
+    uid_t uid; /* -1, which has no rights, if the kernel will not say */
     gid_t gid;
     gid_t *groups;
     size_t group_count;
@@ -14,34 +14,40 @@ struct caller {
     int references;
 };
 
-/* With -1, nobody. */
+/* Returns the caller at the other end of the socket. An `fd` of -1 gives a caller with no
+ * rights. */
 struct caller *access_identify(int fd);
 
-/* Whoever bears the token of token_file, who may do everything. */
+/* Returns the caller that stands for whoever presents the token of token_file. It may do
+ * everything. */
 struct caller *access_of_token(const struct config *config);
 
 struct caller *access_ref(struct caller *caller);
 void access_unref(struct caller *caller);
 
-/* Whose rights a run's own starts and sends have. It borrows from `service`, and is not counted. */
+/* Returns the caller whose rights apply to a run's own starts and sends. It points into `service`,
+ * and must not be given to access_ref() or access_unref(). */
 struct caller access_of_workers(const struct config_service *service);
 
-/* The user's name, or else number. */
+/* Returns the user's name, or the uid as text if the user has no name. */
 const char *access_name(struct caller *caller);
 
 /* Root, the daemon's user and admin_group may do everything. */
 bool access_is_admin(const struct config *config, const struct caller *caller);
 
-/* A service's own user may also be one of its workers. */
+/* Whether the caller may register as a worker of `service`. Administrators and the service's own
+ * user may. */
 bool access_may_serve(const struct config *config, const struct caller *caller,
                       const struct config_service *service);
 
-/* Its allow_group may also start, send to and read it. */
+/* Whether the caller may start, send to and read instances of `type`. Administrators, the service's
+ * user and its allow_group may. */
 bool access_may_use(const struct config *config, const struct caller *caller, const char *type);
 bool access_check_use(const struct config *config, const struct caller *caller, const char *type,
                       struct error *error);
 
-/* The types that the caller may use, as store_op.permitted wants them. */
+/* Returns a new object of the types that the caller may use, for store_op.permitted. NULL means
+ * every type. */
 json_t *access_permitted(const struct config *config, const struct caller *caller);
 
 /* Whether the caller may use no type at all. */

@@ -1,6 +1,6 @@
-/* A request that is waiting for its reply, whichever socket it came by. Whoever is handed a call
- * must end it, with a last reply or call_drop(). It stays valid until then, even if its asker goes.
- */
+/* A call is a request that is waiting for its reply, whichever socket it came by. Whoever is handed
+ * a call must end it, with a last reply or call_drop(). It stays valid until then, even if the
+ * client that asked has gone. */
 #pragma once
 
 #include "common/frame.h"
@@ -11,7 +11,7 @@
 
 struct call;
 
-/* How replies get back to the asker. */
+/* A route carries replies back to the asker, which is a connection or an HTTP request. */
 struct call_route {
     /* Takes `header`. */
     void (*reply)(struct call *call, json_t *header, struct blob *payload);
@@ -30,7 +30,8 @@ struct call {
     size_t weight;
     LIST_ENTRY(call) in_asker;
 
-    /* For the holder. `abandoned`, if set, is told when the asker goes. */
+    /* These belong to the code that holds the call. If `abandoned` is set, it is called when the
+     * asker goes. */
     void *holder;
     void (*abandoned)(struct call *call);
     LIST_ENTRY(call) in_holder;
@@ -41,7 +42,7 @@ LIST_HEAD(call_list, call);
 struct call *call_new(struct host *host, struct caller *caller, const struct call_route *route,
                       void *asker);
 
-/* A reply that is not the last. Takes `header`. */
+/* Sends a reply that is not the last. Takes `header`. */
 void call_more(struct call *call, json_t *header, struct blob *payload);
 
 /* These end the call, and take `header` or `document`. A NULL header is an empty one. */
@@ -52,5 +53,5 @@ void call_fail(struct call *call, const struct error *error);
 void call_refuse(struct call *call, enum error_code code, const char *message);
 void call_drop(struct call *call);
 
-/* For the route: the asker has gone. */
+/* The route calls this when the asker has gone. */
 void call_abandon(struct call *call);

@@ -1,5 +1,5 @@
-/* What the parts of the host share. Each part keeps its own state private, behind one of these
- * pointers.
+/* `struct host` is what the parts of the host share. Each part keeps its own state private, behind
+ * one of these pointers.
  *
  * Callbacks only note what happened and mark what it touched. After each turn of the loop the host
  * settles: runs and pools decide afresh, and all that they queued goes out together. */

@@ -1,11 +1,11 @@
-/* What this host has counted and timed since it started. Times are in microseconds. */
+/* Holds what this host has counted and timed since it started. Times are in microseconds. */
 #pragma once
 
 #include <stdint.h>
 
 #define COUNTERS_BOUNDS 16
 
-/* The upper bounds of every histogram's buckets, but the last, which has none. */
+/* These are the upper bounds of a histogram's buckets. The last bucket has no bound. */
 extern const int64_t counters_bounds[COUNTERS_BOUNDS];
 
 struct counters_histogram {
@@ -13,14 +13,14 @@ struct counters_histogram {
     int64_t count, sum;
 };
 
-/* Of one service type. */
+/* Each service type has one of these. */
 struct counters {
     int64_t runs, completed, failed, cancelled;
     int64_t failed_tries, failed_starts, run_crashes, worker_crashes, lost_leases;
     struct counters_histogram cold_starts, tries;
 };
 
-/* Of the store. */
+/* The host has one of these, for its store. */
 struct counters_store {
     int64_t reclaimed;
     struct counters_histogram commits;

@@ -1,5 +1,5 @@
-/* What the host knows of each service type beyond its config: how its starts have been going. A
- * type that has never been activated costs nothing here. */
+/* Keeps what the host knows of each service type beyond its config, such as whether its workers
+ * fail to start. A type that has never been activated takes no memory here. */
 #pragma once
 
 #include "common/instance.h"
@@ -24,23 +24,25 @@ struct service_record {
 void services_open(struct host *host);
 void services_close(struct host *host);
 
-/* NULL with ERROR_NOT_FOUND, and the nearest declared type, if `type` is not declared. */
+/* Finds the service of `type`. If there is none, returns NULL with ERROR_NOT_FOUND and a message
+ * that suggests the nearest declared type. */
 const struct config_service *service_find(const struct host *host, const char *type,
                                           struct error *error);
 
-/* Give a new instance its type's configured address, if the caller may use that type. */
+/* These check that the caller may use the type, and give a new instance the address that is
+ * configured for it. */
 bool service_address_start(const struct host *host, const struct caller *caller,
                            struct start *start, struct error *error);
 bool service_address_send(const struct host *host, const struct caller *caller, struct send *send,
                           struct error *error);
 
-/* Never NULL. */
+/* Returns the type's record, which is an empty one if nothing has happened to the type. */
 const struct service_record *service_record(const struct host *host, const char *type);
 
-/* To add to. It lasts as long as the host. */
+/* Returns the type's counters, for the caller to add to. They last as long as the host. */
 struct counters *service_counters(struct host *host, const char *type);
 
-/* `state` is as the activator names it. */
+/* `state` is the activator's word for it: "ok", "backoff" or "failed". */
 void service_set_state(struct host *host, const char *type, const char *state, const char *reason);
 void service_note(struct host *host, const char *type, const char *text);
 void services_forget_notes(struct host *host);

@@ -21,7 +21,7 @@ struct store_client {
     int64_t last_progress;
     bool troubled, probing;
     struct counters_store counters;
-    const struct store_op *timed; /* one write at a time, so about one for each commit */
+    const struct store_op *timed; /* the one write being timed, as a sample of its commit */
     int64_t timed_since;
 };
 

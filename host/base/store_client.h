@@ -1,5 +1,5 @@
-/* The store, on the host's loop: runs each operation's callback, passes its notices on, and keeps
- * trying while the store cannot commit. */
+/* Connects the store to the host's loop. It runs each operation's callback, passes its notices on,
+ * and keeps probing the store while it cannot commit. */
 #pragma once
 
 #include "host/base/context.h"
@@ -15,29 +15,30 @@ struct store_client_handlers {
     void (*recovered)(struct host *host);
 };
 
-/* A NULL `wall_clock` leaves the time to the store. */
+/* If `wall_clock` is NULL, the store uses its own clock. */
 bool store_client_open(struct host *host, int64_t (*wall_clock)(void),
                        const struct store_client_handlers *handlers, struct error *error);
 
-/* Only once nothing is pending. */
+/* Call this only when no operation is pending. */
 void store_client_close(struct host *host);
 
-/* Callbacks run in the order of submission, each after its operation's notices, except that
- * failures overtake operations that wait. So a result is never older than one that was seen before
- * it. The operation is freed afterwards. `done` may be NULL. */
+/* Queues `op`, and calls `done`, which may be NULL, when it comes back. Its notices are passed on
+ * before that, and it is freed afterwards. Callbacks run in the order of submission, so a result is
+ * never older than one that was seen before it. The one exception is that a failed operation may
+ * overtake those that wait for the store to recover. */
 void store_client_submit(struct host *host, struct store_op *op,
                          void (*done)(struct store_op *op, void *context), void *context);
 void store_client_flush(struct host *host);
 
-/* There is something to do that this machine cannot. */
+/* Tells the other machines that there is work which this machine cannot take. */
 void store_client_call_others(struct host *host);
 
 bool store_client_busy(const struct host *host);
 
-/* Why the store cannot commit, or NULL. */
+/* Says why the store cannot commit, or returns NULL if it can. */
 const char *store_client_trouble(const struct host *host);
 
-/* The time that timers go by. */
+/* Returns the store's wall-clock time, which instances' timers are measured against. */
 int64_t store_client_now(const struct host *host);
 
 const struct counters_store *store_client_counters(const struct host *host);

@@ -1,4 +1,4 @@
-/* One-shot timers on the host's loop, in milliseconds of the monotonic clock. */
+/* A timer fires once, on the host's loop. Delays are in milliseconds of the monotonic clock. */
 #pragma once
 
 #include "host/base/context.h"
@@ -12,5 +12,5 @@ void timer_free(struct timer *timer);
 void timer_set(struct timer *timer, int64_t delay);
 bool timer_pending(const struct timer *timer);
 
-/* The delay from `now` to `time`, where NEVER stays NEVER. */
+/* Returns the delay from `now` to `time`, or NEVER if `time` is NEVER. */
 int64_t timer_delay(int64_t time, int64_t now);

@@ -12,15 +12,15 @@
 
 #define PIECE_BYTES ((size_t)1 << 20)
 
-/* One at a time, since each takes as much room as the store. */
+/* Only one backup is made at a time, since each takes as much disk space as the store. */
 struct backup {
     struct call *call; /* the first request, which stays open; NULL when there is none */
     struct snapshot *snapshot;
-    struct event *copied; /* NULL once it is */
+    struct event *copied; /* NULL once the copy has been made */
     int64_t size;
 };
 
-/* Returns the call, for the caller to end. */
+/* Frees the backup's copy, and returns its call for the caller to end. */
 static struct call *release(struct backup *backup)
 {
     struct call *call = backup->call;

@@ -1,5 +1,5 @@
-/* Answers `backup`: has the store copied, and hands the copy out piece by piece to the connection
- * that asked for it. The host writes to no path that a client names. */
+/* Answers `backup`. It has the store copied, and hands the copy piece by piece to the connection
+ * that asked for it. The host never writes to a path that a client names. */
 #pragma once
 
 #include "host/base/call.h"

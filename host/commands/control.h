@@ -1,4 +1,5 @@
-/* The operator's commands on instances and their locks. */
+/* Answers the commands by which an operator controls instances and their locks, such as `cancel`
+ * and `recover`. */
 #pragma once
 
 #include "host/base/call.h"

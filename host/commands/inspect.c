@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* A page of the largest possible rows still fits in a payload. */
+/* With this many rows, a page fits in a payload even if every row is as large as it can be. */
 #define LONGEST_PAGE 200
 
 /* Submits `op` if its request was good, and otherwise answers with the error that it holds. */
@@ -107,7 +107,8 @@ static json_t *next_page(int64_t after)
     return after ? json_integer(after) : json_null();
 }
 
-/* A type that is not in the config may still have instances, so that is no error. */
+/* Returns a warning if an empty list names a type that is not in the config. That is not an error,
+ * because such a type may still have instances. */
 static json_t *warn_of_type(const struct call *call, const struct store_list *list)
 {
     struct error error;

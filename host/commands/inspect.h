@@ -1,4 +1,4 @@
-/* The commands that look at instances. None of them locks or wakes one. */
+/* Answers the commands that read instances. None of them locks or wakes an instance. */
 #pragma once
 
 #include "host/base/call.h"

@@ -11,7 +11,7 @@
 #define COUNTER(field) offsetof(struct counters, field)
 #define MICROSECONDS 1e6
 
-/* The metrics are another view of `status`, so the two cannot disagree. */
+/* The metrics are taken from the `status` object, so the two cannot disagree. */
 struct scrape {
     const struct host *host;
     const struct status_json_facts *facts;
@@ -22,7 +22,8 @@ struct scrape {
 
 struct metric {
     const char *name, *kind, *help;
-    /* One of these: for the machine, or for each entry of status's `services`. */
+    /* A metric sets one of these. `once` is called for the machine, and `each` for every entry of
+     * the status object's `services`. */
     void (*once)(const struct scrape *scrape, const struct metric *metric);
     void (*each)(const struct scrape *scrape, const struct metric *metric, const json_t *service);
     const char *key;
@@ -96,7 +97,8 @@ static void counted(const struct scrape *scrape, const struct metric *metric, co
             (double)*(const int64_t *)in_counters(scrape, metric, service));
 }
 
-/* Left out until it has something, or a thousand dormant types would make a scrape huge. */
+/* A histogram is left out while it is empty. Otherwise a thousand dormant types would make a scrape
+ * huge. */
 static void timed(const struct scrape *scrape, const struct metric *metric, const json_t *service)
 {
     const struct counters_histogram *times = in_counters(scrape, metric, service);
@@ -110,7 +112,8 @@ static void reported(const struct scrape *scrape, const struct metric *metric,
     put_for(scrape, metric, service, json_number_value(json_object_get(service, metric->key)));
 }
 
-/* Left out while the store does not answer: a zero would be a lie. */
+/* A count from the store is left out while the store does not answer, since a zero would be
+ * wrong. */
 static void stored(const struct scrape *scrape, const struct metric *metric, const json_t *service)
 {
     if (scrape->facts->counts)

@@ -1,4 +1,5 @@
-/* The metrics, each declared once, in Prometheus's text format. docs/monitoring.md lists them. */
+/* Writes the metrics in Prometheus's text format. Each is declared once, and docs/monitoring.md
+ * lists them. */
 #pragma once
 
 #include "host/commands/status_json.h"

@@ -1,4 +1,5 @@
-/* The `move` command: gives an instance, or all of a type, the address that is configured now. */
+/* Answers `move`, which gives an instance, or every instance of a type, the address that is
+ * configured now. */
 #pragma once
 
 #include "host/base/call.h"

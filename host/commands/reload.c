@@ -51,7 +51,8 @@ void reload_apply(struct host *host, const struct blob *config)
     struct config *new = config_from_json(json, &error);
     json_decref(json);
     if (!new) {
-        /* The two halves must agree, and the next host is forked with the activator's config. */
+        /* The host and the activator must use the same config. After this abort, the activator
+         * forks a new host that has it. */
         log_error("cannot take the new config: %s", error.message);
         abort();
     }

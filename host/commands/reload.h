@@ -8,6 +8,7 @@ void reload_close(struct host *host);
 
 void reload_request(struct call *call, const struct frame *request);
 
-/* The activator's messages: a config that it has accepted, and its answer to the oldest request. */
+/* These handle two messages from the activator: a config that it has accepted, and its answer to
+ * the oldest `reload` request. */
 void reload_apply(struct host *host, const struct blob *config);
 void reload_answered(struct host *host, const char *mistakes);

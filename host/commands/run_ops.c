@@ -12,7 +12,8 @@ static struct run *find_run(const struct call *call, const struct frame *request
 {
     const char *token = json_string_value(json_object_get(request->header, "token"));
     struct run *run = token ? run_by_token(call->host, token) : NULL;
-    /* A reload may have given the type another user since this worker started. */
+    /* The caller is compared with the worker's user and not the config's, because a reload may have
+     * given the type another user since the worker started. */
     bool entitled = run && (call->caller->uid == run->worker->uid ||
                             access_is_admin(call->host->config, call->caller));
     return entitled ? run : NULL;
@@ -23,8 +24,8 @@ static bool is_op(const struct frame *request, const char *op)
     return strcmp(json_string_value(json_object_get(request->header, "op")), op) == 0;
 }
 
-/* A step whose process is killed along with its worker reports a failure. That is not the step's
- * own, so it must not be recorded. */
+/* A step whose process is killed along with its worker reports a failure. The step did not cause
+ * that failure, so it must not be recorded. */
 static bool reports_own_killing(const struct run *run, const struct frame *request)
 {
     return json_integer_value(json_object_get(request->header, "status")) != 0 &&

@@ -1,4 +1,4 @@
-/* Requests that carry a run's token: its operations, and the word that it has ended. */
+/* Answers the requests that carry a run's token: its operations, and `ended`. */
 #pragma once
 
 #include "host/base/call.h"

@@ -1,4 +1,5 @@
-/* Answers `schedules`: the config's rules, their next times, and what the store knows of them. */
+/* Answers `schedules` with each configured schedule, its next times, and what the store knows of
+ * it. */
 #pragma once
 
 #include "host/base/call.h"

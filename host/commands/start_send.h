@@ -1,4 +1,4 @@
-/* The commands that bring work in: start and send. */
+/* Answers `start` and `send`, the two commands that bring work in. */
 #pragma once
 
 #include "host/base/call.h"

@@ -15,7 +15,8 @@
 
 #define PATIENCE_MS 2000
 
-/* An idle store writes nothing, so health has to try a write; but anybody may ask for health. */
+/* An idle store writes nothing, so `health` has to try a write to learn whether it can commit.
+ * Anybody may ask for health, so that is done at most once in this period. */
 #define PROBE_PERIOD_MS 1000
 
 struct status {

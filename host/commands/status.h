@@ -1,4 +1,5 @@
-/* Answers `status` and `health` from fresh counts, and without them when the store is stuck. */
+/* Answers `status` and `health` with fresh counts from the store. When the store is stuck, it
+ * answers without them. */
 #pragma once
 
 #include "host/base/call.h"

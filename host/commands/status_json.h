@@ -6,15 +6,15 @@
 
 struct status_json_facts {
     const json_t *counts;    /* as in store_counts, or NULL */
-    const json_t *schedules; /* likewise */
+    const json_t *schedules; /* as in store_counts, or NULL */
     const char *trouble;     /* why the store cannot commit, or NULL */
 };
 
-/* Only of the types that the caller may use. */
+/* Returns the `status` object, with only the types that the caller may use. */
 json_t *status_json(const struct host *host, const struct status_json_facts *facts,
                     const struct caller *caller);
 
-/* Of one type, or with NULL of them all. Causes, which may name files, are only for those who may
- * use what they concern. */
+/* Returns the `health` object of the type `only`, or of every type if that is NULL. A problem's
+ * cause may name files, so it is shown only to a caller who may use what it concerns. */
 json_t *status_json_health(const struct host *host, const struct status_json_facts *facts,
                            const char *only, const struct caller *caller);

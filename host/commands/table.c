@@ -23,7 +23,7 @@
 
 #include <string.h>
 
-static const struct table_row kinds[] = {
+static const struct table_row rows[] = {
     {"start", start_request, FOR_USERS, "POST",
      "type instance after:duration at:time label:labels priority:integer wait:flag",
      .takes_payload = true, .payload_key = "result"},
@@ -71,13 +71,13 @@ static const struct table_row operation = {.handle = run_ops_request, .audience 
 
 const struct table_row *table_find(const char *op)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strcmp(kinds[i].op, op) == 0)
-            return &kinds[i];
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (strcmp(rows[i].op, op) == 0)
+            return &rows[i];
     return NULL;
 }
 
-static const struct table_row *find_kind(const json_t *header, struct error *error)
+static const struct table_row *find_row(const json_t *header, struct error *error)
 {
     const char *op = NULL, *token = NULL;
     if (!field_required_name(header, "op", &op, error) ||
@@ -85,21 +85,21 @@ static const struct table_row *find_kind(const json_t *header, struct error *err
         return NULL;
     if (token && strcmp(op, "ended") != 0)
         return &operation;
-    const struct table_row *kind = table_find(op);
-    if (!kind)
+    const struct table_row *row = table_find(op);
+    if (!row)
         error_set(error, ERROR_INVALID, "'%s' is not a command, and the request has no run's token",
                   op);
-    return kind;
+    return row;
 }
 
-static bool admit(const struct call *call, const struct table_row *kind, struct error *error)
+static bool admit(const struct call *call, const struct table_row *row, struct error *error)
 {
     const struct config *config = call->host->config;
-    if (kind->audience == FOR_ADMINS && !access_is_admin(config, call->caller))
+    if (row->audience == FOR_ADMINS && !access_is_admin(config, call->caller))
         return error_set(error, ERROR_DENIED,
                          "user %s may not %s: that is for root, the daemon's user and admin_group",
-                         access_name(call->caller), kind->op);
-    if (kind->audience == FOR_USERS && access_is_stranger(config, call->caller))
+                         access_name(call->caller), row->op);
+    if (row->audience == FOR_USERS && access_is_stranger(config, call->caller))
         return error_set(error, ERROR_DENIED,
                          "user %s is in no service's allow_group, and may only ask for health",
                          access_name(call->caller));
@@ -109,9 +109,9 @@ static bool admit(const struct call *call, const struct table_row *kind, struct 
 void table_handle(struct call *call, const struct frame *request)
 {
     struct error error;
-    const struct table_row *kind = find_kind(request->header, &error);
-    if (kind && admit(call, kind, &error))
-        kind->handle(call, request);
+    const struct table_row *row = find_row(request->header, &error);
+    if (row && admit(call, row, &error))
+        row->handle(call, request);
     else
         call_fail(call, &error);
 }

@@ -1,12 +1,13 @@
-/* The one table of requests: who may make each, and which part of the host answers it. */
+/* The table of requests says who may make each request, and which part of the host answers it. */
 #pragma once
 
 #include "host/base/call.h"
 
-/* Below FOR_ADMINS, a handler checks the caller against the type that the request concerns. */
+/* Says who may make a request. Unless that is FOR_ADMINS, the handler must also check the caller
+ * against the type that the request concerns. */
 enum audience {
     FOR_ADMINS,
-    FOR_USERS, /* of at least one type */
+    FOR_USERS, /* those who may use at least one type */
     FOR_ALL,
 };
 
@@ -15,17 +16,19 @@ struct table_row {
     void (*handle)(struct call *call, const struct frame *request);
     enum audience audience;
 
-    /* Over HTTP it is /v1/OP, unless `method` is NULL. docs/openapi.json must say the same. */
+    /* The request is served over HTTP at /v1/OP, unless `method` is NULL. docs/openapi.json must
+     * say the same. */
     const char *method;
     const char *fields; /* words: NAME for text, or NAME:FORM with a form of host/http/query.c */
     bool takes_payload;
-    /* A reply's payload that is not a document is the whole response, with this type; or else goes
-     * into the reply's JSON under this key. */
+    /* These say how HTTP sends a payload that is not a JSON document. With `payload_type` it is the
+     * whole response, of that content type. With `payload_key` it goes into the reply's JSON under
+     * that key. */
     const char *payload_type, *payload_key;
 };
 
-/* NULL if there is none. */
+/* Finds the row of `op`, or returns NULL. */
 const struct table_row *table_find(const char *op);
 
-/* Takes `call`. */
+/* Checks that the caller may make the request, and passes it to its handler. Takes `call`. */
 void table_handle(struct call *call, const struct frame *request);

@@ -11,14 +11,15 @@
 
 #include <stdlib.h>
 
-/* Even the shortest timeout allows this long for a look at the store that is under way. */
+/* However short a wait's timeout is, a read of the store that is under way gets this long to
+ * finish. */
 #define LOOK_GRACE_MS 1000
 
 struct waiters {
     struct map watches;
 };
 
-/* All who wait for one instance. */
+/* A watch holds all the clients that wait for one instance. */
 struct watch {
     struct host *host;
     char *id;
@@ -43,7 +44,7 @@ static void prune(struct watch *watch)
     free(watch);
 }
 
-/* Returns its call, which is still to be ended. */
+/* Frees the waiter, and returns its call for the caller to end. */
 static struct call *dismiss(struct waiter *waiter)
 {
     struct call *call = waiter->call;
@@ -100,8 +101,8 @@ static void on_looked(struct store_op *op, void *context)
     answer_all(watch, &op->error, &op->show);
 }
 
-/* A look that is under way will do: results come in order, so it is newer than all that is known.
- */
+/* Reads the instance from the store, unless a read is already under way. That read is enough:
+ * results come back in order, so it is newer than every commit that the host has seen. */
 static void look(struct watch *watch)
 {
     if (watch->looking)

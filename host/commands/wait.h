@@ -1,5 +1,5 @@
-/* Clients that wait for an instance to finish or be suspended. Local commits wake them at once, and
- * a hint or the poll finds what other machines have done. */
+/* Answers `wait`, once an instance has finished or been suspended. A commit of this machine wakes
+ * the client at once. A hint or the poll finds what other machines have done. */
 #pragma once
 
 #include "host/base/call.h"
@@ -7,18 +7,21 @@
 
 void wait_open(struct host *host);
 
-/* After every call has been abandoned. */
+/* Call this only after every call has been abandoned. */
 void wait_close(struct host *host);
 
 void wait_request(struct call *call, const struct frame *request);
 
-/* `just_created` spares a look at the store, when the instance's start has only now committed. */
+/* Makes `call` wait for the instance. Set `just_created` if its start has only now committed, which
+ * saves reading it from the store. */
 void wait_add(struct call *call, const char *id, int64_t timeout, bool just_created);
 
 bool wait_any(const struct host *host);
 
-/* `op` gave the notice. If it saved the instance's result, the store need not be asked for that. */
+/* Wakes those who wait for the instance of `notice`, which came from `op`. If `op` saved the
+ * instance's result, the store is not asked for it again. */
 void wait_notice(struct host *host, const struct store_op *op, const struct store_notice *notice);
 
-/* Looks at those of the ids that are waited for; with NULL, at all that are. */
+/* Reads again each instance in `ids` that a client waits for. If `ids` is NULL, it reads all that
+ * are waited for. */
 void wait_review(struct host *host, const json_t *ids);

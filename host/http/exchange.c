@@ -13,17 +13,18 @@
 
 struct exchange {
     struct call *call;
-    const struct table_row *kind;
+    const struct table_row *row;
     struct evhttp_request *request; /* NULL once it is answered */
     json_t *fields;                 /* of all its replies so far */
     struct event *readable;
     LIST_ENTRY(exchange) in_all;
 };
 
-/* A probe looks at nothing but the status. */
+/* A health probe reads only the HTTP status, so the status has to show whether the daemon is
+ * healthy. */
 static int status_of_document(const struct exchange *exchange, const struct blob *document)
 {
-    if (strcmp(exchange->kind->op, "health") != 0)
+    if (strcmp(exchange->row->op, "health") != 0)
         return HTTP_OK;
     json_t *health = json_loadb(blob_data(document), blob_size(document), 0, NULL);
     const char *status = json_string_value(json_object_get(health, "status"));
@@ -34,21 +35,22 @@ static int status_of_document(const struct exchange *exchange, const struct blob
 
 static void respond(struct exchange *exchange, const struct blob *payload)
 {
-    const struct table_row *kind = exchange->kind;
+    const struct table_row *row = exchange->row;
     struct host *host = exchange->call->host;
     struct error error = {0};
     bool good = frame_check(exchange->fields, &error);
-    /* Were the request answered while it is watched, libevent could close the socket under us. */
+    /* The socket must not be watched any longer, because libevent may close it as soon as the
+     * request is answered. */
     event_del(exchange->readable);
     if (good && exchange->call->documented) {
         response_bytes(host, exchange->request, status_of_document(exchange, payload),
                        RESPONSE_JSON, blob_data(payload), blob_size(payload));
-    } else if (good && kind->payload_type) {
-        response_bytes(host, exchange->request, HTTP_OK, kind->payload_type, blob_data(payload),
+    } else if (good && row->payload_type) {
+        response_bytes(host, exchange->request, HTTP_OK, row->payload_type, blob_data(payload),
                        blob_size(payload));
     } else {
-        if (kind->payload_key && (payload || json_object_get(exchange->fields, "status")))
-            text_set_bytes(exchange->fields, kind->payload_key, blob_data(payload),
+        if (row->payload_key && (payload || json_object_get(exchange->fields, "status")))
+            text_set_bytes(exchange->fields, row->payload_key, blob_data(payload),
                            blob_size(payload));
         response_json(host, exchange->request, good ? HTTP_OK : response_status_of(error.code),
                       json_incref(exchange->fields));
@@ -68,7 +70,8 @@ static void on_reply(struct call *call, json_t *header, struct blob *payload)
         respond(exchange, payload);
 }
 
-/* libevent keeps a request and its connection until it is answered, even if its client has gone. */
+/* libevent keeps a request and its connection until it is answered. So a call that ends without a
+ * reply is answered here, even if its client has gone. */
 static void on_ended(struct call *call)
 {
     struct exchange *exchange = call->asker;
@@ -83,7 +86,8 @@ static void on_ended(struct call *call)
     free(exchange);
 }
 
-/* A client that has only shut down its sending side still gets any answer that is on its way. */
+/* Abandons a waiting call when its client closes. Other calls go on, so a client that has only shut
+ * down its sending side still gets an answer that is on its way. */
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
@@ -94,11 +98,11 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 }
 
 struct call *exchange_begin(struct host *host, struct evhttp_request *request, int fd,
-                            struct caller *caller, const struct table_row *kind)
+                            struct caller *caller, const struct table_row *row)
 {
     static const struct call_route route = {.reply = on_reply, .ended = on_ended};
     struct exchange *exchange = memory_zeroed(sizeof(*exchange));
-    exchange->kind = kind;
+    exchange->row = row;
     exchange->request = request;
     exchange->fields = json_object();
     exchange->readable = event_new(host->base, fd, EV_READ, on_readable, exchange);

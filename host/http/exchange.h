@@ -1,4 +1,5 @@
-/* An HTTP request that has become a call: turns the call's replies into one response. */
+/* An exchange is an HTTP request that has become a call. It turns the call's replies into one
+ * response. */
 #pragma once
 
 #include "host/commands/table.h"
@@ -7,8 +8,9 @@ struct evhttp_request;
 
 LIST_HEAD(exchange_list, exchange);
 
-/* The call whose end answers `request`. It is abandoned if it waits and its client goes. */
+/* Returns a new call, whose last reply answers `request`. If the client goes while the call waits,
+ * the call is abandoned. */
 struct call *exchange_begin(struct host *host, struct evhttp_request *request, int fd,
-                            struct caller *caller, const struct table_row *kind);
+                            struct caller *caller, const struct table_row *row);
 
 void exchanges_abandon(struct host *host);

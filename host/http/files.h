@@ -1,4 +1,4 @@
-/* The dashboard's files, which are built into the program. */
+/* Holds the dashboard's files, which are built into the program. */
 #pragma once
 
 #include <stddef.h>
@@ -8,5 +8,5 @@ struct file {
     size_t size;
 };
 
-/* NULL if there is none at the URL's `path`. */
+/* Finds the file at the URL's `path`, or returns NULL. */
 const struct file *files_find(const char *path);

@@ -13,7 +13,8 @@
 #define LONGEST_HEADERS (16 << 10)
 #define ACCEPT_PAUSE_US 100000
 
-/* So that a wrong one is refused with what would have been right. */
+/* libevent is told to accept every method, so that Rouse can refuse a wrong one itself and name the
+ * right one. */
 #define EVERY_METHOD                                                                               \
     (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST | EVHTTP_REQ_PUT | EVHTTP_REQ_DELETE |     \
      EVHTTP_REQ_PATCH | EVHTTP_REQ_OPTIONS)

@@ -1,4 +1,4 @@
-/* HTTP, on status.sock and on the `listen` address. docs/http.md describes it. */
+/* Serves HTTP on status.sock and on the `listen` address. docs/http.md describes it. */
 #pragma once
 
 #include "host/base/context.h"

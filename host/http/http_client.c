@@ -17,7 +17,7 @@
 #define MOST_UNJUDGED_BYTES (8 * LIMIT_PAYLOAD_BYTES)
 
 struct http_clients {
-    TAILQ_HEAD(, http_client) all; /* longest since its arrival or its last request first */
+    TAILQ_HEAD(, http_client) all; /* the one that has been silent for longest comes first */
     struct map by_stream;
     size_t remote_count, unjudged; /* of those that have not been dropped */
 };
@@ -59,7 +59,8 @@ static void discount(struct http_client *client)
     client->dropped = true;
 }
 
-/* libevent finds the connection closed, and frees it at a moment that suits it. */
+/* This only shuts the socket down. libevent then finds the connection closed, and frees it when
+ * that is safe. */
 static void drop(struct http_client *client)
 {
     discount(client);
@@ -84,7 +85,8 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
     drop(biggest);
 }
 
-/* Silent connections cannot keep a real client out: the one that has been so longest goes. */
+/* Makes room for a TCP connection by dropping those that have been silent for longest, so that
+ * silent connections cannot keep a real client out. */
 static bool make_remote_room(struct http_clients *clients)
 {
     for (struct http_client *other = TAILQ_FIRST(&clients->all);
@@ -138,8 +140,8 @@ static void admit(evutil_socket_t none, short what, void *context)
         evbuffer_add_cb(bufferevent_get_input(client->stream), on_input, client);
 }
 
-/* libevent 2.1 has no hook for a new connection but this, which comes before the stream has its
- * socket. So it is admitted a moment later, still before anything is read from it. */
+/* This is libevent 2.1's only hook for a new connection, and it is called before the stream has its
+ * socket. So the client is admitted a moment later, but still before anything is read from it. */
 static struct bufferevent *arrive(struct host *host, bool remote)
 {
     struct http_client *client = memory_zeroed(sizeof(*client));

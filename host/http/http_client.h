@@ -1,7 +1,7 @@
-/* The HTTP connections, and how much they may hold.
+/* Tracks the HTTP connections, and limits their number and the memory that they hold.
  *
- * libevent reads a whole request before anybody can look at its token, so these limits are what
- * stands between the host and a client that has none. */
+ * libevent reads a whole request before its token can be checked, so only these limits protect the
+ * host from a client that has no token. */
 #pragma once
 
 #include "host/base/access.h"
@@ -17,7 +17,7 @@ struct http_client {
     struct bufferevent *stream;
     int fd;
     bool remote;           /* over TCP */
-    struct caller *caller; /* by its socket alone, so nobody if it is remote */
+    struct caller *caller; /* known by its socket, so it has no rights if remote */
     bool answering;        /* a request of its own is with the host */
     bool dropped;
     size_t unjudged; /* bytes read since its last whole request */
@@ -26,13 +26,14 @@ struct http_client {
 
 void http_clients_open(struct host *host);
 
-/* After the servers have been freed. */
+/* Call this only after the HTTP servers have been freed. */
 void http_clients_close(struct host *host);
 
-/* For evhttp_set_bevcb(). */
+/* These are the callbacks for evhttp_set_bevcb(). */
 struct bufferevent *http_client_arrive_local(struct event_base *base, void *host);
 struct bufferevent *http_client_arrive_remote(struct event_base *base, void *host);
 
-/* Whose `request` is, which has just been read; and that it is about to be answered. */
+/* Call the first when `request` has been read, to learn which client sent it. Call the second just
+ * before the request is answered. */
 const struct http_client *http_client_asking(struct host *host, struct evhttp_request *request);
 void http_client_answered(struct host *host, struct evhttp_request *request);

@@ -88,7 +88,8 @@ static bool read_label(const struct parameter *given, struct error *error)
     return good;
 }
 
-/* FIELD_header names the header that holds FIELD, for a sender whose URL never changes. */
+/* The parameter FIELD_header names the HTTP header that holds FIELD. It is for a sender, such as a
+ * webhook, whose URL never changes. */
 static bool read_from_header(const struct parameter *given, struct error *error)
 {
     const char *value =
@@ -124,18 +125,19 @@ static bool declares(const char *fields, const char *name, const char *suffix)
     return found;
 }
 
-/* An unknown one is refused: a misspelt filter must not widen a command to every instance. */
-static bool read_parameter(const struct table_row *kind, const struct parameter *given,
+/* An unknown parameter is refused, because a misspelt filter must not widen a command to every
+ * instance. */
+static bool read_parameter(const struct table_row *row, const struct parameter *given,
                            struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(forms); i++)
-        if (declares(kind->fields, given->name, forms[i].suffix))
+        if (declares(row->fields, given->name, forms[i].suffix))
             return forms[i].read(given, error);
-    return error_set(error, ERROR_INVALID, "%s has no parameter \"%.80s\"; it takes %s", kind->op,
-                     given->name, *kind->fields ? kind->fields : "none");
+    return error_set(error, ERROR_INVALID, "%s has no parameter \"%.80s\"; it takes %s", row->op,
+                     given->name, *row->fields ? row->fields : "none");
 }
 
-/* A new string, or NULL. */
+/* Returns the decoded text as a new string, or NULL with an error if it contains a NUL. */
 static char *decode(const char *encoded, bool plus_is_space, struct error *error)
 {
     size_t size;
@@ -147,47 +149,48 @@ static char *decode(const char *encoded, bool plus_is_space, struct error *error
     return NULL;
 }
 
-static bool read_pair(struct evhttp_request *request, const struct table_row *kind, char *pair,
+static bool read_pair(struct evhttp_request *request, const struct table_row *row, char *pair,
                       json_t *header, struct error *error)
 {
     char *name = decode(strsep(&pair, "="), true, error);
     char *text = decode(pair ? pair : "", true, error);
     bool good = name && text &&
-                read_parameter(kind, &(struct parameter){request, header, name, text}, error);
+                read_parameter(row, &(struct parameter){request, header, name, text}, error);
     free(text);
     free(name);
     return good;
 }
 
-static bool read_body(struct evhttp_request *request, const struct table_row *kind,
+static bool read_body(struct evhttp_request *request, const struct table_row *row,
                       struct frame *frame, struct error *error)
 {
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
     size_t size = evbuffer_get_length(body);
     if (size == 0)
         return true;
-    /* It may be a filter that was meant for the query. */
-    if (!kind->takes_payload)
+    /* A body is refused here and not ignored, since it may hold a filter that was meant for the
+     * query. */
+    if (!row->takes_payload)
         return error_set(error, ERROR_INVALID, "%s takes no body; its fields go in the query",
-                         kind->op);
+                         row->op);
     char *bytes;
     frame->payload = blob_reserve(size, &bytes);
     evbuffer_remove(body, bytes, size);
     return true;
 }
 
-bool query_to_frame(struct evhttp_request *request, const struct table_row *kind,
+bool query_to_frame(struct evhttp_request *request, const struct table_row *row,
                     struct frame *frame, struct error *error)
 {
-    *frame = (struct frame){.header = json_pack("{s:s}", "op", kind->op)};
+    *frame = (struct frame){.header = json_pack("{s:s}", "op", row->op)};
     char *query = memory_string(evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request)));
     bool good = true;
     for (char *rest = query; good && rest;) {
         char *pair = strsep(&rest, "&");
-        good = !*pair || read_pair(request, kind, pair, frame->header, error);
+        good = !*pair || read_pair(request, row, pair, frame->header, error);
     }
     free(query);
-    return good && read_body(request, kind, frame, error);
+    return good && read_body(request, row, frame, error);
 }
 
 bool query_set_from_path(json_t *header, const char *key, const char *encoded, struct error *error)

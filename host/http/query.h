@@ -5,8 +5,9 @@
 
 struct evhttp_request;
 
-/* Fills in `frame` from the query and the body. Clear it whether or not this succeeds. */
-bool query_to_frame(struct evhttp_request *request, const struct table_row *kind,
+/* Fills in `frame` from the query and the body. The caller must clear the frame, even if this
+ * fails. */
+bool query_to_frame(struct evhttp_request *request, const struct table_row *row,
                     struct frame *frame, struct error *error);
 
 /* Sets one more field, from text that is still percent-encoded as in a path. */

@@ -1,5 +1,5 @@
-/* Every HTTP response leaves through here, with the headers that keep a browser from running,
- * framing or keeping it. */
+/* Every HTTP response is sent from here, with the headers that stop a browser from running it as
+ * code, showing it in a frame or caching it. */
 #pragma once
 
 #include "common/error.h"

@@ -13,7 +13,8 @@
 
 #define COMMANDS "/v1/"
 
-/* The paths that probes and scrapers expect. They may add parameters of their own. */
+/* These are the paths that health probes and metric scrapers expect. Such tools may add parameters
+ * of their own. */
 static const struct alias {
     const char *path;
     const char *op;
@@ -31,7 +32,7 @@ struct asking {
     const struct http_client *client;
     const char *path;
     const struct alias *alias;
-    const struct table_row *kind;
+    const struct table_row *row;
     bool bears_token;
 };
 
@@ -52,18 +53,19 @@ static void find_command(struct asking *asking)
         op = asking->alias->op;
     else if (strncmp(path, COMMANDS, strlen(COMMANDS)) == 0)
         op = path + strlen(COMMANDS);
-    const struct table_row *kind = op ? table_find(op) : NULL;
-    asking->kind = kind && kind->method ? kind : NULL;
+    const struct table_row *row = op ? table_find(op) : NULL;
+    asking->row = row && row->method ? row : NULL;
 }
 
 /* Each of these checks returns 0, or the status with which to refuse. */
 
 static int check_sender(const struct asking *asking, struct error *error)
 {
-    if (asking->kind && asking->kind->audience == FOR_ALL)
+    if (asking->row && asking->row->audience == FOR_ALL)
         return 0;
     const char *host = header(asking, "Host");
-    /* Where no token is needed, a page could come under a name of its own that leads here. */
+    /* A local connection needs no token, so its Host header is checked too. Otherwise a web page
+     * could reach it under a DNS name of the page's own that points here. */
     if (!web_check_origin(header(asking, "Sec-Fetch-Site"), header(asking, "Origin"), host,
                           error) ||
         (!asking->client->remote && !web_check_host(host, error)))
@@ -90,8 +92,8 @@ static int check_method(const struct asking *asking, const char *wanted, struct 
 
 static int check_command(const struct asking *asking, struct error *error)
 {
-    if (asking->kind)
-        return check_method(asking, asking->kind->method, error);
+    if (asking->row)
+        return check_method(asking, asking->row->method, error);
     error_set(error, ERROR_NOT_FOUND, "no such route; try /health, /metrics or " COMMANDS "status");
     return HTTP_NOTFOUND;
 }
@@ -100,7 +102,7 @@ static bool make_frame(const struct asking *asking, struct frame *frame, struct 
 {
     const struct alias *alias = asking->alias;
     if (!alias)
-        return query_to_frame(asking->request, asking->kind, frame, error);
+        return query_to_frame(asking->request, asking->row, frame, error);
     *frame = (struct frame){.header = json_pack("{s:s}", "op", alias->op)};
     return !alias->rest || query_set_from_path(frame->header, alias->rest,
                                                asking->path + strlen(alias->path), error);
@@ -112,7 +114,7 @@ static void command(const struct asking *asking)
     struct caller *caller =
         asking->bears_token ? access_of_token(asking->host->config) : access_ref(client->caller);
     struct call *call =
-        exchange_begin(asking->host, asking->request, client->fd, caller, asking->kind);
+        exchange_begin(asking->host, asking->request, client->fd, caller, asking->row);
     access_unref(caller);
     struct frame frame;
     struct error error;

@@ -3,5 +3,5 @@
 
 struct evhttp_request;
 
-/* For evhttp_set_gencb(). */
+/* This is the callback for evhttp_set_gencb(). */
 void route_request(struct evhttp_request *request, void *host);

@@ -19,10 +19,11 @@ struct backlog_history {
     struct timer *sample;
 };
 
-/* Periods are numbered by the monotonic clock. Each holds the highest count seen in it. */
+/* A series holds the highest count seen in each period. Periods are numbered by the monotonic
+ * clock. */
 struct series {
     int64_t last;
-    int counts[LENGTH]; /* the last for period `last` */
+    int counts[LENGTH]; /* oldest first, ending with period `last` */
 };
 
 static int64_t this_period(void)
@@ -75,7 +76,7 @@ void backlog_history_watch(struct host *host)
         timer_set(host->backlog->sample, PERIOD_MS - clock_monotonic() % PERIOD_MS);
 }
 
-/* NULL if it is all zeros. */
+/* Returns the counts as an array, or NULL if they are all zero. */
 static json_t *series_json(struct series *series, int64_t period)
 {
     advance(series, period);

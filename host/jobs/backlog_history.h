@@ -1,5 +1,6 @@
-/* Each type's number of runnable instances over the last hour, for the dashboard's charts. It is
- * sampled only while there is work, and a type that has had no backlog takes no memory. */
+/* Keeps each type's number of runnable instances over the last hour, for the dashboard's charts.
+ * Samples are taken only while there is work, and a type that has had no backlog takes no
+ * memory. */
 #pragma once
 
 #include "host/base/call.h"
@@ -7,7 +8,7 @@
 void backlog_history_open(struct host *host);
 void backlog_history_close(struct host *host);
 
-/* Something may be runnable: sees that a sample is taken soon. */
+/* Makes sure that a sample is taken soon. Call it when an instance may have become runnable. */
 void backlog_history_watch(struct host *host);
 
 /* Takes a sample from store_counts.types. */

@@ -8,7 +8,7 @@
 
 struct folder_cleanup {
     bool listing;
-    json_t *asked; /* by name; one that cannot be removed stays here, and is not asked for again */
+    json_t *asked; /* names sent to the activator; one that fails stays, so it is not sent again */
 };
 
 static void on_listed(struct store_op *op, void *context)

@@ -16,12 +16,13 @@
 struct heartbeat {
     struct timer *again;
     bool telling, stale, left, namesake;
-    json_t *first_seen; /* by host: a namesake elsewhere is alive once it has been seen again */
+    json_t *first_seen; /* by host; a remote namesake counts as alive once its entry is renewed */
     json_t *dead;
 };
 
-/* An SQLite store's daemons are on this computer, so each can be seen to be alive, and an idle one
- * need write nothing. */
+/* Whether this daemon's entry in the store lasts without being renewed. It does on SQLite: every
+ * daemon of that store is on this computer, where its process can be checked, so an idle one need
+ * not write. */
 static bool is_lasting(const struct host *host)
 {
     return !location_is_postgres(host->config->store);
@@ -79,8 +80,8 @@ static void tell(void *context)
 {
     struct host *host = context;
     struct heartbeat *heartbeat = host->heartbeat;
-    /* Once it has left, this only wakes the loop, which gives up on a store that does not answer.
-     */
+    /* After the daemon has said that it is leaving, this timer only wakes the loop, so that the
+     * loop can give up on a store that does not answer. */
     timer_set(heartbeat->again, heartbeat->left ? RETRY_MS : NEVER);
     heartbeat->stale = heartbeat->telling;
     if (heartbeat->telling || heartbeat->left)

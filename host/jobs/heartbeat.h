@@ -1,5 +1,5 @@
-/* This daemon among those that share its store: says that it is there, lists them all, and notices
- * another with its name. */
+/* Tells the store that this daemon is alive, lists all the daemons that share the store, and
+ * notices when another has this one's `machine` name. */
 #pragma once
 
 #include "host/base/call.h"
@@ -7,10 +7,11 @@
 void heartbeat_open(struct host *host);
 void heartbeat_close(struct host *host);
 
-/* When it begins or ceases to drain. */
+/* Call this when the daemon begins or ceases to drain. */
 void heartbeat_changed(struct host *host);
 
-/* Once it has nothing more to do. Idempotent. */
+/* Tells the store that this daemon is leaving. Call it once the daemon has nothing more to do. A
+ * second call does nothing. */
 void heartbeat_leave(struct host *host);
 
 /* Whether another live daemon has this one's `machine` name. */

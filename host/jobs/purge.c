@@ -17,7 +17,8 @@
 #define LONGEST_ROUND_GAP_MS 60000
 #define PROGRESS_GAP_MS 200
 
-/* Between batches. The short one leaves the store's lock to other machines. */
+/* A purge pauses between batches, for longer if the store has other work. Even the short pause lets
+ * other machines take the store's lock. */
 #define PAUSE_BESIDE_WORK_MS 10
 #define PAUSE_MS 1
 
@@ -48,7 +49,8 @@ static void add_target(struct job *job, const char *type, int64_t before)
     *APPEND(job->targets, job->count) = (struct target){memory_string(type), before};
 }
 
-/* `only` may be NULL. */
+/* Adds a target for each type that has a retention, or only for the type `only` if that is not
+ * NULL. */
 static void add_by_retention(const struct host *host, struct job *job, const char *only)
 {
     for (size_t i = 0; i < host->config->service_count; i++) {
@@ -200,7 +202,8 @@ static void on_round(void *context)
     begin_job(host, job);
 }
 
-/* A round under way is cut short, since the reload may have lengthened a retention. */
+/* A round of retention that is under way is cut short, since the reload may have lengthened a
+ * retention. */
 void purge_reconfigure(struct host *host)
 {
     struct job *job;

@@ -1,5 +1,5 @@
-/* Deletes old finished instances, by each type's retention or on request. Only one small batch is
- * with the store at a time, so other work gets in between. */
+/* Deletes old finished instances, by each type's retention or on request. The store is given one
+ * small batch at a time, so other work can run between batches. */
 #pragma once
 
 #include "host/base/call.h"

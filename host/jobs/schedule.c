@@ -22,7 +22,8 @@ struct entry {
     int64_t next;
 };
 
-/* The entries are made anew, and their config let go, only while the store has none of them. */
+/* The entries are rebuilt, and their config released, only while no store operation refers to
+ * them. */
 struct schedules {
     struct config *config;
     struct entry *entries;
@@ -119,7 +120,7 @@ static void on_fired(struct store_op *op, void *context)
     end_operation(host, op);
 }
 
-/* However many times have passed, only the latest can start an instance. */
+/* If several of a schedule's times have passed, only the latest can start an instance. */
 static void fire(struct host *host, const struct entry *entry, int64_t now)
 {
     const struct config_schedule *keys = entry->keys;

@@ -1,5 +1,5 @@
-/* Starts the instances that the config's schedules call for. Every machine tries each time, and the
- * store lets one of them through. */
+/* Starts the instances that the config's schedules call for. Every machine tries to start each one,
+ * and the store lets only one of them succeed. */
 #pragma once
 
 #include "host/base/context.h"
@@ -10,5 +10,5 @@ void schedule_close(struct host *host);
 /* Takes up a new config, acts on what is due, and sets the timer for the rest. */
 void schedule_review(struct host *host);
 
-/* The same, when the wall clock may have been stepped. */
+/* The poll calls this to review the schedules, in case the wall clock has been stepped. */
 void schedule_poll(struct host *host);

@@ -23,8 +23,9 @@ static void on_closed(void *context)
 {
     struct host *host = context;
     if (!host->done) {
-        /* Nobody is left to end a worker in time. Workers end themselves when the host goes, and
-         * all that was acknowledged is on disk, so there is nothing to wait for. */
+        /* Without the activator, nobody can kill a worker before its lease runs out. So the host
+         * exits at once, which makes the workers end themselves. Nothing is lost, because all that
+         * was acknowledged is on disk. */
         log_error("the activator has gone");
         _exit(EXIT_FAILURE);
     }

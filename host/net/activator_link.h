@@ -1,4 +1,4 @@
-/* The host's end of the link to the activator. host.h lists the messages. */
+/* This is the host's end of the link to the activator. host.h lists the messages. */
 #pragma once
 
 #include "common/frame.h"
@@ -10,5 +10,5 @@
 void activator_link_open(struct host *host, int fd,
                          void (*handle)(struct host *host, const struct frame *message));
 
-/* Takes `fields`, which may be NULL. */
+/* Sends the message `op`. Takes `fields`, which may be NULL. */
 void activator_link_send(struct host *host, const char *op, json_t *fields);

@@ -12,7 +12,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-/* Smaller payloads are cheaper to copy than to track. */
+/* A payload of this size or more is sent by reference. A smaller one is cheaper to copy. */
 #define SHARED_PAYLOAD_BYTES 4096
 
 struct channel {
@@ -173,7 +173,8 @@ bool channel_hung_up(const struct channel *channel)
 
 static void flush(struct channel *channel)
 {
-    /* After a failed write, what the peer sent before it went is still to be read. */
+    /* A failed write drops the output but leaves the channel open, because what the other side sent
+     * before it closed has still to be read. */
     if (evbuffer_get_length(channel->output) > 0 &&
         evbuffer_write(channel->output, channel->fd) < 0 && errno != EAGAIN && errno != EINTR)
         evbuffer_drain(channel->output, evbuffer_get_length(channel->output));

@@ -1,5 +1,6 @@
-/* A socket that carries frames without blocking. All that is sent during one turn of the loop goes
- * out in one write, because waking the other side costs more than anything in a frame. */
+/* A channel is a socket that carries frames without blocking. All that is sent during one turn of
+ * the loop goes out in one write, because waking the other process costs more than handling a
+ * frame. */
 #pragma once
 
 #include "common/frame.h"
@@ -12,7 +13,8 @@ struct channel_handlers {
     void (*frame)(void *context, const struct frame *frame);
     /* The channel is freed when this returns. */
     void (*closed)(void *context);
-    /* Optional: false holds frames back. It is asked again after each send or channel_nudge(). */
+    /* This may be NULL. While it returns false, no frame is delivered. It is asked again after each
+     * send or channel_nudge(). */
     bool (*hungry)(void *context, size_t unsent_bytes);
 };
 
@@ -21,11 +23,12 @@ void channels_open(struct host *host);
 /* Closes every channel that is left. */
 void channels_close(struct host *host);
 
-/* Writes what was sent. True if it did anything, which may have included calling handlers. */
+/* Writes what was sent on every channel. Returns true if it did anything, which may have included
+ * calling handlers. */
 bool channels_flush(struct host *host);
 
-/* Takes `fd`. A peer that stays silent for `patience` before its first frame, or within one, is
- * dropped. */
+/* Takes `fd`. The channel is closed if the other side stays silent for `patience` milliseconds
+ * before its first frame, or in the middle of one. */
 struct channel *channel_new(struct host *host, int fd, int64_t patience,
                             const struct channel_handlers *handlers, void *context);
 
@@ -35,6 +38,7 @@ void channel_send(struct channel *channel, json_t *header, struct blob *payload)
 /* Delivers no more frames, and closes after one last try to write what was sent. */
 void channel_finish(struct channel *channel);
 
+/* Has the next channels_flush() look at the channel, and ask `hungry` again. */
 void channel_nudge(struct channel *channel);
 
 /* Whether the other side has closed, even if the loop has not seen it yet. */

@@ -17,7 +17,8 @@
 #define PATIENCE_MS 30000
 #define ACCEPT_PAUSE_MS 100
 
-/* A client that sends faster than the store commits, or than it reads, is made to wait. */
+/* A client is not read while this many bytes of its requests and unread replies are queued. That
+ * slows one that sends faster than the store commits, or than it reads. */
 #define MOST_QUEUED_BYTES ((size_t)32 << 20)
 #define REQUEST_WEIGHT ((size_t)16 << 10)
 
@@ -114,7 +115,8 @@ static void on_frame(void *context, const struct frame *frame)
     connection->host->connections->handlers->request(call, frame);
 }
 
-/* A worker is always read: it may not read its own replies until its write has gone through. */
+/* A worker is always read. It may be blocked in a write, and unable to read its replies until that
+ * write ends, so holding it back could deadlock. */
 static bool is_hungry(void *context, size_t unsent_bytes)
 {
     const struct connection *connection = context;

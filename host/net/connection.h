@@ -1,4 +1,5 @@
-/* The connections to rouse.sock: who each one is, and its requests on their way in and out. */
+/* Accepts the connections to rouse.sock, identifies their callers, and turns their requests into
+ * calls. */
 #pragma once
 
 #include "host/base/call.h"
@@ -15,17 +16,19 @@ struct connection_handlers {
 
 void connections_open(struct host *host, int listener, const struct connection_handlers *handlers);
 
-/* After channels_close(). */
+/* Call this after channels_close(). */
 void connections_close(struct host *host);
 
-/* The connection that `call` came by, or NULL if it has gone or was not to rouse.sock. */
+/* Returns the connection that `call` came by, or NULL if that has closed or the call came over
+ * HTTP. */
 struct connection *connection_of(const struct call *call);
 
 struct channel *connection_channel(const struct connection *connection);
 
-/* The worker that registered on this connection. It is told when the connection closes. */
+/* These get and set the worker that registered on this connection, which is NULL for a client. */
 struct worker *connection_worker(const struct connection *connection);
 void connection_set_worker(struct connection *connection, struct worker *worker);
 
-/* `call` may wait for long, so it no longer counts toward what its connection has queued. */
+/* Stops counting `call` toward its connection's limit on queued bytes. Use it for a call that may
+ * wait for a long time. */
 void connection_park(struct call *call);

@@ -10,7 +10,7 @@
 #define OWN_DESCRIPTORS 32
 #define MOST_CONNECTIONS 1000000
 
-/* Those who may only ask for health need few. */
+/* A user who may use no type can only ask for health, and needs few connections for that. */
 #define MOST_FOR_A_STRANGER 32
 
 struct share {

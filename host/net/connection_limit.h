@@ -9,6 +9,7 @@
 void connection_limit_open(struct host *host);
 void connection_limit_close(struct host *host);
 
-/* False if the connection must be turned away; else it is given back when it closes. */
+/* Counts a new connection, or returns false if it must be turned away. One that was counted must be
+ * given back when it closes. */
 bool connection_limit_take(struct host *host, const struct caller *caller);
 void connection_limit_give_back(struct host *host, const struct caller *caller);
