@@ -2,20 +2,17 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/pid_name.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define FIRST_DELAY_MS 10
 #define LONGEST_DELAY_MS 1000
-#define START_TIME_FIELD 22 /* of /proc/PID/stat */
 
 /* An owner's process is "SPACE HOST WORKER". SPACE is the boot and the pid namespace, within which
  * a pid and its start time, "PID.TICKS", name one process for ever. */
@@ -26,54 +23,9 @@ struct dead_owners {
     int64_t delay, waited;
 };
 
-static bool read_line(const char *path, char *line, int size)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    bool got = fgets(line, size, file) != NULL;
-    (void)fclose(file);
-    return got;
-}
-
-/* Returns when the process started, in clock ticks since the boot, or 0 if /proc does not say. */
-static unsigned long long start_time(pid_t pid, bool *zombie)
-{
-    char line[1024];
-    char *path = memory_format("/proc/%d/stat", pid);
-    const char *field = read_line(path, line, sizeof(line)) ? strrchr(line, ')') : NULL;
-    free(path);
-    *zombie = field && strncmp(field, ") Z", 3) == 0;
-    for (int number = 2; field && number < START_TIME_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoull(field, NULL, 10) : 0;
-}
-
-static char *name_process(pid_t pid)
-{
-    bool zombie;
-    return memory_format("%d.%llu", pid, start_time(pid, &zombie));
-}
-
-/* Reads one process's name, moves `*text` past it, and says whether that process has ended. */
-static bool is_gone(const char **text)
-{
-    char *end;
-    pid_t pid = (pid_t)strtol(*text, &end, 10);
-    if (pid <= 0 || *end != '.')
-        return false;
-    unsigned long long then = strtoull(end + 1, &end, 10);
-    *text = end;
-    if (kill(pid, 0) < 0 && errno == ESRCH)
-        return true;
-    bool zombie;
-    unsigned long long now = start_time(pid, &zombie);
-    return zombie || (then && now && then != now);
-}
-
 char *dead_owners_describe(const struct host *host, pid_t pid)
 {
-    char *worker = name_process(pid);
+    char *worker = pid_name_of(pid);
     char *text =
         memory_format("%s%s %s", host->dead_owners->space, host->dead_owners->self, worker);
     free(worker);
@@ -91,7 +43,7 @@ enum dead_owners_verdict dead_owners_judge(const struct host *host, const char *
     if (!process || strncmp(process, host->dead_owners->space, space) != 0)
         return DEAD_OWNERS_UNKNOWN;
     process += space;
-    return is_gone(&process) ? DEAD_OWNERS_GONE : DEAD_OWNERS_ALIVE;
+    return pid_name_is_gone(&process) ? DEAD_OWNERS_GONE : DEAD_OWNERS_ALIVE;
 }
 
 static void drop(struct host *host, const char *owner)
@@ -112,8 +64,8 @@ static bool examine(struct host *host, const char *owner, const char *process)
     process += space;
     if (strncmp(process, dead_owners->self, self) == 0 && process[self] == ' ')
         return false;
-    bool host_gone = is_gone(&process);
-    if (!host_gone || !is_gone(&process))
+    bool host_gone = pid_name_is_gone(&process);
+    if (!host_gone || !pid_name_is_gone(&process))
         return true;
     drop(host, owner);
     return false;
@@ -143,16 +95,14 @@ static void look(void *context)
 void dead_owners_open(struct host *host)
 {
     struct dead_owners *dead_owners = host->dead_owners = memory_zeroed(sizeof(*dead_owners));
-    char boot[64];
-    struct stat pids = {0};
-    if (!read_line("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)) ||
-        stat("/proc/self/ns/pid", &pids) < 0) {
+    dead_owners->space = pid_name_space();
+    if (!dead_owners->space) {
         log_warning("cannot read /proc, so after a crash this machine's locks have to expire");
-        id_random(boot);
+        char unique[ID_SIZE];
+        id_random(unique);
+        dead_owners->space = memory_format("%s/0 ", unique);
     }
-    boot[strcspn(boot, "\n")] = '\0';
-    dead_owners->space = memory_format("%s/%ju ", boot, (uintmax_t)pids.st_ino);
-    dead_owners->self = name_process(getpid());
+    dead_owners->self = pid_name_of(getpid());
     dead_owners->again = timer_new(host, look, host);
     dead_owners->delay = FIRST_DELAY_MS;
     look(host);

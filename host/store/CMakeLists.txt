@@ -1,15 +1,20 @@
-# A back end's migrations, in order of name, become a list of C strings.
-foreach(backend sqlite postgres)
-    file(GLOB migration_files CONFIGURE_DEPENDS ${backend}/migrations/*.sql)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migration_files})
-    set(migrations "")
-    foreach(file ${migration_files})
-        file(READ ${file} hex HEX)
+# Each migration has a file of the same name for each back end. In order of name, they become the
+# entries of an array in migration.c: the two texts, and one checksum of both.
+file(GLOB migration_names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/sqlite/migrations
+    sqlite/migrations/*.sql)
+set(migrations "")
+foreach(name ${migration_names})
+    set(texts "")
+    foreach(backend sqlite postgres)
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${backend}/migrations/${name})
+        file(READ ${backend}/migrations/${name} hex HEX)
         string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
-        string(APPEND migrations "\"${escaped}\",\n")
+        string(APPEND texts "\"${escaped}\", ")
     endforeach()
-    file(CONFIGURE OUTPUT ${backend}/migrations.inc CONTENT "@migrations@" @ONLY)
+    string(SHA256 checksum "${texts}")
+    string(APPEND migrations "{${texts}\"${checksum}\"},\n")
 endforeach()
+file(CONFIGURE OUTPUT migrations.inc CONTENT "@migrations@" @ONLY)
 
 # For its headers only: the library is loaded if the store turns out to need it.
 pkg_check_modules(LIBPQ REQUIRED libpq>=14)
@@ -19,6 +24,7 @@ add_library(rouse_store STATIC
     batch_size.c
     copy.c
     hints.c
+    migration.c
     operation.c
     prefetch.c
     statement.c

@@ -59,7 +59,7 @@
     X(ID, id, text)                                                                                \
     X(PARENT, parent, reference)                                                                   \
     X(PRIORITY, priority, integer)                                                                 \
-    X(ORIGIN, origin, integer)              /* enum origin */
+    X(ORIGIN_KIND, origin_kind, integer)         /* enum origin */
 
 #define COLUMNS_CHANGING(X) COLUMNS_PLAIN(X) COLUMNS_INDEXED(X)
 #define COLUMNS(X) COLUMNS_CHANGING(X) COLUMNS_FIXED(X)

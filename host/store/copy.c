@@ -159,8 +159,8 @@ static bool check_stopped(struct driver *driver, const struct moment *now, const
 {
     const struct value *row =
         driver->query_text(driver,
-                           "SELECT machine FROM owners WHERE boot = ?1 AND expires > ?2 UNION ALL"
-                           " SELECT machine FROM machines WHERE boot = ?1 AND expires > ?2",
+                           "SELECT machine FROM owners WHERE boot = ?1 AND lease_end > ?2 UNION ALL"
+                           " SELECT machine FROM machines WHERE boot = ?1 AND lease_end > ?2",
                            VALUES(sql_text(now->boot), sql_integer(now->lease)));
     return !row || error_set(error, ERROR_CONFLICT,
                              "machine \"%s\" is using the store to copy %s: stop its roused, or if "

@@ -73,7 +73,7 @@
 /* A list's parameters: 1 and 15 the numbers to lie between, 2 limit, 3 type, 4 status, 5 labels,
  * 6 and 7 one of those labels, 8 runnable, 9 expired, 10 this machine if activatable, 11 now, 12 and
  * 13 the lease clock, 14 the permitted types, 16 and 17 the ids to lie between. */
-#define LAPSED "(boot <> ?12 OR expires <= ?13)"
+#define LAPSED "(boot <> ?12 OR lease_end <= ?13)"
 #define BETWEEN(number) " " number " > ?1 AND " number " < ?15"
 #define STATUSES                                                                                   \
     "SELECT column1 FROM (VALUES ('executing'), ('idle'), ('suspended'), ('completed'),"           \

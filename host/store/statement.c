@@ -4,7 +4,7 @@
 
 /* clang-format off */
 #define OF_INSTANCE " WHERE instance = ?1"
-#define LEASE_LEFT "CASE WHEN boot = ?2 THEN expires - ?3 ELSE 0 END"
+#define LEASE_LEFT "CASE WHEN boot = ?2 THEN lease_end - ?3 ELSE 0 END"
 #define DELETE_ROWS(NAME, name, ...)                                                               \
     [SQL_##NAME##_DELETE] = {"DELETE FROM " #name OF_INSTANCE, .writes = TABLE(name)},
 
@@ -29,11 +29,11 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .reads = TABLE(addresses) | TABLE(inputs) | TABLE(instances)},
     [SQL_INSTANCE_SHOW] = {
         "SELECT created, updated, (SELECT id FROM instances WHERE number = i.parent), o.machine, "
-        LEASE_LEFT ", (SELECT 1 FROM undone WHERE instance = i.number),"
+        LEASE_LEFT ", (SELECT 1 FROM undone_instances WHERE instance = i.number),"
         " (SELECT name FROM firings WHERE instance = i.number),"
         " (SELECT at FROM firings WHERE instance = i.number)"
         " FROM instances i LEFT JOIN owners o ON o.number = i.owner WHERE i.number = ?1",
-        .reads = TABLE(instances) | TABLE(undone) | TABLE(firings) | TABLE(owners)},
+        .reads = TABLE(instances) | TABLE(undone_instances) | TABLE(firings) | TABLE(owners)},
 
     [SQL_INPUT_ADD] = {
         "INSERT INTO inputs (instance, data) VALUES (?1, ?2)", .writes = TABLE(inputs)},
@@ -153,16 +153,16 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "INSERT INTO former_keys VALUES (?1, ?2)", .writes = TABLE(former_keys)},
     [SQL_FORMER_KEYS_READ] = {
         "SELECT key FROM former_keys" OF_INSTANCE, .reads = TABLE(former_keys)},
-    [SQL_UNDONE_ADD] = {"INSERT INTO undone VALUES (?1)", .writes = TABLE(undone)},
-    [SQL_UNDONE_FIND] = {"SELECT 1 FROM undone" OF_INSTANCE, .reads = TABLE(undone)},
+    [SQL_UNDONE_ADD] = {"INSERT INTO undone_instances VALUES (?1)", .writes = TABLE(undone_instances)},
+    [SQL_UNDONE_FIND] = {"SELECT 1 FROM undone_instances" OF_INSTANCE, .reads = TABLE(undone_instances)},
 
-    [SQL_ALERT_TYPES] = {"SELECT type, machine FROM alarms", .reads = TABLE(alarms)},
+    [SQL_ALERT_TYPES] = {"SELECT type, machine FROM alerts", .reads = TABLE(alerts)},
     [SQL_ALERT_PUT] = {
-        "INSERT INTO alarms VALUES (?1, ?2, ?3)"
+        "INSERT INTO alerts VALUES (?1, ?2, ?3)"
         " ON CONFLICT (type) DO UPDATE SET machine = ?2, address = ?3",
-        .writes = TABLE(alarms)},
-    [SQL_ALERT_READ] = {"SELECT address FROM alarms WHERE type = ?1", .reads = TABLE(alarms)},
-    [SQL_ALERT_DELETE] = {"DELETE FROM alarms WHERE type = ?1", .writes = TABLE(alarms)},
+        .writes = TABLE(alerts)},
+    [SQL_ALERT_READ] = {"SELECT address FROM alerts WHERE type = ?1", .reads = TABLE(alerts)},
+    [SQL_ALERT_DELETE] = {"DELETE FROM alerts WHERE type = ?1", .writes = TABLE(alerts)},
 
     [SQL_SCHEDULE_LOCK] = {SCHEDULE, .reads = TABLE(schedules)},
     [SQL_SCHEDULE_PUT] = {
@@ -204,7 +204,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_INSTANCE_DELETE] = {"DELETE FROM instances WHERE number = ?1", .writes = TABLE(instances)},
 
     [SQL_OWNER_ADD] = {
-        "INSERT INTO owners (id, host, machine, address, process, max_attempts, boot, expires)"
+        "INSERT INTO owners (id, host, machine, address, process, max_attempts, boot, lease_end)"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING",
         .writes = TABLE(owners)},
     [SQL_OWNER_FIND] = {
@@ -216,30 +216,30 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_OWNERS_OF_MACHINE] = {
         "SELECT id, process FROM owners WHERE machine = ?1", .reads = TABLE(owners)},
     [SQL_OWNERS_RENEW] = {
-        "UPDATE owners SET boot = ?2, expires = ?3 WHERE host = ?1 RETURNING id",
+        "UPDATE owners SET boot = ?2, lease_end = ?3 WHERE host = ?1 RETURNING id",
         .writes = TABLE(owners)},
     [SQL_OWNERS_EXPIRED] = {
-        "SELECT id, machine FROM owners WHERE host <> ?1 AND (boot <> ?2 OR expires <= ?3)",
+        "SELECT id, machine FROM owners WHERE host <> ?1 AND (boot <> ?2 OR lease_end <= ?3)",
         .reads = TABLE(owners)},
     [SQL_OWNERS_NEXT_EXPIRY] = {
-        "SELECT min(CASE WHEN boot = ?2 AND expires > ?3 THEN expires - ?3 ELSE 0 END)"
+        "SELECT min(CASE WHEN boot = ?2 AND lease_end > ?3 THEN lease_end - ?3 ELSE 0 END)"
         " FROM owners WHERE host <> ?1",
         .reads = TABLE(owners)},
 
     [SQL_MACHINE_PUT] = {
         "INSERT INTO machines VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8) ON CONFLICT (host)"
-        " DO UPDATE SET draining = ?5, seen = ?6, expires = ?8",
+        " DO UPDATE SET draining = ?5, seen = ?6, lease_end = ?8",
         .writes = TABLE(machines)},
     [SQL_MACHINE_DELETE] = {"DELETE FROM machines WHERE host = ?1", .writes = TABLE(machines)},
     [SQL_MACHINES_TRIM] = {
         "DELETE FROM machines WHERE (machine = ?1 OR seen < ?2)"
-        " AND (boot <> ?3 OR expires <= ?4)",
+        " AND (boot <> ?3 OR lease_end <= ?4)",
         .writes = TABLE(machines)},
     [SQL_MACHINES_LIVE] = {
-        "SELECT host, machine, process, seen FROM machines WHERE boot = ?1 AND expires > ?2",
+        "SELECT host, machine, process, seen FROM machines WHERE boot = ?1 AND lease_end > ?2",
         .reads = TABLE(machines)},
     [SQL_MACHINES_READ] = {
-        "SELECT machine, process, version, draining, started, seen, boot = ?1 AND expires > ?2,"
+        "SELECT machine, process, version, draining, started, seen, boot = ?1 AND lease_end > ?2,"
         " (SELECT count(*) FROM owners WHERE host = m.host),"
         " (SELECT CAST(sum((SELECT count(*) FROM instances WHERE owner = o.number)) AS bigint)"
         "  FROM owners o WHERE host = m.host) FROM machines m ORDER BY machine, started",

@@ -163,7 +163,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .reads = TABLE(instances)},
     [SQL_OWNERS_EXPIRED] = {
         "SELECT id, machine FROM owners WHERE host <> ?1"
-        " AND (boot <> ?2 OR expires <= ?3) FOR UPDATE SKIP LOCKED",
+        " AND (boot <> ?2 OR lease_end <= ?3) FOR UPDATE SKIP LOCKED",
         .reads = TABLE(owners)},
     [SQL_HOST_HOLDINGS] = {
         "SELECT i.*" HELD("number, signal", "host = ?1", ""),

@@ -2,13 +2,11 @@
 
 #include "common/memory.h"
 #include "host/store/postgres/pipeline.h"
+#include "host/store/postgres/schema.h"
 #include "host/store/postgres/transaction.h"
 #include "host/store/rules/sql.h"
 
 #include <stdlib.h>
-
-/* Leases go by the server's time of day, which outlasts its restarts. */
-#define BOOT "postgresql"
 
 struct postgres {
     struct driver driver;
@@ -38,7 +36,8 @@ static void begin(struct driver *driver, const struct intent *intent, struct mom
     int64_t time = transaction_await_time(&postgres->server);
     rows_take(&postgres->pipeline.rows, intent);
     *now = (struct moment){postgres->wall_clock ? postgres->wall_clock() : time,
-                           postgres->monotonic_clock ? postgres->monotonic_clock() : time, BOOT};
+                           postgres->monotonic_clock ? postgres->monotonic_clock() : time,
+                           SCHEMA_BOOT};
 }
 
 static bool commit(struct driver *driver)
@@ -151,6 +150,7 @@ struct driver *postgres_driver(const struct store_options *options)
     postgres->wall_clock = options->wall_clock;
     postgres->monotonic_clock = options->monotonic_clock;
     transaction_prepare(&postgres->server, &postgres->driver, options->location, options->lease);
+    postgres->server.machine = memory_string(options->machine);
     postgres->server.must_exist = options->must_exist;
     pipeline_prepare(&postgres->pipeline, &postgres->server.session);
     return &postgres->driver;

@@ -1,16 +1,10 @@
 #include "host/store/postgres/schema.h"
 
 #include "common/memory.h"
+#include "host/store/migration.h"
 #include "host/store/rules/sql.h"
 
 #include <stdlib.h>
-
-/* The files of migrations/, in order. A store's version is the number that it has had. */
-static const char *const migrations[] = {
-#include "postgres/migrations.inc"
-};
-
-static const int newest = COUNT_OF(migrations);
 
 struct found {
     bool schema;
@@ -24,6 +18,37 @@ static int read_version(struct session *session)
     int version = session_wait(session) && grid.rows > 0 ? (int)grid.values[0].integer : 0;
     grid_clear(&grid);
     return version;
+}
+
+static void check_version(struct session *session, int version)
+{
+    struct grid grid = {0};
+    if (migration_has_checksum(version))
+        session_say(session, MIGRATION_READ_CHECKSUM, VALUES(sql_integer(version)), &grid);
+    struct error refusal;
+    if (session_wait(session) &&
+        !migration_check_version(version, grid.rows > 0 ? grid.values[0].text : NULL, &refusal))
+        session_fail(session, refusal.code, "%s", refusal.message);
+    grid_clear(&grid);
+}
+
+static void check_leases(struct session *session, const char *machine)
+{
+    struct grid clock = {0}, leases = {0};
+    session_say(session, "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint", NO_VALUES,
+                &clock);
+    if (session_wait(session))
+        session_say(session, MIGRATION_READ_LEASES, VALUES(sql_text(SCHEMA_BOOT), clock.values[0]),
+                    &leases);
+    for (size_t i = 0; session_wait(session) && i < leases.rows; i++) {
+        const struct value *row = grid_row(&leases, i);
+        struct migration_lease lease = {row[0].text, row[1].text, row[2].integer};
+        struct error refusal;
+        if (!migration_check_lease(lease, machine, &refusal))
+            session_fail(session, refusal.code, "%s", refusal.message);
+    }
+    grid_clear(&leases);
+    grid_clear(&clock);
 }
 
 static bool inspect(struct session *session, const struct schema *schema, struct found *found)
@@ -45,10 +70,9 @@ static bool inspect(struct session *session, const struct schema *schema, struct
     if (row && row[2].integer && found->version < 1)
         session_fail(session, ERROR_INVALID, "the schema %s has another program's tables",
                      schema->name);
-    if (found->version > newest)
-        session_fail(session, ERROR_INVALID,
-                     "it is from a newer Rouse: its version is %d, and this one reads up to %d",
-                     found->version, newest);
+    check_version(session, found->version);
+    if (found->version == 1)
+        check_leases(session, schema->machine);
     if (found->version == 0 && schema->must_exist)
         session_fail(session, ERROR_INVALID, "there is no store in the schema %s", schema->name);
     grid_clear(&grid);
@@ -70,8 +94,14 @@ static void migrate(struct session *session, const struct schema *schema)
     if (!found.schema)
         session_script(session, create);
     free(create);
-    for (int version = found.version; version < newest; version++)
-        session_script(session, migrations[version]);
+    int newest = migration_newest();
+    for (int version = found.version + 1; version <= newest; version++) {
+        session_script(session, migration_to(version)->postgres);
+        if (migration_has_checksum(version))
+            session_say(session, MIGRATION_ADD_CHECKSUM,
+                        VALUES(sql_integer(version), sql_text(migration_to(version)->checksum)),
+                        NULL);
+    }
     session_say(session, "UPDATE rouse_version SET version = ?1", VALUES(sql_integer(newest)),
                 NULL);
 }
@@ -79,6 +109,6 @@ static void migrate(struct session *session, const struct schema *schema)
 void schema_provide(struct session *session, const struct schema *schema)
 {
     struct found found;
-    if (inspect(session, schema, &found) && found.version < newest)
+    if (inspect(session, schema, &found) && found.version < migration_newest())
         migrate(session, schema);
 }

@@ -64,6 +64,7 @@ void transaction_destroy(struct server *server)
     session_destroy(&server->session);
     grid_clear(&server->clock);
     free(server->schema);
+    free(server->machine);
 }
 
 /* Applies the settings that every statement relies on, to the session or to this transaction. */
@@ -80,7 +81,8 @@ static bool provide_schema(struct server *server)
     struct session *session = &server->session;
     session_say(session, "BEGIN ISOLATION LEVEL READ COMMITTED", NO_VALUES, NULL);
     configure(server, true);
-    schema_provide(session, &(struct schema){server->schema, server->must_exist, server->gate});
+    schema_provide(session, &(struct schema){server->schema, server->machine, server->must_exist,
+                                             server->gate});
     /* A receipt is needed only for a few seconds after its commit, so old ones can go. */
     session_say(session,
                 "DELETE FROM receipts WHERE writer = ANY (ARRAY(SELECT writer FROM receipts"

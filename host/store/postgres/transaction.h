@@ -8,7 +8,7 @@
 
 struct server {
     struct session session;
-    char *schema;
+    char *schema, *machine;
     bool must_exist;
     int64_t limit; /* the longest that a transaction may leave the server waiting, in ms */
 

@@ -56,7 +56,7 @@ static void start_alert(struct transaction *tx, int64_t address, const char *sub
 
 void alert_raise(struct transaction *tx, const struct state *state)
 {
-    if (state->origin == ORIGIN_ALERT)
+    if (state->origin_kind == ORIGIN_ALERT)
         return;
     struct address own = sql_address(tx, state->at.address);
     int64_t address = find_alert_address(tx, own.type);

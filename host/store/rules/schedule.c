@@ -140,7 +140,7 @@ void schedule_fire(struct transaction *tx)
 
 int64_t schedule_time(struct transaction *tx, const struct state *state)
 {
-    if (state->origin != ORIGIN_SCHEDULE)
+    if (state->origin_kind != ORIGIN_SCHEDULE)
         return 0;
     return sql_number(tx, SQL_FIRING_READ, VALUES(sql_integer(state->row)), 0);
 }

@@ -24,7 +24,7 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
     state.id = start->id;
     state.parent = parent;
     state.priority = start->priority;
-    state.origin = tx->origin;
+    state.origin_kind = tx->origin;
     state.at.address = sql_address_number(tx, &start->address);
     state.at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING;
     state.timer = delayed ? start->not_before : NEVER;

@@ -172,7 +172,7 @@ void transfer_apply(struct transaction *tx, const struct state *source,
                     const struct transfer *transfer)
 {
     struct progress progress = {.tx = tx, .source = source, .record = transfer->record};
-    tx->origin = source->origin == ORIGIN_ALERT ? ORIGIN_ALERT : ORIGIN_REQUEST;
+    tx->origin = source->origin_kind == ORIGIN_ALERT ? ORIGIN_ALERT : ORIGIN_REQUEST;
     if (transfer->refusal)
         answer(&progress, transfer->refusal);
     else if (!apply_all(&progress, transfer))

@@ -8,7 +8,7 @@
 static void tell_of_status(struct transaction *tx, const struct state *state)
 {
     const struct placement *at = &state->at;
-    if (state->origin == ORIGIN_SCHEDULE &&
+    if (state->origin_kind == ORIGIN_SCHEDULE &&
         state_finished(state) != instance_status_finished(state->stored.status))
         schedule_follow(tx, state);
     if (at->status == INSTANCE_FAILED ||

@@ -136,7 +136,8 @@ static int apply_settings(struct connection *connection)
     return result;
 }
 
-static int prepare_file(struct connection *connection, struct error *refusal)
+static int prepare_file(struct connection *connection, const struct moment *now,
+                        struct error *refusal)
 {
     sqlite3 *db = connection->db;
     sqlite3_busy_handler(db, wait_for_lock, connection);
@@ -153,10 +154,10 @@ static int prepare_file(struct connection *connection, struct error *refusal)
         return result;
     }
     result = apply_settings(connection);
-    return result == SQLITE_OK ? schema_migrate(db, refusal) : result;
+    return result == SQLITE_OK ? schema_migrate(db, connection->machine, now, refusal) : result;
 }
 
-bool connection_open(struct connection *connection, struct error *error)
+bool connection_open(struct connection *connection, const struct moment *now, struct error *error)
 {
     if (!provide_file(connection, error))
         return false;
@@ -164,13 +165,13 @@ bool connection_open(struct connection *connection, struct error *error)
     int result = sqlite3_open_v2(connection->path, &connection->db,
                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (result == SQLITE_OK)
-        result = prepare_file(connection, &refusal);
+        result = prepare_file(connection, now, &refusal);
     if (result == SQLITE_OK && refusal.code == ERROR_NONE) {
         connection->opened = true;
         return true;
     }
     if (refusal.code != ERROR_NONE)
-        fail(connection, ERROR_INVALID, refusal.message, error);
+        fail(connection, refusal.code, refusal.message, error);
     else if (result == SQLITE_NOTADB && !connection->opened)
         fail(connection, ERROR_INVALID, "it is not an SQLite database", error);
     else if (result == SQLITE_READONLY)

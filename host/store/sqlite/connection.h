@@ -1,13 +1,13 @@
 /* Opens the SQLite file with the settings that durability needs, and puts its failures in words. */
 #pragma once
 
-#include "common/error.h"
+#include "host/store/driver.h"
 
 #include <sqlite3.h>
 #include <stdint.h>
 
 struct connection {
-    char *path;
+    char *path, *machine;
     sqlite3 *db; /* NULL while closed */
     bool opened; /* at some time, so that a file that vanishes is not replaced by an empty one */
     int64_t patience; /* how long to wait for a lock */
@@ -16,7 +16,7 @@ struct connection {
 };
 
 /* ERROR_INVALID for a file that must not be used, else ERROR_UNAVAILABLE. */
-bool connection_open(struct connection *connection, struct error *error);
+bool connection_open(struct connection *connection, const struct moment *now, struct error *error);
 void connection_close(struct connection *connection);
 
 /* Fails if the open file is no longer the one at the path: what went there would be lost. */

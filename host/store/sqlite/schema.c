@@ -1,6 +1,7 @@
 #include "host/store/sqlite/schema.h"
 
 #include "common/memory.h"
+#include "host/store/migration.h"
 
 #include <stdlib.h>
 
@@ -8,12 +9,27 @@ enum {
     APPLICATION_ID = 0x526f7573, /* "Rous" */
 };
 
-/* The files of migrations/, in order. A store's version is the number that it has had. */
-static const char *const migrations[] = {
-#include "sqlite/migrations.inc"
-};
+static const char *text_of(sqlite3_stmt *query, int column)
+{
+    return (const char *)sqlite3_column_text(query, column);
+}
 
-static const int newest = COUNT_OF(migrations);
+static int check_version(sqlite3 *db, int version, struct error *refusal)
+{
+    if (!migration_has_checksum(version)) {
+        migration_check_version(version, NULL, refusal);
+        return SQLITE_OK;
+    }
+    sqlite3_stmt *query = NULL;
+    int result = sqlite3_prepare_v2(db, MIGRATION_READ_CHECKSUM, -1, &query, NULL);
+    if (result != SQLITE_OK)
+        return result;
+    sqlite3_bind_int(query, 1, version);
+    result = sqlite3_step(query);
+    if (result == SQLITE_ROW || result == SQLITE_DONE)
+        migration_check_version(version, text_of(query, 0), refusal);
+    return sqlite3_finalize(query);
+}
 
 int schema_inspect(sqlite3 *db, int *version, struct error *refusal)
 {
@@ -31,28 +47,75 @@ int schema_inspect(sqlite3 *db, int *version, struct error *refusal)
         bool empty = application == 0 && *version == 0 && !sqlite3_column_int(query, 2);
         if (!empty && (application != APPLICATION_ID || *version < 1))
             error_set(refusal, ERROR_INVALID, "it is another program's database");
-        else if (*version > newest)
-            error_set(refusal, ERROR_INVALID,
-                      "it is from a newer Rouse: its version is %d, and this one reads up to %d",
-                      *version, newest);
+    }
+    result = sqlite3_finalize(query);
+    if (result != SQLITE_OK || refusal->code != ERROR_NONE)
+        return result;
+    return check_version(db, *version, refusal);
+}
+
+static int check_leases(sqlite3 *db, const char *machine, const struct moment *now,
+                        struct error *refusal)
+{
+    sqlite3_stmt *query = NULL;
+    int result = sqlite3_prepare_v2(db, MIGRATION_READ_LEASES, -1, &query, NULL);
+    if (result != SQLITE_OK)
+        return result;
+    sqlite3_bind_text(query, 1, now->boot, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(query, 2, now->lease);
+    while (refusal->code == ERROR_NONE && sqlite3_step(query) == SQLITE_ROW) {
+        struct migration_lease lease = {text_of(query, 0), text_of(query, 1),
+                                        sqlite3_column_int64(query, 2)};
+        migration_check_lease(lease, machine, refusal);
     }
     return sqlite3_finalize(query);
 }
 
-int schema_migrate(sqlite3 *db, struct error *refusal)
+static int inspect_for_migration(sqlite3 *db, const char *machine, const struct moment *now,
+                                 int *version, struct error *refusal)
 {
-    int version = 0;
-    int result = schema_inspect(db, &version, refusal);
-    if (result != SQLITE_OK || version >= newest)
+    int result = schema_inspect(db, version, refusal);
+    if (result != SQLITE_OK || refusal->code != ERROR_NONE || *version != 1)
+        return result;
+    return check_leases(db, machine, now, refusal);
+}
+
+static int apply(sqlite3 *db, int version)
+{
+    int result = sqlite3_exec(db, migration_to(version)->sqlite, NULL, NULL, NULL);
+    if (result != SQLITE_OK || !migration_has_checksum(version))
+        return result;
+    sqlite3_stmt *insert = NULL;
+    result = sqlite3_prepare_v2(db, MIGRATION_ADD_CHECKSUM, -1, &insert, NULL);
+    if (result != SQLITE_OK)
+        return result;
+    sqlite3_bind_int(insert, 1, version);
+    sqlite3_bind_text(insert, 2, migration_to(version)->checksum, -1, SQLITE_STATIC);
+    sqlite3_step(insert);
+    return sqlite3_finalize(insert);
+}
+
+int schema_migrate(sqlite3 *db, const char *machine, const struct moment *now,
+                   struct error *refusal)
+{
+    /* The first look takes no lock, so a daemon that has to wait does not hold up the others. It
+     * has a transaction so that another daemon cannot migrate between its queries. */
+    int version = 0, newest = migration_newest();
+    int result = sqlite3_exec(db, "BEGIN", NULL, NULL, NULL);
+    if (result == SQLITE_OK)
+        result = inspect_for_migration(db, machine, now, &version, refusal);
+    if (result == SQLITE_OK)
+        result = sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
+    if (result != SQLITE_OK || refusal->code != ERROR_NONE || version == newest)
         return result;
 
     result = sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL);
     if (result == SQLITE_OK)
-        result = schema_inspect(db, &version, refusal);
+        result = inspect_for_migration(db, machine, now, &version, refusal);
     if (refusal->code != ERROR_NONE)
         return result;
-    for (; result == SQLITE_OK && version < newest; version++)
-        result = sqlite3_exec(db, migrations[version], NULL, NULL, NULL);
+    while (result == SQLITE_OK && version < newest)
+        result = apply(db, ++version);
     if (result != SQLITE_OK)
         return result;
     char *stamp = memory_format("PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",

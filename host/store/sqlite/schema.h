@@ -1,14 +1,16 @@
 /* Tells a Rouse store from any other database, and brings it up to this version. */
 #pragma once
 
-#include "common/error.h"
+#include "host/store/driver.h"
 
 #include <sqlite3.h>
 
-/* Reads only. Returns SQLite's result code. Sets `refusal` for a database that must not be used;
- * otherwise `*version` is the store's, or 0 for an empty database. */
+/* Only reads, and returns SQLite's result code. It sets `refusal` for a database that must not be
+ * used. Otherwise `*version` is the store's, or 0 for an empty database. */
 int schema_inspect(sqlite3 *db, int *version, struct error *refusal);
 
 /* Applies the missing migrations in one transaction, so that daemons that start together migrate
- * once. Returns SQLite's result code; after a failure, close the connection. */
-int schema_migrate(sqlite3 *db, struct error *refusal);
+ * once. While another daemon's lease forbids that, `refusal` is ERROR_UNAVAILABLE. Returns SQLite's
+ * result code. After a failure or a refusal, close the connection. */
+int schema_migrate(sqlite3 *db, const char *machine, const struct moment *now,
+                   struct error *refusal);

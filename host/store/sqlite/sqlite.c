@@ -211,6 +211,12 @@ static bool read_boot(struct sqlite *sqlite)
     return true;
 }
 
+static bool open_file(struct sqlite *sqlite)
+{
+    struct moment now = {.lease = sqlite->monotonic_clock(), .boot = sqlite->boot};
+    return read_boot(sqlite) && connection_open(&sqlite->connection, &now, &sqlite->driver.trouble);
+}
+
 /* A commit that misses the damaged pages would pass for a recovery, so damage counts until somebody
  * has changed the file. */
 static bool still_corrupt(struct sqlite *sqlite)
@@ -233,7 +239,7 @@ static void begin(struct driver *driver, const struct intent *intent, struct mom
     }
     driver->trouble.code = ERROR_NONE;
     connection->patience = intent->hurried ? HURRIED_PATIENCE_MS : PATIENCE_MS;
-    if (connection->db || (read_boot(sqlite) && connection_open(connection, &driver->trouble)))
+    if (connection->db || open_file(sqlite))
         control(sqlite, intent->writes ? BEGIN_WRITE : BEGIN_READ);
     if (intent->writes && !troubled(sqlite))
         connection_check(connection, &driver->trouble);
@@ -265,6 +271,7 @@ static void close_driver(struct driver *driver)
     struct sqlite *sqlite = (struct sqlite *)driver;
     disconnect(sqlite);
     free(sqlite->connection.path);
+    free(sqlite->connection.machine);
     free(sqlite);
 }
 
@@ -276,6 +283,7 @@ struct driver *sqlite_driver(const struct store_options *options)
     sqlite->driver = (struct driver){begin,   commit,     query,      next,        insert,
                                      run_now, query_text, read_clock, close_driver};
     sqlite->connection.path = memory_string(options->location);
+    sqlite->connection.machine = memory_string(options->machine);
     sqlite->wall_clock = options->wall_clock ? options->wall_clock : clock_wall;
     sqlite->monotonic_clock = options->monotonic_clock ? options->monotonic_clock : clock_monotonic;
     sqlite->connection.opened = options->must_exist;

@@ -32,7 +32,7 @@ static const char *text_at(const json_t *node, const char *key)
 static bool grows(const char *table)
 {
     char *word = memory_format(" %s ", table);
-    bool small = strstr("  addresses owners machines pins caps alarms schedules ", word);
+    bool small = strstr("  addresses owners machines pins caps alerts schedules ", word);
     free(word);
     return !small;
 }

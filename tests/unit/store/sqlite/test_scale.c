@@ -234,7 +234,7 @@ static int check_line(void *context, int count, char **columns, char **names)
 {
     static const char *const small[] = {
         "owners", "o",        "addresses", "a",      "probe",     "caps",
-        "pins",   "machines", "m",         "alarms", "schedules", "s",
+        "pins",   "machines", "m",         "alerts", "schedules", "s",
         "part",   "wanted",   "CONSTANT",  "7",      "(subquery", "SUBQUERY",
     };
     (void)names;

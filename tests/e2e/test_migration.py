@@ -1,0 +1,142 @@
+"""Migrating a store of version 1 while other daemons may use it, and refusing a draft's store."""
+
+import os
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness import ROUSED, SOURCE, postgres, until
+
+NEVER = 2**63 - 1
+BOOT = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+SPACE = f"{BOOT}/{os.stat('/proc/self/ns/pid').st_ino}"
+ELSEWHERE = "another-boot/1 1.1"
+
+
+def sql(box, text):
+    """The first value of the result, as text."""
+    if postgres.SHARED:
+        return postgres.sql(box.store, text)
+    with closing(sqlite3.connect(box.store, timeout=60)) as store, store:
+        return str((store.execute(text).fetchone() or [""])[0])
+
+
+def version(box):
+    return int(sql(box, "SELECT * FROM " + ("rouse_version" if postgres.SHARED
+                                            else "pragma_user_version")))
+
+
+@pytest.fixture
+def old(box):
+    """A sandbox whose store is empty and of version 1."""
+    backend = "postgres" if postgres.SHARED else "sqlite"
+    first = (SOURCE / f"host/store/{backend}/migrations/001-first.sql").read_text()
+    if postgres.SHARED:
+        schema = box.store.rpartition("=")[2]
+        sql(box, f"CREATE SCHEMA {schema}; {first}; UPDATE rouse_version SET version = 1")
+    else:
+        with closing(sqlite3.connect(box.store)) as store:
+            store.executescript(f"PRAGMA journal_mode = WAL; {first}; PRAGMA user_version = 1;"
+                                f" PRAGMA application_id = {0x526f7573}")
+    box.service("job", "echo done")
+    return box
+
+
+def lease(seconds):
+    boot, now = ("postgresql", time.time()) if postgres.SHARED else (BOOT, time.monotonic())
+    return f"'{boot}', {NEVER if seconds == NEVER else int((now + seconds) * 1000)}"
+
+
+def add_daemon(box, machine, process, seconds=3600):
+    sql(box, f"INSERT INTO machines VALUES ('{machine}', '{machine}', '{process}', '1.0.0', 0, 0,"
+             f" 0, {lease(seconds)})")
+
+
+def add_owner(box, machine, process, seconds=3600):
+    sql(box, "INSERT INTO owners (id, host, machine, address, process, max_attempts, boot, expires)"
+             f" VALUES ('{machine}', '{machine}', '{machine}', 1, '{process} 1.1', 3,"
+             f" {lease(seconds)})")
+
+
+def name_of(process):
+    started = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[19]
+    return f"{SPACE} {process.pid}.{started}"
+
+
+def until_waiting_for(daemon, machine):
+    until(lambda: f'machine "{machine}" runs Rouse 1.0 on it: upgrade or stop'
+          in "".join(daemon.until_health("down")))
+
+
+def assert_migrates(box, daemon):
+    daemon.until_health("ok")
+    assert daemon.result(daemon.start("job")) == "done\n"
+    assert version(box) == 2
+
+
+@pytest.mark.parametrize("add, table", [(add_daemon, "machines"), (add_owner, "owners")])
+def test_the_daemon_waits_to_migrate_until_another_machines_lease_has_ended(old, add, table):
+    add(old, "beta", ELSEWHERE)
+    daemon = old.daemon(lease="1s")
+    until_waiting_for(daemon, "beta")
+    assert version(old) == 1
+    sql(old, f"UPDATE {table} SET expires = 1")
+    assert_migrates(old, daemon)
+
+
+def test_a_daemon_on_this_computer_holds_the_migration_up_only_while_it_lives(old):
+    other = old.spawn(["sleep", "600"])
+    add_daemon(old, "beta", name_of(other), NEVER)
+    add_owner(old, "beta", name_of(other))
+    daemon = old.daemon(lease="1s")
+    until_waiting_for(daemon, "beta")
+    other.kill()
+    other.wait()
+    assert_migrates(old, daemon)
+
+
+def test_leases_from_before_a_reboot_or_an_earlier_container_hold_nothing_up(old):
+    add_daemon(old, "alpha", ELSEWHERE)
+    add_owner(old, "alpha", ELSEWHERE)
+    add_daemon(old, "former-name", ELSEWHERE, NEVER)
+    daemon = old.daemon()
+    assert version(old) == 2
+    assert daemon.result(daemon.start("job")) == "done\n"
+
+
+def test_a_copy_migrates_its_source_unless_an_older_daemon_uses_it(old):
+    add_daemon(old, "beta", ELSEWHERE)
+    copy = [ROUSED, "--copy-store", old.store, old.path / "copy.db"]
+    assert 'machine "beta" runs Rouse 1.0' in old.run(copy, status=3).stderr
+    assert version(old) == 1 and not (old.path / "copy.db").exists()
+    sql(old, "DELETE FROM machines")
+    old.run(copy)
+    assert version(old) == 2
+    old.store = str(old.path / "copy.db")
+    daemon = old.daemon()
+    assert daemon.result(daemon.start("job")) == "done\n"
+
+
+def test_the_names_that_an_older_daemon_needs_are_gone_after_the_migration(old):
+    needed = ["SELECT expires FROM owners", "SELECT expires FROM machines", "SELECT * FROM alarms",
+              "SELECT origin FROM instances", "SELECT * FROM undone"]
+    for query in needed:
+        sql(old, query)
+    old.daemon()
+    for query in needed:
+        with pytest.raises((sqlite3.OperationalError, AssertionError), match="no such|not exist"):
+            sql(old, query)
+
+
+def test_a_store_from_another_draft_of_the_migration_is_refused_unchanged(box):
+    daemon = box.daemon()
+    daemon.stop()
+    sql(box, "UPDATE migrations SET checksum = 'draft'")
+    before = postgres.SHARED or Path(box.store).read_bytes()
+    for command in (["-c", daemon.config], ["--copy-store", box.store, "copy.db"]):
+        assert "another draft of migration 002" in box.run([ROUSED, *command], status=2).stderr
+    assert before == (postgres.SHARED or Path(box.store).read_bytes())
+    assert sql(box, "SELECT checksum FROM migrations") == "draft"
