@@ -66,7 +66,7 @@ static void on_told(struct store_op *op, void *context)
     bool told = op->error.code == ERROR_NONE;
     heartbeat->telling = false;
     if (told)
-        examine(host, op->presence.namesakes);
+        examine(host, op->heartbeat.namesakes);
     int64_t period = host->config->lease / 3;
     if (heartbeat->stale || json_array_size(heartbeat->dead) > 0)
         tell(host);
@@ -87,11 +87,11 @@ static void tell(void *context)
     if (heartbeat->telling || heartbeat->left)
         return;
     heartbeat->telling = true;
-    struct store_op *op = store_op_new(STORE_PRESENCE);
-    op->presence = (struct store_presence){.process = dead_owners_describe_host(host),
-                                           .draining = host->draining,
-                                           .lasting = is_lasting(host),
-                                           .dead = heartbeat->dead};
+    struct store_op *op = store_op_new(STORE_HEARTBEAT);
+    op->heartbeat = (struct store_heartbeat){.process = dead_owners_describe_host(host),
+                                             .draining = host->draining,
+                                             .lasting = is_lasting(host),
+                                             .dead = heartbeat->dead};
     heartbeat->dead = json_array();
     store_client_submit(host, op, on_told, host);
 }
@@ -109,8 +109,8 @@ void heartbeat_leave(struct host *host)
     timer_set(host->heartbeat->again, RETRY_MS);
     if (store_client_trouble(host))
         return;
-    struct store_op *op = store_op_new(STORE_PRESENCE);
-    op->presence.leaving = true;
+    struct store_op *op = store_op_new(STORE_HEARTBEAT);
+    op->heartbeat.leaving = true;
     store_client_submit(host, op, NULL, NULL);
     store_client_flush(host);
 }

@@ -3,12 +3,12 @@
 
 #include "host/store/rules/sql.h"
 
-/* A collision with another machine is tried again here.
+/* Runs the batch, and runs it again if it collides with another machine's.
  *
- * False if it did not commit: the driver has the cause, and the operations are as they were given.
- * The batch after one that failed always writes, so that its success shows the trouble has passed,
- * and all that it read is on disk. */
+ * Returns false if it did not commit. The driver then has the cause, and the operations are as they
+ * were given. The batch after a failed one always writes, so that its success shows that the
+ * trouble has passed and that all it read is on disk. */
 bool batch_run(struct transaction *tx, struct store_op *ops);
 
-/* Whether `op` waits out trouble, rather than failing. */
+/* Whether `op` waits until the store can commit again, instead of failing. */
 bool batch_waits(const struct store_op *op);

@@ -17,7 +17,7 @@ static void average(double *mean, double sample)
 void batch_size_note(struct batch_size *batch_size, size_t operations, int64_t working,
                      int64_t committing)
 {
-    /* A small batch is mostly fixed costs. */
+    /* A small batch is mostly fixed costs, and would distort the averages. */
     if (operations < SMALLEST_HALF)
         return;
     average(&batch_size->operation, (double)working / (double)operations);

@@ -14,7 +14,7 @@
 #define PAGE_ROWS 2000
 #define MOST_KEYS 2
 
-/* Both back ends have these, with their columns in one order and the key first. */
+/* Both back ends have these tables, with their columns in the same order. */
 static const struct table {
     const char *name;
     const char *keys[MOST_KEYS];
@@ -29,7 +29,7 @@ static const struct table {
 struct pass {
     const struct table *table;
     struct driver *source;
-    struct driver *target; /* or NULL, only to read */
+    struct driver *target; /* NULL if the pass only reads */
     char *insert;
     struct value after[MOST_KEYS]; /* the last key, whose texts are owned */
     uint64_t digest;
@@ -41,7 +41,7 @@ static bool troubled(const struct driver *driver)
     return driver && driver->trouble.code != ERROR_NONE;
 }
 
-/* Takes `text`. */
+/* Runs `text`, and frees it. */
 static const struct value *query(struct driver *driver, char *text, struct values values)
 {
     const struct value *row = driver->query_text(driver, text, values);
@@ -185,7 +185,8 @@ static bool copy_all(struct driver *from, struct driver *to,
     if (count_rows(to, "addresses") > 0)
         return error_set(error, ERROR_CONFLICT, "the store to copy to is not empty");
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        /* A daemon that only started there has left its caps. */
+        /* A daemon that started on the target and ran nothing may still have left rows, such as its
+         * caps. */
         query(to, memory_format("DELETE FROM %s", tables[i].name), NO_VALUES);
         if (!copy_table(&tables[i], from, to, report, error))
             return false;

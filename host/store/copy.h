@@ -11,7 +11,8 @@ struct copy_progress {
     bool verifying;
 };
 
-/* All or nothing: the copy is read back and compared before it is committed. `from` keeps all that
- * it has. ERROR_CONFLICT if a daemon is using either store, or `to` is not empty. */
+/* Copies everything or nothing: the copy is read back and compared before it is committed. `from`
+ * keeps all its data, though it is migrated if it is older. It fails with ERROR_CONFLICT if a
+ * daemon is using either store, or if `to` is not empty. */
 bool copy_store(const char *from, const char *to,
                 void (*report)(const struct copy_progress *progress), struct error *error);

@@ -32,24 +32,24 @@ struct values {
 /* The store's clocks at the start of a transaction. */
 struct moment {
     int64_t wall;
-    int64_t lease;    /* never steps */
+    int64_t lease;    /* the clock of leases, which is never set */
     const char *boot; /* lease times from another boot have passed */
 };
 
-/* Ways to name the instances that a transaction will lock, or only look at. */
+/* The ways in which a transaction can name the instances that it will lock, or only read. */
 enum naming {
     LOCK_NUMBERS,
     LOCK_IDS,
-    LOCK_PARENTS_OF,  /* numbers */
-    LOCK_HELD_BY,     /* the ids of owners */
-    LOCK_BOUND_TYPES, /* these two in pairs */
+    LOCK_PARENTS_OF,  /* the parents of the instances with these numbers */
+    LOCK_HELD_BY,     /* the instances that the owners with these ids hold */
+    LOCK_BOUND_TYPES, /* these two go in pairs, and name the instance bound to a key */
     LOCK_BOUND_KEYS,
     LOOK_NUMBERS,
     LOOK_IDS,
     NAMING_COUNT,
 };
 
-/* What a transaction is going to do. The names are for speed alone. */
+/* What a transaction is going to do. The names only make it faster, and may be incomplete. */
 struct intent {
     bool writes;
     bool alone;   /* it excludes every other writer, even where they could run side by side */
@@ -76,22 +76,26 @@ struct driver {
      * After false, it may or may not have taken effect, unless `retry` is set. */
     bool (*commit)(struct driver *driver);
 
-    /* The first row and the next, or NULL. A row lasts until the next call to the driver. */
+    /* query() gives the first row and next() each later one, or NULL at the end. A row lasts until
+     * the next call to the driver. */
     const struct value *(*query)(struct driver *driver, enum statement statement,
                                  struct values values);
     const struct value *(*next)(struct driver *driver);
 
-    /* Runs an insert. Gives 0 if it changed nothing; for an instance or address, its number. */
+    /* Runs an insert, and returns 0 if it changed nothing. For an instance or an address, it
+     * returns the new number. */
     int64_t (*insert)(struct driver *driver, enum statement statement, struct values values);
 
-    /* Runs a statement whose result nobody wants, at the latest before one that could tell. */
+    /* Runs a statement whose result is not needed. The back end may hold it back until a later
+     * statement could see its effect. */
     void (*run)(struct driver *driver, enum statement statement, struct values values);
 
-    /* As query(), for a text that suits every back end. Gives no rows unless it is a SELECT. */
+    /* Works as query() does, for a text that suits every back end. A text that begins with SELECT
+     * must not write, and any other gives no rows. */
     const struct value *(*query_text)(struct driver *driver, const char *text,
                                       struct values values);
 
-    /* The time that timers go by. Any thread may ask. */
+    /* Returns the time that timers go by. Any thread may call it. */
     int64_t (*clock)(struct driver *driver);
 
     void (*close)(struct driver *driver);
@@ -104,17 +108,19 @@ struct driver {
     void (*prefetch)(struct driver *driver, enum statement statement, const int64_t *rows,
                      size_t count, struct values values);
 
-    /* Hints between machines, outside transactions. They may be lost. */
+    /* These carry hints between machines, outside any transaction. A hint may be lost. */
     void (*tell)(struct driver *driver, const char *hint);
     int (*hint_fd)(struct driver *driver); /* to poll, or -1 */
-    /* Takes in what has made that readable. False if the connection is gone. */
+    /* Reads what has arrived on that descriptor. Returns false if the connection is gone. */
     bool (*listen)(struct driver *driver);
-    /* The next hint, as a new string, or NULL. An empty one says that some may have been missed. */
+    /* Returns the next hint as a new string, or NULL. An empty hint says that some may have been
+     * missed. */
     char *(*hear)(struct driver *driver);
 
     size_t columns; /* of the last row */
 
-    /* Cleared by begin(). ERROR_INVALID for a store that must not be used, else unavailable. */
+    /* begin() clears these. The code is ERROR_INVALID for a store that must not be used, and
+     * otherwise ERROR_UNAVAILABLE. */
     struct error trouble;
     enum retry retry;
 };

@@ -7,8 +7,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* A hint is one of these two marks, and then the lines of `ended`, or if they overflowed an empty
- * one. Any other hint says that anything may have happened. */
+/* A hint is one of these two marks, followed by the ids that ended, one on each line. If there were
+ * too many to list, an empty line follows instead. A hint of any other form says that anything may
+ * have happened. */
 #define WORK '+'
 #define NO_WORK '-'
 #define UNLISTED "\n"

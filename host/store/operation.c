@@ -3,6 +3,7 @@
 #include "common/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct store_op *store_op_new(enum store_op_kind kind)
 {
@@ -11,321 +12,110 @@ struct store_op *store_op_new(enum store_op_kind kind)
     return op;
 }
 
-static void drop_text(char **text)
+static void free_text(char **text)
 {
     free(*text);
-    *text = NULL;
 }
 
-static void drop_json(json_t **json)
+static void free_json(json_t **json)
 {
     json_decref(*json);
-    *json = NULL;
 }
 
-static void drop_blob(struct blob **blob)
+static void free_blob(struct blob **blob)
 {
     blob_unref(*blob);
-    *blob = NULL;
 }
 
-static void reset_start(struct store_op *op)
+static void free_caps(struct store_caps *caps)
 {
-    op->start.created = false;
+    free(caps->type);
+    address_clear(&caps->on_failure);
 }
 
-static void clear_start(struct store_op *op)
+static void free_schedule(struct store_schedule *schedule)
 {
-    start_clear(&op->start.start);
+    free(schedule->type);
+    free(schedule->name);
+    free(schedule->rule);
 }
 
-static void reset_send(struct store_op *op)
+static void free_demand(struct store_demand *demand)
 {
-    free(op->send.id);
-    op->send = (struct store_send){.send = op->send.send};
+    address_clear(&demand->address);
 }
 
-static void clear_send(struct store_op *op)
+static void free_loaded(struct store_loaded *loaded)
 {
-    send_clear(&op->send.send);
+    instance_clear(&loaded->instance);
 }
 
-static void clear_control(struct store_op *op)
+static void free_nothing(void *field)
 {
-    free(op->control.id);
-    free(op->control.sender);
-    blob_unref(op->control.data);
+    (void)field;
 }
 
-static void reset_show(struct store_op *op)
-{
-    drop_text(&op->show.type);
-    drop_text(&op->show.reason);
-    drop_json(&op->show.description);
-    drop_blob(&op->show.input);
-    drop_blob(&op->show.result);
-}
+/* clang-format off */
 
-static void clear_show(struct store_op *op)
-{
-    free(op->show.id);
-}
+/* Releases what a field owns. There is no default, so a field of a new type cannot leak: it does
+ * not compile until it is listed here. An enum counts as unsigned. */
+#define RELEASE(field)                                                                             \
+    _Generic(&(field),                                                                             \
+        char **: free_text,                                                                        \
+        json_t **: free_json,                                                                      \
+        struct blob **: free_blob,                                                                 \
+        struct address *: address_clear,                                                           \
+        struct changes *: changes_clear,                                                           \
+        struct mail *: mail_clear,                                                                 \
+        struct record *: record_clear,                                                             \
+        struct send *: send_clear,                                                                 \
+        struct standing *: standing_clear,                                                         \
+        struct start *: start_clear,                                                               \
+        struct store_caps *: free_caps,                                                            \
+        struct store_demand *: free_demand,                                                        \
+        struct store_loaded *: free_loaded,                                                        \
+        struct store_schedule *: free_schedule,                                                    \
+        struct store_cursor *: free_nothing,                                                       \
+        struct store_held *: free_nothing,                                                         \
+        store_owner_id *: free_nothing,                                                            \
+        bool *: free_nothing,                                                                      \
+        int *: free_nothing,                                                                       \
+        unsigned *: free_nothing,                                                                  \
+        int64_t *: free_nothing)(&(field))
 
-static void reset_list(struct store_op *op)
-{
-    drop_json(&op->list.instances);
-    op->list.count = op->list.next = 0;
-}
+#define CLEAR(field) RELEASE(field); memset(&(field), 0, sizeof(field));
+#define CLEAR_ARRAY(items, count)                                                                  \
+    while ((count) > 0) {                                                                          \
+        (count)--;                                                                                 \
+        RELEASE((items)[count]);                                                                   \
+    }                                                                                              \
+    free(items);                                                                                   \
+    (items) = NULL;
 
-static void clear_list(struct store_op *op)
-{
-    free(op->list.type);
-    free(op->list.prefix);
-    json_decref(op->list.labels);
-}
+/* These expand within a function that has `fields` and `inputs`. */
+#define FIELD(role, ...) FIELD_##role(__VA_ARGS__)
+#define FIELD_IN(type, name) if (inputs) { CLEAR(fields->name) }
+#define FIELD_OUT(type, name) CLEAR(fields->name)
+#define FIELD_IN_ARRAY(type, name, count) if (inputs) { CLEAR_ARRAY(fields->name, fields->count) }
+#define FIELD_OUT_ARRAY(type, name, count) CLEAR_ARRAY(fields->name, fields->count)
 
-static void reset_history(struct store_op *op)
-{
-    struct store_history *history = &op->history;
-    for (size_t i = 0; i < history->record_count; i++)
-        record_clear(&history->records[i]);
-    free(history->records);
-    json_decref(history->events);
-    *history =
-        (struct store_history){.id = history->id, .after = history->after, .limit = history->limit};
-}
-
-static void clear_history(struct store_op *op)
-{
-    free(op->history.id);
-}
-
-static void reset_get(struct store_op *op)
-{
-    drop_blob(&op->get.value);
-}
-
-static void clear_get(struct store_op *op)
-{
-    free(op->get.id);
-    free(op->get.name);
-}
-
-static void reset_counts(struct store_op *op)
-{
-    drop_json(&op->counts.types);
-    drop_json(&op->counts.schedules);
-}
-
-static void reset_logs(struct store_op *op)
-{
-    drop_json(&op->logs.lines);
-}
-
-static void clear_logs(struct store_op *op)
-{
-    free(op->logs.id);
-}
-
-static void reset_move(struct store_op *op)
-{
-    op->move.moved = 0;
-    op->move.more = false;
-}
-
-static void clear_move(struct store_op *op)
-{
-    free(op->move.id);
-    address_clear(&op->move.address);
-}
-
-static void reset_machines(struct store_op *op)
-{
-    drop_json(&op->machines.machines);
-}
-
-static void reset_presence(struct store_op *op)
-{
-    drop_json(&op->presence.namesakes);
-}
-
-static void clear_presence(struct store_op *op)
-{
-    free(op->presence.process);
-    json_decref(op->presence.dead);
-}
-
-static void reset_hint(struct store_op *op)
-{
-    drop_json(&op->hint.ended);
-}
-
-static void reset_schedules(struct store_op *op)
-{
-    drop_json(&op->schedules.types);
-}
-
-static void reset_purge(struct store_op *op)
-{
-    op->purge.purged = 0;
-    op->purge.next = (struct store_cursor){0};
-}
-
-static void clear_purge(struct store_op *op)
-{
-    free(op->purge.type);
-}
-
-static void clear_declare(struct store_op *op)
-{
-    for (size_t i = 0; i < op->declare.count; i++) {
-        free(op->declare.schedules[i].type);
-        free(op->declare.schedules[i].name);
-        free(op->declare.schedules[i].rule);
+/* Each kind gets a function that clears its OUT fields, and with `inputs` its IN fields too. */
+#define X(NAME, name, ...)                                                                         \
+    static void clear_##name(struct store_op *op, bool inputs)                                     \
+    {                                                                                              \
+        struct store_##name *fields = &op->name;                                                   \
+        (void)fields, (void)inputs;                                                                \
+        STORE_##NAME##_FIELDS(FIELD)                                                               \
     }
-    free(op->declare.schedules);
-}
+STORE_KINDS(X)
+#undef X
 
-static void reset_fire(struct store_op *op)
-{
-    drop_text(&op->fire.started);
-    drop_json(&op->fire.skips);
-}
-
-static void clear_fire(struct store_op *op)
-{
-    address_clear(&op->fire.address);
-    free(op->fire.name);
-    blob_unref(op->fire.input);
-}
-
-static void clear_log(struct store_op *op)
-{
-    blob_unref(op->log.lines);
-}
-
-static void reset_folders(struct store_op *op)
-{
-    drop_json(&op->folders.folders);
-}
-
-static void clear_forget_folder(struct store_op *op)
-{
-    free(op->forget_folder.name);
-}
-
-static void clear_register_host(struct store_op *op)
-{
-    for (size_t i = 0; i < op->register_host.caps_count; i++) {
-        free(op->register_host.caps[i].type);
-        address_clear(&op->register_host.caps[i].on_failure);
-    }
-    free(op->register_host.caps);
-    free(op->register_host.type);
-    json_decref(op->register_host.activations);
-}
-
-static void reset_owners(struct store_op *op)
-{
-    drop_json(&op->owners.owners);
-}
-
-static void reset_renew(struct store_op *op)
-{
-    drop_json(&op->renew.owners);
-}
-
-static void reset_reclaim(struct store_op *op)
-{
-    drop_json(&op->reclaim.instances);
-}
-
-static void reset_detect(struct store_op *op)
-{
-    struct store_detect *detect = &op->detect;
-    for (size_t i = 0; i < detect->demand_count; i++)
-        address_clear(&detect->demands[i].address);
-    free(detect->demands);
-    free(detect->held);
-    *detect = (struct store_detect){.count_up_to = detect->count_up_to};
-}
-
-static void clear_add_owner(struct store_op *op)
-{
-    address_clear(&op->add_owner.address);
-    free(op->add_owner.process);
-}
-
-static void clear_drop_owner(struct store_op *op)
-{
-    free(op->drop_owner.reason);
-}
-
-static void reset_claim(struct store_op *op)
-{
-    struct store_claim *claim = &op->claim;
-    for (size_t i = 0; i < claim->loaded_count; i++)
-        instance_clear(&claim->loaded[i].instance);
-    free(claim->loaded);
-    claim->loaded = NULL;
-    claim->loaded_count = 0;
-    claim->more = false;
-}
-
-static void clear_save(struct store_op *op)
-{
-    address_clear(&op->save.address);
-    changes_clear(&op->save.changes);
-    standing_clear(&op->save.standing);
-    free(op->save.crash);
-}
-
-static void reset_signals(struct store_op *op)
-{
-    struct store_signals *signals = &op->signals;
-    for (size_t i = 0; i < signals->mail_count; i++)
-        mail_clear(&signals->mail[i]);
-    free(signals->mail);
-    *signals = (struct store_signals){
-        .row = signals->row, .fence = signals->fence, .after = signals->after};
-}
-
-static const struct {
-    void (*clear_in)(struct store_op *op);
-    void (*reset_out)(struct store_op *op);
-} kinds[] = {
-    [STORE_START] = {clear_start, reset_start},
-    [STORE_SEND] = {clear_send, reset_send},
-    [STORE_CONTROL] = {clear_control, NULL},
-    [STORE_SHOW] = {clear_show, reset_show},
-    [STORE_LIST] = {clear_list, reset_list},
-    [STORE_HISTORY] = {clear_history, reset_history},
-    [STORE_GET] = {clear_get, reset_get},
-    [STORE_COUNTS] = {NULL, reset_counts},
-    [STORE_LOGS] = {clear_logs, reset_logs},
-    [STORE_MOVE] = {clear_move, reset_move},
-    [STORE_SCHEDULES] = {NULL, reset_schedules},
-    [STORE_PURGE] = {clear_purge, reset_purge},
-    [STORE_DECLARE] = {clear_declare, NULL},
-    [STORE_FIRE] = {clear_fire, reset_fire},
-    [STORE_REGISTER_HOST] = {clear_register_host, NULL},
-    [STORE_MACHINES] = {NULL, reset_machines},
-    [STORE_PRESENCE] = {clear_presence, reset_presence},
-    [STORE_OWNERS] = {NULL, reset_owners},
-    [STORE_RENEW] = {NULL, reset_renew},
-    [STORE_RECLAIM] = {NULL, reset_reclaim},
-    [STORE_DETECT] = {NULL, reset_detect},
-    [STORE_LOG] = {clear_log, NULL},
-    [STORE_FOLDERS] = {NULL, reset_folders},
-    [STORE_FORGET_FOLDER] = {clear_forget_folder, NULL},
-    [STORE_PROBE] = {NULL, NULL},
-    [STORE_ADD_OWNER] = {clear_add_owner, NULL},
-    [STORE_DROP_OWNER] = {clear_drop_owner, NULL},
-    [STORE_CLAIM] = {NULL, reset_claim},
-    [STORE_SAVE] = {clear_save, NULL},
-    [STORE_SIGNALS] = {NULL, reset_signals},
-    [STORE_HINT] = {NULL, reset_hint},
+static void (*const clear_fields[])(struct store_op *op, bool inputs) = {
+#define X(NAME, name, ...) [STORE_##NAME] = clear_##name,
+    STORE_KINDS(X)
+#undef X
 };
+/* clang-format on */
 
 void store_op_trim_notices(struct store_op *op, size_t count)
 {
@@ -336,13 +126,17 @@ void store_op_trim_notices(struct store_op *op, size_t count)
     }
 }
 
-void store_op_reset(struct store_op *op)
+static void clear(struct store_op *op, bool inputs)
 {
-    if (kinds[op->kind].reset_out)
-        kinds[op->kind].reset_out(op);
+    clear_fields[op->kind](op, inputs);
     store_op_trim_notices(op, 0);
     free(op->notices);
     op->notices = NULL;
+}
+
+void store_op_reset(struct store_op *op)
+{
+    clear(op, false);
     op->error.code = ERROR_NONE;
     op->error.message[0] = '\0';
 }
@@ -351,9 +145,7 @@ void store_op_free(struct store_op *op)
 {
     if (!op)
         return;
-    store_op_reset(op);
-    if (kinds[op->kind].clear_in)
-        kinds[op->kind].clear_in(op);
+    clear(op, true);
     json_decref(op->permitted);
     free(op);
 }

@@ -1,8 +1,13 @@
 /* The operations that every store back end carries out, and what each promises.
  *
- * An operation is one struct: the caller fills in the fields under "in", and the store those under
- * "out". The operation owns all of them, and store_op_free() releases them; to keep one, move it
- * out. An operation that fails changes nothing, and does not disturb others in its batch.
+ * Each is declared by an entry in STORE_OPERATIONS and a list of its fields. From those come its
+ * kind, its struct, its member of struct store_op, its clearing, and its place in a batch. For
+ * example, X(SHOW, show, ...) and STORE_SHOW_FIELDS give STORE_SHOW, struct store_show and
+ * op->show.
+ *
+ * The caller fills in the fields marked IN, and the store those marked OUT. The operation owns all
+ * of them, and store_op_free() releases them. To keep one, move it out. An operation that fails
+ * changes nothing, and does not disturb the others in its batch.
  *
  * Rules that hold across operations:
  * - Mail that an idle instance waits for (a message named in `waiting_for`, or any other kind)
@@ -16,401 +21,370 @@
  * - Loads, crashes, suspensions and commands are noted as events; the newest 1,000 are kept. */
 #pragma once
 
-#include "common/id.h"
-#include "common/instance.h"
-#include "host/store/upkeep.h"
+#include "host/store/operation_parts.h"
 
-/* An instance's number in the store. Unlike its id, it is never used again. */
-typedef int64_t store_row;
+/* clang-format off */
 
-enum store_op_kind {
-    /* For clients. These fail with ERROR_UNAVAILABLE while the store cannot commit. */
-    STORE_START,
-    STORE_SEND,
-    STORE_CONTROL,
-    STORE_SHOW,
-    STORE_LIST,
-    STORE_HISTORY,
-    STORE_GET,
-    STORE_COUNTS,
-    STORE_LOGS,
-    STORE_MOVE,
-    STORE_SCHEDULES,
-    STORE_PURGE,
-    STORE_MACHINES,
-    /* For the host. These fail likewise, and the host asks again. */
-    STORE_REGISTER_HOST,
-    STORE_PRESENCE,
-    STORE_DECLARE,
-    STORE_FIRE,
-    STORE_OWNERS,
-    STORE_RENEW,
-    STORE_RECLAIM,
-    STORE_DETECT,
-    STORE_LOG,
-    STORE_FOLDERS,
-    STORE_FORGET_FOLDER,
-    STORE_PROBE, /* a write and nothing else: finds out whether the store can commit */
-    /* These wait, in order, for as long as the store cannot commit, and are safe to repeat when it
-     * is not known whether a commit took place. */
-    STORE_ADD_OWNER,
-    STORE_DROP_OWNER,
-    STORE_CLAIM,
-    STORE_SAVE,
-    STORE_SIGNALS,
-    /* Never submitted: the store adds it to what has finished. */
-    STORE_HINT,
-};
+/* An entry is X(NAME, name, the rule that carries it out, flags). The flags are:
+ *
+ *   READS    It only reads.
+ *   WRITES   It may write, and so locks the instances that it reads.
+ *   ALONE    No other machine writes meanwhile.
+ *   WAITS    It waits, in order, for as long as the store cannot commit, and is safe to repeat when
+ *            it is not known whether a commit took place. Any other operation fails with
+ *            ERROR_UNAVAILABLE during such trouble. */
+#define STORE_OPERATIONS(X)                                                                        \
+    X(START, start, start_operation, WRITES)                                                       \
+    X(SEND, send, send_operation, WRITES)                                                          \
+    X(CONTROL, control, control_operation, WRITES)                                                 \
+    X(SHOW, show, show_operation, READS)                                                           \
+    X(LIST, list, list_operation, READS)                                                           \
+    X(HISTORY, history, history_read, READS)                                                       \
+    X(GET, get, history_variable, READS)                                                           \
+    X(COUNTS, counts, demand_count, READS)                                                         \
+    X(LOGS, logs, log_read, READS)                                                                 \
+    X(MOVE, move, move_operation, WRITES)                                                          \
+    X(SCHEDULES, schedules, schedule_list, READS)                                                  \
+    X(PURGE, purge, purge_operation, WRITES)                                                       \
+    X(MACHINES, machines, machine_list, READS)                                                     \
+    X(REGISTER_HOST, register_host, owner_register_host, WRITES | ALONE)                           \
+    X(HEARTBEAT, heartbeat, machine_heartbeat, WRITES)                                             \
+    X(DECLARE, declare, schedule_declare, WRITES | ALONE)                                          \
+    X(FIRE, fire, schedule_fire, WRITES)                                                           \
+    X(OWNERS, owners, owner_list, READS)                                                           \
+    X(RENEW, renew, owner_renew, WRITES)                                                           \
+    X(RECLAIM, reclaim, owner_reclaim, WRITES)                                                     \
+    X(DETECT, detect, demand_detect, READS)                                                        \
+    X(LOG, log, log_append, WRITES)                                                                \
+    X(FOLDERS, folders, folder_list, READS)                                                        \
+    X(FORGET_FOLDER, forget_folder, folder_forget, WRITES)                                         \
+    X(PROBE, probe, machine_probe, WRITES)                                                         \
+    X(ADD_OWNER, add_owner, owner_add, WRITES | WAITS)                                             \
+    X(DROP_OWNER, drop_owner, owner_drop, WRITES | WAITS)                                          \
+    X(CLAIM, claim, claim_operation, WRITES | WAITS)                                               \
+    X(SAVE, save, save_operation, WRITES | WAITS)                                                  \
+    X(SIGNALS, signals, inbox_signals, WAITS)
 
-/* The same id, type and input again succeeds with `created` false; another type or input under the
- * id is ERROR_CONFLICT. */
-struct store_start {
-    struct start start; /* in */
-    bool created;       /* out */
-};
+/* STORE_HINT is never submitted. The store adds it to the operations that have finished. */
+#define STORE_KINDS(X) STORE_OPERATIONS(X) X(HINT, hint)
 
-/* ERROR_NOT_FOUND; ERROR_CONFLICT once the instance has finished; ERROR_LIMIT for a full inbox. A
- * dedupe key that the instance (or, for a keyed send, any instance of that type and key) has seen
- * succeeds with `duplicate`, even after the end. */
-struct store_send {
-    struct send send; /* in */
-    char *id;         /* out */
-    bool duplicate, started;
-};
+/* A field is F(IN or OUT, type, name), or F(IN_ARRAY or OUT_ARRAY, type of an item, name, name of
+ * the count). These first operations are for clients. */
 
-enum store_command {
-    COMMAND_SUSPEND,   /* at once if unlocked, else asked of the owner */
-    COMMAND_RESUME,    /* refused when in doubt; after an error or a failed undo, MAIL_RETRY */
-    COMMAND_ACCEPT,    /* a resume with MAIL_ACCEPT_CHANGES */
-    COMMAND_CANCEL,    /* also resumes, unless in doubt; after a failed undo, MAIL_RETRY. Under
-                        * max_instances or a rate, one that has not begun finishes at once. */
-    COMMAND_TERMINATE, /* finishes it at once; an owner's later saves only unlock it */
-    COMMAND_DELETE,    /* only a finished instance */
-    COMMAND_UNLOAD,    /* ERROR_LOCKED, naming owner, machine and expiry, if another machine has it;
-                        * ERROR_CONFLICT if it is executing here; else asked of the owner, if any */
-    COMMAND_WAKE,      /* MAIL_WAKE; also ends a delayed start's or a crash's wait */
-    COMMAND_RETRY, /* a failed one gets its keys back, and MAIL_REVIVE; after an error, a resume */
-    COMMAND_RESOLVE_DONE,
-    COMMAND_RESOLVE_AGAIN,
-};
+/* Starts an instance. The same id, type and input again succeeds with `created` false. Another
+ * type or input under the id is ERROR_CONFLICT. */
+#define STORE_START_FIELDS(F)                                                                      \
+    F(IN, struct start, start)                                                                     \
+    F(OUT, bool, created)
 
-/* Success means that the command has taken or will take effect. Too late is ERROR_CONFLICT. */
-struct store_control {
-    enum store_command command; /* in */
-    char *id;
-    char *sender;
-    struct blob *data;
-    bool by_status; /* refuse unless it has `status` */
-    enum instance_status status;
-};
+/* Queues a message. It fails with ERROR_NOT_FOUND, with ERROR_CONFLICT once the instance has
+ * finished, or with ERROR_LIMIT for a full inbox. A dedupe key that the instance has seen
+ * succeeds with `duplicate`, even after the end. For a send by key, any instance of that type
+ * and key counts. */
+#define STORE_SEND_FIELDS(F)                                                                       \
+    F(IN, struct send, send)                                                                       \
+    F(OUT, char *, id)                                                                             \
+    F(OUT, bool, duplicate)                                                                        \
+    F(OUT, bool, started)
 
-/* `description` is the `show` object of docs/protocol.md. */
-struct store_show {
-    char *id;                    /* in */
-    bool outcome_only;           /* leave out `description` and `input` */
-    enum instance_status status; /* out */
-    char *type, *reason;
-    json_t *description;
-    struct blob *input, *result;
-};
+/* Carries out an operator's command. Success means that it has taken or will take effect. A
+ * command that comes too late is ERROR_CONFLICT. */
+#define STORE_CONTROL_FIELDS(F)                                                                    \
+    F(IN, enum store_command, command)                                                             \
+    F(IN, char *, id)                                                                              \
+    F(IN, char *, sender)                                                                          \
+    F(IN, struct blob *, data)                                                                     \
+    F(IN, bool, by_status)                   /* refuse unless the instance has `status` */         \
+    F(IN, enum instance_status, status)
 
-/* Pages in order of creation. `instances` holds `show` objects, less what only `show` has. */
-struct store_list {
-    char *type; /* in; NULL for any */
-    bool by_status;
-    enum instance_status status;
-    json_t *labels;
-    char *prefix; /* of the id, or NULL */
-    bool runnable, activatable, expired, count_only;
-    bool newest; /* in the reverse order */
-    store_row after;
-    int limit;
-    json_t *instances; /* out */
-    int64_t count;     /* of all matches, when `count_only` */
-    store_row next;    /* `after` for the next page, or 0 at the end */
-};
+/* Describes an instance. `description` is the `show` object of docs/protocol.md. */
+#define STORE_SHOW_FIELDS(F)                                                                       \
+    F(IN, char *, id)                                                                              \
+    F(IN, bool, outcome_only)                /* leave out `description` and `input` */             \
+    F(OUT, enum instance_status, status)                                                           \
+    F(OUT, char *, type)                                                                           \
+    F(OUT, char *, reason)                                                                         \
+    F(OUT, json_t *, description)                                                                  \
+    F(OUT, struct blob *, input)                                                                   \
+    F(OUT, struct blob *, result)
 
-/* A page of the journal: at most `limit` records, and fewer once their payloads pass 256 KiB. */
-struct store_history {
-    char *id; /* in */
-    int64_t after;
-    int limit;
-    struct record *records; /* out */
-    size_t record_count;
-    bool more;
-    json_t *events; /* on the first page: [{"at", "event", "detail"}], oldest first */
-};
+/* Gives a page of instances, in order of creation. `instances` holds `show` objects, without the
+ * fields that only `show` has. */
+#define STORE_LIST_FIELDS(F)                                                                       \
+    F(IN, char *, type)                      /* NULL for any */                                    \
+    F(IN, bool, by_status)                                                                         \
+    F(IN, enum instance_status, status)                                                            \
+    F(IN, json_t *, labels)                                                                        \
+    F(IN, char *, prefix)                    /* of the id, or NULL */                              \
+    F(IN, bool, runnable)                                                                          \
+    F(IN, bool, activatable)                                                                       \
+    F(IN, bool, expired)                                                                           \
+    F(IN, bool, count_only)                                                                        \
+    F(IN, bool, newest)                      /* list the newest first */                           \
+    F(IN, store_row, after)                                                                        \
+    F(IN, int, limit)                                                                              \
+    F(OUT, json_t *, instances)                                                                    \
+    F(OUT, int64_t, count)                   /* of all matches, with `count_only` */               \
+    F(OUT, store_row, next)                  /* `after` for the next page, or 0 at the end */
 
-struct store_get {
-    char *id, *name;    /* in */
-    struct blob *value; /* out */
-};
+/* Gives a page of the journal: at most `limit` records, and fewer once their payloads pass 256
+ * KiB. The first page also has `events`, which is [{"at", "event", "detail"}], oldest first. */
+#define STORE_HISTORY_FIELDS(F)                                                                    \
+    F(IN, char *, id)                                                                              \
+    F(IN, int64_t, after)                                                                          \
+    F(IN, int, limit)                                                                              \
+    F(OUT_ARRAY, struct record, records, record_count)                                             \
+    F(OUT, bool, more)                                                                             \
+    F(OUT, json_t *, events)
 
-/* For status and health. The cost does not depend on how many instances wait or have finished. */
-struct store_counts {
-    bool only_suspended; /* takes none to be runnable, which saves reading a backlog */
-    /* out: {TYPE: {"runnable": N, "suspended": N}}, each counted up to 10,000. `suspended` counts
-     * those that Rouse suspended, not an operator. With any runnable, "oldest" is the time since
-     * which one of those counted has been. A type with neither is left out. */
-    json_t *types;
-    json_t *schedules; /* out: [{"type", "name", "last_success": a time or null}] */
-};
+/* Reads one of an instance's variables. */
+#define STORE_GET_FIELDS(F)                                                                        \
+    F(IN, char *, id)                                                                              \
+    F(IN, char *, name)                                                                            \
+    F(OUT, struct blob *, value)
 
-/* The kept lines after number `after`. They are few enough to need no pages. */
-struct store_logs {
-    char *id; /* in */
-    int64_t after;
-    json_t *lines; /* out: [{"at", "text"}], oldest first */
-    int64_t next;  /* `after` for what comes later */
-    enum instance_status status;
-};
+/* Counts instances for status and health. The cost does not depend on how many wait or have
+ * finished.
+ *
+ * `types` is {TYPE: {"runnable": N, "suspended": N}}, each counted up to 10,000, and leaves out
+ * a type with neither. "suspended" counts those that Rouse suspended, and not an operator. If
+ * any is runnable, "oldest" is the earliest time at which one of those counted became so.
+ * `schedules` is [{"type", "name", "last_success": a time or null}]. */
+#define STORE_COUNTS_FIELDS(F)                                                                     \
+    F(IN, bool, only_suspended)              /* skip counting runnable ones, which is slower */    \
+    F(OUT, json_t *, types)                                                                        \
+    F(OUT, json_t *, schedules)
 
-/* Gives `address` to the instance `id` (ERROR_CONFLICT if it has finished or is of another type),
- * or to a batch of the unfinished instances of the address's type. A loaded instance keeps its
- * worker, and is at the new address from its next load. */
-struct store_move {
-    char *id; /* in; NULL for the whole type */
-    struct address address;
-    int64_t moved; /* out: those that were elsewhere */
-    bool more;     /* the batch was full: ask again */
-};
+/* Gives the kept log lines after number `after`. They are few enough to need no pages. */
+#define STORE_LOGS_FIELDS(F)                                                                       \
+    F(IN, char *, id)                                                                              \
+    F(IN, int64_t, after)                                                                          \
+    F(OUT, json_t *, lines)                  /* [{"at", "text"}], oldest first */                  \
+    F(OUT, int64_t, next)                    /* `after` for the lines that come later */           \
+    F(OUT, enum instance_status, status)
 
-/* The daemons that have said that they are present, by name. */
-struct store_machines {
-    /* out: [{"machine", "process", "version", "draining", "started", "seen", "live", "workers",
-     * "running"}]. `live` is false once its presence has lapsed. */
-    json_t *machines;
-};
+/* Gives `address` to the instance `id`, which is ERROR_CONFLICT if it has finished or is of
+ * another type. Without an id, it moves a batch of the unfinished instances of the address's
+ * type. A loaded instance keeps its worker, and is at the new address from its next load. */
+#define STORE_MOVE_FIELDS(F)                                                                       \
+    F(IN, char *, id)                                                                              \
+    F(IN, struct address, address)                                                                 \
+    F(OUT, int64_t, moved)                   /* how many were at another address */                \
+    F(OUT, bool, more)                       /* the batch was full, so ask again */
 
-/* Says that this open store's daemon is present, for a lease or, if `lasting`, until the next boot.
- * Forgets lapsed daemons that had its name or were last seen a day ago. */
-struct store_presence {
-    char *process; /* in */
-    bool draining, lasting;
-    bool leaving;      /* only forget this daemon */
-    json_t *dead;      /* [HOST], of namesakes to forget */
-    json_t *namesakes; /* out: {HOST: {"process", "seen"}}, of the other live ones with its name */
-};
+/* Describes the schedules. `types` is {TYPE: {NAME: {"last_due", "last_success",
+ * "last_instance", "last_status", "skipped"}}}, as in the `schedule` object of docs/protocol.md. */
+#define STORE_SCHEDULES_FIELDS(F)                                                                  \
+    F(OUT, json_t *, types)
 
-/* A hint of what other machines have committed. It is older than the results that follow it. */
-struct store_hint {
-    bool work;     /* out: one of them has called store_call_others() */
-    json_t *ended; /* out: the ids that finished, were suspended or deleted; NULL for any */
-};
+/* Deletes, or only counts, one small batch of the instances that had finished by `before`. */
+#define STORE_PURGE_FIELDS(F)                                                                      \
+    F(IN, char *, type)                      /* NULL for any */                                    \
+    F(IN, int64_t, before)                                                                         \
+    F(IN, bool, by_status)                                                                         \
+    F(IN, bool, dry_run)                                                                           \
+    F(IN, enum instance_status, status)                                                            \
+    F(IN, struct store_cursor, after)                                                              \
+    F(OUT, int64_t, purged)                                                                        \
+    F(OUT, struct store_cursor, next)
 
-/* What a type may do over all machines. 0 is no cap. */
-struct store_caps {
-    char *type;
-    int max_running;   /* instances that are locked; one that goes idle is asked to unload */
-    int max_instances; /* instances that have begun and not finished */
-    int rate_count;    /* instances that begin within any `rate_interval` */
-    int64_t rate_interval;
-    struct address on_failure; /* of its alerts, or zeroed */
-};
+/* Lists the daemons that have sent a heartbeat, by name, as [{"machine", "process", "version",
+ * "draining", "started", "seen", "live", "workers", "running"}]. "live" is false once the last
+ * heartbeat has expired. */
+#define STORE_MACHINES_FIELDS(F)                                                                   \
+    F(OUT, json_t *, machines)
 
-/* The generic host. Its type must be "*" and its activations among "spawn" and "fork", or it is
- * refused with ERROR_ACTIVATION.
+/* These are for the host's own work. */
+
+/* Registers the generic host. Its type must be "*" and its activations among "spawn" and "fork",
+ * or it is refused with ERROR_ACTIVATION.
  *
  * `caps` has an entry for each configured type, capped or not. It replaces whatever any machine
- * gave for those types. What this machine gave for other types goes too, unless another machine is
- * up, which may still serve them. Detect afterwards. */
-struct store_register_host {
-    char *type; /* in */
-    json_t *activations;
-    struct store_caps *caps;
-    size_t caps_count;
-};
+ * gave for those types. What this machine gave for other types is removed too, unless another
+ * machine is up, which may still serve them. Follow it with STORE_DETECT. */
+#define STORE_REGISTER_HOST_FIELDS(F)                                                              \
+    F(IN, char *, type)                                                                            \
+    F(IN, json_t *, activations)                                                                   \
+    F(IN_ARRAY, struct store_caps, caps, caps_count)
 
-/* The owners registered under this machine's name. */
-struct store_owners {
-    json_t *owners; /* out: {OWNER: process} */
-};
+/* Says that this open store's daemon is alive, for a lease or, if `lasting`, until the next
+ * boot. It forgets expired daemons that had the same name or were last seen a day ago.
+ * `namesakes` is {HOST: {"process", "seen"}}, of the other live daemons with this name. */
+#define STORE_HEARTBEAT_FIELDS(F)                                                                  \
+    F(IN, char *, process)                                                                         \
+    F(IN, bool, draining)                                                                          \
+    F(IN, bool, lasting)                                                                           \
+    F(IN, bool, leaving)                     /* only forget this daemon */                         \
+    F(IN, json_t *, dead)                    /* [HOST], of namesakes to forget */                  \
+    F(OUT, json_t *, namesakes)
 
-/* One write extends the lease of every owner of this open store, expired or not. */
-struct store_renew {
-    json_t *owners; /* out: {OWNER: true} for those that still exist */
-};
+/* Declares this machine's schedules, in place of those that it declared before. A schedule that
+ * is new, has another rule, or was dropped meanwhile goes on from now. */
+#define STORE_DECLARE_FIELDS(F)                                                                    \
+    F(IN_ARRAY, struct store_schedule, schedules, count)
 
-/* Drops every expired owner, as after a crash, but never one added through this open store. Writes
- * nothing when there is none. */
-struct store_reclaim {
-    json_t *instances; /* out: the ids that were unlocked */
-};
+/* Moves a schedule on from `after` to `at`, and does nothing if it has already left `after`.
+ * Each skip is counted and raises an alert. A schedule that was never declared is
+ * ERROR_NOT_FOUND. */
+#define STORE_FIRE_FIELDS(F)                                                                       \
+    F(IN, struct address, address)                                                                 \
+    F(IN, char *, name)                                                                            \
+    F(IN, struct blob *, input)                                                                    \
+    F(IN, int64_t, after)                                                                          \
+    F(IN, int64_t, at)                                                                             \
+    F(IN, int64_t, missed)                   /* the first of the times that are skipped, or 0 */   \
+    F(IN, bool, starts)                      /* start one for `at`, unless it would overlap */     \
+    F(IN, bool, may_overlap)                                                                       \
+    F(OUT, int64_t, through)                                                                       \
+    F(OUT, char *, started)                  /* the new instance's id, or NULL */                  \
+    F(OUT, json_t *, skips)                  /* the reasons, or NULL */
 
-/* An address with unlocked instances that are runnable now, or will be by a timer. Those that a cap
- * holds back, or that are pinned to another machine, are not counted. */
-struct store_demand {
-    struct address address;
-    int runnable;     /* counted up to `count_up_to` */
-    int apart;        /* runnable too, but only in a worker of their own; counted likewise */
-    int64_t next_due; /* when the next one will be runnable, by timer or rate, or NEVER */
-};
+/* Lists the owners that are registered under this machine's name. */
+#define STORE_OWNERS_FIELDS(F)                                                                     \
+    F(OUT, json_t *, owners)                 /* {OWNER: process} */
 
-struct store_held {
-    store_row row;
-    int64_t signal;
-};
+/* Extends the lease of every owner of this open store, expired or not, in one write. */
+#define STORE_RENEW_FIELDS(F)                                                                      \
+    F(OUT, json_t *, owners)                 /* {OWNER: true} for those that still exist */
 
-/* Reads only. The cost depends on the number of addresses and of loaded instances alone. */
-struct store_detect {
-    int count_up_to;              /* in */
-    struct store_demand *demands; /* out */
-    size_t demand_count;
-    struct store_held *held; /* every instance locked by an owner of this open store */
-    size_t held_count;
-    int64_t next_expiry; /* ms until the first lease of somebody else's owner ends, or NEVER */
-    bool folders;        /* STORE_FOLDERS has something to list */
-};
+/* Drops every expired owner as if it had crashed, but never one that was added through this open
+ * store. It writes nothing when there is none. */
+#define STORE_RECLAIM_FIELDS(F)                                                                    \
+    F(OUT, json_t *, instances)              /* the ids of those that were unlocked */
 
-/* Adds to an instance's log, of which the newest 1,000 lines and 256 KiB are kept. A line is cut to
- * 8 KiB, and NUL and bytes that are not UTF-8 become \xNN. Does nothing if the instance is gone. */
-struct store_log {
-    store_row row;      /* in */
-    struct blob *lines; /* each ends with a newline, but the last need not */
-};
+/* Finds what there is to do. It only reads, and its cost depends only on the number of addresses
+ * and of loaded instances. `held` has every instance that an owner of this open store has
+ * locked. `next_expiry` is the ms until the first lease of another daemon's owner ends, or
+ * NEVER. */
+#define STORE_DETECT_FIELDS(F)                                                                     \
+    F(IN, int, count_up_to)                                                                        \
+    F(OUT_ARRAY, struct store_demand, demands, demand_count)                                       \
+    F(OUT_ARRAY, struct store_held, held, held_count)                                              \
+    F(OUT, int64_t, next_expiry)                                                                   \
+    F(OUT, bool, folders)                    /* STORE_FOLDERS has something to list */
 
-/* Up to 100 of this machine's folders whose instance has completed or been deleted. */
-struct store_folders {
-    json_t *folders; /* out: {NAME: type} */
-};
+/* Adds to an instance's log, of which the newest 1,000 lines and 256 KiB are kept. A line is cut
+ * to 8 KiB, and NUL and bytes that are not UTF-8 become \xNN. It does nothing if the instance is
+ * gone. */
+#define STORE_LOG_FIELDS(F)                                                                        \
+    F(IN, store_row, row)                                                                          \
+    F(IN, struct blob *, lines)              /* each ends with a newline, but the last need not */
 
-/* The folder has been removed, and is listed no more. */
-struct store_forget_folder {
-    char *name; /* in */
-};
+/* Lists up to 100 of this machine's folders whose instance has completed or been deleted. */
+#define STORE_FOLDERS_FIELDS(F)                                                                    \
+    F(OUT, json_t *, folders)                /* {NAME: type} */
 
-struct store_add_owner {
-    char owner[ID_SIZE]; /* in */
-    struct address address;
-    char *process; /* lets a later daemon prove the owner dead */
-    int max_attempts;
-};
+/* Says that a folder has been removed, so that it is no longer listed. */
+#define STORE_FORGET_FOLDER_FIELDS(F)                                                              \
+    F(IN, char *, name)
 
-/* Deletes the owner and unlocks all that it holds. An idle instance just becomes unlocked. For an
- * executing one this is a crash: it is runnable at once after its first attempt without progress,
- * and then after a jittered back-off. From the second (or the last, if that is the first) it is
- * retried apart. At `max_attempts` it is suspended, but only if no other executing instance shared
- * the blame. */
-struct store_drop_owner {
-    char owner[ID_SIZE]; /* in */
-    char *reason;
-    bool blameless; /* Rouse ended the worker: attempts are given back */
-};
+/* Writes and does nothing else, to find out whether the store can commit. */
+#define STORE_PROBE_FIELDS(F)
 
-struct store_loaded {
-    store_row row;
-    int64_t fence;
-    int64_t signal;
-    struct instance instance;
-};
+/* These are for workers and their runs. */
 
-/* Locks and loads runnable instances at the owner's address, by priority and then oldest first, as
- * far as caps and pins allow: raises each one's fence and attempts, and makes it executing. Stops
- * early once 32 MiB are loaded, and may load nothing yet set `more` while it sorts a flood of
- * timers by priority. ERROR_OWNERSHIP_LOST if the owner is gone. */
-struct store_claim {
-    char owner[ID_SIZE]; /* in */
-    int limit;
-    bool apart;                  /* take those that are retried apart, instead of the others */
-    struct store_loaded *loaded; /* out */
-    size_t loaded_count;
-    bool more;        /* runnable ones of the same sort remain */
-    int64_t next_due; /* as in store_demand */
-};
+/* Registers a worker as an owner. */
+#define STORE_ADD_OWNER_FIELDS(F)                                                                  \
+    F(IN, store_owner_id, owner)                                                                   \
+    F(IN, struct address, address)                                                                 \
+    F(IN, char *, process)                   /* lets a later daemon prove that the owner is dead */ \
+    F(IN, int, max_attempts)
 
-enum store_release {
-    RELEASE_NONE,
-    RELEASE_UNLOAD,    /* in good order: attempts are reset if it is idle, else given back */
-    RELEASE_BLAMELESS, /* the run was cut off by Rouse: its attempt is given back */
-    RELEASE_CRASH,     /* this run alone crashed: back-off or suspension, as for a dropped owner */
-};
+/* Deletes the owner and unlocks all that it holds. An idle instance just becomes unlocked. For
+ * an executing one this is a crash: it is runnable at once after its first attempt without
+ * progress, and after later ones it waits for a jittered back-off. From the second attempt (or
+ * the first, if that is also the last) it is retried apart, in a worker of its own. At
+ * `max_attempts` it is suspended, but only if no other instance was executing in the same
+ * worker. */
+#define STORE_DROP_OWNER_FIELDS(F)                                                                 \
+    F(IN, store_owner_id, owner)                                                                   \
+    F(IN, char *, reason)                                                                          \
+    F(IN, bool, blameless)                   /* Rouse ended the worker, so no attempt counts */
 
-/* Checks owner and fence, or fails with ERROR_OWNERSHIP_LOST. Saving a record that is new or
- * changed is progress: it resets attempts, and ends being retried apart.
+/* Locks and loads runnable instances at the owner's address, by priority and then oldest first,
+ * as far as caps and pins allow. It raises each one's fence and attempts, and makes it
+ * executing. It stops early once 32 MiB are loaded. While it sorts a flood of timers by
+ * priority, it may load nothing and yet set `more`. If the owner is gone, it fails with
+ * ERROR_OWNERSHIP_LOST. */
+#define STORE_CLAIM_FIELDS(F)                                                                      \
+    F(IN, store_owner_id, owner)                                                                   \
+    F(IN, int, limit)                                                                              \
+    F(IN, bool, apart)                       /* take only those that are retried apart */          \
+    F(OUT_ARRAY, struct store_loaded, loaded, loaded_count)                                        \
+    F(OUT, bool, more)                       /* runnable ones of the same sort remain */           \
+    F(OUT, int64_t, next_due)                /* as in struct store_demand */
+
+/* Saves a run's changes and where it stands. It checks the owner and the fence, or fails with
+ * ERROR_OWNERSHIP_LOST. Saving a record that is new or changed is progress: it resets attempts,
+ * and the instance is no longer retried apart.
  *
  * `standing` is ignored with RELEASE_BLAMELESS and RELEASE_CRASH. A standing that is suspended,
- * finished or starts over comes with RELEASE_UNLOAD. An idle one is stored as executing if mail
- * that it waits for, or a cancel, came after `signal`. One that finishes or starts over is only
- * unlocked, as executing, if a suspend is asked for, or a cancel and it does not finish as
- * cancelled. Starting over makes a new incarnation, and keeps variables, labels, keys and unread
- * messages.
+ * finished or starts over comes with RELEASE_UNLOAD. An idle one is stored as executing if a
+ * cancel, or mail that it waits for, came after `signal`. One that finishes or starts over is
+ * only unlocked, as executing, if a suspend has been asked for, or if a cancel has and it does
+ * not finish as cancelled. Starting over makes a new incarnation, and keeps variables, labels,
+ * keys and unread messages.
  *
- * A save to a terminated instance writes nothing but unlocks it. Unless it is a release it fails
- * too, so that the run gets no more answers. */
-struct store_save {
-    store_row row; /* in */
-    char owner[ID_SIZE];
-    int64_t fence;
-    int64_t serial; /* 1, 2, 3 within the run, so that a repeated save is known */
-    int64_t signal; /* the last that the run has seen */
-    struct address address;
-    struct changes changes;
-    struct standing standing;
-    enum store_release release;
-    char *crash; /* the reason, with RELEASE_CRASH */
+ * A save to a terminated instance only unlocks it. Unless the save is a release it also fails,
+ * so that the run gets no more answers. */
+#define STORE_SAVE_FIELDS(F)                                                                       \
+    F(IN, store_row, row)                                                                          \
+    F(IN, store_owner_id, owner)                                                                   \
+    F(IN, int64_t, fence)                                                                          \
+    F(IN, int64_t, serial)                   /* 1, 2, 3 within the run, to recognise a repeat */   \
+    F(IN, int64_t, signal)                   /* the last signal number that the run has seen */    \
+    F(IN, struct address, address)                                                                 \
+    F(IN, struct changes, changes)                                                                 \
+    F(IN, struct standing, standing)                                                               \
+    F(IN, enum store_release, release)                                                             \
+    F(IN, char *, crash)                     /* the reason, with RELEASE_CRASH */
+
+/* Reads what has reached a locked instance since signal number `after`. Mail is numbered by
+ * signal numbers too. It fails with ERROR_OWNERSHIP_LOST unless the instance is still held under
+ * `fence`. */
+#define STORE_SIGNALS_FIELDS(F)                                                                    \
+    F(IN, store_row, row)                                                                          \
+    F(IN, int64_t, fence)                                                                          \
+    F(IN, int64_t, after)                                                                          \
+    F(OUT, int64_t, signal)                                                                        \
+    F(OUT_ARRAY, struct mail, mail, mail_count)                                                    \
+    F(OUT, bool, cancel)                                                                           \
+    F(OUT, bool, suspend)                                                                          \
+    F(OUT, bool, unload)                                                                           \
+    F(OUT, bool, terminated)
+
+/* A hint of what other machines have committed. It is older than the results that follow it.
+ * `ended` has the ids that finished, were suspended or were deleted, and is NULL if any may
+ * have. */
+#define STORE_HINT_FIELDS(F)                                                                       \
+    F(OUT, bool, work)                       /* a machine has called store_call_others() */        \
+    F(OUT, json_t *, ended)
+
+enum store_op_kind {
+#define X(NAME, ...) STORE_##NAME,
+    STORE_KINDS(X)
+#undef X
 };
 
-/* What has reached a locked instance since signal number `after`. Mail numbers are signal numbers.
- * Reads only. ERROR_OWNERSHIP_LOST unless the instance is still held under `fence`. */
-struct store_signals {
-    store_row row; /* in */
-    int64_t fence;
-    int64_t after;
-    int64_t signal; /* out */
-    struct mail *mail;
-    size_t mail_count;
-    bool cancel, suspend, unload, terminated;
-};
+#define STORE_FIELD(role, ...) STORE_FIELD_##role(__VA_ARGS__)
+#define STORE_FIELD_IN(type, name) type name;
+#define STORE_FIELD_OUT STORE_FIELD_IN
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): these are declarations. */
+#define STORE_FIELD_IN_ARRAY(type, name, count) type *name; size_t count;
+#define STORE_FIELD_OUT_ARRAY STORE_FIELD_IN_ARRAY
 
-/* An instance that an operation created, signalled, unlocked, suspended, finished or deleted. It
- * lets the host act without waiting for its next poll. `due` allows for caps and pins, and an
- * operation that makes room under a cap adds a notice of an instance that can now use it. */
-struct store_notice {
-    store_row row;
-    char *id;
-    enum instance_status status;
-    bool locked;
-    int64_t due; /* when it is runnable (0: whatever the time), if unlocked; else NEVER */
-    bool apart;
-    struct address address; /* filled in unless `due` is NEVER */
-    bool elsewhere;         /* it is queued, but pinned to another machine */
-    bool folder;            /* it has a folder, which STORE_FOLDERS may now list */
-};
+#define X(NAME, name, ...) struct store_##name { STORE_##NAME##_FIELDS(STORE_FIELD) };
+STORE_KINDS(X)
+#undef X
 
 struct store_op {
     enum store_op_kind kind;
     union {
-        struct store_start start;
-        struct store_send send;
-        struct store_control control;
-        struct store_show show;
-        struct store_list list;
-        struct store_history history;
-        struct store_get get;
-        struct store_counts counts;
-        struct store_logs logs;
-        struct store_move move;
-        struct store_schedules schedules;
-        struct store_purge purge;
-        struct store_declare declare;
-        struct store_fire fire;
-        struct store_machines machines;
-        struct store_presence presence;
-        struct store_hint hint;
-        struct store_register_host register_host;
-        struct store_owners owners;
-        struct store_renew renew;
-        struct store_reclaim reclaim;
-        struct store_detect detect;
-        struct store_log log;
-        struct store_folders folders;
-        struct store_forget_folder forget_folder;
-        struct store_add_owner add_owner;
-        struct store_drop_owner drop_owner;
-        struct store_claim claim;
-        struct store_save save;
-        struct store_signals signals;
+#define X(NAME, name, ...) struct store_##name name;
+        STORE_KINDS(X)
+#undef X
     };
+    /* clang-format on */
 
     /* in: an object keyed by the types that the caller may touch, or NULL for all. A send, show,
      * history, get or logs of another type is ERROR_DENIED, as is a save's send (in its outcome).
@@ -430,7 +404,7 @@ struct store_op {
 struct store_op *store_op_new(enum store_op_kind kind);
 void store_op_free(struct store_op *op);
 
-/* Releases and zeroes all that is "out", so that the operation can be carried out again. */
+/* Releases and zeroes every OUT field, so that the operation can be carried out again. */
 void store_op_reset(struct store_op *op);
 
 /* Releases the notices past the first `count`. */

@@ -10,7 +10,7 @@ struct store_options {
     const char *location; /* a path, or a PostgreSQL URI */
     const char *machine;
     int64_t lease;
-    /* For tests; NULL means the store's own. */
+    /* Tests set these. NULL means the store's own. */
     int64_t (*wall_clock)(void);
     int64_t (*monotonic_clock)(void);
     struct driver *(*driver)(const struct store_options *options);

@@ -1,5 +1,5 @@
-/* A copy of a live SQLite store as of one moment. It is made by a thread and a connection of its
- * own, which hold up no writer, in a file beside the store that has no name. */
+/* A copy of a live SQLite store as it was at one moment. A thread with its own connection makes it,
+ * without holding up any writer, in an unnamed file beside the store. */
 #pragma once
 
 #include "common/blob.h"
@@ -9,10 +9,10 @@
 
 struct snapshot;
 
-/* ERROR_INVALID for a store of another kind. */
+/* Starts the copying. It fails with ERROR_INVALID for a PostgreSQL store. */
 struct snapshot *snapshot_begin(const char *location, struct error *error);
 
-/* Readable once the copying is over. Then call snapshot_finish(). */
+/* This descriptor is readable once the copying is over. Then call snapshot_finish(). */
 int snapshot_fd(const struct snapshot *snapshot);
 bool snapshot_finish(struct snapshot *snapshot, int64_t *size, struct error *error);
 

@@ -1,5 +1,5 @@
-/* Pieces of SQL that the back ends' statements share. Those about queues need QUEUE, which is
- * "FROM instances WHERE address = " in a form that reads the index instances_due. */
+/* Pieces of SQL that the back ends' statements share. To use those about queues, a back end defines
+ * QUEUE as "FROM instances WHERE address = ", in a form that reads the index instances_due. */
 #pragma once
 
 #include "host/store/columns.h"
@@ -30,7 +30,8 @@
 #define TIMER " AND timed = 1 AND rank = 0 AND due"
 #define UNRANKED " AND timed = 1 AND rank = -2000000 AND due"
 
-/* SELECTING(stretch) makes a query of each stretch. */
+/* The runnable instances of a part lie in three stretches of the index: those that are ready,
+ * timers without a priority, and timers with one. SELECTING(stretch) makes a query of each. */
 #define RUNNABLE(SELECTING, part)                                                                  \
     SELECTING(part READY) " UNION ALL " SELECTING(part TIMER " <= ?1")                             \
     " UNION ALL " SELECTING(part UNRANKED " <= ?1")
@@ -62,7 +63,8 @@
     OVER("count(*)", IN_LANE("1")) ", " OVER("count(*)", IN_NEW_LANE) ","                          \
     " (" NEXT_DUE("a.number") ") FROM addresses a WHERE " QUEUED
 
-/* Most addresses have nothing to count, which is quicker to find out. */
+/* The WHERE clause skips addresses with nothing to count, which is quicker than counting
+ * nothing. */
 #define STUCK(stuck) "SELECT 1 FROM " stuck " WHERE address = a.number AND suspension <> 'operator'"
 #define COUNTS(stuck)                                                                              \
     "SELECT type, " OVER("count(*)", IN_ANY_LANE) ","                                              \
@@ -70,9 +72,11 @@
     OVER("min(due)", IN_ANY_LANE) " FROM addresses a"                                              \
     " WHERE ?3 > 0 AND " QUEUED " AND " ANY(IN_ANY_LANE) " OR " ANY(STUCK(stuck))
 
-/* A list's parameters: 1 and 15 the numbers to lie between, 2 limit, 3 type, 4 status, 5 labels,
- * 6 and 7 one of those labels, 8 runnable, 9 expired, 10 this machine if activatable, 11 now, 12 and
- * 13 the lease clock, 14 the permitted types, 16 and 17 the ids to lie between. */
+/* The parameters of a list's statements are:
+ *
+ * 1 and 15, the numbers to lie between; 2, the limit; 3, the type; 4, the status; 5, the labels; 6
+ * and 7, one of those labels; 8, runnable; 9, expired; 10, this machine if activatable; 11, the
+ * time; 12 and 13, the lease clock; 14, the permitted types; 16 and 17, the ids to lie between. */
 #define LAPSED "(boot <> ?12 OR lease_end <= ?13)"
 #define BETWEEN(number) " " number " > ?1 AND " number " < ?15"
 #define STATUSES                                                                                   \

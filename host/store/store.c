@@ -26,20 +26,20 @@ struct queue {
 };
 
 struct store {
-    /* The caller's. */
+    /* Only the caller's thread uses these. */
     struct queue unflushed;
     int64_t last_ticket;
     struct error collected_trouble;
     pthread_t thread;
     int fd, wake_fd;
 
-    /* The thread's. */
+    /* Only the store's thread uses these. */
     struct transaction tx;
     char *machine;
     struct queue backlog;
     struct hints hints;
 
-    /* Shared, under `mutex`. */
+    /* Both threads use these, under `mutex`. */
     pthread_mutex_t mutex;
     struct queue flushed, finished;
     struct error trouble;
@@ -77,7 +77,7 @@ static void queue_free(struct queue *queue)
         store_op_free(queue_pop(queue));
 }
 
-/* Takes in what was flushed. False once the store is closing. */
+/* Moves what was flushed to the backlog. Returns false once the store is closing. */
 static bool take_work(struct store *store, bool *idle)
 {
     pthread_mutex_lock(&store->mutex);
@@ -91,8 +91,8 @@ static bool take_work(struct store *store, bool *idle)
     return open;
 }
 
-/* Sleeps until there may be something to do. True if that is a transaction, even an empty one: to
- * try again in trouble, or to connect again. */
+/* Sleeps until there may be something to do. Returns true if a transaction should run even with no
+ * operations, to find out whether trouble has passed or to connect again. */
 static bool rest(struct store *store)
 {
     struct driver *driver = store->tx.driver;
@@ -120,8 +120,8 @@ static void report(struct store *store, struct queue *finished)
         eventfd_write(store->fd, 1);
 }
 
-/* Of the failed `batch` and the backlog behind it, keeps those that wait, and leaves the rest in
- * `batch`, failed. */
+/* After a batch has failed, the operations in it and in the backlog that wait stay in the backlog.
+ * All the others are left in `batch`, with an error. */
 static void fail_batch(struct store *store, struct queue *batch)
 {
     struct queue all = {0};
@@ -166,7 +166,7 @@ static void *serve(void *context)
     return NULL;
 }
 
-/* Signals are left to the caller's thread. */
+/* The thread starts with every signal blocked, so that the caller's thread gets them. */
 static bool start_thread(struct store *store, struct error *error)
 {
     store->fd = eventfd(store->trouble.code != ERROR_NONE, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -9,7 +9,7 @@
 
 struct store;
 
-/* The back end for the location. */
+/* Makes the back end that suits the location. */
 struct driver *store_driver(const struct store_options *options);
 
 /* Creates or migrates the store. One that must not be used (a newer version, another program's
@@ -29,7 +29,8 @@ void store_flush(struct store *store);
 /* Hints to the other machines, where the back end can, that they should detect. */
 void store_call_others(struct store *store);
 
-/* Readable when there is something to collect, or store_trouble() has changed. */
+/* This descriptor is readable when there is something to collect, or store_trouble() has
+ * changed. */
 int store_fd(const struct store *store);
 
 /* The finished operations, linked by `next`, or NULL. They are the caller's again. */

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The dimensions, whether any is null, the type, the length and the first index. */
+/* An array begins with its number of dimensions, whether it may hold nulls, its element type, its
+ * length and its first index. */
 #define HEAD_WORDS 5
 
 char *value_mended(const struct value *value)

@@ -31,13 +31,14 @@ struct grid {
     size_t rows, columns;
 };
 
-/* Takes `result`, which is in the binary format. */
+/* The grid takes over `result`, which must be in the binary format. */
 void grid_fill(struct grid *grid, PGresult *result);
 const struct value *grid_row(const struct grid *grid, size_t row);
 void grid_clear(struct grid *grid);
 
-/* The values with their texts, in one new block. */
+/* Copies the values and their texts into one new block. */
 struct value *values_copy(const struct value *values, size_t count);
 
-/* The server takes only UTF-8 as text. For any other, a new string with \xNN in it; else NULL. */
+/* The server takes only UTF-8 as text. For any other text, this returns a new string with \xNN in
+ * place of the bad bytes. Otherwise it returns NULL. */
 char *value_mended(const struct value *value);

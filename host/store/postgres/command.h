@@ -1,4 +1,4 @@
-/* A statement made ready for the server, and what can be told from its text. */
+/* A statement in the form that the server takes, with the types of its parameters. */
 #pragma once
 
 #include "host/store/columns.h"
@@ -28,7 +28,7 @@ struct command {
     enum type elements[MOST_PARAMETERS];
     bool impatient; /* it says NOWAIT */
 
-    /* The session's. */
+    /* session.c keeps these. */
     char name[24];
     int64_t prepared_in;
 };

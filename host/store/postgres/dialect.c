@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Plans must not depend on statistics. So a join is a LATERAL subquery that OFFSET 0 or a LIMIT
- * keeps whole, or a comparison with an ARRAY(), and each part has one index that suits it. */
+/* Plans must not depend on statistics. So each join is either a comparison with an ARRAY(), or a
+ * LATERAL subquery that OFFSET 0 or a LIMIT stops the planner from flattening. Each part then has
+ * just one index that suits it. */
 
 /* clang-format off */
 #define QUEUE " FROM instances WHERE address = "
@@ -118,7 +119,8 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "INSERT INTO results SELECT * FROM unnest(?1::bigint[], ?2::bytea[])",
         .writes = TABLE(results)},
 
-    /* One statement may not change a row twice, so the last of each wins beforehand. */
+    /* One statement may not change a row twice, so DISTINCT ON keeps only the last write of each
+     * record. */
     [SQL_RECORD_PUT] = {
         "INSERT INTO records SELECT DISTINCT ON (i, n) i, n, e, d"
         " FROM unnest(?1::bigint[], ?2::bigint[], ?3::bytea[], ?4::bytea[])"
@@ -177,7 +179,8 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT FROM instances WHERE" UNFINISHED " AND address = it AND fence > 0") ")"
         " WHERE type = ?1",
         .reads = TABLE(addresses) | TABLE(instances), .writes = TABLE(caps)},
-    /* A batch may touch capped types in any order, so the first takes the locks of all. */
+    /* A batch may touch capped types in any order. To avoid deadlocks, touching the first locks the
+     * rows of all of them. */
     [SQL_CAPS_LOCK] = {
         CAPS " FROM (SELECT * FROM caps WHERE EXISTS (SELECT FROM caps WHERE type = " TYPE ")"
         " ORDER BY type OFFSET 0 FOR UPDATE) locked WHERE type = " TYPE,
@@ -224,7 +227,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
 
 #define BYTES(size, table) "SELECT sum(" size ") FROM " table " WHERE instance = ?1"
 
-/* The size of an instance's answer, where that may be large. */
+/* Queries for the size of an instance's answer, for the statements where that may be large. */
 static const char *const weights[STATEMENT_COUNT] = {
     [SQL_INPUT_READ] = BYTES("length(data)", "inputs"),
     [SQL_RESULT_READ] = BYTES("length(data)", "results"),

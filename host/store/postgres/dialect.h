@@ -1,4 +1,4 @@
-/* The named statements, where need be in PostgreSQL's dialect and with its locks. */
+/* The named statements that need PostgreSQL's dialect or its locks. */
 #pragma once
 
 #include "host/store/statement.h"
@@ -13,7 +13,7 @@ const char *dialect_text(enum statement statement);
  * out instances whose answer is large. */
 char *dialect_for_many(enum statement statement);
 
-/* For how long an answer holds, unless this transaction changes it. */
+/* How long a query's answer may be cached, unless this transaction changes it. */
 enum keeping {
     KEPT_NEVER,
     KEPT_FOR_TRANSACTION,
@@ -24,7 +24,7 @@ enum keeping dialect_keeping(enum statement statement);
 
 /* The statements of struct rows. Those that read give enum state_column. */
 struct row_texts {
-    const char *lock_named;   /* the names from LOCK_NUMBERS on; waits, and locks in order */
+    const char *lock_named;   /* each LOCK_ naming; waits, and locks in order */
     const char *look_named;   /* numbers, ids */
     const char *lock;         /* numbers, ids; out of order, so it fails rather than wait */
     const char *try_lock;     /* numbers, how many; the first that are free and still queued */

@@ -1,4 +1,5 @@
-/* libpq, loaded at first use: it and its own libraries would slow every start of roused. */
+/* libpq is loaded at first use, because linking it and its own libraries would slow every start of
+ * roused. */
 #pragma once
 
 #include "common/error.h"

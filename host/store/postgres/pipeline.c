@@ -108,7 +108,7 @@ void pipeline_run(struct pipeline *pipeline, enum statement statement, struct va
     if (session_troubled(pipeline->session))
         return;
     if (statement == SQL_PROBE) {
-        pipeline->wrote = true; /* the receipt is write enough */
+        pipeline->wrote = true; /* the commit then writes a receipt, which is enough */
     } else if (statement == SQL_INSTANCE_UPDATE || statement == SQL_INSTANCE_MOVE) {
         rows_write(&pipeline->rows, values.items);
         query_cache_forget(&pipeline->cache, TABLE(instances), values.items);
@@ -221,7 +221,8 @@ int64_t pipeline_insert(struct pipeline *pipeline, enum statement statement, str
     return number;
 }
 
-/* Each row of `grid` has an instance, then true unless it has no rows, then the columns. */
+/* Each row of `grid` has an instance, then a flag that is true unless the query found nothing for
+ * it, and then the query's columns. */
 static void keep_prefetchn(struct pipeline *pipeline, enum statement statement,
                            const struct grid *grid, struct value *values, size_t count)
 {

@@ -1,6 +1,7 @@
-/* Carries out the rules' statements in few round trips. A write that nobody waits for is only sent,
- * or gathered with its like into one statement; a query first sends whatever could change its
- * answer, unless that answer is already here. */
+/* Carries out the rules' statements in few round trips. A write whose result is not needed is sent
+ * without waiting, or held back and joined with other runs of the same statement. A query is
+ * answered from the cache if it can be. Otherwise the held-back writes to its tables are sent
+ * first. */
 #pragma once
 
 #include "host/store/postgres/query_cache.h"
@@ -9,7 +10,7 @@
 struct pipeline {
     struct session *session;
     struct rows rows;
-    struct query_cache cache, lasting; /* for the transaction, and for as long as all commit */
+    struct query_cache cache, lasting; /* for one transaction, and until one fails */
     bool wrote;
 
     struct command *commands[STATEMENT_COUNT], *for_many[STATEMENT_COUNT];
@@ -24,7 +25,7 @@ struct pipeline {
 
 void pipeline_prepare(struct pipeline *pipeline, struct session *session);
 
-/* As in struct driver. */
+/* These work as the functions of struct driver do. */
 const struct value *pipeline_query(struct pipeline *pipeline, enum statement statement,
                                    struct values values);
 const struct value *pipeline_query_text(struct pipeline *pipeline, const char *text,
@@ -38,5 +39,5 @@ void pipeline_prefetch(struct pipeline *pipeline, enum statement statement, cons
 /* Sends the writes to those tables that have been held back. */
 void pipeline_flush(struct pipeline *pipeline, table_set tables);
 
-/* After a flush of all, at the end of the transaction. */
+/* Call this at the end of the transaction, after flushing every table. */
 void pipeline_end(struct pipeline *pipeline, bool committed);

@@ -87,8 +87,8 @@ static int64_t read_clock(struct driver *driver)
     return postgres->wall_clock ? postgres->wall_clock() : transaction_clock(&postgres->server);
 }
 
-/* Not in the batch's own transaction: a commit that notifies takes a lock on the whole server, and
- * would hold it while it waited for the disk. */
+/* A hint is sent outside the batch's transaction. A commit that notifies takes a lock on the whole
+ * server, and would hold it while it waited for the disk. */
 static void tell(struct driver *driver, const char *hint)
 {
     struct server *server = server_of(driver);
@@ -97,7 +97,8 @@ static void tell(struct driver *driver, const char *hint)
     session_say(&server->session, "SELECT pg_notify(?1, ?2)",
                 VALUES(sql_text(server->schema), sql_text(hint)), NULL);
     session_wait(&server->session);
-    server->deaf |= !server->session.connection; /* the detection that follows connects again */
+    server->missed_hints |=
+        !server->session.connection; /* the detection that follows connects again */
     driver->trouble.code = ERROR_NONE;
 }
 
@@ -119,8 +120,8 @@ static char *hear(struct driver *driver)
 {
     struct server *server = server_of(driver);
     PGconn *connection = server->session.connection;
-    if (server->deaf) {
-        server->deaf = false;
+    if (server->missed_hints) {
+        server->missed_hints = false;
         return memory_string("");
     }
     char *hint = NULL;

@@ -10,7 +10,8 @@ struct subject {
     struct answer *answers;
 };
 
-/* A new string that no other values give. Takes `start`. */
+/* Returns `start` followed by the values, as a new string that no other values give. It frees
+ * `start`. */
 static char *spell(char *start, struct values values)
 {
     for (size_t i = 0; i < values.count; i++) {

@@ -29,5 +29,6 @@ struct slice {
 void query_cache_keep(struct query_cache *cache, enum statement statement, struct values values,
                       table_set tables, struct slice slice);
 
-/* After a write that concerns only the instance `subject`, or with NULL any. */
+/* Forgets the answers that a write to `tables` could change. If the write concerns only one
+ * instance, `subject` is that instance, and otherwise NULL. */
 void query_cache_forget(struct query_cache *cache, table_set tables, const struct value *subject);

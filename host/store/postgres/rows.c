@@ -10,10 +10,11 @@
 #include <stdlib.h>
 
 struct row {
-    struct value *state; /* NULL for a name that was asked for in vain */
-    bool locked;         /* or without a state: known to be missing even if a lock is wanted */
-    bool passed_over;    /* by a try to lock it */
-    bool changed, unborn;
+    struct value *state; /* NULL if there is no such instance */
+    bool locked;         /* with no state: a locking query found it missing */
+    bool passed_over;    /* SQL_INSTANCE_TRY_LOCK did not get it */
+    bool changed;
+    bool is_new; /* the server does not have it yet */
 };
 
 void rows_prepare(struct rows *rows, struct session *session)
@@ -142,7 +143,7 @@ static bool knows(const struct row *row, enum statement statement)
     return row && (row->locked || (statement == SQL_INSTANCE_TRY_LOCK && row->passed_over));
 }
 
-/* The server does not know of the changes here, so only rows that have none may be asked for. */
+/* The server has not seen the changes that are held here, so only unchanged rows may be fetched. */
 static void fetch(struct rows *rows, enum statement statement, const struct value *names,
                   size_t count, int64_t wanted)
 {
@@ -223,7 +224,7 @@ int64_t rows_add(struct rows *rows, const struct value *state)
     for (size_t i = 0; i < STATE_COLUMNS; i++)
         numbered[i] = i == STATE_NUMBER ? rows->numbers.values[rows->numbers_used++] : state[i];
     struct row *row = keep(rows, numbered, true);
-    row->unborn = true;
+    row->is_new = true;
     mark_changed(rows, row);
     return numbered[STATE_NUMBER].integer;
 }
@@ -246,9 +247,9 @@ void rows_flush(struct rows *rows)
     for (size_t i = 0; i < rows->count; i++) {
         struct row *row = rows->all[i];
         if (row->changed)
-            arrays_add_row(row->unborn ? &added : &updated, row->unborn ? rows->add : rows->update,
+            arrays_add_row(row->is_new ? &added : &updated, row->is_new ? rows->add : rows->update,
                            row->state);
-        row->changed = row->unborn = false;
+        row->changed = row->is_new = false;
     }
     rows->changed = 0;
     if (added.rows > 0)

@@ -20,18 +20,19 @@ struct rows {
 
 void rows_prepare(struct rows *rows, struct session *session);
 
-/* Asks for all that `intent` names, and after the wait takes them in. */
+/* rows_ask() asks for every row that `intent` names. After the next wait, rows_take() keeps the
+ * answers. */
 void rows_ask(struct rows *rows, const struct intent *intent);
 void rows_take(struct rows *rows, const struct intent *intent);
 
-/* For the statements from SQL_INSTANCE_READ to SQL_INSTANCE_TRY_LOCK, as in struct driver. */
+/* These work as in struct driver, for the statements that give an instance's row. */
 const struct value *rows_query(struct rows *rows, enum statement statement,
                                const struct value *name);
 void rows_prefetch(struct rows *rows, enum statement statement, const int64_t *numbers,
                    size_t count, int64_t wanted);
 
-/* The new number, or 0 if the id is taken. If another machine is taking it too, the commit fails.
- */
+/* Returns the new instance's number, or 0 if the id is taken. If another machine is taking the same
+ * id, the commit fails. */
 int64_t rows_add(struct rows *rows, const struct value *state);
 
 /* The row must be locked. */
@@ -40,5 +41,5 @@ void rows_write(struct rows *rows, const struct value *state);
 /* Sends the changes. */
 void rows_flush(struct rows *rows);
 
-/* Forgets all, sent or not. */
+/* Forgets every row, whether or not its changes were sent. */
 void rows_clear(struct rows *rows);

@@ -85,8 +85,8 @@ static void migrate(struct session *session, const struct schema *schema)
     session_script(session, "SET LOCAL lock_timeout = '1min'");
     session_say(session, "SELECT pg_advisory_xact_lock(?1)", VALUES(sql_integer(schema->gate)),
                 NULL);
-    /* A wait for that lock does not refresh what this process knows of schemas. Taking this does.
-     */
+    /* Waiting for an advisory lock does not refresh the server process's cache of schemas, so it
+     * might miss one that was created meanwhile. Locking a catalog table does refresh it. */
     session_script(session, "SELECT FROM pg_attrdef LIMIT 0");
     if (!inspect(session, schema, &found))
         return;

@@ -23,7 +23,7 @@ struct awaited {
     bool preparing;
 };
 
-/* By the start of the SQLSTATE. */
+/* A failure matches the first entry with which its SQLSTATE begins. */
 static const struct {
     const char *state;
     enum retry retry;
@@ -42,7 +42,7 @@ bool session_troubled(const struct session *session)
     return session->driver->trouble.code != ERROR_NONE;
 }
 
-/* libpq's messages have several lines. */
+/* Puts a message on one line, since libpq's have several. */
 static void flatten(char *text)
 {
     char *end = text;
@@ -113,7 +113,8 @@ static void note_failure(struct session *session, const PGresult *result, bool i
             impatient && strcmp(state, "55P03") == 0 ? RETRY_ALONE : failures[i].retry;
     session_fail(session, ERROR_UNAVAILABLE, "%s%s", failures[i].cause,
                  pq.resultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
-    /* Another of the URI's hosts may have taken over; or the schema was changed under its plans. */
+    /* Connect again, because another of the URI's hosts may have taken over, or the schema may have
+     * changed under the prepared statements. */
     if (failures[i].retry == RETRY_NONE)
         session_close(session);
 }
@@ -262,7 +263,7 @@ static void ignore_notice(void *context, const char *message)
     (void)context, (void)message;
 }
 
-/* libpq's own message would quote the URI. */
+/* This gives its own message, because libpq's would quote the URI and any password in it. */
 static bool check_uri(struct session *session)
 {
     PQconninfoOption *options = pq.conninfoParse(session->uri, NULL);
@@ -272,7 +273,7 @@ static bool check_uri(struct session *session)
                         "the URI is not well formed, or has a parameter that libpq does not know");
 }
 
-/* The URI overrides what comes before it. */
+/* The URI overrides the settings that are listed before it. */
 static PGconn *connect_to(const struct session *session)
 {
     char ms[NUMBER_SIZE], seconds[NUMBER_SIZE], half[NUMBER_SIZE];
@@ -286,7 +287,8 @@ static PGconn *connect_to(const struct session *session)
     return pq.connectdbParams(keys, values, true);
 }
 
-/* A pooler makes up the process number that it gives at the start. */
+/* A pooler is recognised by the process number that it gives on connecting, which is made up and so
+ * differs from the server's. */
 static bool inspect_server(struct session *session)
 {
     if (pq.serverVersion(session->connection) < OLDEST_SERVER)

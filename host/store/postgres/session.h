@@ -26,11 +26,11 @@ void session_destroy(struct session *session);
 
 bool session_troubled(const struct session *session);
 
-/* Sets the trouble, unless there is some. Returns false. */
+/* Sets the driver's trouble, unless it has some already. Returns false. */
 bool session_fail(struct session *session, enum error_code code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* It lasts as long as the session. */
+/* Returns the command for a text. It lasts as long as the session. */
 struct command *session_command(struct session *session, const char *text);
 
 /* The next wait fills `into`, unless that is NULL or the command fails. */
@@ -39,7 +39,8 @@ void session_send(struct session *session, struct command *command, struct value
 void session_say(struct session *session, const char *text, struct values values,
                  struct grid *into);
 
-/* False if there is trouble. A connection that was lost is closed. */
+/* Waits for all that was sent. Returns false if there is trouble, and closes a connection that was
+ * lost. */
 bool session_wait(struct session *session);
 
 /* Waits, and then runs a text of several statements. */

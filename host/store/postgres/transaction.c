@@ -20,7 +20,8 @@ enum {
     SETTLE_PAUSE_US = 50000,
 };
 
-/* Plans are made once, perhaps while the tables are empty, so only those that scale are allowed. */
+/* Plans are made once, perhaps while the tables are empty, so these settings allow only the kinds
+ * of plan that stay fast as tables grow. */
 static const char settings[] =
     "SELECT count(set_config(name, value, ?1)) FROM (VALUES"
     " ('search_path', quote_ident(?2)), ('application_name', 'roused ' || ?3 || 'ms'),"
@@ -31,8 +32,8 @@ static const char settings[] =
     " ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('enable_hashjoin', 'off'),"
     " ('enable_mergejoin', 'off'), ('max_parallel_workers_per_gather', '0')) wanted (name, value)";
 
-/* The server's own timeout does not run while it is in the middle of a pipeline, or of an answer.
- */
+/* Ends the sessions of daemons that have frozen inside a transaction. The server's own timeout does
+ * not cover one that froze in the middle of a pipeline or of an answer. */
 static const char evict[] =
     "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_get_activity(NULL)"
     " WHERE usesysid = (SELECT usesysid FROM pg_stat_get_activity(pg_backend_pid()))"
@@ -101,7 +102,7 @@ static bool establish(struct server *server)
         session_script(session, listen);
         free(listen);
     }
-    server->deaf = session->generation > 1;
+    server->missed_hints = session->generation > 1;
     if (session_troubled(session))
         session_close(session);
     else
@@ -109,7 +110,8 @@ static bool establish(struct server *server)
     return !session_troubled(session);
 }
 
-/* The store tries again often, and each refusal is a line in the server's log. */
+/* After a refusal this pauses before it connects again, because the store retries often and each
+ * refusal adds a line to the server's log. */
 static bool connect_if_due(struct server *server)
 {
     struct driver *driver = server->session.driver;
@@ -140,7 +142,8 @@ static void send_start(struct server *server, const struct intent *intent)
         server->next_eviction = clock_monotonic() + server->limit / 2;
         session_say(session, evict, NO_VALUES, NULL);
     }
-    /* Its own lock waits out any earlier transaction of this store that the server still has. */
+    /* The first lock is this open store's own. Taking it waits for any earlier transaction whose
+     * connection was lost and which the server has not ended yet. */
     session_say(session,
                 intent->alone
                     ? "SELECT pg_advisory_xact_lock(?1), pg_advisory_xact_lock(?2)"
@@ -182,7 +185,7 @@ int64_t transaction_clock(struct server *server)
     return (clock_microseconds(CLOCK_BOOTTIME) + server->offset) / 1000;
 }
 
-/* False if the server cannot say yet. */
+/* Finds out whether the last commit took effect. Returns false if the server cannot say yet. */
 static bool read_receipt(struct server *server, bool *committed)
 {
     struct session *session = &server->session;

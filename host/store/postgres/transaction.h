@@ -12,13 +12,13 @@ struct server {
     bool must_exist;
     int64_t limit; /* the longest that a transaction may leave the server waiting, in ms */
 
-    int64_t gate;   /* the lock that writers share, and one that runs alone takes whole */
+    int64_t gate;   /* the lock that writers share, unless one runs alone */
     int64_t writer; /* the lock of this open store, and its receipt */
     int64_t serial;
 
     struct error refusal; /* why the last try to connect failed; it stands until `next_try` */
     int64_t next_try, next_eviction;
-    bool deaf; /* a connection was lost, so hints may have been missed */
+    bool missed_hints; /* a connection was lost, so hints may have been missed */
 
     struct grid clock;
     int64_t asked_at;       /* in µs, as is the next */
@@ -35,8 +35,9 @@ void transaction_begin(struct server *server, const struct intent *intent);
 /* Waits, and gives the server's time. */
 int64_t transaction_await_time(struct server *server);
 
-/* That time as it is now. Any thread may ask. */
+/* Estimates the server's time now, without asking it. Any thread may call this. */
 int64_t transaction_clock(struct server *server);
 
-/* As driver.commit(). If the answer is lost, it connects again to find out what happened. */
+/* Works as driver.commit() does. If the answer is lost, it connects again to find out what
+ * happened. */
 bool transaction_commit(struct server *server, bool wrote);

@@ -31,7 +31,7 @@ void alert_replace(struct transaction *tx, const struct store_caps *types, size_
     json_decref(before);
 }
 
-/* The number of the alert's address, or 0. */
+/* Returns the number of the address at which the type's alerts start, or 0 if it has none. */
 static int64_t find_alert_address(struct transaction *tx, const char *type)
 {
     return sql_number(tx, SQL_ALERT_READ, VALUES(sql_text(type)), 0);

@@ -1,14 +1,16 @@
-/* `on_failure`: starts an alert in the transaction that gives the cause. */
+/* Starts a type's `on_failure` alert, in the same transaction as its cause. */
 #pragma once
 
 #include "host/store/rules/state.h"
 
-/* As caps_replace(). */
+/* Replaces the alert addresses of these types, by the same rule as caps_replace(). */
 void alert_replace(struct transaction *tx, const struct store_caps *types, size_t count);
 
-/* For an instance that has just been written as failed, or as suspended by Rouse. */
+/* Raises the alert for an instance that has just been written as failed, or as suspended by
+ * Rouse. */
 void alert_raise(struct transaction *tx, const struct state *state);
 
-/* For anything else about `type`. Takes `description`. `subject` becomes the alert's label. */
+/* Raises the alert of `type` for any other cause, and frees `description`. `subject` becomes the
+ * alert's label. */
 void alert_raise_about(struct transaction *tx, const char *type, const char *subject,
                        const char *cause, json_t *description);

@@ -16,7 +16,8 @@ static void forget(struct transaction *tx, const char *type)
     sql_run(tx, SQL_BEGINNINGS_DELETE, VALUES(sql_text(type)));
 }
 
-/* The tallies outlast a restart or a changed cap, so instances are counted only for a first cap. */
+/* The tallies survive a restart and a changed cap, so instances are counted only when a type gets
+ * its first cap. */
 static void put(struct transaction *tx, const struct store_caps *caps, bool known)
 {
     struct value type = sql_text(caps->type);
@@ -62,8 +63,9 @@ static bool read_caps(struct transaction *tx, int64_t address, struct caps *caps
     return row != NULL;
 }
 
-/* The window reaches an interval into the future too, so that setting the clock back a little frees
- * nothing, and setting it back a long way does not stop the type for that long. */
+/* The rate's window reaches one interval into the future as well as the past. Setting the clock
+ * back a little then frees no room, and setting it back a long way does not stop the type until the
+ * clock catches up. */
 static const struct value *query_window(struct transaction *tx, enum statement statement,
                                         int64_t address, int64_t interval)
 {

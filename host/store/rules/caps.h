@@ -13,11 +13,12 @@ struct room {
     int64_t rate_interval, begun; /* for caps_begin() */
 };
 
+/* Replaces the caps of these types, as STORE_REGISTER_HOST describes. */
 void caps_replace(struct transaction *tx, const struct store_caps *caps, size_t count);
 
 struct room caps_room(struct transaction *tx, int64_t address);
 
-/* How many may be locked that have not begun. */
+/* Returns how many instances that have not begun may be locked now. */
 int64_t caps_new_allowed(const struct room *room);
 
 /* The name of a cap that lets nothing in `lane` be claimed, or NULL. */
@@ -26,13 +27,14 @@ const char *caps_holding_back(const struct room *room, enum lane lane);
 /* Whether the type has max_running. */
 bool caps_limit_running(struct transaction *tx, int64_t address);
 
-/* Whether it has max_instances or a rate. */
+/* Whether the type has max_instances or a rate. */
 bool caps_limit_new(struct transaction *tx, int64_t address);
 
 /* Counts instances that were locked for the first time since `room` was read. */
 void caps_begin(struct transaction *tx, int64_t address, const struct room *room, int64_t count);
 
-/* Counts an instance that was unlocked, or has ended after it began. True if that made room. */
+/* Counts an instance that was unlocked, or has ended after it began. Returns true if that made
+ * room. */
 bool caps_release(struct transaction *tx, int64_t address, bool unlocked, bool ended);
 
 /* Counts a finished instance as unfinished again. */

@@ -16,7 +16,7 @@
 #define CLAIM_BYTES ((size_t)32 << 20)
 #define SKIPPED_RETRY_MS 50
 
-/* These return the bytes that they loaded. */
+/* load_journal() and load() return the number of bytes that they loaded. */
 
 static size_t load_journal(struct transaction *tx, store_row row, struct instance *instance)
 {
@@ -55,7 +55,7 @@ static size_t load(struct transaction *tx, const struct state *state)
     struct instance *instance = &loaded->instance;
     instance->mail = inbox_read(tx, state, 0, &instance->mail_count);
     size_t bytes = blob_size(instance->input) + (size_t)state->unread_bytes;
-    /* Only a run writes a journal or variables. */
+    /* Only a run writes a journal or variables, so an instance has neither at its first load. */
     return state->fence > 1 ? bytes + load_journal(tx, state->row, instance) : bytes;
 }
 
@@ -72,7 +72,8 @@ static void lock(struct transaction *tx, struct state *state, int64_t owner)
     update_instance(tx, state);
 }
 
-/* A commit that was reported as failed may have taken place. Those instances are this claim's. */
+/* A commit that was reported as failed may have taken place. This loads the instances that the same
+ * claim locked then. */
 static void take_back(struct transaction *tx, int64_t owner)
 {
     size_t count;
@@ -88,10 +89,10 @@ static void take_back(struct transaction *tx, int64_t owner)
 
 struct taking {
     int64_t owner, address;
-    int64_t wanted; /* that the worker has room for */
+    int64_t wanted; /* how many more the worker has room for */
     int64_t allowed, new_allowed;
     int64_t begun;
-    int64_t skipped; /* in the last pass, because another machine was at them */
+    int64_t skipped; /* in the last pass, because another machine had them */
     size_t bytes;
 };
 
@@ -150,8 +151,9 @@ static void take(struct transaction *tx, struct taking *taking, const struct que
     state_clear(&state);
 }
 
-/* Takes from the front of the queue, and sets `more`. Returns true if it has to be read again,
- * because those in the way are new ones that have run out of room, or were skipped. */
+/* Takes instances from the front of the queue, and sets `more`. Returns true if the queue must be
+ * read again, because those at its front were skipped, or are new ones for which a cap has no more
+ * room. */
 static bool take_front(struct transaction *tx, struct taking *taking)
 {
     struct store_claim *claim = &tx->op->claim;
@@ -212,7 +214,7 @@ void claim_operation(struct transaction *tx)
     if (taking.begun && taking.begun == room.rate)
         room = caps_room(tx, taking.address);
     claim->next_due = MIN(claim->next_due, room.rate_opens);
-    /* Whoever had them locked may leave them where they are. */
+    /* The machine that had the skipped rows locked may not take them, so look again soon. */
     if (taking.skipped > 0)
         claim->next_due = MIN(claim->next_due, tx->now.wall + SKIPPED_RETRY_MS);
 }

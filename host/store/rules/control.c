@@ -32,7 +32,7 @@ static void go_on(struct state *state)
     state->attempts = 0;
 }
 
-/* "WHAT by SENDER", as a new string. */
+/* Returns "WHAT by SENDER" as a new string. */
 static char *done_by(const struct transaction *tx, const char *what)
 {
     const char *sender = tx->op->control.sender;
@@ -69,7 +69,8 @@ static bool resume(struct transaction *tx, struct state *state)
     if (suspension == SUSPENSION_ERROR || suspension == SUSPENSION_UNDO_FAILED)
         note(tx, state, MAIL_RETRY);
 
-    /* A delayed start is in no journal, so a run would not know to wait for it. */
+    /* The journal does not record a delayed start, so a run would not wait for it. The instance
+     * goes back to waiting here instead. */
     int64_t delay = state->fence == 0 ? state->timer : NEVER;
     go_on(state);
     if (delay != NEVER) {
@@ -90,7 +91,8 @@ static bool accept_changes(struct transaction *tx, struct state *state)
 
 void control_cancel_instance(struct transaction *tx, struct state *state)
 {
-    /* It has nothing to undo, and would only wait its turn under the cap in order to end. */
+    /* An instance that has not begun has nothing to undo, so it need not wait for room under the
+     * cap only to end. */
     if (state->fence == 0 && caps_limit_new(tx, state->at.address)) {
         ending_finish(tx, state, INSTANCE_CANCELLED, "cancelled before it began", NULL);
         return;

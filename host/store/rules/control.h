@@ -1,4 +1,4 @@
-/* Operators' commands. */
+/* Carries out operators' commands. */
 #pragma once
 
 #include "host/store/rules/state.h"

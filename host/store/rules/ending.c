@@ -38,7 +38,8 @@ static void give_attempt_back(struct state *state)
 
 void ending_unload(struct transaction *tx, struct state *state)
 {
-    /* Until every branch waits, a step from a lost run may still have to be run again. */
+    /* An instance counts as crashed until it is idle, because until every branch waits, a step from
+     * the lost run may still have to run again. */
     if (state->at.status == INSTANCE_IDLE) {
         forget_attempts(state);
         state->crashed = false;

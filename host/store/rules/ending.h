@@ -3,7 +3,7 @@
 
 #include "host/store/rules/state.h"
 
-/* Unlocks it in good order. */
+/* Unlocks the instance after its run has left in good order. */
 void ending_unload(struct transaction *tx, struct state *state);
 
 struct loss {
@@ -14,9 +14,9 @@ struct loss {
     int64_t max_attempts;
 };
 
-/* Unlocks it after its run was lost. */
+/* Unlocks the instance after its run was lost. */
 void ending_lose(struct transaction *tx, struct state *state, const struct loss *loss);
 
-/* Gives it its last status, and tells the parent that called it. */
+/* Gives the instance its final status, and tells the parent that called it. */
 void ending_finish(struct transaction *tx, struct state *state, enum instance_status status,
                    const char *reason, struct blob *result);

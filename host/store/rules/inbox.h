@@ -1,15 +1,15 @@
-/* An instance's mail. Those that change `state` leave writing it to the caller. */
+/* An instance's mail. The functions that change `state` leave writing it to the caller. */
 #pragma once
 
 #include "host/store/rules/state.h"
 
-/* Gives `mail` its number and time, and wakes the instance if it waits for it. */
+/* Gives `mail` its number and time, and wakes the instance if it is waiting for such mail. */
 void inbox_deliver(struct transaction *tx, struct state *state, struct mail mail);
 
 void inbox_restore(struct transaction *tx, struct state *state, const struct mail *mail);
 void inbox_consume(struct transaction *tx, struct state *state, int64_t number);
 
-/* Whether mail that it waits for has come since signal number `after`. */
+/* Whether mail that the instance waits for has come since signal number `after`. */
 bool inbox_awaited(struct transaction *tx, const struct state *state, int64_t after);
 
 /* The mail since signal number `after`, as a new array. */

@@ -55,25 +55,25 @@ static json_t *find_namesakes(struct transaction *tx)
     return namesakes;
 }
 
-void machine_presence(struct transaction *tx)
+void machine_heartbeat(struct transaction *tx)
 {
-    struct store_presence *presence = &tx->op->presence;
-    if (presence->leaving) {
+    struct store_heartbeat *heartbeat = &tx->op->heartbeat;
+    if (heartbeat->leaving) {
         sql_run(tx, SQL_MACHINE_DELETE, VALUES(sql_text(tx->host)));
         return;
     }
-    for (size_t i = 0; i < json_array_size(presence->dead); i++)
+    for (size_t i = 0; i < json_array_size(heartbeat->dead); i++)
         sql_run(tx, SQL_MACHINE_DELETE,
-                VALUES(sql_text(json_string_value(json_array_get(presence->dead, i)))));
+                VALUES(sql_text(json_string_value(json_array_get(heartbeat->dead, i)))));
     sql_run(tx, SQL_MACHINE_PUT,
-            VALUES(sql_text(tx->host), sql_text(tx->machine), sql_text(presence->process),
-                   sql_text(ROUSE_RELEASE), sql_integer(presence->draining),
+            VALUES(sql_text(tx->host), sql_text(tx->machine), sql_text(heartbeat->process),
+                   sql_text(ROUSE_RELEASE), sql_integer(heartbeat->draining),
                    sql_integer(tx->now.wall), sql_text(tx->now.boot),
-                   sql_integer(presence->lasting ? NEVER : tx->now.lease + tx->lease)));
+                   sql_integer(heartbeat->lasting ? NEVER : tx->now.lease + tx->lease)));
     sql_run(tx, SQL_MACHINES_TRIM,
             VALUES(sql_text(tx->machine), sql_integer(tx->now.wall - LOST_KEPT_MS),
                    sql_text(tx->now.boot), sql_integer(tx->now.lease)));
-    presence->namesakes = find_namesakes(tx);
+    heartbeat->namesakes = find_namesakes(tx);
 }
 
 bool machine_has_peers(struct transaction *tx)
@@ -83,4 +83,9 @@ bool machine_has_peers(struct transaction *tx)
     for (const struct value *row = sql_query(tx, SQL_MACHINES_LIVE, lease); row; row = sql_next(tx))
         found |= strcmp(row[1].text, tx->machine) != 0;
     return found;
+}
+
+void machine_probe(struct transaction *tx)
+{
+    sql_run(tx, SQL_PROBE, NO_VALUES);
 }

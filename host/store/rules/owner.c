@@ -55,7 +55,8 @@ void owner_renew(struct transaction *tx)
         json_object_set_new(owners, row[0].text, json_true());
 }
 
-/* Appends the ids of those that it unlocks to `unlocked`, unless that is NULL. */
+/* Drops an owner. The ids of the instances that it held are added to `unlocked`, unless that is
+ * NULL. */
 static void drop(struct transaction *tx, const char *id, struct loss loss, json_t *unlocked)
 {
     const struct value *row = sql_query(tx, SQL_OWNER_FIND, VALUES(sql_text(id)));

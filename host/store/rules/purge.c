@@ -11,7 +11,7 @@
 enum {
     COUNTED_AT_ONCE = 1000,
     DELETED_AT_ONCE = 100,
-    BATCH_MS = 3, /* instances differ in size by far too much for a count to bound the time */
+    BATCH_MS = 3, /* a count cannot bound the time, since instances vary so much in size */
 };
 
 enum finished_column {
@@ -40,7 +40,7 @@ static struct store_cursor next_address(struct transaction *tx, int64_t after)
     return (struct store_cursor){.address = sql_number(tx, SQL_ADDRESS_NEXT, values, 0)};
 }
 
-/* With only the fields that deleting needs. */
+/* Makes a state that has only the fields that deleting needs. */
 static struct state state_of(const struct value *row)
 {
     struct state state = {

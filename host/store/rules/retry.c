@@ -32,7 +32,7 @@ static bool check_key(struct transaction *tx, const struct state *state, const c
     return false;
 }
 
-/* All of them, or none. */
+/* Gives the instance all its former keys back, or none if another instance has one of them. */
 static bool restore_keys(struct transaction *tx, const struct state *state)
 {
     json_t *keys = sql_names(tx, SQL_FORMER_KEYS_READ, state->row);

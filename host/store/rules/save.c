@@ -1,4 +1,4 @@
-/* A run's save: its changes, then where it stands. */
+/* Carries out a run's save. It writes the run's changes, and then where the run stands. */
 #include "common/clock.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
@@ -20,8 +20,9 @@ static void write_journal(struct transaction *tx, struct state *state,
         const struct record *record = &changes->records[i];
         struct values values = VALUES(row, sql_integer(record->number), sql_bytes(record->entry),
                                       sql_bytes(record->data));
-        /* Whether it changed anything is asked only where that is unknown and matters. The first
-         * run has no earlier one to repeat. */
+        /* A record counts as progress only if it is new or changed, and finding that out costs a
+         * round trip. So the store is asked only if there are attempts to reset, and never in a
+         * first run, which has no earlier records to repeat. */
         if (state->fence == 1 || (state->attempts == 0 && !state->at.apart))
             sql_run(tx, SQL_RECORD_PUT, values);
         else if (!sql_insert(tx, SQL_RECORD_PUT, values))
@@ -64,7 +65,8 @@ static void start_over(struct transaction *tx, struct state *state, const struct
     state_event(tx, state, "continued", NULL);
 }
 
-/* An acknowledged suspend or cancel outranks the run's own end. */
+/* A suspend or cancel that an operator was told had succeeded takes precedence over the run's own
+ * end. */
 static void end(struct transaction *tx, struct state *state, const struct store_save *save)
 {
     const struct standing *standing = &save->standing;
@@ -117,7 +119,7 @@ static void lose(struct transaction *tx, struct state *state, const struct store
 }
 
 /* A loaded instance can go on without a claim, so it counts against max_running even while it is
- * idle. It is asked to leave, since what it waits for may need its place. */
+ * idle. It is asked to unload, because the instance that it waits for may need its place. */
 static void make_way(struct transaction *tx, struct state *state)
 {
     if (state->at.status == INSTANCE_IDLE && !state->unload &&
@@ -131,7 +133,8 @@ static void write_save(struct transaction *tx, struct state *state, const struct
 {
     write_changes(tx, state, &save->changes);
     if (save->release == RELEASE_BLAMELESS || save->release == RELEASE_CRASH) {
-        /* What the run did after its last standing may need another run to go on from. */
+        /* The run made changes after it last said where it stood, so another run may have to go on
+         * from them. */
         if (!changes_empty(&save->changes))
             state_execute(state);
         lose(tx, state, save);

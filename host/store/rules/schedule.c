@@ -41,8 +41,8 @@ static void declare_one(struct transaction *tx, struct store_schedule *schedule)
         VALUES(type, name, sql_text(tx->machine), sql_text(schedule->rule), sql_integer(through)));
 }
 
-/* Other machines may still have a schedule that is dropped. So it keeps its row, and while one of
- * them is up its rule and place too. */
+/* Other machines may still have a schedule that this one drops. So the schedule keeps its row, and
+ * while another machine is up, it also keeps its rule and how far it has got. */
 void schedule_declare(struct transaction *tx)
 {
     struct store_declare *declare = &tx->op->declare;
@@ -53,7 +53,7 @@ void schedule_declare(struct transaction *tx)
         sql_run(tx, SQL_SCHEDULES_RETIRE, NO_VALUES);
 }
 
-/* Takes `reason`. `blocker` is the instance that is in the way, or NULL. */
+/* Records a skip, and frees `reason`. `blocker` is the instance that is in the way, or NULL. */
 static void skip(struct transaction *tx, char *reason, const struct state *blocker)
 {
     struct store_fire *fire = &tx->op->fire;
@@ -94,7 +94,8 @@ static char *usual_id(const struct store_fire *fire)
     return memory_format("%s-%s-%s", fire->address.type, fire->name, time);
 }
 
-/* Whoever has taken the usual id must not be able to keep the schedule from running. */
+/* If the usual id is taken or too long, the instance gets a random one, so that nobody can stop a
+ * schedule by taking its id. */
 static store_row start_scheduled(struct transaction *tx)
 {
     struct store_fire *fire = &tx->op->fire;

@@ -3,6 +3,6 @@
 
 #include "host/store/rules/sql.h"
 
-/* Fills in the "out" of `outcome`, whose id the caller frees. */
+/* Fills in the OUT fields of `outcome`, whose id the caller frees. */
 bool send_message(struct transaction *tx, const struct send *send, struct store_send *outcome,
                   struct error *error);

@@ -20,8 +20,8 @@ json_t *show_describe(struct transaction *tx, const struct state *state);
 /* The whole `show` object, as the host gives it. */
 json_t *show_in_full(struct transaction *tx, const struct state *state);
 
-/* Its `schedule`. `name` may be NULL. */
+/* The `schedule` field of that object. `name` may be NULL. */
 json_t *show_schedule(const char *name, int64_t at);
 
-/* Before many are read and described. */
+/* Prefetches what describing these instances needs. */
 void show_prefetch(struct transaction *tx, const store_row *rows, size_t count);

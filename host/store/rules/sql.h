@@ -18,9 +18,9 @@ struct transaction {
     const char *machine;
     char host[ID_SIZE]; /* marks the owners that were added through this open store */
     int64_t lease;
-    bool repeats;            /* the one before failed, and may yet have taken effect */
+    bool repeats;            /* the last transaction failed, yet may have taken effect */
     bool caps_known, capped; /* whether any type has caps, looked up once in a transaction */
-    int machines;            /* that were live at the last STORE_PRESENCE */
+    int machines;            /* that were live at the last STORE_HEARTBEAT */
     bool changing;           /* `op` writes, and so locks what it reads */
     enum origin origin;      /* of the instances that are started now */
     struct store_op *op;     /* the one being carried out, which gets the notices */
@@ -37,14 +37,14 @@ struct value sql_integer(int64_t integer);
 struct value sql_text(const char *text); /* null for NULL */
 struct value sql_bytes(const struct blob *blob);
 
-/* Null where `integer` is `none`, and back. */
+/* sql_optional() gives null where `integer` is `none`, and sql_or() gives `none` for null. */
 struct value sql_optional(int64_t integer, int64_t none);
 int64_t sql_or(const struct value *value, int64_t none);
 
-/* A new blob; NULL when empty. */
+/* Returns a new blob, or NULL if the value is empty. */
 struct blob *sql_blob(const struct value *value);
 
-/* As in struct driver. */
+/* These work as the functions of struct driver do. */
 const struct value *sql_query(struct transaction *tx, enum statement statement,
                               struct values values);
 const struct value *sql_next(struct transaction *tx);
@@ -53,7 +53,9 @@ void sql_run(struct transaction *tx, enum statement statement, struct values val
 void sql_prefetch(struct transaction *tx, enum statement statement, const store_row *rows,
                   size_t count, struct values values);
 
-/* The first column: of the first row, or `none`; as a new blob; of every row, as a new array. */
+/* These run a query and return its first column. sql_number() gives that of the first row, or
+ * `none`. sql_payload() gives that of the first row as a new blob. sql_numbers() gives that of
+ * every row as a new array. */
 int64_t sql_number(struct transaction *tx, enum statement statement, struct values values,
                    int64_t none);
 struct blob *sql_payload(struct transaction *tx, enum statement statement, store_row row);
@@ -66,9 +68,10 @@ json_t *sql_names(struct transaction *tx, enum statement statement, store_row ro
 /* A new object from the first column of each row to the second. */
 json_t *sql_pairs(struct transaction *tx, enum statement statement, struct values values);
 
-/* An address's number, which it is given if it has none, and back. */
+/* sql_address_number() returns an address's number, and gives it one if it has none. sql_address()
+ * returns a copy of the address with a number. */
 int64_t sql_address_number(struct transaction *tx, const struct address *address);
 struct address sql_address(struct transaction *tx, int64_t number);
 
-/* A copy of the six columns from `columns` on. */
+/* Returns a copy of the address in the six columns from `columns` on. */
 struct address sql_address_columns(const struct value *columns);

@@ -3,9 +3,10 @@
 
 #include "host/store/rules/sql.h"
 
-/* `*row` is the new instance, or 0 if the same one was started before. `parent` may be 0. */
+/* Sets `*row` to the new instance, or to 0 if the same one was started before. `parent` may be
+ * 0. */
 bool start_instance(struct transaction *tx, const struct start *start, store_row parent,
                     store_row *row, struct error *error);
 
-/* One that the store starts by itself. 0 if the id is taken. */
+/* Starts an instance on the store's own behalf. Returns 0 if the id is taken. */
 store_row start_from(struct transaction *tx, enum origin origin, const struct start *start);

@@ -105,7 +105,8 @@ enum lane state_lane(const struct state *state)
     return state->at.apart ? LANE_APART : LANE_BEGUN;
 }
 
-/* One that is runnable at once is not `timed`, so that setting the clock back cannot delay it. */
+/* Works out the instance's place in its queue. One that is runnable at once is not `timed`, so that
+ * setting the clock back cannot delay it. */
 static void queue(struct state *state, int64_t now)
 {
     struct placement *at = &state->at;

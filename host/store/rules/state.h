@@ -1,18 +1,19 @@
-/* An instance's row in memory. A rule reads it, changes its fields and writes it back; its place in
- * the queue, and the notice for the host, follow from them here and nowhere else. */
+/* An instance's row in memory. A rule reads it, changes its fields, and writes it back with
+ * update_instance(). Its place in the queue follows from its fields, here and nowhere else. */
 #pragma once
 
 #include "host/store/rules/column.h"
 
-/* The values are stored. */
+/* A lane is a part of an address's queue that is claimed separately. The values are stored. */
 enum lane {
-    LANE_BEGUN = 0,
-    LANE_APART = 1,
-    LANE_NEW = 2, /* never locked yet, and so never pinned */
+    LANE_BEGUN = 0, /* has been loaded before */
+    LANE_APART = 1, /* is retried in a worker of its own, after crashes */
+    LANE_NEW = 2,   /* never locked yet, and so never pinned */
 };
 
-/* A rank is minus the priority. Timers must lie in order of time, so all those with a priority have
- * this rank, which is ahead of any other, until they are due and a claim gives them their own. */
+/* An instance's rank is minus its priority, and the lowest goes first. Timers must lie in order of
+ * time instead, so every timer with a priority has this rank, which is ahead of all others. Once it
+ * is due, a claim gives it its real rank. */
 #define QUEUE_UNRANKED (-2000000)
 
 #define STATE_FIELD(NAME, name, kind) column_##kind name;
@@ -43,10 +44,10 @@ struct state state_blank(void);
 bool state_read(struct transaction *tx, store_row row, struct state *state);
 bool state_find(struct transaction *tx, const char *id, struct state *state, struct error *error);
 
-/* Never locks, so the state must not be written. */
+/* Reads without locking, so the state must not be written. */
 bool state_look(struct transaction *tx, store_row row, struct state *state);
 
-/* Locks it, unless another transaction has, or it has left its queue. */
+/* Reads and locks the row, unless another transaction has it or it has left its queue. */
 bool state_try(struct transaction *tx, store_row row, struct state *state);
 
 void state_clear(struct state *state);
@@ -61,12 +62,12 @@ void state_store(struct transaction *tx, struct state *state);
 enum lane state_lane(const struct state *state);
 bool state_finished(const struct state *state);
 
-/* Makes it executing, with nothing to hold it back. */
+/* Makes the instance executing, with no timer or awaited message to hold it back. */
 void state_execute(struct state *state);
 void state_suspend(struct transaction *tx, struct state *state, enum suspension suspension,
                    const char *reason);
 
-/* `reason` may be NULL, and is cut to LIMIT_REASON_BYTES. So is `detail`. */
+/* `reason` and `detail` may be NULL, and are cut to LIMIT_REASON_BYTES. */
 void state_explain(struct state *state, const char *reason);
 void state_event(struct transaction *tx, struct state *state, const char *event,
                  const char *detail);

@@ -103,7 +103,8 @@ static bool label(struct progress *progress, const struct action *action)
     return true;
 }
 
-/* A call that was refused may have named somebody else's instance, which is left alone. */
+/* A call that was refused may have named an instance that is not this one's child. That one is left
+ * alone. */
 static bool cancel(struct progress *progress, const struct action *action)
 {
     struct state child;

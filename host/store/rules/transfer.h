@@ -3,7 +3,8 @@
 
 #include "host/store/rules/state.h"
 
-/* Any instance's row may change, that of `source` too: write it before, and read it again after. */
+/* This may change any instance's row, that of `source` included. So write `source` before the call,
+ * and read it again afterwards. */
 void transfer_apply(struct transaction *tx, const struct state *source,
                     const struct transfer *transfer);
 

@@ -68,8 +68,9 @@ static int wait_for_lock(void *context, int tries)
     return clock_monotonic() - connection->waiting_since < connection->patience;
 }
 
-/* SQLite's own checkpoints let other writers in, so the log of two busy daemons never starts over.
- * This one holds them off. If it fails, as beside a long reader, the commit still stands. */
+/* SQLite's own checkpoints let other writers in, so with two busy daemons the log would never start
+ * over and would grow without end. This checkpoint holds other writers off. If it fails, as it does
+ * during a long read, the commit still stands. */
 static int checkpoint(void *context, sqlite3 *db, const char *name, int pages)
 {
     struct connection *connection = context;
@@ -84,7 +85,8 @@ static int checkpoint(void *context, sqlite3 *db, const char *name, int pages)
     return SQLITE_OK;
 }
 
-/* Makes the folders that lead to `path`, durably: SQLite syncs only the last. */
+/* Makes the folders that lead to `path`, and syncs their parents. SQLite itself syncs only the
+ * folder that holds the file. */
 static bool make_folders(const char *path)
 {
     char *copy = memory_string(path);
@@ -124,7 +126,8 @@ static bool has_log(const struct connection *connection)
     return access(sqlite3_filename_wal(sqlite3_db_filename(connection->db, "main")), F_OK) == 0;
 }
 
-/* Changing to WAL does not wait for another daemon that is doing the same. */
+/* Changing to WAL fails instead of waiting if another daemon is doing the same, so this tries
+ * again. */
 static int apply_settings(struct connection *connection)
 {
     int64_t deadline = clock_monotonic() + connection->patience;
@@ -142,7 +145,7 @@ static int prepare_file(struct connection *connection, const struct moment *now,
     sqlite3 *db = connection->db;
     sqlite3_busy_handler(db, wait_for_lock, connection);
     sqlite3_wal_hook(db, checkpoint, connection);
-    /* Closing must not fold another program's log into its database. */
+    /* If this is another program's database, closing it must not checkpoint that program's log. */
     sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, (int)has_log(connection), NULL);
     int version = 0;
     int result = schema_inspect(db, &version, refusal);

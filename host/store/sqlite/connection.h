@@ -8,18 +8,20 @@
 
 struct connection {
     char *path, *machine;
-    sqlite3 *db; /* NULL while closed */
-    bool opened; /* at some time, so that a file that vanishes is not replaced by an empty one */
+    sqlite3 *db;      /* NULL while closed */
+    bool opened;      /* it has been open, so a missing file is not created anew */
     int64_t patience; /* how long to wait for a lock */
     int64_t waiting_since;
     int checkpoint_tried; /* the length of the log when a checkpoint last failed, or 0 */
 };
 
-/* ERROR_INVALID for a file that must not be used, else ERROR_UNAVAILABLE. */
+/* Fails with ERROR_INVALID for a file that must not be used, and otherwise with
+ * ERROR_UNAVAILABLE. */
 bool connection_open(struct connection *connection, const struct moment *now, struct error *error);
 void connection_close(struct connection *connection);
 
-/* Fails if the open file is no longer the one at the path: what went there would be lost. */
+/* Fails if the open file is no longer the one at the path, since whatever was written to it would
+ * be lost. */
 bool connection_check(struct connection *connection, struct error *error);
 
 /* Sets ERROR_UNAVAILABLE for one of SQLite's result codes, and returns false. */

@@ -44,7 +44,8 @@ static int open_store(const struct snapshot *snapshot, sqlite3 **store)
     return sqlite3_exec(*store, "BEGIN; SELECT count(*) FROM sqlite_master", NULL, NULL, NULL);
 }
 
-/* Without a journal SQLite needs no name for it, so a crash leaves nothing behind. */
+/* With no journal, SQLite does not need the copy's name once it is open. So the copy is unlinked at
+ * once, and a crash leaves nothing behind. */
 static int open_copy(struct snapshot *snapshot, sqlite3 **copy)
 {
     char *path = memory_format("%s-copy-XXXXXX", snapshot->store);
@@ -90,7 +91,7 @@ static void *make_copy(void *context)
     return NULL;
 }
 
-/* Signals are left to the caller's thread. */
+/* The thread starts with every signal blocked, so that the caller's thread gets them. */
 static int start_thread(struct snapshot *snapshot)
 {
     sigset_t all, before;

@@ -217,8 +217,8 @@ static bool open_file(struct sqlite *sqlite)
     return read_boot(sqlite) && connection_open(&sqlite->connection, &now, &sqlite->driver.trouble);
 }
 
-/* A commit that misses the damaged pages would pass for a recovery, so damage counts until somebody
- * has changed the file. */
+/* A commit that happens to miss the damaged pages would look like a recovery. So the store counts
+ * as corrupt until somebody has changed the file. */
 static bool still_corrupt(struct sqlite *sqlite)
 {
     const struct stat *then = &sqlite->corrupt_file;
@@ -277,7 +277,8 @@ static void close_driver(struct driver *driver)
 
 struct driver *sqlite_driver(const struct store_options *options)
 {
-    /* Its statistics take a lock at each allocation. Refused, harmlessly, once SQLite is in use. */
+    /* SQLite's memory statistics take a lock at each allocation, so they are turned off. Once
+     * SQLite is in use this call is refused, which does no harm. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     struct sqlite *sqlite = memory_zeroed(sizeof *sqlite);
     sqlite->driver = (struct driver){begin,   commit,     query,      next,        insert,

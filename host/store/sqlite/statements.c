@@ -50,7 +50,7 @@
 
 static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_PROBE] = {"UPDATE probe SET count = count + 1"},
-    [SQL_NUMBERS_FOLLOW] = {"SELECT 1"}, /* they do by themselves */
+    [SQL_NUMBERS_FOLLOW] = {"SELECT 1"}, /* SQLite does this by itself */
 
     [SQL_INSTANCE_READ] = {STATE " WHERE number = ?1"},
     [SQL_INSTANCE_FIND] = {STATE " WHERE id = ?1"},

@@ -1,4 +1,4 @@
-/* The named statements, where need be in SQLite's dialect. */
+/* The named statements, in SQLite's dialect where the shared text does not suit it. */
 #pragma once
 
 #include "host/store/statement.h"

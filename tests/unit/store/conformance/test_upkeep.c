@@ -79,7 +79,7 @@ Test(upkeep, a_schedule_that_one_machine_drops_keeps_its_place_for_another)
 {
     struct store *alpha = store;
     declare("r");
-    must(store_op_new(STORE_PRESENCE));
+    must(store_op_new(STORE_HEARTBEAT));
     store = open_as("beta");
     declare("r");
     declare(NULL);
