@@ -201,13 +201,13 @@ static void action_clear(struct action *action)
     *action = (struct action){0};
 }
 
-static void transfer_clear(struct transfer *transfer)
+static void action_list_clear(struct action_list *list)
 {
-    for (size_t i = 0; i < transfer->action_count; i++)
-        action_clear(&transfer->actions[i]);
-    free(transfer->actions);
-    free(transfer->refusal);
-    *transfer = (struct transfer){0};
+    for (size_t i = 0; i < list->action_count; i++)
+        action_clear(&list->actions[i]);
+    free(list->actions);
+    free(list->refusal);
+    *list = (struct action_list){0};
 }
 
 static void free_records(struct record *records, size_t count)
@@ -234,7 +234,7 @@ static void free_mail(struct mail *mail, size_t count)
 bool changes_empty(const struct changes *changes)
 {
     return !changes->record_count && !changes->variable_count && !changes->consumed_count &&
-           !changes->restored_count && !changes->transfer_count;
+           !changes->restored_count && !changes->action_list_count;
 }
 
 void changes_clear(struct changes *changes)
@@ -243,9 +243,9 @@ void changes_clear(struct changes *changes)
     free_variables(changes->variables, changes->variable_count);
     free(changes->consumed);
     free_mail(changes->restored, changes->restored_count);
-    for (size_t i = 0; i < changes->transfer_count; i++)
-        transfer_clear(&changes->transfers[i]);
-    free(changes->transfers);
+    for (size_t i = 0; i < changes->action_list_count; i++)
+        action_list_clear(&changes->action_lists[i]);
+    free(changes->action_lists);
     *changes = (struct changes){0};
 }
 

@@ -57,7 +57,7 @@ void variable_clear(struct variable *variable);
  * The values are stored. */
 enum mail_kind {
     MAIL_MESSAGE = 0,        /* name, sender, data */
-    MAIL_OUTCOME = 1,        /* of a transfer or a child: record, code, name, data */
+    MAIL_OUTCOME = 1,        /* of an action list or a child: record, code, name, data */
     MAIL_WAKE = 2,           /* expire the timers that were set by the time `sent` */
     MAIL_RESOLVE_DONE = 3,   /* the step in doubt did happen, with `data` as its output */
     MAIL_RESOLVE_AGAIN = 4,  /* it did not */
@@ -132,8 +132,8 @@ struct action {
 
 /* Actions that take effect with a save: all of them, or none if one is refused. The instance then
  * gets MAIL_OUTCOME for `record`, in the same transaction. Because the outcome is mail, a crash can
- * neither repeat a transfer nor lose its answer. */
-struct transfer {
+ * neither repeat an action list nor lose its answer. */
+struct action_list {
     int64_t record; /* 0 when no outcome is wanted */
     struct action *actions;
     size_t action_count;
@@ -150,8 +150,8 @@ struct changes {
     size_t consumed_count;
     struct mail *restored; /* messages put back, under the numbers that they had */
     size_t restored_count;
-    struct transfer *transfers;
-    size_t transfer_count;
+    struct action_list *action_lists;
+    size_t action_list_count;
 };
 
 bool changes_empty(const struct changes *changes);

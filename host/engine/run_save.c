@@ -103,17 +103,17 @@ static bool address_action(const struct host *host, const struct caller *caller,
     return action->kind != ACTION_SEND || service_address_send(host, caller, &action->send, error);
 }
 
-static void address_transfers(const struct run *run, struct store_op *op)
+static void address_action_lists(const struct run *run, struct store_op *op)
 {
     struct caller caller = access_of_workers(run->worker->pool->service);
     op->permitted = access_permitted(run->host->config, &caller);
-    for (size_t i = 0; i < op->save.changes.transfer_count; i++) {
-        struct transfer *transfer = &op->save.changes.transfers[i];
+    for (size_t i = 0; i < op->save.changes.action_list_count; i++) {
+        struct action_list *list = &op->save.changes.action_lists[i];
         struct error error;
-        for (size_t j = 0; j < transfer->action_count && !transfer->refusal; j++)
-            if (!address_action(run->host, &caller, &transfer->actions[j], &error)) {
-                transfer->refusal = memory_zeroed(sizeof(error));
-                *transfer->refusal = error;
+        for (size_t j = 0; j < list->action_count && !list->refusal; j++)
+            if (!address_action(run->host, &caller, &list->actions[j], &error)) {
+                list->refusal = memory_zeroed(sizeof(error));
+                *list->refusal = error;
             }
     }
 }
@@ -140,8 +140,8 @@ static struct save *submit(struct run *run, struct store_op *op)
     request->signal = run->mail.signal;
     request->address =
         address_copy(request->standing.starts_over ? &pool->service->address : &pool->address);
-    if (request->changes.transfer_count > 0)
-        address_transfers(run, op);
+    if (request->changes.action_list_count > 0)
+        address_action_lists(run, op);
     log_outcome(run, request);
 
     struct save *save = run->saved.newest = memory_zeroed(sizeof(*save));

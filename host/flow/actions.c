@@ -3,8 +3,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/flow/decide.h"
+#include "host/flow/explain.h"
 #include "host/flow/journal.h"
-#include "host/flow/messages.h"
 #include "host/flow/operation.h"
 #include "host/flow/replay_check.h"
 #include "host/flow/variables.h"
@@ -42,10 +42,10 @@ bool actions_parse_send(struct parsed_request *parsed, int64_t now, struct error
     return true;
 }
 
-static struct transfer *new_action_list(struct flow *flow, int64_t record)
+static struct action_list *new_action_list(struct flow *flow, int64_t record)
 {
     struct changes *changes = &flow->decisions.changes;
-    struct transfer *list = APPEND(changes->transfers, changes->transfer_count);
+    struct action_list *list = APPEND(changes->action_lists, changes->action_list_count);
     list->record = record;
     return list;
 }
@@ -125,7 +125,7 @@ void actions_open(struct flow *flow, struct node *node, const struct parsed_requ
     if (entry->state == STATE_NEW) {
         journal_set_state(flow, node, entry->kind == KIND_CALL ? STATE_WAITING : STATE_RUNNING);
         journal_save(flow, node);
-        struct transfer *list = new_action_list(flow, node->number);
+        struct action_list *list = new_action_list(flow, node->number);
         struct action *action = APPEND(list->actions, list->action_count);
         *action = make_action(flow, node, parsed, parsed->request->payload);
         note_counterpart(node, action);
@@ -140,7 +140,7 @@ void actions_open(struct flow *flow, struct node *node, const struct parsed_requ
 
 void actions_interrupt_call(struct flow *flow, struct node *node)
 {
-    struct transfer *list = new_action_list(flow, 0);
+    struct action_list *list = new_action_list(flow, 0);
     *APPEND(list->actions, list->action_count) =
         (struct action){.kind = ACTION_CANCEL, .name = memory_string(node->entry.counterpart)};
     operation_conclude_interrupted(flow, node);
@@ -152,7 +152,7 @@ void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t cal
      * again. */
     if (!flow->folder) {
         flow->folder = memory_string(flow->incarnation);
-        struct transfer *list = new_action_list(flow, 0);
+        struct action_list *list = new_action_list(flow, 0);
         *APPEND(list->actions, list->action_count) =
             (struct action){.kind = ACTION_PIN, .name = memory_string(flow->folder)};
     }
@@ -179,7 +179,7 @@ static void put_value(const char *name, void *set, void *flow)
 
 static void add_value(const char *name, void *set, void *context)
 {
-    struct transfer *list = context;
+    struct action_list *list = context;
     *APPEND(list->actions, list->action_count) = (struct action){
         .kind = ACTION_SET,
         .variable = {memory_string(name), blob_ref(((struct node *)set)->data)},
@@ -194,7 +194,7 @@ bool actions_commit(struct flow *flow, struct node *scope)
         map_each(&group->written, write_value, flow);
         return true;
     }
-    struct transfer *list = new_action_list(flow, scope->number);
+    struct action_list *list = new_action_list(flow, scope->number);
     map_each(&group->written, add_value, list);
     qsort(group->deferred, group->deferred_count, sizeof(*group->deferred), by_number);
     for (size_t i = 0; i < group->deferred_count; i++) {
@@ -225,7 +225,7 @@ void actions_take_outcome(struct flow *flow, const struct mail *item)
     struct entry *entry = &node->entry;
     if (item->code != ERROR_NONE) {
         char *text = text_from_bytes(blob_data(item->data), blob_size(item->data));
-        char *message = messages_keep_end(text);
+        char *message = explain_keep_end(text);
         entry_set_error(entry, item->code, error_exit_status(item->code), message);
         free(message);
         free(text);

@@ -2,7 +2,7 @@
 
 #include "common/memory.h"
 #include "host/flow/decide.h"
-#include "host/flow/messages.h"
+#include "host/flow/explain.h"
 #include "host/flow/replay_check.h"
 
 #include <inttypes.h>
@@ -111,7 +111,7 @@ void body_end(struct flow *flow, struct body *body, int64_t status, const char *
 {
     release_handle(flow, body);
     body->status = status;
-    body->message = messages_keep_end(message);
+    body->message = explain_keep_end(message);
     if (!replay_check_end(flow, body))
         return;
     body_interrupt(flow, body, INTERRUPTION_ABANDONED);

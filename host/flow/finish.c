@@ -3,8 +3,8 @@
 #include "common/field.h"
 #include "common/memory.h"
 #include "host/flow/decide.h"
+#include "host/flow/explain.h"
 #include "host/flow/journal.h"
-#include "host/flow/messages.h"
 #include "host/flow/operation.h"
 #include "host/flow/undo.h"
 
@@ -19,7 +19,7 @@ static void decide_outcome(struct flow *flow, struct node *node)
         journal_set_state(flow, node, STATE_INTERRUPTED);
         entry->interruption = INTERRUPTION_CANCEL;
     } else if (body->status != 0) {
-        char *failure = messages_body_failure(body);
+        char *failure = explain_body_failure(body);
         journal_set_state(flow, node, STATE_FAILED);
         entry_set_error(entry, ERROR_FAILED, body->status, failure);
         free(failure);
@@ -55,7 +55,7 @@ void finish_undos_ended(struct flow *flow, struct node *node)
         flow->status = INSTANCE_COMPLETED;
     } else {
         flow->status = INSTANCE_FAILED;
-        flow->reason = messages_failure(node);
+        flow->reason = explain_failure(node);
     }
     decide_reply(flow, node->caller, json_object(), NULL);
 }

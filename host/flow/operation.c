@@ -4,8 +4,8 @@
 #include "common/text.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
+#include "host/flow/explain.h"
 #include "host/flow/journal.h"
-#include "host/flow/messages.h"
 #include "host/flow/parse.h"
 #include "host/flow/replay_check.h"
 #include "host/flow/timers.h"
@@ -18,7 +18,7 @@
 void operation_refuse(struct flow *flow, struct body *body, uint64_t caller, const char *op,
                       const char *name, const struct error *error)
 {
-    char *operation = messages_operation(body->node, op, name);
+    char *operation = explain_operation(body->node, op, name);
     char *message = memory_format("%s: %s", operation, error->message);
     decide_reply(flow, caller, decide_error(error->code, message), NULL);
     body_note_call(body, error->code, error_exit_status(error->code), message);
@@ -34,8 +34,8 @@ static enum interruption interruption_in(const struct body *body)
 static json_t *interrupted(struct body *body, const char *op, const char *name,
                            enum interruption interruption)
 {
-    char *operation = messages_operation(body->node, op, name);
-    char *message = messages_interruption(operation, interruption);
+    char *operation = explain_operation(body->node, op, name);
+    char *message = explain_interruption(operation, interruption);
     json_t *header = decide_error(ERROR_INTERRUPTED, message);
     free(message);
     free(operation);
@@ -57,7 +57,7 @@ void operation_answer_interrupted(struct flow *flow, struct body *body, uint64_t
 static json_t *outcome(struct body *body, const struct node *node)
 {
     const struct entry *entry = &node->entry;
-    char *failure = entry->code ? messages_failure(node) : NULL;
+    char *failure = entry->code ? explain_failure(node) : NULL;
     json_t *header = failure ? decide_error(entry->code, failure) : json_object();
     if (entry->code == ERROR_FAILED)
         json_object_set_new(header, "status", json_integer(entry->status));
@@ -121,7 +121,7 @@ static bool check_one_at_a_time(const struct body *body, const struct parsed_req
     const struct node *other = TAILQ_FIRST(&body->open);
     if (!other || (other->concurrent && parsed->concurrent))
         return true;
-    char *operation = messages_node(other);
+    char *operation = explain_node(other);
     error_set(error, ERROR_INVALID,
               "%s is still open, and a scope does one thing at a time; use `parallel`", operation);
     free(operation);

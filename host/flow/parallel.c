@@ -2,8 +2,8 @@
 
 #include "common/memory.h"
 #include "host/flow/body.h"
+#include "host/flow/explain.h"
 #include "host/flow/journal.h"
-#include "host/flow/messages.h"
 #include "host/flow/operation.h"
 #include "host/flow/receive.h"
 #include "host/flow/undo.h"
@@ -202,7 +202,7 @@ static void conclude_branch(struct flow *flow, struct node *branch)
     if (branch->entry.interruption) {
         journal_conclude(flow, branch, STATE_INTERRUPTED);
     } else if (body->status != 0) {
-        char *failure = messages_body_failure(body);
+        char *failure = explain_body_failure(body);
         entry_set_error(&branch->entry, ERROR_FAILED, body->status, failure);
         journal_conclude(flow, branch, STATE_FAILED);
         if (!race)

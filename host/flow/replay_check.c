@@ -2,8 +2,8 @@
 
 #include "common/memory.h"
 #include "host/flow/decide.h"
+#include "host/flow/explain.h"
 #include "host/flow/journal.h"
-#include "host/flow/messages.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static bool accept_or_suspend(struct flow *flow, char *recorded, char *found)
 
 static char *describe_request(const struct node *parent, const struct parsed_request *parsed)
 {
-    char *operation = messages_operation(parent, kind_table[parsed->kind].name, parsed->name);
+    char *operation = explain_operation(parent, kind_table[parsed->kind].name, parsed->name);
     char *text = memory_format("asks for %s", operation);
     free(operation);
     return text;
@@ -68,7 +68,7 @@ static bool check_arguments(struct flow *flow, struct node *node,
     struct entry *entry = &node->entry;
     if (!entry->arguments || !parsed->arguments || strcmp(entry->arguments, parsed->arguments) == 0)
         return true;
-    if (!accept_or_suspend(flow, followed_by(messages_node(node), "as ", entry->arguments),
+    if (!accept_or_suspend(flow, followed_by(explain_node(node), "as ", entry->arguments),
                            memory_format("has it as %s", parsed->arguments)))
         return false;
     free(entry->arguments);
@@ -95,7 +95,7 @@ static bool check_branches(struct flow *flow, struct node **found,
     if (node->entry.kind != KIND_PARALLEL || !entry_has(&node->entry, ENTRY_BEGUN) ||
         (was_each == is_each && (is_each || node->entry.count == parsed->count)))
         return true;
-    if (!accept_or_suspend(flow, branches(messages_node(node), was_each, node->entry.count),
+    if (!accept_or_suspend(flow, branches(explain_node(node), was_each, node->entry.count),
                            branches(memory_string("has it"), is_each, parsed->count)))
         return false;
 
@@ -117,7 +117,7 @@ bool replay_check_recorded(struct flow *flow, struct node **node,
     if ((*node)->entry.kind == parsed->kind)
         return check_arguments(flow, *node, parsed) && check_branches(flow, node, parsed);
     if ((*node)->entry.state != STATE_NEW &&
-        !accept_or_suspend(flow, messages_node(*node), describe_request((*node)->parent, parsed)))
+        !accept_or_suspend(flow, explain_node(*node), describe_request((*node)->parent, parsed)))
         return false;
     set_aside(flow, *node, ENTRY_REPLACED);
     *node = NULL;
@@ -129,7 +129,7 @@ static char *first_expected(const struct node *parent)
     size_t i = 0;
     while (!journal_expects(parent->children[i]))
         i++;
-    return followed_by(messages_node(parent->children[i]), "", "next");
+    return followed_by(explain_node(parent->children[i]), "", "next");
 }
 
 static void make_expected_skippable(struct flow *flow, struct node *parent)
@@ -168,7 +168,7 @@ bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_
         make_expected_skippable(flow, parent);
     }
     return !recorded_as_ended(flow, parent) ||
-           accept_or_suspend(flow, followed_by(messages_node(parent), "", "as ended"),
+           accept_or_suspend(flow, followed_by(explain_node(parent), "", "as ended"),
                              describe_request(parent, parsed));
 }
 
@@ -180,7 +180,7 @@ bool replay_check_end(struct flow *flow, struct body *body)
     /* The code has failed before coming to all that is recorded. That counts as changed code,
      * because the undos of the operations that were not replayed are unknown and would not run. */
     if (body->status != 0 && !body->returned_interruption && !body->had_concurrent) {
-        char *failure = messages_body_failure(body);
+        char *failure = explain_body_failure(body);
         char *found = memory_format("ends before it: %s", failure);
         free(failure);
         if (!accept_or_suspend(flow, first_expected(parent), found))

@@ -4,9 +4,9 @@
 #include "host/flow/actions.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
+#include "host/flow/explain.h"
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
-#include "host/flow/messages.h"
 #include "host/flow/operation.h"
 #include "host/flow/timers.h"
 #include "host/flow/undo.h"
@@ -145,7 +145,7 @@ static void decide_outcome(struct flow *flow, struct node *node)
     if (interruption) {
         conclude_cut_short(flow, node, interruption);
     } else if (body->status != 0) {
-        char *failure = messages_body_failure(body);
+        char *failure = explain_body_failure(body);
         entry_set_error(&node->entry, ERROR_FAILED, body->status, failure);
         free(failure);
         conclude(flow, node, STATE_FAILED);

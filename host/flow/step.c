@@ -7,8 +7,8 @@
 #include "common/text.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
+#include "host/flow/explain.h"
 #include "host/flow/journal.h"
-#include "host/flow/messages.h"
 #include "host/flow/operation.h"
 #include "host/flow/timers.h"
 
@@ -132,7 +132,7 @@ char *step_explain_wait(const struct flow *flow)
     const struct node *node = timers_first(&flow->timers);
     if (!node || node->entry.kind != KIND_STEP || node->policy.every != NEVER)
         return NULL;
-    char *failure = messages_failure(node);
+    char *failure = explain_failure(node);
     char *reason = memory_format("waiting to retry: %s", failure);
     free(failure);
     return reason;
@@ -157,7 +157,7 @@ void step_suspend_in_doubt(struct flow *flow, struct node *node)
     flow->oldest_in_doubt = node;
 
     bool failed = node->entry.code != ERROR_NONE;
-    char *what = failed ? messages_failure(node) : messages_node(node);
+    char *what = failed ? explain_failure(node) : explain_node(node);
     decide_suspend(flow, SUSPENSION_IN_DOUBT,
                    memory_format("a once step is in doubt: %s%s", what,
                                  failed ? "" : " began, and its run was lost"));
@@ -200,7 +200,7 @@ static void conclude(struct flow *flow, struct node *node, enum state state, str
 static void try_failed(struct flow *flow, struct node *node, const struct try_end *end)
 {
     struct entry *entry = &node->entry;
-    char *message = messages_keep_end(end->message);
+    char *message = explain_keep_end(end->message);
     entry_set_error(entry, ERROR_FAILED, end->status, message);
     free(message);
 

@@ -3,8 +3,8 @@
 #include "common/memory.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
+#include "host/flow/explain.h"
 #include "host/flow/journal.h"
-#include "host/flow/messages.h"
 
 #include <stdlib.h>
 
@@ -79,7 +79,7 @@ static int by_end_order(const void *a, const void *b)
 void undo_run(struct flow *flow, struct node *node)
 {
     if (stops_for_operator(flow, node)) {
-        suspend_at(flow, node, SUSPENSION_ERROR, messages_failure(node));
+        suspend_at(flow, node, SUSPENSION_ERROR, explain_failure(node));
         return;
     }
     if (!TAILQ_EMPTY(&node->undos)) {
@@ -98,7 +98,7 @@ void undo_body_ended(struct flow *flow, struct node *undo)
 {
     const struct body *body = undo->body;
     if (!entry_ended(&undo->entry)) {
-        char *failure = body->status != 0 ? messages_body_failure(body) : NULL;
+        char *failure = body->status != 0 ? explain_body_failure(body) : NULL;
         entry_set_error(&undo->entry, failure ? ERROR_FAILED : ERROR_NONE, body->status, failure);
         journal_conclude(flow, undo, failure ? STATE_FAILED : STATE_COMPLETED);
         undo->parent->advanced = true;
@@ -107,5 +107,5 @@ void undo_body_ended(struct flow *flow, struct node *undo)
     if (undo->entry.state == STATE_COMPLETED)
         run_next(flow, undo->parent);
     else
-        suspend_at(flow, undo, SUSPENSION_UNDO_FAILED, messages_failure(undo));
+        suspend_at(flow, undo, SUSPENSION_UNDO_FAILED, explain_failure(undo));
 }

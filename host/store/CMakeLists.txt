@@ -66,7 +66,7 @@ add_library(rouse_store STATIC
     rules/sql.c
     rules/start.c
     rules/state.c
-    rules/transfer.c
+    rules/action_list.c
     rules/update.c
     sqlite/connection.c
     sqlite/schema.c

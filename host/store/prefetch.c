@@ -42,9 +42,9 @@ static void name_save(struct intent *intent, const struct store_save *save)
     name(intent, LOCK_NUMBERS, sql_integer(save->row));
     if (instance_status_finished(save->standing.status))
         name(intent, LOCK_PARENTS_OF, sql_integer(save->row));
-    for (size_t i = 0; i < save->changes.transfer_count; i++)
-        for (size_t j = 0; j < save->changes.transfers[i].action_count; j++)
-            name_action(intent, &save->changes.transfers[i].actions[j]);
+    for (size_t i = 0; i < save->changes.action_list_count; i++)
+        for (size_t j = 0; j < save->changes.action_lists[i].action_count; j++)
+            name_action(intent, &save->changes.action_lists[i].actions[j]);
 }
 
 void prefetch_name(struct intent *intent, const struct store_op *op)

@@ -9,9 +9,9 @@
     [SQL_##NAME##_DELETE] = {"DELETE FROM " #name OF_INSTANCE, .writes = TABLE(name)},
 
 static const struct sql statements[STATEMENT_COUNT] = {
-    [SQL_SAVEPOINT] = {"SAVEPOINT transfer", .reads = EVERY_TABLE},
-    [SQL_SAVEPOINT_UNDO] = {"ROLLBACK TO transfer", .reads = EVERY_TABLE},
-    [SQL_SAVEPOINT_END] = {"RELEASE transfer", .reads = EVERY_TABLE},
+    [SQL_SAVEPOINT] = {"SAVEPOINT action_list", .reads = EVERY_TABLE},
+    [SQL_SAVEPOINT_UNDO] = {"ROLLBACK TO action_list", .reads = EVERY_TABLE},
+    [SQL_SAVEPOINT_END] = {"RELEASE action_list", .reads = EVERY_TABLE},
 
     [SQL_ADDRESS_FIND] = {
         "SELECT number FROM addresses WHERE (" ADDRESS ") = (?1, ?2, ?3, ?4, ?5, ?6)",

@@ -27,7 +27,7 @@ static const struct statement *origin(const struct world *world, const struct bl
     return &world->program->statements[strtol(blob_data(payload), NULL, 10)];
 }
 
-void outside_carry_out(struct world *world, const struct transfer *list)
+void outside_carry_out(struct world *world, const struct action_list *list)
 {
     const struct action *first = &list->actions[0];
     if (first->kind == ACTION_CANCEL)
@@ -48,7 +48,7 @@ void outside_carry_out(struct world *world, const struct transfer *list)
         if (action->kind == ACTION_SET)
             stored_set(&world->stored, &action->variable);
         else
-            world->facts[origin(world, action->send.data)->id].transfers++;
+            world->facts[origin(world, action->send.data)->id].action_lists++;
     }
     struct mail outcome = {.kind = MAIL_OUTCOME, .record = list->record};
     outcome.code = refused ? ERROR_CONFLICT : ERROR_NONE;

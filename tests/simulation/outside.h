@@ -4,7 +4,7 @@
 
 #include "tests/simulation/world.h"
 
-void outside_carry_out(struct world *world, const struct transfer *list);
+void outside_carry_out(struct world *world, const struct action_list *list);
 
 /* Sends a message, ends a child, wakes or cancels the instance, or does nothing. */
 void outside_stir(struct world *world);

@@ -91,9 +91,9 @@ static void complete(struct world *world, const struct statement *statement)
 static void complete_atomic_scopes(struct world *world, const struct save *save)
 {
     const struct changes *changes = &save->decisions.changes;
-    if (save->ends && save->ends->atomic && changes->transfer_count > 0)
+    if (save->ends && save->ends->atomic && changes->action_list_count > 0)
         world->facts[save->ends->id].record =
-            changes->transfers[changes->transfer_count - 1].record;
+            changes->action_lists[changes->action_list_count - 1].record;
     for (size_t i = 0; i < changes->record_count; i++)
         for (int id = 0; id < world->program->count; id++)
             if (world->facts[id].record == changes->records[i].number &&
@@ -204,7 +204,7 @@ void rules_finished(const struct world *world)
             for (const struct statement *part = statement->undo->first; part; part = part->next)
                 rules_require(succeeded(world, part), i, "an undo runs to its end");
         if (statement->verb == VERB_SEND)
-            rules_require(facts->transfers == took_effect(world, statement), i,
+            rules_require(facts->action_lists == took_effect(world, statement), i,
                           "a send takes effect exactly once, or is rolled back");
         if (statement->verb == VERB_SET && strcmp(statement->name, PROGRAM_COUNTER) == 0)
             increments += took_effect(world, statement);

@@ -64,8 +64,8 @@ static void commit(struct world *world, bool heard)
     for (size_t i = 0; i < changes->record_count && world->trace; i++)
         printf("       record %" PRId64 " %s\n", changes->records[i].number,
                blob_data(changes->records[i].entry));
-    for (size_t i = 0; i < changes->transfer_count; i++)
-        outside_carry_out(world, &changes->transfers[i]);
+    for (size_t i = 0; i < changes->action_list_count; i++)
+        outside_carry_out(world, &changes->action_lists[i]);
     rules_committed(world, save);
     for (size_t i = 0; i < save->decisions.answer_count && heard; i++) {
         const struct flow_answer *answer = &save->decisions.answers[i];

@@ -30,7 +30,7 @@ struct facts {
     bool worked;     /* a try has had its effect */
     int completion;  /* its place among the steps and scopes whose success is committed, from 1 */
     int undone_by;   /* the caller that was told to undo it */
-    int transfers;
+    int action_lists;
     int64_t record; /* of an atomic scope that has committed its actions */
 };
 

@@ -1,12 +1,12 @@
 /* Carries out a run's save. It writes the run's changes, and then where the run stands. */
 #include "common/clock.h"
+#include "host/store/rules/action_list.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/notice.h"
 #include "host/store/rules/retry.h"
 #include "host/store/rules/rules.h"
-#include "host/store/rules/transfer.h"
 #include "host/store/rules/update.h"
 
 #include <stdlib.h>
@@ -38,16 +38,16 @@ static void write_changes(struct transaction *tx, struct state *state,
 {
     write_journal(tx, state, changes);
     for (size_t i = 0; i < changes->variable_count; i++)
-        transfer_set(tx, state->row, &changes->variables[i]);
+        action_list_set_variable(tx, state->row, &changes->variables[i]);
     for (size_t i = 0; i < changes->consumed_count; i++)
         inbox_consume(tx, state, changes->consumed[i]);
     for (size_t i = 0; i < changes->restored_count; i++)
         inbox_restore(tx, state, &changes->restored[i]);
-    if (!changes->transfer_count)
+    if (!changes->action_list_count)
         return;
     update_instance(tx, state);
-    for (size_t i = 0; i < changes->transfer_count; i++)
-        transfer_apply(tx, state, &changes->transfers[i]);
+    for (size_t i = 0; i < changes->action_list_count; i++)
+        action_list_apply(tx, state, &changes->action_lists[i]);
     store_row row = state->row;
     state_clear(state);
     state_read(tx, row, state);

@@ -13,12 +13,12 @@ Test(actions, a_start_is_made_once_although_the_run_is_lost_before_its_answer)
     outcome(0, ERROR_NONE, NULL);
     crash();
     cr_assert_str_eq(text_in(&request(TOP, START)->reply, "instance"),
-                     drive.transfers[0].actions[0].start.id);
-    cr_assert_eq(drive.transfer_count, 1);
+                     drive.action_lists[0].actions[0].start.id);
+    cr_assert_eq(drive.action_list_count, 1);
 
     request(TOP, START);
-    cr_assert_str_neq(drive.transfers[1].actions[0].start.id,
-                      drive.transfers[0].actions[0].start.id);
+    cr_assert_str_neq(drive.action_lists[1].actions[0].start.id,
+                      drive.action_lists[0].actions[0].start.id);
 }
 
 Test(actions, a_refusal_is_recorded_and_names_the_operation)
@@ -35,8 +35,8 @@ Test(actions, a_call_is_idle_until_its_child_ends)
 {
     request_with(TOP, "parcel", CALL);
     assert_status("idle");
-    cr_assert_eq(drive.transfers[0].actions[0].kind, ACTION_CALL);
-    cr_assert_str_eq(blob_data(drive.transfers[0].actions[0].start.input), "parcel");
+    cr_assert_eq(drive.action_lists[0].actions[0].kind, ACTION_CALL);
+    cr_assert_str_eq(blob_data(drive.action_lists[0].actions[0].start.input), "parcel");
     outcome(0, ERROR_NONE, "shipped");
     reload();
     cr_assert_str_eq(payload_of(request(TOP, CALL)), "shipped");
@@ -53,8 +53,9 @@ Test(actions, a_cancel_reaches_the_child)
     struct call *call = request(TOP, CALL);
     cancel();
     assert_result(call, "interrupted");
-    cr_assert_eq(drive.transfers[1].actions[0].kind, ACTION_CANCEL);
-    cr_assert_str_eq(drive.transfers[1].actions[0].name, drive.transfers[0].actions[0].start.id);
+    cr_assert_eq(drive.action_lists[1].actions[0].kind, ACTION_CANCEL);
+    cr_assert_str_eq(drive.action_lists[1].actions[0].name,
+                     drive.action_lists[0].actions[0].start.id);
     outcome(0, ERROR_FAILED, "cancelled");
     deliver();
     cr_assert_eq(drive.stored.instance.mail_count, 0);
@@ -74,10 +75,10 @@ Test(actions, an_atomic_scopes_pending_writes_outlive_a_crash_and_commit_togethe
     cr_assert_null(stored_get(&drive.stored, "x"));
     crash();
     struct call *scope = fill_atomic_scope("second");
-    cr_assert_eq(drive.transfer_count, 0);
+    cr_assert_eq(drive.action_list_count, 0);
     end(newest_handle(scope), 0, NULL);
 
-    const struct transfer *list = &drive.transfers[0];
+    const struct action_list *list = &drive.action_lists[0];
     cr_assert_eq(list->action_count, 2);
     cr_assert_str_eq(blob_data(list->actions[0].variable.value), "first");
     cr_assert_str_eq(blob_data(list->actions[1].send.data), "first");
@@ -126,8 +127,8 @@ Test(actions, a_start_and_a_call_carry_their_priority)
     assert_result(request(TOP, START ",'priority':1000001"), "invalid");
     request(TOP, START ",'priority':-3,'concurrent':true");
     request(TOP, CALL ",'priority':4,'concurrent':true");
-    cr_assert_eq(drive.transfers[0].actions[0].start.priority, -3);
-    cr_assert_eq(drive.transfers[1].actions[0].start.priority, 4);
+    cr_assert_eq(drive.action_lists[0].actions[0].start.priority, -3);
+    cr_assert_eq(drive.action_lists[1].actions[0].start.priority, 4);
 }
 
 Test(actions, dir_pins_once_without_a_record_even_in_a_step)
@@ -135,9 +136,9 @@ Test(actions, dir_pins_once_without_a_record_even_in_a_step)
     int64_t try = newest_handle(request(TOP, "'op':'step','name':'a'"));
     cr_assert_str_eq(text_in(&request(try, "'op':'dir'")->reply, "folder"), "first");
     cr_assert_str_eq(text_in(&request(TOP, "'op':'dir'")->reply, "folder"), "first");
-    cr_assert(drive.transfer_count == 1 && drive.writes == 0);
-    cr_assert_eq(drive.transfers[0].actions[0].kind, ACTION_PIN);
-    cr_assert_str_eq(drive.transfers[0].actions[0].name, "first");
+    cr_assert(drive.action_list_count == 1 && drive.writes == 0);
+    cr_assert_eq(drive.action_lists[0].actions[0].kind, ACTION_PIN);
+    cr_assert_str_eq(drive.action_lists[0].actions[0].name, "first");
 }
 
 Test(actions, dir_gives_the_folder_of_an_earlier_incarnation)
@@ -145,5 +146,5 @@ Test(actions, dir_gives_the_folder_of_an_earlier_incarnation)
     drive.stored.instance.folder = strdup("earlier");
     reload();
     cr_assert_str_eq(text_in(&request(TOP, "'op':'dir'")->reply, "folder"), "earlier");
-    cr_assert_eq(drive.transfer_count, 0);
+    cr_assert_eq(drive.action_list_count, 0);
 }

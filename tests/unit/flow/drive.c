@@ -15,9 +15,9 @@ static void settle(void)
     struct changes *changes = &decisions.changes;
     stored_apply(&drive.stored, changes);
     drive.writes += changes->record_count;
-    for (size_t i = 0; i < changes->transfer_count; i++)
-        *APPEND(drive.transfers, drive.transfer_count) = changes->transfers[i];
-    if (changes->transfer_count > 0) {
+    for (size_t i = 0; i < changes->action_list_count; i++)
+        *APPEND(drive.action_lists, drive.action_list_count) = changes->action_lists[i];
+    if (changes->action_list_count > 0) {
         *APPEND(drive.kept, drive.kept_count) = *changes;
         *changes = (struct changes){0};
     }
@@ -76,7 +76,7 @@ void drive_stop(void)
         changes_clear(&drive.kept[i]);
     free(drive.calls);
     free(drive.kept);
-    free(drive.transfers);
+    free(drive.action_lists);
     standing_clear(&drive.standing);
     instance_clear(&drive.stored.instance);
     flow_free(drive.flow);
@@ -129,8 +129,8 @@ void send_message(const char *name, const char *data)
 
 void outcome(size_t index, enum error_code code, const char *data)
 {
-    cr_assert_lt(index, drive.transfer_count);
-    const struct transfer *list = &drive.transfers[index];
+    cr_assert_lt(index, drive.action_list_count);
+    const struct action_list *list = &drive.action_lists[index];
     stored_post(&drive.stored, (struct mail){.kind = MAIL_OUTCOME,
                                              .sent = drive.now,
                                              .name = memory_string(list->actions[0].start.id),

@@ -25,9 +25,9 @@ struct drive {
     int64_t now;
     struct standing standing; /* as of standing() */
     size_t writes;            /* of records */
-    struct transfer *transfers;
-    size_t transfer_count;
-    struct changes *kept; /* what `transfers` point into */
+    struct action_list *action_lists;
+    size_t action_list_count;
+    struct changes *kept; /* what `action_lists` point into */
     size_t kept_count;
     struct call **calls;
     size_t call_count;

@@ -185,5 +185,5 @@ Test(experiments, a_timeout_is_raised_when_a_blocking_call_returns_and_rolls_an_
     end(newest_handle(scope), 125, NULL);
     assert_result(scope, "timeout");
     assert_result(get(left), "not_found");
-    cr_assert_eq(drive.transfer_count, 0);
+    cr_assert_eq(drive.action_list_count, 0);
 }

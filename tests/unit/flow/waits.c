@@ -49,7 +49,7 @@ Test(waits, a_wake_expires_only_the_timers_that_were_set_before_it)
     assert_result(later, "ok");
 }
 
-Test(waits, messages_queue_by_name_in_order_of_arrival)
+Test(waits, explain_queue_by_name_in_order_of_arrival)
 {
     send_message("m", "one");
     send_message("other", "x");

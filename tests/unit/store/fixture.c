@@ -286,21 +286,22 @@ struct store_op *suspend_op(struct run *run, enum suspension suspension)
     return op;
 }
 
-struct store_op *transfer_op(struct run *run, const struct action *actions, size_t count)
+struct store_op *action_list_op(struct run *run, const struct action *actions, size_t count)
 {
     struct store_op *op = save_op(run, INSTANCE_EXECUTING, RELEASE_NONE);
-    struct transfer *transfer = APPEND(op->save.changes.transfers, op->save.changes.transfer_count);
-    transfer->record = 7;
+    struct action_list *list =
+        APPEND(op->save.changes.action_lists, op->save.changes.action_list_count);
+    list->record = 7;
     for (size_t i = 0; i < count; i++)
-        *APPEND(transfer->actions, transfer->action_count) = actions[i];
+        *APPEND(list->actions, list->action_count) = actions[i];
     return op;
 }
 
 struct store_op *pin_op(struct run *run, const char *folder)
 {
     struct store_op *op =
-        transfer_op(run, &(struct action){ACTION_PIN, .name = memory_string(folder)}, 1);
-    op->save.changes.transfers->record = 0;
+        action_list_op(run, &(struct action){ACTION_PIN, .name = memory_string(folder)}, 1);
+    op->save.changes.action_lists->record = 0;
     return op;
 }
 

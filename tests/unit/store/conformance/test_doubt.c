@@ -57,9 +57,9 @@ Test(doubt, a_repeated_save_sends_its_message_once)
     struct run run = start_and_load("a", "w");
     must(start_op("b", ""));
     struct store_op *save = finish_op(&run, "");
-    struct transfer *transfer =
-        APPEND(save->save.changes.transfers, save->save.changes.transfer_count);
-    *APPEND(transfer->actions, transfer->action_count) =
+    struct action_list *list =
+        APPEND(save->save.changes.action_lists, save->save.changes.action_list_count);
+    *APPEND(list->actions, list->action_count) =
         (struct action){ACTION_SEND, .send = send_of("b", "go", "")};
     twice(save);
     assert_field("b", "unread", "1");

@@ -31,13 +31,13 @@ static const struct mail *new_mail(struct run *run)
 
 static const struct mail *act(struct run *run, struct action action)
 {
-    must(transfer_op(run, &action, 1));
+    must(action_list_op(run, &action, 1));
     return new_mail(run);
 }
 
 static struct run call_child(struct run *parent)
 {
-    must(transfer_op(parent, &(struct action){ACTION_CALL, start_of("job", "child", "")}, 1));
+    must(action_list_op(parent, &(struct action){ACTION_CALL, start_of("job", "child", "")}, 1));
     cr_assert_eq(must(signals_op(parent))->signals.mail_count, 0);
     return load("w");
 }
@@ -146,7 +146,7 @@ Test(mail, a_key_has_one_unfinished_holder)
     cr_assert_eq(act(&b, (struct action){ACTION_BIND, .name = strdup("k")})->code, ERROR_NONE);
 }
 
-Test(mail, a_transfer_with_a_refused_action_does_nothing_but_answer)
+Test(mail, a_action_list_with_a_refused_action_does_nothing_but_answer)
 {
     struct run run = start_and_load("a", "w");
     struct action actions[] = {
@@ -155,7 +155,7 @@ Test(mail, a_transfer_with_a_refused_action_does_nothing_but_answer)
         {ACTION_SEND, .send = send_of("a", "self", "")},
         {ACTION_SEND, .send = send_of("nobody", "go", "")},
     };
-    const struct store_op *save = must(transfer_op(&run, actions, COUNT_OF(actions)));
+    const struct store_op *save = must(action_list_op(&run, actions, COUNT_OF(actions)));
     for (size_t i = 0; i < save->notice_count; i++)
         cr_assert_str_eq(save->notices[i].id, "a");
     const struct mail *answer = new_mail(&run);
@@ -166,14 +166,14 @@ Test(mail, a_transfer_with_a_refused_action_does_nothing_but_answer)
     assert_field("a", "unread", "0");
 }
 
-Test(mail, a_transfer_may_reach_its_own_instance)
+Test(mail, a_action_list_may_reach_its_own_instance)
 {
     struct run run = start_and_load("a", "w");
     struct action actions[] = {
         {ACTION_SEND, .send = send_of("a", "self", "")},
         {ACTION_START, .start = start_of("job", "b", "")},
     };
-    struct store_op *save = transfer_op(&run, actions, COUNT_OF(actions));
+    struct store_op *save = action_list_op(&run, actions, COUNT_OF(actions));
     save->save.standing.status = INSTANCE_IDLE;
     must(save);
     const struct store_signals *signals = &must(signals_op(&run))->signals;

@@ -59,7 +59,7 @@ Test(permitted, a_run_hears_that_its_send_was_denied)
 {
     struct run run = load("w");
     struct action send = {ACTION_SEND, .send = send_of("theirs", "go", "")};
-    must(limited(transfer_op(&run, &send, 1)));
+    must(limited(action_list_op(&run, &send, 1)));
     cr_assert_eq(must(signals_op(&run))->signals.mail[0].code, ERROR_DENIED);
     assert_field("theirs", "unread", "0");
 }

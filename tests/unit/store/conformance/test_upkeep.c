@@ -141,7 +141,8 @@ Test(upkeep, an_alert_raises_no_alert)
 static struct run start_with_key(const char *id)
 {
     struct run run = start_and_load(id, "w");
-    must(transfer_op(&run, &(struct action){.kind = ACTION_BIND, .name = memory_string("k")}, 1));
+    must(
+        action_list_op(&run, &(struct action){.kind = ACTION_BIND, .name = memory_string("k")}, 1));
     return run;
 }
 

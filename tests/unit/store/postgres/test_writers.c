@@ -92,7 +92,7 @@ Test(writers, runs_that_send_to_each_other_in_a_ring_lose_nothing)
     for (int round = 0; round < ROUNDS; round++) {
         struct store_op *saves[MACHINES];
         for (int m = 0; m < MACHINES; m++)
-            saves[m] = transfer_op(
+            saves[m] = action_list_op(
                 &runs[m],
                 &(struct action){ACTION_SEND, .send = send_of(names[(m + 1) % MACHINES], "go", "")},
                 1);

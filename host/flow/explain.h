@@ -5,19 +5,19 @@
 #include "host/flow/model.h"
 
 /* Names an operation, as in: step "pay" in order/1. `name` may be NULL. */
-char *messages_operation(const struct node *parent, const char *op, const char *name);
-char *messages_node(const struct node *node);
+char *explain_operation(const struct node *parent, const char *op, const char *name);
+char *explain_node(const struct node *node);
 
 /* Says why the node's call fails, from its entry. */
-char *messages_failure(const struct node *node);
+char *explain_failure(const struct node *node);
 
-/* `operation` is from messages_operation(). */
-char *messages_interruption(const char *operation, enum interruption interruption);
+/* `operation` is from explain_operation(). */
+char *explain_interruption(const char *operation, enum interruption interruption);
 
 /* Says why a body that ended with a status other than 0 failed. If it only passed on the failure of
  * its last call, this is that call's message. */
-char *messages_body_failure(const struct body *body);
+char *explain_body_failure(const struct body *body);
 
 /* Returns as much of the end of a worker's message as a reason has room for, or NULL if it is
  * blank. */
-char *messages_keep_end(const char *message);
+char *explain_keep_end(const char *message);

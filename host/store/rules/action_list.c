@@ -1,4 +1,4 @@
-#include "host/store/rules/transfer.h"
+#include "host/store/rules/action_list.h"
 
 #include "common/limits.h"
 #include "common/memory.h"
@@ -59,7 +59,8 @@ static bool send(struct progress *progress, const struct action *action)
     return sent;
 }
 
-void transfer_set(struct transaction *tx, store_row row, const struct variable *variable)
+void action_list_set_variable(struct transaction *tx, store_row row,
+                              const struct variable *variable)
 {
     sql_run(tx, SQL_VARIABLE_PUT,
             VALUES(sql_integer(row), sql_text(variable->name), sql_bytes(variable->value)));
@@ -67,7 +68,7 @@ void transfer_set(struct transaction *tx, store_row row, const struct variable *
 
 static bool set(struct progress *progress, const struct action *action)
 {
-    transfer_set(progress->tx, progress->source->row, &action->variable);
+    action_list_set_variable(progress->tx, progress->source->row, &action->variable);
     return true;
 }
 
@@ -132,16 +133,16 @@ static bool (*const actions[])(struct progress *progress, const struct action *a
 };
 
 /* A single action refuses before it writes, so only several need a savepoint. */
-static bool apply_all(struct progress *progress, const struct transfer *transfer)
+static bool apply_all(struct progress *progress, const struct action_list *list)
 {
     struct transaction *tx = progress->tx;
-    bool several = transfer->action_count > 1;
+    bool several = list->action_count > 1;
     size_t notices = tx->op->notice_count;
     bool applied = true;
     if (several)
         sql_run(tx, SQL_SAVEPOINT, NO_VALUES);
-    for (size_t i = 0; applied && i < transfer->action_count; i++)
-        applied = actions[transfer->actions[i].kind](progress, &transfer->actions[i]);
+    for (size_t i = 0; applied && i < list->action_count; i++)
+        applied = actions[list->actions[i].kind](progress, &list->actions[i]);
     if (several && !applied) {
         sql_run(tx, SQL_SAVEPOINT_UNDO, NO_VALUES);
         store_op_trim_notices(tx->op, notices);
@@ -169,14 +170,14 @@ static void answer(const struct progress *progress, const struct error *refusal)
     blob_unref(outcome.data);
 }
 
-void transfer_apply(struct transaction *tx, const struct state *source,
-                    const struct transfer *transfer)
+void action_list_apply(struct transaction *tx, const struct state *source,
+                       const struct action_list *list)
 {
-    struct progress progress = {.tx = tx, .source = source, .record = transfer->record};
+    struct progress progress = {.tx = tx, .source = source, .record = list->record};
     tx->origin = source->origin_kind == ORIGIN_ALERT ? ORIGIN_ALERT : ORIGIN_REQUEST;
-    if (transfer->refusal)
-        answer(&progress, transfer->refusal);
-    else if (!apply_all(&progress, transfer))
+    if (list->refusal)
+        answer(&progress, list->refusal);
+    else if (!apply_all(&progress, list))
         answer(&progress, &progress.error);
     else if (!progress.called)
         answer(&progress, NULL);

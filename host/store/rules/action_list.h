@@ -5,7 +5,7 @@
 
 /* This may change any instance's row, that of `source` included. So write `source` before the call,
  * and read it again afterwards. */
-void transfer_apply(struct transaction *tx, const struct state *source,
-                    const struct transfer *transfer);
+void action_list_apply(struct transaction *tx, const struct state *source,
+                    const struct action_list *list);
 
-void transfer_set(struct transaction *tx, store_row row, const struct variable *variable);
+void action_list_set_variable(struct transaction *tx, store_row row, const struct variable *variable);

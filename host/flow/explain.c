@@ -1,4 +1,4 @@
-#include "host/flow/messages.h"
+#include "host/flow/explain.h"
 
 #include "common/limits.h"
 #include "common/memory.h"
@@ -52,7 +52,7 @@ static char *path_to(const struct node *node)
     return path;
 }
 
-char *messages_operation(const struct node *parent, const char *op, const char *name)
+char *explain_operation(const struct node *parent, const char *op, const char *name)
 {
     char *path = path_to(parent);
     char *text = name ? memory_format("%s \"%s\"", op, name) : memory_string(op);
@@ -61,17 +61,17 @@ char *messages_operation(const struct node *parent, const char *op, const char *
     return text;
 }
 
-char *messages_node(const struct node *node)
+char *explain_node(const struct node *node)
 {
     const struct entry *entry = &node->entry;
     if (entry->kind == KIND_WORKFLOW)
         return memory_string("the workflow");
     if (entry->kind == KIND_UNDO)
-        return messages_operation(node->parent, "the undo of", entry->name);
+        return explain_operation(node->parent, "the undo of", entry->name);
     if (entry->kind != KIND_BRANCH)
-        return messages_operation(node->parent, kind_table[entry->kind].name, entry->name);
+        return explain_operation(node->parent, kind_table[entry->kind].name, entry->name);
 
-    char *parallel = messages_operation(node->parent->parent, "parallel", node->parent->entry.name);
+    char *parallel = explain_operation(node->parent->parent, "parallel", node->parent->entry.name);
     char *text = memory_format("branch %s of %s", entry->name, parallel);
     free(parallel);
     return text;
@@ -105,7 +105,7 @@ static char *with_tries(char *text, int64_t tries)
     return longer;
 }
 
-char *messages_failure(const struct node *node)
+char *explain_failure(const struct node *node)
 {
     const struct entry *entry = &node->entry;
     /* The message of a scope, parallel, branch, undo or finish already names the operation that
@@ -113,7 +113,7 @@ char *messages_failure(const struct node *node)
     if (kind_table[entry->kind].encloses && entry->code == ERROR_FAILED && entry->message)
         return memory_string(entry->message);
 
-    char *text = messages_node(node);
+    char *text = explain_node(node);
     const char *message = entry->message;
     if (entry->code == ERROR_TIMEOUT) {
         text = extend(text, " ", "timed out");
@@ -124,26 +124,26 @@ char *messages_failure(const struct node *node)
     return clip(extend(with_tries(text, entry->tries), ": ", message));
 }
 
-char *messages_interruption(const char *operation, enum interruption interruption)
+char *explain_interruption(const char *operation, enum interruption interruption)
 {
     return memory_format("%s was interrupted: %s", operation, interruptions[interruption]);
 }
 
-char *messages_body_failure(const struct body *body)
+char *explain_body_failure(const struct body *body)
 {
     /* Code that ends with the status of its last call has passed that failure on. */
     if (body->failure && body->failure_status == body->status && !body->own_failure)
         return memory_string(body->failure);
 
     const char *earlier = body->failure ? body->failure : body->earlier_failure;
-    char *text = extend(with_status(messages_node(body->node), body->status), ": ",
+    char *text = extend(with_status(explain_node(body->node), body->status), ": ",
                         past_status(body->message, body->status));
     if (earlier && strstr(text, earlier))
         return clip(text);
     return clip(extend(text, "; before that, ", earlier));
 }
 
-char *messages_keep_end(const char *message)
+char *explain_keep_end(const char *message)
 {
     size_t end = message ? strlen(message) : 0;
     while (end > 0 && isspace((unsigned char)message[end - 1]))
