@@ -114,15 +114,17 @@ bool start_from_request(struct start *start, const json_t *header, struct blob *
     *start = (struct start){0};
     const char *type = NULL, *id = fresh_id;
     json_t *labels = NULL;
-    int64_t priority = 0;
+    int64_t priority = 0, timeout = 0;
     if (!field_required_name(header, "type", &type, error) ||
         !field_integer(header, "priority", -LIMIT_PRIORITY, LIMIT_PRIORITY, &priority, error) ||
+        !field_integer(header, "timeout", 1, LIMIT_TIME_MS, &timeout, error) ||
         !field_name(header, "instance", &id, error) ||
         !field_labels(header, "labels", &labels, error) ||
         !read_not_before(header, now, &start->not_before, error))
         return false;
     start->id = memory_string(id);
     start->priority = (int)priority;
+    start->timeout = timeout;
     start->address.type = memory_string(type);
     start->input = blob_ref(payload);
     start->labels = json_deep_copy(labels); /* the store's thread reads them */
@@ -174,6 +176,8 @@ void start_clear(struct start *start)
     address_clear(&start->address);
     blob_unref(start->input);
     json_decref(start->labels);
+    free(start->starter_kind);
+    free(start->starter_name);
     *start = (struct start){0};
 }
 
@@ -231,10 +235,34 @@ static void free_mail(struct mail *mail, size_t count)
     free(mail);
 }
 
+void try_note_clear(struct try_note *note)
+{
+    free(note->key);
+    free(note->name);
+    free(note->path);
+    free(note->arguments);
+    free(note->progress);
+    *note = (struct try_note){0};
+}
+
+static void free_tries(struct try_note *tries, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        try_note_clear(&tries[i]);
+    free(tries);
+}
+
+void changes_warn(struct changes *changes, const char *kind, const char *message)
+{
+    *APPEND(changes->warnings, changes->warning_count) =
+        (struct warning){memory_string(kind), memory_string(message)};
+}
+
 bool changes_empty(const struct changes *changes)
 {
     return !changes->record_count && !changes->variable_count && !changes->consumed_count &&
-           !changes->restored_count && !changes->action_list_count;
+           !changes->restored_count && !changes->action_list_count && !changes->ended_try_count &&
+           !changes->try_count && !changes->warning_count;
 }
 
 void changes_clear(struct changes *changes)
@@ -246,6 +274,15 @@ void changes_clear(struct changes *changes)
     for (size_t i = 0; i < changes->action_list_count; i++)
         action_list_clear(&changes->action_lists[i]);
     free(changes->action_lists);
+    for (size_t i = 0; i < changes->ended_try_count; i++)
+        free(changes->ended_tries[i]);
+    free((void *)changes->ended_tries);
+    free_tries(changes->tries, changes->try_count);
+    for (size_t i = 0; i < changes->warning_count; i++) {
+        free(changes->warnings[i].kind);
+        free(changes->warnings[i].message);
+    }
+    free(changes->warnings);
     *changes = (struct changes){0};
 }
 
@@ -267,5 +304,6 @@ void instance_clear(struct instance *instance)
     free_records(instance->records, instance->record_count);
     free_variables(instance->variables, instance->variable_count);
     free_mail(instance->mail, instance->mail_count);
+    free_tries(instance->tries, instance->try_count);
     *instance = (struct instance){0};
 }

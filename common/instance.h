@@ -80,14 +80,38 @@ struct mail {
 struct mail mail_copy(const struct mail *mail);
 void mail_clear(struct mail *mail);
 
+/* A try of a step that is under way, or that was when its run was lost. It is kept beside the
+ * journal, since it is no progress and binds no changed code. */
+struct try_note {
+    char *key; /* the step's, which is unique within the instance */
+    char *name;
+    char *path;      /* the names of the scopes around it, as a JSON array */
+    char *arguments; /* or NULL */
+    int64_t parent;  /* the number of the record around it, or 0 */
+    int64_t number;  /* of the step's own record, or 0 while it has none */
+    int64_t attempt, began;
+    char *progress; /* the last that this try or an earlier one reported, or NULL */
+    bool ended;     /* the try is over, and the note stays only for its progress */
+};
+
+void try_note_clear(struct try_note *note);
+
+/* Something that may have gone wrong, which Rouse cannot be sure of. */
+struct warning {
+    char *kind; /* as `show` gives it: "cut_off", "timeout_overrun" and so on */
+    char *message;
+};
+
 /* A request to start an instance. */
 struct start {
     char *id;
     struct address address; /* the flow rules know only its type; the host fills in the rest */
     struct blob *input;
-    json_t *labels;     /* an object of strings, or NULL */
-    int64_t not_before; /* 0 for now */
-    int priority;       /* higher is claimed first */
+    json_t *labels;                    /* an object of strings, or NULL */
+    int64_t not_before;                /* 0 for now */
+    int priority;                      /* higher is claimed first */
+    int64_t timeout;                   /* counted from its first load; 0 leaves it to its service */
+    char *starter_kind, *starter_name; /* who asked, or NULL; a child has its parent's */
 };
 
 /* A request to queue a message: for `id`, or else for the unfinished `type` bound to `key`. */
@@ -152,7 +176,16 @@ struct changes {
     size_t restored_count;
     struct action_list *action_lists;
     size_t action_list_count;
+    char **ended_tries; /* the keys of the notes to remove */
+    size_t ended_try_count;
+    struct try_note *tries; /* new, or replacing the one with the same key */
+    size_t try_count;
+    struct warning *warnings;
+    size_t warning_count;
 };
+
+/* Adds a warning, and copies both texts. */
+void changes_warn(struct changes *changes, const char *kind, const char *message);
 
 bool changes_empty(const struct changes *changes);
 void changes_clear(struct changes *changes);
@@ -179,7 +212,9 @@ struct instance {
     char *folder; /* the name that ACTION_PIN gave it, or NULL */
     struct blob *input;
     int64_t scheduled;      /* the time for which a schedule started it, or 0 */
+    int64_t deadline;       /* when its timeout passes, or 0 if it has none */
     bool cancelled;         /* a cancel was acknowledged */
+    bool cancelled_now;     /* and it was to stop the running steps too */
     bool crashed;           /* some run since the last orderly unload was lost */
     struct record *records; /* by number */
     size_t record_count;
@@ -187,6 +222,8 @@ struct instance {
     size_t variable_count;
     struct mail *mail; /* by number */
     size_t mail_count;
+    struct try_note *tries;
+    size_t try_count;
 };
 
 void instance_clear(struct instance *instance);

@@ -58,6 +58,9 @@ bool config_reloadable(const struct config *old, const struct config *new, struc
     if (old->json_log != new->json_log)
         return refuse("log_format", old->json_log ? "json" : "text",
                       new->json_log ? "json" : "text", error);
+    if (old->sole_machine != new->sole_machine)
+        return refuse("sole_machine", old->sole_machine ? "true" : "false",
+                      new->sole_machine ? "true" : "false", error);
     char from[DURATION_TEXT_SIZE], to[DURATION_TEXT_SIZE];
     if (old->lease != new->lease)
         return refuse("lease", duration_format(old->lease, from), duration_format(new->lease, to),

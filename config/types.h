@@ -65,7 +65,8 @@ struct config_service {
     int max_running, max_instances; /* 0 is off */
     struct config_rate rate;
     int64_t idle_timeout, template_idle_timeout, unload_after, ownership_timeout;
-    int64_t start_timeout, ping_timeout, stop_timeout;
+    int64_t start_timeout, ping_timeout, stop_timeout, kill_grace;
+    int64_t timeout; /* of each instance, or NEVER */
     struct config_rapid_fail rapid_fail;
     int64_t recycle_after;                   /* NEVER is off */
     int64_t recycle_memory, memory_max;      /* 0 is off */
@@ -90,7 +91,7 @@ struct config {
     struct config_group admin_group;
     char *listen, *token_file; /* or NULL */
     char *token;               /* from token_file, if there is a `listen` */
-    bool json_log;
+    bool json_log, sole_machine;
     int64_t detection_period, lease;
     int max_workers, max_starting;
     struct config_site *sites;

@@ -16,6 +16,7 @@ struct host {
     struct event_base *base;
     bool skip_time, replay_always;
     bool draining, stopping; /* either way, no run begins and those under way are unloaded */
+    bool handing_over; /* to the next host, in a restart: the running steps are left to go on */
     bool done;
 
     struct channels *channels;
@@ -45,8 +46,8 @@ struct host {
     struct heartbeat *heartbeat;
 };
 
-/* Whether this machine begins runs. It does not while it drains or stops. */
+/* Whether this machine begins runs. It does not while it drains, stops or restarts. */
 static inline bool host_takes_work(const struct host *host)
 {
-    return !host->draining && !host->stopping;
+    return !host->draining && !host->stopping && !host->handing_over;
 }

@@ -30,6 +30,19 @@ void flow_deliver(struct flow *flow, struct mail *item, int64_t now);
 /* Cancels the instance. A second call does no harm. */
 void flow_cancel(struct flow *flow, int64_t now);
 
+/* Cancels it, and also stops the running tries that are not part of an undo. */
+void flow_cancel_now(struct flow *flow, int64_t now);
+
+/* Adds a note of every running try to the decisions, for a run that is about to be cut off. */
+void flow_note_tries(struct flow *flow);
+
+/* Adds a warning to the decisions. */
+void flow_warn(struct flow *flow, const char *kind, const char *message);
+
+/* Names the step, scope or branch that has `handle`, as "each/3/upload". Returns a new string, or
+ * NULL at the top of the workflow and for a handle that is not in use. */
+char *flow_name_handle(const struct flow *flow, int64_t handle);
+
 /* Call it once flow_next_timer() has come. */
 void flow_tick(struct flow *flow, int64_t now);
 
@@ -40,13 +53,22 @@ void flow_drain(struct flow *flow);
 void flow_take(struct flow *flow, struct flow_decisions *decisions);
 void flow_decisions_clear(struct flow_decisions *decisions);
 
-/* The host calls the next four functions after every request, so they take constant time. */
+/* The host calls the functions from here to flow_over() after every request, so they take constant
+ * time. */
 
 /* The earliest time at which a tick would do something, or NEVER. */
 int64_t flow_next_timer(const struct flow *flow);
 
-/* Whether a step's try has been handed out and not ended. */
+/* Whether a step's try or cleanup has been handed out and not ended. */
 bool flow_step_running(const struct flow *flow);
+
+/* Whether code outside any step is executing. Code whose call is open, or is held back by a drain,
+ * is not. */
+bool flow_code_running(const struct flow *flow);
+
+/* Whether the flow has given up on a try that may still be executing. It then begins nothing more,
+ * and the instance must not be loaded again while the worker may be running that try. */
+bool flow_overdue(const struct flow *flow);
 
 /* Returns INSTANCE_IDLE when every branch waits for a timer, a message, a child or a lock, so that
  * nothing happens before a tick, a delivery or a cancel. Suspended and finished are final, and are

@@ -6,6 +6,11 @@
 
 struct flow_options {
     bool suspend_on_error;
+    /* The run began under an earlier host, so the flow knows nothing of where its code is. It only
+     * takes rejoined tries, and a `finish` if the journal is empty. It reads no mail, and puts no
+     * once step in doubt. */
+    bool stranded;
+    int64_t kill_grace;
     uint64_t seed; /* for jitter */
     /* Told of each try that ends, unless NULL. It must not call the flow. */
     void (*on_try)(void *context, int64_t duration, bool failed);

@@ -111,6 +111,7 @@
 /* Gives a page of instances, in order of creation. `instances` holds `show` objects, without the
  * fields that only `show` has. */
 #define STORE_LIST_FIELDS(F)                                                                       \
+    F(IN, bool, warned)                      /* only those that have a warning */                  \
     F(IN, char *, type)                      /* NULL for any */                                    \
     F(IN, bool, by_status)                                                                         \
     F(IN, enum instance_status, status)                                                            \
@@ -130,6 +131,7 @@
 /* Gives a page of the journal: at most `limit` records, and fewer once their payloads pass 256
  * KiB. The first page also has `events`, which is [{"at", "event", "detail"}], oldest first. */
 #define STORE_HISTORY_FIELDS(F)                                                                    \
+    F(OUT, json_t *, tries)                  /* on the last page: those under way or cut off */    \
     F(IN, char *, id)                                                                              \
     F(IN, int64_t, after)                                                                          \
     F(IN, int, limit)                                                                              \
@@ -157,6 +159,7 @@
 
 /* Gives the kept log lines after number `after`. They are few enough to need no pages. */
 #define STORE_LOGS_FIELDS(F)                                                                       \
+    F(OUT, int64_t, dropped)                 /* lines after `after` that are no longer kept */     \
     F(IN, char *, id)                                                                              \
     F(IN, int64_t, after)                                                                          \
     F(OUT, json_t *, lines)                  /* [{"at", "text"}], oldest first */                  \
@@ -250,6 +253,7 @@
 /* Drops every expired owner as if it had crashed, but never one that was added through this open
  * store. It writes nothing when there is none. */
 #define STORE_RECLAIM_FIELDS(F)                                                                    \
+    F(IN, bool, force)                       /* also from sole owners, and pinned instances */     \
     F(OUT, json_t *, instances)              /* the ids of those that were unlocked */
 
 /* Finds what there is to do. It only reads, and its cost depends only on the number of addresses
@@ -267,6 +271,7 @@
  * to 8 KiB, and NUL and bytes that are not UTF-8 become \xNN. It does nothing if the instance is
  * gone. */
 #define STORE_LOG_FIELDS(F)                                                                        \
+    F(IN, char *, source)                    /* the step or branch that wrote them, or NULL */     \
     F(IN, store_row, row)                                                                          \
     F(IN, struct blob *, lines)              /* each ends with a newline, but the last need not */
 
@@ -285,6 +290,7 @@
 
 /* Registers a worker as an owner. */
 #define STORE_ADD_OWNER_FIELDS(F)                                                                  \
+    F(IN, bool, sole)                        /* no other machine may take its instances over */    \
     F(IN, store_owner_id, owner)                                                                   \
     F(IN, struct address, address)                                                                 \
     F(IN, char *, process)                   /* lets a later daemon prove that the owner is dead */ \
@@ -307,6 +313,7 @@
  * priority, it may load nothing and yet set `more`. If the owner is gone, it fails with
  * ERROR_OWNERSHIP_LOST. */
 #define STORE_CLAIM_FIELDS(F)                                                                      \
+    F(IN, int64_t, timeout)                  /* for an instance that has none of its own, or 0 */  \
     F(IN, store_owner_id, owner)                                                                   \
     F(IN, int, limit)                                                                              \
     F(IN, bool, apart)                       /* take only those that are retried apart */          \
@@ -343,6 +350,7 @@
  * signal numbers too. It fails with ERROR_OWNERSHIP_LOST unless the instance is still held under
  * `fence`. */
 #define STORE_SIGNALS_FIELDS(F)                                                                    \
+    F(OUT, bool, cancel_now)                                                                       \
     F(IN, store_row, row)                                                                          \
     F(IN, int64_t, fence)                                                                          \
     F(IN, int64_t, after)                                                                          \

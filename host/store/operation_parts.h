@@ -19,6 +19,8 @@ enum store_command {
     /* Also resumes, unless a step is in doubt. After a failed undo, it sends MAIL_RETRY. Under
      * max_instances or a rate, an instance that has not begun finishes at once. */
     COMMAND_CANCEL,
+    /* Cancels, and has the running steps stopped too. It may follow a plain cancel. */
+    COMMAND_CANCEL_NOW,
     /* Finishes the instance at once. Its owner's later saves only unlock it. */
     COMMAND_TERMINATE,
     /* Is refused unless the instance has finished. */
@@ -71,6 +73,7 @@ struct store_loaded {
     store_row row;
     int64_t fence;
     int64_t signal;
+    int64_t serial; /* of the run's last save, which is 0 after a claim */
     struct instance instance;
 };
 
