@@ -24,7 +24,7 @@
 #define COLUMNS_PLAIN(X)                                                                           \
     X(INCARNATION, incarnation, id)         /* changes when the instance starts over */            \
     X(MOVING, moving, reference)            /* the address that it takes once it is unlocked */    \
-    X(TIMER, timer, time)                   /* its next timer, or the end of a delay or back-off */\
+    X(TIMER, timer, time)                   /* its next timer, or the end of a delay */            \
     X(FENCE, fence, integer)                                                                       \
     X(CLAIM, claim, integer)                /* the ticket of the claim that locked it */           \
     X(SERIAL, serial, integer)              /* the number of the last save of this run */          \

@@ -293,7 +293,7 @@
     F(IN, bool, sole)                        /* no other machine may take its instances over */    \
     F(IN, store_owner_id, owner)                                                                   \
     F(IN, struct address, address)                                                                 \
-    F(IN, char *, process)                   /* lets a later daemon prove that the owner is dead */ \
+    F(IN, char *, process)                   /* lets a later daemon prove the owner dead */        \
     F(IN, int, max_attempts)
 
 /* Deletes the owner and unlocks all that it holds. An idle instance just becomes unlocked. For

@@ -153,8 +153,10 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "INSERT INTO former_keys VALUES (?1, ?2)", .writes = TABLE(former_keys)},
     [SQL_FORMER_KEYS_READ] = {
         "SELECT key FROM former_keys" OF_INSTANCE, .reads = TABLE(former_keys)},
-    [SQL_UNDONE_ADD] = {"INSERT INTO undone_instances VALUES (?1)", .writes = TABLE(undone_instances)},
-    [SQL_UNDONE_FIND] = {"SELECT 1 FROM undone_instances" OF_INSTANCE, .reads = TABLE(undone_instances)},
+    [SQL_UNDONE_ADD] = {
+        "INSERT INTO undone_instances VALUES (?1)", .writes = TABLE(undone_instances)},
+    [SQL_UNDONE_FIND] = {
+        "SELECT 1 FROM undone_instances" OF_INSTANCE, .reads = TABLE(undone_instances)},
 
     [SQL_ALERT_TYPES] = {"SELECT type, machine FROM alerts", .reads = TABLE(alerts)},
     [SQL_ALERT_PUT] = {

@@ -1,6 +1,7 @@
-/* The SQL statements that the rules run, by name. A comment lists the parameters, and after the
- * arrow the columns. ADDRESS stands for type, activation, site, application, service and kind;
- * LEASE for the boot and lease time of a `struct moment`.
+/* The SQL statements that the rules run, by name. The comment on each lists its parameters, then
+ * after an arrow the columns that it gives, and after a semicolon any remark. ADDRESS stands for
+ * type, activation, site, application, service and kind, and LEASE for the boot and lease time of
+ * a `struct moment`. Nothing depends on the order of this list.
  *
  * Most have one text, in statement.c. A back end gives its own where its dialect or its locks need
  * one. docs/store.md says what a statement must observe where there are several writers. */

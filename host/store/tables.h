@@ -22,7 +22,7 @@
     X(KEYS, keys, "type", "key", NULL)                                                             \
     X(DEDUPES, dedupes, "instance", "dedupe", NULL)                                                \
     X(FORMER_KEYS, former_keys, "instance", "key", NULL)                                           \
-    X(UNDONE, undone_instances, "instance", NULL, NULL)                                                      \
+    X(UNDONE, undone_instances, "instance", NULL, NULL)                                            \
     X(FIRINGS, firings, "instance", NULL, NULL)                                                    \
     X(LOGS, logs, "instance", "number", NULL)                                                      \
     X(EVENTS, events, "instance", "number", NULL)
@@ -38,7 +38,7 @@
     X(CAPS, caps, "type", NULL, NULL)                                                              \
     X(BEGINNINGS, beginnings, "type", "at", NULL)                                                  \
     X(ALERTS, alerts, "type", NULL, NULL)                                                          \
-    X(SCHEDULES, schedules, "type", "name", NULL) \
+    X(SCHEDULES, schedules, "type", "name", NULL)                                                  \
     X(MIGRATIONS, migrations, "version", NULL, NULL)
 
 #define TABLES(X)                                                                                  \

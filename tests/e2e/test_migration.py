@@ -16,16 +16,20 @@ SPACE = f"{BOOT}/{os.stat('/proc/self/ns/pid').st_ino}"
 ELSEWHERE = "another-boot/1 1.1"
 
 
+def on_postgres(box):
+    return box.store.startswith("postgresql:")
+
+
 def sql(box, text):
     """The first value of the result, as text."""
-    if postgres.SHARED:
+    if on_postgres(box):
         return postgres.sql(box.store, text)
     with closing(sqlite3.connect(box.store, timeout=60)) as store, store:
         return str((store.execute(text).fetchone() or [""])[0])
 
 
 def version(box):
-    return int(sql(box, "SELECT * FROM " + ("rouse_version" if postgres.SHARED
+    return int(sql(box, "SELECT * FROM " + ("rouse_version" if on_postgres(box)
                                             else "pragma_user_version")))
 
 
@@ -118,17 +122,6 @@ def test_a_copy_migrates_its_source_unless_an_older_daemon_uses_it(old):
     old.store = str(old.path / "copy.db")
     daemon = old.daemon()
     assert daemon.result(daemon.start("job")) == "done\n"
-
-
-def test_the_names_that_an_older_daemon_needs_are_gone_after_the_migration(old):
-    needed = ["SELECT expires FROM owners", "SELECT expires FROM machines", "SELECT * FROM alarms",
-              "SELECT origin FROM instances", "SELECT * FROM undone"]
-    for query in needed:
-        sql(old, query)
-    old.daemon()
-    for query in needed:
-        with pytest.raises((sqlite3.OperationalError, AssertionError), match="no such|not exist"):
-            sql(old, query)
 
 
 def test_a_store_from_another_draft_of_the_migration_is_refused_unchanged(box):

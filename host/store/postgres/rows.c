@@ -100,10 +100,10 @@ static void send_arrays(struct rows *rows, struct command *command, struct array
 
 /* The command has a parameter for each of `namings`. */
 static void ask_named(struct rows *rows, struct command *command, const struct intent *intent,
-                      const enum naming *namings, struct grid *into)
+                      const enum naming *namings, size_t count, struct grid *into)
 {
     struct arrays arrays = {0};
-    for (int i = 0; i < command->parameters; i++)
+    for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < intent->names[namings[i]].count; j++, arrays.rows++)
             array_add(&arrays.items[i], &intent->names[namings[i]].items[j]);
     if (arrays.rows > 0)
@@ -122,8 +122,8 @@ void rows_ask(struct rows *rows, const struct intent *intent)
     static const enum naming locks[] = {LOCK_NUMBERS, LOCK_IDS,         LOCK_PARENTS_OF,
                                         LOCK_HELD_BY, LOCK_BOUND_TYPES, LOCK_BOUND_KEYS};
     static const enum naming looks[] = {LOOK_NUMBERS, LOOK_IDS};
-    ask_named(rows, rows->lock_named, intent, locks, &rows->locked);
-    ask_named(rows, rows->look_named, intent, looks, &rows->looked);
+    ask_named(rows, rows->lock_named, intent, locks, COUNT_OF(locks), &rows->locked);
+    ask_named(rows, rows->look_named, intent, looks, COUNT_OF(looks), &rows->looked);
     if (intent->starts > 0)
         ask_numbers(rows, intent->starts);
 }

@@ -77,10 +77,22 @@ static void check_plan(const char *text)
     json_decref(plan);
 }
 
+static bool has_a_plan(enum statement statement)
+{
+    static const enum statement without[] = {
+        SQL_SAVEPOINT,         SQL_SAVEPOINT_UNDO, SQL_SAVEPOINT_END,   SQL_PROBE,
+        SQL_INSTANCE_READ,     SQL_INSTANCE_FIND,  SQL_INSTANCE_LOCK,   SQL_INSTANCE_FIND_LOCK,
+        SQL_INSTANCE_TRY_LOCK, SQL_INSTANCE_ADD,   SQL_INSTANCE_UPDATE, SQL_INSTANCE_MOVE};
+    for (size_t i = 0; i < COUNT_OF(without); i++)
+        if (statement == without[i])
+            return false;
+    return true;
+}
+
 static void check_every_plan(void)
 {
-    for (enum statement statement = SQL_PROBE + 1; statement < STATEMENT_COUNT; statement++)
-        if (statement < SQL_INSTANCE_READ || statement > SQL_INSTANCE_MOVE) {
+    for (enum statement statement = 0; statement < STATEMENT_COUNT; statement++)
+        if (has_a_plan(statement)) {
             cr_assert(dialect_text(statement), "statement %d has no text", statement);
             if (statement != SQL_NUMBERS_FOLLOW)
                 check_plan(dialect_text(statement));
