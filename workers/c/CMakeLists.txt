@@ -2,7 +2,8 @@ include(CMakePackageConfigHelpers)
 
 # What librouse shares with the stock script worker.
 add_library(rouse_session OBJECT
-    children.c dial.c exchange.c link.c pool.c request.c run.c session.c run_log.c template.c)
+    children.c dial.c exchange.c link.c pool.c registration.c request.c run.c session.c run_log.c
+    template.c)
 target_link_libraries(rouse_session PUBLIC rouse_common Threads::Threads)
 
 add_library(rouse_api OBJECT accessors.c calls.c client.c fixture.c operation.c place.c serve.c)

@@ -35,8 +35,9 @@ void rouse_log(const struct rouse *at, enum rouse_level level, const char *forma
     va_start(arguments, format);
     char *text = memory_vformat(format, arguments);
     va_end(arguments);
-    run_log_add(&at->workflow->run->log, (size_t)level < COUNT_OF(names) ? names[level] : NULL,
-                text, strnlen(text, LONGEST_LOG_BYTES));
+    struct run_log_source source = {.level = (size_t)level < COUNT_OF(names) ? names[level] : NULL,
+                                    .handle = at->handle};
+    run_log_add(&at->workflow->run->log, source, text, strnlen(text, LONGEST_LOG_BYTES));
     free(text);
 }
 

@@ -22,6 +22,12 @@ static void key_of(json_int_t id, char key[EXCHANGE_KEY_SIZE])
     snprintf(key, EXCHANGE_KEY_SIZE, "%" JSON_INTEGER_FORMAT, id);
 }
 
+/* With the lock: whether the exchange goes on with the next host. */
+static bool outlasts(const struct exchange *exchange)
+{
+    return exchange && exchange->kind == EXCHANGE_LASTING;
+}
+
 /* Registers `exchange`, if there is one, before a reply can come. */
 static void send_request(struct run *run, struct request *request, struct exchange *exchange)
 {
@@ -34,7 +40,8 @@ static void send_request(struct run *run, struct request *request, struct exchan
         map_put(&session->exchanges, exchange->key, exchange);
         LIST_INSERT_HEAD(&run->exchanges, exchange, siblings);
     }
-    if (!run->stopped) {
+    /* While the link is held, exchange_resend() is still to come. */
+    if (!run->stopped && (outlasts(exchange) ? !session->link.held : !run->stranded)) {
         link_queue(&session->link, line, length);
         link_queue(&session->link, request->payload.data, request->payload.size);
     }
@@ -47,14 +54,31 @@ void exchange_tell(struct run *run, struct request *request)
     send_request(run, request, NULL);
 }
 
-void exchange_open(struct exchange *exchange, struct run *run, struct request *request)
+void exchange_open(struct exchange *exchange, struct run *run, struct request *request,
+                   enum exchange_kind kind)
 {
-    *exchange = (struct exchange){.run = run};
+    *exchange = (struct exchange){.run = run, .request = request, .kind = kind};
     STAILQ_INIT(&exchange->frames);
     json_int_t id = ++run->session->last_id;
     key_of(id, exchange->key);
     request_integer(request, "id", id);
     send_request(run, request, exchange);
+}
+
+void exchange_resend(struct run *run)
+{
+    struct exchange *exchange;
+    LIST_FOREACH (exchange, &run->exchanges, siblings) {
+        if (run->stopped || !outlasts(exchange))
+            continue;
+        size_t length;
+        char *line =
+            frame_line(exchange->request->header, exchange->request->payload.size, &length);
+        link_queue(&run->session->link, line, length);
+        free(line);
+        link_queue(&run->session->link, exchange->request->payload.data,
+                   exchange->request->payload.size);
+    }
 }
 
 static void pop(struct exchange *exchange, struct frame *frame)
@@ -69,9 +93,10 @@ enum exchange_event exchange_next(struct exchange *exchange, struct frame *frame
 {
     struct run *run = exchange->run;
     link_lock(&run->session->link);
-    while (!run->stopped && STAILQ_EMPTY(&exchange->frames))
+    while (!run->stopped && STAILQ_EMPTY(&exchange->frames) &&
+           (!run->stranded || outlasts(exchange)))
         link_sleep(&run->session->link, &exchange->sleeper);
-    bool stopped = run->stopped;
+    bool stopped = run->stopped || STAILQ_EMPTY(&exchange->frames);
     if (!stopped)
         pop(exchange, frame);
     link_unlock(&run->session->link);
@@ -138,14 +163,18 @@ void exchange_deliver(struct session *session, struct frame *frame)
     key_of(json_integer_value(json_object_get(frame->header, "id")), key);
     struct exchange *exchange = map_get(&session->exchanges, key);
 
+    if (!exchange)
+        return;
+    exchange->kind = EXCHANGE_ORDINARY;
+    link_wake(&session->link, &exchange->sleeper);
+
     /* A lost run is not an answer for the workflow. Its `unload` is on the way. */
     const char *error = json_string_value(json_object_get(frame->header, "error"));
-    if (!exchange || (error && error_from_name(error) == ERROR_OWNERSHIP_LOST))
+    if (error && error_from_name(error) == ERROR_OWNERSHIP_LOST)
         return;
 
     struct exchange_frame *queued = memory_zeroed(sizeof(*queued));
     queued->frame = *frame;
     *frame = (struct frame){0};
     STAILQ_INSERT_TAIL(&exchange->frames, queued, next);
-    link_wake(&session->link, &exchange->sleeper);
 }

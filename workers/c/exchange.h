@@ -6,8 +6,16 @@
 
 #define EXCHANGE_KEY_SIZE 24
 
+/* What becomes of a request when its run is stranded. */
+enum exchange_kind {
+    EXCHANGE_ORDINARY, /* it ends, or is not sent */
+    EXCHANGE_LASTING,  /* it is sent to the next host, unless a directive has answered it */
+};
+
 struct exchange {
     struct run *run;
+    struct request *request;
+    enum exchange_kind kind;
     char key[EXCHANGE_KEY_SIZE];
     struct link_sleeper sleeper;
     STAILQ_HEAD(, exchange_frame) frames;
@@ -18,12 +26,14 @@ struct exchange {
 enum exchange_event {
     EXCHANGE_DIRECTIVE,
     EXCHANGE_REPLY,
-    EXCHANGE_STOPPED, /* the run is, and no frame is given */
+    EXCHANGE_STOPPED, /* the run is stopped or stranded, and no frame is given */
 };
 
-/* Both send a request that has passed request_check(), unless the run is stopped. */
+/* Both send a request that has passed request_check(), unless the run is stopped. That of
+ * an exchange must last until it is closed. */
 void exchange_tell(struct run *run, struct request *request);
-void exchange_open(struct exchange *exchange, struct run *run, struct request *request);
+void exchange_open(struct exchange *exchange, struct run *run, struct request *request,
+                   enum exchange_kind kind);
 
 /* Waits for the next frame, which the caller then owns. */
 enum exchange_event exchange_next(struct exchange *exchange, struct frame *frame);
@@ -33,6 +43,9 @@ bool exchange_delegate(struct exchange *exchange, void (*job)(void *argument), v
 
 /* Waits for those jobs. */
 void exchange_close(struct exchange *exchange);
+
+/* With the lock: sends a new host what it must hear again of the run's exchanges. */
+void exchange_resend(struct run *run);
 
 /* For the reading thread, with the lock. Takes the contents of a frame that somebody waits for. */
 void exchange_deliver(struct session *session, struct frame *frame);

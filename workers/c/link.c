@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define KEPT_BYTES ((size_t)256 << 10)
+#define MOST_UNSENT_BYTES ((size_t)4 << 20)
 
 /* Each thread that runs signals the next. A whole burst at once would crowd the daemon's threads
  * off the processors. */
@@ -56,7 +57,7 @@ static void drain(int fd, struct link_buffer *buffer)
 
 void link_unlock(struct link *link)
 {
-    while (link->queued.size > 0 && link->awaited == 0 && !link->writing) {
+    while (link->queued.size > 0 && link->awaited == 0 && !link->writing && !link->held) {
         struct link_buffer empty = link->sending;
         link->sending = link->queued;
         link->queued = empty;
@@ -65,6 +66,7 @@ void link_unlock(struct link *link)
         drain(link->fd, &link->sending);
         pthread_mutex_lock(&link->lock);
         link->writing = false;
+        link_wake(link, &link->holder);
     }
 
     /* Signalled after unlocking, or each would wake only to wait for the lock. */
@@ -95,6 +97,32 @@ void link_queue(struct link *link, const void *bytes, size_t size)
     }
     memcpy(buffer->bytes + buffer->size, bytes, size);
     buffer->size += size;
+}
+
+bool link_congested(const struct link *link)
+{
+    return link->queued.size > MOST_UNSENT_BYTES;
+}
+
+void link_hold(struct link *link)
+{
+    link->held = true;
+    link->queued.size = 0;
+    shutdown(link->fd, SHUT_RDWR);
+    while (link->writing)
+        link_sleep(link, &link->holder);
+    close(link->fd);
+    link->fd = -1;
+}
+
+void link_resume(struct link *link, void (*lead)(void *argument), void *argument)
+{
+    struct link_buffer waited = link->queued;
+    link->queued = (struct link_buffer){0};
+    link->held = false;
+    lead(argument);
+    link_queue(link, waited.bytes, waited.size);
+    free(waited.bytes);
 }
 
 void link_sleep(struct link *link, struct link_sleeper *sleeper)

@@ -26,6 +26,8 @@ struct link {
     pthread_mutex_t lock;
     struct link_buffer queued, sending;
     bool writing;
+    bool held;                         /* there is no connection, so `queued` waits */
+    struct link_sleeper holder;        /* waits in link_hold() for the last write */
     size_t waking;                     /* threads that were woken and have not run yet */
     size_t signalled;                  /* those of them that are on their way */
     struct link_sleeper *first, *last; /* and the rest */
@@ -43,8 +45,18 @@ void link_unlock(struct link *link);
 
 /* The rest need the lock. */
 
-/* A write that fails is dropped: the reading thread sees the same loss, and ends the process. */
+/* A write that fails is dropped: the reading thread sees the same loss. */
 void link_queue(struct link *link, const void *bytes, size_t size);
+
+/* Whether so much waits to be written that what can be spared should be dropped. */
+bool link_congested(const struct link *link);
+
+/* Drops what was queued for a connection that is lost, and closes it. What is queued from now on
+ * waits for link_resume(). It may give up the lock meanwhile. */
+void link_hold(struct link *link);
+
+/* Writes to `fd` again: first what `lead` queues, and then what has waited. */
+void link_resume(struct link *link, void (*lead)(void *argument), void *argument);
 
 /* Gives up the lock until link_wake(). Waking one that is not asleep does nothing. */
 void link_sleep(struct link *link, struct link_sleeper *sleeper);

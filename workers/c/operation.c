@@ -94,7 +94,7 @@ static int converse(struct rouse *at, struct operation *operation, struct frame 
     }
 
     struct exchange exchange;
-    exchange_open(&exchange, run, request);
+    exchange_open(&exchange, run, request, EXCHANGE_ORDINARY);
     enum exchange_event event;
     while ((event = exchange_next(&exchange, reply)) == EXCHANGE_DIRECTIVE)
         obey(at, operation, &exchange, reply);

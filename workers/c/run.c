@@ -11,12 +11,24 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#define DEFAULT_KILL_GRACE_MS 5000
+
 static json_t *reason_json(const char *reason)
 {
     char *text = text_from_bytes(reason, strlen(reason));
     json_t *value = json_stringn(text, utf8_prefix(text, LIMIT_REASON_BYTES));
     free(text);
     return value;
+}
+
+/* With the lock. */
+static void announce(struct run *run, int fd)
+{
+    if (fd >= 0)
+        eventfd_write(fd, 1);
+    struct exchange *exchange;
+    LIST_FOREACH (exchange, &run->exchanges, siblings)
+        link_wake(&run->session->link, &exchange->sleeper);
 }
 
 /* With the lock. The first cause stands. */
@@ -27,18 +39,15 @@ static void stop(struct run *run, const char *ending, const char *reason)
     run->stopped = true;
     run->ending = ending;
     run->reason = memory_string(reason);
-    if (run->stop_fd >= 0)
-        eventfd_write(run->stop_fd, 1);
-    struct exchange *exchange;
-    LIST_FOREACH (exchange, &run->exchanges, siblings)
-        link_wake(&run->session->link, &exchange->sleeper);
+    announce(run, run->stop_fd);
 }
 
 /* With the lock. */
 static void withdraw(struct run *run)
 {
     map_remove(&run->session->runs, run->token);
-    if (run->finished)
+    /* A stranded run may have been named to the new host just as it finished. */
+    if (run->finished && !run->stranded)
         return;
     json_t *header = json_pack("{s:s, s:s}", "op", "ended", "token", run->token);
     if (run->ending)
@@ -50,6 +59,8 @@ static void release(struct run *run)
 {
     if (run->stop_fd >= 0)
         close(run->stop_fd);
+    if (run->stranded_fd >= 0)
+        close(run->stranded_fd);
     frame_clear(&run->push);
     free(run->reason);
     free(run);
@@ -87,7 +98,9 @@ void run_begin(struct session *session, struct frame *push)
     run->fence = json_integer_value(json_object_get(push->header, "fence"));
     run->scheduled_at = json_integer_value(json_object_get(push->header, "scheduled_at"));
     run->replaying = json_is_true(json_object_get(push->header, "replaying"));
-    run->stop_fd = -1;
+    const json_t *grace = json_object_get(push->header, "kill_grace");
+    run->kill_grace = json_is_integer(grace) ? json_integer_value(grace) : DEFAULT_KILL_GRACE_MS;
+    run->stop_fd = run->stranded_fd = -1;
     *push = (struct frame){0};
 
     map_put(&session->runs, run->token, run);
@@ -98,11 +111,19 @@ void run_begin(struct session *session, struct frame *push)
     }
 }
 
-void run_unload(struct session *session, const char *token)
+void run_unload(struct session *session, const char *token, int64_t grace)
 {
     struct run *run = map_get(&session->runs, token);
-    if (run)
-        stop(run, NULL, NULL);
+    if (!run || run->stopped)
+        return;
+    run->unload_grace = grace;
+    stop(run, NULL, NULL);
+}
+
+void run_strand(struct run *run)
+{
+    run->stranded = true;
+    announce(run, run->stranded_fd);
 }
 
 void run_abandon(struct run *run, const char *ending, const char *reason)
@@ -112,14 +133,34 @@ void run_abandon(struct run *run, const char *ending, const char *reason)
     link_unlock(&run->session->link);
 }
 
-int run_stop_fd(struct run *run)
+static int watch(struct run *run, int *kept, const atomic_bool *happened)
 {
     link_lock(&run->session->link);
-    if (run->stop_fd < 0)
-        run->stop_fd = eventfd(run->stopped, EFD_CLOEXEC);
-    int fd = run->stop_fd;
+    if (*kept < 0)
+        *kept = eventfd(*happened, EFD_CLOEXEC);
+    int fd = *kept;
     link_unlock(&run->session->link);
     return fd;
+}
+
+int run_stop_fd(struct run *run)
+{
+    return watch(run, &run->stop_fd, &run->stopped);
+}
+
+int run_stranded_fd(struct run *run)
+{
+    return watch(run, &run->stranded_fd, &run->stranded);
+}
+
+void run_warn(struct run *run, const char *kind, const char *message)
+{
+    link_lock(&run->session->link);
+    if (!link_congested(&run->session->link))
+        session_queue(run->session,
+                      json_pack("{s:s, s:s, s:s, s:o}", "op", "warn", "token", run->token, "kind",
+                                kind, "message", reason_json(message)));
+    link_unlock(&run->session->link);
 }
 
 static struct request outcome_request(const char *op, const struct run *run,
@@ -152,8 +193,7 @@ void run_finish(struct run *run, const struct run_outcome *outcome,
     run_log_report_dropped(&run->log);
     struct request request = outcome_request("finish", run, outcome);
     struct exchange exchange;
-    exchange_open(&exchange, run, &request);
-    request_clear(&request);
+    exchange_open(&exchange, run, &request, EXCHANGE_LASTING);
 
     struct frame frame = {0};
     enum exchange_event event;
@@ -162,6 +202,7 @@ void run_finish(struct run *run, const struct run_outcome *outcome,
         frame_clear(&frame);
     }
     exchange_close(&exchange);
+    request_clear(&request);
 
     struct error error;
     if (event == EXCHANGE_REPLY && frame_check(frame.header, &error))

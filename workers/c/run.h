@@ -14,20 +14,27 @@ struct run {
     const char *token, *instance, *type;
     int64_t fence;
     int64_t scheduled_at; /* or 0 */
+    int64_t kill_grace;   /* from SIGTERM to SIGKILL, in milliseconds */
     bool replaying;
     atomic_bool stopped; /* unloaded or abandoned: nothing more is sent but `ended` */
+    /* Set before `stopped`: how long the `unload` allows after SIGTERM, or 0 to kill at once. */
+    _Atomic int64_t unload_grace;
+    /* The host that gave the run is gone. That does not stop it: its running tries go on, and
+     * `execute` returns once none is left. Only in a session that rejoins, and for good. */
+    atomic_bool stranded;
     bool finished;
     /* Under the link's lock: */
     const char *ending; /* "crash", "fault" or NULL, with `reason` */
     char *reason;
-    int stop_fd;
+    int stop_fd, stranded_fd;
     struct run_log log;
     LIST_HEAD(, exchange) exchanges;
 };
 
 /* For the reading thread, with the lock. run_begin() takes the contents of `push`. */
 void run_begin(struct session *session, struct frame *push);
-void run_unload(struct session *session, const char *token);
+void run_unload(struct session *session, const char *token, int64_t grace);
+void run_strand(struct run *run);
 
 /* The rest are for the run's threads, without the lock. */
 
@@ -36,6 +43,13 @@ void run_abandon(struct run *run, const char *ending, const char *reason);
 
 /* A descriptor of the run's that becomes readable once it is stopped, or -1. */
 int run_stop_fd(struct run *run);
+
+/* The same for being stranded. Both stay readable, and are closed with the run. */
+int run_stranded_fd(struct run *run);
+
+/* Adds a warning to the instance, until `finish`. `message` may be any bytes. While there is no
+ * host it waits for the next. */
+void run_warn(struct run *run, const char *kind, const char *message);
 
 /* How a piece of user code went. `message` may be NULL, and any bytes. */
 struct run_outcome {
@@ -46,9 +60,11 @@ struct run_outcome {
     bool own; /* the failure is not that of its last call, passed on */
 };
 
-/* Answers the directive that carried `handle`. */
+/* Answers the directive that carried `handle`. On a stranded run it does nothing. */
 void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome);
 
-/* Sends the workflow's outcome, and calls `undo` for each directive that answers it. */
+/* Sends the workflow's outcome, and calls `undo` for each directive that answers it. On a
+ * stranded run it waits for the next host, which accepts the outcome or unloads the run. If the
+ * host is lost after an undo has begun, it returns when `undo` does, with the run not finished. */
 void run_finish(struct run *run, const struct run_outcome *outcome,
                 void (*undo)(const struct frame *directive, void *argument), void *argument);

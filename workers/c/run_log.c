@@ -10,12 +10,13 @@
 #define ALLOWANCE_MS 1000
 #define ALLOWED_LINES 10000
 #define ALLOWED_BYTES ((size_t)1 << 20)
-#define MOST_UNSENT_BYTES ((size_t)4 << 20)
 
-static void queue(struct run_log *log, const char *level, const char *lines, size_t size)
+static void queue(struct run_log *log, struct run_log_source source, const char *lines, size_t size)
 {
-    json_t *header =
-        json_pack("{s:s, s:s, s:s*}", "op", "log", "token", log->token, "level", level);
+    json_t *header = json_pack("{s:s, s:s, s:s*, s:s*}", "op", "log", "token", log->token, "level",
+                               source.level, "stream", source.stream);
+    if (source.handle)
+        json_object_set_new(header, "handle", json_integer(source.handle));
     size_t length;
     char *line = frame_line(header, size, &length);
     link_queue(log->link, line, length);
@@ -31,7 +32,7 @@ static void report_dropped(struct run_log *log)
         return;
     snprintf(text, sizeof(text), "dropped %zu line%s: too much to log\n", log->dropped,
              log->dropped == 1 ? "" : "s");
-    queue(log, "warning", text, strlen(text));
+    queue(log, (struct run_log_source){.level = "warning"}, text, strlen(text));
     log->dropped = 0;
 }
 
@@ -52,12 +53,12 @@ static size_t spend(struct run_log *log, const char *lines, size_t size, bool co
     return allowed;
 }
 
-void run_log_add(struct run_log *log, const char *level, const char *lines, size_t size)
+void run_log_add(struct run_log *log, struct run_log_source source, const char *lines, size_t size)
 {
     struct link *link = log->link;
     int64_t now = clock_monotonic();
     link_lock(link);
-    bool congested = link->queued.size > MOST_UNSENT_BYTES;
+    bool congested = link_congested(link);
     if (!congested && now - log->since >= ALLOWANCE_MS) {
         report_dropped(log);
         log->since = now;
@@ -65,7 +66,7 @@ void run_log_add(struct run_log *log, const char *level, const char *lines, size
     }
     size_t allowed = spend(log, lines, size, congested);
     if (allowed > 0)
-        queue(log, level, lines, allowed);
+        queue(log, source, lines, allowed);
     link_unlock(link);
 }
 

@@ -16,8 +16,16 @@ struct run_log {
     size_t dropped;
 };
 
-/* Without the lock. The last line need not end in a newline. `level` may be NULL. */
-void run_log_add(struct run_log *log, const char *level, const char *lines, size_t size);
+/* Where lines come from. Any field may be 0. */
+struct run_log_source {
+    const char *level;
+    const char *stream; /* "stdout", or NULL for stderr and a logger */
+    int64_t handle;     /* of the step or branch that wrote them */
+};
+
+/* Without the lock. The last line need not end in a newline. While there is no host the lines wait
+ * for the next, up to the link's bound. */
+void run_log_add(struct run_log *log, struct run_log_source source, const char *lines, size_t size);
 
 /* Without the lock: says how many lines have been dropped, if any. */
 void run_log_report_dropped(struct run_log *log);

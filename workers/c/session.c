@@ -5,7 +5,7 @@
 #include "workers/c/children.h"
 #include "workers/c/dial.h"
 #include "workers/c/exchange.h"
-#include "workers/c/request.h"
+#include "workers/c/registration.h"
 #include "workers/c/run.h"
 
 #include <errno.h>
@@ -63,7 +63,7 @@ static bool route(struct session *session, struct frame *frame)
     else if (token && strcmp(push, "run") == 0)
         run_begin(session, frame);
     else if (token && strcmp(push, "unload") == 0)
-        run_unload(session, token);
+        run_unload(session, token, json_integer_value(json_object_get(frame->header, "grace")));
     /* Another thread writes the pong, or a full socket could keep this one from reading. */
     else if (strcmp(push, "ping") == 0 && pool_run(&session->pool, pong, session) != 0)
         session_queue(session, json_pack("{s:s}", "op", "pong"));
@@ -92,7 +92,7 @@ static size_t read_batch(struct session *session, struct frame frames[BATCH], st
 static void unload(const char *token, void *run, void *session)
 {
     (void)run;
-    run_unload(session, token);
+    run_unload(session, token, 0);
 }
 
 bool session_read(struct session *session, struct error *error)
@@ -101,6 +101,8 @@ bool session_read(struct session *session, struct error *error)
     for (bool serving = true; serving;) {
         struct frame frames[BATCH];
         count = read_batch(session, frames, error);
+        if (count == 0 && registration_renew(session, error))
+            continue;
         if (count == 0 && !session->options->guest)
             die(error);
         link_lock(&session->link);
@@ -116,30 +118,6 @@ bool session_read(struct session *session, struct error *error)
     return count > 0;
 }
 
-static bool enrol(struct session *session, struct error *error)
-{
-    const struct session_options *options = session->options;
-    struct request request = request_new("register");
-    request_integer(&request, "protocol", PROTOCOL_VERSION);
-    request_integer(&request, "id", ++session->last_id);
-    request_name(&request, "type", "the service type", options->type);
-    request_text(&request, "worker", options->secret);
-    request_text(&request, "application", options->application);
-    request_text(&request, "service", options->service);
-    json_object_set_new(request.header, "input", json_boolean(options->wants_input));
-
-    struct frame reply = {0};
-    bool registered = request_check(&request, error) &&
-                      frame_write(session->link.fd, request.header, NULL, 0, error) &&
-                      frame_read(session->link.fd, &session->reader, &reply, error) &&
-                      frame_check(reply.header, error);
-    const char *machine = json_string_value(json_object_get(reply.header, "machine"));
-    session->machine = memory_string(machine ? machine : "");
-    frame_clear(&reply);
-    request_clear(&request);
-    return registered;
-}
-
 struct session *session_open(const struct session_options *options, struct error *error)
 {
     int fd = dial_daemon(options->socket, error);
@@ -148,8 +126,9 @@ struct session *session_open(const struct session_options *options, struct error
     struct session *session = memory_zeroed(sizeof(*session));
     session->options = options;
     session->pool.link = &session->link;
+    session->daemon_fd = -1;
     link_open(&session->link, fd);
-    if (enrol(session, error))
+    if (registration_make(session, error))
         return session;
     session_close(session);
     return NULL;
@@ -161,6 +140,8 @@ void session_close(struct session *session)
     map_clear(&session->runs, NULL);
     map_clear(&session->exchanges, NULL);
     link_close(&session->link);
+    if (session->daemon_fd >= 0)
+        close(session->daemon_fd);
     free(session->machine);
     free(session);
 }

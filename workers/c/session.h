@@ -20,8 +20,11 @@ struct session_options {
     const char *folders;               /* for `dir`; may be NULL */
     bool wants_input;
     bool guest; /* of an application, whose process must outlive a lost connection */
-    /* Called on the run's thread. It ends with run_finish(), or after run_abandon() or an unload,
-     * and leaves nothing of the run executing. */
+    /* Outlive the host, if there is a `secret` and the daemon agrees. When the connection is lost,
+     * every run is stranded (see run.h), and the session registers with the next host. */
+    bool rejoins;
+    /* Called on the run's thread. It ends with run_finish(), after run_abandon() or an unload, or
+     * when a stranded run has no try left, and leaves nothing of the run executing. */
     void (*execute)(struct run *run, void *argument);
     void *argument;
 };
@@ -32,7 +35,9 @@ struct session {
     _Atomic json_int_t last_id;
     struct link link;
     struct frame_reader reader;
+    int daemon_fd; /* a pidfd of the activator if the session rejoins, or -1 */
     /* Under the link's lock: */
+    bool registered; /* with the host at the other end of the link */
     struct pool pool;
     struct map runs;      /* by token */
     struct map exchanges; /* by id */
@@ -43,8 +48,8 @@ struct session *session_open(const struct session_options *options, struct error
 void session_close(struct session *session);
 
 /* Returns true once retired. The calling thread only reads, and the session has no others before
- * this call or after it. A lost connection ends the process; a guest instead stops its runs, waits
- * for them, and returns false. */
+ * this call or after it. A lost connection ends the process, unless the session rejoins and
+ * a new host takes it. A guest instead stops its runs, waits for them, and returns false. */
 bool session_read(struct session *session, struct error *error);
 
 /* All three in turn. */

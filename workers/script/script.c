@@ -28,7 +28,8 @@ static bool by_hand(const struct script_run *current)
 static void end_line(struct script_run *current)
 {
     if (current->line_size > 0)
-        run_log_add(&current->run->log, NULL, current->line, current->line_size);
+        run_log_add(&current->run->log, (struct run_log_source){0}, current->line,
+                    current->line_size);
     current->line_size = 0;
 }
 
