@@ -48,6 +48,7 @@ def daemon(request):
         LANGUAGES[language](box, idle_timeout="1h", max_workers=1,
                             unload_after="never" if plain else 0,
                             activation="spawn" if plain else "fork")
+        box.language = language
         yield box.configure().up(flags=[] if plain else ["--replay-always"])
         assert not (problems := box.check()), "\n".join([*problems, box.logs()])
     finally:
@@ -280,6 +281,77 @@ def test_each_line_is_logged_once(flow, daemon):
     else:
         assert one.logs() == ["began", "in a step", "stepped", "branch began", "branch ends",
                               "scope began", "woke", "last"]
+
+
+# Running steps
+
+@pytest.fixture
+def running(daemon):
+    program = {"script": "conformance.sh", "c": "conformance.c", "node": "node/conformance.mjs",
+               "python": "python/conformance.py"}[daemon.box.language]
+    if "cleanup" not in (SOURCE / "tests/workers" / program).read_text():
+        pytest.skip("its program lacks the verbs")
+
+
+def test_the_last_progress_is_shown_and_handed_to_the_next_try(flow, daemon, running):
+    one = flow("""
+        main: step a retries=1
+        a: note $progress; progress early; progress row $attempt; await go; progress past $attempt
+        a: flaky 2""")
+    until(lambda: [(each["name"], each["attempt"], each["progress"])
+                   for each in daemon.show(one.id)["running"]] == [("a", 1, "row 1")])
+    one.note("go")
+    one.result()
+    assert one.trace() == ["none", "go", "past 1"] and daemon.show(one.id)["running"] == []
+
+
+@pytest.mark.parametrize("option", ["stall", "timeout"])
+def test_a_try_that_stalls_or_runs_out_of_time_is_stopped(flow, running, option):
+    one = flow(f"main: try x\nx: step a {option}=100\na: progress begun; hang; note went on")
+    assert (one.result(), one.trace()) == ("124", [])
+
+
+def test_a_cleanup_follows_each_failed_try_and_no_other(flow, running):
+    one = flow("""
+        main: step a retries=5 cleanup=tidy
+        a: note try $attempt; progress left $attempt; flaky 3
+        tidy: note tidy $attempt $progress""")
+    one.result()
+    assert one.trace() == ["try 1", "tidy 1 left 1", "try 2", "tidy 2 left 2", "try 3"]
+
+
+def test_a_cancel_now_stops_the_step_then_cleans_up_then_undoes(flow, daemon, running):
+    one = flow("""
+        main: step a undo=back; step b retries=5 cleanup=tidy; note went on
+        b: note begins; hang
+        tidy: note tidy
+        back: step c
+        c: note undone""")
+    one.trace(1)
+    daemon.call("cancel", instance=one.id, now=True)
+    one.reason("cancelled")
+    assert one.trace() == ["begins", "tidy", "undone"]
+
+
+def test_steps_outlive_their_host_and_run_once(flow, daemon, running):
+    one = flow("""
+        main: parallel p left right
+        left: step a once=1
+        right: step b
+        a: note begins; await go; value A
+        b: note begins; await go; value B""")
+    one.trace(2)
+    os.kill(daemon.host_pid(), signal.SIGKILL)
+    until(lambda: len(daemon.show(one.id)["running"]) == 2)
+    one.note("go")
+    assert (one.result(), one.trace()) == ("AB", ["begins", "begins", "go"])
+
+
+def test_a_log_line_names_its_step(flow, daemon, running):
+    one = flow("main: scope s\ns: step a\na: log hello")
+    one.result()
+    lines = until(lambda: daemon.call("logs", instance=one.id).json()["lines"])
+    assert [(line["text"], line["source"]) for line in lines] == [("hello", "s/a")]
 
 
 # The five experiments. Left makes a blocking call, and throws once right's has begun.
