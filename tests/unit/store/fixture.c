@@ -173,7 +173,8 @@ struct store_op *send_op(const char *id, const char *name, const char *data)
 struct store_op *command_op(enum store_command command, const char *id)
 {
     struct store_op *op = store_op_new(STORE_CONTROL);
-    op->control = (struct store_control){command, memory_string(id), memory_string("tester")};
+    op->control = (struct store_control){
+        .command = command, .id = memory_string(id), .sender = memory_string("tester")};
     return op;
 }
 
@@ -317,21 +318,21 @@ struct store_op *caps_op(struct store_caps caps)
 struct store_op *log_op(const struct run *run, const char *lines)
 {
     struct store_op *op = store_op_new(STORE_LOG);
-    op->log = (struct store_log){run->loaded->row, bytes(lines)};
+    op->log = (struct store_log){.row = run->loaded->row, .lines = bytes(lines)};
     return op;
 }
 
 struct store_op *logs_op(const char *id, int64_t after)
 {
     struct store_op *op = store_op_new(STORE_LOGS);
-    op->logs = (struct store_logs){memory_string(id), after};
+    op->logs = (struct store_logs){.id = memory_string(id), .after = after};
     return op;
 }
 
 struct store_op *move_op(const char *id, const char *service)
 {
     struct store_op *op = store_op_new(STORE_MOVE);
-    op->move = (struct store_move){memory_string(id), address_of("job")};
+    op->move = (struct store_move){.id = memory_string(id), .address = address_of("job")};
     free(op->move.address.service);
     op->move.address.service = memory_string(service);
     return op;
@@ -371,7 +372,8 @@ const char *ids_of(const struct store_op *claim)
 struct store_op *signals_op(const struct run *run)
 {
     struct store_op *op = store_op_new(STORE_SIGNALS);
-    op->signals = (struct store_signals){run->loaded->row, run->loaded->fence, run->signal};
+    op->signals = (struct store_signals){
+        .row = run->loaded->row, .fence = run->loaded->fence, .after = run->signal};
     return op;
 }
 

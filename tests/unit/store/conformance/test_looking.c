@@ -100,11 +100,15 @@ Test(looking, a_list_pages_in_order_of_creation_under_every_filter)
     assert_listed((struct store_list){.type = "job"}, "ecb");
     assert_listed((struct store_list){.type = "none"}, "");
     assert_listed((struct store_list){.by_status = true, .status = INSTANCE_EXECUTING}, "edba");
-    assert_listed((struct store_list){"job", true, INSTANCE_TERMINATED}, "c");
+    assert_listed(
+        (struct store_list){.type = "job", .by_status = true, .status = INSTANCE_TERMINATED}, "c");
     assert_listed((struct store_list){.labels = json_pack("{s:s}", "x", "1")}, "edca");
     assert_listed((struct store_list){.labels = json_pack("{s:s,s:s}", "x", "1", "y", "2")}, "ea");
-    assert_listed(
-        (struct store_list){"job", true, INSTANCE_EXECUTING, json_pack("{s:s}", "x", "1")}, "e");
+    assert_listed((struct store_list){.type = "job",
+                                      .by_status = true,
+                                      .status = INSTANCE_EXECUTING,
+                                      .labels = json_pack("{s:s}", "x", "1")},
+                  "e");
     assert_listed((struct store_list){.runnable = true, .labels = json_pack("{s:s}", "y", "2")},
                   "ea");
 }
@@ -141,7 +145,7 @@ Test(looking, history_pages_by_count_and_by_size)
     cr_assert(first->record_count == 2 && first->more && first->events);
 
     struct store_op *op = store_op_new(STORE_HISTORY);
-    op->history = (struct store_history){memory_string("a"), .after = 3, .limit = 2};
+    op->history = (struct store_history){.id = memory_string("a"), .after = 3, .limit = 2};
     const struct store_history *last = &must(op)->history;
     cr_assert(last->record_count == 2 && !last->more && !last->events);
     cr_assert_eq(last->records[0].number, 4);

@@ -146,7 +146,7 @@ Test(mail, a_key_has_one_unfinished_holder)
     cr_assert_eq(act(&b, (struct action){ACTION_BIND, .name = strdup("k")})->code, ERROR_NONE);
 }
 
-Test(mail, a_action_list_with_a_refused_action_does_nothing_but_answer)
+Test(mail, an_action_list_with_a_refused_action_does_nothing_but_answer)
 {
     struct run run = start_and_load("a", "w");
     struct action actions[] = {
@@ -166,7 +166,7 @@ Test(mail, a_action_list_with_a_refused_action_does_nothing_but_answer)
     assert_field("a", "unread", "0");
 }
 
-Test(mail, a_action_list_may_reach_its_own_instance)
+Test(mail, an_action_list_may_reach_its_own_instance)
 {
     struct run run = start_and_load("a", "w");
     struct action actions[] = {
