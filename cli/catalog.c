@@ -48,6 +48,7 @@ static const struct command_spec commands[] = {
         {OPTION_AT, "begin at this time"},
         {OPTION_LABEL, "a label to find it by; may be repeated"},
         {OPTION_PRIORITY, "higher runs first when instances queue; 0 by default"},
+        {OPTION_TIMEOUT, "stop it, undo its work and fail it this long after it begins"},
         {OPTION_WAIT, "wait for it, and print its result", .excludes = {OPTION_EACH}},
         {OPTION_JSON, "print a JSON object for each instance"}}},
 
@@ -87,6 +88,7 @@ static const struct command_spec commands[] = {
         {OPTION_RUNNABLE, "that have work to do, and no worker doing it"},
         {OPTION_ACTIVATABLE, "that are runnable, with no worker on this machine to load them"},
         {OPTION_EXPIRED, "whose lock has expired"},
+        {OPTION_WARNED, "that have a warning"},
         {OPTION_COUNT, "print only how many"},
         {OPTION_JSON, "print a JSON object on each line"}}},
 
@@ -143,10 +145,13 @@ static const struct command_spec commands[] = {
 
     {"cancel", PLACE_OUTSIDE, CONTROL_FORMS,
      "End an instance in good order, and undo its work",
-     .details = "Running steps finish first.",
+     .details = "Running steps finish first, unless --now is given.",
      .examples = "rouse cancel r-17\n"
+                 "rouse cancel r-17 --now\n"
                  "rouse cancel --type upgrade --label wave=2 --dry-run",
-     .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
+     .most = 1, .run = control_command, .options = {
+        {OPTION_NOW, "stop its running steps too: SIGTERM, and SIGKILL after kill_grace"},
+        CONTROL_OPTIONS}},
 
     {"terminate", PLACE_OUTSIDE, CONTROL_FORMS, "End an instance at once, and undo nothing",
      .examples = "rouse terminate r-17",
@@ -172,10 +177,11 @@ static const struct command_spec commands[] = {
      .examples = "rouse wake r-17",
      .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
 
-    {"recover", PLACE_OUTSIDE, "[--json]", "Reclaim every expired lock now",
+    {"recover", PLACE_OUTSIDE, "[OPTION...]", "Reclaim every expired lock now",
      .details = "Prints the ids of the instances that it unlocked.",
      .examples = "rouse recover",
      .run = control_recover, .options = {
+        {OPTION_FORCE, "also from a sole machine or a pin, once you know that machine is down"},
         {OPTION_JSON, "print a JSON object"}}},
 
     {"resolve", PLACE_OUTSIDE, "ID --done [OPTION...]\nID --again",

@@ -34,6 +34,7 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_FAILED_ON] = {"--failed-on", KIND_CODES, "CODES"},
     [OPTION_FOLLOW] = {"--follow", .brief = "-f"},
     [OPTION_FOR] = {"--for", KIND_DEADLINE, "D"},
+    [OPTION_FORCE] = {"--force"},
     [OPTION_FRESH] = {"--fresh"},
     [OPTION_HELP] = {"--help", .brief = "-h"},
     [OPTION_ID] = {"--id", KIND_NAME, "ID"},
@@ -49,6 +50,7 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_MAX_BACKOFF] = {"--max-backoff", KIND_DURATION, "D"},
     [OPTION_NEXT] = {"--next", KIND_NUMBER, "N"},
     [OPTION_NO_RETRY_ON] = {"--no-retry-on", KIND_CODES, "CODES"},
+    [OPTION_NOW] = {"--now"},
     [OPTION_OFF] = {"--off"},
     [OPTION_OLDER_THAN] = {"--older-than", KIND_DURATION, "D"},
     [OPTION_ONCE] = {"--once"},
@@ -65,8 +67,10 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_TYPE] = {"--type", KIND_NAME, "TYPE"},
     [OPTION_UNDO] = {"--undo", KIND_TEXT, "'CMD'"},
     [OPTION_UNTIL] = {"--until", KIND_TIME, "TIME"},
+    [OPTION_VERBOSE] = {"--verbose", .brief = "-v"},
     [OPTION_VERSION] = {"--version"},
     [OPTION_WAIT] = {"--wait"},
+    [OPTION_WARNED] = {"--warned"},
 };
 
 const struct option *option_get(enum option_id id)

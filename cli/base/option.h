@@ -29,6 +29,7 @@ enum option_id {
     OPTION_FAILED_ON,
     OPTION_FOLLOW,
     OPTION_FOR,
+    OPTION_FORCE,
     OPTION_FRESH,
     OPTION_HELP,
     OPTION_ID,
@@ -44,6 +45,7 @@ enum option_id {
     OPTION_MAX_BACKOFF,
     OPTION_NEXT,
     OPTION_NO_RETRY_ON,
+    OPTION_NOW,
     OPTION_OFF,
     OPTION_OLDER_THAN,
     OPTION_ONCE,
@@ -60,8 +62,10 @@ enum option_id {
     OPTION_TYPE,
     OPTION_UNDO,
     OPTION_UNTIL,
+    OPTION_VERBOSE,
     OPTION_VERSION,
     OPTION_WAIT,
+    OPTION_WARNED,
     OPTION_TOTAL,
 };
 

@@ -30,6 +30,7 @@ int control_command(const struct invocation *invocation)
         return output_misuse("--dry-run goes with a filter: --type, --status or --label");
     json_t *request = invocation_request(invocation, invocation->command->name, "instance");
     invocation_copy(invocation, OPTION_ACCEPT_CHANGES, request, "accept_changes");
+    invocation_copy(invocation, OPTION_NOW, request, "now");
     return filtered ? control_bulk(invocation, request) : control(invocation, request, NULL);
 }
 
@@ -52,8 +53,9 @@ int control_resolve(const struct invocation *invocation)
 int control_recover(const struct invocation *invocation)
 {
     struct error error;
-    json_t *answer =
-        client_query_once(invocation, invocation_request(invocation, "recover", NULL), &error);
+    json_t *request = invocation_request(invocation, "recover", NULL);
+    invocation_copy(invocation, OPTION_FORCE, request, "force");
+    json_t *answer = client_query_once(invocation, request, &error);
     if (!answer)
         return output_failure(&error);
     const json_t *ids = json_object_get(answer, "instances");

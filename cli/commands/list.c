@@ -83,6 +83,7 @@ int list_command(const struct invocation *invocation)
     invocation_copy(invocation, OPTION_RUNNABLE, request, "runnable");
     invocation_copy(invocation, OPTION_ACTIVATABLE, request, "activatable");
     invocation_copy(invocation, OPTION_EXPIRED, request, "expired");
+    invocation_copy(invocation, OPTION_WARNED, request, "warned");
     invocation_copy(invocation, OPTION_COUNT, request, "count");
 
     struct client client;

@@ -37,6 +37,7 @@ struct caller *access_of_token(const struct config *config)
     struct caller *caller = access_identify(-1);
     caller->uid = config->identity->uid;
     caller->name = memory_string("token");
+    caller->by_token = true;
     return caller;
 }
 

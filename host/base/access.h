@@ -11,6 +11,7 @@ struct caller {
     gid_t *groups;
     size_t group_count;
     char *name; /* once access_name() has looked it up */
+    bool by_token;
     int references;
 };
 

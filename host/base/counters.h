@@ -15,7 +15,7 @@ struct counters_histogram {
 
 /* Each service type has one of these. */
 struct counters {
-    int64_t runs, completed, failed, cancelled;
+    int64_t runs, completed, failed, cancelled, warnings;
     int64_t failed_tries, failed_starts, run_crashes, worker_crashes, lost_leases;
     struct counters_histogram cold_starts, tries;
 };

@@ -52,7 +52,12 @@ void control_resume(struct call *call, const struct frame *request)
 
 void control_cancel(struct call *call, const struct frame *request)
 {
-    control(call, request, COMMAND_CANCEL);
+    bool now = false;
+    struct error error;
+    if (field_flag(request->header, "now", &now, &error))
+        control(call, request, now ? COMMAND_CANCEL_NOW : COMMAND_CANCEL);
+    else
+        call_fail(call, &error);
 }
 
 void control_terminate(struct call *call, const struct frame *request)
@@ -101,6 +106,13 @@ static void on_recovered(struct store_op *op, void *context)
 
 void control_recover(struct call *call, const struct frame *request)
 {
-    (void)request;
-    store_client_submit(call->host, store_op_new(STORE_RECLAIM), on_recovered, call);
+    bool force = false;
+    struct error error;
+    if (!field_flag(request->header, "force", &force, &error)) {
+        call_fail(call, &error);
+        return;
+    }
+    struct store_op *op = store_op_new(STORE_RECLAIM);
+    op->reclaim.force = force;
+    store_client_submit(call->host, op, on_recovered, call);
 }

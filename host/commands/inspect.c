@@ -147,6 +147,7 @@ static bool read_filter(const json_t *header, struct store_list *list, struct er
            field_flag(header, "runnable", &list->runnable, error) &&
            field_flag(header, "activatable", &list->activatable, error) &&
            field_flag(header, "expired", &list->expired, error) &&
+           field_flag(header, "warned", &list->warned, error) &&
            field_flag(header, "newest", &list->newest, error) &&
            field_flag(header, "count", &list->count_only, error);
 }

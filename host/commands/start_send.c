@@ -18,6 +18,12 @@ struct starting {
     bool wait;
 };
 
+static void name_starter(struct start *start, struct caller *caller)
+{
+    start->starter_kind = memory_string(caller->by_token ? "token" : "user");
+    start->starter_name = memory_string(access_name(caller));
+}
+
 static json_t *started_reply(const struct host *host, const struct store_start *start)
 {
     json_t *reply = json_pack("{s:s,s:b}", "instance", start->start.id, "created", start->created);
@@ -64,6 +70,7 @@ void start_request(struct call *call, const struct frame *request)
         store_op_free(op);
         return;
     }
+    name_starter(start, call->caller);
     struct starting *starting = memory_zeroed(sizeof(*starting));
     starting->call = call;
     starting->wait = wait;
@@ -97,6 +104,8 @@ void send_request(struct call *call, const struct frame *request)
         store_op_free(op);
         return;
     }
+    if (send->or_start)
+        name_starter(send->or_start, call->caller);
     free(send->sender);
     send->sender = memory_string(access_name(call->caller));
     op->permitted = access_permitted(call->host->config, call->caller);

@@ -25,7 +25,8 @@
 
 static const struct table_row rows[] = {
     {"start", start_request, FOR_USERS, "POST",
-     "type instance after:duration at:time label:labels priority:integer wait:flag",
+     "type instance after:duration at:time label:labels priority:integer timeout:duration "
+     "wait:flag",
      .takes_payload = true, .payload_key = "result"},
     {"send", send_request, FOR_USERS, "POST",
      "instance type key start:flag name dedupe dedupe_header:header", .takes_payload = true},
@@ -33,7 +34,7 @@ static const struct table_row rows[] = {
     {"show", inspect_show, FOR_USERS, "GET", "instance"},
     {"list", inspect_list, FOR_USERS, "GET",
      "type status label:labels runnable:flag activatable:flag expired:flag "
-     "prefix newest:flag count:flag after:integer limit:integer"},
+     "warned:flag prefix newest:flag count:flag after:integer limit:integer"},
     {"history", inspect_history, FOR_USERS, "GET", "instance after:integer limit:integer"},
     {"variable", inspect_variable, FOR_USERS, "GET", "instance name",
      .payload_type = "application/octet-stream"},
@@ -45,14 +46,14 @@ static const struct table_row rows[] = {
     {"schedules", schedules_request, FOR_USERS, "GET", "type count:integer"},
     {"suspend", control_suspend, FOR_ADMINS, "POST", "instance if_status"},
     {"resume", control_resume, FOR_ADMINS, "POST", "instance if_status accept_changes:flag"},
-    {"cancel", control_cancel, FOR_ADMINS, "POST", "instance if_status"},
+    {"cancel", control_cancel, FOR_ADMINS, "POST", "instance if_status now:flag"},
     {"terminate", control_terminate, FOR_ADMINS, "POST", "instance if_status"},
     {"delete", control_delete, FOR_ADMINS, "POST", "instance if_status"},
     {"unload", control_unload, FOR_ADMINS, "POST", "instance if_status"},
     {"wake", control_wake, FOR_ADMINS, "POST", "instance if_status"},
     {"retry", control_retry, FOR_ADMINS, "POST", "instance if_status"},
     {"resolve", control_resolve, FOR_ADMINS, "POST", "instance done:flag", .takes_payload = true},
-    {"recover", control_recover, FOR_ADMINS, "POST", ""},
+    {"recover", control_recover, FOR_ADMINS, "POST", "force:flag"},
     {"move", move_request, FOR_ADMINS, "POST", "instance type"},
     {"purge", purge_request, FOR_ADMINS, "POST", "type status older_than:duration dry_run:flag"},
     {"backup", backup_request, FOR_ADMINS},
