@@ -111,7 +111,6 @@
 /* Gives a page of instances, in order of creation. `instances` holds `show` objects, without the
  * fields that only `show` has. */
 #define STORE_LIST_FIELDS(F)                                                                       \
-    F(IN, bool, warned)                      /* only those that have a warning */                  \
     F(IN, char *, type)                      /* NULL for any */                                    \
     F(IN, bool, by_status)                                                                         \
     F(IN, enum instance_status, status)                                                            \
@@ -126,18 +125,19 @@
     F(IN, int, limit)                                                                              \
     F(OUT, json_t *, instances)                                                                    \
     F(OUT, int64_t, count)                   /* of all matches, with `count_only` */               \
-    F(OUT, store_row, next)                  /* `after` for the next page, or 0 at the end */
+    F(OUT, store_row, next)                  /* `after` for the next page, or 0 at the end */      \
+    F(IN, bool, warned)                      /* only those that have a warning */
 
 /* Gives a page of the journal: at most `limit` records, and fewer once their payloads pass 256
  * KiB. The first page also has `events`, which is [{"at", "event", "detail"}], oldest first. */
 #define STORE_HISTORY_FIELDS(F)                                                                    \
-    F(OUT, json_t *, tries)                  /* on the last page: those under way or cut off */    \
     F(IN, char *, id)                                                                              \
     F(IN, int64_t, after)                                                                          \
     F(IN, int, limit)                                                                              \
     F(OUT_ARRAY, struct record, records, record_count)                                             \
     F(OUT, bool, more)                                                                             \
-    F(OUT, json_t *, events)
+    F(OUT, json_t *, events)                                                                       \
+    F(OUT, json_t *, tries)                  /* on the last page: those under way or cut off */
 
 /* Reads one of an instance's variables. */
 #define STORE_GET_FIELDS(F)                                                                        \
@@ -159,12 +159,12 @@
 
 /* Gives the kept log lines after number `after`. They are few enough to need no pages. */
 #define STORE_LOGS_FIELDS(F)                                                                       \
-    F(OUT, int64_t, dropped)                 /* lines after `after` that are no longer kept */     \
     F(IN, char *, id)                                                                              \
     F(IN, int64_t, after)                                                                          \
     F(OUT, json_t *, lines)                  /* [{"at", "text"}], oldest first */                  \
     F(OUT, int64_t, next)                    /* `after` for the lines that come later */           \
-    F(OUT, enum instance_status, status)
+    F(OUT, enum instance_status, status)                                                           \
+    F(OUT, int64_t, dropped)                 /* lines after `after` that are no longer kept */
 
 /* Gives `address` to the instance `id`, which is ERROR_CONFLICT if it has finished or is of
  * another type. Without an id, it moves a batch of the unfinished instances of the address's
@@ -253,8 +253,8 @@
 /* Drops every expired owner as if it had crashed, but never one that was added through this open
  * store. It writes nothing when there is none. */
 #define STORE_RECLAIM_FIELDS(F)                                                                    \
-    F(IN, bool, force)                       /* also from sole owners, and pinned instances */     \
-    F(OUT, json_t *, instances)              /* the ids of those that were unlocked */
+    F(OUT, json_t *, instances)              /* the ids of those that were unlocked */             \
+    F(IN, bool, force)                       /* also from sole owners, and pinned instances */
 
 /* Finds what there is to do. It only reads, and its cost depends only on the number of addresses
  * and of loaded instances. `held` has every instance that an owner of this open store has
@@ -271,9 +271,9 @@
  * to 8 KiB, and NUL and bytes that are not UTF-8 become \xNN. It does nothing if the instance is
  * gone. */
 #define STORE_LOG_FIELDS(F)                                                                        \
-    F(IN, char *, source)                    /* the step or branch that wrote them, or NULL */     \
     F(IN, store_row, row)                                                                          \
-    F(IN, struct blob *, lines)              /* each ends with a newline, but the last need not */
+    F(IN, struct blob *, lines)              /* each ends with a newline, but the last need not */ \
+    F(IN, char *, source)                    /* the step or branch that wrote them, or NULL */
 
 /* Lists up to 100 of this machine's folders whose instance has completed or been deleted. */
 #define STORE_FOLDERS_FIELDS(F)                                                                    \
@@ -290,11 +290,11 @@
 
 /* Registers a worker as an owner. */
 #define STORE_ADD_OWNER_FIELDS(F)                                                                  \
-    F(IN, bool, sole)                        /* no other machine may take its instances over */    \
     F(IN, store_owner_id, owner)                                                                   \
     F(IN, struct address, address)                                                                 \
     F(IN, char *, process)                   /* lets a later daemon prove the owner dead */        \
-    F(IN, int, max_attempts)
+    F(IN, int, max_attempts)                                                                       \
+    F(IN, bool, sole)                        /* no other machine may take its instances over */
 
 /* Deletes the owner and unlocks all that it holds. An idle instance just becomes unlocked. For
  * an executing one this is a crash: it is runnable at once after its first attempt without
@@ -313,13 +313,13 @@
  * priority, it may load nothing and yet set `more`. If the owner is gone, it fails with
  * ERROR_OWNERSHIP_LOST. */
 #define STORE_CLAIM_FIELDS(F)                                                                      \
-    F(IN, int64_t, timeout)                  /* for an instance that has none of its own, or 0 */  \
     F(IN, store_owner_id, owner)                                                                   \
     F(IN, int, limit)                                                                              \
     F(IN, bool, apart)                       /* take only those that are retried apart */          \
     F(OUT_ARRAY, struct store_loaded, loaded, loaded_count)                                        \
     F(OUT, bool, more)                       /* runnable ones of the same sort remain */           \
-    F(OUT, int64_t, next_due)                /* as in struct store_demand */
+    F(OUT, int64_t, next_due)                /* as in struct store_demand */                       \
+    F(IN, int64_t, timeout)                  /* for an instance that has none of its own, or 0 */
 
 /* Saves a run's changes and where it stands. It checks the owner and the fence, or fails with
  * ERROR_OWNERSHIP_LOST. Saving a record that is new or changed is progress: it resets attempts,
@@ -350,7 +350,6 @@
  * signal numbers too. It fails with ERROR_OWNERSHIP_LOST unless the instance is still held under
  * `fence`. */
 #define STORE_SIGNALS_FIELDS(F)                                                                    \
-    F(OUT, bool, cancel_now)                                                                       \
     F(IN, store_row, row)                                                                          \
     F(IN, int64_t, fence)                                                                          \
     F(IN, int64_t, after)                                                                          \
@@ -359,7 +358,8 @@
     F(OUT, bool, cancel)                                                                           \
     F(OUT, bool, suspend)                                                                          \
     F(OUT, bool, unload)                                                                           \
-    F(OUT, bool, terminated)
+    F(OUT, bool, terminated)                                                                       \
+    F(OUT, bool, cancel_now)
 
 /* A hint of what other machines have committed. It is older than the results that follow it.
  * `ended` has the ids that finished, were suspended or were deleted, and is NULL if any may
