@@ -34,6 +34,7 @@ void activation_free(struct activation *activation)
     free(activation->secret);
     activation->target->activations--;
     free(activation->reason);
+    json_decref(activation->keep);
     free(activation);
 }
 
@@ -45,6 +46,12 @@ bool activation_is_pending(const struct activation *activation)
 bool activation_has_process(const struct activation *activation)
 {
     return activation->state == ACTIVATION_STARTING || activation->state == ACTIVATION_READY;
+}
+
+bool activation_survives(const struct activation *activation)
+{
+    return activation->state == ACTIVATION_READY && activation->keep && !activation->killed &&
+           !activation->retired;
 }
 
 /* Takes `reason`. Only the first reason is kept, because later ones are effects of the first. */
@@ -86,6 +93,7 @@ bool activation_finish(struct activation *activation, int64_t now)
                    json_pack("{s:s,s:o,s:b}", "worker", activation->secret, "reason",
                              text_json(reason), "blameless", activation->blameless));
     activation->state = ACTIVATION_OVER;
+    activation->in_grace = false;
     activation->due = NEVER;
     return true;
 }
@@ -196,11 +204,12 @@ void activation_follow(struct activation *activation, bool taken, int64_t now)
     }
 }
 
-void activation_ready(struct activation *activation, int64_t now)
+void activation_ready(struct activation *activation, json_t *keep, int64_t now)
 {
     if (activation->state != ACTIVATION_STARTING || activation->killed || activation->retired)
         return;
     activation->state = ACTIVATION_READY;
+    activation->keep = json_incref(keep);
     activation->due = NEVER;
     spawn_settle(&activation->process.child);
     target_succeeded(activation->target, activation->setup->link, now);
@@ -228,6 +237,10 @@ void activation_time_out(struct activation *activation)
 {
     const struct target *target = activation->target;
     char text[DURATION_TEXT_SIZE];
+    if (activation->in_grace) {
+        activation_kill(activation, NULL, false);
+        return;
+    }
     if (activation->killed) {
         containment_kill_cell(activation->process.cell);
         activation->due = NEVER;
@@ -236,7 +249,8 @@ void activation_time_out(struct activation *activation)
     if (activation->retired) {
         log_warning("%s: killing worker %d, which was told to go and has not", target->address.type,
                     activation->process.child.pid);
-        activation_kill(activation, "it did not exit within stop_timeout", true);
+        activation_terminate(activation, "it did not exit within stop_timeout", true,
+                             clock_after(clock_monotonic(), target->service->kill_grace));
         return;
     }
     bool forking = activation->state == ACTIVATION_FORKING;
@@ -250,21 +264,42 @@ void activation_time_out(struct activation *activation)
     activation_kill(activation, NULL, false);
 }
 
-void activation_kill(struct activation *activation, const char *reason, bool blameless)
+/* Notes why it is being ended. Returns true if it has a process, which is yet to be signalled. */
+static bool condemn(struct activation *activation, const char *reason, bool blameless)
 {
     bool waiting = activation_is_pending(activation);
     if (activation->killed || !(waiting || activation_has_process(activation)))
-        return;
+        return false;
     activation->killed = true;
     activation->blameless = blameless;
     explain(activation, memory_string(reason));
-    if (waiting) {
+    if (waiting)
         activation_finish(activation, clock_monotonic());
+    return !waiting;
+}
+
+void activation_kill(struct activation *activation, const char *reason, bool blameless)
+{
+    if (!activation->in_grace && !condemn(activation, reason, blameless))
         return;
+    activation->in_grace = false;
+    activation->due = activation->reaped_at = clock_monotonic();
+    if (activation_has_process(activation)) {
+        /* The worker goes first: if the host saw a step die before it, it would blame the
+         * instance. */
+        spawn_kill(&activation->process.child);
+        activation->due += HEAD_START_MS;
     }
-    /* The worker goes first: if the host saw a step die before it, it would blame the instance. */
-    spawn_kill(&activation->process.child);
-    activation->due = clock_monotonic() + HEAD_START_MS;
+}
+
+void activation_terminate(struct activation *activation, const char *reason, bool blameless,
+                          int64_t until)
+{
+    if (!condemn(activation, reason, blameless))
+        return;
+    activation->in_grace = true;
+    activation->due = until;
+    process_terminate(&activation->process);
 }
 
 static char *describe_early_end(const struct activation *activation, const char *end, int status)
@@ -293,8 +328,13 @@ void activation_reaped(struct activation *activation, int status, int64_t now)
     if (limits_killed_in(activation->process.cell))
         log_warning("%s: worker %d had a process killed for lack of memory (see memory_max)",
                     activation->target->address.type, activation->process.child.pid);
-    process_reaped(&activation->process);
     activation->state = ACTIVATION_REAPED;
     activation->reaped_at = now;
-    activation->due = NEVER;
+    if (activation->in_grace) {
+        /* What it started keeps the rest of the grace. */
+        spawn_release(&activation->process.child);
+    } else {
+        process_reaped(&activation->process);
+        activation->due = NEVER;
+    }
 }

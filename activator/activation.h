@@ -27,6 +27,9 @@ struct activation {
     int64_t due;    /* when to call activation_time_out() */
     int64_t reaped_at;
     bool retired, killed, blameless, lingering;
+    bool in_grace; /* it has had SIGTERM, and gets SIGKILL when it is `due` */
+    bool spared;   /* the lease's deadline does not apply to it */
+    json_t *keep;  /* for the next host, if the worker can rejoin one; or NULL */
     bool failed_to_start;
     char *reason;
     TAILQ_ENTRY(activation) in_table;
@@ -40,7 +43,7 @@ void activation_free(struct activation *activation);
 
 /* Each of these does nothing in a state where it makes no sense. */
 void activation_start(struct activation *activation, int64_t now);
-void activation_ready(struct activation *activation, int64_t now);
+void activation_ready(struct activation *activation, json_t *keep, int64_t now);
 void activation_retire(struct activation *activation, int64_t now);
 void activation_fault(struct activation *activation, const char *reason);
 void activation_time_out(struct activation *activation);
@@ -53,6 +56,11 @@ void activation_follow(struct activation *activation, bool taken, int64_t now);
  * host is told how the process ended. */
 void activation_kill(struct activation *activation, const char *reason, bool blameless);
 
+/* The same, but all its processes get SIGTERM now, and SIGKILL only at the time `until`. A later
+ * activation_kill() cuts that short. */
+void activation_terminate(struct activation *activation, const char *reason, bool blameless,
+                          int64_t until);
+
 void activation_reaped(struct activation *activation, int status, int64_t now);
 
 /* Call this once the worker has been reaped and has left no orphans. It tells the host of the exit,
@@ -63,3 +71,6 @@ bool activation_finish(struct activation *activation, int64_t now);
 bool activation_is_pending(const struct activation *activation);
 
 bool activation_has_process(const struct activation *activation);
+
+/* Whether it would outlive the host. */
+bool activation_survives(const struct activation *activation);

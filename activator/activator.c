@@ -31,7 +31,6 @@ static void reap(struct activator *activator)
         host_link_receive(&activator->link);
         if (pid == activator->host.pid) {
             host_process_reaped(&activator->host, status, clock_monotonic());
-            worker_table_kill_all(&activator->workers, "the host exited");
             if (activator->host.stopping)
                 worker_table_stop(&activator->workers, clock_monotonic());
         } else if (pid == activator->remover.pid) {
@@ -47,7 +46,8 @@ static int64_t longest_stop(const struct config *config)
 {
     int64_t longest = 0;
     for (size_t i = 0; i < config->service_count; i++)
-        longest = MAX(longest, config->services[i].stop_timeout);
+        longest = MAX(longest, clock_after(worker_table_stop_limit(&config->services[i]),
+                                           config->services[i].kill_grace));
     return clock_after(longest, HOST_PROCESS_STOP_GRACE_MS + STOP_MARGIN_MS);
 }
 
@@ -159,7 +159,7 @@ static void serve(struct activator *activator)
         host_link_receive(&activator->link);
         struct other_children others = {.host = host->pid, .remover = activator->remover.pid};
         int64_t for_workers = worker_table_review(table, others, now);
-        int64_t for_host = host_process_review(host, worker_table_workers_gone(table), now);
+        int64_t for_host = host_process_review(host, now);
         if (host->stopping && !host->pid && worker_table_empty(table))
             return;
         if (systemd_ping_due(&activator->systemd, now))
@@ -180,6 +180,7 @@ static int run(struct activator *activator, const struct config *config,
     setup->link = &activator->link;
     activator->link = (struct host_link){.on_message = host_messages_handle, .context = activator};
     activator->host = (struct host_process){.setup = setup,
+                                            .workers = &activator->workers,
                                             .flags = flags,
                                             .folder = &activator->folder,
                                             .tcp_socket = activator->tcp_socket};

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -93,6 +94,28 @@ bool cgroup_has(const char *folder, pid_t pid)
         found = strtol(strsep(&rest, "\n"), NULL, 10) == pid;
     free(members);
     return found;
+}
+
+void cgroup_each(const char *folder, void (*visit)(pid_t pid, void *context), void *context)
+{
+    char *members = cgroup_read(folder, "cgroup.procs");
+    for (char *rest = members; rest;) {
+        pid_t pid = (pid_t)strtol(strsep(&rest, "\n"), NULL, 10);
+        if (pid > 0)
+            visit(pid, context);
+    }
+    free(members);
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
+            continue;
+        char *inner = memory_format("%s/%s", folder, entry->d_name);
+        cgroup_each(inner, visit, context);
+        free(inner);
+    }
+    closedir(entries);
 }
 
 bool cgroup_kill(const char *folder)

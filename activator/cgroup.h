@@ -20,6 +20,9 @@ bool cgroup_write(const char *folder, const char *name, const char *format, ...)
 
 bool cgroup_has(const char *folder, pid_t pid);
 
+/* Visits every process in and beneath it. */
+void cgroup_each(const char *folder, void (*visit)(pid_t pid, void *context), void *context);
+
 /* Sends SIGKILL to everything in and beneath it. False if that cannot be done. */
 bool cgroup_kill(const char *folder);
 

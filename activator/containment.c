@@ -186,10 +186,11 @@ struct sweep {
     const struct containment *containment;
     bool (*is_known)(pid_t child, void *context);
     void *context;
+    int signal;
     bool found;
 };
 
-static void kill_if_orphan(pid_t child, void *context)
+static void signal_if_orphan(pid_t child, void *context)
 {
     struct sweep *sweep = context;
     for (size_t i = 0; i < sweep->containment->inherited_count; i++)
@@ -197,18 +198,19 @@ static void kill_if_orphan(pid_t child, void *context)
             return;
     if (sweep->is_known(child, sweep->context))
         return;
-    kill(child, SIGKILL);
+    kill(child, sweep->signal);
     sweep->found = true;
 }
 
 /* Every process that a dead worker left descends from a child of the activator, and that child
  * stays listed, dead or alive, until it is reaped. So one pass that finds no unknown child proves
  * that none is left, however fast they fork. */
-bool containment_kill_orphans(const struct containment *containment,
-                              bool (*is_known)(pid_t child, void *context), void *context)
+bool containment_signal_orphans(const struct containment *containment, int number,
+                                bool (*is_known)(pid_t child, void *context), void *context)
 {
-    struct sweep sweep = {.containment = containment, .is_known = is_known, .context = context};
-    return containment->cgroup || (children_each(kill_if_orphan, &sweep) && !sweep.found);
+    struct sweep sweep = {
+        .containment = containment, .is_known = is_known, .context = context, .signal = number};
+    return containment->cgroup || (children_each(signal_if_orphan, &sweep) && !sweep.found);
 }
 
 void containment_reaped(struct containment *containment, pid_t child)

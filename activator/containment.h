@@ -33,9 +33,10 @@ void containment_kill_cell(const char *cell);
 /* Removes the cell, or returns false while a process lives in it. */
 bool containment_remove_cell(const char *cell);
 
-/* Kills every child that `is_known` does not recognize, and returns true if there was none. The
- * activator then inherits their children, so call it again after reaping. */
-bool containment_kill_orphans(const struct containment *containment,
-                              bool (*is_known)(pid_t child, void *context), void *context);
+/* Sends the signal `number`, which may be 0, to every child that `is_known` does not recognize, and
+ * returns true if there was none. The activator inherits the children of those that die, so call it
+ * again after reaping. */
+bool containment_signal_orphans(const struct containment *containment, int number,
+                                bool (*is_known)(pid_t child, void *context), void *context);
 
 void containment_reaped(struct containment *containment, pid_t child);

@@ -73,13 +73,7 @@ void host_link_receive(struct host_link *link)
     }
 }
 
-void host_link_send(struct host_link *link, const char *op, json_t *fields)
-{
-    host_link_send_text(link, op, fields, "");
-}
-
-void host_link_send_text(struct host_link *link, const char *op, json_t *fields,
-                         const char *payload)
+static void send_text(struct host_link *link, const char *op, json_t *fields, const char *payload)
 {
     json_t *header = fields ? fields : json_object();
     if (link->readable) {
@@ -92,6 +86,22 @@ void host_link_send_text(struct host_link *link, const char *op, json_t *fields,
         free(line);
     }
     json_decref(header);
+}
+
+void host_link_send(struct host_link *link, const char *op, json_t *fields)
+{
+    send_text(link, op, fields, "");
+}
+
+void host_link_send_config(struct host_link *link, const char *op, json_t *fields,
+                           const struct config *config)
+{
+    json_t *json = config_to_json(config);
+    char *text = json_dumps(json, JSON_COMPACT);
+    assert(text);
+    send_text(link, op, fields, text);
+    free(text);
+    json_decref(json);
 }
 
 void host_link_flush(struct host_link *link)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/frame.h"
+#include "config/config.h"
 
 #include <event2/event.h>
 
@@ -25,6 +26,6 @@ void host_link_receive(struct host_link *link);
 
 /* Takes `fields`, which may be NULL. Queued until the flush, or dropped if there is no link. */
 void host_link_send(struct host_link *link, const char *op, json_t *fields);
-void host_link_send_text(struct host_link *link, const char *op, json_t *fields,
-                         const char *payload);
+void host_link_send_config(struct host_link *link, const char *op, json_t *fields,
+                           const struct config *config);
 void host_link_flush(struct host_link *link);

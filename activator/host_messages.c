@@ -1,6 +1,7 @@
 #include "activator/host_messages.h"
 
 #include "activator/reconfigure.h"
+#include "activator/survivors.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -85,10 +86,23 @@ static void on_pong(struct activator *activator, const json_t *message)
     systemd_pong(&activator->systemd);
 }
 
-static void on_ready(struct activation *activation, const json_t *message)
+static void on_adopted(struct activator *activator, const json_t *message)
 {
     (void)message;
-    activation_ready(activation, clock_monotonic());
+    host_process_adopted(&activator->host);
+}
+
+static void on_ready(struct activation *activation, const json_t *message)
+{
+    json_t *keep = json_object_get(message, "keep");
+    bool fits =
+        json_is_object(keep) && json_dumpb(keep, NULL, 0, JSON_COMPACT) <= SURVIVORS_KEEP_BYTES;
+    activation_ready(activation, fits ? keep : NULL, clock_monotonic());
+}
+
+static void on_spare(struct activation *activation, const json_t *message)
+{
+    activation->spared = json_is_true(json_object_get(message, "on"));
 }
 
 static void on_retire(struct activation *activation, const json_t *message)
@@ -99,8 +113,11 @@ static void on_retire(struct activation *activation, const json_t *message)
 
 static void on_kill(struct activation *activation, const json_t *message)
 {
-    (void)message;
-    activation_kill(activation, NULL, false);
+    int64_t grace = json_integer_value(json_object_get(message, "grace"));
+    if (grace > 0)
+        activation_terminate(activation, NULL, false, clock_after(clock_monotonic(), grace));
+    else
+        activation_kill(activation, NULL, false);
 }
 
 static void on_fault(struct activation *activation, const json_t *message)
@@ -122,6 +139,8 @@ static const struct handler {
     {"remove_folder", .for_all = on_remove_folder},
     {"summary", .for_all = on_summary},
     {"pong", .for_all = on_pong},
+    {"adopted", .for_all = on_adopted},
+    {"spare", .for_one = on_spare},
     {"ready", .for_one = on_ready},
     {"retire", .for_one = on_retire},
     {"kill", .for_one = on_kill},

@@ -1,7 +1,9 @@
 #include "activator/host_process.h"
 
-#include "activator/identity.h"
+#include "activator/descriptors.h"
+#include "activator/host_entry.h"
 #include "activator/spawn.h"
+#include "activator/survivors.h"
 #include "common/backoff.h"
 #include "common/clock.h"
 #include "common/id.h"
@@ -13,7 +15,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,49 +23,32 @@
 #define RESTART_LONGEST_MS 5000
 #define STEADY_MS 3000 /* a host that lived this long is replaced at once */
 #define HURRIED_GRACE_MS 3000
+#define MOST_FAILED_ADOPTIONS 3
 
-static int compare_descriptors(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
-static void close_all_but(int *kept, size_t count)
-{
-    qsort(kept, count, sizeof(*kept), compare_descriptors);
-    unsigned from = STDERR_FILENO + 1;
-    for (size_t i = 0; i < count; i++) {
-        if ((unsigned)kept[i] > from)
-            close_range(from, (unsigned)kept[i] - 1, 0);
-        from = (unsigned)kept[i] + 1;
-    }
-    close_range(from, ~0U, 0);
-}
-
-/* The host inherits the activator's blocked signals and keeps them blocked, because only the
- * activator should act on a Ctrl-C or a SIGTERM that goes to the whole process group. */
-static int become_host(const struct host_process *host, pid_t parent, int link)
+/* /proc/self/exe is the activator's own program even if an upgrade has replaced the file, so both
+ * ends of the link are always of one release. */
+static _Noreturn void become_host(const struct host_process *host, int link)
 {
     log_open("host");
-    const struct config_identity *user = host->setup->config->identity;
-    if (!identity_assume(user)) {
-        log_error("cannot become the user %s: %m", user->name);
-        return HOST_EXIT_REFUSED;
-    }
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
-        return EXIT_FAILURE;
     const struct run_folder *folder = host->folder;
     int kept[] = {link, folder->socket, folder->status_socket, folder->lock, host->tcp_socket};
-    close_all_but(kept, COUNT_OF(kept) - (host->tcp_socket < 0));
-    return host_main(&(struct host_setup){
-        .config = host->setup->config,
-        .link = link,
-        .socket = folder->socket,
-        .status_socket = folder->status_socket,
-        .tcp_socket = host->tcp_socket,
-        .activator = parent,
-        .skip_time = host->flags.skip_time,
-        .replay_always = host->flags.replay_always,
-    });
+    descriptors_close_all_but(kept, COUNT_OF(kept));
+    descriptors_pass_on(kept, COUNT_OF(kept), true);
+    execl("/proc/self/exe", HOST_ENTRY_NAME, memory_format("%d", link), NULL);
+    log_error("cannot execute the host: %m");
+    _exit(EXIT_FAILURE);
+}
+
+static void begin(struct host_process *host)
+{
+    host->adopting = survivors_introduce(host->workers) > 0;
+    host_link_send_config(host->setup->link, "begin",
+                          json_pack("{s:i,s:i,s:i,s:i,s:b,s:b,s:b}", "activator", getpid(),
+                                    "socket", host->folder->socket, "status_socket",
+                                    host->folder->status_socket, "tcp_socket", host->tcp_socket,
+                                    "skip_time", host->flags.skip_time, "replay_always",
+                                    host->flags.replay_always, "crashed", host->crashed),
+                          host->setup->config);
 }
 
 static bool start(struct host_process *host)
@@ -72,9 +56,9 @@ static bool start(struct host_process *host)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    pid_t parent = getpid(), pid = fork();
+    pid_t pid = fork();
     if (pid == 0)
-        exit(become_host(host, parent, ends[1]));
+        become_host(host, ends[1]);
     int cause = errno;
     close(ends[1]);
     if (pid < 0) {
@@ -84,6 +68,7 @@ static bool start(struct host_process *host)
     }
     host->pid = pid;
     host_link_open(host->setup->link, host->setup->base, ends[0]);
+    begin(host);
     return true;
 }
 
@@ -115,6 +100,18 @@ void host_process_reaped(struct host_process *host, int status, int64_t now)
     }
     free(end);
     host->pid = 0;
+    host->crashed = true;
+    survivors_select(host->workers);
+    /* If it is one of their instances that crashes the host, it must not do so for ever. */
+    host->failed_adoptions = host->adopting ? host->failed_adoptions + 1 : 0;
+    if (host->failed_adoptions >= MOST_FAILED_ADOPTIONS)
+        survivors_end(host->workers, "three hosts in a row died while taking it over", now);
+}
+
+void host_process_adopted(struct host_process *host)
+{
+    host->adopting = false;
+    host->failed_adoptions = 0;
 }
 
 void host_process_stop(struct host_process *host)
@@ -140,14 +137,17 @@ static int64_t see_out(struct host_process *host, int64_t now)
     return NEVER;
 }
 
-int64_t host_process_review(struct host_process *host, bool workers_gone, int64_t now)
+int64_t host_process_review(struct host_process *host, int64_t now)
 {
     if (host->pid) {
         if (host->setup->link->broken)
             kill(host->pid, SIGKILL);
-        return host->stopping && workers_gone ? see_out(host, now) : NEVER;
+        return host->stopping && worker_table_workers_gone(host->workers) ? see_out(host, now)
+                                                                          : NEVER;
     }
-    if (host->stopping || !workers_gone)
+    if (host->stopping)
+        return survivors_end(host->workers, "the daemon stopped", now) ? now : NEVER;
+    if (!survivors_alone(host->workers))
         return NEVER;
     if (now < host->start_at)
         return host->start_at;

@@ -1,9 +1,9 @@
-/* Keeps a host running: forks it, replaces it after a crash, and waits for it to exit when the
+/* Keeps a host running: starts it, replaces it after a crash, and waits for it to exit when the
  * daemon stops. */
 #pragma once
 
 #include "activator/flags.h"
-#include "activator/setup.h"
+#include "activator/worker_table.h"
 
 #include <sys/types.h>
 
@@ -12,6 +12,7 @@
 
 struct host_process {
     const struct setup *setup;
+    struct worker_table *workers;
     struct activator_flags flags;
     const struct run_folder *folder;
     int tcp_socket; /* or -1 */
@@ -19,15 +20,19 @@ struct host_process {
     int64_t started_at, start_at;
     int64_t alone_since; /* 0 until only the host is left to stop */
     int64_t crashes;
+    bool crashed;         /* the last host died unasked */
+    bool adopting;        /* this host was given survivors, and has not yet rebuilt their runs */
+    int failed_adoptions; /* how many hosts in a row have died at that */
     bool stopping, hurried, killed;
     int status; /* the daemon's exit status, as things stand */
 };
 
 void host_process_reaped(struct host_process *host, int status, int64_t now);
 
+void host_process_adopted(struct host_process *host);
+
 /* A second call shortens the time that the host is given. */
 void host_process_stop(struct host_process *host);
 
-/* A new host treats the previous host's owners as dead, so it is started only when `workers_gone`.
- * Returns when to call again. */
-int64_t host_process_review(struct host_process *host, bool workers_gone, int64_t now);
+/* Starts a host if one is due. Returns when to call again. */
+int64_t host_process_review(struct host_process *host, int64_t now);

@@ -1,6 +1,7 @@
 /* roused: the command line, the config check, and the way into the activator. */
 #include "activator/activator.h"
 #include "activator/audit.h"
+#include "activator/host_entry.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/copy_store.h"
@@ -8,6 +9,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define EXIT_REFUSED 2
@@ -116,6 +118,8 @@ static void fill_standard_descriptors(void)
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && strcmp(argv[0], HOST_ENTRY_NAME) == 0)
+        return host_entry_main((int)strtol(argv[1], NULL, 10));
     fill_standard_descriptors();
     log_open("activator");
     struct options options = {0};

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 
+#include <signal.h>
 #include <sys/param.h>
 
 #define LINGER_WARNING_MS 5000
@@ -13,11 +14,27 @@ struct finding {
     bool made, no_orphans;
 };
 
+/* Nothing shows whose orphan a process is. So orphans get the rest of a grace only if no other
+ * worker or template is waiting for its own to be killed. */
+static bool all_in_grace(const struct orphans_search *search)
+{
+    const struct activation *activation;
+    TAILQ_FOREACH (activation, search->activations, in_table)
+        if (activation->state == ACTIVATION_REAPED && !activation->in_grace)
+            return false;
+    const struct template_process *template;
+    LIST_FOREACH (template, search->templates, in_all)
+        if (template->state == TEMPLATE_REAPED)
+            return false;
+    return true;
+}
+
 static bool no_orphans(const struct orphans_search *search, struct finding *finding)
 {
     if (!finding->made)
         finding->no_orphans =
-            containment_kill_orphans(search->containment, search->is_known, search->context);
+            containment_signal_orphans(search->containment, all_in_grace(search) ? 0 : SIGKILL,
+                                       search->is_known, search->context);
     finding->made = true;
     return finding->no_orphans;
 }
@@ -31,7 +48,8 @@ static int64_t next_look(int64_t reaped_at, int64_t now)
 
 static int64_t linger(struct activation *activation, int64_t now)
 {
-    if (now - activation->reaped_at >= LINGER_WARNING_MS && !activation->lingering) {
+    if (now - activation->reaped_at >= LINGER_WARNING_MS && !activation->lingering &&
+        !activation->in_grace) {
         log_warning("%s: worker %d left processes that will not die; its instances wait for them",
                     activation->target->address.type, activation->process.child.pid);
         activation->lingering = true;

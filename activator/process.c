@@ -1,12 +1,14 @@
 #include "activator/process.h"
 
 #include "activator/cgroup.h"
+#include "activator/descendants.h"
 #include "activator/environment.h"
 #include "activator/folders.h"
 #include "activator/limits.h"
 #include "common/memory.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -129,6 +131,35 @@ char *process_add_tail(const struct process *process, char *reason)
     free(tail);
     free(reason);
     return longer;
+}
+
+struct family {
+    pid_t *pids; /* the first is the worker's */
+    size_t count;
+};
+
+static void add_member(pid_t pid, void *context)
+{
+    struct family *family = context;
+    if (family->count == 0 || pid != family->pids[0])
+        *APPEND(family->pids, family->count) = pid;
+}
+
+/* All are listed before any is signalled. So a child is found before its parent can die, and the
+ * commands that a trap starts are left alone. */
+void process_terminate(const struct process *process)
+{
+    struct family family = {0};
+    add_member(process->child.pid, &family);
+    if (process->cell)
+        cgroup_each(process->cell, add_member, &family);
+    else
+        descendants_each(process->child.pid, add_member, &family);
+    for (size_t i = 0; i < family.count; i++) {
+        kill(family.pids[i], SIGTERM);
+        kill(family.pids[i], SIGCONT);
+    }
+    free(family.pids);
 }
 
 void process_reaped(struct process *process)

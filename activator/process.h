@@ -39,6 +39,9 @@ char *process_describe_end(const struct process *process, int status);
 /* Takes `reason`, and returns it with the last of the output added. */
 char *process_add_tail(const struct process *process, char *reason);
 
+/* Sends SIGTERM to the process, and then to all that it has started. */
+void process_terminate(const struct process *process);
+
 /* Call this once the process has been reaped. It kills whatever is left in the cell. */
 void process_reaped(struct process *process);
 

@@ -51,12 +51,7 @@ static struct config *read_again(const struct activator *activator, FILE *mistak
 static void swap(struct activator *activator, const struct config *config)
 {
     reconfigure_adopt(activator, config);
-    json_t *json = config_to_json(config);
-    char *text = json_dumps(json, JSON_COMPACT);
-    assert(text);
-    host_link_send_text(&activator->link, "config", NULL, text);
-    free(text);
-    json_decref(json);
+    host_link_send_config(&activator->link, "config", NULL, config);
     worker_table_reconfigure(&activator->workers, clock_monotonic());
     reconfigure_send_notes(activator);
     log_info("reloaded %s (%zu service%s)", config->path, config->service_count,

@@ -13,6 +13,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#define STOP_SLACK_MS 1000
+
 void worker_table_open(struct worker_table *table, const struct setup *setup)
 {
     *table = (struct worker_table){.setup = setup, .deadline = NEVER, .stopping_since = NEVER};
@@ -97,6 +99,11 @@ void worker_table_reaped(struct worker_table *table, pid_t pid, int status, int6
     struct template_process *template = templates_find(&table->templates, pid);
     if (template)
         template_reaped(template, status, now);
+}
+
+int64_t worker_table_stop_limit(const struct config_service *service)
+{
+    return clock_after(service->stop_timeout, clock_after(service->kill_grace, STOP_SLACK_MS));
 }
 
 void worker_table_stop(struct worker_table *table, int64_t now)
@@ -191,7 +198,7 @@ static int64_t enforce_deadline(struct worker_table *table, int64_t now)
         return table->deadline;
     struct activation *activation;
     TAILQ_FOREACH (activation, &table->activations, in_table) {
-        if (activation->state != ACTIVATION_READY)
+        if ((activation->state != ACTIVATION_READY && !activation->in_grace) || activation->spared)
             continue;
         activation_kill(activation, "its lease was not renewed in time", true);
         containment_kill_cell(activation->process.cell);
@@ -207,13 +214,15 @@ static int64_t enforce_stop(const struct worker_table *table, struct activation 
 {
     if (table->stopping_since == NEVER || activation->killed)
         return NEVER;
-    int64_t limit = clock_after(table->stopping_since, activation->target->service->stop_timeout);
+    const struct config_service *service = activation->target->service;
+    int64_t limit = clock_after(table->stopping_since, worker_table_stop_limit(service));
     if (!activation_is_pending(activation) && now < limit)
         return limit;
     if (activation_has_process(activation))
         log_warning("%s: killing worker %d, which did not finish within stop_timeout",
                     activation->target->address.type, activation->process.child.pid);
-    activation_kill(activation, "the daemon stopped", true);
+    activation_terminate(activation, "the daemon stopped", true,
+                         clock_after(now, service->kill_grace));
     return NEVER;
 }
 

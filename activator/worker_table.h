@@ -30,8 +30,12 @@ struct activation *worker_table_find(const struct worker_table *table, const cha
 /* A `pid` that is neither a worker nor a template is ignored. */
 void worker_table_reaped(struct worker_table *table, pid_t pid, int status, int64_t now);
 
-/* Nothing starts any more, and each worker is killed once its stop_timeout has passed. A second
- * call kills the templates. */
+/* How long the host has, in a stop, to end a worker of `service` itself: it waits for stop_timeout,
+ * and then gives the steps kill_grace. */
+int64_t worker_table_stop_limit(const struct config_service *service);
+
+/* Nothing starts any more, and each worker is terminated once that limit has passed. A second call
+ * kills the templates. */
 void worker_table_stop(struct worker_table *table, int64_t now);
 void worker_table_kill_all(struct worker_table *table, const char *reason);
 

@@ -86,7 +86,7 @@ static const struct {
 static void open_parts(struct host *host, const struct host_setup *setup)
 {
     channels_open(host);
-    activator_link_open(host, setup->link, activator_messages_handle);
+    activator_link_open(host, setup->link, setup->unread, activator_messages_handle);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i].open(host);
     connections_open(host, setup->socket, &events_of_connections);

@@ -7,13 +7,19 @@
  *   up                         The store is open and both sockets are served.
  *   activate {worker, address} Start a worker when back-off and the caps allow. Always ends in
  *                              `exited`.
- *   ready {worker}             It has registered, so its start succeeded.
- *   retire {worker}            It has been told to go: kill it after stop_timeout. One that has not
+ *   ready {worker, keep}       It has registered, so its start succeeded. With `keep`, an object of
+ *                              at most 4 KiB, it outlives this host, and the next gets that object.
+ *   adopted                    The runs of the survivors have been rebuilt. If three hosts in a row
+ *                              die before they say so, the survivors are ended.
+ *   spare {worker, on}         Whether it is exempt from the deadline.
+ *   retire {worker}            It has been told to go: end it after stop_timeout. One that has not
  *                              been started yet is withdrawn.
- *   kill {worker}              Kill it now.
+ *   kill {worker, grace}       Kill it now. With `grace`, all its processes get SIGTERM now, and
+ *                              SIGKILL that many milliseconds later.
  *   fault {worker, reason}     It cannot run its program: its exit is a failed start.
  *   deadline {at}              At this monotonic time, unless a later message moves it, kill every
- *                              worker that is ready. It applies only once. null cancels it.
+ *                              worker that is ready and not spared. It applies only once, and
+ *                              outlasts the host if any worker does. null cancels it.
  *   reload                     Read the config again. Each is answered by a `reloaded`, in order.
  *   reset {type}               Forget its failed starts, at every address.
  *   recycle {type}             Drop its templates: later workers come from new ones.
@@ -21,6 +27,12 @@
  *                              `folder_removed` once it is gone, and not at all if that fails.
  *   summary {text}             One line for systemd's status. Send it only when it changes.
  *   pong                       Answers `ping`.
+ *
+ * Activator to host, before all else:
+ *   survivor {worker, pid, address, keep, spared}
+ *                              One for each worker that has outlived the last host. All its other
+ *                              workers are gone.
+ *   begin {...}                The rest of struct host_setup. The payload is config_to_json().
  *
  * Activator to host:
  *   started {worker, pid}      Sent before the worker can register.
@@ -47,6 +59,7 @@
  * A host whose link closes returns at once. */
 #pragma once
 
+#include "common/frame.h"
 #include "config/config.h"
 
 #include <sys/types.h>
@@ -54,8 +67,11 @@
 struct host_setup {
     const struct config *config;
     int link;
-    int socket, status_socket; /* listening */
-    int tcp_socket;            /* listening, if the config has `listen` */
+    struct frame_reader *unread; /* what has been read of the link past `begin` */
+    json_t *survivors;           /* an array of the `survivor` messages */
+    bool crashed;                /* the last host died unasked */
+    int socket, status_socket;   /* listening */
+    int tcp_socket;              /* listening, if the config has `listen` */
     pid_t activator;
     bool skip_time, replay_always; /* roused's flags of those names */
 };
@@ -64,6 +80,6 @@ struct host_setup {
  * host would not help. */
 #define HOST_EXIT_REFUSED 2
 
-/* Runs the host in a process forked for it, which is already the config's `user`, and returns that
+/* Runs the host in a process of its own, which is already the config's `user`, and returns that
  * process's exit status. */
 int host_main(const struct host_setup *setup);

@@ -35,12 +35,13 @@ static void on_closed(void *context)
 
 static const struct channel_handlers handlers = {.frame = on_frame, .closed = on_closed};
 
-void activator_link_open(struct host *host, int fd,
+void activator_link_open(struct host *host, int fd, struct frame_reader *unread,
                          void (*handle)(struct host *host, const struct frame *message))
 {
     host->link = memory_zeroed(sizeof(*host->link));
     host->link->handle = handle;
     host->link->channel = channel_new(host, fd, NEVER, &handlers, host);
+    channel_resume(host->link->channel, unread);
 }
 
 void activator_link_send(struct host *host, const char *op, json_t *fields)

@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 /* `handle` is given each message that the activator sends. */
-void activator_link_open(struct host *host, int fd,
+void activator_link_open(struct host *host, int fd, struct frame_reader *unread,
                          void (*handle)(struct host *host, const struct frame *message));
 
 /* Sends the message `op`. Takes `fields`, which may be NULL. */

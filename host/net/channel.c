@@ -144,6 +144,15 @@ struct channel *channel_new(struct host *host, int fd, int64_t patience,
     return channel;
 }
 
+void channel_resume(struct channel *channel, struct frame_reader *unread)
+{
+    channel->reader = *unread;
+    *unread = (struct frame_reader){0};
+    channel->paused = true;
+    event_del(channel->readable);
+    channel_nudge(channel);
+}
+
 static void release_payload(const void *data, size_t size, void *blob)
 {
     (void)data, (void)size;

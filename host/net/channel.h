@@ -32,6 +32,10 @@ bool channels_flush(struct host *host);
 struct channel *channel_new(struct host *host, int fd, int64_t patience,
                             const struct channel_handlers *handlers, void *context);
 
+/* Gives a new channel what was read from its socket before it was made, and leaves `unread` empty.
+ */
+void channel_resume(struct channel *channel, struct frame_reader *unread);
+
 /* Takes `header`. */
 void channel_send(struct channel *channel, json_t *header, struct blob *payload);
 
