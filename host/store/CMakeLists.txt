@@ -50,6 +50,7 @@ add_library(rouse_store STATIC
     rules/history.c
     rules/inbox.c
     rules/list.c
+    rules/load.c
     rules/log.c
     rules/machine.c
     rules/move.c
@@ -67,7 +68,9 @@ add_library(rouse_store STATIC
     rules/start.c
     rules/state.c
     rules/action_list.c
+    rules/tries.c
     rules/update.c
+    rules/warning.c
     sqlite/connection.c
     sqlite/schema.c
     sqlite/snapshot.c

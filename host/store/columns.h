@@ -32,11 +32,15 @@
     X(CRASHED, crashed, flag)                                                                      \
     X(SIGNAL, signal, integer)                                                                     \
     X(CANCEL, cancel, integer)              /* the signal number of the last cancel, or 0 */       \
+    X(CANCEL_NOW, cancel_now, flag)         /* a cancel was to stop its running steps too */       \
     X(SUSPEND, suspend, flag)               /* the owner is asked to suspend it */                 \
     X(UNLOAD, unload, flag)                 /* the owner is asked to unload it */                  \
     X(UNREAD, unread, integer)                                                                     \
     X(UNREAD_BYTES, unread_bytes, integer)                                                         \
     X(LAST_EVENT, last_event, integer)                                                             \
+    X(DEADLINE, deadline, time)             /* 0 from a retry until the next load sets it */       \
+    X(HAS_TRIES, has_tries, flag)           /* false only if it has no row in `tries` */           \
+    X(WARNING_COUNT, warning_count, integer)                                                       \
     X(WAITING_FOR, waiting_for, text)       /* a JSON array of message names */                    \
     X(REASON, reason, text)
 
@@ -59,7 +63,10 @@
     X(ID, id, text)                                                                                \
     X(PARENT, parent, reference)                                                                   \
     X(PRIORITY, priority, integer)                                                                 \
-    X(ORIGIN_KIND, origin_kind, integer)         /* enum origin */
+    X(TIMEOUT, timeout, integer)            /* 0 leaves it to its service */                       \
+    X(STARTER_KIND, starter_kind, text)                                                            \
+    X(STARTER_NAME, starter_name, text)                                                            \
+    X(ORIGIN_KIND, origin_kind, integer)    /* enum origin */
 
 #define COLUMNS_CHANGING(X) COLUMNS_PLAIN(X) COLUMNS_INDEXED(X)
 #define COLUMNS(X) COLUMNS_CHANGING(X) COLUMNS_FIXED(X)

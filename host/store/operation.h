@@ -18,6 +18,8 @@
  *   the parent has finished or started over. Its unread messages stay.
  * - An instance that fails, or is suspended other than by an operator, starts an alert if its type
  *   has an `on_failure`, unless it is an alert or descends from one.
+ * - A try that has a note is running until its instance is unlocked or terminated. It is then cut
+ *   off, and an event `cut_off` names it, once.
  * - Loads, crashes, suspensions and commands are noted as events; the newest 1,000 are kept. */
 #pragma once
 
@@ -60,6 +62,7 @@
     X(FORGET_FOLDER, forget_folder, folder_forget, WRITES)                                         \
     X(PROBE, probe, machine_probe, WRITES)                                                         \
     X(ADD_OWNER, add_owner, owner_add, WRITES | WAITS)                                             \
+    X(ADOPT, adopt, owner_adopt, WRITES | ALONE | WAITS)                                           \
     X(DROP_OWNER, drop_owner, owner_drop, WRITES | WAITS)                                          \
     X(CLAIM, claim, claim_operation, WRITES | WAITS)                                               \
     X(SAVE, save, save_operation, WRITES | WAITS)                                                  \
@@ -109,7 +112,7 @@
     F(OUT, struct blob *, result)
 
 /* Gives a page of instances, in order of creation. `instances` holds `show` objects, without the
- * fields that only `show` has. */
+ * fields that only `show` has, and with only the oldest try in `running`. */
 #define STORE_LIST_FIELDS(F)                                                                       \
     F(IN, char *, type)                      /* NULL for any */                                    \
     F(IN, bool, by_status)                                                                         \
@@ -119,17 +122,19 @@
     F(IN, bool, runnable)                                                                          \
     F(IN, bool, activatable)                                                                       \
     F(IN, bool, expired)                                                                           \
+    F(IN, bool, warned)                      /* only those that have a warning */                  \
     F(IN, bool, count_only)                                                                        \
     F(IN, bool, newest)                      /* list the newest first */                           \
     F(IN, store_row, after)                                                                        \
     F(IN, int, limit)                                                                              \
     F(OUT, json_t *, instances)                                                                    \
     F(OUT, int64_t, count)                   /* of all matches, with `count_only` */               \
-    F(OUT, store_row, next)                  /* `after` for the next page, or 0 at the end */      \
-    F(IN, bool, warned)                      /* only those that have a warning */
+    F(OUT, store_row, next)                  /* `after` for the next page, or 0 at the end */
 
 /* Gives a page of the journal: at most `limit` records, and fewer once their payloads pass 256
- * KiB. The first page also has `events`, which is [{"at", "event", "detail"}], oldest first. */
+ * KiB. The first page also has `events`, which is [{"at", "event", "detail"}], oldest first.
+ * `tries` is the oldest 1,000 of [{"key", "name", "path", "parent", "number", "attempt", "began",
+ * "progress", "arguments", "state"}], where a `parent` or `number` of 0 means none. */
 #define STORE_HISTORY_FIELDS(F)                                                                    \
     F(IN, char *, id)                                                                              \
     F(IN, int64_t, after)                                                                          \
@@ -155,13 +160,14 @@
 #define STORE_COUNTS_FIELDS(F)                                                                     \
     F(IN, bool, only_suspended)              /* skip counting runnable ones, which is slower */    \
     F(OUT, json_t *, types)                                                                        \
-    F(OUT, json_t *, schedules)
+    F(OUT, json_t *, schedules)                                                                    \
+    F(OUT, json_t *, others)                 /* as in STORE_HEARTBEAT */
 
 /* Gives the kept log lines after number `after`. They are few enough to need no pages. */
 #define STORE_LOGS_FIELDS(F)                                                                       \
     F(IN, char *, id)                                                                              \
     F(IN, int64_t, after)                                                                          \
-    F(OUT, json_t *, lines)                  /* [{"at", "text"}], oldest first */                  \
+    F(OUT, json_t *, lines)                  /* [{"at", "text", "source"}], oldest first */        \
     F(OUT, int64_t, next)                    /* `after` for the lines that come later */           \
     F(OUT, enum instance_status, status)                                                           \
     F(OUT, int64_t, dropped)                 /* lines after `after` that are no longer kept */
@@ -192,8 +198,8 @@
     F(OUT, struct store_cursor, next)
 
 /* Lists the daemons that have sent a heartbeat, by name, as [{"machine", "process", "version",
- * "draining", "started", "seen", "live", "workers", "running"}]. "live" is false once the last
- * heartbeat has expired. */
+ * "draining", "started", "seen", "live", "workers", "running", "sole"}]. "live" is false once the
+ * last heartbeat has expired. */
 #define STORE_MACHINES_FIELDS(F)                                                                   \
     F(OUT, json_t *, machines)
 
@@ -212,14 +218,20 @@
 
 /* Says that this open store's daemon is alive, for a lease or, if `lasting`, until the next
  * boot. It forgets expired daemons that had the same name or were last seen a day ago.
- * `namesakes` is {HOST: {"process", "seen"}}, of the other live daemons with this name. */
+ * `namesakes` is {HOST: {"process", "seen"}}, of the other live daemons with this name.
+ *
+ * `others` is [{"machine", "process", "sole"}], of the live daemons with another name. One whose
+ * heartbeat is lasting may have died, which its process shows. A daemon that sends no more
+ * heartbeats learns of those that come later from STORE_COUNTS, which does not write. */
 #define STORE_HEARTBEAT_FIELDS(F)                                                                  \
     F(IN, char *, process)                                                                         \
     F(IN, bool, draining)                                                                          \
     F(IN, bool, lasting)                                                                           \
     F(IN, bool, leaving)                     /* only forget this daemon */                         \
     F(IN, json_t *, dead)                    /* [HOST], of namesakes to forget */                  \
-    F(OUT, json_t *, namesakes)
+    F(IN, bool, sole)                        /* it has `sole_machine` set */                       \
+    F(OUT, json_t *, namesakes)                                                                    \
+    F(OUT, json_t *, others)
 
 /* Declares this machine's schedules, in place of those that it declared before. A schedule that
  * is new, has another rule, or was dropped meanwhile goes on from now. */
@@ -251,15 +263,20 @@
     F(OUT, json_t *, owners)                 /* {OWNER: true} for those that still exist */
 
 /* Drops every expired owner as if it had crashed, but never one that was added through this open
- * store. It writes nothing when there is none. */
+ * store. It writes nothing when there is none.
+ *
+ * The steps of a sole owner and of a pinned instance may outlive the lease. So without `force`,
+ * those of another machine stay locked, and their owner stays, unless the lease is from another
+ * boot. Each such instance gets an event `lock_kept`, once for each lapse. */
 #define STORE_RECLAIM_FIELDS(F)                                                                    \
+    F(IN, bool, force)                       /* also from sole owners, and pinned instances */     \
     F(OUT, json_t *, instances)              /* the ids of those that were unlocked */             \
-    F(IN, bool, force)                       /* also from sole owners, and pinned instances */
+    F(OUT, json_t *, kept)                   /* the ids of those that need `force` */
 
 /* Finds what there is to do. It only reads, and its cost depends only on the number of addresses
  * and of loaded instances. `held` has every instance that an owner of this open store has
  * locked. `next_expiry` is the ms until the first lease of another daemon's owner ends, or
- * NEVER. */
+ * NEVER. It leaves out an owner that a reclaim has kept and that only `force` would drop. */
 #define STORE_DETECT_FIELDS(F)                                                                     \
     F(IN, int, count_up_to)                                                                        \
     F(OUT_ARRAY, struct store_demand, demands, demand_count)                                       \
@@ -296,6 +313,18 @@
     F(IN, int, max_attempts)                                                                       \
     F(IN, bool, sole)                        /* no other machine may take its instances over */
 
+/* Moves an owner of this machine's name to this open store, renews its lease, and loads every
+ * instance that it holds, even a terminated one. No fence, attempt or status changes. If the owner
+ * is gone, it fails with ERROR_OWNERSHIP_LOST.
+ *
+ * The host that had the owner must have ended. A commit that it sent may still be under way, so
+ * this runs alone: it waits for that commit, and `serial` is then final. */
+#define STORE_ADOPT_FIELDS(F)                                                                      \
+    F(IN, store_owner_id, owner)                                                                   \
+    F(IN, char *, process)                                                                         \
+    F(IN, bool, sole)                                                                              \
+    F(OUT_ARRAY, struct store_loaded, loaded, loaded_count)
+
 /* Deletes the owner and unlocks all that it holds. An idle instance just becomes unlocked. For
  * an executing one this is a crash: it is runnable at once after its first attempt without
  * progress, and after later ones it waits for a jittered back-off. From the second attempt (or
@@ -311,19 +340,21 @@
  * as far as caps and pins allow. It raises each one's fence and attempts, and makes it
  * executing. It stops early once 32 MiB are loaded. While it sorts a flood of timers by
  * priority, it may load nothing and yet set `more`. If the owner is gone, it fails with
- * ERROR_OWNERSHIP_LOST. */
+ * ERROR_OWNERSHIP_LOST. An instance's deadline is set at its first claim, and at the first after a
+ * retry. */
 #define STORE_CLAIM_FIELDS(F)                                                                      \
     F(IN, store_owner_id, owner)                                                                   \
     F(IN, int, limit)                                                                              \
     F(IN, bool, apart)                       /* take only those that are retried apart */          \
+    F(IN, int64_t, timeout)                  /* for an instance that has none of its own, or 0 */  \
     F(OUT_ARRAY, struct store_loaded, loaded, loaded_count)                                        \
     F(OUT, bool, more)                       /* runnable ones of the same sort remain */           \
-    F(OUT, int64_t, next_due)                /* as in struct store_demand */                       \
-    F(IN, int64_t, timeout)                  /* for an instance that has none of its own, or 0 */
+    F(OUT, int64_t, next_due)                /* as in struct store_demand */
 
 /* Saves a run's changes and where it stands. It checks the owner and the fence, or fails with
  * ERROR_OWNERSHIP_LOST. Saving a record that is new or changed is progress: it resets attempts,
- * and the instance is no longer retried apart.
+ * and the instance is no longer retried apart. Try notes and warnings are not progress. An instance
+ * keeps its first 100 different warnings.
  *
  * `standing` is ignored with RELEASE_BLAMELESS and RELEASE_CRASH. A standing that is suspended,
  * finished or starts over comes with RELEASE_UNLOAD. An idle one is stored as executing if a
@@ -332,8 +363,8 @@
  * not finish as cancelled. Starting over makes a new incarnation, and keeps variables, labels,
  * keys and unread messages.
  *
- * A save to a terminated instance only unlocks it. Unless the save is a release it also fails,
- * so that the run gets no more answers. */
+ * A save to a terminated instance only adds its try notes and warnings, and unlocks it. Unless the
+ * save is a release it also fails, so that the run gets no more answers. */
 #define STORE_SAVE_FIELDS(F)                                                                       \
     F(IN, store_row, row)                                                                          \
     F(IN, store_owner_id, owner)                                                                   \
@@ -356,10 +387,10 @@
     F(OUT, int64_t, signal)                                                                        \
     F(OUT_ARRAY, struct mail, mail, mail_count)                                                    \
     F(OUT, bool, cancel)                                                                           \
+    F(OUT, bool, cancel_now)                                                                       \
     F(OUT, bool, suspend)                                                                          \
     F(OUT, bool, unload)                                                                           \
-    F(OUT, bool, terminated)                                                                       \
-    F(OUT, bool, cancel_now)
+    F(OUT, bool, terminated)
 
 /* A hint of what other machines have committed. It is older than the results that follow it.
  * `ended` has the ids that finished, were suspended or were deleted, and is NULL if any may

@@ -5,6 +5,8 @@
 /* clang-format off */
 #define OF_INSTANCE " WHERE instance = ?1"
 #define LEASE_LEFT "CASE WHEN boot = ?2 THEN lease_end - ?3 ELSE 0 END"
+#define TRY "key, name, path, arguments, parent, number, attempt, began, progress, ended"
+#define RUNNING OF_INSTANCE " AND ended = 0 AND cut_off = 0"
 #define DELETE_ROWS(NAME, name, ...)                                                               \
     [SQL_##NAME##_DELETE] = {"DELETE FROM " #name OF_INSTANCE, .writes = TABLE(name)},
 
@@ -31,7 +33,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT created, updated, (SELECT id FROM instances WHERE number = i.parent), o.machine, "
         LEASE_LEFT ", (SELECT 1 FROM undone_instances WHERE instance = i.number),"
         " (SELECT name FROM firings WHERE instance = i.number),"
-        " (SELECT at FROM firings WHERE instance = i.number)"
+        " (SELECT at FROM firings WHERE instance = i.number), o.sole"
         " FROM instances i LEFT JOIN owners o ON o.number = i.owner WHERE i.number = ?1",
         .reads = TABLE(instances) | TABLE(undone_instances) | TABLE(firings) | TABLE(owners)},
 
@@ -121,18 +123,47 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT at, event, detail FROM events" OF_INSTANCE " ORDER BY number",
         .reads = TABLE(events)},
 
+    /* A try that a terminate has cut off stays so, although its run may still write its note. */
+    [SQL_TRY_PUT] = {
+        "INSERT INTO tries (instance, " TRY ", fence, cut_off)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, 0)"
+        " ON CONFLICT (instance, key) DO UPDATE SET name = ?3, path = ?4, arguments = ?5,"
+        " parent = ?6, number = ?7, attempt = ?8, began = ?9, progress = ?10, ended = ?11,"
+        " fence = ?12, cut_off = CASE WHEN tries.fence = ?12 THEN tries.cut_off ELSE 0 END",
+        .writes = TABLE(tries)},
+    [SQL_TRY_ERASE] = {"DELETE FROM tries" OF_INSTANCE " AND key = ?2", .writes = TABLE(tries)},
+    [SQL_TRIES_READ] = {
+        "SELECT " TRY ", cut_off FROM tries" OF_INSTANCE " ORDER BY began, key",
+        .reads = TABLE(tries)},
+    [SQL_TRIES_RUNNING] = {
+        "SELECT " TRY ", cut_off, (SELECT count(*) FROM tries" RUNNING ") FROM tries" RUNNING
+        " ORDER BY began, key LIMIT ?2",
+        .reads = TABLE(tries)},
+    [SQL_TRIES_CUT_OFF] = {"UPDATE tries SET cut_off = 1" RUNNING, .writes = TABLE(tries)},
+
+    [SQL_WARNING_ADD] = {
+        "INSERT INTO warnings VALUES (?1, ?2, ?3, ?4, ?5)", .writes = TABLE(warnings)},
+    [SQL_WARNING_FIND] = {
+        "SELECT 1 FROM warnings" OF_INSTANCE " AND kind = ?2 AND message = ?3",
+        .reads = TABLE(warnings)},
+    [SQL_WARNINGS_READ] = {
+        "SELECT kind, message, at FROM warnings" OF_INSTANCE " ORDER BY number",
+        .reads = TABLE(warnings)},
+
     [SQL_LOG_ADD] = {
-        "INSERT INTO logs (instance, number, at, start, text) VALUES (?1, ?2, ?3, ?4, ?5)",
+        "INSERT INTO logs (instance, number, at, start, text, source)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
         .writes = TABLE(logs)},
     [SQL_LOG_LAST] = {
-        "SELECT number, start, text FROM logs" OF_INSTANCE " ORDER BY number DESC LIMIT 1",
+        "SELECT number, start, text, source FROM logs" OF_INSTANCE " ORDER BY number DESC LIMIT 1",
         .reads = TABLE(logs)},
     [SQL_LOG_TRIM] = {
         "DELETE FROM logs" OF_INSTANCE " AND number < (SELECT number FROM logs"
         OF_INSTANCE " AND number >= ?2 AND start >= ?3 ORDER BY number LIMIT 1)",
         .writes = TABLE(logs)},
     [SQL_LOG_READ] = {
-        "SELECT number, at, text FROM logs" OF_INSTANCE " AND number > ?2 ORDER BY number",
+        "SELECT number, at, text, source FROM logs" OF_INSTANCE
+        " AND number > ?2 ORDER BY number",
         .reads = TABLE(logs)},
 
     [SQL_PIN_ADD] = {"INSERT INTO pins VALUES (?1) ON CONFLICT DO NOTHING", .writes = TABLE(pins)},
@@ -206,11 +237,15 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_INSTANCE_DELETE] = {"DELETE FROM instances WHERE number = ?1", .writes = TABLE(instances)},
 
     [SQL_OWNER_ADD] = {
-        "INSERT INTO owners (id, host, machine, address, process, max_attempts, boot, lease_end)"
-        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING",
+        "INSERT INTO owners (id, host, machine, address, process, max_attempts, boot, lease_end,"
+        " sole) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO NOTHING",
         .writes = TABLE(owners)},
-    [SQL_OWNER_FIND] = {
-        "SELECT number, address, max_attempts FROM owners WHERE id = ?1", .reads = TABLE(owners)},
+    [SQL_OWNER_FIND] = {OWNER, .reads = TABLE(owners)},
+    [SQL_OWNER_ADOPT] = {
+        "UPDATE owners SET host = ?2, process = ?4, sole = ?5, boot = ?6, lease_end = ?7, kept = 0"
+        " WHERE id = ?1 AND machine = ?3 RETURNING number",
+        .writes = TABLE(owners)},
+    [SQL_OWNER_KEEP] = {"UPDATE owners SET kept = ?2 WHERE number = ?1", .writes = TABLE(owners)},
     [SQL_OWNER_DELETE] = {"DELETE FROM owners WHERE number = ?1", .writes = TABLE(owners)},
     [SQL_OWNER_HOLDINGS] = {
         "SELECT number, status = 'executing' FROM instances WHERE owner = ?1",
@@ -218,19 +253,20 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_OWNERS_OF_MACHINE] = {
         "SELECT id, process FROM owners WHERE machine = ?1", .reads = TABLE(owners)},
     [SQL_OWNERS_RENEW] = {
-        "UPDATE owners SET boot = ?2, lease_end = ?3 WHERE host = ?1 RETURNING id",
+        "UPDATE owners SET boot = ?2, lease_end = ?3, kept = 0 WHERE host = ?1 RETURNING id",
         .writes = TABLE(owners)},
     [SQL_OWNERS_EXPIRED] = {
-        "SELECT id, machine FROM owners WHERE host <> ?1 AND (boot <> ?2 OR lease_end <= ?3)",
+        "SELECT id, machine, boot FROM owners WHERE host <> ?1"
+        " AND (boot <> ?2 OR lease_end <= ?3)",
         .reads = TABLE(owners)},
     [SQL_OWNERS_NEXT_EXPIRY] = {
         "SELECT min(CASE WHEN boot = ?2 AND lease_end > ?3 THEN lease_end - ?3 ELSE 0 END)"
-        " FROM owners WHERE host <> ?1",
+        " FROM owners WHERE host <> ?1 AND (kept = 0 OR machine = ?4 OR boot <> ?2)",
         .reads = TABLE(owners)},
 
     [SQL_MACHINE_PUT] = {
-        "INSERT INTO machines VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8) ON CONFLICT (host)"
-        " DO UPDATE SET draining = ?5, seen = ?6, lease_end = ?8",
+        "INSERT INTO machines VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8, ?9) ON CONFLICT (host)"
+        " DO UPDATE SET draining = ?5, seen = ?6, lease_end = ?8, sole = ?9",
         .writes = TABLE(machines)},
     [SQL_MACHINE_DELETE] = {"DELETE FROM machines WHERE host = ?1", .writes = TABLE(machines)},
     [SQL_MACHINES_TRIM] = {
@@ -238,13 +274,14 @@ static const struct sql statements[STATEMENT_COUNT] = {
         " AND (boot <> ?3 OR lease_end <= ?4)",
         .writes = TABLE(machines)},
     [SQL_MACHINES_LIVE] = {
-        "SELECT host, machine, process, seen FROM machines WHERE boot = ?1 AND lease_end > ?2",
+        "SELECT host, machine, process, seen, sole FROM machines"
+        " WHERE boot = ?1 AND lease_end > ?2",
         .reads = TABLE(machines)},
     [SQL_MACHINES_READ] = {
         "SELECT machine, process, version, draining, started, seen, boot = ?1 AND lease_end > ?2,"
         " (SELECT count(*) FROM owners WHERE host = m.host),"
         " (SELECT CAST(sum((SELECT count(*) FROM instances WHERE owner = o.number)) AS bigint)"
-        "  FROM owners o WHERE host = m.host) FROM machines m ORDER BY machine, started",
+        "  FROM owners o WHERE host = m.host), sole FROM machines m ORDER BY machine, started",
         .reads = TABLE(owners) | TABLE(instances) | TABLE(machines)},
 
     [SQL_CAPS_ANY] = {"SELECT 1 FROM caps LIMIT 1", .reads = TABLE(caps)},

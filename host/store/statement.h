@@ -75,10 +75,20 @@ enum statement {
     SQL_EVENT_ERASE, /* instance, number */
     SQL_EVENTS_READ, /* instance -> at, event, detail */
 
-    SQL_LOG_ADD,  /* instance, number, at, start, text */
-    SQL_LOG_LAST, /* instance -> number, start, text */
+    SQL_TRY_PUT,       /* instance, enum try_column up to TRY_ENDED, fence */
+    SQL_TRY_ERASE,     /* instance, key */
+    SQL_TRIES_READ,    /* instance -> enum try_column; oldest first */
+    SQL_TRIES_RUNNING, /* instance, limit -> the same, and how many are running */
+    SQL_TRIES_CUT_OFF, /* instance; marks those that are running */
+
+    SQL_WARNING_ADD,   /* instance, number, at, kind, message */
+    SQL_WARNING_FIND,  /* instance, kind, message -> a row */
+    SQL_WARNINGS_READ, /* instance -> kind, message, at */
+
+    SQL_LOG_ADD,  /* instance, number, at, start, text, source */
+    SQL_LOG_LAST, /* instance -> number, start, text, source */
     SQL_LOG_TRIM, /* instance, the lowest number and start to keep */
-    SQL_LOG_READ, /* instance, after -> number, at, text */
+    SQL_LOG_READ, /* instance, after -> number, at, text, source */
 
     SQL_PIN_ADD,        /* machine */
     SQL_FOLDER_ADD,     /* name, machine, type, instance */
@@ -118,20 +128,22 @@ enum statement {
 
     SQL_INSTANCE_DELETE, /* number */
 
-    SQL_OWNER_ADD,          /* id, host, machine, address, process, max_attempts, LEASE */
-    SQL_OWNER_FIND,         /* id -> number, address, max_attempts; locks */
+    SQL_OWNER_ADD,          /* id, host, machine, address, process, max_attempts, LEASE, sole */
+    SQL_OWNER_FIND,         /* id -> enum owner_column; locks */
+    SQL_OWNER_ADOPT,        /* id, host, machine, process, sole, LEASE -> number */
+    SQL_OWNER_KEEP,         /* number, whether it is kept */
     SQL_OWNER_DELETE,       /* number */
     SQL_OWNER_HOLDINGS,     /* number -> instance, whether it is executing; locks */
     SQL_OWNERS_OF_MACHINE,  /* machine -> id, process */
     SQL_OWNERS_RENEW,       /* host, LEASE -> id */
-    SQL_OWNERS_EXPIRED,     /* host, LEASE -> id, machine; those of other hosts; locks */
-    SQL_OWNERS_NEXT_EXPIRY, /* host, LEASE -> ms from now, or null; of other hosts */
+    SQL_OWNERS_EXPIRED,     /* host, LEASE -> id, machine, boot; those of other hosts; locks */
+    SQL_OWNERS_NEXT_EXPIRY, /* host, LEASE, machine -> ms from now, or null; of other hosts */
     SQL_HOST_HOLDINGS,      /* host -> instance, signal */
 
-    SQL_MACHINE_PUT,    /* host, machine, process, version, draining, now, LEASE */
+    SQL_MACHINE_PUT,    /* host, machine, process, version, draining, now, LEASE, sole */
     SQL_MACHINE_DELETE, /* host */
     SQL_MACHINES_TRIM,  /* machine, time, LEASE; lapsed, and of that name or not seen since then */
-    SQL_MACHINES_LIVE,  /* LEASE -> host, machine, process, seen */
+    SQL_MACHINES_LIVE,  /* LEASE -> host, machine, process, seen, sole */
     SQL_MACHINES_READ,  /* LEASE -> enum machine_column */
 
     SQL_CAPS_ANY,       /* -> a row, if any type has caps */
@@ -174,6 +186,9 @@ enum statement {
     SQL_LIST_BY_PREFIX,
     SQL_LIST_BY_PREFIX_NEWEST,
     SQL_COUNT_BY_PREFIX,
+    SQL_LIST_WARNED,
+    SQL_LIST_WARNED_NEWEST,
+    SQL_COUNT_WARNED,
     SQL_LIST_RUNNABLE,
     SQL_LIST_RUNNABLE_NEWEST,
     SQL_COUNT_RUNNABLE,

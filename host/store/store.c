@@ -213,6 +213,8 @@ struct store *store_open(const struct store_options *options, struct error *erro
     store->tx.lease = options->lease;
     store->tx.driver = options->driver ? options->driver(options) : store_driver(options);
     id_random(store->tx.host);
+    /* The instances of an adopted owner bear the tickets of another open store. */
+    store->last_ticket = (int64_t)(id_random_number() >> 2);
     pthread_mutex_init(&store->mutex, NULL);
 
     batch_run(&store->tx, NULL);

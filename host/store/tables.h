@@ -24,6 +24,8 @@
     X(FORMER_KEYS, former_keys, "instance", "key", NULL)                                           \
     X(UNDONE, undone_instances, "instance", NULL, NULL)                                            \
     X(FIRINGS, firings, "instance", NULL, NULL)                                                    \
+    X(TRIES, tries, "instance", "key", NULL)                                                       \
+    X(WARNINGS, warnings, "instance", "number", NULL)                                              \
     X(LOGS, logs, "instance", "number", NULL)                                                      \
     X(EVENTS, events, "instance", "number", NULL)
 

@@ -63,17 +63,19 @@ const struct row_texts dialect_rows = {
 #define FILTER                                                                                     \
     " (?3::text IS NULL AND ?14::jsonb IS NULL OR i.address = ANY (" ADDRESSES "))"                \
     " AND (?4::text IS NULL OR i.status = ?4)"                                                     \
+    " AND (NOT ?18 OR i.warning_count > 0)"                                                        \
     " AND (?16::text IS NULL OR i.id >= ?16 AND i.id < ?17)"                                       \
     " AND (?5::jsonb IS NULL OR ?5 <@"                                                             \
     "  (SELECT jsonb_object_agg(name, value) FROM labels WHERE instance = i.number))"
 #define FILTERED (TABLE(instances) | TABLE(addresses) | TABLE(labels))
-#define LISTED "SELECT number, id, address, status, machine FROM instances WHERE "
+#define LISTED_COLUMNS "number, id, address, status, machine, warning_count"
+#define LISTED "SELECT " LISTED_COLUMNS " FROM instances WHERE "
 
 #define BY_STATUS(query)                                                                           \
     " FROM (" STATUSES " OFFSET 0) s, unnest(" ADDRESSES ") a, LATERAL (SELECT " query             \
     " FROM instances WHERE status = s.column1 AND address = a"
 #define PAGE_BY_STATUS(order)                                                                      \
-    "SELECT number" BY_STATUS("number") " AND" BETWEEN("number + 0")                      \
+    "SELECT number" BY_STATUS("number") " AND" BETWEEN("number + 0")                               \
     " ORDER BY number + 0" order " LIMIT ?2) i ORDER BY number" order " LIMIT ?2"
 #define COUNT_BY_STATUS "SELECT sum(count)::bigint" BY_STATUS("count(*)") ") i"
 
@@ -84,13 +86,17 @@ const struct row_texts dialect_rows = {
 #define BY_PREFIX                                                                                  \
     " FROM (" LISTED "id >= ?16 AND id < ?17 OFFSET 0) i WHERE" BETWEEN("number") " AND" FILTER
 
+#define WARNED                                                                                     \
+    " FROM warnings w, LATERAL (" LISTED "number = w.instance OFFSET 0) i"                         \
+    " WHERE w.number = 1 AND" BETWEEN("w.instance") " AND" FILTER
+
 #define IN_QUEUE LISTED "NOT ?9 AND address = a.number"
 #define BY_RUNNABLE                                                                                \
     " FROM (SELECT q.* FROM addresses a, LATERAL (" IN_QUEUE READY " OFFSET 0) q UNION ALL"        \
     " SELECT q.* FROM addresses a CROSS JOIN pins p, unnest(ARRAY[0, 1, 2]) l,"                    \
     "  unnest(ARRAY[-2000000, 0]) r, LATERAL (" IN_QUEUE " AND timed = 1"                          \
     "  AND machine = p.machine AND lane = l AND rank = r AND due <= ?11"                           \
-    "  OFFSET 0) q UNION ALL SELECT i.*" HELD("number, id, address, status, machine", LAPSED,      \
+    "  OFFSET 0) q UNION ALL SELECT i.*" HELD(LISTED_COLUMNS, LAPSED_AND_WANTED,                   \
         " AND (NOT ?8 OR status || '' IN ('executing', 'idle'))") " OFFSET 0) i"                   \
     " WHERE (?10::text IS NULL OR i.machine IN ('', ?10) AND i.address <> ALL"                     \
     "  (ARRAY(SELECT address FROM owners WHERE machine = ?10 AND NOT " LAPSED ")))"                \
@@ -146,7 +152,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .writes = TABLE(events)},
     [SQL_LOG_ADD] = {
         "INSERT INTO logs SELECT * FROM"
-        " unnest(?1::bigint[], ?2::bigint[], ?3::bigint[], ?4::bigint[], ?5::text[])",
+        " unnest(?1::bigint[], ?2::bigint[], ?3::bigint[], ?4::bigint[], ?5::text[], ?6::text[])",
         .writes = TABLE(logs)},
 
     [SQL_KEY_FIND] = {
@@ -157,14 +163,12 @@ static const struct sql statements[STATEMENT_COUNT] = {
         " FROM dedupes WHERE type = ?1 AND key = ?2 AND dedupe || '' = ?3",
         .reads = TABLE(instances) | TABLE(dedupes)},
 
-    [SQL_OWNER_FIND] = {
-        "SELECT number, address, max_attempts FROM owners WHERE id = ?1 FOR UPDATE NOWAIT",
-        .reads = TABLE(owners)},
+    [SQL_OWNER_FIND] = {OWNER " FOR UPDATE NOWAIT", .reads = TABLE(owners)},
     [SQL_OWNER_HOLDINGS] = {
         "SELECT number, status = 'executing' FROM instances WHERE owner = ?1 FOR UPDATE NOWAIT",
         .reads = TABLE(instances)},
     [SQL_OWNERS_EXPIRED] = {
-        "SELECT id, machine FROM owners WHERE host <> ?1"
+        "SELECT id, machine, boot FROM owners WHERE host <> ?1"
         " AND (boot <> ?2 OR lease_end <= ?3) FOR UPDATE SKIP LOCKED",
         .reads = TABLE(owners)},
     [SQL_HOST_HOLDINGS] = {
@@ -220,6 +224,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_COUNT_BY_STATUS] = {COUNT_BY_STATUS, .reads = TABLE(addresses) | TABLE(instances)},
     LISTS(BY_LABEL, "l.instance + 0", BY_LABEL, FILTERED),
     LISTS(BY_PREFIX, "number", BY_PREFIX, FILTERED),
+    LISTS(WARNED, "w.instance", WARNED, FILTERED | TABLE(warnings)),
     LISTS(RUNNABLE, "number", BY_RUNNABLE, FILTERED | TABLE(owners) | TABLE(pins)),
 
     TABLES_OF_AN_INSTANCE(DELETE_ROWS)

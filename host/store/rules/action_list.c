@@ -113,8 +113,10 @@ static bool cancel(struct progress *progress, const struct action *action)
     if (!state_find(progress->tx, action->name, &child, &missing))
         return true;
     if (child.parent == progress->source->row && !state_finished(&child)) {
-        control_cancel_instance(progress->tx, &child);
-        state_event(progress->tx, &child, "cancel", progress->source->id);
+        bool now = progress->source->cancel_now ||
+                   state_deadline(progress->source) <= progress->tx->now.wall;
+        control_cancel_instance(progress->tx, &child, now);
+        state_event(progress->tx, &child, now ? "cancel_now" : "cancel", progress->source->id);
         update_instance(progress->tx, &child);
     }
     state_clear(&child);
@@ -175,6 +177,8 @@ void action_list_apply(struct transaction *tx, const struct state *source,
 {
     struct progress progress = {.tx = tx, .source = source, .record = list->record};
     tx->origin = source->origin_kind == ORIGIN_ALERT ? ORIGIN_ALERT : ORIGIN_REQUEST;
+    tx->starter_kind = source->starter_kind;
+    tx->starter_name = source->starter_name;
     if (list->refusal)
         answer(&progress, list->refusal);
     else if (!apply_all(&progress, list))
@@ -182,5 +186,6 @@ void action_list_apply(struct transaction *tx, const struct state *source,
     else if (!progress.called)
         answer(&progress, NULL);
     tx->origin = ORIGIN_REQUEST;
+    tx->starter_kind = tx->starter_name = NULL;
     free(progress.last_id);
 }

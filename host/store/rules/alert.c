@@ -48,6 +48,8 @@ static void start_alert(struct transaction *tx, int64_t address, const char *sub
         .address = sql_address(tx, address),
         .input = blob_copy(input, strlen(input)),
         .labels = json_pack("{so}", "alert_for", text_json(subject)),
+        .starter_kind = memory_string("alert"),
+        .starter_name = memory_string(subject),
     };
     start_from(tx, ORIGIN_ALERT, &start);
     start_clear(&start);

@@ -1,12 +1,11 @@
 /* Locks runnable instances for an owner, and loads them. */
 #include "common/clock.h"
+#include "common/limits.h"
 #include "common/memory.h"
 #include "host/store/rules/caps.h"
-#include "host/store/rules/folder.h"
-#include "host/store/rules/inbox.h"
+#include "host/store/rules/load.h"
 #include "host/store/rules/queue.h"
 #include "host/store/rules/rules.h"
-#include "host/store/rules/schedule.h"
 #include "host/store/rules/update.h"
 
 #include <stdlib.h>
@@ -16,51 +15,22 @@
 #define CLAIM_BYTES ((size_t)32 << 20)
 #define SKIPPED_RETRY_MS 50
 
-/* load_journal() and load() return the number of bytes that they loaded. */
-
-static size_t load_journal(struct transaction *tx, store_row row, struct instance *instance)
-{
-    size_t bytes = 0;
-    const struct value *found = sql_query(tx, SQL_RECORDS_READ, VALUES(sql_integer(row)));
-    for (; found; found = sql_next(tx)) {
-        *APPEND(instance->records, instance->record_count) =
-            (struct record){found[0].integer, sql_blob(&found[1]), sql_blob(&found[2])};
-        bytes += found[1].size + found[2].size;
-    }
-    found = sql_query(tx, SQL_VARIABLES_READ, VALUES(sql_integer(row)));
-    for (; found; found = sql_next(tx)) {
-        *APPEND(instance->variables, instance->variable_count) =
-            (struct variable){memory_string(found[0].text), sql_blob(&found[1])};
-        bytes += found[1].size;
-    }
-    return bytes;
-}
-
 static size_t load(struct transaction *tx, const struct state *state)
 {
     struct store_claim *claim = &tx->op->claim;
-    struct store_loaded *loaded = APPEND(claim->loaded, claim->loaded_count);
-    *loaded = (struct store_loaded){
-        .row = state->row,
-        .fence = state->fence,
-        .signal = state->signal,
-        .instance.id = memory_string(state->id),
-        .instance.incarnation = memory_string(state->incarnation),
-        .instance.folder = folder_name(tx, state),
-        .instance.input = sql_payload(tx, SQL_INPUT_READ, state->row),
-        .instance.scheduled = schedule_time(tx, state),
-        .instance.cancelled = state->cancel != 0,
-        .instance.crashed = state->crashed,
-    };
-    struct instance *instance = &loaded->instance;
-    instance->mail = inbox_read(tx, state, 0, &instance->mail_count);
-    size_t bytes = blob_size(instance->input) + (size_t)state->unread_bytes;
-    /* Only a run writes a journal or variables, so an instance has neither at its first load. */
-    return state->fence > 1 ? bytes + load_journal(tx, state->row, instance) : bytes;
+    return load_instance(tx, state, APPEND(claim->loaded, claim->loaded_count));
+}
+
+static void set_deadline(const struct transaction *tx, struct state *state)
+{
+    int64_t timeout = state->timeout ? state->timeout : tx->op->claim.timeout;
+    state->deadline = timeout ? tx->now.wall + MIN(timeout, LIMIT_TIME_MS - tx->now.wall) : NEVER;
 }
 
 static void lock(struct transaction *tx, struct state *state, int64_t owner)
 {
+    if (state->fence == 0 || state->deadline == 0)
+        set_deadline(tx, state);
     state_execute(state);
     state->at.owner = owner;
     memcpy(state->owner_id, tx->op->claim.owner, ID_SIZE);
@@ -195,7 +165,12 @@ void claim_operation(struct transaction *tx)
         error_set(&tx->op->error, ERROR_OWNERSHIP_LOST, "owner %s is gone", claim->owner);
         return;
     }
-    struct taking taking = {.owner = found[0].integer, .address = found[1].integer};
+    struct taking taking = {.owner = found[OWNER_NUMBER].integer,
+                            .address = found[OWNER_ADDRESS].integer};
+    /* Other machines no longer watch an owner that they have kept, yet may need what it takes now.
+     */
+    if (found[OWNER_KEPT].integer)
+        sql_run(tx, SQL_OWNER_KEEP, VALUES(sql_integer(taking.owner), sql_integer(false)));
     if (tx->repeats)
         take_back(tx, taking.owner);
 

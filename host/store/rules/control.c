@@ -9,6 +9,7 @@
 #include "host/store/rules/retry.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/show.h"
+#include "host/store/rules/tries.h"
 #include "host/store/rules/update.h"
 
 #include <stdlib.h>
@@ -89,7 +90,7 @@ static bool accept_changes(struct transaction *tx, struct state *state)
     return true;
 }
 
-void control_cancel_instance(struct transaction *tx, struct state *state)
+void control_cancel_instance(struct transaction *tx, struct state *state, bool now)
 {
     /* An instance that has not begun has nothing to undo, so it need not wait for room under the
      * cap only to end. */
@@ -100,6 +101,7 @@ void control_cancel_instance(struct transaction *tx, struct state *state)
     if (state->at.suspension == SUSPENSION_UNDO_FAILED)
         inbox_deliver(tx, state, (struct mail){.kind = MAIL_RETRY});
     state->cancel = ++state->signal;
+    state->cancel_now |= now;
     state->suspend = false;
     if (state->at.status != INSTANCE_SUSPENDED)
         state_execute(state);
@@ -109,7 +111,7 @@ void control_cancel_instance(struct transaction *tx, struct state *state)
 
 static bool cancel(struct transaction *tx, struct state *state)
 {
-    control_cancel_instance(tx, state);
+    control_cancel_instance(tx, state, tx->op->control.command == COMMAND_CANCEL_NOW);
     return true;
 }
 
@@ -170,6 +172,7 @@ static bool resolve(struct transaction *tx, struct state *state)
 
 static bool retry(struct transaction *tx, struct state *state)
 {
+    state->deadline = 0;
     return state->at.suspension == SUSPENSION_ERROR ? resume(tx, state) : retry_apply(tx, state);
 }
 
@@ -189,6 +192,7 @@ static const struct {
     [COMMAND_RESUME] = {"resume", resume},
     [COMMAND_ACCEPT] = {"accept_changes", accept_changes},
     [COMMAND_CANCEL] = {"cancel", cancel},
+    [COMMAND_CANCEL_NOW] = {"cancel_now", cancel},
     [COMMAND_TERMINATE] = {"terminate", terminate},
     [COMMAND_UNLOAD] = {"unload", unload},
     [COMMAND_WAKE] = {"wake", wake},
@@ -214,6 +218,8 @@ void control_operation(struct transaction *tx)
                       state.id, instance_status_name(state.at.status));
     } else if (commands[control->command].apply(tx, &state)) {
         state_event(tx, &state, commands[control->command].event, control->sender);
+        if (control->command == COMMAND_TERMINATE)
+            tries_cut_off(tx, &state, state.reason);
         update_instance(tx, &state);
     }
     state_clear(&state);

@@ -4,4 +4,4 @@
 #include "host/store/rules/state.h"
 
 /* Cancels an unfinished instance, and leaves writing `state` to the caller. */
-void control_cancel_instance(struct transaction *tx, struct state *state);
+void control_cancel_instance(struct transaction *tx, struct state *state, bool now);

@@ -2,6 +2,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "host/store/rules/caps.h"
+#include "host/store/rules/machine.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/schedule.h"
 
@@ -73,9 +74,10 @@ void demand_detect(struct transaction *tx)
         *APPEND(detect->held, detect->held_count) =
             (struct store_held){row[0].integer, row[1].integer};
 
-    detect->next_expiry = sql_number(
-        tx, SQL_OWNERS_NEXT_EXPIRY,
-        VALUES(sql_text(tx->host), sql_text(tx->now.boot), sql_integer(tx->now.lease)), NEVER);
+    detect->next_expiry = sql_number(tx, SQL_OWNERS_NEXT_EXPIRY,
+                                     VALUES(sql_text(tx->host), sql_text(tx->now.boot),
+                                            sql_integer(tx->now.lease), sql_text(tx->machine)),
+                                     NEVER);
 }
 
 static json_int_t add_up(const json_t *counts, const char *key, int64_t more)
@@ -87,6 +89,7 @@ static json_int_t add_up(const json_t *counts, const char *key, int64_t more)
 void demand_count(struct transaction *tx)
 {
     tx->op->counts.schedules = schedule_successes(tx);
+    tx->op->counts.others = machine_others(tx);
     json_t *types = tx->op->counts.types = json_object();
     struct values bounds = VALUES(sql_integer(tx->now.wall), sql_text(tx->machine),
                                   sql_integer(tx->op->counts.only_suspended ? 0 : COUNT_UP_TO),

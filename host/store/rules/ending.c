@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/tries.h"
 #include "host/store/rules/update.h"
 
 #include <inttypes.h>
@@ -48,6 +49,7 @@ void ending_unload(struct transaction *tx, struct state *state)
     }
     if (state->at.status == INSTANCE_EXECUTING)
         state_execute(state);
+    tries_cut_off(tx, state, state->reason);
     unlock(tx, state);
 }
 
@@ -71,12 +73,14 @@ static void blame(struct transaction *tx, struct state *state, const struct loss
 
 void ending_lose(struct transaction *tx, struct state *state, const struct loss *loss)
 {
+    bool named = tries_cut_off(tx, state, state_finished(state) ? state->reason : loss->reason);
     if (state->at.status == INSTANCE_EXECUTING) {
         state_execute(state);
         state->crashed = true;
         if (loss->blameless) {
             give_attempt_back(state);
-            state_event(tx, state, "cut_off", loss->reason);
+            if (!named)
+                state_event(tx, state, "cut_off", loss->reason);
         } else {
             blame(tx, state, loss);
         }

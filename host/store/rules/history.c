@@ -4,6 +4,7 @@
 #include "common/timestamp.h"
 #include "host/store/rules/permission.h"
 #include "host/store/rules/rules.h"
+#include "host/store/rules/tries.h"
 
 #define PAGE_BYTES ((size_t)256 << 10)
 
@@ -31,9 +32,10 @@ static json_t *events_json(struct transaction *tx, store_row instance)
 void history_read(struct transaction *tx)
 {
     struct store_history *history = &tx->op->history;
-    store_row instance = find(tx, history->id);
-    if (!instance)
+    struct state state;
+    if (!permission_find(tx, history->id, &state, &tx->op->error))
         return;
+    store_row instance = state.row;
     size_t bytes = 0;
     const struct value *row =
         sql_query(tx, SQL_RECORDS_PAGE,
@@ -48,6 +50,9 @@ void history_read(struct transaction *tx)
     history->more = row != NULL;
     if (history->after == 0)
         history->events = events_json(tx, instance);
+    if (!history->more)
+        history->tries = tries_history(tx, &state);
+    state_clear(&state);
 }
 
 void history_variable(struct transaction *tx)

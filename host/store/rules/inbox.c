@@ -111,6 +111,7 @@ void inbox_signals(struct transaction *tx)
     if (state_read(tx, signals->row, &state) && state.at.owner && state.fence == signals->fence) {
         signals->signal = state.signal;
         signals->cancel = state.cancel != 0;
+        signals->cancel_now = state.cancel_now;
         signals->suspend = state.suspend;
         signals->unload = state.unload;
         signals->terminated = state.at.status == INSTANCE_TERMINATED;

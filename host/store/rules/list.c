@@ -20,6 +20,8 @@ static struct listing choose_index(const struct store_list *list, bool restricte
 {
     if (list->runnable || list->activatable || list->expired)
         return LISTING(RUNNABLE);
+    if (list->warned)
+        return LISTING(WARNED);
     if (list->prefix)
         return LISTING(BY_PREFIX);
     if (json_object_size(list->labels))
@@ -53,7 +55,7 @@ static store_row *list_instances(struct transaction *tx, const struct store_list
         sql_text(list->activatable ? tx->machine : NULL), sql_integer(tx->now.wall),
         sql_text(tx->now.boot), sql_integer(tx->now.lease), sql_text(permitted),
         sql_integer(list->newest && after ? after : INT64_MAX), sql_text(list->prefix),
-        sql_text(past_prefix));
+        sql_text(past_prefix), sql_integer(list->warned));
     store_row *rows = sql_numbers(tx, choose(list, tx->op->permitted), filter, count);
     free(past_prefix);
     free(permitted);

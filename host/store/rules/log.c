@@ -14,10 +14,12 @@ enum {
     LINES_KEPT = 1000,
     BYTES_KEPT = 256 << 10,
     LINE_BYTES = 8 << 10,
+    SOURCE_BYTES = 1 << 10,
 };
 
 struct log_end {
     store_row row;
+    struct value source;
     int64_t number; /* of the last line */
     int64_t bytes;  /* in every line so far */
 };
@@ -30,8 +32,8 @@ static void add_line(struct transaction *tx, struct log_end *so_far, const char 
     so_far->number++;
     sql_run(tx, SQL_LOG_ADD,
             VALUES(sql_integer(so_far->row), sql_integer(so_far->number), sql_integer(tx->now.wall),
-                   sql_integer(so_far->bytes), sql_text(text)));
-    so_far->bytes += (int64_t)length;
+                   sql_integer(so_far->bytes), sql_text(text), so_far->source));
+    so_far->bytes += (int64_t)(length + so_far->source.size);
     free(text);
 }
 
@@ -49,21 +51,27 @@ void log_append(struct transaction *tx)
     struct value row = sql_integer(log->row);
     if (!blob_size(log->lines) || !sql_query(tx, SQL_INSTANCE_LOCK, VALUES(row)))
         return;
-    struct log_end so_far = {.row = log->row};
+    char *source = sql_storable(log->source, SOURCE_BYTES);
+    struct log_end so_far = {.row = log->row, .source = sql_text(source)};
     const struct value *last = sql_query(tx, SQL_LOG_LAST, VALUES(row));
     if (last) {
         so_far.number = last[0].integer;
-        so_far.bytes = last[1].integer + (int64_t)last[2].size;
+        so_far.bytes = last[1].integer + (int64_t)(last[2].size + last[3].size);
     }
 
     const char *text = blob_data(log->lines);
     const char *end = text + blob_size(log->lines);
     end -= end[-1] == '\n';
-    for (const char *line = first_kept(text, end); line;) {
+    const char *line = first_kept(text, end);
+    /* The lines that are left out take their numbers too, so that a reader can count them. */
+    for (; text < line; text++)
+        so_far.number += *text == '\n';
+    while (line) {
         const char *stop = memchr(line, '\n', (size_t)(end - line));
         add_line(tx, &so_far, line, (size_t)((stop ? stop : end) - line));
         line = stop ? stop + 1 : NULL;
     }
+    free(source);
     if (so_far.number > LINES_KEPT || so_far.bytes > BYTES_KEPT)
         sql_run(tx, SQL_LOG_TRIM,
                 VALUES(row, sql_integer(so_far.number - LINES_KEPT + 1),
@@ -81,11 +89,12 @@ void log_read(struct transaction *tx)
     logs->lines = json_array();
     const struct value *row =
         sql_query(tx, SQL_LOG_READ, VALUES(sql_integer(state.row), sql_integer(logs->after)));
+    logs->dropped = row ? row[0].integer - MAX(logs->after, 0) - 1 : 0;
     for (; row; row = sql_next(tx)) {
         logs->next = row[0].integer;
-        json_array_append_new(logs->lines,
-                              json_pack("{s:o,s:o}", "at", timestamp_json(row[1].integer), "text",
-                                        text_json(row[2].text)));
+        json_array_append_new(
+            logs->lines, json_pack("{s:o,s:o,s:o}", "at", timestamp_json(row[1].integer), "text",
+                                   text_json(row[2].text), "source", text_json(row[3].text)));
     }
     state_clear(&state);
 }

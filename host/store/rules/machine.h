@@ -5,3 +5,6 @@
 
 /* Whether a daemon with another machine name is up. */
 bool machine_has_peers(struct transaction *tx);
+
+/* The `others` of STORE_HEARTBEAT. */
+json_t *machine_others(struct transaction *tx);

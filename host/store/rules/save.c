@@ -7,7 +7,9 @@
 #include "host/store/rules/notice.h"
 #include "host/store/rules/retry.h"
 #include "host/store/rules/rules.h"
+#include "host/store/rules/tries.h"
 #include "host/store/rules/update.h"
+#include "host/store/rules/warning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,11 +34,27 @@ static void write_journal(struct transaction *tx, struct state *state,
     }
 }
 
+/* Try notes and warnings are remarks: they tell of a run, and do not move it on. */
+static void write_remarks(struct transaction *tx, struct state *state,
+                          const struct changes *changes)
+{
+    tries_write(tx, state, changes);
+    warning_write(tx, state, changes);
+}
+
+static bool only_remarks(struct changes changes)
+{
+    changes.ended_try_count = changes.try_count = changes.warning_count = 0;
+    return changes_empty(&changes);
+}
+
 /* Leaves `state` zeroed if the store is in trouble. */
 static void write_changes(struct transaction *tx, struct state *state,
                           const struct changes *changes)
 {
     write_journal(tx, state, changes);
+    tries_remove(tx, state, changes);
+    write_remarks(tx, state, changes);
     for (size_t i = 0; i < changes->variable_count; i++)
         action_list_set_variable(tx, state->row, &changes->variables[i]);
     for (size_t i = 0; i < changes->consumed_count; i++)
@@ -59,6 +77,7 @@ static void start_over(struct transaction *tx, struct state *state, const struct
     sql_run(tx, SQL_INPUT_REPLACE, VALUES(row, sql_bytes(save->standing.input)));
     sql_run(tx, SQL_RECORDS_DELETE, VALUES(row));
     sql_run(tx, SQL_NOTES_DELETE, VALUES(row));
+    tries_clear(tx, state);
     id_random(state->incarnation);
     state->attempts = 0;
     state->at.apart = state->crashed = false;
@@ -113,7 +132,7 @@ static void lose(struct transaction *tx, struct state *state, const struct store
     struct loss loss = {
         .reason = save->crash,
         .blameless = save->release == RELEASE_BLAMELESS,
-        .max_attempts = owner ? owner[2].integer : 0,
+        .max_attempts = owner ? owner[OWNER_MAX_ATTEMPTS].integer : 0,
     };
     ending_lose(tx, state, &loss);
 }
@@ -135,7 +154,7 @@ static void write_save(struct transaction *tx, struct state *state, const struct
     if (save->release == RELEASE_BLAMELESS || save->release == RELEASE_CRASH) {
         /* The run made changes after it last said where it stood, so another run may have to go on
          * from them. */
-        if (!changes_empty(&save->changes))
+        if (!only_remarks(save->changes))
             state_execute(state);
         lose(tx, state, save);
         return;
@@ -165,10 +184,12 @@ static void save_to(struct transaction *tx, struct state *state, const struct st
         return;
     }
     bool terminated = state->at.status == INSTANCE_TERMINATED;
-    if (terminated)
+    if (terminated) {
+        write_remarks(tx, state, &save->changes);
         ending_unload(tx, state);
-    else
+    } else {
         write_save(tx, state, save);
+    }
     if (terminated && save->release == RELEASE_NONE)
         refuse(tx, "it was terminated");
     else

@@ -99,7 +99,11 @@ static char *usual_id(const struct store_fire *fire)
 static store_row start_scheduled(struct transaction *tx)
 {
     struct store_fire *fire = &tx->op->fire;
-    struct start start = {.id = usual_id(fire), .address = fire->address, .input = fire->input};
+    struct start start = {.id = usual_id(fire),
+                          .address = fire->address,
+                          .input = fire->input,
+                          .starter_kind = "schedule",
+                          .starter_name = fire->name};
     store_row row =
         strlen(start.id) <= LIMIT_NAME_BYTES ? start_from(tx, ORIGIN_SCHEDULE, &start) : 0;
     if (!row) {

@@ -7,15 +7,23 @@
 #include "host/store/rules/caps.h"
 #include "host/store/rules/permission.h"
 #include "host/store/rules/rules.h"
+#include "host/store/rules/tries.h"
+#include "host/store/rules/warning.h"
+
+enum {
+    RUNNING_LISTED = 1,
+    RUNNING_SHOWN = 100,
+};
 
 static json_t *owner_json(const struct transaction *tx, const struct state *state,
                           const struct value *row)
 {
     if (!row[SHOW_OWNER_MACHINE].text)
         return json_null();
-    return json_pack("{s:o,s:o,s:o}", "id", text_json(state->owner_id), "machine",
+    return json_pack("{s:o,s:o,s:o,s:b}", "id", text_json(state->owner_id), "machine",
                      text_json(row[SHOW_OWNER_MACHINE].text), "expires",
-                     timestamp_json(tx->now.wall + row[SHOW_LEASE_LEFT].integer));
+                     timestamp_json(tx->now.wall + row[SHOW_LEASE_LEFT].integer), "sole",
+                     row[SHOW_OWNER_SOLE].integer != 0);
 }
 
 json_t *show_schedule(const char *name, int64_t at)
@@ -74,15 +82,38 @@ static const char *held_by_cap(struct transaction *tx, const struct state *state
     return caps_holding_back(&room, state_lane(state));
 }
 
+static json_t *starter_json(const struct state *state)
+{
+    if (!state->starter_kind)
+        return json_null();
+    return json_pack("{s:o,s:o}", "kind", text_json(state->starter_kind), "name",
+                     text_json(state->starter_name));
+}
+
+static void prefetch_running(struct transaction *tx, const store_row *rows, size_t count)
+{
+    store_row *noted = NULL;
+    size_t noted_count = 0;
+    for (size_t i = 0; tx->driver->prefetch && i < count; i++) {
+        const struct value *row = sql_query(tx, SQL_INSTANCE_READ, VALUES(sql_integer(rows[i])));
+        if (row && row[STATE_HAS_TRIES].integer && row[STATE_OWNER].integer)
+            *APPEND(noted, noted_count) = rows[i];
+    }
+    sql_prefetch(tx, SQL_TRIES_RUNNING, noted, noted_count,
+                 VALUES(EACH_ROW, sql_integer(RUNNING_LISTED)));
+    free(noted);
+}
+
 void show_prefetch(struct transaction *tx, const store_row *rows, size_t count)
 {
     sql_prefetch(tx, SQL_INSTANCE_READ, rows, count, VALUES(EACH_ROW));
+    prefetch_running(tx, rows, count);
     sql_prefetch(tx, SQL_LABELS_READ, rows, count, VALUES(EACH_ROW));
     sql_prefetch(tx, SQL_INSTANCE_SHOW, rows, count,
                  VALUES(EACH_ROW, sql_text(tx->now.boot), sql_integer(tx->now.lease)));
 }
 
-json_t *show_describe(struct transaction *tx, const struct state *state)
+static json_t *describe(struct transaction *tx, const struct state *state, int most_running)
 {
     struct address address = sql_address(tx, state->at.address);
     json_t *waiting = state->waiting_for ? json_loads(state->waiting_for, 0, NULL) : NULL;
@@ -105,8 +136,17 @@ json_t *show_describe(struct transaction *tx, const struct state *state)
     json_object_set_new(object, "attempts", json_integer(state->attempts));
     json_object_set_new(object, "unread", json_integer(state->unread));
     json_object_set_new(object, "pending", text_json(pending(state)));
+    json_object_set_new(object, "started_by", starter_json(state));
+    json_object_set_new(object, "deadline", timestamp_json(state_deadline(state)));
+    json_object_set_new(object, "warning_count", json_integer(state->warning_count));
+    tries_describe(tx, state, most_running, object);
     address_clear(&address);
     return object;
+}
+
+json_t *show_describe(struct transaction *tx, const struct state *state)
+{
+    return describe(tx, state, RUNNING_LISTED);
 }
 
 static json_t *inbox_json(struct transaction *tx, store_row instance)
@@ -123,7 +163,8 @@ static json_t *inbox_json(struct transaction *tx, store_row instance)
 
 static json_t *describe_contents(struct transaction *tx, const struct state *state)
 {
-    json_t *object = show_describe(tx, state);
+    json_t *object = describe(tx, state, RUNNING_SHOWN);
+    json_object_set_new(object, "warnings", warning_list(tx, state));
     json_object_set_new(object, "keys", sql_names(tx, SQL_KEYS_READ, state->row));
     json_object_set_new(object, "variables", sql_names(tx, SQL_VARIABLE_NAMES, state->row));
     json_object_set_new(object, "inbox", inbox_json(tx, state->row));

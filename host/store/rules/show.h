@@ -12,6 +12,7 @@ enum show_column {
     SHOW_UNDONE,
     SHOW_SCHEDULE, /* its name, or null */
     SHOW_SCHEDULED,
+    SHOW_OWNER_SOLE,
 };
 
 /* The object that `show` and `list` share. */

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/utf8.h"
 
 #include <string.h>
 
@@ -30,6 +31,15 @@ struct value sql_optional(int64_t integer, int64_t none)
 int64_t sql_or(const struct value *value, int64_t none)
 {
     return value->type == VALUE_NULL ? none : value->integer;
+}
+
+char *sql_storable(const char *text, size_t most)
+{
+    if (!text)
+        return NULL;
+    char *copy = text_from_bytes(text, strnlen(text, most + UTF8_LONGEST));
+    copy[utf8_prefix(copy, most)] = '\0';
+    return copy;
 }
 
 struct blob *sql_blob(const struct value *value)

@@ -12,6 +12,15 @@ enum origin {
     ORIGIN_ALERT = 2, /* it is an alert, or descends from one */
 };
 
+/* The columns of SQL_OWNER_FIND. */
+enum owner_column {
+    OWNER_NUMBER,
+    OWNER_ADDRESS,
+    OWNER_MAX_ATTEMPTS,
+    OWNER_SOLE,
+    OWNER_KEPT,
+};
+
 struct transaction {
     struct driver *driver;
     struct moment now;
@@ -23,7 +32,8 @@ struct transaction {
     int machines;            /* that were live at the last STORE_HEARTBEAT */
     bool changing;           /* `op` writes, and so locks what it reads */
     enum origin origin;      /* of the instances that are started now */
-    struct store_op *op;     /* the one being carried out, which gets the notices */
+    char *starter_kind, *starter_name; /* borrowed from the instance whose actions these are */
+    struct store_op *op;               /* the one being carried out, which gets the notices */
     struct batch_size batch_size;
 };
 
@@ -40,6 +50,10 @@ struct value sql_bytes(const struct blob *blob);
 /* sql_optional() gives null where `integer` is `none`, and sql_or() gives `none` for null. */
 struct value sql_optional(int64_t integer, int64_t none);
 int64_t sql_or(const struct value *value, int64_t none);
+
+/* Returns a new string that any back end can store: valid UTF-8 of at most `most` bytes. It returns
+ * NULL for NULL. */
+char *sql_storable(const char *text, size_t most);
 
 /* Returns a new blob, or NULL if the value is empty. */
 struct blob *sql_blob(const struct value *value);

@@ -24,6 +24,9 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
     state.id = start->id;
     state.parent = parent;
     state.priority = start->priority;
+    state.timeout = start->timeout;
+    state.starter_kind = start->starter_kind ? start->starter_kind : tx->starter_kind;
+    state.starter_name = start->starter_kind ? start->starter_name : tx->starter_name;
     state.origin_kind = tx->origin;
     state.at.address = sql_address_number(tx, &start->address);
     state.at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING;

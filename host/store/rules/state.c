@@ -3,7 +3,6 @@
 #include "common/clock.h"
 #include "common/limits.h"
 #include "common/memory.h"
-#include "common/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +97,11 @@ bool state_finished(const struct state *state)
 
 _Static_assert(QUEUE_UNRANKED < -LIMIT_PRIORITY, "unranked timers come first");
 
+int64_t state_deadline(const struct state *state)
+{
+    return state->deadline ? state->deadline : NEVER;
+}
+
 enum lane state_lane(const struct state *state)
 {
     if (state->fence == 0)
@@ -185,24 +189,15 @@ void state_suspend(struct transaction *tx, struct state *state, enum suspension 
     state_event(tx, state, "suspended", reason);
 }
 
-/* A new string that ends between two characters. */
-static char *shortened(const char *text)
-{
-    char *copy = memory_string(text);
-    if (copy)
-        copy[utf8_prefix(copy, LIMIT_REASON_BYTES)] = '\0';
-    return copy;
-}
-
 void state_explain(struct state *state, const char *reason)
 {
     free(state->reason);
-    state->reason = shortened(reason);
+    state->reason = sql_storable(reason, LIMIT_REASON_BYTES);
 }
 
 void state_event(struct transaction *tx, struct state *state, const char *event, const char *detail)
 {
-    char *kept = shortened(detail);
+    char *kept = sql_storable(detail, LIMIT_REASON_BYTES);
     int64_t number = ++state->last_event;
     sql_run(tx, SQL_EVENT_ADD,
             VALUES(sql_integer(state->row), sql_integer(number), sql_integer(tx->now.wall),

@@ -62,6 +62,9 @@ void state_store(struct transaction *tx, struct state *state);
 enum lane state_lane(const struct state *state);
 bool state_finished(const struct state *state);
 
+/* When its timeout passes, or NEVER if it has none or that has not begun to run. */
+int64_t state_deadline(const struct state *state);
+
 /* Makes the instance executing, with no timer or awaited message to hold it back. */
 void state_execute(struct state *state);
 void state_suspend(struct transaction *tx, struct state *state, enum suspension suspension,

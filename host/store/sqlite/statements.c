@@ -19,6 +19,7 @@
     BETWEEN("+i.number")                                                                           \
     " AND (?3 IS NULL AND ?14 IS NULL OR i.address IN" ADDRESSES ")"                               \
     " AND (?4 IS NULL OR i.status = ?4)"                                                           \
+    " AND (NOT ?18 OR i.warning_count > 0)"                                                        \
     " AND (?16 IS NULL OR i.id >= ?16 AND i.id < ?17)"                                             \
     " AND (?5 IS NULL OR NOT EXISTS (SELECT 1 FROM json_each(?5) wanted WHERE NOT EXISTS"          \
     "  (SELECT 1 FROM labels WHERE instance = i.number AND name = wanted.key"                      \
@@ -34,6 +35,10 @@
 
 #define BY_PREFIX " FROM instances i WHERE i.id >= ?16 AND i.id < ?17 AND" FILTER
 
+#define WARNED                                                                                     \
+    " FROM warnings w CROSS JOIN instances i ON i.number = w.instance"                             \
+    " WHERE w.number = 1 AND" BETWEEN("w.instance") " AND" FILTER
+
 #define EVERY_QUEUE                                                                                \
     "SELECT q.number FROM addresses a CROSS JOIN instances q INDEXED BY instances_due"             \
     " WHERE NOT ?9 AND q.address = a.number AND" BETWEEN("q.number")
@@ -43,8 +48,8 @@
     EVERY_QUEUE " AND q.timed = 0 AND q.due IS NOT NULL UNION ALL "                                \
     EVERY_QUEUE " AND q.timed = 1 AND q.machine IN (SELECT machine FROM pins)"                     \
     " AND q.lane IN (0, 1, 2) AND q.rank IN (-2000000, 0) AND q.due <= ?11 UNION ALL"              \
-    " SELECT q.number FROM owners o CROSS JOIN instances q ON q.owner = o.number WHERE " LAPSED    \
-    "  AND (NOT ?8 OR q.status IN ('executing', 'idle')))"                                         \
+    " SELECT q.number FROM owners o CROSS JOIN instances q ON q.owner = o.number"                  \
+    "  WHERE " LAPSED_AND_WANTED " AND (NOT ?8 OR q.status IN ('executing', 'idle')))"             \
     " AND (?10 IS NULL OR i.machine IN ('', ?10) AND i.address NOT IN"                             \
     "  (SELECT address FROM owners WHERE machine = ?10 AND NOT " LAPSED ")) AND" FILTER
 
@@ -108,6 +113,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
     LISTS(BY_STATUS, "i.number", BY_STATUS, 0),
     LISTS(BY_LABEL, "l.instance", BY_LABEL, 0),
     LISTS(BY_PREFIX, "+i.number", BY_PREFIX, 0),
+    LISTS(WARNED, "w.instance", WARNED, 0),
     LISTS(RUNNABLE, "i.number", BY_RUNNABLE, 0),
 };
 /* clang-format on */

@@ -14,3 +14,47 @@ ALTER TABLE machines RENAME COLUMN expires TO lease_end;
 ALTER TABLE instances RENAME COLUMN origin TO origin_kind;
 ALTER TABLE alarms RENAME TO alerts;
 ALTER TABLE undone RENAME TO undone_instances;
+
+-- Running steps. host/store/columns.h explains the columns of instances.
+ALTER TABLE instances ADD COLUMN cancel_now smallint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN deadline bigint;
+ALTER TABLE instances ADD COLUMN has_tries smallint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN warning_count smallint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN timeout bigint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN starter_kind text COLLATE "C";
+ALTER TABLE instances ADD COLUMN starter_name text COLLATE "C";
+ALTER TABLE logs ADD COLUMN source text COLLATE "C";
+
+-- `sole` is the setting sole_machine. An owner is `kept` from when another machine finds its lease
+-- expired and leaves it some locks, until it is heard from again.
+ALTER TABLE machines ADD COLUMN sole smallint NOT NULL DEFAULT 0;
+ALTER TABLE owners ADD COLUMN sole smallint NOT NULL DEFAULT 0;
+ALTER TABLE owners ADD COLUMN kept smallint NOT NULL DEFAULT 0;
+
+-- Each row is a struct try_note, with the fence of the run that wrote it.
+CREATE TABLE tries (
+    instance  bigint NOT NULL,
+    key       text COLLATE "C" NOT NULL,
+    name      text COLLATE "C",
+    path      text COLLATE "C",
+    arguments text COLLATE "C",
+    parent    bigint NOT NULL,
+    number    bigint NOT NULL,
+    attempt   bigint NOT NULL,
+    began     bigint NOT NULL,
+    progress  text COLLATE "C",
+    ended     smallint NOT NULL,
+    cut_off   smallint NOT NULL,
+    fence     bigint NOT NULL,
+    PRIMARY KEY (instance, key)
+);
+
+-- An instance's warnings are numbered from 1.
+CREATE TABLE warnings (
+    instance bigint NOT NULL,
+    number   bigint NOT NULL,
+    at       bigint NOT NULL,
+    kind     text COLLATE "C" NOT NULL,
+    message  text COLLATE "C" NOT NULL,
+    PRIMARY KEY (instance, number)
+);

@@ -14,3 +14,47 @@ ALTER TABLE machines RENAME COLUMN expires TO lease_end;
 ALTER TABLE instances RENAME COLUMN origin TO origin_kind;
 ALTER TABLE alarms RENAME TO alerts;
 ALTER TABLE undone RENAME TO undone_instances;
+
+-- Running steps. host/store/columns.h explains the columns of instances.
+ALTER TABLE instances ADD COLUMN cancel_now INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN deadline INTEGER;
+ALTER TABLE instances ADD COLUMN has_tries INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN warning_count INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN timeout INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN starter_kind TEXT;
+ALTER TABLE instances ADD COLUMN starter_name TEXT;
+ALTER TABLE logs ADD COLUMN source TEXT;
+
+-- `sole` is the setting sole_machine. An owner is `kept` from when another machine finds its lease
+-- expired and leaves it some locks, until it is heard from again.
+ALTER TABLE machines ADD COLUMN sole INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE owners ADD COLUMN sole INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE owners ADD COLUMN kept INTEGER NOT NULL DEFAULT 0;
+
+-- Each row is a struct try_note, with the fence of the run that wrote it.
+CREATE TABLE tries (
+    instance  INTEGER NOT NULL,
+    key       TEXT NOT NULL,
+    name      TEXT,
+    path      TEXT,
+    arguments TEXT,
+    parent    INTEGER NOT NULL,
+    number    INTEGER NOT NULL,
+    attempt   INTEGER NOT NULL,
+    began     INTEGER NOT NULL,
+    progress  TEXT,
+    ended     INTEGER NOT NULL,
+    cut_off   INTEGER NOT NULL,
+    fence     INTEGER NOT NULL,
+    PRIMARY KEY (instance, key)
+);
+
+-- An instance's warnings are numbered from 1.
+CREATE TABLE warnings (
+    instance INTEGER NOT NULL,
+    number   INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    kind     TEXT NOT NULL,
+    message  TEXT NOT NULL,
+    PRIMARY KEY (instance, number)
+);

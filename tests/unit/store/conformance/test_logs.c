@@ -17,7 +17,7 @@ Test(logs, lines_come_back_as_text_and_a_reader_goes_on_from_where_it_was)
     const struct store_op *first = must(logs_op("a", 0));
     cr_assert_eq(json_array_size(first->logs.lines), 3);
     cr_assert_str_eq(text_of(json_array_get(first->logs.lines, 0)),
-                     "{\"at\":\"2027-01-15T08:00:00.000Z\",\"text\":\"one\"}");
+                     "{\"at\":\"2027-01-15T08:00:00.000Z\",\"source\":null,\"text\":\"one\"}");
     cr_assert_str_eq(line(first, 1), "");
     cr_assert_str_eq(line(first, 2), "bad \\xff");
     cr_assert_eq(must(logs_op("a", first->logs.next))->logs.next, first->logs.next);
