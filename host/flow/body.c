@@ -29,6 +29,13 @@ static const struct body *body_around(const struct node *node)
     return node->parent ? node->parent->body : NULL;
 }
 
+static void set_executing(struct flow *flow, struct body *body, bool executing)
+{
+    flow->executing -= body->executing;
+    body->executing = executing && !body->held;
+    flow->executing += body->executing;
+}
+
 struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, json_t *directive,
                         struct blob *payload)
 {
@@ -48,6 +55,7 @@ struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, j
     char key[HANDLE_TEXT_SIZE];
     map_put(&flow->bodies, handle_key(key, body->handle), body);
     decide_busy(flow, &body->busy, true);
+    set_executing(flow, body, node->entry.kind != KIND_STEP);
     if (directive) {
         json_object_set_new(directive, "handle", json_integer(body->handle));
         decide_directive(flow, caller, replay_check_mark_replaying(flow, node, directive), payload);
@@ -69,10 +77,18 @@ void body_update(struct flow *flow, struct body *body, bool concurrent)
     }
     bool nothing_open = TAILQ_EMPTY(&body->open);
     decide_busy(flow, &body->busy, nothing_open && !body->ending);
+    set_executing(flow, body, body->busy);
     if (nothing_open && body->ending && !body->ended) {
         body->ended = true;
         kind_table[body->node->entry.kind].body_ended(flow, body->node);
     }
+}
+
+void body_hold(struct flow *flow, struct body *body)
+{
+    flow->busy++;
+    body->held = true;
+    set_executing(flow, body, false);
 }
 
 void body_interrupt(struct flow *flow, struct body *body, enum interruption interruption)
@@ -110,6 +126,7 @@ static void release_handle(struct flow *flow, struct body *body)
 void body_end(struct flow *flow, struct body *body, int64_t status, const char *message)
 {
     release_handle(flow, body);
+    set_executing(flow, body, false);
     body->status = status;
     body->message = explain_keep_end(message);
     if (!replay_check_end(flow, body))

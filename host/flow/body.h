@@ -16,6 +16,9 @@ struct body *body_find(const struct flow *flow, int64_t handle);
  * or closed in the body. */
 void body_update(struct flow *flow, struct body *body, bool concurrent);
 
+/* The body has made a call that is left for the next run, so its code waits from now on. */
+void body_hold(struct flow *flow, struct body *body);
+
 /* Ends the body's waits, and those of the bodies inside it, except undos. Only a body's first
  * interruption has any effect. */
 void body_interrupt(struct flow *flow, struct body *body, enum interruption interruption);

@@ -29,6 +29,11 @@ void decide_directive(struct flow *flow, uint64_t caller, json_t *header, struct
     answer(flow, caller, header, payload, false);
 }
 
+void decide_refuse(struct flow *flow, uint64_t caller, const struct error *error)
+{
+    decide_reply(flow, caller, decide_error(error->code, error->message), NULL);
+}
+
 json_t *decide_error(enum error_code code, const char *message)
 {
     return json_pack("{ss so}", "error", error_name(code), "message", text_json(message));
@@ -63,7 +68,8 @@ void decide_suspend(struct flow *flow, enum suspension suspension, char *reason)
 
 bool decide_paused(const struct flow *flow)
 {
-    return flow->draining || flow->starts_over || flow->status != INSTANCE_EXECUTING;
+    return flow->draining || flow->overdue || flow->starts_over ||
+           flow->status != INSTANCE_EXECUTING;
 }
 
 void decide_busy(struct flow *flow, bool *flag, bool busy)

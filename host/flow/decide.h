@@ -7,6 +7,8 @@
 void decide_reply(struct flow *flow, uint64_t caller, json_t *header, struct blob *payload);
 void decide_directive(struct flow *flow, uint64_t caller, json_t *header, struct blob *payload);
 
+void decide_refuse(struct flow *flow, uint64_t caller, const struct error *error);
+
 /* Returns a new header for a failure. */
 json_t *decide_error(enum error_code code, const char *message);
 

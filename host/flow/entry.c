@@ -4,9 +4,14 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/timestamp.h"
+#include "common/utf8.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define ERRORS_KEPT 10
+#define ERROR_BYTES 256
 
 /* A field that has its usual value is not stored. */
 static const struct number_field {
@@ -63,6 +68,48 @@ bool entry_covers_all(const struct entry *entry)
     return entry_has(entry, ENTRY_ATOMIC) && json_array_size(entry->sync) == 0;
 }
 
+void entry_begin(struct entry *entry, int64_t now, int64_t flags, const char *arguments)
+{
+    entry->began = now;
+    entry->flags = flags | (entry->flags & ENTRY_UNCLEAN);
+    free(entry->arguments);
+    entry->arguments = memory_string(arguments);
+}
+
+uint64_t entry_step_hash(const struct entry *entry)
+{
+    char *key =
+        memory_format("%" PRId64 " %" PRId64 " %s", entry->parent, entry->occurrence, entry->name);
+    uint64_t value = text_hash(key);
+    free(key);
+    return value;
+}
+
+char *entry_step_key(const struct entry *entry, const char *incarnation)
+{
+    return memory_format("%s-%016" PRIx64, incarnation, entry_step_hash(entry));
+}
+
+void entry_add_error(struct entry *entry, int64_t now, const char *message)
+{
+    if (!entry->errors)
+        entry->errors = json_array();
+    if (json_array_size(entry->errors) >= ERRORS_KEPT)
+        json_array_remove(entry->errors, 0);
+    json_t *text = message ? json_stringn(message, utf8_prefix(message, ERROR_BYTES)) : NULL;
+    json_array_append_new(entry->errors,
+                          json_pack("[I I I o?]", (json_int_t)entry->tries, (json_int_t)now,
+                                    (json_int_t)entry->status, text));
+}
+
+size_t entry_errors_bytes(const struct entry *entry)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < json_array_size(entry->errors); i++)
+        bytes += json_string_length(json_array_get(json_array_get(entry->errors, i), 3));
+    return bytes;
+}
+
 void entry_set_error(struct entry *entry, enum error_code code, int64_t status, const char *message)
 {
     char *copy = memory_string(message);
@@ -92,6 +139,8 @@ struct blob *entry_encode(const struct entry *entry, json_t *path)
         json_object_set_new(object, "error", json_string(error_name(entry->code)));
     if (entry->sync)
         json_object_set(object, "sync", entry->sync);
+    if (entry->errors)
+        json_object_set(object, "errors", entry->errors);
     if (json_array_size(path) > 0)
         json_object_set(object, "in", path);
     json_decref(path);
@@ -120,6 +169,7 @@ static bool is_interruption(int64_t stored)
     case INTERRUPTION_RACE:
     case INTERRUPTION_TIMEOUT:
     case INTERRUPTION_ABANDONED:
+    case INTERRUPTION_DEADLINE:
         return true;
     default:
         return false;
@@ -144,6 +194,7 @@ static bool read_fields(const json_t *object, struct entry *entry)
     const char *error = json_string_value(json_object_get(object, "error"));
     entry->code = error ? error_from_name(error) : ERROR_NONE;
     entry->sync = json_incref(json_object_get(object, "sync"));
+    entry->errors = json_incref(json_object_get(object, "errors"));
 
     return (entry->name || kind_table[entry->kind].nameless) && all_strings(entry->sync) &&
            is_interruption(entry->interruption);
@@ -162,7 +213,25 @@ bool entry_decode(const struct blob *stored, struct entry *entry, json_t **path)
     return readable;
 }
 
-json_t *entry_describe(const struct record *record)
+static void describe_step(json_t *object, const struct entry *entry, const char *incarnation)
+{
+    json_t *errors = json_array();
+    for (size_t i = 0; i < json_array_size(entry->errors); i++) {
+        const json_t *error = json_array_get(entry->errors, i);
+        json_array_append_new(
+            errors,
+            json_pack("{sO? so sO? sO?}", "attempt", json_array_get(error, 0), "at",
+                      timestamp_json(json_integer_value(json_array_get(error, 1))), "status",
+                      json_array_get(error, 2), "message", json_array_get(error, 3)));
+    }
+    char *key = incarnation ? entry_step_key(entry, incarnation) : NULL;
+    json_object_set_new(object, "key", text_json(key));
+    json_object_set_new(object, "arguments", text_json(entry->arguments));
+    json_object_set_new(object, "errors", errors);
+    free(key);
+}
+
+json_t *entry_describe(const struct record *record, const char *incarnation)
 {
     struct entry entry;
     json_t *path = NULL;
@@ -181,6 +250,8 @@ json_t *entry_describe(const struct record *record)
         timestamp_json(entry.began), "ended", timestamp_json(entry.ended), "status",
         has_status ? json_integer(entry.status) : json_null(), "message", text_json(entry.message),
         "tries", (json_int_t)entry.tries, "until", timestamp_json(entry.until));
+    if (entry.kind == KIND_STEP)
+        describe_step(object, &entry, incarnation);
     if (entry.counterpart)
         json_object_set_new(object, entry.kind == KIND_RECEIVE ? "sender" : "instance",
                             text_json(entry.counterpart));
@@ -195,5 +266,6 @@ void entry_clear(struct entry *entry)
     for (size_t i = 0; i < COUNT_OF(text_fields); i++)
         free(*(char **)((char *)entry + text_fields[i].offset));
     json_decref(entry->sync);
+    json_decref(entry->errors);
     *entry = (struct entry){0};
 }

@@ -13,6 +13,7 @@ enum interruption {
     INTERRUPTION_RACE = 3,
     INTERRUPTION_TIMEOUT = 4,
     INTERRUPTION_ABANDONED = 5, /* the code that opened the operation ended without waiting */
+    INTERRUPTION_DEADLINE = 6,
 };
 
 /* The values are stored. */
@@ -28,6 +29,7 @@ enum entry_flag {
     ENTRY_SUSPENDED = 1 << 8, /* its failure suspended the instance */
     ENTRY_SKIPPABLE = 1 << 9, /* changed code may pass over it */
     ENTRY_REPLACED = 1 << 10, /* changed code has another kind of operation under its key */
+    ENTRY_UNCLEAN = 1 << 11,  /* a step's try has failed, and its cleanup has yet to succeed */
 };
 
 struct entry {
@@ -56,6 +58,7 @@ struct entry {
     char *arguments;
     int64_t tries;          /* how many of a step's tries have ended */
     int64_t last_try_ended; /* kept only while the step waits to be tried again */
+    json_t *errors; /* its last failed tries, each [attempt, at, status, message], or NULL */
 
     /* The number of the message that a receive took, and when that was sent. While a `fresh`
      * receive waits, the number is that of the last message that it must pass over. */
@@ -75,6 +78,22 @@ bool entry_ended(const struct entry *entry);
 bool entry_synchronized(const struct entry *entry);
 bool entry_covers_all(const struct entry *entry);
 
+/* Fills in a new entry, or one that an operator has reset, from the request that opens it. */
+void entry_begin(struct entry *entry, int64_t now, int64_t flags, const char *arguments);
+
+/* Hashes a step's place in the workflow. Its record's number would not do, because a try that is
+ * lost in a crash may have no record, and the next try must get the same value. */
+uint64_t entry_step_hash(const struct entry *entry);
+
+/* Returns the key that a step's tries are given, as a new string. */
+char *entry_step_key(const struct entry *entry, const char *incarnation);
+
+/* Adds the failure of a step's last try to its errors, and drops the oldest if they are full. */
+void entry_add_error(struct entry *entry, int64_t now, const char *message);
+
+/* Roughly what the step's errors add to its record. */
+size_t entry_errors_bytes(const struct entry *entry);
+
 /* Copies `message`, which may be NULL. */
 void entry_set_error(struct entry *entry, enum error_code code, int64_t status,
                      const char *message);
@@ -86,6 +105,6 @@ struct blob *entry_encode(const struct entry *entry, json_t *path);
 bool entry_decode(const struct blob *stored, struct entry *entry, json_t **path);
 
 /* Returns the operation as `history` gives it. */
-json_t *entry_describe(const struct record *record);
+json_t *entry_describe(const struct record *record, const char *incarnation);
 
 void entry_clear(struct entry *entry);

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define TAIL_BYTES (LIMIT_REASON_BYTES / 2)
 
@@ -18,6 +19,7 @@ static const char *const interruptions[] = {
     [INTERRUPTION_RACE] = "another branch won the race",
     [INTERRUPTION_TIMEOUT] = "a scope around it timed out",
     [INTERRUPTION_ABANDONED] = "the code that opened it has ended",
+    [INTERRUPTION_DEADLINE] = "the instance timed out",
 };
 
 static char *clip(char *text)
@@ -36,9 +38,7 @@ static char *extend(char *text, const char *separator, const char *more)
     return longer;
 }
 
-/* Joins the names of the node and of those around it with slashes. Returns NULL for the
- * workflow. */
-static char *path_to(const struct node *node)
+char *explain_path(const struct node *node)
 {
     char *path = NULL;
     for (; node; node = node->parent) {
@@ -54,7 +54,7 @@ static char *path_to(const struct node *node)
 
 char *explain_operation(const struct node *parent, const char *op, const char *name)
 {
-    char *path = path_to(parent);
+    char *path = explain_path(parent);
     char *text = name ? memory_format("%s \"%s\"", op, name) : memory_string(op);
     text = extend(text, " in ", path);
     free(path);
@@ -96,6 +96,52 @@ static const char *past_status(const char *message, int64_t status)
     return strncmp(message + length, ": ", 2) == 0 ? message + length + 2 : message;
 }
 
+/* Whether the text ends with a frame of a stack in which the error comes first, as Node's does. */
+static bool ends_with_frame(const char *text, size_t size)
+{
+    const char *newline = memrchr(text, '\n', size);
+    return newline && newline[1] == ' ' &&
+           strncmp(newline + 1 + strspn(newline + 1, " "), "at ", 3) == 0;
+}
+
+/* A command's message opens with how it ended, and goes on with its stderr. Returns the length of
+ * that opening, or 0. */
+static size_t cause_length(const char *message)
+{
+    static const char *const causes[] = {"exit status ", "timed out after ", "killed by signal ",
+                                         "stalled ",     "stopped",          "the instance "};
+    const char *colon = strstr(message, ": ");
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (colon && colon < strchrnul(message, '\n') &&
+            strncmp(message, causes[i], strlen(causes[i])) == 0)
+            return (size_t)(colon - message) + 2;
+    return 0;
+}
+
+char *explain_lead(const char *message)
+{
+    const char *newline = message ? strrchr(message, '\n') : NULL;
+    if (!newline || ends_with_frame(message, strlen(message)))
+        return memory_string(message);
+    const char *last = newline + strspn(newline, "\n\t ");
+    size_t first_size = strcspn(message, "\n");
+    size_t last_size = strlen(last);
+    /* A failure that code has passed on may have been given its lead already. */
+    if (first_size >= last_size && memcmp(message + first_size - last_size, last, last_size) == 0)
+        return memory_string(message);
+    size_t cause = cause_length(message);
+    return memory_format("%.*s%s\n%s", (int)cause, message, last, message + cause);
+}
+
+/* Takes `text`, and adds what code said of its failure. */
+static char *with_error(char *text, const char *message)
+{
+    char *led = explain_lead(message);
+    text = extend(text, ": ", led);
+    free(led);
+    return text;
+}
+
 static char *with_tries(char *text, int64_t tries)
 {
     if (tries < 2)
@@ -121,7 +167,24 @@ char *explain_failure(const struct node *node)
         text = with_status(text, entry->status);
         message = past_status(message, entry->status);
     }
-    return clip(extend(with_tries(text, entry->tries), ": ", message));
+    text = with_tries(text, entry->tries);
+    return clip(entry->kind == KIND_STEP ? with_error(text, message) : extend(text, ": ", message));
+}
+
+char *explain_cleanup_failure(const struct node *node, int64_t status, const char *message)
+{
+    char *step = explain_node(node);
+    char *kept = explain_keep_end(message);
+    char *text = with_error(with_status(memory_format("the cleanup of %s", step), status),
+                            past_status(kept, status));
+    free(kept);
+    free(step);
+    return clip(text);
+}
+
+const char *explain_cause(enum interruption interruption)
+{
+    return interruptions[interruption];
 }
 
 char *explain_interruption(const char *operation, enum interruption interruption)
@@ -136,8 +199,8 @@ char *explain_body_failure(const struct body *body)
         return memory_string(body->failure);
 
     const char *earlier = body->failure ? body->failure : body->earlier_failure;
-    char *text = extend(with_status(explain_node(body->node), body->status), ": ",
-                        past_status(body->message, body->status));
+    char *text = with_error(with_status(explain_node(body->node), body->status),
+                            past_status(body->message, body->status));
     if (earlier && strstr(text, earlier))
         return clip(text);
     return clip(extend(text, "; before that, ", earlier));
@@ -150,6 +213,13 @@ char *explain_keep_end(const char *message)
         end--;
     if (end == 0)
         return NULL;
+    if (end > TAIL_BYTES && ends_with_frame(message, end)) {
+        /* The last frame stays too, so that this still reads as such a stack. */
+        const char *frame = memrchr(message, '\n', end);
+        size_t size = MIN(end - (size_t)(frame - message), utf8_prefix(frame, TAIL_BYTES / 4));
+        return memory_format("%.*s...%.*s", (int)utf8_prefix(message, TAIL_BYTES - size), message,
+                             (int)size, frame);
+    }
     size_t start = end > TAIL_BYTES ? end - TAIL_BYTES : 0;
     while (start < end && utf8_continues(message[start]))
         start++;

@@ -18,6 +18,9 @@ static void decide_outcome(struct flow *flow, struct node *node)
     if (flow->cancelled) {
         journal_set_state(flow, node, STATE_INTERRUPTED);
         entry->interruption = INTERRUPTION_CANCEL;
+    } else if (flow->timed_out || body->returned_interruption == INTERRUPTION_DEADLINE) {
+        journal_set_state(flow, node, STATE_TIMED_OUT);
+        entry_set_error(entry, ERROR_TIMEOUT, error_exit_status(ERROR_TIMEOUT), NULL);
     } else if (body->status != 0) {
         char *failure = explain_body_failure(body);
         journal_set_state(flow, node, STATE_FAILED);
@@ -44,6 +47,17 @@ void finish_workflow_ended(struct flow *flow, struct node *root)
     undo_run(flow, node);
 }
 
+bool finish_needs_no_undo(const struct flow *flow, const json_t *header)
+{
+    const struct node *root = flow->root;
+    if (!TAILQ_EMPTY(&root->body->open))
+        return false;
+    return TAILQ_EMPTY(&root->undos) ||
+           (json_integer_value(json_object_get(header, "status")) == 0 &&
+            !root->body->interruption && !root->body->returned_interruption &&
+            !journal_find(flow, root, KIND_FINISH, NULL, 0));
+}
+
 void finish_undos_ended(struct flow *flow, struct node *node)
 {
     if (flow->status != INSTANCE_EXECUTING)
@@ -55,7 +69,9 @@ void finish_undos_ended(struct flow *flow, struct node *node)
         flow->status = INSTANCE_COMPLETED;
     } else {
         flow->status = INSTANCE_FAILED;
-        flow->reason = explain_failure(node);
+        flow->reason = node->entry.state == STATE_TIMED_OUT
+                           ? memory_string(explain_cause(INTERRUPTION_DEADLINE))
+                           : explain_failure(node);
     }
     decide_reply(flow, node->caller, json_object(), NULL);
 }

@@ -2,10 +2,13 @@
 
 #include "common/clock.h"
 #include "common/field.h"
+#include "common/limits.h"
 #include "common/memory.h"
+#include "common/utf8.h"
 #include "host/flow/actions.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
+#include "host/flow/explain.h"
 #include "host/flow/finish.h"
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
@@ -15,22 +18,48 @@
 #include "host/flow/replay_check.h"
 #include "host/flow/scope.h"
 #include "host/flow/step.h"
+#include "host/flow/stranded.h"
 #include "host/flow/timers.h"
+#include "host/flow/try.h"
+#include "host/flow/try_note.h"
 #include "host/flow/undo.h"
 #include "host/flow/variables.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+/* Interrupts the whole workflow, after a cancel or at its deadline. */
+static void interrupt_all(struct flow *flow)
+{
+    try_stop_all(flow);
+    if (flow->options.stranded)
+        try_interrupt_all(flow);
+    body_interrupt(flow, flow->root->body,
+                   flow->cancelled ? INTERRUPTION_CANCEL : INTERRUPTION_DEADLINE);
+}
+
+static void check_deadline(struct flow *flow)
+{
+    if (flow->deadline > flow->now || flow_over(flow))
+        return;
+    flow->deadline = NEVER;
+    flow->timed_out = true;
+    interrupt_all(flow);
+}
 
 static void advance(struct flow *flow, int64_t now)
 {
     flow->now = now;
+    check_deadline(flow);
     if (flow->busy_until <= now)
         flow->busy_until = NEVER;
     struct node *node;
     while (!flow_over(flow) && (node = timers_pop(&flow->timers, now)))
         kind_table[node->entry.kind].expire(flow, node);
+    while ((node = timers_pop(&flow->try_timers, now)))
+        step_review(flow, node);
 }
 
 /* Applies an operator's retry or resolve. These are sent only to a suspended or failed instance, so
@@ -80,10 +109,6 @@ static void restore(struct flow *flow, struct instance *instance)
     for (size_t i = 0; i < flow->journal.record_count; i++)
         if (step_in_doubt(flow->journal.records[i]))
             step_suspend_in_doubt(flow, flow->journal.records[i]);
-
-    struct body *body = body_begin(flow, flow->root, 0, NULL, NULL);
-    if (flow->cancelled)
-        body_interrupt(flow, body, INTERRUPTION_CANCEL);
 }
 
 struct flow *flow_load(struct instance *instance, const struct flow_options *options, int64_t now,
@@ -97,12 +122,22 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
     flow->options = *options;
     flow->crashed = instance->crashed;
     flow->cancelled = instance->cancelled;
+    flow->cancelled_now = instance->cancelled && instance->cancelled_now;
+    flow->deadline = instance->deadline ? instance->deadline : NEVER;
     flow->now = now;
     flow->busy_until = NEVER;
+    TAILQ_INIT(&flow->running);
+    try_note_load(flow, instance);
     locks_init(&flow->locks);
 
     if (journal_load(flow, instance, error)) {
-        restore(flow, instance);
+        /* A stranded flow's workflow never opens an operation, so it is busy to the end. */
+        if (!options->stranded)
+            restore(flow, instance);
+        body_begin(flow, flow->root, 0, NULL, NULL);
+        if (flow->cancelled)
+            interrupt_all(flow);
+        check_deadline(flow);
     } else {
         flow_free(flow);
         flow = NULL;
@@ -118,6 +153,10 @@ void flow_free(struct flow *flow)
     flow_decisions_clear(&flow->decisions);
     journal_clear(&flow->journal);
     timers_clear(&flow->timers);
+    timers_clear(&flow->try_timers);
+    try_note_unload(flow);
+    map_clear(&flow->rejoined, NULL);
+    map_clear(&flow->recorded_handles, NULL);
     receive_clear(&flow->inbox);
     locks_clear(&flow->locks);
     variables_clear(flow);
@@ -164,14 +203,9 @@ static void take_end(struct flow *flow, struct body *body, uint64_t caller, cons
         decide_reply(flow, caller, json_object(), NULL);
     }
     if (body->node->entry.kind == KIND_STEP)
-        step_try_ended(flow, body->node, &end);
+        step_code_ended(flow, body->node, &end);
     else
         body_end(flow, body, end.status, end.message);
-}
-
-static void refuse(struct flow *flow, uint64_t caller, const struct error *error)
-{
-    decide_reply(flow, caller, decide_error(error->code, error->message), NULL);
 }
 
 static void refuse_in_step(struct flow *flow, const struct body *body, uint64_t caller,
@@ -183,7 +217,15 @@ static void refuse_in_step(struct flow *flow, const struct body *body, uint64_t 
     error_set(&error, ERROR_INVALID,
               "%s%s%s%s cannot be used inside step \"%s\"; make that step a scope", op,
               name ? " \"" : "", name ? name : "", name ? "\"" : "", body->node->entry.name);
-    refuse(flow, caller, &error);
+    decide_refuse(flow, caller, &error);
+}
+
+/* Whether a call from code outside a step is left for the next run to make. */
+static bool must_wait(const struct flow *flow, enum kind kind, const struct frame *request)
+{
+    bool only_drains = !flow->overdue && !flow->starts_over && flow->status == INSTANCE_EXECUTING;
+    return decide_paused(flow) &&
+           !(only_drains && kind == KIND_FINISH && finish_needs_no_undo(flow, request->header));
 }
 
 static void route(struct flow *flow, struct body *body, uint64_t caller, const char *op,
@@ -200,11 +242,16 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
                      flow->input);
     } else if (strcmp(op, "dir") == 0) {
         actions_answer_dir(flow, body, caller);
+    } else if (strcmp(op, "progress") == 0 && in_step) {
+        try_progress(flow, body->node, caller, request->header);
+    } else if (strcmp(op, "progress") == 0) {
+        error_set(&error, ERROR_INVALID, "progress can be reported only inside a step");
+        decide_refuse(flow, caller, &error);
     } else if (!opens && !ends && strcmp(op, "continue") != 0) {
         error_set(&error, ERROR_INVALID, "\"%s\" is not an operation of a workflow", op);
-        refuse(flow, caller, &error);
-    } else if (!in_step && decide_paused(flow)) {
-        flow->busy++; /* the call is left for the next run to make */
+        decide_refuse(flow, caller, &error);
+    } else if (!in_step && must_wait(flow, kind, request)) {
+        body_hold(flow, body);
     } else if (ends) {
         take_end(flow, body, caller, op, request);
     } else if (in_step) {
@@ -216,6 +263,47 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
     }
 }
 
+static void take_warning(struct flow *flow, uint64_t caller, const json_t *header)
+{
+    struct error error;
+    const char *kind = NULL;
+    const char *message = "";
+    if (!field_required_name(header, "kind", &kind, &error) ||
+        !field_text(header, "message", &message, &error)) {
+        decide_refuse(flow, caller, &error);
+        return;
+    }
+    flow_warn(flow, kind, message);
+    decide_reply(flow, caller, json_object(), NULL);
+}
+
+static void take_rejoin(struct flow *flow, uint64_t caller, const struct frame *request)
+{
+    if (flow->options.stranded)
+        stranded_rejoin(flow, caller, request);
+    else
+        decide_reply(flow, caller,
+                     decide_error(ERROR_OWNERSHIP_LOST, "the run that had this try is over"), NULL);
+}
+
+static void take_under_handle(struct flow *flow, int64_t handle, uint64_t caller, const char *op,
+                              const struct frame *request)
+{
+    struct body *body = body_find(flow, handle);
+    if (flow->options.stranded && !stranded_admits(flow, body, handle, caller, op))
+        return;
+    if (body) {
+        route(flow, body, caller, op, request);
+        return;
+    }
+    struct error error;
+    error_set(&error, ERROR_INVALID,
+              "%s: the step, scope or branch that it belongs to (handle %" PRId64
+              ") is not running",
+              op, handle);
+    decide_refuse(flow, caller, &error);
+}
+
 void flow_request(struct flow *flow, uint64_t caller, const struct frame *request, int64_t now)
 {
     advance(flow, now);
@@ -224,26 +312,23 @@ void flow_request(struct flow *flow, uint64_t caller, const struct frame *reques
     int64_t handle = 0;
     if (!field_required_name(request->header, "op", &op, &error) ||
         !field_integer(request->header, "handle", 0, INT64_MAX, &handle, &error)) {
-        refuse(flow, caller, &error);
+        decide_refuse(flow, caller, &error);
         return;
     }
-    struct body *body = body_find(flow, handle);
-    if (!body) {
-        error_set(&error, ERROR_INVALID,
-                  "%s: the step, scope or branch that it belongs to (handle %" PRId64
-                  ") is not running",
-                  op, handle);
-        refuse(flow, caller, &error);
-        return;
-    }
-    route(flow, body, caller, op, request);
+    if (strcmp(op, "warn") == 0)
+        take_warning(flow, caller, request->header);
+    else if (strcmp(op, "step") == 0 && json_object_get(request->header, "rejoin") &&
+             !json_is_null(json_object_get(request->header, "rejoin")))
+        take_rejoin(flow, caller, request);
+    else
+        take_under_handle(flow, handle, caller, op, request);
     advance(flow, now);
 }
 
 void flow_deliver(struct flow *flow, struct mail *item, int64_t now)
 {
     flow->now = now;
-    if (flow_over(flow)) {
+    if (flow_over(flow) || flow->options.stranded) {
         mail_clear(item);
         return;
     }
@@ -264,7 +349,31 @@ void flow_cancel(struct flow *flow, int64_t now)
     if (flow_over(flow))
         return;
     flow->cancelled = true;
-    body_interrupt(flow, flow->root->body, INTERRUPTION_CANCEL);
+    interrupt_all(flow);
+}
+
+void flow_cancel_now(struct flow *flow, int64_t now)
+{
+    flow->cancelled_now = true;
+    flow_cancel(flow, now);
+}
+
+void flow_note_tries(struct flow *flow)
+{
+    try_note_all(flow);
+}
+
+void flow_warn(struct flow *flow, const char *kind, const char *message)
+{
+    char *kept = memory_format("%.*s", (int)utf8_prefix(message, LIMIT_REASON_BYTES), message);
+    changes_warn(&flow->decisions.changes, kind, kept);
+    free(kept);
+}
+
+char *flow_name_handle(const struct flow *flow, int64_t handle)
+{
+    const struct body *body = body_find(flow, handle);
+    return body ? explain_path(body->node) : NULL;
 }
 
 void flow_tick(struct flow *flow, int64_t now)
@@ -301,12 +410,23 @@ int64_t flow_next_timer(const struct flow *flow)
     if (flow_over(flow))
         return NEVER;
     int64_t timer = timers_next(&flow->timers);
-    return timer < flow->busy_until ? timer : flow->busy_until;
+    int64_t try_timer = timers_next(&flow->try_timers);
+    return MIN(MIN(timer, try_timer), MIN(flow->busy_until, flow->deadline));
 }
 
 bool flow_step_running(const struct flow *flow)
 {
-    return flow->tries_running > 0;
+    return !TAILQ_EMPTY(&flow->running);
+}
+
+bool flow_code_running(const struct flow *flow)
+{
+    return flow->executing > 0 && !flow_over(flow);
+}
+
+bool flow_overdue(const struct flow *flow)
+{
+    return flow->overdue;
 }
 
 enum instance_status flow_status(const struct flow *flow)
@@ -328,7 +448,7 @@ void flow_standing(const struct flow *flow, struct standing *standing)
         standing->starts_over = true;
         standing->input = blob_ref(flow->result);
     } else if (!flow_over(flow)) {
-        standing->next_timer = timers_next(&flow->timers);
+        standing->next_timer = MIN(timers_next(&flow->timers), flow->deadline);
         standing->waiting_for = receive_awaited(&flow->inbox);
         standing->reason = standing->status == INSTANCE_IDLE ? step_explain_wait(flow) : NULL;
     } else {
@@ -340,7 +460,7 @@ void flow_standing(const struct flow *flow, struct standing *standing)
     }
 }
 
-json_t *flow_describe(const struct record *record)
+json_t *flow_describe(const struct record *record, const char *incarnation)
 {
-    return entry_describe(record);
+    return entry_describe(record, incarnation);
 }

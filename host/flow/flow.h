@@ -46,7 +46,8 @@ char *flow_name_handle(const struct flow *flow, int64_t handle);
 /* Call it once flow_next_timer() has come. */
 void flow_tick(struct flow *flow, int64_t now);
 
-/* From now on no step begins: the ones that are running are recorded, and other calls wait. */
+/* From now on no step begins: the ones that are running are recorded, and other calls wait, except
+ * a `finish` that needs no undo. */
 void flow_drain(struct flow *flow);
 
 /* Moves out all that was decided since the last call. */
@@ -63,7 +64,7 @@ int64_t flow_next_timer(const struct flow *flow);
 bool flow_step_running(const struct flow *flow);
 
 /* Whether code outside any step is executing. Code whose call is open, or is held back by a drain,
- * is not. */
+ * is not. A stranded flow cannot tell, and says that it is. */
 bool flow_code_running(const struct flow *flow);
 
 /* Whether the flow has given up on a try that may still be executing. It then begins nothing more,
@@ -82,5 +83,6 @@ bool flow_over(const struct flow *flow);
 /* Fills in all of `standing`, in time linear in the number of distinct names waited for. */
 void flow_standing(const struct flow *flow, struct standing *standing);
 
-/* A record as `history` gives it, without its payload: a new object. */
-json_t *flow_describe(const struct record *record);
+/* A record as `history` gives it, without its payload: a new object. A step's key is made
+ * from `incarnation`, and is null if that is NULL. */
+json_t *flow_describe(const struct record *record, const char *incarnation);

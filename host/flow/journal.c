@@ -27,8 +27,8 @@ static size_t length(const char *text)
 
 static void count_bytes(struct journal *journal, struct node *node)
 {
-    size_t bytes =
-        blob_size(node->data) + length(node->entry.arguments) + length(node->entry.message);
+    size_t bytes = blob_size(node->data) + length(node->entry.arguments) +
+                   length(node->entry.message) + entry_errors_bytes(&node->entry);
     for (const struct node *above = node; above; above = above->parent)
         bytes += length(above->entry.name);
     journal->bytes += bytes - node->bytes;
@@ -227,7 +227,7 @@ bool journal_has_room(const struct flow *flow, const struct node *parent, int64_
     return true;
 }
 
-static json_t *path_of(const struct node *node)
+json_t *journal_path(const struct node *node)
 {
     json_t *path = node->parent->parent ? json_array() : NULL;
     for (const struct node *above = node->parent; above; above = above->parent)
@@ -244,7 +244,7 @@ void journal_take(struct flow *flow, struct changes *changes)
         node->dirty = false;
         *APPEND(changes->records, changes->record_count) = (struct record){
             .number = node->number,
-            .entry = entry_encode(&node->entry, path_of(node)),
+            .entry = entry_encode(&node->entry, journal_path(node)),
             .data = blob_ref(node->data),
         };
     }

@@ -45,4 +45,7 @@ struct group *journal_atomic_around(const struct node *node);
 bool journal_has_room(const struct flow *flow, const struct node *parent, int64_t count,
                       struct error *error);
 
+/* The names of the scopes around the node, as a new array, or NULL at the top of the workflow. */
+json_t *journal_path(const struct node *node);
+
 void journal_take(struct flow *flow, struct changes *changes);

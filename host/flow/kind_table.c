@@ -8,6 +8,7 @@
 #include "host/flow/scope.h"
 #include "host/flow/sleep.h"
 #include "host/flow/step.h"
+#include "host/flow/step_policy.h"
 #include "host/flow/undo.h"
 #include "host/flow/variables.h"
 
@@ -18,7 +19,7 @@ const struct kind_rules kind_table[KIND_COUNT] = {
             .name_field = "name",
             .has_end_order = true,
             .answers_with_data = true,
-            .parse = step_parse,
+            .parse = step_policy_parse,
             .open = step_open,
             .interrupt = step_interrupt,
             .expire = step_expire,

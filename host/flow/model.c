@@ -38,8 +38,17 @@ static void free_group(struct group *group)
     free(group);
 }
 
+void model_free_step(struct node *node)
+{
+    if (node->step)
+        free(node->step->progress);
+    free(node->step);
+    node->step = NULL;
+}
+
 void model_free_node(struct node *node)
 {
+    model_free_step(node);
     entry_clear(&node->entry);
     blob_unref(node->data);
     json_decref(node->undo);

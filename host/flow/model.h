@@ -13,8 +13,28 @@ TAILQ_HEAD(node_list, node);
 /* How a step is tried again. */
 struct step_policy {
     int64_t retries, backoff, max_backoff;
-    int64_t every, poll_for; /* NEVER when absent */
-    bool notify;             /* tell a running try of an interruption */
+    int64_t every, poll_for;            /* NEVER when absent */
+    int64_t timeout, stall, kill_after; /* of each try; NEVER when absent */
+    bool notify;                        /* tell a running try of an interruption */
+    bool cleanup; /* it has code to run after a try that failed or was cut off */
+};
+
+/* What a step needs from the time that it is opened until it is answered. */
+struct open_step {
+    struct node *node;
+    struct step_policy policy;
+    char *progress; /* the last that any of its tries reported, or NULL */
+    bool noted;     /* the store has a note of it */
+    bool cut_off;   /* the note is of a try that was lost with an earlier run */
+
+    /* The rest describes the try or cleanup that is running. */
+    bool cleaning;
+    bool interrupted, stopped; /* what it has been told */
+    bool must_end;             /* `cancel --now` or the deadline has reached it */
+    int64_t began, noted_at;
+    /* When something is next to be done about it, or NEVER. */
+    int64_t note_at, interrupt_at, stall_at, stop_at, overrun_at, overdue_at;
+    TAILQ_ENTRY(open_step) running_link;
 };
 
 /* A write, start or send that an atomic scope holds back. */
@@ -57,13 +77,14 @@ struct node {
     bool open, concurrent;
     bool busy; /* it waits for the store or for the next run, so the instance is not idle */
     bool locked;
+    bool may_have_begun; /* it is a step, and a lost run may have begun its next try */
     uint64_t caller;
     TAILQ_ENTRY(node) open_link;
     size_t timer_slot;       /* from 1; 0 when it has no timer */
+    int64_t due;             /* when that timer comes */
     struct node_list *queue; /* where it waits for a message or a lock */
     TAILQ_ENTRY(node) queue_link;
-    struct step_policy policy;
-    int64_t try_began;
+    struct open_step *step;
 
     struct body *body;
     struct group *group;
@@ -83,6 +104,8 @@ struct body {
     struct node_list open;
     struct map occurrences;
     bool busy;
+    bool executing; /* it is not a step's, and its code waits for nothing */
+    bool held;      /* it has made a call that is left for the next run */
     bool had_concurrent;
 
     /* The last run crashed, and may have begun this body's next step without recording it. */
@@ -139,7 +162,10 @@ struct flow {
     char *folder; /* NULL until the instance is pinned */
     struct blob *input;
     struct flow_options options;
-    bool crashed, cancelled, draining;
+    bool crashed, cancelled, cancelled_now, draining;
+    bool overdue;     /* it has given up on a try that may still be executing */
+    bool timed_out;   /* the instance's deadline has passed */
+    int64_t deadline; /* NEVER if it has none, or once it has passed */
     int64_t now;
 
     struct node *root;
@@ -151,9 +177,17 @@ struct flow {
 
     struct map bodies; /* by handle, until they end */
     int64_t next_handle;
-    size_t busy; /* how many bodies and nodes are busy */
-    size_t tries_running;
+    size_t busy;        /* how many bodies and nodes are busy */
+    size_t executing;   /* how many bodies are */
     int64_t busy_until; /* see CONCURRENT_BUSY_MS in body.c; NEVER when it does not apply */
+
+    TAILQ_HEAD(, open_step) running; /* the steps that have a try or a cleanup running */
+    struct timers try_timers;        /* of those steps, which have none in `timers` meanwhile */
+    struct map notes; /* by key: those that were loaded, until their steps are opened */
+
+    /* These are used only when the run is stranded. */
+    struct map rejoined;         /* each step's key to its node */
+    struct map recorded_handles; /* of the tries whose rejoin was a conflict */
 
     bool accepts_changes;
     int64_t *acceptances; /* the numbers of the inbox items that accepted the changes */
@@ -173,6 +207,8 @@ struct flow {
 
 /* Frees the node with its body and its group, but not its children. */
 void model_free_node(struct node *node);
+
+void model_free_step(struct node *node);
 
 /* `body` may be NULL. */
 void model_free_body(struct body *body);

@@ -182,11 +182,12 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller,
     if (!node)
         node = journal_add(flow, body->node, parsed->kind, parsed->name, occurrence);
     node->advanced = true;
-    node->entry.began = flow->now;
-    node->entry.flags = parsed->flags;
-    node->entry.arguments = memory_string(parsed->arguments);
+    node->may_have_begun = repeats;
+    entry_begin(&node->entry, flow->now, parsed->flags, parsed->arguments);
     attach(flow, node, caller, parsed);
-    if (interruption_in(body) && !repeats) {
+    /* A step sees to its own interruption, because it may have to run or clean up first. */
+    bool is_sound_step = parsed->kind == KIND_STEP && parsed->problem.code == ERROR_NONE;
+    if (interruption_in(body) && !repeats && !is_sound_step) {
         operation_conclude_interrupted(flow, node);
     } else if (parsed->problem.code != ERROR_NONE) {
         entry_set_error(&node->entry, parsed->problem.code, error_exit_status(parsed->problem.code),

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "host/flow/journal.h"
 #include "host/flow/timers.h"
+#include "host/flow/try_note.h"
 #include "host/flow/undo.h"
 
 void repair_wake(struct flow *flow, int64_t sent)
@@ -12,7 +13,8 @@ void repair_wake(struct flow *flow, int64_t sent)
         struct node *node = flow->journal.records[i];
         struct entry *entry = &node->entry;
         int64_t set = entry->kind == KIND_STEP ? entry->last_try_ended : entry->began;
-        if (entry_ended(entry) || entry->until == NEVER || entry->until <= due || set > sent)
+        if (entry_ended(entry) || entry->until == NEVER || entry->until <= due || set > sent ||
+            (entry->kind == KIND_STEP && node->body))
             continue;
         entry->until = due;
         if (entry->kind == KIND_STEP)
@@ -31,7 +33,8 @@ static void reset(struct flow *flow, struct node *node)
     struct entry blank = {
         .kind = entry->kind,
         .state = entry->state,
-        .flags = entry->flags & ENTRY_REPLACED,
+        .flags = entry->flags & (ENTRY_REPLACED | ENTRY_UNCLEAN),
+        .errors = entry->errors,
         .parent = entry->parent,
         .name = entry->name,
         .occurrence = entry->occurrence,
@@ -43,6 +46,7 @@ static void reset(struct flow *flow, struct node *node)
     if (journal_expects(node))
         node->parent->unvisited--;
     entry->name = NULL;
+    entry->errors = NULL;
     entry_clear(entry);
     *entry = blank;
     journal_set_state(flow, node, STATE_NEW);
@@ -62,6 +66,8 @@ void repair_resolve(struct flow *flow, bool done, struct blob *output)
             return;
         }
         node->entry.tries = 1;
+        node->entry.flags &= ~ENTRY_UNCLEAN;
+        try_note_remove(flow, node);
         entry_set_error(&node->entry, ERROR_NONE, 0, NULL);
         journal_set_data(node, output);
         journal_conclude(flow, node, STATE_COMPLETED);
@@ -154,4 +160,9 @@ void repair_retry_failed(struct flow *flow)
         rewind_node(flow, finish);
     else
         rewind_body(flow, flow->root);
+
+    /* The deadline also reached concurrent operations that were recorded long before the last. */
+    for (size_t i = 0; i < flow->journal.record_count; i++)
+        if (flow->journal.records[i]->entry.interruption == INTERRUPTION_DEADLINE)
+            rewind_node(flow, flow->journal.records[i]);
 }

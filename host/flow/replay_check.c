@@ -149,6 +149,8 @@ static bool recorded_as_ended(const struct flow *flow, const struct node *node)
 json_t *replay_check_mark_replaying(const struct flow *flow, const struct node *node,
                                     json_t *header)
 {
+    if (node->entry.kind == KIND_STEP)
+        return header; /* a try or a cleanup is never a replay */
     const struct node *finish =
         node == flow->root ? journal_find(flow, node, KIND_FINISH, NULL, 0) : NULL;
     if (node->unvisited > 0 || (finish && finish->entry.state != STATE_NEW) ||

@@ -1,4 +1,4 @@
-/* Steps: tries, retries, polling, and `once` steps that end in doubt. */
+/* What a step does next: a try, a cleanup, a wait, its answer, or a suspension in doubt. */
 #pragma once
 
 #include "host/flow/parse.h"
@@ -10,11 +10,18 @@ struct try_end {
     struct blob *output;
 };
 
-bool step_parse(struct parsed_request *parsed, int64_t now, struct error *error);
 void step_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
 void step_interrupt(struct flow *flow, struct node *node);
 void step_expire(struct flow *flow, struct node *node);
-void step_try_ended(struct flow *flow, struct node *node, const struct try_end *end);
+
+/* Gives a step what it needs to have tries. */
+void step_attach(struct flow *flow, struct node *node, const struct step_policy *policy);
+
+/* The step's try or cleanup has ended. */
+void step_code_ended(struct flow *flow, struct node *node, const struct try_end *end);
+
+/* The time of its running try or cleanup has come in `flow->try_timers`. */
+void step_review(struct flow *flow, struct node *node);
 
 /* Whether the journal cannot tell if this once step had its effect. */
 bool step_in_doubt(const struct node *node);

@@ -9,8 +9,8 @@
 
 static bool sooner(const struct node *a, const struct node *b)
 {
-    if (a->entry.until != b->entry.until)
-        return a->entry.until < b->entry.until;
+    if (a->due != b->due)
+        return a->due < b->due;
     return a->number < b->number;
 }
 
@@ -37,9 +37,15 @@ static void sift(struct timers *timers, struct node *node, size_t slot)
 
 void timers_set(struct timers *timers, struct node *node)
 {
+    timers_set_at(timers, node, node->entry.until);
+}
+
+void timers_set_at(struct timers *timers, struct node *node, int64_t due)
+{
     timers_remove(timers, node);
-    if (node->entry.until == NEVER)
+    if (due == NEVER)
         return;
+    node->due = due;
     if (++timers->count >= timers->capacity) {
         timers->capacity = 2 * timers->count + 2;
         timers->heap = memory_resize(timers->heap, timers->capacity * sizeof(struct node *));
@@ -65,7 +71,7 @@ const struct node *timers_first(const struct timers *timers)
 
 int64_t timers_next(const struct timers *timers)
 {
-    return timers->count ? timers->heap[1]->entry.until : NEVER;
+    return timers->count ? timers->heap[1]->due : NEVER;
 }
 
 struct node *timers_pop(struct timers *timers, int64_t now)

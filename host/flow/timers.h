@@ -3,8 +3,9 @@
 
 #include "host/flow/model.h"
 
-/* Sets, or moves, the node's timer to its entry's `until`. NEVER removes it. */
+/* Sets, or moves, the node's timer to its entry's `until` or to `due`. NEVER removes it. */
 void timers_set(struct timers *timers, struct node *node);
+void timers_set_at(struct timers *timers, struct node *node, int64_t due);
 void timers_remove(struct timers *timers, struct node *node);
 
 /* The soonest node and its time; NULL and NEVER if there is none. */

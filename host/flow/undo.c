@@ -64,7 +64,7 @@ static void suspend_at(struct flow *flow, struct node *node, enum suspension sus
  * it. */
 static bool stops_for_operator(const struct flow *flow, const struct node *node)
 {
-    return flow->options.suspend_on_error && !flow->cancelled &&
+    return flow->options.suspend_on_error && !flow->cancelled && !flow->timed_out &&
            node->entry.state == STATE_FAILED &&
            (node->entry.kind == KIND_FINISH || !TAILQ_EMPTY(&node->undos)) && !undo_begun(node);
 }

@@ -91,7 +91,8 @@ static void load(struct world *world)
     trace(world, "load", 0, NULL);
     struct error error;
     struct instance instance = stored_load(&world->stored);
-    struct flow_options options = {world->program->suspend_on_error, world->chance};
+    struct flow_options options = {.suspend_on_error = world->program->suspend_on_error,
+                                   .seed = world->chance};
     world->run.seen = world->stored.last_item;
     world->run.cancel_seen = instance.cancelled;
     world->run.flow = flow_load(&instance, &options, world->now, &error);
