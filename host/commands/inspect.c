@@ -169,7 +169,7 @@ static void on_history(struct store_op *op, void *context)
     json_t *operations = json_array();
     int64_t last = 0;
     for (size_t i = 0; i < history->record_count; i++) {
-        json_t *operation = flow_describe(&history->records[i], NULL);
+        json_t *operation = flow_describe(&history->records[i], history->incarnation);
         text_set_preview(operation, "data", history->records[i].data);
         json_array_append_new(operations, operation);
         last = history->records[i].number;

@@ -142,6 +142,7 @@
     F(OUT_ARRAY, struct record, records, record_count)                                             \
     F(OUT, bool, more)                                                                             \
     F(OUT, json_t *, events)                                                                       \
+    F(OUT, char *, incarnation)                                                                    \
     F(OUT, json_t *, tries)                  /* on the last page: those under way or cut off */
 
 /* Reads one of an instance's variables. */

@@ -48,6 +48,7 @@ void history_read(struct transaction *tx)
         bytes += row[2].size;
     }
     history->more = row != NULL;
+    history->incarnation = memory_string(state.incarnation);
     if (history->after == 0)
         history->events = events_json(tx, instance);
     if (!history->more)

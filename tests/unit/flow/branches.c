@@ -130,13 +130,14 @@ Test(branches, history_shows_an_operation_with_its_place_in_the_tree)
     failing_step(handle_of(request(TOP, PAIR), 1), "s", 5);
     json_t *found = flow_describe(&drive.stored.instance.records[3], NULL);
     char *text = json_dumps(found, JSON_COMPACT);
-    cr_assert_str_eq(text, "{\"number\":4,\"kind\":\"step\",\"name\":\"s\",\"path\":[\"p\",\"1\"],"
-                           "\"parent\":3,\"state\":\"failed\","
-                           "\"began\":\"1970-01-01T00:16:40.000Z\","
-                           "\"ended\":\"1970-01-01T00:16:40.000Z\",\"status\":5,"
-                           "\"message\":\"it broke\",\"tries\":1,\"until\":null,"
- "\"key\":null,\"arguments\":null,\"errors\":[{\"attempt\":1,"
- "\"at\":\"1970-01-01T00:16:40.000Z\",\"status\":5,\"message\":\"it broke\"}]}");
+    cr_assert_str_eq(
+        text, "{\"number\":4,\"kind\":\"step\",\"name\":\"s\",\"path\":[\"p\",\"1\"],"
+              "\"parent\":3,\"state\":\"failed\","
+              "\"began\":\"1970-01-01T00:16:40.000Z\","
+              "\"ended\":\"1970-01-01T00:16:40.000Z\",\"status\":5,"
+              "\"message\":\"it broke\",\"tries\":1,\"until\":null,"
+              "\"key\":null,\"arguments\":null,\"errors\":[{\"attempt\":1,"
+              "\"at\":\"1970-01-01T00:16:40.000Z\",\"status\":5,\"message\":\"it broke\"}]}");
     free(text);
     json_decref(found);
 }
