@@ -1,7 +1,7 @@
 # Programs on librouse for the end-to-end tests. One is linked statically.
 add_compile_options(-Wno-unused-parameter)
 
-add_executable(c-worker worker.c basics.c branches.c)
+add_executable(c-worker worker.c basics.c branches.c running.c)
 target_link_libraries(c-worker PRIVATE rouse_shared)
 
 add_executable(c-conformance conformance.c)

@@ -2,7 +2,7 @@
  * error's name, and the id, result or error. "-" is NULL.
  *
  *     start TYPE ID INPUT    call TYPE ID INPUT    wait ID MILLISECONDS
- *     send ID NAME DATA      send-key TYPE KEY DATA */
+ *     send ID NAME DATA      send-key TYPE KEY DATA    cancel ID [now] */
 #include <rouse.h>
 
 #include <stdio.h>
@@ -33,6 +33,9 @@ static void obey(struct rouse_client *client, char *line)
     else if (strcmp(verb, "wait") == 0)
         status = rouse_client_wait(client, first, second ? strtol(second, NULL, 10) : ROUSE_FOREVER,
                                    &result);
+    else if (strcmp(verb, "cancel") == 0)
+        status = rouse_client_cancel(client, first,
+                                     &(struct rouse_cancel_options){.now = second != NULL});
     else if (strcmp(verb, "send") == 0)
         status = rouse_client_send(client, first, second, data,
                                    &(struct rouse_send_options){.dedupe = "same", .receiver = &id});

@@ -101,6 +101,21 @@ static int do_flaky(struct rouse *at, struct line *line)
     return rouse_info(at)->attempt < number(line->rest) ? rouse_fail(at, "as asked") : ROUSE_OK;
 }
 
+static int do_progress(struct rouse *at, struct line *line)
+{
+    return rouse_progress(at, "%s", line->rest);
+}
+
+static int do_hang(struct rouse *at, struct line *line)
+{
+    return rouse_pause(at, ROUSE_FOREVER);
+}
+
+static int clean_up(struct rouse *at, void *line)
+{
+    return run(at, &(struct block){option(line, "cleanup")});
+}
+
 /* An undo gets nothing but its step's output, so that begins with the name of the undo's block. */
 static int undo_step(struct rouse *at, struct rouse_bytes output)
 {
@@ -126,7 +141,10 @@ static int do_step(struct rouse *at, struct line *line)
                                          .backoff = option(line, "retries") != NULL,
                                          .every = number(option(line, "every")),
                                          .once = option(line, "once") != NULL,
-                                         .undo = option(line, "undo") ? undo_step : NULL};
+                                         .undo = option(line, "undo") ? undo_step : NULL,
+                                         .timeout = number(option(line, "timeout")),
+                                         .stall = number(option(line, "stall")),
+                                         .cleanup = option(line, "cleanup") ? clean_up : NULL};
     struct rouse_bytes output;
     ROUSE_TRY(rouse_step(at, line->words[0], run_step, line, &output, &options));
     return give(line, strchr(output.data, ' ') + 1, ROUSE_OK);
@@ -306,28 +324,32 @@ static const struct {
     const char *name;
     int (*perform)(struct rouse *at, struct line *line);
 } verbs[] = {
-    {"value", do_value},       {"note", do_note},   {"await", do_await}, {"log", do_log},
-    {"fail", do_fail},         {"flaky", do_flaky}, {"step", do_step},   {"scope", do_scope},
-    {"parallel", do_parallel}, {"race", do_race},   {"each", do_each},   {"try", do_try},
-    {"receive", do_receive},   {"get", do_get},     {"now", do_now},     {"random", do_random},
-    {"dir", do_dir},           {"call", do_call},   {"start", do_start}, {"continue", do_continue},
-    {"send", do_send},         {"sleep", do_sleep}, {"set", do_set},     {"label", do_label},
-    {"bind", do_bind},
+    {"value", do_value},     {"note", do_note},         {"await", do_await},
+    {"log", do_log},         {"fail", do_fail},         {"flaky", do_flaky},
+    {"step", do_step},       {"scope", do_scope},       {"parallel", do_parallel},
+    {"race", do_race},       {"each", do_each},         {"try", do_try},
+    {"receive", do_receive}, {"get", do_get},           {"now", do_now},
+    {"random", do_random},   {"dir", do_dir},           {"call", do_call},
+    {"start", do_start},     {"continue", do_continue}, {"send", do_send},
+    {"sleep", do_sleep},     {"set", do_set},           {"label", do_label},
+    {"bind", do_bind},       {"progress", do_progress}, {"hang", do_hang},
 };
 
 static int perform(struct rouse *at, char *text, struct block *block)
 {
     const struct rouse_info *info = rouse_info(at);
     const char *verb = strsep(&text, " ");
+    const char *progress = *info->progress ? info->progress : "none";
     struct line line = {.value = block->value};
     snprintf(line.attempt, sizeof(line.attempt), "%" PRId64, info->attempt);
     while (text && line.count < MOST_WORDS) {
         const char *word = strsep(&text, " ");
-        word = strcmp(word, "$") == 0          ? block->value
-               : strcmp(word, "$id") == 0      ? info->instance
-               : strcmp(word, "$key") == 0     ? info->key
-               : strcmp(word, "$attempt") == 0 ? line.attempt
-                                               : word;
+        word = strcmp(word, "$") == 0           ? block->value
+               : strcmp(word, "$id") == 0       ? info->instance
+               : strcmp(word, "$key") == 0      ? info->key
+               : strcmp(word, "$progress") == 0 ? progress
+               : strcmp(word, "$attempt") == 0  ? line.attempt
+                                                : word;
         append(line.rest, line.count ? " " : "");
         append(line.rest, line.words[line.count++] = word);
     }

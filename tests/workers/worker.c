@@ -48,7 +48,8 @@ static void *idle(void *argument)
 /* By hand, an argument is the service to register as. */
 int main(int argc, char **argv)
 {
-    const struct rouse_workflow *tables[] = {basics_workflows, branches_workflows, NULL};
+    const struct rouse_workflow *tables[] = {basics_workflows, branches_workflows,
+                                             running_workflows, NULL};
     struct rouse_workflow workflows[MOST_WORKFLOWS];
     size_t count = 0;
     for (const struct rouse_workflow **table = tables; *table; table++)

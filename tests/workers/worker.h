@@ -4,7 +4,7 @@
 #include <rouse.h>
 
 /* Each is ended by a workflow without a function. */
-extern const struct rouse_workflow basics_workflows[], branches_workflows[];
+extern const struct rouse_workflow basics_workflows[], branches_workflows[], running_workflows[];
 
 /* Adds a line to the file `effects`. */
 void worker_effect(const char *format, ...) __attribute__((format(printf, 1, 2)));

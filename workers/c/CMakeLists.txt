@@ -2,11 +2,12 @@ include(CMakePackageConfigHelpers)
 
 # What librouse shares with the stock script worker.
 add_library(rouse_session OBJECT
-    children.c dial.c exchange.c link.c pool.c registration.c request.c run.c session.c run_log.c
-    template.c)
+    attempt.c children.c dial.c exchange.c link.c pool.c registration.c request.c run.c session.c
+    run_log.c template.c)
 target_link_libraries(rouse_session PUBLIC rouse_common Threads::Threads)
 
-add_library(rouse_api OBJECT accessors.c calls.c client.c fixture.c operation.c place.c serve.c)
+add_library(rouse_api OBJECT accessors.c calls.c client.c fixture.c operation.c place.c serve.c
+    trying.c)
 target_link_libraries(rouse_api PUBLIC rouse_common)
 
 set(objects $<TARGET_OBJECTS:rouse_session> $<TARGET_OBJECTS:rouse_api>)

@@ -22,14 +22,14 @@ struct rouse_bytes rouse_input(const struct rouse *at)
 
 bool rouse_unloaded(const struct rouse *at)
 {
-    return at->workflow->run->stopped;
+    return rouse_check(at) == ROUSE_UNLOADED;
 }
 
 void rouse_log(const struct rouse *at, enum rouse_level level, const char *format, ...)
 {
     static const char *const names[] = {
         [ROUSE_LOG_DEBUG] = "debug", [ROUSE_LOG_WARNING] = "warning", [ROUSE_LOG_ERROR] = "error"};
-    if (at->replaying || (rouse_unloaded(at) && !at->in_step))
+    if (at->replaying || (rouse_unloaded(at) && !at->attempt))
         return;
     va_list arguments;
     va_start(arguments, format);

@@ -47,6 +47,13 @@ int rouse_step_sized(struct rouse *at, const char *name, rouse_function *functio
     request_option(request, "every", chosen.every);
     request_option(request, "for", chosen.give_up_after);
     request_text(request, "arguments", chosen.arguments);
+    request_flag(request, "notify", true);
+    request_option(request, "timeout", chosen.timeout);
+    request_option(request, "stall", chosen.stall);
+    request_option(request, "kill_after", chosen.kill_after);
+    request_flag(request, "cleanup", chosen.cleanup != NULL);
+    operation.timeout = chosen.timeout;
+    operation.cleanup = chosen.cleanup;
     set_undo(at, request, chosen.undo);
 
     struct rouse_branch code = {function, argument};

@@ -1,17 +1,23 @@
 /* The client: one blocking request at a time, on a connection of its own. */
 #include "workers/c/rouse.h"
 
+#include "common/clock.h"
 #include "common/frame.h"
 #include "common/memory.h"
 #include "common/rundir.h"
 #include "workers/c/dial.h"
 #include "workers/c/request.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
+
+#define MOST_SENDINGS 3
+#define REDIAL_MS 10
 
 struct rouse_client {
     char *socket;
@@ -19,7 +25,9 @@ struct rouse_client {
     struct frame_reader reader;
     struct blob *result;
     struct error error;
-    char ending[16]; /* the status of an instance that did not complete */
+    bool cut_off;            /* the last request lost its connection */
+    struct rouse_id awaited; /* the instance that it was known to be waiting for, or "" */
+    char ending[16];         /* the status of an instance that did not complete */
 };
 
 struct rouse_client *rouse_client_new(const char *socket)
@@ -64,6 +72,8 @@ static bool ensure_connection(struct rouse_client *client, struct request *reque
 static bool read_last_reply(struct rouse_client *client, struct frame *reply)
 {
     do {
+        if (reply->header)
+            request_read_id(reply->header, &client->awaited);
         frame_clear(reply);
         if (!frame_read(client->fd, &client->reader, reply, &client->error))
             return false;
@@ -75,17 +85,25 @@ static bool read_last_reply(struct rouse_client *client, struct frame *reply)
 static int ask(struct rouse_client *client, struct request *request, struct frame *reply)
 {
     struct error *error = &client->error;
-    error->code = ERROR_NONE;
-    error->message[0] = client->ending[0] = '\0';
     request_integer(request, "id", 1);
-
-    if (request_check(request, error) && ensure_connection(client, request)) {
+    bool unread = true;
+    for (int i = 0; unread && i < MOST_SENDINGS; i++) {
+        error->code = ERROR_NONE;
+        error->message[0] = client->ending[0] = '\0';
+        client->cut_off = false;
+        if (!request_check(request, error) || !ensure_connection(client, request))
+            break;
+        errno = 0;
         if (frame_write(client->fd, request->header, request->payload.data, request->payload.size,
                         error) &&
-            read_last_reply(client, reply))
+            read_last_reply(client, reply)) {
             frame_check(reply->header, error);
-        else
-            disconnect(client);
+            break;
+        }
+        /* These say that a host closed the connection before it had read the whole request. */
+        unread = errno == EPIPE || errno == ECONNRESET;
+        client->cut_off = error->code == ERROR_UNAVAILABLE;
+        disconnect(client);
     }
     request_clear(request);
     return error->code == ERROR_NONE ? ROUSE_OK : error_exit_status(error->code);
@@ -100,11 +118,30 @@ static int ask_for_id(struct rouse_client *client, struct request *request, stru
     return status;
 }
 
-static int ask_for_result(struct rouse_client *client, struct request *request,
-                          struct rouse_bytes *result)
+static struct request wait_request(const char *instance, int64_t timeout)
 {
+    struct request request = request_new("wait");
+    request_name(&request, "instance", "the instance id", instance);
+    if (timeout != ROUSE_FOREVER)
+        request_integer(&request, "timeout", timeout);
+    return request;
+}
+
+/* A wait goes on with the next host. `instance` is NULL if the request starts one. */
+static int ask_for_result(struct rouse_client *client, struct request *request,
+                          const char *instance, int64_t timeout, struct rouse_bytes *result)
+{
+    int64_t began = clock_monotonic();
+    snprintf(client->awaited.text, sizeof(client->awaited.text), "%s", rouse_text(instance).data);
     struct frame reply = {0};
     int status = ask(client, request, &reply);
+    while (client->cut_off && client->awaited.text[0]) {
+        poll(NULL, 0, REDIAL_MS);
+        int64_t left = timeout - (clock_monotonic() - began);
+        struct request again =
+            wait_request(client->awaited.text, timeout == ROUSE_FOREVER ? timeout : MAX(left, 0));
+        status = ask(client, &again, &reply);
+    }
     const char *ending = json_string_value(json_object_get(reply.header, "status"));
     const char *reason = json_string_value(json_object_get(reply.header, "reason"));
     if (status == ROUSE_OK && ending && strcmp(ending, "completed") != 0) {
@@ -140,11 +177,8 @@ int rouse_client_send_sized(struct rouse_client *client, const char *instance, c
 int rouse_client_wait(struct rouse_client *client, const char *instance, int64_t timeout,
                       struct rouse_bytes *result)
 {
-    struct request request = request_new("wait");
-    request_name(&request, "instance", "the instance id", instance);
-    if (timeout != ROUSE_FOREVER)
-        request_integer(&request, "timeout", timeout);
-    return ask_for_result(client, &request, result);
+    struct request request = wait_request(instance, timeout);
+    return ask_for_result(client, &request, instance, timeout, result);
 }
 
 int rouse_client_call_sized(struct rouse_client *client, const char *type, struct rouse_bytes input,
@@ -153,7 +187,18 @@ int rouse_client_call_sized(struct rouse_client *client, const char *type, struc
 {
     struct request request = request_start("start", type, input, options, size);
     request_flag(&request, "wait", true);
-    return ask_for_result(client, &request, result);
+    return ask_for_result(client, &request, NULL, ROUSE_FOREVER, result);
+}
+
+int rouse_client_cancel_sized(struct rouse_client *client, const char *instance,
+                              const struct rouse_cancel_options *options, size_t size)
+{
+    struct request request = request_new("cancel");
+    struct rouse_cancel_options chosen;
+    request_options(&request, &chosen, sizeof(chosen), options, size);
+    request_name(&request, "instance", "the instance id", instance);
+    request_flag(&request, "now", chosen.now);
+    return ask_for_id(client, &request, NULL);
 }
 
 const char *rouse_client_error(const struct rouse_client *client)

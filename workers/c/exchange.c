@@ -25,7 +25,7 @@ static void key_of(json_int_t id, char key[EXCHANGE_KEY_SIZE])
 /* With the lock: whether the exchange goes on with the next host. */
 static bool outlasts(const struct exchange *exchange)
 {
-    return exchange && exchange->kind == EXCHANGE_LASTING;
+    return exchange && (exchange->kind == EXCHANGE_LASTING || exchange->attempt.owed);
 }
 
 /* Registers `exchange`, if there is one, before a reply can come. */
@@ -40,8 +40,7 @@ static void send_request(struct run *run, struct request *request, struct exchan
         map_put(&session->exchanges, exchange->key, exchange);
         LIST_INSERT_HEAD(&run->exchanges, exchange, siblings);
     }
-    /* While the link is held, exchange_resend() is still to come. */
-    if (!run->stopped && (outlasts(exchange) ? !session->link.held : !run->stranded)) {
+    if (run_may_send(run, outlasts(exchange))) {
         link_queue(&session->link, line, length);
         link_queue(&session->link, request->payload.data, request->payload.size);
     }
@@ -58,6 +57,7 @@ void exchange_open(struct exchange *exchange, struct run *run, struct request *r
                    enum exchange_kind kind)
 {
     *exchange = (struct exchange){.run = run, .request = request, .kind = kind};
+    attempt_open(&exchange->attempt, run);
     STAILQ_INIT(&exchange->frames);
     json_int_t id = ++run->session->last_id;
     key_of(id, exchange->key);
@@ -65,11 +65,21 @@ void exchange_open(struct exchange *exchange, struct run *run, struct request *r
     send_request(run, request, exchange);
 }
 
+void exchange_rejoin(struct run *run)
+{
+    struct exchange *exchange;
+    LIST_FOREACH (exchange, &run->exchanges, siblings)
+        if (!run->stopped && exchange->attempt.owed)
+            attempt_rejoin(&exchange->attempt, exchange->request->header);
+}
+
 void exchange_resend(struct run *run)
 {
     struct exchange *exchange;
     LIST_FOREACH (exchange, &run->exchanges, siblings) {
-        if (run->stopped || !outlasts(exchange))
+        if (!run->stopped && exchange->attempt.owed)
+            attempt_resend_end(&exchange->attempt);
+        if (run->stopped || exchange->kind != EXCHANGE_LASTING)
             continue;
         size_t length;
         char *line =
@@ -150,6 +160,7 @@ void exchange_close(struct exchange *exchange)
     LIST_REMOVE(exchange, siblings);
     link_unlock(&session->link);
 
+    attempt_close(&exchange->attempt);
     while (!STAILQ_EMPTY(&exchange->frames)) {
         struct frame frame;
         pop(exchange, &frame);
@@ -163,7 +174,7 @@ void exchange_deliver(struct session *session, struct frame *frame)
     key_of(json_integer_value(json_object_get(frame->header, "id")), key);
     struct exchange *exchange = map_get(&session->exchanges, key);
 
-    if (!exchange)
+    if (!exchange || !attempt_hear(&exchange->attempt, frame->header))
         return;
     exchange->kind = EXCHANGE_ORDINARY;
     link_wake(&session->link, &exchange->sleeper);

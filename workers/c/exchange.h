@@ -1,14 +1,13 @@
 /* One request of a run, from sending it to its last reply. It lives on its caller's stack. */
 #pragma once
 
-#include "workers/c/request.h"
-#include "workers/c/run.h"
+#include "workers/c/attempt.h"
 
 #define EXCHANGE_KEY_SIZE 24
 
 /* What becomes of a request when its run is stranded. */
 enum exchange_kind {
-    EXCHANGE_ORDINARY, /* it ends, or is not sent */
+    EXCHANGE_ORDINARY, /* it ends or is not sent, unless it is a step whose try is owed */
     EXCHANGE_LASTING,  /* it is sent to the next host, unless a directive has answered it */
 };
 
@@ -16,6 +15,7 @@ struct exchange {
     struct run *run;
     struct request *request;
     enum exchange_kind kind;
+    struct attempt attempt; /* of a step */
     char key[EXCHANGE_KEY_SIZE];
     struct link_sleeper sleeper;
     STAILQ_HEAD(, exchange_frame) frames;
@@ -44,7 +44,10 @@ bool exchange_delegate(struct exchange *exchange, void (*job)(void *argument), v
 /* Waits for those jobs. */
 void exchange_close(struct exchange *exchange);
 
-/* With the lock: sends a new host what it must hear again of the run's exchanges. */
+/* With the lock: what a new host must hear of the run's exchanges. The first names the tries, whose
+ * handles mean nothing to it until then. The second sends their outcomes and the lasting requests.
+ */
+void exchange_rejoin(struct run *run);
 void exchange_resend(struct run *run);
 
 /* For the reading thread, with the lock. Takes the contents of a frame that somebody waits for. */

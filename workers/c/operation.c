@@ -1,5 +1,6 @@
 #include "workers/c/operation.h"
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "workers/c/exchange.h"
 
@@ -36,15 +37,37 @@ static struct rouse_branch code_for(const struct operation *operation, const jso
 static void run_task(void *argument)
 {
     struct task *task = argument;
-    place_obey(task->parent, &task->directive, task->code.function, task->code.argument);
+    place_obey(task->parent, &task->directive, NULL, task->code.function, task->code.argument);
     frame_clear(&task->directive);
     free(task);
+}
+
+static void try_or_clean_up(const struct rouse *at, const struct operation *operation,
+                            struct attempt *attempt, const struct frame *directive, bool trying)
+{
+    struct rouse_branch code = code_for(operation, directive->header);
+    if (!trying)
+        code.function = operation->cleanup ? operation->cleanup : unexpected;
+    attempt->deadline = trying && operation->timeout > 0
+                            ? clock_after(clock_monotonic(), operation->timeout)
+                            : ROUSE_FOREVER;
+    if (attempt_check(attempt) != ROUSE_UNLOADED)
+        place_obey(at, directive, attempt, code.function, code.argument);
 }
 
 /* Takes the contents of `directive`. */
 static void obey(const struct rouse *at, const struct operation *operation,
                  struct exchange *exchange, struct frame *directive)
 {
+    const char *what = json_string_value(json_object_get(directive->header, "do"));
+    bool trying = strcmp(what, "try") == 0, in_step = trying || strcmp(what, "cleanup") == 0;
+    if (in_step)
+        try_or_clean_up(at, operation, &exchange->attempt, directive, trying);
+    if (in_step || exchange->run->stranded) {
+        frame_clear(directive);
+        return;
+    }
+
     struct task *task = memory_zeroed(sizeof(*task));
     *task = (struct task){at, *directive, code_for(operation, directive->header)};
     *directive = (struct frame){0};
@@ -81,9 +104,9 @@ static int converse(struct rouse *at, struct operation *operation, struct frame 
 {
     struct run *run = at->workflow->run;
     struct request *request = &operation->request;
-    if (run->stopped)
+    if (rouse_unloaded(at))
         return unloaded(at);
-    if (!at->in_step || !operation->allowed_in_step) {
+    if (!at->attempt || !operation->allowed_in_step) {
         request_text(request, "token", run->token);
         request_option(request, "handle", at->handle);
     }
@@ -94,11 +117,16 @@ static int converse(struct rouse *at, struct operation *operation, struct frame 
     }
 
     struct exchange exchange;
-    exchange_open(&exchange, run, request, EXCHANGE_ORDINARY);
+    exchange_open(&exchange, run, request, at->attempt ? EXCHANGE_LASTING : EXCHANGE_ORDINARY);
     enum exchange_event event;
     while ((event = exchange_next(&exchange, reply)) == EXCHANGE_DIRECTIVE)
         obey(at, operation, &exchange, reply);
     exchange_close(&exchange);
+    /* A new host only acknowledges a try. The next run gets its outcome. */
+    if (event == EXCHANGE_REPLY && run->stranded && !at->attempt) {
+        frame_clear(reply);
+        event = EXCHANGE_STOPPED;
+    }
     return event == EXCHANGE_REPLY ? read_status(at, reply->header) : unloaded(at);
 }
 

@@ -13,6 +13,8 @@ struct operation {
     const struct rouse_branch *code;
     size_t branch_count;
     bool parallel;
+    rouse_function *cleanup; /* of a step; it gets the argument of `code` */
+    int64_t timeout;         /* of each try, or 0 */
 
     /* Results, any of which may be NULL. They are set whatever the status. */
     struct rouse_bytes *payload;

@@ -93,8 +93,14 @@ static struct run_outcome enter(struct rouse *at, rouse_function *function, void
 
     /* An operation's error explains the failure only if it is what was returned. */
     bool explained = at->message && (at->code == ERROR_NONE || at->status == status);
-    if (!explained)
+    char *why = !explained && at->attempt && attempt_check(at->attempt) == status
+                    ? attempt_explain(at->attempt)
+                    : NULL;
+    if (why)
+        rouse_fail(at, "%s", why);
+    else if (!explained)
         rouse_fail(at, "returned %d", status);
+    free(why);
     return (struct run_outcome){.status = status > 0 && status <= 255 ? status : ROUSE_FAILED,
                                 .message = at->message,
                                 .output = at->output,
@@ -109,19 +115,20 @@ static void leave(struct rouse *at)
     free(at->message);
 }
 
-void place_obey(const struct rouse *parent, const struct frame *directive, rouse_function *function,
-                void *argument)
+void place_obey(const struct rouse *parent, const struct frame *directive, struct attempt *attempt,
+                rouse_function *function, void *argument)
 {
     const json_t *header = directive->header;
     const char *what = json_string_value(json_object_get(header, "do"));
     struct rouse at = {.workflow = parent->workflow,
                        .info = parent->info,
+                       .attempt = attempt,
                        .replaying = json_is_true(json_object_get(header, "replaying")),
                        .handle = json_integer_value(json_object_get(header, "handle"))};
     struct undo_call undo;
 
-    if (strcmp(what, "try") == 0) {
-        at.in_step = true;
+    if (attempt) {
+        at.info.progress = rouse_text(json_string_value(json_object_get(header, "progress"))).data;
         at.info.key = rouse_text(json_string_value(json_object_get(header, "key"))).data;
         at.info.attempt = json_integer_value(json_object_get(header, "attempt"));
         at.info.began = json_integer_value(json_object_get(header, "now"));
@@ -139,15 +146,18 @@ void place_obey(const struct rouse *parent, const struct frame *directive, rouse
     }
 
     struct run_outcome outcome = enter(&at, function, argument);
-    if (!at.in_step)
+    if (strcmp(what, "try") != 0)
         outcome.output = NULL;
-    run_end(at.workflow->run, at.handle, &outcome);
+    if (attempt)
+        run_end_attempt(attempt, at.handle, &outcome);
+    else
+        run_end(at.workflow->run, at.handle, &outcome);
     leave(&at);
 }
 
 static void obey_last(const struct frame *directive, void *top)
 {
-    place_obey(top, directive, call_undo, &(struct undo_call){0});
+    place_obey(top, directive, NULL, call_undo, &(struct undo_call){0});
 }
 
 void place_run_workflow(struct run *run, rouse_function *function, void *argument)
@@ -162,10 +172,13 @@ void place_run_workflow(struct run *run, rouse_function *function, void *argumen
                  .fence = run->fence,
                  .scheduled_at = run->scheduled_at,
                  .key = "",
+                 .progress = "",
                  .item = rouse_text(NULL)},
     };
     struct run_outcome outcome = enter(&top, function, argument);
-    run_finish(run, &outcome, obey_last, &top);
+    /* What a stranded workflow returns may only be its answer to ROUSE_UNLOADED. */
+    if (!run->stranded)
+        run_finish(run, &outcome, obey_last, &top);
 
     leave(&top);
     for (size_t i = 0; i < workflow.kept_count; i++)

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "workers/c/attempt.h"
 #include "workers/c/rouse.h"
-#include "workers/c/run.h"
 
 #include <setjmp.h>
 
@@ -21,9 +21,9 @@ struct rouse {
     struct workflow *workflow;
     struct rouse_info info;
     int64_t handle;
-    bool in_step;
-    bool replaying;   /* the code that is running here has run before */
-    atomic_bool busy; /* an operation is open here */
+    struct attempt *attempt; /* in a try or a cleanup */
+    bool replaying;          /* the code that is running here has run before */
+    atomic_bool busy;        /* an operation is open here */
 
     struct blob *output;
     int status;    /* that `message` goes with */
@@ -40,9 +40,9 @@ struct rouse {
 void place_run_workflow(struct run *run, rouse_function *function, void *argument);
 
 /* Runs what `directive` asks for below `parent`, and reports how it went. `function` is the code of
- * a try, body or branch. */
-void place_obey(const struct rouse *parent, const struct frame *directive, rouse_function *function,
-                void *argument);
+ * a try, cleanup, body or branch. `attempt` is NULL except for the first two. */
+void place_obey(const struct rouse *parent, const struct frame *directive, struct attempt *attempt,
+                rouse_function *function, void *argument);
 
 /* Leaves the place's function at once, as though it had returned ROUSE_INTERRUPTED. Does nothing on
  * a thread that the user made. */

@@ -119,9 +119,23 @@ static void resend(const char *token, void *run, void *unused)
     exchange_resend(run);
 }
 
-static void resend_all(void *argument)
+static void rejoin(const char *token, void *run, void *unused)
+{
+    (void)token;
+    (void)unused;
+    exchange_rejoin(run);
+}
+
+static void rejoin_all(void *argument)
 {
     struct session *session = argument;
+    map_each(&session->runs, rejoin, NULL);
+}
+
+/* With the lock. The lines that a try logged meanwhile go between its name and its outcome. */
+static void catch_up(struct session *session)
+{
+    link_resume(&session->link, rejoin_all, session);
     map_each(&session->runs, resend, NULL);
 }
 
@@ -131,7 +145,7 @@ static void resume(void *argument)
     struct session *session = argument;
     link_lock(&session->link);
     if (session->registered && session->link.held)
-        link_resume(&session->link, resend_all, session);
+        catch_up(session);
     link_unlock(&session->link);
 }
 
@@ -154,7 +168,7 @@ bool registration_renew(struct session *session, struct error *error)
     session->registered = true;
     /* Another thread writes, or a large outcome could keep this one from reading. */
     if (pool_run(&session->pool, resume, session) != 0)
-        link_resume(&session->link, resend_all, session);
+        catch_up(session);
     link_unlock(&session->link);
     return true;
 }

@@ -175,6 +175,7 @@ struct request request_start(const char *op, const char *type, struct rouse_byte
         request_integer(&request, "at", options.at);
     if (options.priority)
         request_integer(&request, "priority", options.priority);
+    request_option(&request, "timeout", options.timeout);
     if ((options.after || options.at) && strcmp(op, "call") == 0)
         request_refuse(&request, "a call cannot be delayed; sleep before it");
     if (options.labels) {

@@ -75,7 +75,8 @@ typedef int rouse_function(struct rouse *at, void *argument);
 typedef int rouse_undo(struct rouse *at, struct rouse_bytes step_output);
 
 /* Functions that take options are macros. They add the size of the options as you compiled them, so
- * that a later library can add to them. */
+ * that a later library can add to them. Options and struct rouse_info only ever grow at the end,
+ * and never into padding that an earlier release had. */
 
 /* ---- Serving ---- */
 
@@ -96,8 +97,9 @@ struct rouse_serve_options {
 };
 
 /* Runs instances, on threads of its own, until the daemon retires the worker. Returns a status for
- * main(), having printed any problem. If the daemon goes away it kills this process's children and
- * exits, because other workers are about to get its instances.
+ * main(), having printed any problem. Running steps go on through a restart of the daemon or a
+ * crash of its host. If the daemon goes away it kills this process's children and exits, because
+ * other workers are about to get its instances.
  *
  * With activation = "fork", what the program did before this call is done once, and the call
  * returns in every worker as well as in the template. */
@@ -133,6 +135,7 @@ struct rouse_info {
     struct rouse_bytes item; /* of the nearest branch, under rouse_each() */
     int64_t began;           /* in a step: when this attempt did, by the daemon's clock */
     int64_t scheduled_at;    /* the time for which a schedule started the instance, or 0 */
+    const char *progress; /* in a step or a cleanup: the last that an ended try reported; or "" */
 };
 
 const struct rouse_info *rouse_info(const struct rouse *at);
@@ -166,8 +169,24 @@ int rouse_fail_certain(struct rouse *at, const char *format, ...) ROUSE_PRINTF;
 const char *rouse_error(const struct rouse *at);
 const char *rouse_error_name(const struct rouse *at);
 
-/* For a long step to ask now and then: true once its outcome can no longer be recorded. */
+/* True once the function's outcome can no longer be recorded. */
 bool rouse_unloaded(const struct rouse *at);
+
+/* ---- Inside a step or a cleanup, from any thread until its function returns ---- */
+
+/* Nothing cuts into a step, so a long one asks now and then. ROUSE_OK, or else why it should stop,
+ * as a status for it to return: ROUSE_TIMEOUT, ROUSE_INTERRUPTED or ROUSE_UNLOADED. */
+int rouse_check(const struct rouse *at) ROUSE_CHECKED;
+
+/* Sleeps, not durably, and gives what rouse_check() does as soon as that is not ROUSE_OK. */
+int rouse_pause(struct rouse *at, int64_t duration) ROUSE_CHECKED;
+
+/* A descriptor to poll, which is readable once the step should stop; or -1, with errno. Do not read
+ * or close it. */
+int rouse_stop_fd(const struct rouse *at);
+
+/* Says how far the try is, in up to 1 KiB of UTF-8. ROUSE_OK or ROUSE_INVALID. */
+int rouse_progress(struct rouse *at, const char *format, ...) ROUSE_PRINTF ROUSE_CHECKED;
 
 /* ---- Operations. A step may only use rouse_dir(), and start and send, not exactly once. ---- */
 
@@ -178,6 +197,11 @@ struct rouse_step_options {
     int64_t every, give_up_after; /* try until it succeeds */
     const char *arguments;        /* up to 1 KiB; if they differ on replay, the instance suspends */
     rouse_undo *undo;
+    int64_t timeout;    /* a try should stop after this long */
+    int64_t stall;      /* or after this long without rouse_progress() */
+    int64_t kill_after; /* a try that is still running then is killed, with its worker */
+    /* Called with the step's argument after each try that failed or was cut off. */
+    rouse_function *cleanup;
 };
 
 /* Calls `function` on this thread, unless its outcome is recorded. */
@@ -251,6 +275,7 @@ struct rouse_start_options {
     int64_t after, at;         /* a delay or a time; not for rouse_call() */
     const char *const *labels; /* "name=value", ended by NULL */
     int64_t priority;          /* higher goes first */
+    int64_t timeout;           /* from its first load; then it is stopped, undone and failed */
 };
 
 int rouse_start_sized(struct rouse *at, const char *type, struct rouse_bytes input,
@@ -312,6 +337,16 @@ int rouse_client_call_sized(struct rouse_client *client, const char *type, struc
                             size_t size) ROUSE_CHECKED;
 #define rouse_client_call(...)                                                                     \
     rouse_client_call_sized(__VA_ARGS__, sizeof(struct rouse_start_options))
+
+struct rouse_cancel_options {
+    bool now; /* also tell its running steps to stop */
+};
+
+int rouse_client_cancel_sized(struct rouse_client *client, const char *instance,
+                              const struct rouse_cancel_options *options,
+                              size_t size) ROUSE_CHECKED;
+#define rouse_client_cancel(...)                                                                   \
+    rouse_client_cancel_sized(__VA_ARGS__, sizeof(struct rouse_cancel_options))
 
 /* As rouse_error() and rouse_error_name(). */
 const char *rouse_client_error(const struct rouse_client *client);

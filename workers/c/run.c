@@ -27,8 +27,10 @@ static void announce(struct run *run, int fd)
     if (fd >= 0)
         eventfd_write(fd, 1);
     struct exchange *exchange;
-    LIST_FOREACH (exchange, &run->exchanges, siblings)
+    LIST_FOREACH (exchange, &run->exchanges, siblings) {
+        attempt_reconsider(&exchange->attempt);
         link_wake(&run->session->link, &exchange->sleeper);
+    }
 }
 
 /* With the lock. The first cause stands. */
@@ -126,6 +128,11 @@ void run_strand(struct run *run)
     announce(run, run->stranded_fd);
 }
 
+bool run_may_send(const struct run *run, bool outlasts)
+{
+    return !run->stopped && (outlasts ? !run->session->link.held : !run->stranded);
+}
+
 void run_abandon(struct run *run, const char *ending, const char *reason)
 {
     link_lock(&run->session->link);
@@ -176,13 +183,27 @@ static struct request outcome_request(const char *op, const struct run *run,
     return request;
 }
 
-void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome)
+static struct request end_request(const struct run *run, int64_t handle,
+                                  const struct run_outcome *outcome)
 {
     struct request request = outcome_request("end", run, outcome);
     request_integer(&request, "handle", handle);
     if (outcome->final)
         json_object_set_new(request.header, "retry", json_false());
     request_flag(&request, "certain", outcome->certain);
+    return request;
+}
+
+void run_end_attempt(struct attempt *attempt, int64_t handle, const struct run_outcome *outcome)
+{
+    struct request request = end_request(attempt->run, handle, outcome);
+    attempt_end(attempt, &request, outcome->output);
+    request_clear(&request);
+}
+
+void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome)
+{
+    struct request request = end_request(run, handle, outcome);
     exchange_tell(run, &request);
     request_clear(&request);
 }

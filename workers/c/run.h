@@ -8,6 +8,8 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
+struct attempt;
+
 struct run {
     struct session *session;
     struct frame push; /* its payload is the input, and it owns these strings */
@@ -36,6 +38,10 @@ void run_begin(struct session *session, struct frame *push);
 void run_unload(struct session *session, const char *token, int64_t grace);
 void run_strand(struct run *run);
 
+/* With the lock: whether to send a request now. One that `outlasts` the host is sent to the next in
+ * any case, so it need not wait in the link's queue. */
+bool run_may_send(const struct run *run, bool outlasts);
+
 /* The rest are for the run's threads, without the lock. */
 
 /* Stops the run unasked. `ending` is "crash" or "fault". */
@@ -55,13 +61,16 @@ void run_warn(struct run *run, const char *kind, const char *message);
 struct run_outcome {
     int status;
     const char *message;
-    const struct blob *output;
+    struct blob *output;
     bool final, certain;
     bool own; /* the failure is not that of its last call, passed on */
 };
 
 /* Answers the directive that carried `handle`. On a stranded run it does nothing. */
 void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome);
+
+/* The same for a try or a cleanup. A try's outcome is kept until it is on disk. */
+void run_end_attempt(struct attempt *attempt, int64_t handle, const struct run_outcome *outcome);
 
 /* Sends the workflow's outcome, and calls `undo` for each directive that answers it. On a
  * stranded run it waits for the next host, which accepts the outcome or unloads the run. If the

@@ -91,6 +91,7 @@ static int work(const char *type, struct rouse_branch *code,
     }
     struct session_options session = describe(type, code, options);
     session.secret = getenv("ROUSE_WORKER");
+    session.rejoins = true;
     /* A worker without its workflow still registers, so that `rouse status` can say why. */
     if (!code->function) {
         session.execute = refuse;
