@@ -195,6 +195,14 @@ struct store_op *owner_op(const char *owner, const char *type)
     return op;
 }
 
+struct store_op *adopt_op(const char *owner)
+{
+    struct store_op *op = store_op_new(STORE_ADOPT);
+    snprintf(op->adopt.owner, ID_SIZE, "%s", owner);
+    op->adopt.process = memory_format("new process of %s", owner);
+    return op;
+}
+
 struct store_op *drop_op(const char *owner)
 {
     struct store_op *op = store_op_new(STORE_DROP_OWNER);

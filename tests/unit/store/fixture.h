@@ -46,6 +46,7 @@ struct store_op *send_op(const char *id, const char *name, const char *data);
 struct store_op *command_op(enum store_command command, const char *id);
 struct store_op *show_op(const char *id);
 struct store_op *owner_op(const char *owner, const char *type);
+struct store_op *adopt_op(const char *owner);
 struct store_op *drop_op(const char *owner);
 struct store_op *claim_op(const char *owner, int limit);
 struct store_op *caps_op(struct store_caps caps); /* for "job", unless it names a type */

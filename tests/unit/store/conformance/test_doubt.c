@@ -52,6 +52,20 @@ Test(doubt, a_repeated_claim_gets_the_same_instances_and_no_others)
     assert_field("b", "fence", "0");
 }
 
+Test(doubt, a_repeated_claim_of_a_new_host_does_not_get_what_the_old_host_claimed)
+{
+    start_many("a", 20, 0, 0);
+    close_store();
+    store = open_as("alpha");
+    must(owner_op("w", "job"));
+    must(claim_op("w", 1));
+    struct store_options options = options_for("alpha");
+    options.driver = lossy_driver;
+    store = open_with(options);
+    twice(adopt_op("w"));
+    cr_assert_str_eq(ids_of(twice(claim_op("w", 1))), "a1");
+}
+
 Test(doubt, a_repeated_save_sends_its_message_once)
 {
     struct run run = start_and_load("a", "w");

@@ -43,6 +43,19 @@ Test(logs, the_newest_thousand_lines_are_kept)
     cr_assert_eq(json_array_size(logs->logs.lines), 1000);
     cr_assert_str_eq(line(logs, 0), "0501");
     cr_assert_str_eq(line(logs, 999), "more");
+    cr_assert_eq(logs->logs.dropped, 501);
+    cr_assert_eq(must(logs_op("a", 500))->logs.dropped, 1);
+    cr_assert_eq(must(logs_op("a", 501))->logs.dropped, 0);
+}
+
+Test(logs, a_line_says_which_step_wrote_it)
+{
+    struct run run = start_and_load("a", "w");
+    struct store_op *op = log_op(&run, "one\ntwo\n");
+    op->log.source = memory_string("each/3/upload");
+    must(op);
+    const json_t *second = json_array_get(must(logs_op("a", 0))->logs.lines, 1);
+    cr_assert_str_eq(text_of(json_object_get(second, "source")), "each/3/upload");
 }
 
 Test(logs, long_lines_are_cut_between_characters_and_count_against_the_bytes_kept)

@@ -104,7 +104,7 @@ static void check_every_plan(void)
         check_plan(of_rows[i]);
     const enum statement foreseen[] = {SQL_INPUT_READ,     SQL_RESULT_READ, SQL_RECORDS_READ,
                                        SQL_VARIABLES_READ, SQL_MAIL_READ,   SQL_LABELS_READ,
-                                       SQL_INSTANCE_SHOW};
+                                       SQL_INSTANCE_SHOW, SQL_TRIES_RUNNING};
     for (size_t i = 0; i < COUNT_OF(foreseen); i++) {
         char *text = dialect_for_many(foreseen[i]);
         check_plan(text);

@@ -61,6 +61,8 @@ static void look(void)
         {.runnable = true},
         {.activatable = true},
         {.expired = true},
+        {.warned = true},
+        {.warned = true, .newest = true},
     };
     for (size_t i = 0; i < COUNT_OF(filters); i++) {
         struct store_op *op = store_op_new(STORE_LIST);
@@ -80,7 +82,10 @@ static long cost_of_a_life(void)
 {
     steps = 0;
     struct run run = start_and_load("a", "w");
-    must(step_op(&run, 1, ""));
+    struct store_op *step = step_op(&run, 1, "");
+    changes_warn(&step->save.changes, "cut_off", "text");
+    must(step);
+    must(adopt_op("w"));
     look();
     must(wait_op(&run, "go", NEVER));
     must(send_op("a", "go", ""));
