@@ -20,7 +20,8 @@ static struct run load_with_timeout(int64_t timeout)
 
 static void call_child(struct run *parent, const char *id)
 {
-    must(action_list_op(parent, &(struct action){ACTION_CALL, .start = start_of("job", id, "")}, 1));
+    must(
+        action_list_op(parent, &(struct action){ACTION_CALL, .start = start_of("job", id, "")}, 1));
 }
 
 static bool child_is_cancelled_now(struct run *parent, const char *id)

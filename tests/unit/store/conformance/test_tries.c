@@ -188,8 +188,9 @@ Test(tries, an_instance_keeps_each_warning_once_and_at_most_a_hundred)
     struct run run = start_and_load("a", "w");
     must(warning(warning(step_op(&run, 1, ""), "same"), "same"));
     must(warning(step_op(&run, 2, ""), "same"));
-    assert_field("a", "warnings",
-                 "[{\"at\":\"2027-01-15T08:00:00.000Z\",\"kind\":\"cut_off\",\"message\":\"same\"}]");
+    assert_field(
+        "a", "warnings",
+        "[{\"at\":\"2027-01-15T08:00:00.000Z\",\"kind\":\"cut_off\",\"message\":\"same\"}]");
     struct store_op *flood = step_op(&run, 3, "");
     for (int i = 0; i < 150; i++) {
         char message[16];

@@ -94,6 +94,7 @@ Test(upkeep, a_taken_id_does_not_stop_a_schedule)
     declare("r");
     const char *id = must(fire_op(EPOCH, EPOCH + DAY))->fire.started;
     assert_field(id, "schedule", "{\"at\":\"2027-01-16T08:00:00.000Z\",\"name\":\"n\"}");
+    assert_field(id, "started_by", "{\"kind\":\"schedule\",\"name\":\"n\"}");
     cr_assert_eq(count_of("job"), 2);
 }
 
@@ -134,6 +135,7 @@ Test(upkeep, an_alert_raises_no_alert)
     must(suspend_op(&run, SUSPENSION_IN_DOUBT));
     run = load("w");
     cr_assert(strstr(blob_data(run.instance->input), "\"cause\":\"suspended\""));
+    assert_field(run.instance->id, "started_by", "{\"kind\":\"alert\",\"name\":\"a\"}");
     must(fail_op(&run));
     cr_assert_eq(count_of("job"), 2);
 }
