@@ -16,6 +16,7 @@ struct host {
     struct event_base *base;
     bool skip_time, replay_always;
     bool draining, stopping; /* either way, no run begins and those under way are unloaded */
+    bool restarting;         /* the workers that cannot outlive this host are being stopped */
     bool handing_over; /* to the next host, in a restart: the running steps are left to go on */
     bool done;
 
@@ -27,6 +28,7 @@ struct host {
     struct pools *pools;
     struct workers *workers;
     struct runs *runs;
+    struct handover *handover;
     struct lease *lease;
     struct poll *poll;
     struct dead_owners *dead_owners;

@@ -2,6 +2,7 @@
 
 #include "common/field.h"
 #include "host/base/service.h"
+#include "host/engine/handover.h"
 #include "host/engine/worker.h"
 #include "host/engine/worker_recycle.h"
 #include "host/net/connection.h"
@@ -13,7 +14,8 @@ static struct worker *find_activated(struct host *host, const char *secret, cons
 {
     struct worker *worker = worker_by_secret(host, secret);
     if (!worker || worker->connection ||
-        (worker->state != WORKER_STARTING && worker->state != WORKER_RETIRING)) {
+        (worker->state != WORKER_STARTING && worker->state != WORKER_AWAY &&
+         worker->state != WORKER_RETIRING)) {
         error_set(error, ERROR_DENIED,
                   "no worker is expected with this ROUSE_WORKER; unset it to start one by hand");
         return NULL;
@@ -53,22 +55,10 @@ static bool check_user(const struct call *call, const char *type, struct error *
                      access_name(call->caller));
 }
 
-static void welcome(struct worker *worker, struct call *call, bool wants_input)
-{
-    const struct pool *pool = worker->pool;
-    worker_connected(worker, connection_of(call), call->caller, wants_input);
-    call_reply(call,
-               json_pack("{s:s,s:s,s:i}", "owner", worker->lease.owner, "machine",
-                         pool->host->config->machine, "concurrency", pool->service->concurrency),
-               NULL);
-    if (worker->state == WORKER_RETIRING)
-        worker_push(worker, "retire", NULL, NULL);
-}
-
 void register_request(struct call *call, const struct frame *request)
 {
     const char *type = NULL, *secret = NULL;
-    bool wants_input = true;
+    bool wants_input = true, rejoins = false;
     struct worker *worker = NULL;
     struct error error;
     if (connection_worker(connection_of(call)))
@@ -76,6 +66,7 @@ void register_request(struct call *call, const struct frame *request)
     else if (field_required_name(request->header, "type", &type, &error) &&
              field_text(request->header, "worker", &secret, &error) &&
              field_flag(request->header, "input", &wants_input, &error) &&
+             field_flag(request->header, "rejoins", &rejoins, &error) &&
              (secret || check_user(call, type, &error)))
         worker = secret ? find_activated(call->host, secret, type, &error)
                         : admit_by_hand(call->host, request->header, type, &error);
@@ -83,7 +74,11 @@ void register_request(struct call *call, const struct frame *request)
         call_fail(call, &error);
         return;
     }
-    welcome(worker, call, wants_input);
+    worker_connected(worker, connection_of(call));
+    if (worker->state == WORKER_AWAY)
+        handover_rejoin(worker, call, json_object_get(request->header, "runs"));
+    else
+        worker_registered(worker, call, wants_input, rejoins);
 }
 
 void register_leave(struct call *call, const struct frame *request)

@@ -2,6 +2,7 @@
 
 #include "common/field.h"
 #include "host/base/store_client.h"
+#include "host/engine/handover.h"
 #include "host/engine/run.h"
 #include "host/engine/run_log.h"
 #include "host/net/connection.h"
@@ -32,6 +33,28 @@ static bool reports_own_killing(const struct run *run, const struct frame *reque
            worker_doomed(run->worker);
 }
 
+static void refuse_token(struct call *call, const struct frame *request)
+{
+    if (handover_expects(call->host, json_string_value(json_object_get(request->header, "token"))))
+        call_refuse(call, ERROR_UNAVAILABLE, "the daemon has not taken this run over yet");
+    else
+        call_refuse(call, ERROR_OWNERSHIP_LOST, "this run no longer holds its instance");
+}
+
+/* The script worker finds what a run left behind only as it ends the run. */
+static void warn_late(struct run *run, struct call *call, const struct frame *request)
+{
+    const char *kind = NULL, *message = NULL;
+    struct error error;
+    if (!field_required_name(request->header, "kind", &kind, &error) ||
+        !field_text(request->header, "message", &message, &error)) {
+        call_fail(call, &error);
+        return;
+    }
+    run_warn_at_release(run, kind, message ? message : "");
+    call_reply(call, NULL, NULL);
+}
+
 void run_ops_request(struct call *call, const struct frame *request)
 {
     struct run *run = find_run(call, request);
@@ -39,8 +62,23 @@ void run_ops_request(struct call *call, const struct frame *request)
         run_log_write(run, call, request);
         return;
     }
+    if (run && run->state == RUN_STOPPING && is_op(request, "warn")) {
+        warn_late(run, call, request);
+        return;
+    }
+    /* The worker makes the request again, to the next host. */
+    if (call->host->handing_over) {
+        call_drop(call);
+        return;
+    }
     if (!run || run->state != RUN_LIVE || reports_own_killing(run, request)) {
-        call_refuse(call, ERROR_OWNERSHIP_LOST, "this run no longer holds its instance");
+        refuse_token(call, request);
+        return;
+    }
+    /* Only a workflow that has recorded nothing can end without being replayed. */
+    if (run->stranded && (run->replayed > 0 || run->saved.progressed) && is_op(request, "finish")) {
+        call_drop(call);
+        handover_stop_run(run);
         return;
     }
     flow_request(run->flow, call->has_id ? (uintptr_t)call : 0, request,
@@ -56,7 +94,7 @@ void run_ops_request(struct call *call, const struct frame *request)
 
 void run_ops_ended(struct call *call, const struct frame *request)
 {
-    const char *crash = "its worker ended it unasked", *fault = NULL;
+    const char *crash = NULL, *fault = NULL;
     struct error error;
     if (!field_text(request->header, "crash", &crash, &error) ||
         !field_text(request->header, "fault", &fault, &error)) {
@@ -68,7 +106,9 @@ void run_ops_ended(struct call *call, const struct frame *request)
         run_ref(run);
         if (fault)
             worker_fault(run->worker, fault);
-        run_stop(run, RELEASE_CRASH, crash);
+        if (run->stranded && !crash)
+            handover_stop_run(run);
+        run_stop(run, RELEASE_CRASH, crash ? crash : "its worker ended it unasked");
         if (run->state == RUN_STOPPING && run->worker->state == WORKER_READY)
             run_ended(run);
         run_unref(run);

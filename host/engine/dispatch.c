@@ -44,6 +44,8 @@ static void load(struct worker *worker, int slots, bool apart)
     struct store_op *op = store_op_new(STORE_CLAIM);
     memcpy(op->claim.owner, worker->lease.owner, ID_SIZE);
     op->claim.limit = limit;
+    int64_t timeout = worker->pool->service->timeout;
+    op->claim.timeout = timeout == NEVER ? 0 : timeout;
     op->claim.apart = apart;
     worker->claims.slots += limit;
     worker->claims.apart = apart;
@@ -53,7 +55,8 @@ static void load(struct worker *worker, int slots, bool apart)
 static bool takes_runs(const struct worker *worker)
 {
     return worker->state == WORKER_READY && worker->recycle.term != WORKER_LEAVING &&
-           !worker->claims.apart && !worker->slots.apart && worker_recycle_runs_left(worker) > 0;
+           !worker_must_stop(worker) && !worker->claims.apart && !worker->slots.apart &&
+           worker_recycle_runs_left(worker) > 0;
 }
 
 static int load_of(const struct worker *worker)
@@ -169,7 +172,8 @@ void dispatch(struct pool *pool)
     if (pool->resolves && host_takes_work(pool->host)) {
         if (lease_holds(pool->host))
             load_together(pool, load_apart(pool));
-        if (!timer_pending(pool->pause) && !store_client_trouble(pool->host))
+        bool held_for_restart = pool->host->restarting && !pool->rejoins;
+        if (!timer_pending(pool->pause) && !store_client_trouble(pool->host) && !held_for_restart)
             activate(pool);
     }
     share(pool);

@@ -5,6 +5,7 @@
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 #include "host/engine/dead_owners.h"
+#include "host/engine/run.h"
 #include "host/net/activator_link.h"
 
 #include <stdlib.h>
@@ -28,14 +29,42 @@ bool lease_holds(const struct host *host)
 
 static void lose(struct worker *worker, const char *cause)
 {
-    worker->counters->lost_leases += worker->state == WORKER_READY;
+    worker->counters->lost_leases += worker_alive(worker);
     worker_kill(worker, cause, WORKER_BLAMELESS);
 }
 
+static bool has_runs_to_spare(const struct worker *worker)
+{
+    return worker->pool->host->config->sole_machine || worker->slots.pinned > 0;
+}
+
+bool lease_dooms(const struct worker *worker)
+{
+    const struct host *host = worker->pool->host;
+    return host->lease->holds_until != 0 && !lease_holds(host) && !has_runs_to_spare(worker);
+}
+
+void lease_review(struct worker *worker)
+{
+    if (!worker->lease.stored || worker_by_hand(worker))
+        return;
+    bool spared = worker->pool->host->config->sole_machine ||
+                  (worker->slots.pinned > 0 && worker->slots.pinned == worker->slots.running);
+    if (spared != worker->lease.spared)
+        activator_link_send(worker->pool->host, "spare",
+                            json_pack("{s:s,s:b}", "worker", worker->secret, "on", spared));
+    worker->lease.spared = spared;
+}
+
+/* A worker with pinned runs is spared only if its other runs end before the activator's deadline.
+ */
 static void end_worker(struct worker *worker, void *context)
 {
     (void)context;
-    lose(worker, "this machine could not renew its lease in time");
+    if (!has_runs_to_spare(worker))
+        lose(worker, "this machine could not renew its lease in time");
+    else if (!worker->pool->host->config->sole_machine)
+        runs_stop_unpinned(worker);
 }
 
 static void on_lapse(void *context)
@@ -94,14 +123,27 @@ static void renew(void *context)
     store_client_submit(host, store_op_new(STORE_RENEW), on_renewed, host);
 }
 
+void lease_owner_stored(struct worker *worker, const struct error *error)
+{
+    if (error->code != ERROR_NONE) {
+        worker_kill(worker, error->message, WORKER_BLAMELESS);
+        return;
+    }
+    worker->lease.stored = true;
+    pool_mark(worker->pool);
+}
+
 static void on_added(struct store_op *op, void *context)
 {
-    struct worker *worker = context;
-    if (op->error.code == ERROR_NONE)
-        worker->lease.stored = true;
-    else
-        worker_kill(worker, op->error.message, WORKER_BLAMELESS);
-    worker_unref(worker);
+    lease_owner_stored(context, &op->error);
+    worker_unref(context);
+}
+
+static void count_owner(struct host *host)
+{
+    host->lease->owners++;
+    if (!lease_holds(host))
+        renew(host);
 }
 
 void lease_add_owner(struct worker *worker, pid_t pid)
@@ -113,10 +155,23 @@ void lease_add_owner(struct worker *worker, pid_t pid)
     op->add_owner.address = address_copy(&worker->pool->address);
     op->add_owner.process = dead_owners_describe(host, pid);
     op->add_owner.max_attempts = worker->pool->service->max_attempts;
+    op->add_owner.sole = host->config->sole_machine;
     store_client_submit(host, op, on_added, worker_ref(worker));
-    host->lease->owners++;
-    if (!lease_holds(host))
-        renew(host);
+    count_owner(host);
+}
+
+void lease_adopt_owner(struct worker *worker, const char *owner, bool spared,
+                       void (*done)(struct store_op *op, void *context))
+{
+    struct host *host = worker->pool->host;
+    (void)snprintf(worker->lease.owner, ID_SIZE, "%s", owner);
+    worker->lease.spared = spared;
+    struct store_op *op = store_op_new(STORE_ADOPT);
+    memcpy(op->adopt.owner, worker->lease.owner, ID_SIZE);
+    op->adopt.process = dead_owners_describe(host, worker->pid);
+    op->adopt.sole = host->config->sole_machine;
+    store_client_submit(host, op, done, worker);
+    count_owner(host);
 }
 
 void lease_drop_owner(struct worker *worker, const char *reason, bool blameless)

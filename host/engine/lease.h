@@ -1,7 +1,8 @@
 /* This machine's owners in the store, and the lease that they live on. One write renews them all. A
  * machine that cannot renew ends its workers before any other may take their instances: the host
  * revokes their runs at three quarters of the lease, and the activator kills them at five sixths,
- * even if the host is stuck. */
+ * even if the host is stuck. It spares the runs that no other machine may take: all of them under
+ * sole_machine, and otherwise those of pinned instances. */
 #pragma once
 
 #include "host/engine/worker.h"
@@ -14,6 +15,20 @@ bool lease_holds(const struct host *host);
 
 /* Registers the worker as an owner in the store. `pid` is the process that connected. */
 void lease_add_owner(struct worker *worker, pid_t pid);
+
+/* Takes over the owner of a worker that has outlived the last host. `done` gets the STORE_ADOPT,
+ * with the worker as its context. */
+void lease_adopt_owner(struct worker *worker, const char *owner, bool spared,
+                       void (*done)(struct store_op *op, void *context));
+
+/* Notes the store's answer to adding or adopting the worker's owner. A refusal kills the worker. */
+void lease_owner_stored(struct worker *worker, const struct error *error);
+
+/* Tells the activator whether to spare the worker when the lease lapses, if that has changed. */
+void lease_review(struct worker *worker);
+
+/* Whether the lease has lapsed, and the worker is killed for that. */
+bool lease_dooms(const struct worker *worker);
 
 /* Unlocks all that the worker holds, so its processes must be gone. Does nothing a second time. */
 void lease_drop_owner(struct worker *worker, const char *reason, bool blameless);

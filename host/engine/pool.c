@@ -68,6 +68,13 @@ void pool_set_problem(struct pool *pool, const char *problem)
     pool->problem = memory_string(problem);
 }
 
+void pool_worker_ready(struct pool *pool, bool rejoins)
+{
+    pool->rejoins = rejoins;
+    if (pool->resolves)
+        pool_set_problem(pool, NULL);
+}
+
 bool pool_reconfigure(struct pool *pool)
 {
     struct error error;
@@ -79,6 +86,9 @@ bool pool_reconfigure(struct pool *pool)
     pool->resolves = service != NULL;
     pool_set_problem(pool, service ? NULL : error.message);
     pool_mark(pool);
+    /* A worker that has outlived the last host needs its type's timeouts to finish its steps. */
+    if (!service && !pool->service)
+        service = config_service(pool->host->config, pool->address.type);
     if (!service)
         return false;
     bool same = pool->service && config_same_process(pool->service, service);
@@ -119,6 +129,7 @@ static struct pool *create(struct host *host, const struct address *address, cha
     pool->host = host;
     pool->address = address_copy(address);
     pool->key = key;
+    pool->rejoins = true;
     pool->next_due = NEVER;
     pool->due = timer_new(host, on_due, pool);
     pool->pause = timer_new(host, on_pause_over, pool);

@@ -13,9 +13,10 @@ struct pool {
     struct host *host;
     struct address address;
     char *key;
-    bool resolves;                        /* the address matches a service of the present config */
-    struct config *config;                /* keeps `service` alive */
-    const struct config_service *service; /* the last that the address resolved to, or NULL */
+    bool resolves;         /* the address matches a service of the present config */
+    struct config *config; /* keeps `service` alive */
+    const struct config_service
+        *service;               /* the last that it resolved to, else its type's, or NULL */
     char *problem;              /* why it does not resolve, or why its last worker did not start */
     struct detection detection; /* written by detection.c */
     TAILQ_HEAD(, worker) workers; /* oldest first; written by worker.c */
@@ -23,6 +24,7 @@ struct pool {
     struct timer *due;
     struct timer *pause; /* while it is pending, no worker is started */
     bool marked, polled;
+    bool rejoins;  /* its latest worker can outlive this host, or it has had none */
     bool unshared; /* it has work of which other machines have not been told */
     TAILQ_ENTRY(pool) in_marked;
     TAILQ_ENTRY(pool) in_all;
@@ -68,6 +70,9 @@ void pool_pause(struct pool *pool);
 
 /* The other machines have been told of the pool's work, or it has none left to tell them of. */
 void pool_shared(struct pool *pool);
+
+/* A worker has registered at the pool's address. */
+void pool_worker_ready(struct pool *pool, bool rejoins);
 
 /* Sets why the pool cannot run its work. NULL clears that. */
 void pool_set_problem(struct pool *pool, const char *problem);

@@ -7,12 +7,24 @@
 #include "common/moves.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
+#include "host/engine/lease.h"
 #include "host/engine/run_mail.h"
 #include "host/engine/run_save.h"
 #include "host/engine/run_unload.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* Code outside a step that has gone this long without a save is taken to be doing real work. */
+#define LONG_CODE_MS 500
+
+/* A worker has this long beyond kill_grace to say that a run's processes are dead. */
+#define KILL_MARGIN_MS 1000
+
+#define DEFAULT_KILL_GRACE_MS 5000
+#define MOST_PARTING_WARNINGS 8
 
 struct runs {
     struct map by_token, by_row;
@@ -69,6 +81,7 @@ void run_unref(struct run *run)
     worker_unref(run->worker);
     timer_free(run->timer);
     standing_clear(&run->standing);
+    changes_clear(&run->parting);
     free(run->crash);
     free(run->id);
     free(run);
@@ -123,9 +136,23 @@ void run_progressed(struct run *run)
     pool_mark(run->worker->pool);
 }
 
+void run_pinned(struct run *run)
+{
+    if (run->pinned || (run->state != RUN_LIVE && run->state != RUN_LOADING))
+        return;
+    run->pinned = true;
+    run->worker->slots.pinned++;
+    pool_mark(run->worker->pool);
+}
+
 static void on_abandoned(struct call *call)
 {
-    run_stop(call->holder, RELEASE_CRASH, "a process of the run died while its operation was open");
+    struct run *run = call->holder;
+    /* In a restart the connections of a run are closed on purpose, and the next host takes it over.
+     */
+    if (!run->host->handing_over)
+        run_cut_off(run, RELEASE_CRASH, "a process of the run died while its operation was open",
+                    run->worker->pool->service->stop_timeout);
 }
 
 void run_hold_call(struct run *run, struct call *call, bool is_finish)
@@ -161,30 +188,136 @@ static void free_slot(struct run *run)
     timer_set(run->timer, NEVER);
     TAILQ_REMOVE(&worker->slots.runs, run, in_worker);
     worker->slots.apart &= !run->apart;
+    worker->slots.pinned -= run->pinned;
     if (--worker->slots.running == 0)
         worker_set_idle_since(worker, clock_monotonic());
     pool_mark(worker->pool);
 }
 
-void run_stop(struct run *run, enum store_release release, const char *crash)
+void run_push_unload(struct run *run)
 {
-    if (run->state == RUN_LIVE)
-        run_save_decisions(run);
+    worker_push(run->worker, "unload",
+                json_pack("{s:s,s:o*}", "token", run->token, "grace",
+                          run->grace ? json_integer(run->grace) : NULL),
+                NULL);
+}
+
+void run_warn_at_release(struct run *run, const char *kind, const char *message)
+{
+    if (run->parting.warning_count < MOST_PARTING_WARNINGS)
+        changes_warn(&run->parting, kind, message);
+}
+
+/* How a run is to be stopped. The last two count from now. */
+struct stop {
+    enum store_release release;
+    const char *why;
+    int64_t grace;
+    int64_t until_overdue, patience;
+};
+
+static void stop(struct run *run, struct stop how)
+{
     if (run->state != RUN_LIVE)
         return;
-    run->release = flow_over(run->flow) ? RELEASE_UNLOAD : release;
+    run->release = flow_over(run->flow) ? RELEASE_UNLOAD : how.release;
     if (run->release == RELEASE_UNLOAD) {
         run_standing(run, &run->standing);
         run->worker->slots.vacating++;
-    } else if (run->release == RELEASE_CRASH) {
-        run->crash = memory_string(crash);
+    } else {
+        run->crash = memory_string(how.why);
     }
     enter(run, RUN_STOPPING);
     drop_flow(run);
     drop_calls(run);
-    worker_push(run->worker, "unload", json_pack("{s:s}", "token", run->token), NULL);
-    run->end_by = clock_after(clock_monotonic(), run->worker->pool->service->stop_timeout);
+    run->grace = how.grace;
+    run_push_unload(run);
+    int64_t now = clock_monotonic();
+    run->end_by = clock_after(now, MAX(how.until_overdue, how.patience));
+    /* Rouse cannot kill a worker that was started by hand, so there is no gain in hurrying. */
+    run->overdue_at =
+        worker_by_hand(run->worker) ? run->end_by : clock_after(now, how.until_overdue);
     run_mark(run);
+}
+
+static bool is_in_long_code(const struct run *run)
+{
+    int64_t since = MAX(run->saved.committed_at, run->unload.woken_at);
+    return !run->stranded && !flow_over(run->flow) && flow_code_running(run->flow) &&
+           clock_monotonic() - since >= LONG_CODE_MS;
+}
+
+/* Saves what the run has decided, and with `cut_off` what it was doing. */
+static void save_last(struct run *run, bool cut_off, const char *why)
+{
+    if (run->state != RUN_LIVE)
+        return;
+    if (cut_off)
+        flow_note_tries(run->flow);
+    if (cut_off && is_in_long_code(run)) {
+        char *message =
+            memory_format("code outside a step was cut off, and runs again from the top: %s",
+                          why ? why : "its worker ended");
+        flow_warn(run->flow, "cut_off", message);
+        free(message);
+    }
+    run_save_decisions(run);
+}
+
+void run_stop(struct run *run, enum store_release release, const char *why)
+{
+    int64_t timeout = run->worker->pool->service->stop_timeout;
+    save_last(run, release != RELEASE_UNLOAD, why);
+    stop(run, (struct stop){release, why, .until_overdue = timeout});
+}
+
+/* The script worker signals a run's processes itself. A library can only ask its code to stop, so
+ * when there is no time for that, the whole worker is signalled at once. */
+static void stop_with_grace(struct run *run, enum store_release release, const char *why,
+                            int64_t patience)
+{
+    if (run->state != RUN_LIVE)
+        return;
+    const struct pool *pool = run->worker->pool;
+    int64_t grace = pool->service->kill_grace;
+    bool executing = run->stranded || flow_step_running(run->flow) || flow_code_running(run->flow);
+    int64_t until_overdue = strcmp(pool->address.kind, "script") == 0 || !executing
+                                ? clock_after(grace, KILL_MARGIN_MS)
+                                : MIN(grace, patience);
+    stop(run, (struct stop){release, why, executing ? grace : 0, until_overdue, patience});
+}
+
+void run_cut_off(struct run *run, enum store_release release, const char *why, int64_t patience)
+{
+    save_last(run, true, why);
+    stop_with_grace(run, release, why, patience);
+}
+
+/* The store takes nothing more for a terminated instance but its release, so the notes go with
+ * that.
+ */
+void run_terminated(struct run *run)
+{
+    if (run->state != RUN_LIVE)
+        return;
+    struct flow_decisions decisions = {0};
+    flow_note_tries(run->flow);
+    flow_take(run->flow, &decisions);
+    run->parting.tries = decisions.changes.tries;
+    run->parting.try_count = decisions.changes.try_count;
+    decisions.changes.tries = NULL;
+    decisions.changes.try_count = 0;
+    flow_decisions_clear(&decisions);
+    stop_with_grace(run, RELEASE_BLAMELESS, "it was terminated",
+                    run->worker->pool->service->stop_timeout);
+}
+
+void run_give_up(struct run *run)
+{
+    const struct config_service *service = run->worker->pool->service;
+    save_last(run, false, NULL);
+    stop(run, (struct stop){RELEASE_UNLOAD, .grace = service->kill_grace,
+                            .patience = service->stop_timeout});
 }
 
 void run_ended(struct run *run)
@@ -192,7 +325,7 @@ void run_ended(struct run *run)
     run->worker->slots.vacating -= run->release == RELEASE_UNLOAD;
     enter(run, RUN_OVER);
     if (run->release != RELEASE_NONE)
-        run_save_release(run, &run->standing);
+        run_save_release(run, &run->standing, &run->parting);
     free_slot(run);
     run_unref(run);
 }
@@ -214,11 +347,20 @@ void run_finished(struct run *run)
     run_unref(run);
 }
 
+void runs_stop_unpinned(struct worker *worker)
+{
+    for (struct run *run = TAILQ_FIRST(&worker->slots.runs), *next; run; run = next) {
+        next = TAILQ_NEXT(run, in_worker);
+        if (!run->pinned)
+            run_stop(run, RELEASE_BLAMELESS, "this machine could not renew its lease in time");
+    }
+}
+
 void runs_revoke(struct worker *worker)
 {
     for (struct run *run = TAILQ_FIRST(&worker->slots.runs), *next; run; run = next) {
         next = TAILQ_NEXT(run, in_worker);
-        run_stop(run, RELEASE_NONE, NULL);
+        run_stop(run, RELEASE_NONE, worker->cause);
     }
 }
 
@@ -244,12 +386,13 @@ static struct run *create(struct worker *worker, const struct store_loaded *load
     run->host = worker->pool->host;
     run->worker = worker_ref(worker);
     run->references = 1;
-    id_random(run->token);
+    (void)snprintf(run->token, sizeof(run->token), "%s-%" PRIx64 "-%" PRIx64, worker->token_key,
+                   (uint64_t)loaded->row, (uint64_t)loaded->fence);
     run->id = memory_string(loaded->instance.id);
     run->row = loaded->row;
     run->fence = loaded->fence;
     run->apart = apart;
-    run_save_begin(run, loaded->signal);
+    run_save_begin(run, loaded);
     run_mail_begin(run, loaded->signal);
     run_unload_begin(run);
     run->timer = timer_new(run->host, on_timer, run);
@@ -259,6 +402,8 @@ static struct run *create(struct worker *worker, const struct store_loaded *load
     worker->slots.begun++;
     worker->counters->runs++;
     run->host->runs->count++;
+    if (loaded->instance.folder)
+        run_pinned(run);
     return run;
 }
 
@@ -273,19 +418,25 @@ static void suspend_unreadable(struct run *run, const struct error *error)
     run_ended(run);
 }
 
-static void hand_over(struct run *run, struct blob *input, int64_t scheduled)
+static void go_live(struct run *run)
 {
-    struct worker *worker = run->worker;
     enter(run, RUN_LIVE);
     map_put(&run->host->runs->by_token, run->token, run);
     map_put(&run->host->runs->by_row, row_key(run->row).text, run);
-    worker_push(worker, "run",
-                json_pack("{s:s,s:s,s:s,s:I,s:o*,s:o*}", "token", run->token, "instance", run->id,
-                          "type", worker->pool->address.type, "fence", (json_int_t)run->fence,
-                          "replaying", run->replayed ? json_true() : NULL, "scheduled_at",
-                          scheduled ? json_integer(scheduled) : NULL),
-                worker->wants_input ? input : NULL);
     run_mark(run);
+}
+
+static void push_run(struct run *run, struct blob *input, int64_t scheduled)
+{
+    struct worker *worker = run->worker;
+    int64_t grace = worker->pool->service->kill_grace;
+    worker_push(worker, "run",
+                json_pack("{s:s,s:s,s:s,s:I,s:o*,s:o*,s:o*}", "token", run->token, "instance",
+                          run->id, "type", worker->pool->address.type, "fence",
+                          (json_int_t)run->fence, "replaying", run->replayed ? json_true() : NULL,
+                          "scheduled_at", scheduled ? json_integer(scheduled) : NULL, "kill_grace",
+                          grace == DEFAULT_KILL_GRACE_MS ? NULL : json_integer(grace)),
+                worker->wants_input ? input : NULL);
 }
 
 static void count_try(void *context, int64_t duration, bool failed)
@@ -295,31 +446,58 @@ static void count_try(void *context, int64_t duration, bool failed)
     counters->failed_tries += failed;
 }
 
+static bool load_flow(struct run *run, struct store_loaded *loaded, struct error *error)
+{
+    const struct config_service *service = run->worker->pool->service;
+    run->replayed = loaded->instance.record_count;
+    struct flow_options options = {.suspend_on_error = service->suspend_on_error,
+                                   .stranded = run->stranded,
+                                   .kill_grace = service->kill_grace,
+                                   .seed = id_random_number(),
+                                   .on_try = count_try,
+                                   .context = run->worker->counters};
+    run->flow = flow_load(&loaded->instance, &options, store_client_now(run->host), error);
+    return run->flow != NULL;
+}
+
 void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
 {
     /* The instance is unlocked when the worker's owner is dropped, which is already queued. */
     if (worker->state == WORKER_GONE)
         return;
     struct run *run = create(worker, loaded, apart);
-    if (worker->state != WORKER_READY || !host_takes_work(run->host)) {
+    /* A worker that was spared when the lease lapsed may get a claim that was made before. */
+    bool leased = lease_holds(run->host) || run->host->config->sole_machine;
+    if (worker->state != WORKER_READY || !host_takes_work(run->host) || !leased) {
         run->release = RELEASE_BLAMELESS;
         run_ended(run);
         return;
     }
     struct blob *input = blob_ref(loaded->instance.input);
-    run->replayed = loaded->instance.record_count;
     int64_t scheduled = loaded->instance.scheduled;
-    struct flow_options options = {.suspend_on_error = worker->pool->service->suspend_on_error,
-                                   .seed = id_random_number(),
-                                   .on_try = count_try,
-                                   .context = worker->counters};
     struct error error;
-    run->flow = flow_load(&loaded->instance, &options, store_client_now(run->host), &error);
-    if (run->flow)
-        hand_over(run, input, scheduled);
-    else
+    if (load_flow(run, loaded, &error)) {
+        go_live(run);
+        push_run(run, input, scheduled);
+    } else {
         suspend_unreadable(run, &error);
+    }
     blob_unref(input);
+}
+
+void run_adopt(struct worker *worker, struct store_loaded *loaded)
+{
+    struct run *run = create(worker, loaded, false);
+    run->stranded = true;
+    struct error error;
+    if (load_flow(run, loaded, &error)) {
+        go_live(run);
+        run_mail_fetch(run);
+        return;
+    }
+    /* Something of the run may be executing, so its lock is left to the dropping of the owner. */
+    run_ended(run);
+    worker_stop(worker, error.message);
 }
 
 size_t runs_count(const struct host *host)

@@ -7,6 +7,10 @@
 #include "host/engine/worker.h"
 #include "host/flow/flow.h"
 
+/* A token is its worker's key, the instance's row and the fence, so that a later host can make it
+ * again from the store. */
+#define RUN_TOKEN_SIZE (ID_SIZE + 2 * 17)
+
 enum run_state {
     RUN_LOADING,   /* it has been claimed, and not yet handed to its worker */
     RUN_LIVE,      /* its worker is executing it */
@@ -39,7 +43,7 @@ struct run_unload {
     bool draining;      /* no step may begin, and it leaves once none is running */
     int64_t idle_since; /* NEVER while it is executing */
     int64_t woken_at;   /* when it last ceased to be idle */
-    int64_t drain_by;   /* when a stopping daemon ceases to wait for its steps, or NEVER */
+    int64_t drain_by;   /* when what is still executing is cut off, or NEVER */
 };
 
 /* Only run.c writes these fields, apart from the three parts that name another writer. */
@@ -47,11 +51,13 @@ struct run {
     struct host *host;
     struct worker *worker;
     enum run_state state;
-    char token[ID_SIZE];
+    char token[RUN_TOKEN_SIZE];
     char *id;
     store_row row;
     int64_t fence;
     bool apart;      /* it has its worker to itself until it records something */
+    bool pinned;     /* the store has its instance pinned to this machine */
+    bool stranded;   /* it began under an earlier host, and only its running tries go on */
     size_t replayed; /* how many records it was loaded with */
 
     struct flow *flow;      /* NULL unless the run is live */
@@ -65,8 +71,13 @@ struct run {
     /* How the lock is to be released. RELEASE_NONE leaves that to the dropping of the owner. */
     enum store_release release;
     struct standing standing;
-    char *crash;
-    int64_t end_by; /* the monotonic time by which the worker of a stopping run must end it */
+    char *crash;            /* why it was lost, or NULL */
+    struct changes parting; /* notes and warnings that go with the release */
+    int64_t grace;          /* between SIGTERM and SIGKILL for its processes, or 0 */
+
+    /* If the worker has not ended a stopping run by the first of these monotonic times, its other
+     * runs are moved off and it is killed. At the second it is killed, whatever else it runs. */
+    int64_t overdue_at, end_by;
 
     struct timer *timer; /* marks the run when it fires */
     bool marked;
@@ -83,6 +94,10 @@ size_t runs_count(const struct host *host);
 
 /* Begins a run of an instance that was claimed for `worker`, and takes it out of `loaded`. */
 void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart);
+
+/* Makes a stranded run of an instance that an adopted worker holds, and takes it out of `loaded`.
+ */
+void run_adopt(struct worker *worker, struct store_loaded *loaded);
 
 /* Finds the live or stopping run that has this token, or returns NULL. */
 struct run *run_by_token(const struct host *host, const char *token);
@@ -110,10 +125,30 @@ void run_standing(const struct run *run, struct standing *standing);
 /* A record of the run has been committed, so it no longer needs its worker to itself. */
 void run_progressed(struct run *run);
 
-/* Saves what a live run has decided, revokes its token and tells the worker to end it. `crash` is
- * the reason for RELEASE_CRASH. If the flow turns out to be over, that outcome stands instead. Does
- * nothing to a run that is not live. */
-void run_stop(struct run *run, enum store_release release, const char *crash);
+/* The store has pinned the run's instance to this machine. */
+void run_pinned(struct run *run);
+
+/* Saves what a live run has decided, revokes its token and tells the worker to end it. `why` is
+ * the reason for a run that is lost. If the flow turns out to be over, that outcome stands instead.
+ * Does nothing to a run that is not live. */
+void run_stop(struct run *run, enum store_release release, const char *why);
+
+/* Stops a run on purpose, although its steps or its other code may be executing. They get SIGTERM
+ * and kill_grace. `patience` is how long the worker's other runs may then hold its killing up. */
+void run_cut_off(struct run *run, enum store_release release, const char *why, int64_t patience);
+
+/* Cuts off the run of an instance that has been terminated. */
+void run_terminated(struct run *run);
+
+/* Unloads a run whose flow has given up on a try, and has the worker killed unless that try ends.
+ */
+void run_give_up(struct run *run);
+
+/* Tells the worker of a stopping run to end it. */
+void run_push_unload(struct run *run);
+
+/* Adds a warning to the release of a stopping run. */
+void run_warn_at_release(struct run *run, const char *kind, const char *message);
 
 /* Releases the lock and the slot of a run of which nothing is left executing. */
 void run_ended(struct run *run);
@@ -122,6 +157,9 @@ void run_ended(struct run *run);
  * that reply has been sent. */
 void run_finishing(struct run *run);
 void run_finished(struct run *run);
+
+/* Stops the runs that another machine may take, now that the lease has lapsed. */
+void runs_stop_unpinned(struct worker *worker);
 
 /* Stops the runs of a worker that is dying. */
 void runs_revoke(struct worker *worker);

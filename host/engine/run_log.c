@@ -30,14 +30,16 @@ static int priority_of(const char *level)
     return LOG_INFO;
 }
 
-static void log_lines(const struct run *run, int priority, const struct blob *lines)
+static void log_lines(const struct run *run, int priority, const char *source,
+                      const struct blob *lines)
 {
     const char *end = blob_data(lines) + blob_size(lines);
     for (const char *line = blob_data(lines), *stop; line < end; line = stop + 1) {
         stop = memchr(line, '\n', (size_t)(end - line));
         stop = stop ? stop : end;
         char *text = text_from_bytes(line, (size_t)MIN(stop - line, LONGEST_LINE));
-        log_instance(priority, run->worker->pool->address.type, run->id, "%s", text);
+        log_instance(priority, run->worker->pool->address.type, run->id, "%s%s%s%s",
+                     source ? "[" : "", source ? source : "", source ? "] " : "", text);
         free(text);
     }
 }
@@ -53,18 +55,38 @@ static void on_kept(struct store_op *op, void *context)
     run_log->queued -= weight_of(op->log.lines);
 }
 
+static bool is_stdout(const json_t *header)
+{
+    const char *stream = json_string_value(json_object_get(header, "stream"));
+    return stream && strcmp(stream, "stdout") == 0;
+}
+
+/* Names what wrote the lines, as a new string. It is NULL for the workflow's own code. */
+static char *source_of(const struct run *run, const json_t *header)
+{
+    int64_t handle = json_integer_value(json_object_get(header, "handle"));
+    if (is_stdout(header))
+        return memory_string("stdout");
+    return handle && run->flow ? flow_name_handle(run->flow, handle) : NULL;
+}
+
 void run_log_write(struct run *run, struct call *call, const struct frame *request)
 {
     struct run_log *run_log = run->host->run_log;
     const char *level = json_string_value(json_object_get(request->header, "level"));
-    log_lines(run, priority_of(level), request->payload);
+    char *source = source_of(run, request->header);
+    /* A script's stdout is its result, which does not belong in the machine's log. */
+    if (!is_stdout(request->header))
+        log_lines(run, priority_of(level), source, request->payload);
     if (request->payload && run_log->queued < MOST_QUEUED_BYTES) {
         struct store_op *op = store_op_new(STORE_LOG);
         op->log.row = run->row;
+        op->log.source = memory_string(source);
         op->log.lines = blob_ref(request->payload);
         run_log->queued += weight_of(request->payload);
         store_client_submit(run->host, op, on_kept, run_log);
     }
+    free(source);
     call_reply(call, NULL, NULL);
 }
 

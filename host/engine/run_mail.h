@@ -7,6 +7,9 @@
 /* Sets up `run->mail` for a run that was loaded at `signal`. */
 void run_mail_begin(struct run *run, int64_t signal);
 
+/* Asks the store what has reached the run since its last signal. */
+void run_mail_fetch(struct run *run);
+
 /* A commit of this machine has touched an instance. */
 void run_mail_notice(struct host *host, const struct store_notice *notice);
 

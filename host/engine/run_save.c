@@ -48,7 +48,7 @@ static void on_refused(struct run *run, const struct error *error)
     log_instance(LOG_WARNING, run->worker->pool->address.type, run->id,
                  "a save was refused: %s: %s", error_name(error->code), error->message);
     if (run->state == RUN_FINISHING)
-        worker_push(run->worker, "unload", json_pack("{s:s}", "token", run->token), NULL);
+        run_push_unload(run);
     run_stop(run, error->code == ERROR_OWNERSHIP_LOST ? RELEASE_NONE : RELEASE_CRASH,
              error->message);
 }
@@ -59,6 +59,7 @@ static void count_outcome(const struct run *run, const struct store_op *op)
 {
     struct counters *counters = run->worker->counters;
     enum instance_status status = op->save.standing.status;
+    counters->warnings += (int64_t)op->save.changes.warning_count;
     counters->run_crashes += op->save.release == RELEASE_CRASH;
     for (size_t i = 0; i < op->notice_count; i++) {
         if (op->notices[i].row != run->row || op->notices[i].status != status)
@@ -68,6 +69,15 @@ static void count_outcome(const struct run *run, const struct store_op *op)
         counters->cancelled += status == INSTANCE_CANCELLED;
         return;
     }
+}
+
+static bool pins(const struct changes *changes)
+{
+    for (size_t i = 0; i < changes->action_list_count; i++)
+        for (size_t j = 0; j < changes->action_lists[i].action_count; j++)
+            if (changes->action_lists[i].actions[j].kind == ACTION_PIN)
+                return true;
+    return false;
 }
 
 static void on_saved(struct store_op *op, void *context)
@@ -85,6 +95,8 @@ static void on_saved(struct store_op *op, void *context)
         run->saved.committed_at = clock_monotonic();
         if (save->progress)
             run_progressed(run);
+        if (pins(&op->save.changes))
+            run_pinned(run);
         run_mark(run);
     }
     if (save->finishes)
@@ -122,6 +134,9 @@ static void log_outcome(const struct run *run, const struct store_save *save)
 {
     const char *type = save->address.type;
     const struct standing *standing = &save->standing;
+    for (size_t i = 0; i < save->changes.warning_count; i++)
+        log_instance(LOG_WARNING, type, run->id, "warning %s: %s", save->changes.warnings[i].kind,
+                     save->changes.warnings[i].message);
     if (save->release == RELEASE_CRASH)
         log_instance(LOG_WARNING, type, run->id, "the run crashed: %s", save->crash);
     else if (standing->status == INSTANCE_SUSPENDED || standing->status == INSTANCE_FAILED)
@@ -160,9 +175,9 @@ static struct store_op *new_save(struct changes *changes)
     return op;
 }
 
-void run_save_release(struct run *run, struct standing *standing)
+void run_save_release(struct run *run, struct standing *standing, struct changes *changes)
 {
-    struct store_op *op = store_op_new(STORE_SAVE);
+    struct store_op *op = new_save(changes);
     op->save.release = run->release;
     op->save.standing = *standing;
     *standing = (struct standing){0};
@@ -228,11 +243,12 @@ static const struct flow_answer *answer_to_finish(const struct run *run,
     return NULL;
 }
 
-void run_save_begin(struct run *run, int64_t signal)
+void run_save_begin(struct run *run, const struct store_loaded *loaded)
 {
     run->saved = (struct run_save){.status = INSTANCE_EXECUTING,
                                    .timer = NEVER,
-                                   .signal = signal,
+                                   .serial = loaded->serial,
+                                   .signal = loaded->signal,
                                    .committed_at = clock_monotonic()};
 }
 

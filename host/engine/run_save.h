@@ -4,12 +4,12 @@
 
 #include "host/engine/run.h"
 
-/* Sets up `run->saved` for a run that was loaded at `signal`. */
-void run_save_begin(struct run *run, int64_t signal);
+/* Sets up `run->saved` for a run that has just been loaded. */
+void run_save_begin(struct run *run, const struct store_loaded *loaded);
 
 /* Saves all that a live run's flow has decided. If that answers `finish`, the same save releases
  * the lock, and the run is no longer live. */
 void run_save_decisions(struct run *run);
 
-/* Releases the lock as `run->release` says. Takes the contents of `standing`. */
-void run_save_release(struct run *run, struct standing *standing);
+/* Releases the lock as `run->release` says. Takes the contents of `standing` and `changes`. */
+void run_save_release(struct run *run, struct standing *standing, struct changes *changes);

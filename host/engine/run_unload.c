@@ -6,6 +6,7 @@
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 #include "host/engine/run_save.h"
+#include "host/engine/worker_recycle.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -24,17 +25,37 @@ static int64_t time_left(int64_t deadline)
     return timer_delay(deadline, clock_monotonic());
 }
 
-static int64_t review_deadline_to_stop(struct run *run, int64_t deadline)
+static void stop_worker(const struct run *run)
 {
-    int64_t left = time_left(deadline);
-    if (left > 0)
-        return left;
-    char text[DURATION_TEXT_SIZE];
-    char *cause = memory_format("instance %s did not stop within stop_timeout (%s)", run->id,
-                                duration_format(service_of(run)->stop_timeout, text));
-    worker_kill(run->worker, cause, WORKER_BLAMELESS);
+    char *cause = memory_format("instance %s did not stop in time", run->id);
+    worker_stop(run->worker, cause);
     free(cause);
-    return NEVER;
+}
+
+static int64_t review_stopping(struct run *run)
+{
+    int64_t until_overdue = time_left(run->overdue_at), left = time_left(run->end_by);
+    if (left <= 0) {
+        stop_worker(run);
+        return NEVER;
+    }
+    if (until_overdue > 0)
+        return until_overdue;
+    worker_recycle_drain(run->worker);
+    pool_mark(run->worker->pool);
+    return left;
+}
+
+void run_unload_review_worker(struct worker *worker)
+{
+    if (worker->recycle.term != WORKER_LEAVING || worker->slots.running == 0 ||
+        worker->slots.finishing > 0)
+        return;
+    const struct run *run;
+    TAILQ_FOREACH (run, &worker->slots.runs, in_worker)
+        if (run->state != RUN_STOPPING || time_left(run->overdue_at) > 0)
+            return;
+    stop_worker(TAILQ_FIRST(&worker->slots.runs));
 }
 
 static int64_t review_ownership(struct run *run)
@@ -49,9 +70,40 @@ static int64_t review_ownership(struct run *run)
     char *crash = memory_format("ownership_lost: it executed for over ownership_timeout (%s) "
                                 "without a save",
                                 duration_format(timeout, text));
-    run_stop(run, RELEASE_CRASH, crash);
+    run_cut_off(run, RELEASE_CRASH, crash, service_of(run)->stop_timeout);
     free(crash);
     return NEVER;
+}
+
+/* Cuts the run off once it has been told to leave and its time for that is up. */
+static int64_t review_time_to_leave(struct run *run)
+{
+    const struct config_service *service = service_of(run);
+    bool stops = worker_must_stop(run->worker), overdue = flow_overdue(run->flow);
+    /* An operator's suspend waits for a step, but not for other code, which may never end. */
+    bool suspends = run->mail.suspend_asked && !run->stranded && !flow_step_running(run->flow);
+    if (stops || overdue || suspends) {
+        int64_t allowed = stops || overdue ? service->stop_timeout : service->kill_grace;
+        run->unload.drain_by = MIN(run->unload.drain_by, clock_after(clock_monotonic(), allowed));
+    }
+    int64_t left = time_left(run->unload.drain_by);
+    if (left > 0)
+        return left;
+    if (stops || overdue)
+        run_cut_off(run, RELEASE_BLAMELESS,
+                    stops ? "the daemon stopped, and it had not ended within stop_timeout"
+                          : "another of its steps would not stop",
+                    0);
+    else
+        run_cut_off(run, RELEASE_BLAMELESS, "an operator suspended it", service->stop_timeout);
+    return NEVER;
+}
+
+static int64_t review_deadlines(struct run *run)
+{
+    int64_t to_leave = review_time_to_leave(run);
+    int64_t to_own = run->state == RUN_LIVE ? review_ownership(run) : NEVER;
+    return MIN(to_leave, to_own);
 }
 
 static int64_t review_draining(struct run *run)
@@ -60,15 +112,10 @@ static int64_t review_draining(struct run *run)
         run->unload.draining = true;
         flow_drain(run->flow);
     }
-    if (!flow_step_running(run->flow)) {
-        run_stop(run, RELEASE_UNLOAD, NULL);
-        return NEVER;
-    }
-    if (run->host->stopping && run->unload.drain_by == NEVER)
-        run->unload.drain_by = clock_after(clock_monotonic(), service_of(run)->stop_timeout);
-    int64_t to_stop = review_deadline_to_stop(run, run->unload.drain_by);
-    int64_t to_own = run->state == RUN_LIVE ? review_ownership(run) : NEVER;
-    return MIN(to_stop, to_own);
+    if (flow_step_running(run->flow) || flow_code_running(run->flow))
+        return review_deadlines(run);
+    run_stop(run, RELEASE_UNLOAD, NULL);
+    return NEVER;
 }
 
 static bool must_leave(const struct run *run)
@@ -78,7 +125,8 @@ static bool must_leave(const struct run *run)
      * Otherwise frequent recycling could keep an instance from ever making progress. */
     bool displaced = worker->recycle.term == WORKER_LEAVING &&
                      (run->saved.progressed || run->saved.status == INSTANCE_IDLE);
-    return !host_takes_work(run->host) || run->mail.suspend_asked || displaced;
+    return !host_takes_work(run->host) || worker_must_stop(worker) || run->mail.suspend_asked ||
+           displaced;
 }
 
 /* An idle run with a long journal stays loaded for longer. Replaying it after each short wait would
@@ -120,13 +168,25 @@ static int64_t review_live(struct run *run)
     run_save_decisions(run);
     if (run->state != RUN_LIVE)
         return NEVER;
+    int64_t to_timer = timer_delay(flow_next_timer(run->flow), now);
+    if (flow_overdue(run->flow)) {
+        worker_recycle_drain(run->worker);
+        if (!flow_step_running(run->flow)) {
+            run_give_up(run);
+            return NEVER;
+        }
+    }
+    /* Only its worker knows when the last try of a stranded run has been handed in. */
+    if (run->stranded || flow_overdue(run->flow)) {
+        int64_t to_review = review_deadlines(run);
+        return MIN(to_timer, to_review);
+    }
     bool to_replay = run->host->replay_always && run->saved.progressed && !run->finish &&
                      run->saved.status == INSTANCE_EXECUTING && !flow_step_running(run->flow);
     if (flow_over(run->flow) || to_replay) {
         run_stop(run, RELEASE_UNLOAD, NULL);
         return NEVER;
     }
-    int64_t to_timer = timer_delay(flow_next_timer(run->flow), now);
     int64_t to_review =
         run->saved.status == INSTANCE_IDLE ? review_idle(run, to_timer) : review_executing(run);
     return MIN(to_timer, to_review);
@@ -139,9 +199,14 @@ void run_unload_begin(struct run *run)
 
 void run_unload_review(struct run *run)
 {
+    if (run->host->handing_over) {
+        if (run->state == RUN_LIVE)
+            run_save_decisions(run);
+        return;
+    }
     int64_t delay = run->state == RUN_LIVE ? review_live(run) : NEVER;
     if (run->state == RUN_STOPPING)
-        delay = review_deadline_to_stop(run, run->end_by);
+        delay = review_stopping(run);
     if (run->state == RUN_LIVE || run->state == RUN_STOPPING)
         timer_set(run->timer, delay);
 }

@@ -11,5 +11,8 @@ void run_unload_begin(struct run *run);
 /* Saves what the run has decided, and decides afresh whether it stays. */
 void run_unload_review(struct run *run);
 
+/* Stops the worker if all that is left in it are runs that are overdue in ending. */
+void run_unload_review_worker(struct worker *worker);
+
 /* Unloads up to `count` of the worker's idle runs, and returns how many it did. */
 int run_unload_evict(struct worker *worker, int count);

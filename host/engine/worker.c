@@ -32,6 +32,17 @@ bool worker_by_hand(const struct worker *worker)
     return worker->secret[0] == '\0';
 }
 
+bool worker_alive(const struct worker *worker)
+{
+    return worker->state == WORKER_READY || worker->state == WORKER_AWAY;
+}
+
+bool worker_must_stop(const struct worker *worker)
+{
+    const struct host *host = worker->pool->host;
+    return host->stopping || (host->restarting && !worker->rejoins);
+}
+
 /* Takes `fields`, which may be NULL. */
 static void tell_activator(const struct worker *worker, const char *op, json_t *fields)
 {
@@ -55,8 +66,9 @@ void worker_push(struct worker *worker, const char *push, json_t *fields, struct
 }
 
 static const struct moves_row states[] = {
-    [WORKER_STARTING] = {"starting",
-                         MOVE_TO(WORKER_READY) | MOVE_TO(WORKER_RETIRING) | MOVE_TO(WORKER_GONE)},
+    [WORKER_STARTING] = {"starting", MOVE_TO(WORKER_AWAY) | MOVE_TO(WORKER_READY) |
+                                         MOVE_TO(WORKER_RETIRING) | MOVE_TO(WORKER_GONE)},
+    [WORKER_AWAY] = {"away", MOVE_TO(WORKER_READY) | MOVE_TO(WORKER_LOST) | MOVE_TO(WORKER_GONE)},
     [WORKER_READY] = {"ready",
                       MOVE_TO(WORKER_RETIRING) | MOVE_TO(WORKER_LOST) | MOVE_TO(WORKER_GONE)},
     [WORKER_RETIRING] = {"retiring", MOVE_TO(WORKER_GONE)},
@@ -132,22 +144,33 @@ void worker_exited(struct worker *worker, const char *reason, bool blameless)
     worker_unref(worker);
 }
 
-static void lose(struct worker *worker)
+/* A `grace` of 0 kills it outright. */
+static void lose(struct worker *worker, int64_t grace)
 {
     enter(worker, WORKER_LOST);
     runs_revoke(worker);
-    tell_activator(worker, "kill", NULL);
+    tell_activator(worker, "kill", grace ? json_pack("{s:I}", "grace", (json_int_t)grace) : NULL);
+}
+
+static void end(struct worker *worker, const char *cause, enum worker_blame blame, int64_t grace)
+{
+    if (!worker_alive(worker))
+        return;
+    worker->cause = memory_string(cause);
+    worker->blame = blame;
+    lose(worker, grace);
+    if (worker_by_hand(worker))
+        channel_finish(connection_channel(worker->connection));
 }
 
 void worker_kill(struct worker *worker, const char *cause, enum worker_blame blame)
 {
-    if (worker->state != WORKER_READY)
-        return;
-    worker->cause = memory_string(cause);
-    worker->blame = blame;
-    lose(worker);
-    if (worker_by_hand(worker))
-        channel_finish(connection_channel(worker->connection));
+    end(worker, cause, blame, 0);
+}
+
+void worker_stop(struct worker *worker, const char *cause)
+{
+    end(worker, cause, WORKER_BLAMELESS, worker->pool->service->kill_grace);
 }
 
 void worker_fault(struct worker *worker, const char *reason)
@@ -163,14 +186,14 @@ void worker_disconnected(struct worker *worker)
     worker->connection = NULL;
     if (worker_by_hand(worker))
         worker_exited(worker, "it closed its connection", false);
-    else if (worker->state == WORKER_READY)
-        lose(worker);
+    else if (worker_alive(worker))
+        lose(worker, 0);
 }
 
 bool worker_doomed(const struct worker *worker)
 {
-    return worker->state != WORKER_READY || !lease_holds(worker->pool->host) ||
-           channel_hung_up(connection_channel(worker->connection));
+    return !worker_alive(worker) || lease_dooms(worker) ||
+           (worker->connection && channel_hung_up(connection_channel(worker->connection)));
 }
 
 static void retire(struct worker *worker)
@@ -203,7 +226,7 @@ static void review_empty(struct worker *worker)
     struct host *host = worker->pool->host;
     int64_t until = clock_after(worker->idle_since, worker->pool->service->idle_timeout);
     int64_t left = timer_delay(until, clock_monotonic());
-    if (host->stopping || worker->recycle.term == WORKER_LEAVING) {
+    if (worker_must_stop(worker) || worker->recycle.term == WORKER_LEAVING) {
         retire(worker);
     } else if (!is_spare(worker)) {
         return;
@@ -220,6 +243,10 @@ void worker_review(struct worker *worker)
     struct host *host = worker->pool->host;
     if (worker->state == WORKER_STARTING && (host->stopping || !worker->pool->resolves))
         retire(worker);
+    if (worker_alive(worker)) {
+        lease_review(worker);
+        run_unload_review_worker(worker);
+    }
     if (worker->state != WORKER_READY || worker->claims.slots > 0)
         return;
     if (worker_fairness_wants_room(host) && is_spare(worker))
@@ -241,7 +268,7 @@ static void on_ping(void *context)
     if (worker->pinged_at == NEVER) {
         worker->pinged_at = now;
         worker_push(worker, "ping", NULL, NULL);
-    } else if (now - worker->pinged_at >= timeout) {
+    } else if (worker->state == WORKER_AWAY || now - worker->pinged_at >= timeout) {
         char text[DURATION_TEXT_SIZE];
         char *cause = memory_format("it did not answer within ping_timeout (%s)",
                                     duration_format(timeout, text));
@@ -264,6 +291,7 @@ struct worker *worker_new(struct pool *pool)
     worker->counters = service_counters(pool->host, pool->address.type);
     worker->asked_at = clock_microseconds(CLOCK_MONOTONIC);
     worker->references = 1;
+    id_random(worker->token_key);
     worker->pinged_at = NEVER;
     worker->idle = timer_new(pool->host, on_time, worker);
     worker->ping = timer_new(pool->host, on_ping, worker);
@@ -282,35 +310,88 @@ void worker_activate(struct pool *pool)
     tell_activator(worker, "activate", json_pack("{s:o}", "address", address_json(&pool->address)));
 }
 
+struct worker *worker_adopt(struct pool *pool, const char *secret, pid_t pid, const json_t *keep)
+{
+    struct worker *worker = worker_new(pool);
+    const char *token_key = json_string_value(json_object_get(keep, "token_key"));
+    (void)snprintf(worker->secret, ID_SIZE, "%s", secret);
+    (void)snprintf(worker->token_key, ID_SIZE, "%s", token_key ? token_key : "");
+    map_put(&pool->host->workers->by_secret, worker->secret, worker);
+    worker->pid = pid;
+    worker->uid = (uid_t)json_integer_value(json_object_get(keep, "uid"));
+    worker->rejoins = true;
+    enter(worker, WORKER_AWAY);
+    return worker;
+}
+
+void worker_await(struct worker *worker)
+{
+    worker->pinged_at = clock_monotonic();
+    timer_set(worker->ping, worker->pool->service->ping_timeout);
+}
+
 void worker_started(struct worker *worker, pid_t pid)
 {
     worker->pid = pid;
     service_count_activation(worker->pool->host, worker->pool->address.type);
 }
 
-void worker_connected(struct worker *worker, struct connection *connection,
-                      const struct caller *caller, bool wants_input)
+void worker_connected(struct worker *worker, struct connection *connection)
 {
-    struct pool *pool = worker->pool;
-    worker->wants_input = wants_input;
     worker->connection = connection;
     connection_set_worker(connection, worker);
-    if (worker->state != WORKER_STARTING)
-        return;
+}
+
+static void become_ready(struct worker *worker)
+{
+    int64_t ping_timeout = worker->pool->service->ping_timeout;
+    enter(worker, WORKER_READY);
+    worker->ready_at = worker->idle_since = clock_monotonic();
+    worker->pinged_at = NEVER;
+    if (ping_timeout != NEVER)
+        timer_set(worker->ping, ping_timeout / PINGS_PER_TIMEOUT + 1);
+}
+
+/* The activator keeps this for the next host. A later release must go on reading it. */
+static json_t *describe_for_next_host(const struct worker *worker)
+{
+    return json_pack("{s:{s:s,s:s,s:I}}", "keep", "owner", worker->lease.owner, "token_key",
+                     worker->token_key, "uid", (json_int_t)worker->uid);
+}
+
+static void begin_to_serve(struct worker *worker, const struct caller *caller, bool rejoins)
+{
+    struct pool *pool = worker->pool;
     if (worker_by_hand(worker))
         worker->pid = caller->pid;
     else
         counters_add_time(&worker->counters->cold_starts,
                           clock_microseconds(CLOCK_MONOTONIC) - worker->asked_at);
     worker->uid = caller->uid;
-    enter(worker, WORKER_READY);
-    worker->ready_at = worker->idle_since = clock_monotonic();
-    if (pool->service->ping_timeout != NEVER)
-        timer_set(worker->ping, pool->service->ping_timeout / PINGS_PER_TIMEOUT + 1);
-    if (pool->resolves)
-        pool_set_problem(pool, NULL);
-    tell_activator(worker, "ready", NULL);
+    worker->rejoins = rejoins && !worker_by_hand(worker);
+    become_ready(worker);
+    pool_worker_ready(pool, worker->rejoins);
     lease_add_owner(worker, caller->pid);
+    tell_activator(worker, "ready", worker->rejoins ? describe_for_next_host(worker) : NULL);
+}
+
+void worker_registered(struct worker *worker, struct call *call, bool wants_input, bool rejoins)
+{
+    const struct pool *pool = worker->pool;
+    worker->wants_input = wants_input;
+    if (worker->state == WORKER_STARTING)
+        begin_to_serve(worker, call->caller, rejoins);
+    else if (worker->state == WORKER_AWAY)
+        become_ready(worker);
+    json_t *reply =
+        json_pack("{s:s,s:s,s:i}", "owner", worker->lease.owner, "machine",
+                  pool->host->config->machine, "concurrency", pool->service->concurrency);
+    if (worker->rejoins)
+        json_object_update_new(
+            reply, json_pack("{s:b,s:i}", "rejoins", true, "daemon", pool->host->activator));
+    call_reply(call, reply, NULL);
+    if (worker->state == WORKER_RETIRING)
+        worker_push(worker, "retire", NULL, NULL);
 }
 
 struct worker *worker_by_secret(const struct host *host, const char *secret)

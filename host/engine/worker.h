@@ -7,6 +7,7 @@
 
 enum worker_state {
     WORKER_STARTING,
+    WORKER_AWAY, /* it has outlived the last host, and has yet to register with this one */
     WORKER_READY,
     WORKER_RETIRING, /* it holds nothing, and has been told to exit */
     WORKER_LOST,     /* it crashed or is being killed; its instances stay locked until it is gone */
@@ -32,6 +33,7 @@ struct worker_slots {
     int running;            /* their number */
     int vacating;           /* of those, the ones that are being unloaded in good order */
     int finishing;          /* runs that have given up their slot, and await their last reply */
+    int pinned;             /* runs whose instance no other machine may take */
     int64_t begun;          /* over the worker's whole life */
     bool apart;             /* one of the runs must have the worker to itself */
 };
@@ -46,6 +48,7 @@ struct worker_claims {
 struct worker_lease {
     char owner[ID_SIZE]; /* empty before it registers, and once it has been dropped */
     bool stored;
+    bool spared; /* the activator has been told not to kill it when the lease lapses */
 };
 
 /* Only worker_recycle.c writes this. */
@@ -54,7 +57,14 @@ struct worker_recycle {
     bool paired; /* it has had its one chance to take an outgoing worker's place */
 };
 
-/* Only worker.c writes these fields, apart from the four parts that name another writer. */
+/* For a worker that has outlived the last host. Only handover.c writes this. */
+struct worker_handover {
+    bool adopting;     /* its runs are being read from the store */
+    struct call *call; /* its `register`, which waits for that */
+    json_t *tokens;    /* of the runs that it said it has */
+};
+
+/* Only worker.c writes these fields, apart from the five parts that name another writer. */
 struct worker {
     struct pool *pool;
     enum worker_state state;
@@ -62,12 +72,15 @@ struct worker {
     pid_t pid;
     uid_t uid;
     struct connection *connection;
+    char token_key[ID_SIZE]; /* opens the token of each of its runs */
     bool wants_input;
+    bool rejoins; /* it can outlive this host */
 
     struct worker_slots slots;
     struct worker_claims claims;
     struct worker_lease lease;
     struct worker_recycle recycle;
+    struct worker_handover handover;
 
     struct counters *counters;               /* of its type */
     int64_t asked_at;                        /* in monotonic microseconds */
@@ -105,6 +118,20 @@ struct worker *worker_new(struct pool *pool);
 /* Adds a worker, and asks the activator to start it. */
 void worker_activate(struct pool *pool);
 
+/* Adds a worker that has outlived the last host. `keep` is what that host left with the activator.
+ */
+struct worker *worker_adopt(struct pool *pool, const char *secret, pid_t pid, const json_t *keep);
+
+/* Gives an adopted worker ping_timeout to register again. */
+void worker_await(struct worker *worker);
+
+/* Whether the worker has registered and has not been lost or retired since. */
+bool worker_alive(const struct worker *worker);
+
+/* Whether the worker must be emptied within stop_timeout, because the daemon is stopping, or is
+ * restarting and the worker cannot outlive that. */
+bool worker_must_stop(const struct worker *worker);
+
 /* Sets the monotonic time from which idle_timeout counts. */
 void worker_set_idle_since(struct worker *worker, int64_t since);
 
@@ -115,6 +142,9 @@ void worker_review(struct worker *worker);
  */
 void worker_kill(struct worker *worker, const char *cause, enum worker_blame blame);
 
+/* The same, with SIGTERM and kill_grace before the SIGKILL, and at no cost to its instances. */
+void worker_stop(struct worker *worker, const char *cause);
+
 /* Kills a worker that has said that it cannot run its program. That counts as a failed start. */
 void worker_fault(struct worker *worker, const char *reason);
 
@@ -124,9 +154,10 @@ void worker_push(struct worker *worker, const char *push, json_t *fields, struct
 /* Whether the worker is dying or about to be killed, even if the loop has not seen that yet. */
 bool worker_doomed(const struct worker *worker);
 
-/* These report what has happened on the worker's connection. */
-void worker_connected(struct worker *worker, struct connection *connection,
-                      const struct caller *caller, bool wants_input);
+/* These report what has happened on the worker's connection. worker_registered() answers `call`.
+ */
+void worker_connected(struct worker *worker, struct connection *connection);
+void worker_registered(struct worker *worker, struct call *call, bool wants_input, bool rejoins);
 void worker_answered_ping(struct worker *worker);
 void worker_disconnected(struct worker *worker);
 
