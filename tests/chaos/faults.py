@@ -83,9 +83,15 @@ class Tormentor:
         self.until_gone(doomed)
 
     def kill_host(self, pid: int) -> None:
-        doomed = self.daemon.processes()
+        """Its workers hand their steps in to the next host, and then retire."""
+        replaced = [pid, *self.daemon.worker_pids()]
         processes.send(pid, signal.SIGKILL)
-        self.until_gone(doomed)
+        self.until_gone(replaced)
+
+    def restart(self, pid: int) -> None:
+        """It may be refused while the store is away, which another machine's fault can cause."""
+        if self.daemon.cli("restart", status=None).returncode == 0:
+            self.until_gone([pid])
 
     def kill_activator(self, pid: int) -> None:
         """The next daemon starts at once, or after the lease has lapsed."""
@@ -131,6 +137,7 @@ def stopped(victims: Callable[[], list[int]]) -> Iterator[None]:
 FAULTS: dict[str, Fault] = {
     "kill-worker": (Tormentor.kill_worker, "worker"),
     "kill-host": (Tormentor.kill_host, "host"),
+    "restart": (Tormentor.restart, "host"),
     "kill-activator": (Tormentor.kill_activator, "activator"),
     "stop-worker": (Tormentor.stop, "worker"),
     "stop-host": (Tormentor.stop, "host"),
