@@ -13,6 +13,7 @@
 #include "host/commands/status.h"
 #include "host/commands/wait.h"
 #include "host/engine/dead_owners.h"
+#include "host/engine/handover.h"
 #include "host/engine/lease.h"
 #include "host/engine/poll.h"
 #include "host/engine/pool.h"
@@ -50,11 +51,6 @@ static struct event_base *new_loop(void)
     return base;
 }
 
-static void open_poll(struct host *host)
-{
-    poll_open(host, &events_of_poll);
-}
-
 /* The parts are opened in this order before the sockets are served. They are closed in the reverse
  * order after the sockets have closed. */
 static const struct {
@@ -79,7 +75,7 @@ static const struct {
     {backup_open, backup_close},
     {purge_open, purge_close},
     {schedule_open, schedule_close},
-    {open_poll, poll_close},
+    {handover_open, handover_close},
     {heartbeat_open, heartbeat_close},
 };
 
@@ -89,6 +85,9 @@ static void open_parts(struct host *host, const struct host_setup *setup)
     activator_link_open(host, setup->link, setup->unread, activator_messages_handle);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i].open(host);
+    /* The survivors' owners are taken over before the poll can reclaim them as expired. */
+    worker_adopt_all(host, setup->survivors, setup->crashed);
+    poll_open(host, &events_of_poll);
     connections_open(host, setup->socket, &events_of_connections);
     http_open(host, setup->status_socket, host->config->listen ? setup->tcp_socket : -1);
 }
@@ -98,6 +97,7 @@ static void close_parts(struct host *host)
     http_close(host);
     channels_close(host);
     connections_close(host);
+    poll_close(host);
     for (size_t i = COUNT_OF(parts); i-- > 0;)
         parts[i].close(host);
     store_client_close(host);

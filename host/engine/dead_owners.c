@@ -105,7 +105,8 @@ void dead_owners_open(struct host *host)
     dead_owners->self = pid_name_of(getpid());
     dead_owners->again = timer_new(host, look, host);
     dead_owners->delay = FIRST_DELAY_MS;
-    look(host);
+    /* The first look comes after the survivors have been adopted, so that it passes over them. */
+    timer_set(dead_owners->again, 0);
 }
 
 void dead_owners_close(struct host *host)

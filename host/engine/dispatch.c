@@ -1,5 +1,6 @@
 #include "host/engine/dispatch.h"
 
+#include "common/clock.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 #include "host/engine/lease.h"

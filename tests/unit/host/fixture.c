@@ -8,6 +8,7 @@
 #include "host/commands/run_ops.h"
 #include "host/commands/start_send.h"
 #include "host/engine/dead_owners.h"
+#include "host/engine/handover.h"
 #include "host/engine/lease.h"
 #include "host/engine/poll.h"
 #include "host/engine/run.h"
@@ -39,7 +40,7 @@ struct process {
 /* What a worker knows of an instance's latest run. */
 struct held {
     struct process *process; /* NULL once the run is over */
-    char token[ID_SIZE];
+    char token[RUN_TOKEN_SIZE];
     json_int_t try; /* the handle of its running step, or 0 */
     bool told_to_unload;
 };
@@ -224,7 +225,8 @@ void boot(int worker)
     struct process *process = process_of(worker);
     struct worker *known = worker_by_secret(&host, process->secret);
     worker_started(known, getpid());
-    worker_connected(known, (struct connection *)process, caller, false);
+    worker_connected(known, (struct connection *)process);
+    worker_registered(known, call_new(&host, caller, NULL, NULL), false, false);
     settle();
 }
 
@@ -396,6 +398,7 @@ void fixture_open(const char *services)
     workers_open(&host);
     worker_fairness_open(&host);
     runs_open(&host);
+    handover_open(&host);
     lease_open(&host);
     dead_owners_open(&host);
     poll_open(&host, &of_poll);
@@ -417,6 +420,7 @@ void fixture_close(void)
     poll_close(&host);
     dead_owners_close(&host);
     lease_close(&host);
+    handover_close(&host);
     runs_close(&host);
     worker_fairness_close(&host);
     workers_close(&host);
