@@ -13,6 +13,7 @@ struct save {
     struct run *run;
     struct flow_decisions held; /* the answers that wait for this save */
     bool progress, finishes;
+    bool only_notes; /* it tells of running tries, and shows no sign of life in the workflow */
 };
 
 static struct call *call_of(const struct flow_answer *answer)
@@ -92,7 +93,8 @@ static void on_saved(struct store_op *op, void *context)
     if (run->saved.newest == save)
         run->saved.newest = NULL;
     if (run->state == RUN_LIVE) {
-        run->saved.committed_at = clock_monotonic();
+        if (!save->only_notes)
+            run->saved.committed_at = clock_monotonic();
         if (save->progress)
             run_progressed(run);
         if (pins(&op->save.changes))
@@ -162,6 +164,7 @@ static struct save *submit(struct run *run, struct store_op *op)
     struct save *save = run->saved.newest = memory_zeroed(sizeof(*save));
     save->run = run_ref(run);
     save->progress = request->changes.record_count > 0;
+    save->only_notes = !save->progress && request->changes.try_count > 0;
     run->saved.progressed |= save->progress;
     store_client_submit(run->host, op, on_saved, save);
     return save;

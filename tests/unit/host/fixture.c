@@ -99,7 +99,7 @@ void fake_channel_send(struct channel *channel, json_t *header, struct blob *pay
         struct held *run = run_of(text_at(header, "instance")[0]);
         cr_assert_null(run->process, "an instance was loaded twice at once");
         *run = (struct held){.process = process};
-        memcpy(run->token, text_at(header, "token"), ID_SIZE);
+        (void)snprintf(run->token, sizeof(run->token), "%s", text_at(header, "token"));
     }
     for (size_t i = 0; says(header, "push", "unload") && i < COUNT_OF(held); i++)
         held[i].told_to_unload |= says(header, "token", held[i].token);

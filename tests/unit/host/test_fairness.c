@@ -55,8 +55,12 @@ Test(fairness, after_a_turn_the_oldest_worker_of_the_largest_service_gives_way)
     step('c');
     crowd();
     advance(SECOND - 1);
+    step('b');
     cr_assert_not(told_to_unload('b'));
     advance(1);
+    step('a');
+    step('b');
+    step('c');
     end_run('b');
     cr_assert(retired(1));
     cr_assert_not(told_to_unload('a'));
@@ -73,6 +77,8 @@ Test(fairness, no_busy_worker_gives_way_once_the_waiting_one_has_started)
     boot(1);
     step('z');
     advance(5 * SECOND);
+    step('a');
+    step('z');
     cr_assert_not(told_to_unload('a'));
     cr_assert_not(told_to_unload('z'));
 }
@@ -104,6 +110,9 @@ Test(fairness, min_workers_do_not_count_toward_the_size_of_a_service)
     step('c');
     crowd();
     advance(SECOND);
+    step('a');
+    step('b');
+    step('c');
     cr_assert(told_to_unload('c'));
     cr_assert_not(told_to_unload('a') || told_to_unload('b'));
 }

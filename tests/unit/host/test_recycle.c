@@ -76,6 +76,7 @@ Test(recycle, the_old_worker_records_its_running_step_before_the_run_moves)
     start("job", "b");
     cr_assert_str_eq(runs_in(1), "b");
     end_step('a');
+    begin_step('a');
     cr_assert_not(retired(0));
     end_run('a');
     cr_assert(retired(0));
@@ -94,6 +95,7 @@ Test(recycle, a_run_leaves_the_old_worker_only_once_it_has_recorded_something_or
     cr_assert(told_to_unload('b'));
     cr_assert_not(told_to_unload('a'));
     step('a');
+    begin_step('a');
     cr_assert(told_to_unload('a'));
 }
 
@@ -109,6 +111,7 @@ Test(recycle, old_and_new_workers_together_hold_no_more_runs_than_the_pool_may)
     cr_assert_str_eq(runs_in(0), "ab");
     cr_assert_str_eq(runs_in(1), "");
     end_step('a');
+    begin_step('a');
     end_run('a');
     cr_assert_str_eq(runs_in(0), "b");
     cr_assert_eq(strlen(runs_in(1)), 1);

@@ -111,7 +111,7 @@ Test(unload, only_as_many_idle_runs_are_evicted_as_slots_are_needed)
     cr_assert_str_eq(runs_in(0), "acd");
 }
 
-Test(unload, a_drain_unloads_at_once_every_run_that_has_no_step_running)
+Test(unload, a_drain_unloads_a_run_that_waits_at_once_and_any_other_at_its_next_call)
 {
     fixture_open(SERVICE("job", ""));
     start("job", "ab");
@@ -119,6 +119,9 @@ Test(unload, a_drain_unloads_at_once_every_run_that_has_no_step_running)
     receive('a', "go", NEVER);
     drain();
     cr_assert(told_to_unload('a'));
+    advance(MINUTE);
+    cr_assert_not(told_to_unload('b'));
+    begin_step('b');
     cr_assert(told_to_unload('b'));
     end_run('a');
     end_run('b');
@@ -136,6 +139,7 @@ Test(unload, a_drain_waits_for_a_running_step_for_longer_than_stop_timeout)
     cr_assert_not(told_to_unload('a'));
     cr_assert_not(killed(0));
     end_step('a');
+    begin_step('a');
     cr_assert(told_to_unload('a'));
 }
 
@@ -148,13 +152,14 @@ Test(unload, a_stop_retires_a_worker_whose_step_ends_in_time)
     stop();
     advance(5 * SECOND - 1);
     end_step('a');
+    begin_step('a');
     cr_assert_not(retired(0));
     end_run('a');
     cr_assert(retired(0));
     cr_assert_not(killed(0));
 }
 
-Test(unload, a_stop_kills_a_step_after_stop_timeout_and_blames_no_instance)
+Test(unload, a_stop_cuts_a_step_off_after_stop_timeout_and_blames_no_instance)
 {
     fixture_open(SERVICE("job", "stop_timeout = \"5s\";"));
     start("job", "a");
@@ -163,6 +168,10 @@ Test(unload, a_stop_kills_a_step_after_stop_timeout_and_blames_no_instance)
     advance(MINUTE);
     stop();
     advance(5 * SECOND - 1);
+    cr_assert_not(told_to_unload('a'));
+    advance(1);
+    cr_assert(told_to_unload('a'));
+    advance(6 * SECOND - 1);
     cr_assert_not(killed(0));
     advance(1);
     cr_assert(killed(0));
