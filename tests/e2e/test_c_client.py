@@ -1,16 +1,17 @@
 """librouse's client, driven through tests/workers/client.c."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from c_programs import declare
-from harness import BUILD, PATIENCE
+from c_programs import declare, kill_host
+from harness import BUILD, PATIENCE, until
 
 
 @pytest.fixture
 def daemon(box):
-    declare(box, "echo", "bound", "retries", "once")
+    declare(box, "echo", "bound", "retries", "once", "stoppable")
     return box.daemon()
 
 
@@ -70,3 +71,23 @@ def test_it_connects_again_after_the_daemon_restarts(ask, daemon):
     assert ask("wait a").startswith("3|unavailable|")
     daemon.up()
     assert ask("wait a") == "0||first"
+
+
+def test_it_cancels_an_instance_and_stops_its_step(box, ask):
+    assert ask("start stoppable a pause") == "0||a"
+    box.until_lines("effects")
+    assert ask("cancel a now") == "0||"
+    assert ask("wait a").startswith("1|cancelled|")
+    assert ask("cancel nobody").startswith("4|not_found|")
+
+
+def test_a_call_goes_on_waiting_with_the_next_host(ask, daemon):
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(ask, "call bound a")
+        try:
+            until(daemon.ids, "the instance")
+            daemon.until_unloaded("a")
+            kill_host(daemon)
+        finally:
+            daemon.send("a", "go", "hello")
+        assert answer.result(PATIENCE) == "0||hello"
