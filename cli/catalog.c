@@ -278,6 +278,8 @@ static const struct command_spec commands[] = {
         {OPTION_EVERY, "try at this interval until it succeeds"},
         {OPTION_FOR, "but give up after this long, with exit 124", .needs = {OPTION_EVERY}},
         {OPTION_TIMEOUT, "end a try that takes longer, which counts as exit 124"},
+        {OPTION_STALL, "the same for a try that reports no progress for this long"},
+        {OPTION_CLEANUP, "what runs after each try that failed or was cut off"},
         {OPTION_ONCE, "never run it twice: a failure or a crash leaves it in doubt",
          .excludes = {OPTION_RETRIES, OPTION_EVERY}},
         {OPTION_FAILED_ON, "exit statuses that mean that it had no effect", .needs = {OPTION_ONCE}},
@@ -285,6 +287,11 @@ static const struct command_spec commands[] = {
         {OPTION_STDIN, "read stdin to its end, and give that to each try"},
         {OPTION_LOG, "send its stdout to the log, unrecorded"},
         {OPTION_ANY_ARGS, "let the command differ on replay"}}},
+
+    {"progress", PLACE_SCRIPT, "TEXT", "Inside a step, say how far it is",
+     .details = "`rouse show` gives the last one, and the next try gets it as ROUSE_PROGRESS.",
+     .examples = "rouse progress \"$done of $total\"",
+     .words = WORDS_TEXT, .least = 1, .most = 1, .run = progress_command},
 
     {"sleep", PLACE_SCRIPT, "D\n--until TIME", "Wait on a durable timer",
      .examples = "rouse sleep 3d\n"
@@ -351,6 +358,7 @@ static const struct command_spec commands[] = {
         {OPTION_INPUT, "its input", .excludes = {OPTION_INPUT_FILE}},
         {OPTION_INPUT_FILE, "its input, from a file; - is stdin"},
         {OPTION_ID, "its id"},
+        {OPTION_TIMEOUT, "stop it and fail it this long after its first load"},
         {OPTION_PRIORITY, "higher runs first when instances queue; 0 by default"},
         {OPTION_LABEL, "a label to find it by; may be repeated"}}},
 

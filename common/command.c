@@ -1,11 +1,12 @@
 #include "common/command.h"
 
 #include "common/clock.h"
-#include "common/duration.h"
+#include "common/command_source.h"
 #include "common/launch.h"
 #include "common/limits.h"
 #include "common/memory.h"
 #include "common/quiet.h"
+#include "common/shared_fd.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -17,11 +18,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KILL_AFTER_MS 5000
 #define LINGER_MS 1000
 #define CHUNK_BYTES ((size_t)64 << 10)
 #define TAIL_BYTES 800 /* escaped, it still fits LIMIT_REASON_BYTES */
@@ -30,19 +31,19 @@ enum watched {
     WATCH_STDOUT,
     WATCH_STDERR,
     WATCH_EXIT,
-    WATCH_STOP,
-    WATCH_COUNT
+    WATCH_GUARD,
+    WATCH_COUNT = WATCH_GUARD + COMMAND_GUARD_FDS
 };
 
 struct watch {
     const struct command *command;
     bool quiet;
-    pid_t target; /* for kill(): it stays ours, because the command is reaped last */
+    bool labelled; /* our own stderr takes the labels of command_source.h */
+    struct command_state state;
     struct pollfd fds[WATCH_COUNT];
-    enum command_end end; /* COMMAND_EXITED until we end it ourselves */
-    int64_t deadline;
+    int64_t linger_until; /* NEVER while it lives, and again once it is over */
     char *output;
-    size_t size, capacity;
+    size_t capacity;
     char tail[TAIL_BYTES];
     size_t tail_size;
 };
@@ -89,29 +90,37 @@ static bool open_pipe(int *ours, int *theirs)
     return true;
 }
 
-static pid_t launch(const struct watch *watch, const int streams[3], bool own_group,
-                    struct error *error)
+static pid_t launch(const struct watch *watch, const int streams[3], struct error *error)
 {
     struct command command = *watch->command;
-    if (!command.quiet)
-        return launch_command(&command, streams, own_group, error);
+    int pipe = watch->fds[WATCH_STDERR].fd;
+    char *named = shared_fd_variable(COMMAND_SOURCE_VARIABLE, pipe);
+    char *quiet = command.quiet ? quiet_variable(pipe) : NULL;
     char **variables = NULL;
     size_t count = 0;
-    *APPEND(variables, count) = quiet_variable(watch->fds[WATCH_STDERR].fd);
+    *APPEND(variables, count) = named;
+    if (quiet)
+        *APPEND(variables, count) = quiet;
     for (char *const *given = command.variables; given && *given; given++)
         *APPEND(variables, count) = *given;
     *APPEND(variables, count) = NULL;
     command.variables = variables;
-    pid_t pid = launch_command(&command, streams, own_group, error);
-    free(variables[0]);
+    pid_t pid = launch_command(&command, streams, command.guard != NULL, error);
     free(variables);
+    free(quiet);
+    free(named);
     return pid;
+}
+
+static void kill_command(const struct watch *watch)
+{
+    kill(watch->state.pid, SIGKILL);
+    if (watch->command->guard)
+        kill(-watch->state.pid, SIGKILL);
 }
 
 static bool start(struct watch *watch, const struct command *command, struct error *error)
 {
-    bool timed = command->timeout > 0 && command->timeout != NEVER;
-    bool own_group = timed || command->stop || command->root;
     int input = command->inherit_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
                                        : open_input(command->input);
     int output = -1, errors = -1;
@@ -122,7 +131,7 @@ static bool start(struct watch *watch, const struct command *command, struct err
         int outputs[] = {[COMMAND_CAPTURE] = output,
                          [COMMAND_INHERIT] = STDOUT_FILENO,
                          [COMMAND_TO_STDERR] = errors};
-        pid = launch(watch, (int[]){input, outputs[command->output], errors}, own_group, error);
+        pid = launch(watch, (int[]){input, outputs[command->output], errors}, error);
     } else {
         error_set(error, ERROR_LIMIT, "cannot run %s: %s", command->argv[0], strerror(errno));
     }
@@ -132,14 +141,12 @@ static bool start(struct watch *watch, const struct command *command, struct err
     if (pid < 0)
         return false;
 
-    watch->target = own_group ? -pid : pid;
-    watch->deadline = timed ? clock_after(clock_monotonic(), command->timeout) : NEVER;
-    watch->fds[WATCH_STOP].fd = command->stop ? *command->stop : -1;
+    watch->state.pid = pid;
     watch->fds[WATCH_EXIT].fd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (watch->fds[WATCH_EXIT].fd >= 0)
         return true;
     error_set(error, ERROR_LIMIT, "cannot watch %s: %s", command->argv[0], strerror(errno));
-    kill(watch->target, SIGKILL);
+    kill_command(watch);
     waitpid(pid, NULL, 0);
     return false;
 }
@@ -155,90 +162,113 @@ static size_t read_some(int *fd, char *buffer)
 
 static void read_stdout(struct watch *watch)
 {
-    if (watch->capacity - watch->size < CHUNK_BYTES) {
+    struct command_state *state = &watch->state;
+    if (watch->capacity - state->size < CHUNK_BYTES) {
         watch->capacity = watch->capacity * 2 + CHUNK_BYTES;
-        watch->output = memory_resize(watch->output, watch->capacity);
+        state->output = watch->output = memory_resize(watch->output, watch->capacity);
     }
-    watch->size += read_some(&watch->fds[WATCH_STDOUT].fd, watch->output + watch->size);
+    state->size += read_some(&watch->fds[WATCH_STDOUT].fd, watch->output + state->size);
+    state->overflowed |= state->size > LIMIT_PAYLOAD_BYTES;
+    if (state->overflowed)
+        state->size = 0;
 }
 
-/* Returns the size of `chunk` without its marks. */
-static size_t pass_on(struct watch *watch, char *chunk, size_t size)
+static void keep_tail(struct watch *watch, const char *bytes, size_t size)
+{
+    size_t fresh = MIN(size, TAIL_BYTES);
+    size_t kept = MIN(watch->tail_size, TAIL_BYTES - fresh);
+    memmove(watch->tail, watch->tail + watch->tail_size - kept, kept);
+    memcpy(watch->tail + kept, bytes + size - fresh, fresh);
+    watch->tail_size = kept + fresh;
+}
+
+static void pass_on(struct watch *watch, const char *bytes, size_t size)
 {
     const struct command *command = watch->command;
-    size_t mark = SIZE_MAX, from = 0;
-    if (command->quiet)
-        size = quiet_strip(chunk, size, &mark);
-    if (watch->quiet && mark == SIZE_MAX)
-        return size;
-    if (watch->quiet) {
-        watch->quiet = false;
-        from = mark;
-        quiet_end(); /* whoever reads our own stderr must listen too */
+    for (size_t at = 0; at < size;) {
+        struct command_piece piece;
+        at += command_source_read(bytes + at, size - at, &piece);
+        keep_tail(watch, piece.bytes, piece.size);
+        if (watch->quiet)
+            continue;
+        command_source_prefix(&piece, command->source);
+        if (command->listen)
+            command->listen(&piece, command->listener);
+        else
+            command_source_write(&piece, watch->labelled);
     }
-    if (command->listen)
-        command->listen(chunk + from, size - from, command->listener);
-    else
-        write_all(STDERR_FILENO, chunk + from, size - from);
-    return size;
 }
 
 static void read_stderr(struct watch *watch)
 {
     char chunk[CHUNK_BYTES];
-    size_t size = pass_on(watch, chunk, read_some(&watch->fds[WATCH_STDERR].fd, chunk));
-
-    size_t fresh = size < TAIL_BYTES ? size : TAIL_BYTES;
-    size_t kept = watch->tail_size + fresh > TAIL_BYTES ? TAIL_BYTES - fresh : watch->tail_size;
-    memmove(watch->tail, watch->tail + watch->tail_size - kept, kept);
-    memcpy(watch->tail + kept, chunk + size - fresh, fresh);
-    watch->tail_size = kept + fresh;
+    size_t size = read_some(&watch->fds[WATCH_STDERR].fd, chunk);
+    size_t mark = SIZE_MAX, from = 0;
+    if (watch->command->quiet)
+        size = quiet_strip(chunk, size, &mark);
+    if (watch->quiet && mark != SIZE_MAX) {
+        pass_on(watch, chunk, mark);
+        watch->quiet = false;
+        from = mark;
+        quiet_end(); /* whoever reads our own stderr must listen too */
+    }
+    pass_on(watch, chunk + from, size - from);
 }
 
 static void note_exit(struct watch *watch)
 {
     close_once(&watch->fds[WATCH_EXIT].fd);
-    if (watch->end != COMMAND_EXITED)
-        return;
     siginfo_t how = {0};
-    waitid(P_PID, (id_t)abs(watch->target), &how, WEXITED | WNOWAIT);
+    waitid(P_PID, (id_t)watch->state.pid, &how, WEXITED | WNOWAIT);
+    watch->state.exited = true;
+    watch->state.succeeded = how.si_code == CLD_EXITED && how.si_status == 0;
     /* The children of a killed command have nothing to add to its output. */
-    watch->deadline = clock_monotonic() + (how.si_code == CLD_EXITED ? LINGER_MS : 0);
+    watch->linger_until = clock_monotonic() + (how.si_code == CLD_EXITED ? LINGER_MS : 0);
 }
 
-static void wait_for_events(struct watch *watch)
+/* Waits until something happens or `deadline` comes, and takes in what has. */
+static void advance(struct watch *watch, int64_t deadline)
 {
-    int64_t left = watch->deadline - clock_monotonic();
+    struct command_guard *guard = watch->command->guard;
+    for (int i = 0; i < COMMAND_GUARD_FDS; i++)
+        watch->fds[WATCH_GUARD + i].fd = guard ? guard->fds[i].fd : -1;
     for (int i = 0; i < WATCH_COUNT; i++)
         watch->fds[i] = (struct pollfd){.fd = watch->fds[i].fd, .events = POLLIN};
+    int64_t left = deadline - clock_monotonic();
     poll(watch->fds, WATCH_COUNT, left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left);
-}
 
-/* Returns whether there is more to wait for. */
-static bool advance(struct watch *watch)
-{
-    wait_for_events(watch);
+    if (guard)
+        memcpy(guard->fds, &watch->fds[WATCH_GUARD], sizeof(guard->fds));
     if (watch->fds[WATCH_STDOUT].revents)
         read_stdout(watch);
     if (watch->fds[WATCH_STDERR].revents)
         read_stderr(watch);
     if (watch->fds[WATCH_EXIT].revents)
         note_exit(watch);
-    if (watch->fds[WATCH_STOP].revents || watch->size > LIMIT_PAYLOAD_BYTES) {
-        watch->end = watch->fds[WATCH_STOP].revents ? COMMAND_STOPPED : COMMAND_OVERFLOWED;
-        return false;
+    bool closed = watch->fds[WATCH_STDOUT].fd < 0 && watch->fds[WATCH_STDERR].fd < 0;
+    if (watch->state.exited && (closed || clock_monotonic() >= watch->linger_until)) {
+        watch->state.over = true;
+        watch->linger_until = NEVER;
     }
+}
 
-    bool alive = watch->fds[WATCH_EXIT].fd >= 0;
-    if (clock_monotonic() < watch->deadline)
-        return alive || watch->fds[WATCH_STDOUT].fd >= 0 || watch->fds[WATCH_STDERR].fd >= 0;
-    if (!alive || watch->end == COMMAND_TIMED_OUT)
-        return false;
-    watch->end = COMMAND_TIMED_OUT;
-    watch->deadline = clock_monotonic() + KILL_AFTER_MS;
-    kill(watch->target, SIGTERM);
-    kill(watch->target, SIGCONT);
-    return true;
+static void follow(struct watch *watch)
+{
+    struct command_guard *guard = watch->command->guard;
+    const struct command_state *state = &watch->state;
+    enum command_verdict verdict;
+    for (;;) {
+        verdict = guard ? guard->look(state, guard->context) : COMMAND_GO_ON;
+        if (verdict == COMMAND_KILL ||
+            (verdict == COMMAND_GO_ON && (state->over || state->overflowed)))
+            break;
+        advance(watch, MIN(watch->linger_until, guard ? guard->wake_at : NEVER));
+    }
+    if (verdict == COMMAND_GO_ON && !state->overflowed)
+        return;
+    kill_command(watch);
+    /* Its last words may still be in the pipe. */
+    advance(watch, 0);
 }
 
 /* Takes `cause`. */
@@ -260,18 +290,20 @@ static char *with_tail(char *cause, const struct watch *watch)
     return message;
 }
 
-static struct command_result judge(const struct watch *watch, int how, int64_t timeout)
+static struct command_result judge(const struct watch *watch, int how)
 {
-    struct command_result result = {.end = watch->end};
-    char text[DURATION_TEXT_SIZE];
-    if (watch->end == COMMAND_TIMED_OUT) {
-        result.status = error_exit_status(ERROR_TIMEOUT);
-        result.message = memory_format("timed out after %s", duration_format(timeout, text));
-    } else if (watch->end == COMMAND_STOPPED || (WIFSIGNALED(how) && WTERMSIG(how) == SIGRTMIN)) {
+    const struct command_guard *guard = watch->command->guard;
+    struct command_result result = {.end = COMMAND_EXITED};
+    if (guard && guard->cause) {
+        result.end = COMMAND_STOPPED;
+        result.status = guard->status;
+        result.message = memory_string(guard->cause);
+    } else if (WIFSIGNALED(how) && WTERMSIG(how) == SIGRTMIN) {
         result.end = COMMAND_STOPPED;
         result.status = error_exit_status(ERROR_INTERRUPTED);
         result.message = memory_string("stopped");
-    } else if (watch->end == COMMAND_OVERFLOWED) {
+    } else if (watch->state.overflowed) {
+        result.end = COMMAND_OVERFLOWED;
         result.status = error_exit_status(ERROR_LIMIT);
         result.message =
             memory_format("its output is past the limit of %zu MiB", LIMIT_PAYLOAD_BYTES >> 20);
@@ -286,33 +318,34 @@ static struct command_result judge(const struct watch *watch, int how, int64_t t
     }
     if (result.message)
         result.message = with_tail(result.message, watch);
-    if (watch->size > 0 && watch->size <= LIMIT_PAYLOAD_BYTES)
-        result.output = blob_copy(watch->output, watch->size);
+    if (watch->state.size > 0)
+        result.output = blob_copy(watch->output, watch->state.size);
     return result;
 }
 
 struct command_result command_run(const struct command *command)
 {
-    struct watch watch = {.command = command,
-                          .quiet = command->quiet,
-                          .fds = {{.fd = -1}, {.fd = -1}, {.fd = -1}, {.fd = -1}}};
+    struct watch watch = {
+        .command = command,
+        .quiet = command->quiet,
+        .labelled = !command->listen && shared_fd_is(COMMAND_SOURCE_VARIABLE, STDERR_FILENO),
+        .fds = {{.fd = -1}, {.fd = -1}, {.fd = -1}},
+        .linger_until = NEVER,
+    };
     struct command_result result;
     struct error error;
 
     if (start(&watch, command, &error)) {
-        while (advance(&watch))
-            continue;
-        if (watch.end != COMMAND_EXITED)
-            kill(watch.target, SIGKILL);
+        follow(&watch);
         int how = W_EXITCODE(1, 0);
-        TEMP_FAILURE_RETRY(waitpid(abs(watch.target), &how, 0));
-        result = judge(&watch, how, command->timeout);
+        TEMP_FAILURE_RETRY(waitpid(watch.state.pid, &how, 0));
+        result = judge(&watch, how);
     } else {
         result = (struct command_result){.end = COMMAND_UNRUNNABLE,
                                          .status = error.code == ERROR_NOT_FOUND ? 127 : 126,
                                          .message = memory_string(error.message)};
     }
-    for (int i = 0; i < WATCH_STOP; i++)
+    for (int i = 0; i < WATCH_GUARD; i++)
         close_once(&watch.fds[i].fd);
     free(watch.output);
     return result;

@@ -6,13 +6,16 @@
 #include "common/command_plan.h"
 #include "common/error.h"
 
+#include <poll.h>
 #include <stdint.h>
+#include <sys/types.h>
+
+#define COMMAND_GUARD_FDS 3
 
 enum command_end {
     COMMAND_EXITED,
     COMMAND_SIGNALLED,  /* by somebody else: `status` is 128 plus the signal */
-    COMMAND_TIMED_OUT,  /* 124 */
-    COMMAND_STOPPED,    /* 125: by `stop`, or by anybody's SIGRTMIN */
+    COMMAND_STOPPED,    /* by its guard, or with 125 by anybody's SIGRTMIN */
     COMMAND_OVERFLOWED, /* 2: it printed too much, and `output` is empty */
     COMMAND_UNRUNNABLE, /* 127 if not found, else 126: it never began */
 };
@@ -26,8 +29,35 @@ struct command_result {
     char *message;
 };
 
-/* A command with `timeout`, `stop` or `root` gets a process group, and signals go to all of it.
- * What a command leaves in the background gets a second to close its stdout and stderr. */
+/* How a command stands. It is reaped last, so until then `pid` names it and its group. */
+struct command_state {
+    pid_t pid;
+    bool exited, succeeded;
+    bool overflowed; /* it has printed too much, and the rest is dropped */
+    bool over;       /* it has exited, and its output has been read */
+    const char *output;
+    size_t size;
+};
+
+enum command_verdict {
+    COMMAND_GO_ON, /* until it is over or has overflowed */
+    COMMAND_HOLD,  /* go on reading its output even then */
+    COMMAND_KILL,  /* SIGKILL for its group, and return */
+};
+
+/* Watches a command beside command_run(), and decides how it is stopped. */
+struct command_guard {
+    /* Called once the command has started, and then whenever anything has happened. */
+    enum command_verdict (*look)(const struct command_state *state, void *context);
+    void *context;
+    struct pollfd fds[COMMAND_GUARD_FDS]; /* to be read; `revents` is set, and -1 is none */
+    int64_t wake_at;                      /* on the monotonic clock, or NEVER */
+    /* If the guard sets these, they say how the command ended. */
+    int status;
+    const char *cause;
+};
+
+/* What a command leaves in the background gets a second to close its stdout and stderr. */
 struct command_result command_run(const struct command *command);
 void command_result_clear(struct command_result *result);
 

@@ -4,7 +4,9 @@
 #include "common/blob.h"
 
 #include <stdbool.h>
-#include <stdint.h>
+
+struct command_guard;
+struct command_piece;
 
 enum command_stdout {
     COMMAND_CAPTURE, /* up to LIMIT_PAYLOAD_BYTES; a command that prints more is killed */
@@ -21,11 +23,11 @@ struct command {
     const struct blob *input; /* its stdin; NULL is empty */
     bool inherit_input;       /* the caller's stdin instead */
     enum command_stdout output;
-    int64_t timeout; /* then SIGTERM and, 5 s later, SIGKILL; 0 or NEVER: none */
-    const int *stop; /* a descriptor, such as an eventfd: SIGKILL once it is readable */
-    bool root;       /* it adopts its own orphans, and dies with the calling thread */
-    bool quiet;      /* it has run before: see quiet.h */
+    struct command_guard *guard; /* with one, the command gets a process group of its own */
+    bool root;                   /* it adopts its own orphans, and dies with the calling thread */
+    bool quiet;                  /* it has run before: see quiet.h */
+    const char *source;          /* its name in the log: see command_source.h */
     /* Gets its stderr in pieces of any size. NULL: they go to the caller's. */
-    void (*listen)(const char *bytes, size_t size, void *listener);
+    void (*listen)(const struct command_piece *piece, void *listener);
     void *listener;
 };

@@ -73,6 +73,7 @@ struct command_result command_run_undo(const json_t *undo, int64_t handle,
     how.environment = environment;
     how.variables = (char *[]){variable, NULL};
     how.folder = folder;
+    how.source = "undo";
     how.input = output;
     how.output = COMMAND_TO_STDERR;
     struct command_result result = command_run(&how);

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/quiet.h"
+#include "common/run_file.h"
 #include "common/rundir.h"
 #include "common/text.h"
 #include "common/unix_socket.h"
@@ -20,6 +21,7 @@
 #define STARTING_MS 1000
 #define CONNECT_GAP_MS 10
 #define STORE_GAP_MS 500
+#define HOST_GAP_MS 50
 
 void client_init(struct client *client, const struct invocation *invocation)
 {
@@ -33,7 +35,7 @@ void client_init(struct client *client, const struct invocation *invocation)
     };
 }
 
-static void disconnect(struct client *client)
+void client_disconnect(struct client *client)
 {
     if (client->fd >= 0)
         close(client->fd);
@@ -43,7 +45,7 @@ static void disconnect(struct client *client)
 
 void client_clear(struct client *client)
 {
-    disconnect(client);
+    client_disconnect(client);
     free(client->path);
 }
 
@@ -69,12 +71,38 @@ static bool open_connection(struct client *client, struct error *error)
     return true;
 }
 
+static bool is_among(const json_t *request, const char *const *ops)
+{
+    for (; *ops; ops++)
+        if (strcmp(*ops, output_field(request, "op")) == 0)
+            return true;
+    return false;
+}
+
+/* Whether an operation leaves the journal alone, as those that a step may make do. */
+static bool is_unrecorded(const json_t *request)
+{
+    return is_among(request, (const char *const[]){"input", "dir", "progress", NULL});
+}
+
+static bool is_repeatable(const json_t *request)
+{
+    static const char *const reads[] = {"show",     "list",     "history",   "variable",
+                                        "logs",     "wait",     "status",    "health",
+                                        "machines", "metrics",  "schedules", NULL};
+    if (json_object_get(request, "token"))
+        return run_env_in_step() && is_unrecorded(request);
+    if (strcmp(output_field(request, "op"), "start") == 0)
+        return json_object_get(request, "instance") != NULL;
+    return json_object_get(request, "dedupe") || is_among(request, reads);
+}
+
 static bool lose(struct client *client, struct error *error)
 {
-    if (client->in_run)
+    if (client->in_run && !((client->repeatable || run_env_in_step()) && run_env_goes_on()))
         run_env_abandon(error->message);
     client->lost = true;
-    disconnect(client);
+    client_disconnect(client);
     if (error->code == ERROR_UNAVAILABLE)
         error_set(error, ERROR_UNAVAILABLE,
                   "the daemon went away before it answered; the command may have taken effect");
@@ -83,25 +111,36 @@ static bool lose(struct client *client, struct error *error)
 
 json_t *client_operation(json_t *request)
 {
+    if (!run_env_in_step())
+        run_file_mark(run_env_file(), RUN_MARK_CALLING + getpid());
     json_object_set_new(request, "token", text_json(run_env_token()));
     json_object_set_new(request, "handle", json_integer(run_env_handle()));
     return request;
 }
 
+bool client_write(struct client *client, json_t *request, const struct blob *payload,
+                  struct error *error)
+{
+    if (client->fd < 0) {
+        if (!open_connection(client, error))
+            return false;
+        json_object_set_new(request, "protocol", json_integer(PROTOCOL_VERSION));
+    }
+    return frame_write(client->fd, request, blob_data(payload), blob_size(payload), error);
+}
+
 static bool write_request(struct client *client, json_t *request, const struct blob *payload,
                           struct error *error)
 {
-    if (client->fd < 0) {
-        if (!open_connection(client, error)) {
-            if (client->in_run && error->code == ERROR_UNAVAILABLE)
-                run_env_abandon(error->message);
-            return false;
-        }
-        json_object_set_new(request, "protocol", json_integer(PROTOCOL_VERSION));
-    }
-    if (frame_write(client->fd, request, blob_data(payload), blob_size(payload), error))
+    if (client_write(client, request, payload, error))
         return true;
-    return error->code == ERROR_UNAVAILABLE && lose(client, error);
+    if (error->code != ERROR_UNAVAILABLE)
+        return false;
+    if (client->fd >= 0)
+        return lose(client, error);
+    if (client->in_run)
+        run_env_abandon(error->message);
+    return false;
 }
 
 bool client_send(struct client *client, json_t *request, const struct blob *payload,
@@ -109,6 +148,9 @@ bool client_send(struct client *client, json_t *request, const struct blob *payl
 {
     json_object_set_new(request, "id", json_integer(++client->last_id));
     client->operating = json_object_get(request, "token") != NULL;
+    client->repeatable = client->in_run && is_repeatable(request);
+    if (client->operating && !is_unrecorded(request))
+        run_file_note_operation(run_env_file());
     bool sent = write_request(client, request, payload, error);
     json_decref(request);
     return sent;
@@ -127,11 +169,18 @@ bool client_receive(struct client *client, struct frame *reply, struct error *er
     *reply = (struct frame){0};
     if (!frame_read(client->fd, &client->reader, reply, error))
         return lose(client, error);
+    return client_accept(client, reply, error);
+}
+
+bool client_accept(const struct client *client, const struct frame *reply, struct error *error)
+{
     if (client->operating && !json_is_true(json_object_get(reply->header, "replaying")))
         quiet_end();
     if (frame_check(reply->header, error))
         return true;
-    if (client->in_run && error->code == ERROR_OWNERSHIP_LOST)
+    /* A new host knows nothing of a try until its `rouse step` has rejoined. */
+    if (client->in_run && error->code == ERROR_OWNERSHIP_LOST &&
+        !(client->repeatable && run_env_goes_on()))
         run_env_abandon(error->message);
     if (client->in_run && json_is_true(json_object_get(reply->header, "stop")))
         run_env_stop_scope();
@@ -144,12 +193,16 @@ bool client_call(struct client *client, json_t *request, const struct blob *payl
     *reply = (struct frame){0};
     bool answered;
     for (;;) {
+        client->lost = false;
         answered = client_send(client, json_incref(request), payload, error) &&
                    client_receive(client, reply, error);
-        if (answered || !client->in_run || error->code != ERROR_UNAVAILABLE)
+        if (answered || !client->in_run)
+            break;
+        bool new_host = client->lost || error->code == ERROR_OWNERSHIP_LOST;
+        if (new_host ? !client->repeatable : error->code != ERROR_UNAVAILABLE)
             break;
         frame_clear(reply);
-        poll(NULL, 0, STORE_GAP_MS);
+        poll(NULL, 0, new_host ? HOST_GAP_MS : STORE_GAP_MS);
     }
     json_decref(request);
     return answered;

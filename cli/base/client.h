@@ -1,6 +1,8 @@
 /* The connection to the daemon, opened at the first request.
  *
- * Inside a run, Rouse's own trouble is never returned: a call waits, or the run ends. */
+ * Inside a run, Rouse's own trouble is not returned: a call waits, or the run ends. The exception is
+ * a command inside a step that the host may have carried out just before it went away. That fails
+ * as it would for any client, because ending the run would end the step. */
 #pragma once
 
 #include "cli/base/invocation.h"
@@ -13,12 +15,16 @@ struct client {
     int64_t last_id;
     bool in_run;      /* this process is part of a run, and this is its daemon */
     bool operating;   /* its last request was an operation of that run */
+    bool repeatable;  /* its last request may be made again of the next host */
     bool lost;        /* the connection broke */
     int64_t patience; /* how long to wait for a daemon that may be starting */
 };
 
 void client_init(struct client *client, const struct invocation *invocation);
 void client_clear(struct client *client);
+
+/* Closes the connection. The next request opens another. */
+void client_disconnect(struct client *client);
 
 /* Makes `request` an operation of this process's run, and returns it. */
 json_t *client_operation(json_t *request);
@@ -27,8 +33,15 @@ json_t *client_operation(json_t *request);
 bool client_send(struct client *client, json_t *request, const struct blob *payload,
                  struct error *error);
 
+/* Writes `request` as it is, and leaves any trouble to the caller. */
+bool client_write(struct client *client, json_t *request, const struct blob *payload,
+                  struct error *error);
+
 /* Takes `request`, which gets no reply. Only inside a run. */
 void client_tell(struct client *client, json_t *request, const struct blob *payload);
+
+/* Does for a reply that the caller has read what client_receive() does after reading it. */
+bool client_accept(const struct client *client, const struct frame *reply, struct error *error);
 
 /* Clear `reply` whether or not these succeed: a failure may have a payload. */
 bool client_receive(struct client *client, struct frame *reply, struct error *error);

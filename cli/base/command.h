@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#define COMMAND_MOST_OPTIONS 16
+#define COMMAND_MOST_OPTIONS 20
 
 struct invocation;
 

@@ -2,6 +2,9 @@
 
 #include "cli/base/output.h"
 #include "common/memory.h"
+#include "common/process_tree.h"
+#include "common/run_file.h"
+#include "common/shared_fd.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -26,6 +29,26 @@ int64_t run_env_handle(void)
 bool run_env_in_step(void)
 {
     return getenv("ROUSE_STEP_KEY") != NULL;
+}
+
+int run_env_file(void)
+{
+    static bool opened;
+    static int file;
+    if (!opened)
+        file = shared_fd_open(RUN_FILE_VARIABLE);
+    opened = true;
+    return file;
+}
+
+bool run_env_goes_on(void)
+{
+    int file = shared_fd_open(RUN_FILE_VARIABLE);
+    if (file < 0)
+        return false;
+    bool stopping = run_file_is_marked(file, RUN_MARK_STOPPING);
+    close(file);
+    return !stopping;
 }
 
 /* The rest of the first record in /proc/PID/FILE that starts with `prefix`, or NULL. */
@@ -73,10 +96,15 @@ static _Noreturn void end_ancestors(bool whole_run, int number)
     for (pid_t pid = getppid(); pid > 1 && belongs(pid, whole_run);
          pid = (pid_t)read_number(pid, "status", '\n', "PPid:"))
         *APPEND(ancestors, count) = pid;
-    while (count > 0) {
-        pid_t pid = ancestors[--count];
-        kill(whole_run && getpgid(pid) == pid ? -pid : pid, number);
+    if (whole_run) {
+        struct process_tree tree = {0};
+        process_tree_add(&tree, count > 0 ? ancestors[count - 1] : getpid());
+        process_tree_refresh(&tree);
+        process_tree_kill(&tree);
+        process_tree_clear(&tree);
     }
+    while (!whole_run && count > 0)
+        kill(ancestors[--count], number);
     free(ancestors);
     raise(number);
     _exit(error_exit_status(ERROR_INTERRUPTED));
@@ -84,7 +112,14 @@ static _Noreturn void end_ancestors(bool whole_run, int number)
 
 void run_env_abandon(const char *reason)
 {
-    sleep(ABANDON_SECONDS);
+    int file = run_env_file();
+    run_file_mark(file, RUN_MARK_CALLING + getpid());
+    run_file_mark(file, RUN_MARK_PARKED);
+    run_file_unmark(file, RUN_MARK_TRYING);
+    do
+        sleep(ABANDON_SECONDS);
+    while (run_file_is_marked(file, RUN_MARK_STRANDED) ||
+           run_file_is_marked(file, RUN_MARK_STOPPING));
     output_message("the run in ROUSE_RUN is over, and its script cannot go on: %s", reason);
     end_ancestors(true, SIGKILL);
 }

@@ -43,6 +43,16 @@ static struct command_result run_code(const struct task *task, const struct dire
     return follower->run(directive, follower->context);
 }
 
+void directive_report(const struct directive *directive, const struct command_result *result)
+{
+    /* In the other cases the command has had its own say on stderr. */
+    if (result->end == COMMAND_UNRUNNABLE || result->end == COMMAND_OVERFLOWED)
+        output_message("%s", result->message);
+    json_object_set_new(directive->end, "handle", json_integer(directive->handle));
+    json_object_set_new(directive->end, "status", json_integer(result->status));
+    json_object_set_new(directive->end, "message", text_json(result->message));
+}
+
 static void *carry_out(void *argument)
 {
     struct task *task = argument;
@@ -55,13 +65,7 @@ static void *carry_out(void *argument)
         .end = client_operation(json_pack("{ss}", "op", "end")),
     };
     struct command_result result = run_code(task, &directive);
-    /* In the other cases the command has had its own say on stderr. */
-    if (result.end == COMMAND_UNRUNNABLE || result.end == COMMAND_OVERFLOWED ||
-        result.end == COMMAND_TIMED_OUT)
-        output_message("%s", result.message);
-    json_object_set_new(directive.end, "handle", json_integer(directive.handle));
-    json_object_set_new(directive.end, "status", json_integer(result.status));
-    json_object_set_new(directive.end, "message", text_json(result.message));
+    directive_report(&directive, &result);
 
     pthread_mutex_lock(&session->lock);
     client_tell(&session->client, directive.end, result.output);
@@ -99,7 +103,7 @@ static void begin(struct session *session, struct frame frame)
         carry_out(task);
 }
 
-static int exit_status(const struct frame *last, const struct error *error)
+int directive_exit_status(const struct frame *last, const struct error *error)
 {
     json_int_t status = json_integer_value(json_object_get(last->header, "status"));
     bool command_failed = error->code == ERROR_FAILED && status > 0 && status <= 255;
@@ -110,6 +114,11 @@ static int exit_status(const struct frame *last, const struct error *error)
 static void disregard(int number)
 {
     (void)number;
+}
+
+sighandler_t directive_survive_broken_pipes(void)
+{
+    return signal(SIGPIPE, disregard);
 }
 
 int directive_follow(const struct invocation *invocation, json_t *request,
@@ -123,8 +132,7 @@ int directive_follow(const struct invocation *invocation, json_t *request,
     };
     struct error error;
     client_init(&session.client, invocation);
-    /* To die of a closed stderr, as in `2>&1 | head`, would crash the run and repeat a step. */
-    sighandler_t on_broken_pipe = signal(SIGPIPE, disregard);
+    sighandler_t on_broken_pipe = directive_survive_broken_pipes();
     bool well = client_call(&session.client, client_operation(request), payload, last, &error);
     while (well && json_object_get(last->header, "do")) {
         begin(&session, *last);
@@ -137,5 +145,5 @@ int directive_follow(const struct invocation *invocation, json_t *request,
     pthread_mutex_unlock(&session.lock);
     signal(SIGPIPE, on_broken_pipe);
     client_clear(&session.client);
-    return well ? 0 : exit_status(last, &error);
+    return well ? 0 : directive_exit_status(last, &error);
 }

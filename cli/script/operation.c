@@ -187,6 +187,7 @@ int operation_call(const struct invocation *invocation)
     invocation_copy(invocation, OPTION_ID, request, "instance");
     invocation_copy(invocation, OPTION_LABEL, request, "labels");
     invocation_copy(invocation, OPTION_PRIORITY, request, "priority");
+    invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
     return ask_with_input(invocation, request);
 }
 

@@ -25,7 +25,7 @@ struct parallel {
 };
 
 static struct command_result run_item(const struct parallel *parallel,
-                                      const struct directive *directive)
+                                      const struct directive *directive, struct command how)
 {
     char **argv = NULL;
     size_t count = 0;
@@ -33,9 +33,8 @@ static struct command_result run_item(const struct parallel *parallel,
         *APPEND(argv, count) = *word;
     *APPEND(argv, count) = (char *)blob_data(directive->frame->payload);
     *APPEND(argv, count) = NULL;
-    struct command_result result =
-        user_code_run_words(&parallel->code, directive->handle,
-                            (struct command){.argv = argv, .quiet = directive->quiet});
+    how.argv = argv;
+    struct command_result result = user_code_run_words(&parallel->code, directive->handle, how);
     free(argv);
     return result;
 }
@@ -47,11 +46,13 @@ static struct command_result run_branch(const struct directive *directive, void 
     size_t index = (size_t)json_integer_value(json_object_get(directive->frame->header, "index"));
     if (index >= parallel->most)
         run_env_abandon("the daemon asked for a branch that does not exist");
+    char *source = memory_format("%s/%zu", invocation->operands[0], index);
+    struct command how = {.quiet = directive->quiet, .source = source};
     struct command_result result =
-        invocation->argv ? run_item(parallel, directive)
+        invocation->argv ? run_item(parallel, directive, how)
                          : user_code_run_text(&parallel->code, directive->handle,
-                                              invocation->operands[index + 1],
-                                              (struct command){.quiet = directive->quiet});
+                                              invocation->operands[index + 1], how);
+    free(source);
     parallel->outputs[index] = result.output;
     result.output = NULL;
     return result;

@@ -11,6 +11,7 @@
 
 struct scope {
     struct user_code code;
+    const char *name;
     char **argv;
 };
 
@@ -37,7 +38,8 @@ static struct command_result run_body(const struct directive *directive, void *c
     struct command how = {.argv = scope->argv,
                           .inherit_input = true,
                           .output = COMMAND_INHERIT,
-                          .quiet = directive->quiet};
+                          .quiet = directive->quiet,
+ .source = scope->name};
     return user_code_run_words(&scope->code, directive->handle, how);
 }
 
@@ -55,7 +57,7 @@ int scope_command(const struct invocation *invocation)
             return output_failure(&error);
         }
     }
-    struct scope scope = {.argv = invocation->argv};
+    struct scope scope = {.name = invocation->operands[0], .argv = invocation->argv};
     user_code_init(&scope.code);
     user_code_add_undo(&scope.code, request, invocation_text(invocation, OPTION_UNDO));
 

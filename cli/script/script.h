@@ -15,5 +15,6 @@ int operation_receive(const struct invocation *invocation);
 int operation_set(const struct invocation *invocation);
 int operation_sleep(const struct invocation *invocation);
 int parallel_command(const struct invocation *invocation);
+int progress_command(const struct invocation *invocation);
 int scope_command(const struct invocation *invocation);
 int step_command(const struct invocation *invocation);

@@ -2,9 +2,13 @@
 #include "cli/base/output.h"
 #include "cli/base/payload.h"
 #include "cli/script/directive.h"
+#include "cli/script/progress.h"
 #include "cli/script/script.h"
+#include "cli/script/step_link.h"
+#include "cli/script/step_watch.h"
 #include "cli/script/user_code.h"
 #include "common/memory.h"
+#include "common/shared_fd.h"
 #include "common/text.h"
 #include "common/utf8.h"
 
@@ -21,6 +25,8 @@ struct step {
     const struct invocation *invocation;
     struct user_code code;
     struct blob *input;
+    struct step_link link;
+    struct step_watch watch;
 };
 
 /* This text is stored and compared on replay, so its form must never change. */
@@ -49,6 +55,11 @@ static json_t *step_request(const struct step *step)
     invocation_copy(invocation, OPTION_EVERY, request, "every");
     invocation_copy(invocation, OPTION_FOR, request, "for");
     invocation_copy(invocation, OPTION_ONCE, request, "once");
+    invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
+    invocation_copy(invocation, OPTION_STALL, request, "stall");
+    json_object_set_new(request, "notify", json_true());
+    if (invocation_has(invocation, OPTION_CLEANUP))
+        json_object_set_new(request, "cleanup", json_true());
     user_code_add_undo(&step->code, request, invocation_text(invocation, OPTION_UNDO));
     return request;
 }
@@ -75,48 +86,97 @@ static void judge_failure(const struct invocation *invocation, const struct comm
         json_object_set_new(end, "certain", json_true());
 }
 
-static struct command_result run_try(const struct directive *directive, void *context)
+/* Runs a try or a cleanup. When this returns, only a success has left a process behind. */
+static struct command_result run_code(struct step *step, const struct directive *directive,
+                                      bool is_try)
 {
-    const struct step *step = context;
     const struct invocation *invocation = step->invocation;
     const json_t *header = directive->frame->header;
     long long attempt = json_integer_value(json_object_get(header, "attempt"));
-    if (attempt == 1)
+    if (is_try && attempt == 1)
         warn_of_pipe(invocation);
 
-    char *variables[] = {memory_format("ROUSE_STEP_KEY=%s", output_field(header, "key")),
-                         memory_format("ROUSE_ATTEMPT=%lld", attempt), NULL};
+    struct command_guard *guard = step_watch_begin(&step->watch);
+    const char *progress = json_string_value(json_object_get(header, "progress"));
+    char *variables[] = {
+        memory_format("ROUSE_STEP_KEY=%s", output_field(header, "key")),
+        memory_format("ROUSE_ATTEMPT=%lld", attempt),
+        progress ? memory_format("ROUSE_PROGRESS=%s", progress) : memory_string("ROUSE_PROGRESS"),
+        shared_fd_variable(PROGRESS_VARIABLE, step->watch.progress[0]),
+        NULL,
+    };
+    bool logged = !is_try || invocation_has(invocation, OPTION_LOG);
     struct command how = {
         .argv = invocation->argv,
         .variables = variables,
-        .input = step->input,
-        .output = invocation_has(invocation, OPTION_LOG) ? COMMAND_TO_STDERR : COMMAND_CAPTURE,
-        .timeout = invocation->options[OPTION_TIMEOUT].number,
+        .input = is_try ? step->input : NULL,
+        .output = logged ? COMMAND_TO_STDERR : COMMAND_CAPTURE,
+        .guard = guard,
+        .source = invocation->operands[0],
     };
-    struct command_result result = user_code_run_words(&step->code, directive->handle, how);
-    if (result.status != 0)
-        judge_failure(invocation, &result, directive->end);
-    free(variables[0]);
-    free(variables[1]);
+    struct command_result result =
+        is_try ? user_code_run_words(&step->code, directive->handle, how)
+               : user_code_run_text(&step->code, directive->handle,
+                                    invocation_text(invocation, OPTION_CLEANUP), how);
+    step_watch_end(&step->watch, result.status == 0);
+    for (char **variable = variables; *variable; variable++)
+        free(*variable);
     return result;
+}
+
+static void carry_out(struct step *step, const struct frame *frame)
+{
+    struct directive directive = {
+        .handle = json_integer_value(json_object_get(frame->header, "handle")),
+        .frame = frame,
+        .end = json_pack("{ss}", "op", "end"),
+    };
+    bool is_try = strcmp(output_field(frame->header, "do"), "try") == 0;
+    struct command_result result = run_code(step, &directive, is_try);
+    if (is_try && result.status != 0)
+        judge_failure(step->invocation, &result, directive.end);
+    if (step->watch.guard.cause)
+        output_message("step %s: %s", step->invocation->operands[0], step->watch.guard.cause);
+    directive_report(&directive, &result);
+    step_link_end(&step->link, directive.end, result.output);
+    command_result_clear(&result);
+}
+
+static bool is_zero(const struct invocation *invocation, enum option_id id)
+{
+    return invocation_has(invocation, id) && invocation->options[id].number == 0;
 }
 
 int step_command(const struct invocation *invocation)
 {
-    const struct option_value *timeout = &invocation->options[OPTION_TIMEOUT];
-    if (timeout->given && timeout->number == 0)
+    if (is_zero(invocation, OPTION_TIMEOUT))
         return output_misuse("--timeout 0 leaves the step no time; for no limit, say never");
+    if (is_zero(invocation, OPTION_STALL))
+        return output_misuse("--stall 0 leaves the step no time to report progress; for no limit, "
+                             "say never");
     struct step step = {.invocation = invocation};
     struct error error;
     if (invocation_has(invocation, OPTION_STDIN) && !payload_read("-", &step.input, &error))
         return output_failure(&error);
     user_code_init(&step.code);
+    step_watch_init(&step.watch, invocation, &step.link);
+    step_link_open(&step.link, invocation, step_request(&step));
 
-    struct frame last;
-    struct directive_follower follower = {.run = run_try, .context = &step};
-    int status = directive_follow(invocation, step_request(&step), NULL, &follower, &last);
-    output_payload(last.payload);
-    frame_clear(&last);
+    struct frame frame;
+    bool well;
+    sighandler_t on_broken_pipe = directive_survive_broken_pipes();
+    while ((well = step_link_next(&step.link, &frame, &error)) &&
+           json_object_get(frame.header, "do")) {
+        carry_out(&step, &frame);
+        frame_clear(&frame);
+    }
+    signal(SIGPIPE, on_broken_pipe);
+    step_link_close(&step.link);
+
+    int status = well ? 0 : directive_exit_status(&frame, &error);
+    output_payload(frame.payload);
+    frame_clear(&frame);
+    step_watch_clear(&step.watch);
     user_code_clear(&step.code);
     blob_unref(step.input);
     return status;

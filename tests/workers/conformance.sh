@@ -8,15 +8,16 @@ newline='
 
 # Sets `options` from the words of a step, scope or receive.
 read_options() {
-    options='' undo=''
+    options='' undo='' cleanup=''
     for word; do
         case $word in
         retries=*) options="$options --retries ${word#*=} --backoff 1ms --no-retry-on 8" ;;
-        every=* | timeout=*) options="$options --${word%=*} ${word#*=}ms" ;;
+        every=* | timeout=* | stall=*) options="$options --${word%=*} ${word#*=}ms" ;;
         once=*) options="$options --once --failed-on 9" ;;
         sync=*) options="$options --sync ${word#*=}" ;;
         atomic=*) options="$options --atomic" ;;
         undo=*) undo=${word#*=} ;;
+        cleanup=*) cleanup=${word#*=} ;;
         esac
     done
 }
@@ -46,6 +47,7 @@ perform() {
         '$') word=$value ;;
         \$id) word=$ROUSE_INSTANCE ;;
         \$attempt) word=$ROUSE_ATTEMPT ;;
+        \$progress) word=${ROUSE_PROGRESS-none} ;;
         \$key) word=$ROUSE_STEP_KEY ;;
         esac
         set -- "$@" "$word"
@@ -58,9 +60,11 @@ perform() {
     fail) fail "$1" ;;
     flaky) [ "$ROUSE_ATTEMPT" -ge "$1" ] || fail 1 ;;
     await) until grep -qsxF "$*" "$trace"; do sleep 0.01; done ;;
+    progress) rouse progress "$*" ;;
+    hang) sleep 600 ;;
     step | scope)
         value=$(rouse "$verb" "$1" $options ${undo:+--undo "$0 $undo \"\$(cat)\" >/dev/null"} \
-            -- "$0" "$1")
+            ${cleanup:+--cleanup "$0 $cleanup"} -- "$0" "$1")
         ;;
     parallel) value=$(branch '' "$@") ;;
     race) value=$(branch --any "$@") ;;

@@ -43,12 +43,6 @@ static bool end_generation(long thread)
     return count > 0;
 }
 
-void children_end_orphans(void)
-{
-    while (end_generation(getpid()))
-        continue;
-}
-
 static bool end_generation_of_all(void)
 {
     DIR *threads = opendir("/proc/self/task");

@@ -3,9 +3,5 @@
  * as a child of sudo, is left. */
 #pragma once
 
-/* Kills and reaps the children of the main thread, and then theirs. In a subreaper whose main
- * thread starts nothing, those are exactly the orphans. One call at a time. */
-void children_end_orphans(void);
-
-/* The same for every thread's children, just before the process exits. */
+/* Kills and reaps every thread's children, and then theirs, just before the process exits. */
 void children_end_all(void);

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/frame.h"
+#include "common/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,8 @@ static void queue(struct run_log *log, struct run_log_source source, const char 
 {
     json_t *header = json_pack("{s:s, s:s, s:s*, s:s*}", "op", "log", "token", log->token, "level",
                                source.level, "stream", source.stream);
+    if (source.path && *source.path)
+        json_object_set_new(header, "source", text_json(source.path));
     if (source.handle)
         json_object_set_new(header, "handle", json_integer(source.handle));
     size_t length;

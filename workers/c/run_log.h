@@ -20,6 +20,7 @@ struct run_log {
 struct run_log_source {
     const char *level;
     const char *stream; /* "stdout", or NULL for stderr and a logger */
+    const char *path;   /* of the step or branch, where the worker knows it and not the handle */
     int64_t handle;     /* of the step or branch that wrote them */
 };
 

@@ -28,11 +28,12 @@ int main(int argc, char **argv)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     char *socket = rundir_find_socket();
-    struct script script = {.argv = argv + 1, .sweeping = PTHREAD_MUTEX_INITIALIZER};
+    struct script script = {.argv = argv + 1, .sweeper = {.lock = PTHREAD_MUTEX_INITIALIZER}};
     struct session_options options = {.socket = socket,
                                       .type = type,
                                       .secret = getenv("ROUSE_WORKER"),
-                                      .execute = script_execute,
+                                      .rejoins = true,
+.execute = script_execute,
                                       .argument = &script};
     bool retired = session_serve(&options, &error);
     free(socket);

@@ -1,74 +1,103 @@
 #include "workers/script/script.h"
 
+#include "common/clock.h"
 #include "common/command.h"
 #include "common/memory.h"
+#include "common/run_file.h"
+#include "common/shared_fd.h"
 #include "common/timestamp.h"
-#include "workers/c/children.h"
+#include "workers/script/script_log.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-#define LONGEST_LINE 2048
+#define LOOK_GAP_MS 20
+
+enum {
+    FD_STOPPED,
+    FD_STRANDED,
+    FD_UNUSED
+};
 
 struct script_run {
     struct script *script;
     struct run *run;
-    int stop;
-    char line[LONGEST_LINE]; /* of stderr, not yet ended */
-    size_t line_size;
+    struct command_guard guard;
+    struct sweep sweep;
+    struct script_log log;
+    int stopped_fd, stranded_fd;
+    bool stopping;
+    int64_t look_at, kill_at;
 };
 
-static bool by_hand(const struct script_run *current)
+static enum command_verdict kill_now(struct script_run *current)
 {
-    return !current->run->session->options->secret;
+    current->guard.status = error_exit_status(ERROR_INTERRUPTED);
+    current->guard.cause = "stopped";
+    return COMMAND_KILL;
 }
 
-static void end_line(struct script_run *current)
+/* Gives the processes of a run that is stopped on purpose their grace. */
+static enum command_verdict wind_down(struct script_run *current, const struct command_state *state)
 {
-    if (current->line_size > 0)
-        run_log_add(&current->run->log, (struct run_log_source){0}, current->line,
-                    current->line_size);
-    current->line_size = 0;
-}
-
-/* Whole lines go on together. One that is too long goes in pieces. */
-static void hear(const char *bytes, size_t size, void *listener)
-{
-    struct script_run *current = listener;
-    if (by_hand(current))
-        fwrite(bytes, 1, size, stderr);
-    for (size_t taken; size > 0; bytes += taken, size -= taken) {
-        size_t room = LONGEST_LINE - current->line_size;
-        taken = size < room ? size : room;
-        const char *newline = memrchr(bytes, '\n', taken);
-        if (newline)
-            taken = (size_t)(newline - bytes) + 1;
-        memcpy(current->line + current->line_size, bytes, taken);
-        current->line_size += taken;
-        if (newline || current->line_size == LONGEST_LINE)
-            end_line(current);
+    int64_t now = clock_monotonic();
+    if (!current->stopping) {
+        current->stopping = true;
+        current->guard.fds[FD_STOPPED].fd = current->guard.fds[FD_STRANDED].fd = -1;
+        current->kill_at = clock_after(now, current->run->unload_grace);
+        current->look_at = now;
+        run_file_mark(current->sweep.file, RUN_MARK_STOPPING);
     }
+    if (now >= current->kill_at)
+        return kill_now(current);
+    if (now >= current->look_at) {
+        if (!sweep_ask(&current->script->sweeper, &current->sweep, state->pid))
+            return kill_now(current);
+        current->look_at = clock_monotonic() + LOOK_GAP_MS;
+    }
+    current->guard.wake_at = MIN(current->look_at, current->kill_at);
+    return COMMAND_HOLD;
+}
+
+static enum command_verdict look(const struct command_state *state, void *context)
+{
+    struct script_run *current = context;
+    struct command_guard *guard = &current->guard;
+    int file = current->sweep.file;
+    if (current->run->stopped)
+        return wind_down(current, state);
+    guard->wake_at = script_log_stdout(&current->log, state, file);
+    if (!current->run->stranded)
+        return COMMAND_GO_ON;
+
+    /* Without its host the script can get no further than its next call. */
+    guard->fds[FD_STRANDED].fd = -1;
+    run_file_mark(file, RUN_MARK_STRANDED);
+    if (run_file_is_marked(file, RUN_MARK_PARKED) && !run_file_is_marked(file, RUN_MARK_TRYING))
+        return kill_now(current);
+    guard->wake_at = MIN(guard->wake_at, clock_monotonic() + LOOK_GAP_MS);
+    return COMMAND_GO_ON;
 }
 
 /* Somebody who starts the worker by hand wants to see the replay too. */
 static struct command supervision(struct script_run *current, bool replaying)
 {
-    return (struct command){.stop = &current->stop,
+    current->guard = (struct command_guard){
+        .look = look,
+        .context = current,
+        .fds = {[FD_STOPPED] = {.fd = current->stopped_fd},
+                [FD_STRANDED] = {.fd = current->stranded_fd},
+                [FD_UNUSED] = {.fd = -1}},
+    };
+    return (struct command){.guard = &current->guard,
                             .root = true,
-                            .quiet = replaying && !by_hand(current),
-                            .listen = hear,
-                            .listener = current};
-}
-
-/* A live script adopts its own orphans, so whatever has fallen to the worker belonged to one that
- * has ended. The lock makes this wait for any that another run's sweep is still killing. */
-static void sweep(struct script *script)
-{
-    pthread_mutex_lock(&script->sweeping);
-    children_end_orphans();
-    pthread_mutex_unlock(&script->sweeping);
+                            .quiet = replaying && !current->log.echo,
+                            .listen = script_log_hear,
+                            .listener = &current->log};
 }
 
 static struct command_result run_script(struct script_run *current)
@@ -82,6 +111,8 @@ static struct command_result run_script(struct script_run *current)
         memory_format("ROUSE_TYPE=%s", run->type),
         memory_format("ROUSE_MACHINE=%s", run->session->machine),
         memory_format("ROUSE_FENCE=%" PRId64, run->fence),
+        memory_format("ROUSE_KILL_GRACE=%" PRId64, run->kill_grace),
+        shared_fd_variable(RUN_FILE_VARIABLE, current->sweep.file),
         run->scheduled_at
             ? memory_format("ROUSE_SCHEDULED_AT=%s", timestamp_format(run->scheduled_at, time))
             : memory_string("ROUSE_SCHEDULED_AT"),
@@ -101,11 +132,17 @@ static struct command_result run_script(struct script_run *current)
 /* Returns whether `result` is an outcome of the workflow's own. */
 static bool settle(struct script_run *current, const struct command_result *result)
 {
-    end_line(current);
-    sweep(current->script);
+    struct run *run = current->run;
+    script_log_end_line(&current->log);
+    char *killed = sweep_finish(&current->script->sweeper, &current->sweep);
+    if (killed) {
+        run_log_add(&run->log, (struct run_log_source){.level = "warning"}, killed, strlen(killed));
+        run_warn(run, "leftover_killed", killed);
+    }
+    free(killed);
     if (result->end == COMMAND_SIGNALLED)
-        run_abandon(current->run, "crash", result->message);
-    return !current->run->stopped;
+        run_abandon(run, "crash", result->message);
+    return !run->stopped && !current->guard.cause;
 }
 
 static void undo(const struct frame *directive, void *argument)
@@ -122,21 +159,36 @@ static void undo(const struct frame *directive, void *argument)
     command_result_clear(&result);
 }
 
-void script_execute(struct run *run, void *argument)
+static void run_to_end(struct script_run *current)
 {
-    struct script_run current = {.script = argument, .run = run, .stop = run_stop_fd(run)};
-    if (current.stop < 0) {
-        run_abandon(run, "fault", "the worker has run out of descriptors");
-        return;
-    }
-
-    struct command_result result = run_script(&current);
+    struct command_result result = run_script(current);
     if (result.end == COMMAND_UNRUNNABLE)
-        run_abandon(run, "fault", result.message);
-    else if (settle(&current, &result))
-        run_finish(run,
+        run_abandon(current->run, "fault", result.message);
+    else if (settle(current, &result))
+        run_finish(current->run,
                    &(struct run_outcome){
                        .status = result.status, .message = result.message, .output = result.output},
-                   undo, &current);
+                   undo, current);
     command_result_clear(&result);
+}
+
+void script_execute(struct run *run, void *argument)
+{
+    struct script_run current = {
+        .script = argument,
+        .run = run,
+        .sweep = {.file = memfd_create("run", MFD_CLOEXEC)},
+        .log = {.run = run, .echo = !run->session->options->secret},
+        .stopped_fd = run_stop_fd(run),
+        .stranded_fd = run_stranded_fd(run),
+    };
+    if (current.sweep.file < 0 || current.stopped_fd < 0 || current.stranded_fd < 0) {
+        run_abandon(run, "fault", "the worker has run out of descriptors");
+    } else {
+        sweep_open(&current.script->sweeper, &current.sweep);
+        run_to_end(&current);
+        sweep_close(&current.script->sweeper, &current.sweep);
+    }
+    if (current.sweep.file >= 0)
+        close(current.sweep.file);
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "workers/c/run.h"
+#include "workers/script/sweep.h"
 
 struct script {
     char *const *argv;
-    pthread_mutex_t sweeping;
+    struct sweeper sweeper;
 };
 
 /* A session's `execute`, with a struct script as its argument. This process must be a subreaper. */
