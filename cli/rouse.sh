@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Lets a workflow's script use its own functions as steps, scopes, branches and undos.
+# Lets a workflow's script use its own functions as steps, cleanups, scopes, branches and undos.
 #
 #     #!/bin/sh
 #     . rouse.sh

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -211,14 +211,14 @@ def test_a_second_operation_from_the_background_is_pointed_to_parallel(box):
 @pytest.mark.parametrize("call", ["rouse receive go", "rouse step a -- ./gate"])
 def test_a_script_never_sees_the_death_of_the_host(box, call):
     gate = box.gate()
-    box.service("job", f'{call} || echo "$?" >>seen', unload_after="never")
+    box.service("job", f'echo $$ >>pids; {call} || echo "$?" >>seen', unload_after="never")
     daemon = box.daemon()
     daemon.start("job", "a")
     until(lambda: gate.pids() or daemon.show("a")["status"] == "idle")
-    run_processes = daemon.processes()
+    script = int(box.lines("pids")[0])
     os.kill(daemon.host_pid(), signal.SIGKILL)
-    until(lambda: not any(map(alive, run_processes)))
     gate.open()
+    until(lambda: not alive(script))
     daemon.cli("send", "a", "go", status=None)
     assert daemon.result("a") == ""
     assert box.lines("seen") == []
