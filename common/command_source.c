@@ -22,7 +22,8 @@ size_t command_source_read(const char *bytes, size_t size, struct command_piece 
     size_t length = end ? strtoul(bytes + OPENING_BYTES, &path, 10) : 0;
     if (!end || *path != ' ') {
         const char *next = memmem(bytes + 1, size - 1, OPENING, OPENING_BYTES);
-        *piece = (struct command_piece){.bytes = bytes, .size = next ? (size_t)(next - bytes) : size};
+        *piece =
+            (struct command_piece){.bytes = bytes, .size = next ? (size_t)(next - bytes) : size};
         return piece->size;
     }
     size_t label = (size_t)(end + 1 - bytes);

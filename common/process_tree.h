@@ -39,7 +39,8 @@ struct process *process_tree_find(const struct process_tree *tree, pid_t pid);
 void process_ask_to_end(pid_t pid);
 
 /* Sends SIGKILL, parents first, so that none lives to report a child's death. Returns whether any
- * took it: one that may not be signalled, such as a child of sudo, is left. It spares the caller. */
+ * took it: one that may not be signalled, such as a child of sudo, is left. It spares the caller.
+ */
 bool process_tree_kill(const struct process_tree *tree);
 
 void process_tree_clear(struct process_tree *tree);

@@ -87,9 +87,9 @@ static bool is_unrecorded(const json_t *request)
 
 static bool is_repeatable(const json_t *request)
 {
-    static const char *const reads[] = {"show",     "list",     "history",   "variable",
-                                        "logs",     "wait",     "status",    "health",
-                                        "machines", "metrics",  "schedules", NULL};
+    static const char *const reads[] = {"show",     "list",    "history",   "variable",
+                                        "logs",     "wait",    "status",    "health",
+                                        "machines", "metrics", "schedules", NULL};
     if (json_object_get(request, "token"))
         return run_env_in_step() && is_unrecorded(request);
     if (strcmp(output_field(request, "op"), "start") == 0)

@@ -1,8 +1,8 @@
 /* The connection to the daemon, opened at the first request.
  *
- * Inside a run, Rouse's own trouble is not returned: a call waits, or the run ends. The exception is
- * a command inside a step that the host may have carried out just before it went away. That fails
- * as it would for any client, because ending the run would end the step. */
+ * Inside a run, Rouse's own trouble is not returned: a call waits, or the run ends. The exception
+ * is a command inside a step that the host may have carried out just before it went away. That
+ * fails as it would for any client, because ending the run would end the step. */
 #pragma once
 
 #include "cli/base/invocation.h"

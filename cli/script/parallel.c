@@ -48,10 +48,10 @@ static struct command_result run_branch(const struct directive *directive, void 
         run_env_abandon("the daemon asked for a branch that does not exist");
     char *source = memory_format("%s/%zu", invocation->operands[0], index);
     struct command how = {.quiet = directive->quiet, .source = source};
-    struct command_result result =
-        invocation->argv ? run_item(parallel, directive, how)
-                         : user_code_run_text(&parallel->code, directive->handle,
-                                              invocation->operands[index + 1], how);
+    struct command_result result = invocation->argv
+                                       ? run_item(parallel, directive, how)
+                                       : user_code_run_text(&parallel->code, directive->handle,
+                                                            invocation->operands[index + 1], how);
     free(source);
     parallel->outputs[index] = result.output;
     result.output = NULL;

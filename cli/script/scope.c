@@ -39,7 +39,7 @@ static struct command_result run_body(const struct directive *directive, void *c
                           .inherit_input = true,
                           .output = COMMAND_INHERIT,
                           .quiet = directive->quiet,
- .source = scope->name};
+                          .source = scope->name};
     return user_code_run_words(&scope->code, directive->handle, how);
 }
 

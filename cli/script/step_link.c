@@ -142,7 +142,8 @@ static bool absorb(struct step_link *link, const struct frame *frame, bool runni
     return true;
 }
 
-/* Goes through what has been read. Returns true with a frame that is not the link's own business. */
+/* Goes through what has been read. Returns true with a frame that is not the link's own business.
+ */
 static bool take(struct step_link *link, struct frame *frame, bool running)
 {
     struct error error;

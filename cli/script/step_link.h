@@ -1,4 +1,5 @@
-/* The conversation of one `rouse step` with the host, which outlives that host while there is a try.
+/* The conversation of one `rouse step` with the host, which outlives that host while there is a
+ * try.
  *
  * When the connection is lost, the try goes on. The link connects again, rejoins the try and hands
  * in its outcome. Once that is on disk the process parks: the answer comes from a later replay. */
@@ -9,17 +10,17 @@
 struct step_link {
     struct client client;
     json_t *request;
-    int64_t handle;      /* of the latest try or cleanup */
-    json_t *rejoin;      /* what names the latest try, or NULL if a cleanup has followed it */
-    char *progress;      /* the last that it reported */
+    int64_t handle;     /* of the latest try or cleanup */
+    json_t *rejoin;     /* what names the latest try, or NULL if a cleanup has followed it */
+    char *progress;     /* the last that it reported */
     bool progress_owed; /* the host has not been sent that */
-    json_t *end;         /* its outcome, or NULL while it runs */
+    json_t *end;        /* its outcome, or NULL while it runs */
     struct blob *output;
-    bool stranded;       /* the host that began it is gone */
-    int64_t ask_at;      /* when to send the request again, or NEVER */
-    int64_t check_at;    /* when to look whether the run goes on, or NEVER */
-    char *over;          /* why the run is over, or NULL */
-    int stop_status;     /* with `stop_cause`: the running code must end */
+    bool stranded;    /* the host that began it is gone */
+    int64_t ask_at;   /* when to send the request again, or NEVER */
+    int64_t check_at; /* when to look whether the run goes on, or NEVER */
+    char *over;       /* why the run is over, or NULL */
+    int stop_status;  /* with `stop_cause`: the running code must end */
     char *stop_cause;
 };
 

@@ -67,6 +67,10 @@ static char *source_of(const struct run *run, const json_t *header)
     int64_t handle = json_integer_value(json_object_get(header, "handle"));
     if (is_stdout(header))
         return memory_string("stdout");
+    const char *given = json_string_value(json_object_get(header, "source"));
+    struct error error;
+    if (given && text_check_name("a source", given, &error))
+        return memory_string(given);
     return handle && run->flow ? flow_name_handle(run->flow, handle) : NULL;
 }
 

@@ -33,7 +33,7 @@ int main(int argc, char **argv)
                                       .type = type,
                                       .secret = getenv("ROUSE_WORKER"),
                                       .rejoins = true,
-.execute = script_execute,
+                                      .execute = script_execute,
                                       .argument = &script};
     bool retired = session_serve(&options, &error);
     free(socket);

@@ -10,7 +10,7 @@
 /* It is ready once `run` is set. */
 struct script_log {
     struct run *run;
-    bool echo; /* stderr also goes to the worker's own */
+    bool echo;                          /* stderr also goes to the worker's own */
     char line[SCRIPT_LOG_LONGEST_LINE]; /* of stderr, not yet ended */
     size_t line_size;
     char source[COMMAND_SOURCE_SIZE]; /* of that line */

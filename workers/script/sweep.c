@@ -39,9 +39,9 @@ static void note_if_leftover(struct sweep *sweep, const struct process *process)
             continue;
         char *earlier = sweep->leftovers;
         if (sweep->leftover_count++ < MOST_NAMED) {
-            sweep->leftovers = memory_format("%s%s%s (pid %d) of step \"%s\"", earlier ?: "",
-                                             earlier ? ", " : "", process->name, process->pid,
-                                             step + 1);
+            sweep->leftovers =
+                memory_format("%s%s%s (pid %d) of step \"%s\"", earlier ?: "", earlier ? ", " : "",
+                              process->name, process->pid, step + 1);
             free(earlier);
         }
         break;
@@ -150,9 +150,10 @@ char *sweep_finish(struct sweeper *sweeper, struct sweep *sweep)
     char more[40] = "";
     if (count > MOST_NAMED)
         snprintf(more, sizeof(more), ", and %zu more", count - MOST_NAMED);
-    char *sentence = memory_format("the end of the run killed %s%s; what must outlive a run needs a "
-                                   "service manager, such as systemd-run",
-                                   named, more);
+    char *sentence =
+        memory_format("the end of the run killed %s%s; what must outlive a run needs a "
+                      "service manager, such as systemd-run",
+                      named, more);
     free(named);
     return sentence;
 }
