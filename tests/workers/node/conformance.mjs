@@ -30,11 +30,16 @@ function verbs(at, job, words) {
       while (!readFileSync(trace, { encoding: "utf8", flag: "a+" }).split("\n").includes(text))
         await setTimeout(2);
     },
+    progress: () => at.progress(text),
+    hang: () => setTimeout(2 ** 30, undefined, { signal: at.signal }),
     step: () =>
       at.step(name, block(name), {
         retries: number("retries"),
         backoff: option.retries && 1,
         every: number("every"),
+        timeout: number("timeout"),
+        stall: number("stall"),
+        cleanup: option.cleanup && block(option.cleanup),
         once: option.once && true,
         undo,
       }),
@@ -74,6 +79,7 @@ async function run(at, job, name, value = "") {
   for (const [block, verb, ...words] of job.lines.map((line) => line.split(" "))) {
     if (block !== name) continue;
     const known = { $: value, $id: job.id, $attempt: at.attempt, $key: at.key };
+    known.$progress = at.lastProgress ?? "none";
     const expanded = words.map((word) => (word.startsWith("$") ? String(known[word]) : word));
     value = String((await verbs(at, job, expanded)[verb]()) ?? value);
   }

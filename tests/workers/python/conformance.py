@@ -28,6 +28,8 @@ class Plan:
     def expand(self, word: str, value: str) -> str:
         if word in ("$attempt", "$key"):
             return str(getattr(rouse.current_step(), word[1:]))
+        if word == "$progress":
+            return rouse.current_step().last_progress or "none"
         return {"$": value, "$id": self.ctx.id}.get(word, word)
 
     def beginning_at(self, block: str) -> bytes:
@@ -54,6 +56,10 @@ class Plan:
         elif verb == "flaky":
             if rouse.current_step().attempt < int(name):
                 raise rouse.Failed("as asked")
+        elif verb == "progress":
+            rouse.current_step().progress(text)
+        elif verb == "hang":
+            rouse.current_step().sleep("never")
         elif verb == "step":
             return self.step(name, options)
         elif verb == "scope":
@@ -102,9 +108,12 @@ class Plan:
             self.run(options["undo"], output)
 
         retries = int(options["retries"]) if "retries" in options else None
+        cleanup = functools.partial(self.run, options["cleanup"]) if "cleanup" in options else None
         return self.ctx.step(name, self.run, name, retries=retries,
                              backoff="1ms" if retries else None, every=duration(options, "every"),
-                             once="once" in options, undo=undo if "undo" in options else None)
+                             once="once" in options, undo=undo if "undo" in options else None,
+                             timeout=duration(options, "timeout"), stall=duration(options, "stall"),
+                             cleanup=cleanup)
 
     def scope(self, name: str, options: dict[str, str]) -> str:
         sync = [*filter(None, options["sync"].split(","))] if "sync" in options else None

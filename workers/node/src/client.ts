@@ -28,6 +28,7 @@ export interface Filter {
   runnable?: boolean;
   activatable?: boolean;
   expired?: boolean;
+  warned?: boolean;
 }
 
 interface Answer {
@@ -157,8 +158,9 @@ export class Client {
     await this.ask({ op: "retry", instance: id });
   }
 
-  async cancel(id: string): Promise<void> {
-    await this.ask({ op: "cancel", instance: id });
+  /** With `now`, its running steps are stopped too. */
+  async cancel(id: string, options: { now?: boolean } = {}): Promise<void> {
+    await this.ask({ op: "cancel", instance: id, now: options.now });
   }
 
   async terminate(id: string): Promise<void> {
@@ -181,6 +183,21 @@ export class Client {
   /** Settles a `once` step that is in doubt: it was done, with this output, or is to run again. */
   async resolve(id: string, { done, output }: { done: boolean; output?: unknown }): Promise<void> {
     await this.ask({ op: "resolve", instance: id, done }, encode(output, "the step's output"));
+  }
+
+  /** Unlocks the instances of dead owners. `force` includes sole machines and pins. */
+  async recover({ force }: { force?: boolean } = {}): Promise<string[]> {
+    return (await this.report<{ instances: string[] }>({ op: "recover", force })).instances;
+  }
+
+  /** Has the daemon execute its program afresh. Running steps go on. */
+  async restart(): Promise<Record<string, unknown>> {
+    // The old host's connections end with it, so this one is not shared.
+    const own = new Client(this.socket);
+    const { reply } = await own.ask({ op: "restart" }).finally(own.close.bind(own));
+    await own.status().finally(own.close.bind(own));
+    if (this.connection?.listeners.size === 0) this.close();
+    return { ...reply };
   }
 
   /** Any other command of the protocol. Gives the reply's fields, and its bytes as `payload`. */

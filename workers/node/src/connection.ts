@@ -23,12 +23,16 @@ export interface Reply {
   winner?: number;
   folder?: string;
   machine?: string;
+  rejoins?: boolean;
+  daemon?: number;
   stop?: boolean;
   do?: string;
   handle?: number;
   key?: string;
   attempt?: number;
   now?: number;
+  place?: string;
+  progress?: string;
   index?: number;
   undo?: number;
   push?: string;
@@ -119,6 +123,11 @@ export class Connection {
   /** Sends a request that gets no reply. */
   tell(request: Request, payload: Payload = ""): void {
     if (this.outgoing.push([request, payload]) === 1) setImmediate(this.write);
+  }
+
+  /** The same, ahead of what is queued, for code that may not let the event loop turn. */
+  tellAtOnce(request: Request): void {
+    if (this.socket.writable) this.socket.write(`${JSON.stringify(request)}\n`);
   }
 
   /** The listener gets every reply up to the last. Returns the request's id. */

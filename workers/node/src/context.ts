@@ -1,8 +1,8 @@
 // The operations of a workflow: each says what to send, and how to read the answer.
-import { mkdirSync } from "node:fs";
 import type { Reply, Request } from "./connection";
 import { type Duration, milliseconds, sleepLength, timestamp } from "./duration";
-import { brief, fromReply, Interrupted, invalid } from "./errors";
+import { fromReply, Interrupted, invalid } from "./errors";
+import { folderPath, makeFolder } from "./folder";
 import { type Logger, logger } from "./log";
 import { known } from "./options";
 import { decode, encode, type Recorded, toJson } from "./payload";
@@ -17,7 +17,8 @@ import {
   startRequest,
   wantsBytes,
 } from "./requests";
-import { type Step, stepOperation, type StepOptions } from "./step";
+import { stepOperation, type StepOptions } from "./step";
+import type { Step } from "./try";
 import type { Workflow } from "./workflow";
 
 /** A scope's or branch's code. It must use the context that it is given. */
@@ -92,7 +93,7 @@ export class Context {
   /** Quiet during replay. */
   get log(): Logger {
     const { place } = this;
-    return logger(place.run, () => place.replaying);
+    return logger(place.run, place.handle, () => place.replaying);
   }
 
   /** Runs code that has effects, and records its outcome. On replay it gives that outcome. */
@@ -179,23 +180,11 @@ export class Context {
   /** A private folder that lasts until the instance completes. It pins it to this machine. */
   dir(): Promise<string> {
     const { run } = this.place;
-    const { folders } = run.session;
     return this.place.perform<string | Promise<string>>(() => {
-      if (!folders)
-        throw invalid("dir() needs ROUSE_FOLDERS, which a worker started by hand lacks");
+      const folders = folderPath(run);
       return {
         request: { op: "dir" },
-        read(reply) {
-          const path = `${folders}/${checked(reply).folder ?? ""}`;
-          try {
-            mkdirSync(path, { recursive: true, mode: 0o700 });
-            return path;
-          } catch (error) {
-            // Trouble that a replay might not have is no answer for the workflow.
-            run.stop({ crash: brief(String(error)) });
-            return never();
-          }
-        },
+        read: (reply) => makeFolder(run, folders, checked(reply)) ?? never(),
       };
     }) as Promise<string>;
   }

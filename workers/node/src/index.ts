@@ -12,8 +12,18 @@ export {
 } from "./errors";
 export type { Logger } from "./log";
 export type { Recorded } from "./payload";
-export type { Health, Instance, InstanceStatus, JournalEntry, LogLine, Status } from "./reports";
+export type {
+  Health,
+  Instance,
+  InstanceStatus,
+  JournalEntry,
+  LogLine,
+  RunningTry,
+  Status,
+  Warning,
+} from "./reports";
 export type { CallOptions, PayloadOptions, Receiver, SendOptions, StartOptions } from "./requests";
 export { serve, type ServeOptions } from "./serve";
-export type { Step, StepOptions } from "./step";
+export type { StepOptions } from "./step";
+export type { Step } from "./try";
 export { type Workflow, workflow } from "./workflow";

@@ -36,14 +36,14 @@ export class Allowance {
 }
 
 /** @internal */
-export function logger(run: Run, quiet: () => boolean): Logger {
+export function logger(run: Run, handle: number | undefined, quiet: () => boolean): Logger {
   const at =
     (level: string) =>
     (...values: unknown[]): void => {
       if (quiet() || run.allowance.spent) return;
       const text = `${format(...values).slice(0, MOST_CHARACTERS)}\n`;
-      if (run.allowance.spend(text)) run.tell({ op: "log", level }, text);
-      else run.tell({ op: "log", level: "warning" }, "dropping lines: too much to log\n");
+      if (run.allowance.spend(text)) run.remark({ op: "log", handle, level }, text);
+      else run.remark({ op: "log", handle, level: "warning" }, "dropping lines: too much to log\n");
     };
   return { debug: at("debug"), info: at("info"), warn: at("warning"), error: at("error") };
 }

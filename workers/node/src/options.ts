@@ -2,11 +2,11 @@
 import { invalid } from "./errors";
 
 const KNOWN = {
-  step: "retries backoff maxBackoff every giveUpAfter timeout once arguments undo bytes",
+  step: "retries backoff maxBackoff every giveUpAfter timeout stall killAfter cleanup once arguments undo bytes",
   receive: "timeout fresh bytes",
   scope: "timeout sync atomic undo",
   parallel: "limit",
-  start: "id labels priority after at bytes",
+  start: "id labels priority after at timeout bytes",
   send: "dedupe",
   wait: "timeout bytes",
 };

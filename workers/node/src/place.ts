@@ -49,7 +49,7 @@ export class Place {
   replaying: boolean;
   ended = false;
 
-  private readonly handle: number | undefined;
+  readonly handle: number | undefined;
   private readonly open = new Set<Open>();
   private overlap: Overlap | undefined;
   /** Promise.all does not wait for the rest after a failure, so they may be left open. */

@@ -3,6 +3,21 @@
 export type InstanceStatus =
   "executing" | "idle" | "suspended" | "completed" | "failed" | "cancelled" | "terminated";
 
+/** A try that is under way. */
+export interface RunningTry {
+  name: string;
+  path: string[];
+  attempt: number;
+  began: string;
+  progress: string | null;
+}
+
+export interface Warning {
+  kind: string;
+  message: string;
+  at: string;
+}
+
 export interface Instance {
   id: string;
   type: string;
@@ -19,21 +34,38 @@ export interface Instance {
   fence: number;
   attempts: number;
   unread: number;
+  warning_count?: number;
+  // Only `show` gives the rest.
+  /** The first 100. */
+  running?: RunningTry[];
+  running_count?: number;
+  started_by?: { kind: "user" | "token" | "schedule" | "alert"; name: string } | null;
+  deadline?: string | null;
+  warnings?: Warning[];
+  /** Why an executing instance is not running. */
+  held?: string | null;
   [field: string]: unknown;
 }
 
 export interface JournalEntry {
-  number: number;
+  /** It is null for a try that is under way, or was cut off, before its step has a record. */
+  number: number | null;
   kind: string;
   name: string | null;
   path: string[];
   state: string;
+  key?: string;
+  arguments?: string | null;
+  /** A step's last 10 failed tries. */
+  errors?: { attempt: number; at: string; status: number; message: string | null }[];
   [field: string]: unknown;
 }
 
 export interface LogLine {
   at: string;
   text: string;
+  /** The path of the step or branch that wrote it. */
+  source?: string | null;
 }
 
 export interface Status {

@@ -14,6 +14,8 @@ export interface CallOptions extends PayloadOptions {
   labels?: Record<string, string>;
   /** Higher goes first. The default is 0. */
   priority?: number;
+  /** From its first load. Past this its steps are stopped and undone, and it fails. */
+  timeout?: Duration;
 }
 
 export interface StartOptions extends Omit<CallOptions, "bytes"> {
@@ -35,9 +37,9 @@ export function startRequest(
   target: string | { type: string },
   options: StartOptions,
 ): Request {
-  const { id, labels, priority, after, at } = known("start", options);
+  const { id, labels, priority, after, at, timeout } = known("start", options);
   const type = typeof target === "string" ? target : target.type;
-  const when = { after: milliseconds(after), at: timestamp(at) };
+  const when = { after: milliseconds(after), at: timestamp(at), timeout: milliseconds(timeout) };
   return { op, type, instance: id, labels: labels && { ...labels }, priority, ...when };
 }
 

@@ -1,9 +1,12 @@
 // One run of an instance: what its functions share, and how it ends.
-import type { Connection, Listener, Reply, Request } from "./connection";
-import { Interrupted, RouseError } from "./errors";
+//
+// A run is stranded when its host is lost. It is then `over` but not `stopped`: its tries go on,
+// and what they have to say is sent to the next host.
+import { check, type Connection, type Listener, type Reply, type Request } from "./connection";
+import { fromReply, Interrupted, RouseError } from "./errors";
 import { Allowance } from "./log";
 import type { Payload } from "./payload";
-import type { Try } from "./step";
+import type { Try } from "./try";
 
 /** What a run needs of its worker. */
 export interface Session {
@@ -15,26 +18,44 @@ export interface Session {
   forget(run: Run): void;
 }
 
+/** A request that a step's code has made, and that is safe to repeat. */
+interface Aside {
+  request: Request;
+  payload: Payload;
+  resolve: (reply: Reply) => void;
+  reject: (error: Error) => void;
+}
+
 export class Run {
+  /** The connection that loaded it, which is the only one that its operations use. */
   readonly connection: Connection;
   readonly token: string;
   readonly instance: string;
   readonly fence: number;
   readonly scheduledAt: number | undefined;
+  /** It makes no more operations. */
   over = false;
   readonly allowance = new Allowance();
   /** By the number that stands for each in the protocol. */
   readonly undos: Listener[] = [];
 
+  /** Its tries must end too. */
+  private stopped = false;
+  /** The connection to the present host, if there is one. */
+  private link: Connection | undefined;
   private readonly requests = new Set<number>();
+  /** The tries and cleanups whose code is running. */
   private readonly tries = new Set<Try>();
+  /** The tries that the host has not yet recorded, by their step's request. */
+  private readonly unrecorded = new Map<Request, Try>();
+  private asides: Set<Aside> | undefined;
   private ending: Request | undefined;
 
   constructor(
     readonly session: Session,
     push: Reply,
   ) {
-    this.connection = session.connection;
+    this.connection = this.link = session.connection;
     this.token = push.token ?? "";
     this.instance = push.instance ?? "";
     this.fence = push.fence ?? 0;
@@ -42,27 +63,45 @@ export class Run {
   }
 
   tell(request: Request, payload?: Payload): void {
+    if (!this.over) this.remark(request, payload);
+  }
+
+  /** Tells whichever host there is. Without one it is dropped. */
+  remark(request: Request, payload?: Payload): void {
     request.token = this.token;
-    if (!this.over) this.connection.tell(request, payload);
+    if (!this.stopped) this.link?.tell(request, payload);
+  }
+
+  remarkAtOnce(request: Request): void {
+    if (!this.stopped) this.link?.tellAtOnce(request);
   }
 
   ask(request: Request, payload: Payload, listener: Listener): void {
     request.token = this.token;
-    const id = this.connection.ask(request, payload, (reply, data) => {
-      if (!reply.do) this.requests.delete(id);
-      // That is never an answer for the workflow: an `unload` follows.
-      if (reply.error === "ownership_lost") return;
+    this.listen(request, payload, (reply, data) => {
+      if (reply.do !== "interrupt") this.unrecorded.delete(request);
       if (reply.do === "undo") this.undos[reply.undo ?? -1]?.(reply, data);
       else listener(reply, data);
     });
-    this.requests.add(id);
+  }
+
+  askAside(request: Request, payload: Payload = ""): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      check(request, "");
+      if (this.stopped) throw new Interrupted("the run is over");
+      const aside = { request, payload, resolve, reject };
+      (this.asides ??= new Set()).add(aside);
+      this.sendAside(aside);
+    });
   }
 
   tryBegan(attempt: Try): void {
     this.tries.add(attempt);
+    if (attempt.directive.do === "try") this.unrecorded.set(attempt.request, attempt);
   }
 
-  tryEnded(attempt: Try): void {
+  tryEnded(attempt: Try, end: Request, output: Payload): void {
+    if (!this.over || this.unrecorded.has(attempt.request)) this.remark(end, output);
     this.tries.delete(attempt);
     this.withdraw();
   }
@@ -72,6 +111,7 @@ export class Run {
       if (reply.error) {
         this.stop({ crash: reply.message });
       } else {
+        this.stopped = true;
         this.close();
         this.session.forget(this);
       }
@@ -80,21 +120,72 @@ export class Run {
 
   /** Leaves the run's promises pending for ever, and says `ended` once its steps have returned. */
   stop(cause: { crash?: string; fault?: string } = {}, reason?: RouseError): void {
-    if (this.over) return;
+    if (this.stopped) return;
+    this.stopped = true;
     this.close();
+    this.unrecorded.clear();
     this.ending = { op: "ended", token: this.token, ...cause };
     for (const attempt of this.tries) attempt.abort(reason ?? new Interrupted("the run is over"));
+    for (const aside of this.asides ?? []) aside.reject(new Interrupted("the run is over"));
     this.withdraw();
+  }
+
+  /** The host is lost. This is as `stop`, but leaves the tries alone. */
+  strand(): void {
+    this.close();
+    this.link = undefined;
+    this.ending ??= { op: "ended", token: this.token };
+    for (const attempt of this.tries)
+      if (!this.unrecorded.has(attempt.request)) attempt.abort(new Interrupted("the run is over"));
+  }
+
+  /** Hands its tries in to a new host. */
+  rejoin(connection: Connection): void {
+    this.link = connection;
+    for (const [request, attempt] of this.unrecorded) {
+      const { handle, attempt: number, key, now, place } = attempt.directive;
+      const rejoin = { handle, attempt: number, key, now, place };
+      this.listen({ ...request, rejoin }, "", (reply) => {
+        if (reply.do === "interrupt") attempt.interrupt(reply);
+        if (reply.do) return;
+        if (this.tries.has(attempt)) attempt.abort(new Interrupted("the run is over"));
+        this.unrecorded.delete(request);
+        this.withdraw();
+      });
+      attempt.repeat();
+    }
+    if (!this.stopped) for (const aside of this.asides ?? []) this.sendAside(aside);
+    this.withdraw();
+  }
+
+  private listen(request: Request, payload: Payload, listener: Listener): void {
+    if (!this.link) return;
+    const id = this.link.ask(request, payload, (reply, data) => {
+      if (!reply.do) this.requests.delete(id);
+      // That is never an answer for the workflow: an `unload` follows.
+      if (reply.error !== "ownership_lost") listener(reply, data);
+    });
+    this.requests.add(id);
+  }
+
+  private sendAside(aside: Aside): void {
+    this.listen({ ...aside.request }, aside.payload, (reply) => {
+      this.asides?.delete(aside);
+      if (reply.error) aside.reject(fromReply(reply));
+      else aside.resolve(reply);
+    });
   }
 
   private close(): void {
     this.over = true;
-    for (const id of this.requests) this.connection.listeners.delete(id);
+    for (const id of this.requests) this.link?.listeners.delete(id);
+    this.requests.clear();
   }
 
   private withdraw(): void {
-    if (!this.ending || this.tries.size > 0) return;
-    this.connection.tell(this.ending);
+    if (!this.ending || !this.link || this.tries.size > 0 || this.unrecorded.size > 0) return;
+    this.link.tell(this.ending);
+    this.link = undefined;
     this.session.forget(this);
   }
 }

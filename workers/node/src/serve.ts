@@ -63,7 +63,7 @@ async function serveDaemon(
 ): Promise<void> {
   const workflow = workflows.find((each) => each.type === type) ?? missing(type, workflows);
   try {
-    await new Worker(findSocket(), { type, worker: secret }, workflow).done;
+    await new Worker(findSocket(), { type, worker: secret, rejoins: true }, workflow).done;
     setTimeout(() => process.exit(), FAREWELL_MS).unref();
   } catch (error) {
     // A step that is still running may be about to run again elsewhere.

@@ -2,34 +2,12 @@
 import type { Reply } from "./connection";
 import type { Context } from "./context";
 import { type Duration, milliseconds } from "./duration";
-import {
-  brief,
-  describe,
-  Failed,
-  fromReply,
-  Interrupted,
-  invalid,
-  ReplayError,
-  Timeout,
-} from "./errors";
-import { type Logger, logger } from "./log";
+import { brief, describe, Failed, fromReply, invalid, ReplayError, Timeout } from "./errors";
 import { known } from "./options";
 import { decode, encode, type Payload, type Recorded } from "./payload";
 import type { Operation } from "./place";
 import type { Run } from "./run";
-
-/** What a step's function is given. */
-export interface Step {
-  /** For idempotency: the same on every try, and after a crash. */
-  readonly key: string;
-  /** From 1. */
-  readonly attempt: number;
-  /** When this try began, by the daemon's clock, which a test may have moved on. */
-  readonly began: number;
-  /** Aborts on the step's `timeout`, on an interruption, and when the run is ended. */
-  readonly signal: AbortSignal;
-  readonly log: Logger;
-}
+import { type Step, Try } from "./try";
 
 export interface StepOptions<T = unknown> {
   /** Further tries after a failure, with durable back-off. */
@@ -41,6 +19,12 @@ export interface StepOptions<T = unknown> {
   giveUpAfter?: Duration;
   /** Aborts each try's signal after this long. */
   timeout?: Duration;
+  /** Aborts the signal of a try that has reported no progress for this long. */
+  stall?: Duration;
+  /** Past this a try has timed out, and its worker is killed. */
+  killAfter?: Duration;
+  /** Runs after each try that failed or was cut off, before the next try or any undo. */
+  cleanup?: (step: Step) => unknown;
   /** Never runs twice: a failure that is not certain suspends the instance. */
   once?: boolean;
   /** Text that must be the same on replay. */
@@ -52,31 +36,6 @@ export interface StepOptions<T = unknown> {
 }
 
 const LONGEST_TIMER = 2 ** 31 - 1;
-
-/** @internal */
-export class Try implements Step {
-  private controller: AbortController | undefined;
-
-  constructor(
-    private readonly run: Run,
-    readonly key: string,
-    readonly attempt: number,
-    readonly began: number,
-  ) {}
-
-  // These two are made on demand, as they cost more than the rest of a step.
-  get signal(): AbortSignal {
-    return (this.controller ??= new AbortController()).signal;
-  }
-
-  get log(): Logger {
-    return logger(this.run, () => false);
-  }
-
-  abort(reason: Error): void {
-    (this.controller ??= new AbortController()).abort(reason);
-  }
-}
 
 /** A failed try's output, from which the error's `cause` is made, on replay as at first. */
 function recordError(thrown: unknown): string {
@@ -116,55 +75,61 @@ export function stepOperation<T>(
   const timeout = milliseconds(known("step", options).timeout);
   let current: Try | undefined;
 
-  async function attempt({
-    handle,
-    key = "",
-    attempt = 1,
-    now = Date.now(),
-  }: Reply): Promise<void> {
-    const step = (current = new Try(run, key, attempt, now));
-    let late: Timeout | undefined;
+  const { cleanup } = options;
+  if (cleanup !== undefined && typeof cleanup !== "function")
+    throw invalid(`the cleanup of step "${name}" must be a function`);
+  const request = {
+    op: "step",
+    name,
+    notify: true,
+    undo,
+    once: options.once,
+    arguments: options.arguments,
+    retries: options.retries,
+    backoff: milliseconds(options.backoff),
+    max_backoff: milliseconds(options.maxBackoff),
+    every: milliseconds(options.every),
+    for: milliseconds(options.giveUpAfter),
+    timeout,
+    stall: milliseconds(options.stall),
+    kill_after: milliseconds(options.killAfter),
+    cleanup: cleanup && true,
+  };
+
+  async function attempt(directive: Reply): Promise<void> {
+    const step = (current = new Try(run, request, directive));
+    const { handle } = directive;
+    const tidy = directive.do === "cleanup" ? cleanup : undefined;
     const expire = (): void => {
-      step.abort((late = new Timeout(`the try took longer than ${timeout} ms`)));
+      step.stop(new Timeout(`the try took longer than ${timeout} ms`));
     };
     const timer =
-      timeout === undefined ? undefined : setTimeout(expire, Math.min(timeout, LONGEST_TIMER));
+      timeout === undefined || tidy
+        ? undefined
+        : setTimeout(expire, Math.min(timeout, LONGEST_TIMER));
     let returned = false;
     run.tryBegan(step);
     try {
-      const value = await code(step);
+      const value = await (tidy ?? code)(step);
       returned = true;
-      run.tell({ op: "end", handle, status: 0 }, encodeOutput(value, what, options.bytes));
+      const output = tidy ? "" : encodeOutput(value, what, options.bytes);
+      step.end({ op: "end", handle, status: 0 }, output);
     } catch (thrown) {
       const { final = false, certain = false } = thrown instanceof Failed ? thrown : {};
       // To try again would repeat the step's effects, and mend nothing.
       const retry = !(final || returned || thrown instanceof ReplayError);
-      const error = returned ? thrown : (late ?? thrown);
-      run.tell({ op: "end", handle, ...describe(error), retry, certain }, recordError(error));
+      const error = returned ? thrown : (step.stopped ?? thrown);
+      step.end({ op: "end", handle, ...describe(error), retry, certain }, recordError(error));
     }
     clearTimeout(timer);
     current = undefined;
-    run.tryEnded(step);
   }
 
   return {
-    request: {
-      op: "step",
-      name,
-      notify: true,
-      undo,
-      once: options.once,
-      arguments: options.arguments,
-      retries: options.retries,
-      backoff: milliseconds(options.backoff),
-      max_backoff: milliseconds(options.maxBackoff),
-      every: milliseconds(options.every),
-      for: milliseconds(options.giveUpAfter),
-    },
+    request,
     obey(directive) {
-      if (directive.do === "try") void attempt(directive);
-      else if (directive.do === "interrupt")
-        current?.abort(new Interrupted(`step "${name}" was interrupted`));
+      if (directive.do === "try" || directive.do === "cleanup") void attempt(directive);
+      else if (directive.do === "interrupt") current?.interrupt(directive);
     },
     read(reply, output) {
       if (reply.error) throw fromReply(reply, recordedError(output));

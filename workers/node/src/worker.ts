@@ -1,7 +1,7 @@
 // A worker: registers for one service type, and runs what the daemon gives it.
 import { check, Connection, type Reply } from "./connection";
 import { Context } from "./context";
-import { fromReply } from "./errors";
+import { fromReply, RouseError } from "./errors";
 import { decode, encode, type Payload } from "./payload";
 import { type Outcome, Place, verdict } from "./place";
 import { Run, type Session } from "./run";
@@ -10,6 +10,7 @@ import type { Workflow } from "./workflow";
 export interface Registration {
   type: string;
   worker?: string;
+  rejoins?: boolean;
   application?: string;
   service?: string;
 }
@@ -24,8 +25,19 @@ function finish(run: Run, outcome: Outcome): void {
   run.finish(verdict(outcome), result);
 }
 
+/** How often a worker without a host looks whether the daemon is still there. */
+const LOOK_MS = 100;
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
 export class Worker implements Session {
-  readonly connection: Connection;
+  connection: Connection;
   readonly type: string;
   machine = "";
   folders = process.env.ROUSE_FOLDERS;
@@ -34,32 +46,25 @@ export class Worker implements Session {
 
   private readonly runs = new Map<string, Run>();
   private retired = false;
+  /** The activator's pid, while this worker may outlive its host. */
+  private daemon: number | undefined;
+  private settle: ((error: Error) => void) | undefined;
 
   /** Text in place of a workflow says why there is none, which `rouse status` then shows. */
   constructor(
-    path: string,
-    registration: Registration,
+    private readonly path: string,
+    private readonly registration: Registration,
     private readonly workflow: Workflow | string,
     onRegistered?: () => void,
   ) {
-    const request = { op: "register", ...registration };
-    check(request, "");
-    let settle: (error: Error) => void;
+    check(registration, "");
     this.type = registration.type;
-    this.connection = new Connection(path, this.obey.bind(this), (error) => {
-      for (const run of this.runs.values()) run.stop({}, error);
-      settle(error);
-    });
+    this.connection = this.register(undefined, onRegistered);
     this.done = new Promise((resolve, reject) => {
-      settle = (error) => {
+      this.settle = (error) => {
         if (this.retired) resolve();
         else reject(error);
       };
-    });
-    this.connection.ask(request, "", (reply) => {
-      this.machine = reply.machine ?? "";
-      if (reply.error) this.connection.socket.destroy(fromReply(reply));
-      else onRegistered?.();
     });
   }
 
@@ -70,6 +75,49 @@ export class Worker implements Session {
 
   forget(run: Run): void {
     this.runs.delete(run.token);
+  }
+
+  /** `runs` are the tokens of the runs that have outlived a host. */
+  private register(runs: string[] | undefined, onRegistered?: () => void): Connection {
+    let reached = false;
+    let watch: NodeJS.Timeout | undefined;
+    const connection = new Connection(this.path, this.obey.bind(this), (error) => {
+      clearInterval(watch);
+      this.lose(error, reached);
+    });
+    connection.socket.once("connect", () => (reached = true));
+    const refuse = (error: RouseError): void => {
+      this.daemon = undefined;
+      connection.socket.destroy(error);
+    };
+    const { daemon } = this;
+    if (daemon)
+      watch = setInterval(() => {
+        if (!isAlive(daemon)) refuse(new RouseError("unavailable", "roused has ended"));
+      }, LOOK_MS);
+    connection.ask({ op: "register", ...this.registration, runs }, "", (reply) => {
+      clearInterval(watch);
+      if (reply.error) {
+        refuse(fromReply(reply));
+        return;
+      }
+      this.machine = reply.machine ?? "";
+      this.daemon = reply.rejoins ? reply.daemon : undefined;
+      for (const run of this.runs.values()) run.rejoin(connection);
+      onRegistered?.();
+    });
+    return connection;
+  }
+
+  private lose(error: RouseError, reached: boolean): void {
+    const outlives = reached && !this.retired && error.code === "unavailable";
+    if (outlives && this.daemon && isAlive(this.daemon)) {
+      for (const run of this.runs.values()) run.strand();
+      this.connection = this.register([...this.runs.keys()]);
+    } else {
+      for (const run of this.runs.values()) run.stop({}, error);
+      this.settle?.(error);
+    }
   }
 
   private obey(push: Reply, payload: Buffer): void {

@@ -37,16 +37,18 @@ class Client:
 
     def start(self, type: Target, input: object = None, *, id: str | None = None,
               labels: Mapping[str, str] | None = None, priority: int | None = None,
-              after: Duration | None = None, at: Time | None = None) -> str:
+              after: Duration | None = None, at: Time | None = None,
+              timeout: Duration | None = None) -> str:
         """Gives the instance's id, once the start is on disk."""
-        request = start_request("start", type, id, labels, priority, after, at)
+        request = start_request("start", type, id, labels, priority, timeout, after, at)
         return str(self._ask(request, encode(input, "the input"))[0]["instance"])
 
     def start_each(self, type: Target, inputs: Iterable[object], *,
                    labels: Mapping[str, str] | None = None, priority: int | None = None,
-                   after: Duration | None = None, at: Time | None = None) -> _Ids:
+                   after: Duration | None = None, at: Time | None = None,
+                   timeout: Duration | None = None) -> _Ids:
         """An instance for each input, many to a commit. After an error some may have started."""
-        request = start_request("start", type, None, labels, priority, after, at)
+        request = start_request("start", type, None, labels, priority, timeout, after, at)
         starts = iter([(request, encode(input, "an input")) for input in inputs])
         ids: _Ids = []
         while batch := [*itertools.islice(starts, _BATCH)]:
@@ -56,20 +58,20 @@ class Client:
     @overload
     def call(self, type: Workflow[Input, Result], input: Input | None = None, *,
              id: str | None = None, labels: Mapping[str, str] | None = None,
-             priority: int | None = None) -> Result:
+             priority: int | None = None, timeout: Duration | None = None) -> Result:
         ...
 
     @overload
     def call(self, type: str, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
-             bytes: bool | None = None) -> Any:
+             timeout: Duration | None = None, bytes: bool | None = None) -> Any:
         ...
 
     def call(self, type: Target, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
-             bytes: bool | None = None) -> Any:
+             timeout: Duration | None = None, bytes: bool | None = None) -> Any:
         """Starts an instance and waits for its result, in one request."""
-        request = {**start_request("start", type, id, labels, priority), "wait": True}
+        request = {**start_request("start", type, id, labels, priority, timeout), "wait": True}
         frame = self._ask(request, encode(input, "the input"))
         return _result(frame[0]["instance"], frame, wants_bytes(type, bytes))
 
@@ -94,14 +96,15 @@ class Client:
 
     def list(self, *, type: Target | None = None, status: str | None = None,
              labels: Mapping[str, str] | None = None, runnable: bool = False,
-             activatable: bool = False, expired: bool = False) -> Iterator[Report]:
-        return self._pages(_filter(type, status, labels, runnable, activatable, expired),
-                           "instances")
+             activatable: bool = False, expired: bool = False,
+             warned: bool = False) -> Iterator[Report]:
+        request = _filter(type, status, labels, runnable, activatable, expired, warned)
+        return self._pages(request, "instances")
 
     def count(self, *, type: Target | None = None, status: str | None = None,
               labels: Mapping[str, str] | None = None, runnable: bool = False,
-              activatable: bool = False, expired: bool = False) -> int:
-        request = _filter(type, status, labels, runnable, activatable, expired)
+              activatable: bool = False, expired: bool = False, warned: bool = False) -> int:
+        request = _filter(type, status, labels, runnable, activatable, expired, warned)
         return int(self._report({**request, "count": True})["count"])
 
     def history(self, id: str) -> Iterator[Report]:
@@ -126,8 +129,9 @@ class Client:
         """Lets a failed instance go on from its failed step."""
         self.command("retry", instance=id)
 
-    def cancel(self, id: str) -> None:
-        self.command("cancel", instance=id)
+    def cancel(self, id: str, *, now: bool = False) -> None:
+        """With `now`, its running steps are stopped too."""
+        self.command("cancel", instance=id, now=now or None)
 
     def terminate(self, id: str) -> None:
         self.command("terminate", instance=id)
@@ -145,6 +149,18 @@ class Client:
     def resolve(self, id: str, *, done: bool, output: object = None) -> None:
         """Settles a `once` step in doubt: it was done, with this output, or is to run again."""
         self.command("resolve", output, instance=id, done=done)
+
+    def recover(self, *, force: bool = False) -> _Ids:
+        """Unlocks the instances of dead owners. `force` includes sole machines and pins."""
+        return [*self._report({"op": "recover", "force": force or None})["instances"]]
+
+    def restart(self) -> Report:
+        """Has the daemon execute its program afresh. Running steps go on."""
+        reply, _ = self.command("restart")
+        # The new host answers this, as the socket stays open.
+        self.close()
+        self.status()
+        return reply
 
     def command(self, op: str, data: object = None, /, **fields: object) -> tuple[Report, bytes]:
         """Any command of the protocol. Gives the reply's fields and its payload."""
@@ -215,10 +231,10 @@ class Client:
 
 
 def _filter(type: Target | None, status: str | None, labels: Mapping[str, str] | None,
-            runnable: bool, activatable: bool, expired: bool) -> Header:
+            runnable: bool, activatable: bool, expired: bool, warned: bool) -> Header:
     return {"op": "list", "type": type and type_of(type), "status": status,
             "labels": dict(labels) if labels else None, "runnable": runnable,
-            "activatable": activatable, "expired": expired}
+            "activatable": activatable, "expired": expired, "warned": warned or None}
 
 
 def _result(id: str, frame: Frame, raw: bool) -> Any:

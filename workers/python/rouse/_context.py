@@ -12,7 +12,7 @@ from ._branches import Branches
 from ._errors import Error, Unloaded
 from ._payload import decode, encode, to_json
 from ._place import Place, here
-from ._requests import Key, Target, send_request, start_request, wants_bytes
+from ._requests import Key, Target, send_request, start_request, unique_name, wants_bytes
 from ._scope import Scope
 from ._session import Run
 from ._step import Exceptions, Step, Tries, ask_aside, current_step
@@ -63,17 +63,24 @@ class Context:
              every: Duration | None = None, give_up_after: Duration | None = None,
              timeout: Duration | None = None, once: bool = False, failed_on: Exceptions = (),
              undo: Callable[[T], object] | None = None, arguments: str | None = None,
-             bytes: bool = False) -> T:
+             bytes: bool = False, stall: Duration | None = None,
+             kill_after: Duration | None = None, cleanup: Callable[[], object] | None = None) -> T:
         """Calls function(*args) and records its outcome. On replay it gives that outcome.
 
         The output comes back through JSON, also the first time. Any exception comes as Failed.
         """
         place = self._place()
-        tries = Tries(name, function, args, bytes, milliseconds(timeout), no_retry_on, failed_on)
+        limit = milliseconds(timeout)
+        tries = Tries(name, function, args, bytes, limit, no_retry_on, failed_on, cleanup)
         request = {"op": "step", "name": name, "notify": True, "once": once or None,
                    "arguments": arguments, "retries": retries, "backoff": milliseconds(backoff),
                    "max_backoff": milliseconds(max_backoff), "every": milliseconds(every),
-                   "for": milliseconds(give_up_after)}
+                   "for": milliseconds(give_up_after), "timeout": limit}
+        if stall is not None or kill_after is not None:
+            request.update(stall=milliseconds(stall), kill_after=milliseconds(kill_after))
+        if cleanup is not None:
+            _function(cleanup, f'the cleanup of "{name}"')
+            request["cleanup"] = True
         if undo is not None:
             reverse = _function(undo, f'the undo of "{name}"')
             request["undo"] = self._run.keep_undo(lambda output: reverse(tries.read(output)))
@@ -192,29 +199,31 @@ class Context:
 
     @overload
     def call(self, type: Workflow[Input, T], input: Input | None = None, *, id: str | None = None,
-             labels: Mapping[str, str] | None = None, priority: int | None = None) -> T:
+             labels: Mapping[str, str] | None = None, priority: int | None = None,
+             timeout: Duration | None = None) -> T:
         ...
 
     @overload
     def call(self, type: str, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
-             bytes: bool | None = None) -> Any:
+             timeout: Duration | None = None, bytes: bool | None = None) -> Any:
         ...
 
     def call(self, type: Target, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
-             bytes: bool | None = None) -> Any:
+             timeout: Duration | None = None, bytes: bool | None = None) -> Any:
         """Runs a child instance, and gives its result. A cancel reaches it."""
-        reply, result = self._place().ask(start_request("call", type, id, labels, priority),
-                                          encode(input, "a child's input"))
+        request = start_request("call", type, id, labels, priority, timeout)
+        reply, result = self._place().ask(request, encode(input, "a child's input"))
         return decode(result, wants_bytes(type, bytes), f"the result of {reply.get('instance')}")
 
     def start(self, type: Target, input: object = None, *, id: str | None = None,
               labels: Mapping[str, str] | None = None, priority: int | None = None,
-              after: Duration | None = None, at: Time | None = None) -> str:
+              after: Duration | None = None, at: Time | None = None,
+              timeout: Duration | None = None) -> str:
         """Starts an independent instance and gives its id. Outside a step, exactly once."""
-        return self._transfer(start_request("start", type, id, labels, priority, after, at),
-                              encode(input, "an instance's input"))
+        request = start_request("start", type, id, labels, priority, timeout, after, at)
+        return self._transfer(request, encode(input, "an instance's input"))
 
     def send(self, to: str | Key, name: str, data: object = None, *,
              dedupe: str | None = None) -> str:
@@ -245,6 +254,10 @@ class Context:
     def _transfer(self, request: Header, payload: bytes) -> str:
         asker = self._asker()
         if isinstance(asker, Step):
+            # With a name of its own it takes effect once, though a new host is asked again.
+            field = "instance" if request["op"] == "start" else "dedupe"
+            if request[field] is None:
+                request[field] = unique_name()
             return str(ask_aside(asker, request, payload)[0]["instance"])
         return str(asker.ask(request, payload)[0]["instance"])
 

@@ -7,6 +7,7 @@ import time
 
 from ._place import here
 from ._session import Run
+from ._wire import pack
 
 # Well within a payload's limit, past which the daemon would hang up.
 _MOST_CHARACTERS = 1 << 16
@@ -43,7 +44,9 @@ class _Handler(logging.Handler):
         self._characters += len(text)
         if self._spent():
             level, text = "warning", "dropping lines: too much to log\n"
-        self._run.tell({"op": "log", "level": level}, text.encode(errors="backslashreplace"))
+        handle = place.handle if place and place.run is self._run else None
+        request = {"op": "log", "token": self._run.token, "handle": handle, "level": level}
+        self._run.remark(pack(request, text.encode(errors="backslashreplace")))
 
 
 def make_logger(run: Run) -> logging.Logger:

@@ -42,15 +42,15 @@ class Place:
         request["handle"] = self.handle
         return Exchange(self.run, request, payload)
 
-    def follow(self, exchange: Exchange, wanted: str | None = None) -> Frame:
-        """Gives the next directive of that kind, or the last reply. Runs the undos before it."""
+    def follow(self, exchange: Exchange, *wanted: str) -> Frame:
+        """Gives the next directive of such a kind, or the last reply. Runs the undos before it."""
         while True:
             frame = reply, payload = exchange.next()
             directive = reply.get("do")
             if directive is None:
                 self.replaying = bool(reply.get("replaying"))
                 return frame
-            if directive == wanted:
+            if directive in wanted:
                 return frame
             if directive == "undo":
                 undo = self.run.undos[reply["undo"]]

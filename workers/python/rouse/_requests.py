@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import time
 from typing import Any, Mapping, Union
 
 from ._time import Duration, Time, milliseconds, timestamp
@@ -19,6 +21,11 @@ def wants_bytes(target: Target, chosen: bool | None) -> bool:
     return isinstance(target, Workflow) and target.bytes if chosen is None else chosen
 
 
+def unique_name() -> str:
+    """In the form of the ids that the daemon makes, which begin with the time."""
+    return f"{time.time_ns() // 1_000_000:012x}{os.urandom(10).hex()}"
+
+
 class Key:
     """The unfinished instance that is bound to a key. With `start`, one is made if need be."""
 
@@ -29,10 +36,10 @@ class Key:
 
 
 def start_request(op: str, target: Target, id: str | None, labels: Mapping[str, str] | None,
-                  priority: int | None, after: Duration | None = None,
+                  priority: int | None, timeout: Duration | None, after: Duration | None = None,
                   at: Time | None = None) -> Header:
     return {"op": op, "type": type_of(target), "instance": id, "priority": priority,
-            "labels": dict(labels) if labels else None,
+            "labels": dict(labels) if labels else None, "timeout": milliseconds(timeout),
             "after": milliseconds(after), "at": timestamp(at)}
 
 

@@ -8,6 +8,7 @@ import sys
 from typing import Any, Callable, Sequence
 
 from ._errors import Error
+from ._rejoin import rejoin
 from ._wire import find_socket
 from ._worker import Worker, check_workflow, dismiss, listen, register
 from ._workflow import Workflow
@@ -65,8 +66,16 @@ def _serve_daemon(type: str, secret: str, workflow: Workflow[Any, Any] | str) ->
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
     try:
-        session = register(find_socket(), {"type": type, "worker": secret})
-        listen(session, workflow)
+        path, fields = find_socket(), {"type": type, "worker": secret, "rejoins": True}
+        session = register(path, fields)
+        while True:
+            try:
+                listen(session, workflow)
+                break
+            except Error as loss:
+                if session.daemon is None or loss.code != "unavailable":
+                    raise
+            rejoin(session, session.daemon, path, fields)
         dismiss(session)
     except Error as error:
         # A step that is still running may be about to run again elsewhere.

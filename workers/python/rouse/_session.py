@@ -2,6 +2,9 @@
 
 One thread reads, and hands each reply to the thread that asked. Nothing here takes a lock for an
 operation: a request is listed before `over` is looked at, and `over` is set before the list is.
+
+A run is stranded when its host is lost. It is then `over` but not `stopped`: its tries go on, and
+what they have to say is sent to the next host.
 """
 
 from __future__ import annotations
@@ -15,18 +18,26 @@ from ._errors import Unloaded
 from ._threads import Threads
 from ._wire import Connection, Frame, Header, pack
 
+_REJOIN_FIELDS = ("handle", "attempt", "key", "now", "place")
+
 
 class Session:
     def __init__(self, connection: Connection, type: str) -> None:
         self.connection = connection
         self.type = type
         self.machine = ""
+        #: The activator's pid, if this worker may outlive its host.
+        self.daemon: int | None = None
         self.threads = Threads()
         self.runs: dict[str, Run] = {}
         self.exchanges: dict[int, Exchange] = {}
         self.ids = itertools.count(1)
         #: Notified when a step may have reason to stop.
         self.stirred = threading.Condition()
+        # The lock guards a change of connection, and is never held during a write.
+        self._lock = threading.Lock()
+        self._online = True
+        self._endings: list[bytes] = []
 
     def stir(self) -> None:
         with self.stirred:
@@ -40,37 +51,139 @@ class Session:
             return
         directive = reply.get("do")
         if directive == "interrupt":
-            exchange.interrupted = True
+            exchange.interrupt = reply
             self.stir()
             return
         if directive is None:
             exchange.forget()
+        else:
+            exchange.interrupt = None
+            exchange.progress = exchange.outcome = b""
+        exchange.trying = reply if directive == "try" else None
         exchange.mailbox.put(frame)
+
+    def present(self) -> Connection:
+        """The latest connection. What it fails to carry, a later `rejoin` can still see."""
+        with self._lock:
+            return self.connection
+
+    def send_soon(self, frame: bytes = b"") -> None:
+        """For the reader, which must not wait to write: the daemon may be waiting for it."""
+        connection = self.connection
+        try:
+            self.threads.start(lambda: connection.send(frame))
+        except RuntimeError:
+            connection.send(frame)
+
+    def withdraw(self, run: Run, **cause: str | None) -> None:
+        """Says that nothing of the run is left executing."""
+        run.stopped = run.over = True
+        frame = pack({"op": "ended", "token": run.token, **cause})
+        with self._lock:
+            self.runs.pop(run.token, None)
+            if not self._online:
+                self._endings.append(frame)
+                return
+            connection = self.connection
+        connection.send(frame)
+
+    def strand(self) -> list[str]:
+        """The connection is lost. Gives the tokens of the runs that the next host must know of."""
+        with self._lock:
+            self._online = False
+            self._endings.clear()
+            runs = self.runs.copy()
+        for run in runs.values():
+            run.strand()
+        self.stir()
+        return list(runs)
+
+    def rejoin(self, connection: Connection) -> None:
+        """Goes on with a connection on which it has registered again."""
+        with self._lock:
+            # A try comes before the requests that are made inside it, as its id is lower.
+            for _, exchange in sorted(self.exchanges.copy().items()):
+                exchange.catch_up(connection)
+            for frame in self._endings:
+                connection.queue(frame)
+            self.connection = connection
+            self._online = True
+        self.send_soon()
+
+    def hand_in(self, exchange: Exchange) -> None:
+        """Sends what the present host has not heard of a stranded exchange, if there is a host."""
+        with self._lock:
+            if not self._online:
+                return
+            connection = self.connection
+            exchange.catch_up(connection)
+        connection.send(b"")
 
 
 class Exchange:
     """A request, with the directives and the last reply that it gets."""
 
-    __slots__ = ("run", "id", "mailbox", "interrupted")
+    __slots__ = ("run", "id", "request", "mailbox", "interrupt", "trying", "progress", "outcome",
+                 "_repeatable", "_heard_by", "_heard")
 
-    def __init__(self, run: Run, request: Header, payload: bytes) -> None:
+    def __init__(self, run: Run, request: Header, payload: bytes, of_try: bool = False) -> None:
+        """A request `of_try` outlives the host as its try does, so it must be safe to repeat."""
         self.run = run
-        self.id = next(run.session.ids)
+        self.id = request["id"] = next(run.session.ids)
+        self.request = request
         self.mailbox: SimpleQueue[Frame | None] = SimpleQueue()
-        self.interrupted: bool = False
-        request["id"] = self.id
+        self.interrupt: Header | None = None
+        #: The directive of a try that the host has not yet recorded, and that try's last frames.
+        self.trying: Header | None = None
+        self.progress: bytes = b""
+        self.outcome: bytes = b""
         frame = pack(request, payload)
+        self._repeatable = frame if of_try else b""
+        self._heard_by: Connection | None = None
         run.exchanges[self.id] = run.session.exchanges[self.id] = self
-        if run.over:
+        if not run.over:
+            run.connection.send(frame)
+        elif self.survives:
+            run.session.hand_in(self)
+        else:
             self.forget()
             raise Unloaded
-        run.session.connection.send(frame)
+
+    @property
+    def survives(self) -> bool:
+        """Whether it goes on though its run is over."""
+        return not self.run.stopped and bool(self.trying or self._repeatable)
 
     def next(self) -> Frame:
-        frame = None if self.run.over else self.mailbox.get()
-        if frame is None or self.run.over:
+        run = self.run
+        frame = None if run.over and not self.survives else self.mailbox.get()
+        if frame is None or (run.over and not self.survives):
             raise Unloaded
         return frame
+
+    def end(self, frame: bytes) -> None:
+        """Reports a try or cleanup. A try's outcome is kept until the host has recorded it."""
+        self.outcome = frame
+        if not self.run.over:
+            self.run.connection.send(frame)
+        elif self.survives:
+            self.run.session.hand_in(self)
+
+    def catch_up(self, connection: Connection) -> None:
+        """Queues the frames that this connection has not carried yet."""
+        trying = self.trying
+        if self.run.stopped or not (trying or self._repeatable):
+            return
+        if self._heard_by is not connection:
+            self._heard_by, self._heard = connection, False
+            if trying:
+                rejoin = {name: trying.get(name) for name in _REJOIN_FIELDS}
+                connection.queue(pack({**self.request, "rejoin": rejoin}) + self.progress)
+            else:
+                connection.queue(self._repeatable)
+        if self.outcome and not self._heard:
+            self._heard = True
+            connection.queue(self.outcome)
 
     def forget(self) -> None:
         self.run.exchanges.pop(self.id, None)
@@ -80,11 +193,16 @@ class Exchange:
 class Run:
     def __init__(self, session: Session, push: Header) -> None:
         self.session = session
+        #: Operations use the connection that loaded the run, so that none reaches a later host.
+        self.connection = session.connection
         self.token: str = push["token"]
         self.instance: str = push["instance"]
         self.fence: int = push["fence"]
         self.scheduled_at: int | None = push.get("scheduled_at")
+        #: It makes no more operations.
         self.over = False
+        #: Its tries must end too.
+        self.stopped = False
         self.crash: str | None = None
         self.exchanges: dict[int, Exchange] = {}
         #: By the number that stands for each in the protocol.
@@ -98,13 +216,24 @@ class Run:
     def tell(self, request: Header, payload: bytes = b"") -> None:
         if not self.over:
             request["token"] = self.token
-            self.session.connection.send(pack(request, payload))
+            self.connection.send(pack(request, payload))
+
+    def remark(self, frame: bytes) -> None:
+        """Sends a log line or progress to whichever host there is. Without one it is dropped."""
+        if not self.stopped:
+            self.session.present().send(frame)
+
+    def strand(self) -> None:
+        """Raises Unloaded in each of its threads, except while that has a try to hand in."""
+        self.over = True
+        for exchange in self.exchanges.copy().values():
+            if not exchange.survives:
+                exchange.forget()
+                exchange.mailbox.put(None)
 
     def stop(self, crash: str | None = None) -> None:
         """Raises Unloaded in each of its threads, now or at its next operation."""
         self.crash = self.crash or crash
-        self.over = True
-        for exchange in self.exchanges.copy().values():
-            exchange.forget()
-            exchange.mailbox.put(None)
+        self.stopped = True
+        self.strand()
         self.session.stir()

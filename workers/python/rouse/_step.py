@@ -12,15 +12,16 @@ from ._errors import Error, Failed, Interrupted, Timeout, Unloaded, from_reply
 from ._failure import summary, verdict
 from ._payload import BYTES, decode, encode
 from ._place import Place, here
+from ._progress import Progress
 from ._session import Exchange
 from ._time import Duration, milliseconds, moment
-from ._wire import Frame, Header
+from ._wire import Frame, Header, pack
 
 Exceptions = Union[type[BaseException], tuple[type[BaseException], ...]]
 
 
 class Step:
-    """The try that is running. It may be used from any thread."""
+    """The try or cleanup that is running. It may be used from any thread."""
 
     replaying = False
 
@@ -31,7 +32,11 @@ class Step:
         self.key: str = directive["key"]
         #: From 1.
         self.attempt: int = directive["attempt"]
-        self._now: int = directive["now"]
+        #: The last that an earlier try reported. In a cleanup, that of the try which it follows.
+        self.last_progress: str | None = directive.get("progress")
+        self._directive = directive
+        self._progress: Progress | None = None
+        self._now: int = directive.get("now") or round(time.time() * 1000)
         self._exchange = exchange
         self._deadline = math.inf if timeout is None else time.monotonic() + timeout / 1000
 
@@ -42,15 +47,29 @@ class Step:
 
     @property
     def stopping(self) -> bool:
-        """Whether it may as well stop: it is interrupted, past its `timeout`, or unloaded."""
-        return self.run.over or self._exchange.interrupted or time.monotonic() >= self._deadline
+        """Whether it may as well stop: it is interrupted, stalled, too late, or unloaded."""
+        return (self._unloaded or self._exchange.interrupt is not None
+                or time.monotonic() >= self._deadline)
+
+    @property
+    def _unloaded(self) -> bool:
+        run = self.run
+        return run.over and (run.stopped or self._exchange.trying is not self._directive)
+
+    def progress(self, text: object) -> None:
+        """Says how far it is, in up to 1 KiB of text. It is cheap enough for a tight loop."""
+        if self._progress is None:
+            with self.run.session.stirred:
+                self._progress = self._progress or Progress(self._exchange, self.handle)
+        self._progress.report(str(text))
 
     def check(self) -> None:
         """Raises Unloaded, Interrupted or Timeout if it is `stopping`."""
-        if self.run.over:
+        if self._unloaded:
             raise Unloaded
-        if self._exchange.interrupted:
-            raise Interrupted("the step was interrupted")
+        if interrupt := self._exchange.interrupt:
+            kind = Timeout if interrupt.get("status") == 124 else Interrupted
+            raise kind(interrupt.get("message") or "the step was interrupted")
         if time.monotonic() >= self._deadline:
             raise Timeout("the try took longer than its timeout")
 
@@ -74,8 +93,9 @@ def current_step() -> Step:
 
 
 def ask_aside(asker: Place | Step, request: Header, payload: bytes = b"") -> Frame:
-    """A request that is not recorded, which a step may make too."""
-    frame = Exchange(asker.run, request, payload).next()
+    """A request that is not recorded, which a step may make too. It must be safe to repeat."""
+    of_try = isinstance(asker, Step) and not asker._unloaded
+    frame = Exchange(asker.run, request, payload, of_try).next()
     if frame[0].get("error"):
         raise from_reply(frame[0])
     return frame
@@ -85,7 +105,8 @@ class Tries:
     """What the library knows of a step, beside the request that the daemon is sent."""
 
     def __init__(self, name: str, code: Callable[..., object], arguments: tuple[object, ...],
-                 raw: bool, timeout: int | None, final: Exceptions, certain: Exceptions) -> None:
+                 raw: bool, timeout: int | None, final: Exceptions, certain: Exceptions,
+                 cleanup: Callable[[], object] | None) -> None:
         if not callable(code):
             raise Error(f'step "{name}" needs a function to run, and was given a '
                         f"{type(code).__name__}. Pass the function and its arguments, uncalled")
@@ -99,6 +120,7 @@ class Tries:
         self._timeout = timeout
         self._final = final
         self._certain = certain
+        self._cleanup = cleanup
 
     def read(self, output: bytes) -> Any:
         return decode(output, self._raw, self._what)
@@ -106,7 +128,7 @@ class Tries:
     def perform(self, place: Place, request: Header) -> Any:
         exchange = place.begin(request)
         while True:
-            reply, output = place.follow(exchange, "try")
+            reply, output = place.follow(exchange, "try", "cleanup")
             if not reply.get("do"):
                 break
             self._try(exchange, reply)
@@ -119,15 +141,17 @@ class Tries:
 
     def _try(self, exchange: Exchange, directive: Header) -> None:
         run = exchange.run
-        end = {"op": "end", "handle": directive["handle"], "status": 0}
-        outer = here.set(Step(exchange, directive, self._timeout))
+        end = {"op": "end", "token": run.token, "handle": directive["handle"], "status": 0}
+        cleanup = self._cleanup if directive["do"] == "cleanup" else None
+        step = Step(exchange, directive, None if cleanup else self._timeout)
+        outer = here.set(step)
         returned = False
         try:
-            value = self._code(*self._arguments)
+            value = cleanup() if cleanup else self._code(*self._arguments)
             returned = True
-            output = self._encode(value)
+            output = b"" if cleanup else self._encode(value)
         except BaseException as error:
-            if run.over:
+            if step._unloaded:
                 raise Unloaded from None
             said = error if isinstance(error, Failed) else Failed("")
             end.update(verdict(error))
@@ -137,7 +161,9 @@ class Tries:
             output = encode(summary(error), self._what)
         finally:
             here.reset(outer)
-        run.tell(end, output)
+            if step._progress:
+                step._progress.close(flush=end["status"] != 0)
+        exchange.end(pack(end, output))
 
     def _encode(self, value: object) -> bytes:
         if isinstance(value, BYTES) == self._raw:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import select
 import socket
 import threading
 from collections import deque
@@ -98,6 +99,16 @@ class Connection:
                 self.hang_up()
             finally:
                 self._writing.release()
+
+    def queue(self, frame: bytes) -> None:
+        """Leaves a frame for the next send."""
+        self._outbox.append(frame)
+
+    def is_readable(self, seconds: float) -> bool:
+        """Waits that long at most. It is right only before the first receive."""
+        poll = select.poll()
+        poll.register(self._socket, select.POLLIN)
+        return bool(poll.poll(seconds * 1000))
 
     def is_stale(self) -> bool:
         """Whether the daemon has hung up."""

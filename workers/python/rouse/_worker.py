@@ -29,6 +29,7 @@ def register(path: str, fields: Header) -> Session:
         session.connection.close()
         raise
     session.machine = reply["machine"]
+    session.daemon = reply["daemon"] if reply.get("rejoins") else None
     return session
 
 
@@ -48,18 +49,9 @@ def listen(session: Session, workflow: Workflow[Any, Any] | str) -> None:
             if run := session.runs.get(header["token"]):
                 run.stop()
         elif push == "ping":
-            _pong(session)
+            session.send_soon(pack({"op": "pong"}))
         elif push == "retire":
             return
-
-
-def _pong(session: Session) -> None:
-    # The reader must not wait to write: the daemon may be waiting for it to read.
-    send = functools.partial(session.connection.send, pack({"op": "pong"}))
-    try:
-        session.threads.start(send)
-    except RuntimeError:
-        send()
 
 
 def dismiss(session: Session) -> None:
@@ -73,7 +65,7 @@ def dismiss(session: Session) -> None:
 
 def _load(run: Run, push: Header, workflow: Workflow[Any, Any] | str, input: bytes) -> None:
     if isinstance(workflow, str):
-        _withdraw(run, fault=workflow)
+        run.session.withdraw(run, fault=workflow)
         return
     run.session.runs[run.token] = run
     job = functools.partial(_execute, Place(run, push), workflow, input)
@@ -81,7 +73,7 @@ def _load(run: Run, push: Header, workflow: Workflow[Any, Any] | str, input: byt
         # Context variables must not pass from one instance to the next on its thread.
         run.session.threads.start(functools.partial(contextvars.Context().run, job))
     except RuntimeError as error:
-        _withdraw(run, crash=f"the run has no thread ({error})")
+        run.session.withdraw(run, crash=f"the run has no thread ({error})")
 
 
 def _execute(place: Place, workflow: Workflow[Any, Any], input: bytes) -> None:
@@ -96,20 +88,17 @@ def _execute(place: Place, workflow: Workflow[Any, Any], input: bytes) -> None:
         reply, _ = place.follow(finish)
         if reply.get("error"):
             raise from_reply(reply)
-        run.over = True
         del run.session.runs[run.token]
+        if run.over:
+            # It was stranded just now, so the next host may have been told of it.
+            raise Unloaded
+        run.stopped = run.over = True
     except Unloaded:
-        _withdraw(run, crash=run.crash)
+        run.session.withdraw(run, crash=run.crash)
     except Exception as error:
-        _withdraw(run, crash=ascii(error))
+        run.session.withdraw(run, crash=ascii(error))
     finally:
         run.undos.clear()
-
-
-def _withdraw(run: Run, **cause: str | None) -> None:
-    run.over = True
-    run.session.runs.pop(run.token, None)
-    run.session.connection.send(pack({"op": "ended", "token": run.token, **cause}))
 
 
 class Worker:
