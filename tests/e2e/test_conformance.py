@@ -48,7 +48,6 @@ def daemon(request):
         LANGUAGES[language](box, idle_timeout="1h", max_workers=1,
                             unload_after="never" if plain else 0,
                             activation="spawn" if plain else "fork")
-        box.language = language
         yield box.configure().up(flags=[] if plain else ["--replay-always"])
         assert not (problems := box.check()), "\n".join([*problems, box.logs()])
     finally:
@@ -285,15 +284,7 @@ def test_each_line_is_logged_once(flow, daemon):
 
 # Running steps
 
-@pytest.fixture
-def running(daemon):
-    program = {"script": "conformance.sh", "c": "conformance.c", "node": "node/conformance.mjs",
-               "python": "python/conformance.py"}[daemon.box.language]
-    if "cleanup" not in (SOURCE / "tests/workers" / program).read_text():
-        pytest.skip("its program lacks the verbs")
-
-
-def test_the_last_progress_is_shown_and_handed_to_the_next_try(flow, daemon, running):
+def test_the_last_progress_is_shown_and_handed_to_the_next_try(flow, daemon):
     one = flow("""
         main: step a retries=1
         a: note $progress; progress early; progress row $attempt; await go; progress past $attempt
@@ -306,12 +297,12 @@ def test_the_last_progress_is_shown_and_handed_to_the_next_try(flow, daemon, run
 
 
 @pytest.mark.parametrize("option", ["stall", "timeout"])
-def test_a_try_that_stalls_or_runs_out_of_time_is_stopped(flow, running, option):
+def test_a_try_that_stalls_or_runs_out_of_time_is_stopped(flow, option):
     one = flow(f"main: try x\nx: step a {option}=100\na: progress begun; hang; note went on")
     assert (one.result(), one.trace()) == ("124", [])
 
 
-def test_a_cleanup_follows_each_failed_try_and_no_other(flow, running):
+def test_a_cleanup_follows_each_failed_try_and_no_other(flow):
     one = flow("""
         main: step a retries=5 cleanup=tidy
         a: note try $attempt; progress left $attempt; flaky 3
@@ -320,7 +311,7 @@ def test_a_cleanup_follows_each_failed_try_and_no_other(flow, running):
     assert one.trace() == ["try 1", "tidy 1 left 1", "try 2", "tidy 2 left 2", "try 3"]
 
 
-def test_a_cancel_now_stops_the_step_then_cleans_up_then_undoes(flow, daemon, running):
+def test_a_cancel_now_stops_the_step_then_cleans_up_then_undoes(flow, daemon):
     one = flow("""
         main: step a undo=back; step b retries=5 cleanup=tidy; note went on
         b: note begins; hang
@@ -333,7 +324,7 @@ def test_a_cancel_now_stops_the_step_then_cleans_up_then_undoes(flow, daemon, ru
     assert one.trace() == ["begins", "tidy", "undone"]
 
 
-def test_steps_outlive_their_host_and_run_once(flow, daemon, running):
+def test_steps_outlive_their_host_and_run_once(flow, daemon):
     one = flow("""
         main: parallel p left right
         left: step a once=1
@@ -347,7 +338,7 @@ def test_steps_outlive_their_host_and_run_once(flow, daemon, running):
     assert (one.result(), one.trace()) == ("AB", ["begins", "begins", "go"])
 
 
-def test_a_log_line_names_its_step(flow, daemon, running):
+def test_a_log_line_names_its_step(flow, daemon):
     one = flow("main: scope s\ns: step a\na: log hello")
     one.result()
     lines = until(lambda: daemon.call("logs", instance=one.id).json()["lines"])
