@@ -96,6 +96,7 @@ static const struct command_spec commands[] = {
      .examples = "rouse history r-17\n"
                  "rouse history r-17 --events",
      .least = 1, .most = 1, .run = history_command, .options = {
+        {OPTION_VERBOSE, "add each step's key, arguments and errors"},
         {OPTION_EVENTS, "show its loads, crashes, suspensions and commands instead"},
         {OPTION_JSON, "print a JSON object on each line"}}},
 

@@ -64,6 +64,11 @@ int control_recover(const struct invocation *invocation)
     else
         for (size_t i = 0; i < json_array_size(ids); i++)
             output_line(json_string_value(json_array_get(ids, i)) ?: "");
+    size_t kept = json_array_size(json_object_get(answer, "kept"));
+    if (kept > 0)
+        output_message("%zu expired lock%s left to a sole machine or a pin; once you are sure that "
+                       "the machine is down, run: rouse recover --force",
+                       kept, kept == 1 ? " is" : "s are");
     json_decref(answer);
     return 0;
 }

@@ -3,6 +3,8 @@
 #include "cli/base/output.h"
 #include "cli/base/table.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/tries.h"
+#include "common/clock.h"
 #include "common/duration.h"
 #include "common/memory.h"
 #include "common/timestamp.h"
@@ -24,6 +26,7 @@ struct node {
     int64_t number;
     size_t first_child, last_child, next;
     char *cells[COUNT_OF(headings)];
+    json_t *notes;         /* further lines for the last column */
     char *items;           /* a parallel's list, as far as history gives it */
     const char *next_item; /* branches are recorded in order */
 };
@@ -31,6 +34,7 @@ struct node {
 struct tree {
     struct node *nodes; /* by number */
     size_t count;
+    bool verbose;
 };
 
 static int64_t read_time(const json_t *operation, const char *key)
@@ -38,6 +42,11 @@ static int64_t read_time(const json_t *operation, const char *key)
     int64_t time;
     struct error error;
     return timestamp_parse(output_field(operation, key), &time, &error) ? time : 0;
+}
+
+static bool has_state(const json_t *operation, const char *state)
+{
+    return strcmp(output_field(operation, "state"), state) == 0;
 }
 
 static bool is_kind(const json_t *operation, const char *kind)
@@ -63,6 +72,8 @@ static char *describe_title(const json_t *operation, struct node *parent)
 
 static char *describe_took(const json_t *operation)
 {
+    if (has_state(operation, "running") && *output_field(operation, "try_began"))
+        return tries_age(output_field(operation, "try_began"));
     int64_t began = read_time(operation, "began"), ended = read_time(operation, "ended");
     char text[DURATION_TEXT_SIZE];
     return memory_string(began && ended >= began ? duration_format(ended - began, text) : "");
@@ -72,24 +83,55 @@ static char *describe_detail(const json_t *operation)
 {
     json_t *parts = json_array();
     long long tries = json_integer_value(json_object_get(operation, "tries"));
-    if (tries > 1)
+    long long attempt = json_integer_value(json_object_get(operation, "attempt"));
+    if (attempt > 0)
+        json_array_append_new(parts, json_sprintf("try %lld", attempt));
+    else if (tries > 1)
         json_array_append_new(parts, json_sprintf("%lld tries", tries));
     const char *until = output_field(operation, "until");
     if (*until && !*output_field(operation, "ended"))
-        json_array_append_new(parts, json_sprintf("until %s", until));
+        json_array_append_new(
+            parts,
+            json_sprintf("%s %s",
+                         read_time(operation, "until") > clock_wall() ? "until" : "due since",
+                         until));
 
-    const char *message = output_field(operation, "message");
+    /* While a try is under way, `message` is that of an earlier one, which is among the notes. */
+    const char *message = output_field(operation, attempt > 0 ? "progress" : "message");
     size_t length = utf8_prefix(message, MESSAGE_BYTES);
     char *data = output_excerpt(operation, "data", EXCERPT_BYTES);
     if (*message)
         json_array_append_new(
             parts, json_sprintf("%.*s%s", (int)length, message, message[length] ? "..." : ""));
-    else if (*data && !is_kind(operation, "parallel"))
+    else if (*data && attempt == 0 && !is_kind(operation, "parallel"))
         json_array_append_new(parts, json_string(data));
     free(data);
     char *text = output_joined(parts);
     json_decref(parts);
     return text;
+}
+
+/* A step's errors are given unasked while it is failing, unless its row already has the only one.
+ */
+static json_t *describe_notes(const json_t *operation, bool verbose)
+{
+    const json_t *errors = json_object_get(operation, "errors");
+    size_t in_row = json_object_get(operation, "attempt") ? 0 : 1;
+    if (!verbose && (has_state(operation, "completed") || json_array_size(errors) <= in_row))
+        return NULL;
+    json_t *notes = json_array();
+    for (const char *const *key = (const char *[]){"key", "arguments", NULL}; *key; key++)
+        if (*output_field(operation, *key))
+            json_array_append_new(notes,
+                                  json_sprintf("%s: %s", *key, output_field(operation, *key)));
+    size_t index;
+    const json_t *error;
+    json_array_foreach (errors, index, error)
+        json_array_append_new(
+            notes, json_sprintf("try %lld ended at %s: %s",
+                                json_integer_value(json_object_get(error, "attempt")),
+                                output_field(error, "at"), output_field(error, "message")));
+    return notes;
 }
 
 static int compare_number(const void *number, const void *node)
@@ -108,7 +150,9 @@ static void add_operation(struct tree *tree, const json_t *operation)
     char *items =
         is_kind(operation, "parallel") ? memory_string(output_field(operation, "data")) : NULL;
     struct node node = {
-        .number = json_integer_value(json_object_get(operation, "number")),
+        /* Steps that have no record yet come last, and have no number. */
+        .number = json_integer_value(json_object_get(operation, "number")) ?: INT64_MAX,
+        .notes = describe_notes(operation, tree->verbose),
         .cells = {describe_title(operation, &tree->nodes[parent_index]),
                   memory_string(output_field(operation, "state")),
                   memory_string(output_field(operation, "began")), describe_took(operation),
@@ -146,14 +190,18 @@ static void add_children(struct table *table, const struct tree *tree, size_t pa
         for (size_t column = 1; column < COUNT_OF(headings); column++)
             table_add(table, node->cells[column]);
         char *inner = memory_format("%s%s", margin, parent ? trunk : "");
+        for (size_t j = 0; j < json_array_size(node->notes); j++)
+            table_add_row(table,
+                          (const char *[]){inner, "", "", "",
+                                           json_string_value(json_array_get(node->notes, j))});
         add_children(table, tree, i, inner);
         free(inner);
     }
 }
 
-static bool print_tree(struct client *client, json_t *request, struct error *error)
+static bool print_tree(struct client *client, json_t *request, bool verbose, struct error *error)
 {
-    struct tree tree = {0};
+    struct tree tree = {.verbose = verbose};
     APPEND(tree.nodes, tree.count)->number = 0;
     bool fetched = client_pages(client, request, add_page, &tree, error);
     if (fetched && tree.count == 1) {
@@ -168,6 +216,7 @@ static bool print_tree(struct client *client, json_t *request, struct error *err
         for (size_t column = 0; column < COUNT_OF(headings); column++)
             free(tree.nodes[i].cells[column]);
         free(tree.nodes[i].items);
+        json_decref(tree.nodes[i].notes);
     }
     free(tree.nodes);
     return fetched;
@@ -221,7 +270,7 @@ int history_command(const struct invocation *invocation)
     else if (as_json)
         printed = client_pages(&client, request, print_objects, "operations", &error);
     else
-        printed = print_tree(&client, request, &error);
+        printed = print_tree(&client, request, invocation_has(invocation, OPTION_VERBOSE), &error);
     client_clear(&client);
     return printed ? 0 : output_failure(&error);
 }

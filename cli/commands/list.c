@@ -3,6 +3,7 @@
 #include "cli/base/output.h"
 #include "cli/base/table.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/tries.h"
 #include "common/memory.h"
 #include "common/utf8.h"
 
@@ -25,17 +26,47 @@ static char *describe_wait(const json_t *instance)
     return text;
 }
 
-static char *describe(const json_t *instance)
+static char *shortened(const char *text)
 {
-    const char *reason = output_field(instance, "reason");
-    if (*reason) {
-        size_t length = utf8_prefix(reason, REASON_BYTES);
-        return memory_format("%.*s%s", (int)length, reason, reason[length] ? "..." : "");
-    }
+    size_t length = utf8_prefix(text, REASON_BYTES);
+    return memory_format("%.*s%s", (int)length, text, text[length] ? "..." : "");
+}
+
+static char *describe_running(const json_t *instance, const char *machine)
+{
+    char *whole = tries_describe(json_array_get(json_object_get(instance, "running"), 0));
+    char *first = shortened(whole);
+    long long others = json_integer_value(json_object_get(instance, "running_count")) - 1;
+    char *text = others > 0 ? memory_format("on %s: %s; and %lld more", machine, first, others)
+                            : memory_format("on %s: %s", machine, first);
+    free(first);
+    free(whole);
+    return text;
+}
+
+static char *describe_state(const json_t *instance)
+{
     const char *machine = output_field(json_object_get(instance, "owner"), "machine");
+    if (json_array_size(json_object_get(instance, "running")) > 0)
+        return describe_running(instance, machine);
+    const char *reason = output_field(instance, "reason");
+    if (*reason)
+        return shortened(reason);
     if (*machine && strcmp(output_field(instance, "status"), "executing") == 0)
         return memory_format("on %s", machine);
     return describe_wait(instance);
+}
+
+static char *describe(const json_t *instance)
+{
+    char *state = describe_state(instance);
+    long long warnings = json_integer_value(json_object_get(instance, "warning_count"));
+    if (warnings == 0)
+        return state;
+    char *text = memory_format("%lld warning%s%s%s", warnings, warnings == 1 ? "" : "s",
+                               *state ? "; " : "", state);
+    free(state);
+    return text;
 }
 
 static void print_rows(json_t *page, void *context)

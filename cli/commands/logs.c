@@ -10,16 +10,25 @@
 
 #define FOLLOW_GAP_MS 200
 
-static void print_lines(const struct invocation *invocation, const json_t *lines)
+static void print_lines(const struct invocation *invocation, const json_t *answer)
 {
+    long long dropped = json_integer_value(json_object_get(answer, "dropped"));
+    if (dropped > 0)
+        output_message("%lld earlier line%s no longer kept; see the daemon's log", dropped,
+                       dropped == 1 ? " is" : "s are");
     size_t index;
     const json_t *line;
-    json_array_foreach (lines, index, line) {
+    json_array_foreach (json_object_get(answer, "lines"), index, line) {
         if (invocation_has(invocation, OPTION_JSON)) {
             output_json(line);
         } else {
             output_text(output_field(line, "at"));
             putchar(' ');
+            if (*output_field(line, "source")) {
+                putchar('[');
+                output_text(output_field(line, "source"));
+                (void)fputs("] ", stdout);
+            }
             output_text(output_field(line, "text"));
             putchar('\n');
         }
@@ -52,7 +61,7 @@ int logs_command(const struct invocation *invocation)
         client.lost = false;
         json_t *answer = client_query(&client, json_incref(request), &error);
         if (answer) {
-            print_lines(invocation, json_object_get(answer, "lines"));
+            print_lines(invocation, answer);
             json_object_set(request, "after", json_object_get(answer, "next"));
             more = invocation_has(invocation, OPTION_FOLLOW) && !has_finished(answer) &&
                    pause_for_more();

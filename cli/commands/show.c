@@ -3,6 +3,7 @@
 #include "cli/base/output.h"
 #include "cli/base/table.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/tries.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -78,20 +79,69 @@ static char *show_labels(const json_t *instance, const char *key)
     return text;
 }
 
+static char *show_starter(const json_t *instance, const char *key)
+{
+    const json_t *starter = json_object_get(instance, key);
+    const char *kind = output_field(starter, "kind"), *name = output_field(starter, "name");
+    return strcmp(kind, name) == 0 ? memory_string(kind) : memory_format("%s %s", kind, name);
+}
+
+static char *show_held(const json_t *instance, const char *key)
+{
+    static const struct {
+        const char *held, *meaning;
+    } meanings[] = {
+        {"draining", "this machine begins no runs"},
+        {"stopping", "the daemon begins no runs"},
+        {"starting", "a worker is starting"},
+        {"workers_full", "it queues for room under max_workers and concurrency"},
+        {"backoff", "it has crashed, and is tried again at its next timer"},
+        {"pinned", "only the machine that it is pinned to can run it"},
+        {"lock_kept", "its lock has expired, but is left to its owner, by sole_machine or a pin"},
+    };
+    const char *held = output_field(instance, key);
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        if (strcmp(meanings[i].held, held) == 0)
+            return memory_format("%s: %s", held, meanings[i].meaning);
+    return memory_string(*held ? held : output_field(instance, "held_by_cap"));
+}
+
+/* The list of tries is cut short when there are very many. */
+static char *show_many_tries(const json_t *instance, const char *key)
+{
+    long long count = json_integer_value(json_object_get(instance, key));
+    long long listed = (long long)json_array_size(json_object_get(instance, "running"));
+    return count > listed ? memory_format("%lld under way; the first %lld follow", count, listed)
+                          : memory_string("");
+}
+
+static char *describe_warning(const json_t *warning)
+{
+    return memory_format("%s at %s: %s", output_field(warning, "kind"), output_field(warning, "at"),
+                         output_field(warning, "message"));
+}
+
+/* A row has either `format`, or `each` to make a line of each item of a list. */
 static const struct {
     const char *title, *key;
     char *(*format)(const json_t *instance, const char *key);
+    char *(*each)(const json_t *item);
 } rows[] = {
     {"id", "id", show_text},
     {"type", "type", show_text},
     {"status", "status", show_text},
     {"reason", "reason", show_text},
     {"problem", "problem", show_text},
+    {"tries", "running_count", show_many_tries},
+    {"running", "running", .each = tries_describe},
+    {"warning", "warnings", .each = describe_warning},
     {"pending", "pending", show_text},
-    {"held by", "held_by_cap", show_text},
+    {"held by", "held", show_held},
     {"waiting for", "waiting_for", show_names},
     {"next timer", "next_timer", show_time},
     {"created", "created", show_time},
+    {"started by", "started_by", show_starter},
+    {"deadline", "deadline", show_time},
     {"finished", "finished", show_time},
     {"parent", "parent", show_text},
     {"schedule", "schedule", show_schedule},
@@ -167,6 +217,14 @@ static void advise(struct table *table, const json_t *instance, const char *rous
                    "to go on from the failed step, once the cause is fixed");
     if (*output_field(instance, "problem"))
         add_advice(table, memory_format("%s status", rouse), "to see why no worker starts");
+    if (strcmp(output_field(instance, "held"), "backoff") == 0)
+        add_advice(table, memory_format("%s history --events %s%s", rouse, dashes, word),
+                   "to see why it crashes");
+    if (strcmp(output_field(instance, "held"), "draining") == 0)
+        add_advice(table, memory_format("%s drain --off", rouse), "to begin runs again");
+    if (strcmp(output_field(instance, "held"), "lock_kept") == 0)
+        add_advice(table, memory_format("%s recover --force", rouse),
+                   "once you are sure that its owner's machine is down");
     free(word);
 }
 
@@ -198,8 +256,15 @@ static void add_row(struct table *table, const char *title, char *text)
 static void print_instance(const json_t *instance)
 {
     struct table table = {.columns = 2};
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        add_row(&table, rows[i].title, rows[i].format(instance, rows[i].key));
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (rows[i].format)
+            add_row(&table, rows[i].title, rows[i].format(instance, rows[i].key));
+        const json_t *items = rows[i].each ? json_object_get(instance, rows[i].key) : NULL;
+        for (size_t j = 0; j < json_array_size(items); j++) {
+            table_add(&table, rows[i].title);
+            table_take(&table, rows[i].each(json_array_get(items, j)));
+        }
+    }
     size_t index;
     const json_t *message;
     json_array_foreach (json_object_get(instance, "inbox"), index, message)

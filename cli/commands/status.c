@@ -3,6 +3,7 @@
 #include "cli/base/output.h"
 #include "cli/base/table.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/tries.h"
 #include "common/memory.h"
 
 #include <stdio.h>
@@ -37,7 +38,11 @@ static void add_service(struct table *table, const json_t *service)
     table_take(table, memory_format("%lld", number(service, "runnable")));
     table_take(table, memory_format("%lld", number(service, "suspended")));
     table_take(table, memory_format("%lld", number(service, "activations")));
-    table_take(table, *reason ? memory_string(reason) : output_joined(pids));
+    if (!*reason && number(service, "crashing") > 0)
+        table_take(table,
+                   memory_format("%lld crashing at every load", number(service, "crashing")));
+    else
+        table_take(table, *reason ? memory_string(reason) : output_joined(pids));
     json_decref(pids);
 }
 
@@ -58,6 +63,24 @@ static void print_notes(const json_t *status)
     table_flush(&table);
 }
 
+static void print_running(const json_t *status)
+{
+    struct table table = {.columns = 4};
+    size_t index;
+    const json_t *try;
+    json_array_foreach (json_object_get(status, "running"), index, try) {
+        if (strcmp(output_field(try, "machine"), output_field(status, "machine")) != 0)
+            continue;
+        table_add(&table, "");
+        table_add(&table, output_field(try, "type"));
+        table_add(&table, output_field(try, "instance"));
+        table_take(&table, tries_describe(try));
+    }
+    if (table.cell_count > 0)
+        puts("\nRunning steps:");
+    table_flush(&table);
+}
+
 static void print_machine(const json_t *status)
 {
     struct table table = {.columns = 2};
@@ -73,6 +96,14 @@ static void print_machine(const json_t *status)
         table_add_row(
             &table,
             (const char *[]){"draining", "no run begins until `rouse drain --off` or a restart"});
+    if (json_is_true(json_object_get(status, "stopping")))
+        table_add_row(&table, (const char *[]){"stopping", "no run begins; it waits for this "
+                                                           "machine's running steps"});
+    if (*output_field(status, "other_machine")) {
+        table_add(&table, "not alone");
+        table_take(&table, memory_format("sole_machine is set, but machine %s is up",
+                                         output_field(status, "other_machine")));
+    }
     size_t index;
     const json_t *unresolved;
     json_array_foreach (json_object_get(status, "unresolved"), index, unresolved) {
@@ -108,6 +139,7 @@ int status_command(const struct invocation *invocation)
         print_machine(status);
         putchar('\n');
         print_services(status);
+        print_running(status);
         print_notes(status);
     }
     json_decref(status);

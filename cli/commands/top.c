@@ -1,7 +1,8 @@
-/* `top`: the services, redrawn as they change. */
+/* `top`: the services and the running steps, redrawn as they change. */
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/tries.h"
 #include "common/clock.h"
 #include "common/duration.h"
 #include "common/memory.h"
@@ -21,6 +22,7 @@
 #define DEFAULT_PERIOD_MS 1000
 #define SHORTEST_PERIOD_MS 10
 #define WIDEST_TYPE 32
+#define WIDEST_INSTANCE 48
 
 /* The other screen, without a cursor, where long lines are cut and not wrapped; and back. */
 #define ENTER "\x1b[?1049h\x1b[?25l\x1b[?7l"
@@ -58,7 +60,8 @@ static int compare_services(const void *left, const void *right)
     long long ranks[2][4];
     const json_t *both[] = {*(const json_t *const *)left, *(const json_t *const *)right};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
-        ranks[i][0] = *output_field(both[i], "reason") || number(both[i], "suspended");
+        ranks[i][0] = *output_field(both[i], "reason") || number(both[i], "suspended") ||
+                      number(both[i], "crashing");
         ranks[i][1] = number(both[i], "runnable");
         ranks[i][2] = running(both[i]);
         ranks[i][3] = strcmp(output_field(both[i], "state"), "dormant") != 0;
@@ -100,6 +103,27 @@ static void print_service(struct top *top, const json_t *service, int width, int
                         number(service, "crashes"), output_field(service, "reason")));
 }
 
+static void print_tries(struct top *top, const json_t *tries)
+{
+    if (json_array_size(tries) == 0)
+        return;
+    int width = (int)strlen("INSTANCE");
+    size_t index;
+    const json_t *try;
+    json_array_foreach (tries, index, try)
+        width = MAX(width, MIN((int)utf8_count(output_field(try, "instance")), WIDEST_INSTANCE));
+    print_line(top, memory_string(""));
+    print_line(top, memory_format("%-*s RUNNING STEP", width, "INSTANCE"));
+    json_array_foreach (tries, index, try) {
+        const char *id = output_field(try, "instance");
+        char *text = tries_describe(try);
+        print_line(top,
+                   memory_format("%s%*s %s (%s on %s)", id, MAX(width - (int)utf8_count(id), 0), "",
+                                 text, output_field(try, "type"), output_field(try, "machine")));
+        free(text);
+    }
+}
+
 static void print_status(struct top *top, const json_t *status)
 {
     const json_t *services = json_object_get(status, "services");
@@ -117,17 +141,19 @@ static void print_status(struct top *top, const json_t *status)
     qsort((void *)sorted, count, sizeof(void *), compare_services);
 
     const char *trouble = output_field(status, "store_trouble");
-    print_line(
-        top, memory_format("%s: %zu service%s, %zu worker%s%s%s%s", output_field(status, "machine"),
-                           count, count == 1 ? "" : "s", workers, workers == 1 ? "" : "s",
-                           json_is_true(json_object_get(status, "draining")) ? ", draining" : "",
-                           *trouble ? "; the store cannot commit: " : "", trouble));
+    print_line(top, memory_format(
+                        "%s: %zu service%s, %zu worker%s%s%s%s%s", output_field(status, "machine"),
+                        count, count == 1 ? "" : "s", workers, workers == 1 ? "" : "s",
+                        json_is_true(json_object_get(status, "draining")) ? ", draining" : "",
+                        json_is_true(json_object_get(status, "stopping")) ? ", stopping" : "",
+                        *trouble ? "; the store cannot commit: " : "", trouble));
     print_line(top, memory_format("%-*s STATE    WORKERS RUNNING BACKLOG    AGE STEPS/S    DONE "
                                   "FAILED SUSPENDED CRASHES",
                                   width, "TYPE"));
     int64_t now = clock_monotonic();
     for (size_t i = 0; i < count; i++)
         print_service(top, sorted[i], width, now - top->looked_at);
+    print_tries(top, json_object_get(status, "running"));
     free((void *)sorted);
     json_decref(top->steps);
     top->steps = steps;

@@ -30,15 +30,20 @@ static int print_outcome(const struct invocation *invocation, const char *id,
 {
     const char *status = output_field(reply->header, "status");
     const char *reason = output_field(reply->header, "reason");
+    json_t *warnings = json_object_get(reply->header, "warnings");
     if (invocation_has(invocation, OPTION_JSON)) {
         json_t *outcome =
             json_pack("{ss ss ss?}", "id", id, "status", status, "reason", *reason ? reason : NULL);
         text_set_bytes(outcome, "result", blob_data(reply->payload), blob_size(reply->payload));
+        json_object_set_new(outcome, "warnings", warnings ? json_incref(warnings) : json_array());
         output_json(outcome);
         json_decref(outcome);
     } else {
         output_payload(reply->payload);
     }
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        output_message("warning: %s: %s", output_field(json_array_get(warnings, i), "kind"),
+                       output_field(json_array_get(warnings, i), "message"));
     if (strcmp(status, "completed") == 0)
         return 0;
 

@@ -96,10 +96,11 @@ void control_resolve(struct call *call, const struct frame *request)
 
 static void on_recovered(struct store_op *op, void *context)
 {
-    json_t *ids = op->reclaim.instances;
+    const struct store_reclaim *reclaim = &op->reclaim;
     if (op->error.code == ERROR_NONE)
-        call_reply_document(context,
-                            json_pack("{s:o}", "instances", ids ? json_incref(ids) : json_array()));
+        call_reply_document(context, json_pack("{s:o,s:o}", "instances",
+                                               json_incref(reclaim->instances) ?: json_array(),
+                                               "kept", json_incref(reclaim->kept) ?: json_array()));
     else
         call_fail(context, &op->error);
 }

@@ -5,8 +5,9 @@
 #include "common/text.h"
 #include "host/base/service.h"
 #include "host/base/store_client.h"
+#include "host/commands/held.h"
+#include "host/commands/history_json.h"
 #include "host/engine/pool.h"
-#include "host/flow/flow.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -64,19 +65,26 @@ static json_t *problem_at(const struct host *host, const struct address *address
     return text_json(pool ? pool->problem : NULL);
 }
 
-static json_t *problem_of(const struct host *host, const struct store_show *show)
+/* Adds what only this machine knows: `problem` and `held`. */
+static void explain(const struct host *host, const struct store_show *show)
 {
+    json_t *description = show->description;
+    json_object_update_new(description, json_pack("{sn sn}", "problem", "held"));
     if (instance_status_finished(show->status))
-        return json_null();
-    json_t *named = json_copy(json_object_get(show->description, "address"));
+        return;
+    json_t *named = json_copy(json_object_get(description, "address"));
     json_object_set_new(named, "type", json_string(show->type));
     struct address address = {0};
     struct error error;
-    json_t *problem = address_from_json(named, &address, &error) ? problem_at(host, &address)
-                                                                 : text_json(error.message);
+    if (address_from_json(named, &address, &error)) {
+        json_object_set_new(description, "problem", problem_at(host, &address));
+        json_object_set_new(description, "held",
+                            text_json(held_reason(host, description, &address)));
+    } else {
+        json_object_set_new(description, "problem", text_json(error.message));
+    }
     address_clear(&address);
     json_decref(named);
-    return problem;
 }
 
 static void on_shown(struct store_op *op, void *context)
@@ -92,7 +100,7 @@ static void on_shown(struct store_op *op, void *context)
         json_object_set_new(description, "result", json_null());
         json_object_set_new(description, "result_size", json_null());
     }
-    json_object_set_new(description, "problem", problem_of(call->host, &op->show));
+    explain(call->host, &op->show);
     call_reply_document(call, description);
 }
 
@@ -163,20 +171,8 @@ void inspect_list(struct call *call, const struct frame *request)
 
 static void on_history(struct store_op *op, void *context)
 {
-    const struct store_history *history = &op->history;
-    if (failed(op, context))
-        return;
-    json_t *operations = json_array();
-    int64_t last = 0;
-    for (size_t i = 0; i < history->record_count; i++) {
-        json_t *operation = flow_describe(&history->records[i], history->incarnation);
-        text_set_preview(operation, "data", history->records[i].data);
-        json_array_append_new(operations, operation);
-        last = history->records[i].number;
-    }
-    call_reply_document(context,
-                        json_pack("{s:o,s:o,s:O*}", "operations", operations, "next",
-                                  next_page(history->more ? last : 0), "events", history->events));
+    if (!failed(op, context))
+        call_reply_document(context, history_json(&op->history));
 }
 
 void inspect_history(struct call *call, const struct frame *request)
@@ -207,9 +203,10 @@ static void on_logs(struct store_op *op, void *context)
 {
     const struct store_logs *logs = &op->logs;
     if (!failed(op, context))
-        call_reply_document(context, json_pack("{s:O,s:I,s:s}", "lines", logs->lines, "next",
-                                               (json_int_t)logs->next, "status",
-                                               instance_status_name(logs->status)));
+        call_reply_document(context,
+                            json_pack("{s:O,s:I,s:I,s:s}", "lines", logs->lines, "dropped",
+                                      (json_int_t)logs->dropped, "next", (json_int_t)logs->next,
+                                      "status", instance_status_name(logs->status)));
 }
 
 void inspect_logs(struct call *call, const struct frame *request)

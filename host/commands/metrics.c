@@ -156,6 +156,11 @@ static void draining(const struct scrape *scrape, const struct metric *metric)
     put(scrape, metric, "", NULL, scrape->host->draining);
 }
 
+static void stopping(const struct scrape *scrape, const struct metric *metric)
+{
+    put(scrape, metric, "", NULL, scrape->host->stopping);
+}
+
 static void unresolved(const struct scrape *scrape, const struct metric *metric)
 {
     put(scrape, metric, "", NULL,
@@ -198,6 +203,7 @@ static const struct metric metrics[] = {
     {"info", "gauge", "Always 1.", info},
     {"store_up", "gauge", "1 while the store commits.", store_up},
     {"draining", "gauge", "1 while this machine begins no runs.", draining},
+    {"stopping", "gauge", "1 while the daemon waits for its running steps, to stop.", stopping},
     {"unresolved_addresses", "gauge", "Addresses with work that cannot run here.", unresolved},
     {"commit_duration_seconds", "histogram", "From asking for a write until it is durable.",
      commits},
@@ -209,6 +215,8 @@ static const struct metric metrics[] = {
      .each = stored, "backlog_age"},
     {"suspended_instances", "gauge", "Instances that Rouse suspended, counted up to 10,000.",
      .each = stored, "suspended"},
+    {"crashing_instances", "gauge", "Instances that crash at every load, and will be tried again.",
+     .each = stored, "crashing"},
     {"schedule_last_success_timestamp_seconds", "gauge",
      "When an instance of the schedule last completed, or 0.", successes},
     {"service_failed", "gauge", "1 while the service's workers keep failing to start.",
@@ -233,6 +241,8 @@ static const struct metric metrics[] = {
      .offset = COUNTER(failed)},
     {"cancelled_instances_total", "counter", "Instances whose run ended in a cancel.",
      .each = counted, .offset = COUNTER(cancelled)},
+    {"warnings_total", "counter", "Warnings that were raised about instances.", .each = counted,
+     .offset = COUNTER(warnings)},
     {"run_crashes_total", "counter", "Runs that died while their worker lived.", .each = counted,
      .offset = COUNTER(run_crashes)},
     {"worker_crashes_total", "counter", "Workers that died, or stopped answering.", .each = counted,

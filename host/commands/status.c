@@ -7,9 +7,11 @@
 #include "host/base/service.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
+#include "host/commands/health_json.h"
 #include "host/commands/metrics.h"
 #include "host/commands/status_json.h"
 #include "host/jobs/backlog_history.h"
+#include "host/jobs/heartbeat.h"
 
 #include <stdlib.h>
 
@@ -33,7 +35,7 @@ static void answer_healths(struct host *host, const struct status_json_facts *fa
     for (struct call *call; (call = LIST_FIRST(&status->healths));) {
         LIST_REMOVE(call, in_holder);
         char *type = call->holder;
-        call_reply_document(call, status_json_health(host, facts, type, call->caller));
+        call_reply_document(call, health_json(host, facts, type, call->caller));
         free(type);
     }
 }
@@ -68,9 +70,12 @@ static void on_counted(struct store_op *op, void *context)
     host->status->counting = false;
     struct status_json_facts facts = {.counts = op->counts.types,
                                       .schedules = op->counts.schedules,
+                                      .running = op->counts.running,
                                       .trouble = store_client_trouble(host)};
     if (!facts.trouble && op->error.code != ERROR_NONE)
         facts.trouble = op->error.message;
+    if (op->error.code == ERROR_NONE)
+        heartbeat_note_others(host, op->counts.others);
     backlog_history_note(host, op->counts.types);
     if (op->counts.only_suspended && !facts.trouble && !only_health_waits(host->status)) {
         answer_healths(host, &facts);
@@ -84,6 +89,7 @@ static void count(struct host *host)
 {
     struct store_op *op = store_op_new(STORE_COUNTS);
     op->counts.only_suspended = only_health_waits(host->status);
+    op->counts.with_running = host->stopping || !op->counts.only_suspended;
     host->status->counting = true;
     store_client_submit(host, op, on_counted, host);
 }

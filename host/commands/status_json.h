@@ -1,4 +1,4 @@
-/* Writes the `status` and `health` objects. */
+/* Writes the `status` object. */
 #pragma once
 
 #include "host/base/access.h"
@@ -7,6 +7,7 @@
 struct status_json_facts {
     const json_t *counts;    /* as in store_counts, or NULL */
     const json_t *schedules; /* as in store_counts, or NULL */
+    const json_t *running;   /* as in store_counts, or NULL */
     const char *trouble;     /* why the store cannot commit, or NULL */
 };
 
@@ -14,7 +15,6 @@ struct status_json_facts {
 json_t *status_json(const struct host *host, const struct status_json_facts *facts,
                     const struct caller *caller);
 
-/* Returns the `health` object of the type `only`, or of every type if that is NULL. A problem's
- * cause may name files, so it is shown only to a caller who may use what it concerns. */
-json_t *status_json_health(const struct host *host, const struct status_json_facts *facts,
-                           const char *only, const struct caller *caller);
+/* Returns one of a type's counts from the store, or 0. */
+json_int_t status_json_count(const struct status_json_facts *facts, const char *type,
+                             const char *what);

@@ -5,6 +5,7 @@
 #include "common/map.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/utf8.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 #include "host/net/connection.h"
@@ -14,6 +15,9 @@
 /* However short a wait's timeout is, a read of the store that is under way gets this long to
  * finish. */
 #define LOOK_GRACE_MS 1000
+
+#define MOST_WARNINGS 10
+#define WARNING_BYTES 400
 
 struct waiters {
     struct map watches;
@@ -66,6 +70,20 @@ static bool ends_waits(enum instance_status status)
     return instance_status_finished(status) || status == INSTANCE_SUSPENDED;
 }
 
+/* They go in the reply's header, which is small, so only the first few are given, and cut short. */
+static json_t *first_warnings(const json_t *all)
+{
+    json_t *first = json_array();
+    for (size_t i = 0; i < json_array_size(all) && i < MOST_WARNINGS; i++) {
+        json_t *warning = json_copy(json_array_get(all, i));
+        const char *message = json_string_value(json_object_get(warning, "message"));
+        json_object_set_new(warning, "message",
+                            json_stringn(message, utf8_prefix(message, WARNING_BYTES)));
+        json_array_append_new(first, warning);
+    }
+    return first;
+}
+
 static void answer(struct waiter *waiter, const struct error *error, const struct store_show *show)
 {
     struct error denial;
@@ -77,8 +95,9 @@ static void answer(struct waiter *waiter, const struct error *error, const struc
         call_fail(dismiss(waiter), &denial);
     else if (error->code == ERROR_NONE && ends_waits(show->status))
         call_reply(dismiss(waiter),
-                   json_pack("{s:s,s:o}", "status", instance_status_name(show->status), "reason",
-                             text_json(show->reason)),
+                   json_pack("{s:s,s:o,s:o}", "status", instance_status_name(show->status),
+                             "reason", text_json(show->reason), "warnings",
+                             first_warnings(show->warnings)),
                    show->result);
     else if (waiter->overdue)
         time_out(waiter);
@@ -186,10 +205,12 @@ bool wait_any(const struct host *host)
     return host->waiters->watches.count > 0;
 }
 
+/* Whether `op` holds the whole answer. An instance's warnings have to be read from the store. */
 static bool completes(const struct store_op *op, const struct store_notice *notice)
 {
     return op->kind == STORE_SAVE && op->save.row == notice->row &&
-           op->save.standing.status == INSTANCE_COMPLETED && notice->status == INSTANCE_COMPLETED;
+           op->save.standing.status == INSTANCE_COMPLETED && notice->status == INSTANCE_COMPLETED &&
+           !notice->warned;
 }
 
 void wait_notice(struct host *host, const struct store_op *op, const struct store_notice *notice)

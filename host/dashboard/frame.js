@@ -39,6 +39,7 @@ function troubles() {
     return notice("bad", "The daemon cannot be reached", `Trying again.${since}`);
   if (status?.store_trouble) return notice("bad", "The store cannot commit", status.store_trouble);
   if (trouble) return notice("bad", "The page cannot be updated", `${trouble.message}.${since}`);
+  if (status?.stopping) return notice("warn", `${status.machine} is stopping, and takes no work`);
   return status?.draining && notice("warn", `${status.machine} is draining, and takes no work`);
 }
 

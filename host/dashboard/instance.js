@@ -36,6 +36,12 @@ function verdict(shown) {
 }
 
 /** @param {Shown} shown */
+function warnings({ warnings }) {
+  const each = warnings.map(({ kind, message }) => notice("warn", `Warning: ${words(kind)}`, message));
+  return each.length > 0 && h("div.stack", null, each);
+}
+
+/** @param {Shown} shown */
 function about(shown) {
   const { owner, address, schedule } = shown;
   const both = (/** @type {Time} */ time) => `${local(time)} (${relative(time)})`;
@@ -46,6 +52,8 @@ function about(shown) {
   return facts({
     Labels: labels,
     Created: when(shown.created, both),
+    "Started by": shown.started_by && `${shown.started_by.name} (${shown.started_by.kind})`,
+    Deadline: when(shown.deadline, both),
     Finished: when(shown.finished, both),
     "Next timer": when(shown.next_timer, both),
     Parent: shown.parent && toInstance(shown.parent),
@@ -107,7 +115,7 @@ export class InstancePage {
 
   /** @param {Shown} shown */
   async #refreshJournal(shown) {
-    const state = `${shown.updated} ${shown.status} ${shown.fence}`;
+    const state = JSON.stringify([shown.updated, shown.status, shown.fence, shown.running]);
     if (state === this.#readAt) return;
     const read = await this.#journal.refresh(shown, (count) => {
       this.#read = count;
@@ -169,6 +177,7 @@ export class InstancePage {
       ),
       shown && verdict(shown),
       shown?.problem && notice("bad", "No worker can start for it on this machine", shown.problem),
+      shown && warnings(shown),
       shown && this.#commands.buttons(instanceActions(shown)),
       this.#commands.outcome(),
       shown ? this.#body(shown) : empty(this.#absence || "Loading…"),

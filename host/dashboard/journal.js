@@ -11,18 +11,26 @@ import { get } from "./api.js";
  */
 
 /** @type {Record<string, number>} */
-const WEIGHTS = { interrupted: 1, waiting: 2, running: 3, timed_out: 4, failed: 4, in_doubt: 5 };
+const WEIGHTS = {
+  interrupted: 1,
+  waiting: 2,
+  running: 3,
+  cut_off: 4,
+  timed_out: 4,
+  failed: 4,
+  in_doubt: 5,
+};
 
-/** @param {Iterable<Operation>} operations In the order of their numbers. */
+/** @param {Iterable<Operation>} operations In the order of their numbers; those with none last. */
 function grow(operations) {
-  /** @type {Map<number, Entry>} */
+  /** @type {Map<number | string, Entry>} */
   const entries = new Map();
   /** @type {Entry[]} */
   const roots = [];
   for (const operation of operations) {
     const weight = WEIGHTS[operation.state] ?? 0;
     const entry = { operation, children: [], title: operation.name, weight };
-    entries.set(operation.number, entry);
+    entries.set(operation.number ?? operation.key ?? "", entry);
     (entries.get(operation.parent ?? 0)?.children ?? roots).push(entry);
   }
   const all = [...entries.values()];
@@ -47,7 +55,7 @@ export class Journal {
   events = [];
   /** Whether it has been read to its end. */
   whole = false;
-  /** @type {Operation[]} */
+  /** Those that have a record. @type {(Operation & {number: number})[]} */
   #operations = [];
   #life = "";
 
@@ -77,17 +85,23 @@ export class Journal {
 
     /** @type {number | null} */
     let from = 0;
+    /** @type {Operation[]} */
+    let unrecorded = [];
     while (from !== null) {
       const after = this.#skipSettled(from);
       /** @type {Replies["history"]} */
       const { operations, next } = await get("history", { instance: id, after });
+      unrecorded = operations.filter(({ number }) => number === null);
+      const recorded = operations.flatMap(({ number, ...rest }) =>
+        number === null ? [] : [{ number, ...rest }],
+      );
       this.#operations = this.#operations
         .filter(({ number }) => number <= after)
-        .concat(operations, next === null ? [] : this.#operations.filter((o) => o.number > next));
+        .concat(recorded, next === null ? [] : this.#operations.filter((o) => o.number > next));
       from = next;
       if (!progress(this.#operations.length)) return false;
     }
-    Object.assign(this, grow(this.#operations), { events, whole: true });
+    Object.assign(this, grow([...this.#operations, ...unrecorded]), { events, whole: true });
     return true;
   }
 }

@@ -16,6 +16,7 @@ const EVENTS = {
   continued: () => "Started over, with an empty journal",
   crashed: (reason) => `Crashed: ${reason}`,
   cut_off: (reason) => `Cut off: ${reason}`,
+  lock_kept: (reason) => `Its lock has expired, and is kept: ${reason}`,
   suspended: (reason) => `Suspended: ${reason}`,
 };
 
@@ -32,7 +33,8 @@ function bar({ from, to }, began, ended, tone) {
 
 /** @param {Entry} entry */
 function summary({ operation, children }) {
-  const { kind, tries = 0, until, ended, message, data, data_size } = operation;
+  const { kind, tries = 0, attempt, until, ended, message, data, data_size } = operation;
+  if (attempt) return [`try ${attempt}`, operation.progress].filter(Boolean).join(" · ");
   const content = data ? excerpt(data, 80) : data_size && size(data_size);
   const parts = [
     tries > 1 && `${number(tries)} tries`,
@@ -52,6 +54,9 @@ function details({ operation }) {
     Ended: when(ended ?? null, local),
     Timer: when(until ?? null, local),
     Tries: operation.tries,
+    Progress: operation.progress,
+    Key: operation.key,
+    Arguments: operation.arguments,
     "Exit status": status,
     Sender: operation.sender,
     Instance: instance && toInstance(instance),
@@ -76,7 +81,9 @@ export function operationRow(entry, span, { open, toggle, path }) {
   const left = span.over && ["running", "waiting"].includes(entry.operation.state);
   const state = left ? "cut_off" : entry.operation.state;
   const start = began ? Date.parse(began) : span.from;
-  const end = ended ? Date.parse(ended) : span.to;
+  // Nobody knows how long a try ran before it was cut off.
+  const untimed = entry.operation.state === "cut_off";
+  const end = ended ? Date.parse(ended) : untimed ? start : span.to;
   const above = path ? entry.operation.path.map((name) => `${name} / `).join("") : "";
   return [
     h(
@@ -90,7 +97,7 @@ export function operationRow(entry, span, { open, toggle, path }) {
       ),
       badge(state),
       bar(span, start, end, toneOf(state)),
-      h("span.took", null, duration(end - start)),
+      h("span.took", null, !untimed && duration(end - start)),
     ),
     open && entry.children.length === 0 && details(entry),
   ];

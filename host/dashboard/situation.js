@@ -1,14 +1,37 @@
 // Instances at a glance: a sentence on what one is doing, and a table of them.
 
 import { h } from "./dom.js";
-import { duration, excerpt, relative } from "./format.js";
+import { count, duration, excerpt, relative } from "./format.js";
 import { badge, table, toInstance, when } from "./widgets.js";
 
+/** @type {Record<string, string>} */
+const HELD = {
+  draining: "Held while this machine drains",
+  stopping: "Held while the daemon stops",
+  starting: "Waiting for a worker to start",
+  workers_full: "Waiting for room in a worker",
+  backoff: "Waiting to be tried again after a crash",
+  pinned: "Waiting for the machine that it is pinned to",
+  lock_kept: "Its lock has expired, and is left to its owner until `rouse recover --force`",
+};
+
 /** @param {Instance} instance */
-function activity({ status, created, finished, owner, waiting_for, next_timer, held_by_cap }) {
+function steps({ running: [first], running_count }) {
+  if (!first) return "";
+  const progress = first.progress ? ` (${excerpt(first.progress, 80)})` : "";
+  const others = running_count > 1 ? `, and ${running_count - 1} more` : "";
+  return `: ${[...first.path, first.name].join("/")}, try ${first.attempt}${progress}${others}`;
+}
+
+/** @param {Instance & {held?: string | null}} instance */
+function activity(instance) {
+  const { status, created, finished, owner, waiting_for, next_timer, held_by_cap } = instance;
   if (finished) return `Took ${duration(Date.parse(finished) - Date.parse(created))}`;
   if (held_by_cap) return `Queued behind its service's ${held_by_cap}`;
-  if (status === "executing") return owner ? `Running on ${owner.machine}` : "Waiting for a worker";
+  const held = HELD[instance.held ?? ""];
+  if (held) return held;
+  if (status === "executing")
+    return owner ? `Running on ${owner.machine}${steps(instance)}` : "Waiting for a worker";
   const timer = next_timer && `next timer ${relative(next_timer)}`;
   if (waiting_for.length)
     return `Waiting for ${waiting_for.join(", ")}${timer ? `; ${timer}` : ""}`;
@@ -28,6 +51,7 @@ export function instanceTable(name, instances) {
     Type: ({ type }) => type,
     Detail: (instance) => [
       h("span.clamp", null, instance.reason ? excerpt(instance.reason, 200) : situation(instance)),
+      instance.warning_count > 0 && h("span.chip", null, count(instance.warning_count, "warning")),
       Object.entries(instance.labels)
         .slice(0, 4)
         .map(([label, value]) => h("span.chip", null, excerpt(`${label}=${value}`, 40))),

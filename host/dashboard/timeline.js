@@ -19,8 +19,8 @@ const MORE = 100;
 
 /** @param {Entry} entry @returns {Item} */
 function itemOf(entry) {
-  const { number, began = "" } = entry.operation;
-  return { key: String(number), weight: entry.weight, at: began, entry };
+  const { number, key, began = "" } = entry.operation;
+  return { key: key ?? String(number), weight: entry.weight, at: began, entry };
 }
 
 /** Operations keep their order, and each event goes before the first that began after it. */

@@ -10,6 +10,15 @@ interface Address {
   kind: string;
 }
 
+/** A try of a step that is under way. */
+interface Try {
+  name: string;
+  path: string[];
+  attempt: number;
+  began: Time;
+  progress: string | null;
+}
+
 interface Instance {
   id: string;
   type: string;
@@ -33,6 +42,11 @@ interface Instance {
   held_by_cap: string | null;
   pending: string | null;
   retryable: boolean;
+  running: Try[];
+  running_count: number;
+  warning_count: number;
+  started_by: { kind: string; name: string } | null;
+  deadline: Time | null;
   schedule: { name: string; at: Time } | null;
 }
 
@@ -46,10 +60,13 @@ interface Shown extends Instance, Carrying<"input">, Carrying<"result"> {
   variables: string[];
   inbox: { name: string; sender: string | null; sent: Time; size: number }[];
   problem: string | null;
+  held: string | null;
+  warnings: { kind: string; message: string; at: Time }[];
 }
 
 interface Operation extends Carrying<"data"> {
-  number: number;
+  /** Null for a step that has no record yet. */
+  number: number | null;
   kind: string;
   name: string;
   path: string[];
@@ -64,6 +81,16 @@ interface Operation extends Carrying<"data"> {
   sender?: string;
   instance?: string;
   winner?: number;
+  key?: string;
+  arguments?: string | null;
+  attempt?: number;
+  progress?: string | null;
+}
+
+interface LogLine {
+  at: Time;
+  text: string;
+  source: string | null;
 }
 
 interface InstanceEvent {
@@ -90,6 +117,7 @@ interface Status {
   store: string;
   store_trouble: string | null;
   draining: boolean;
+  stopping: boolean;
   services: Service[];
   unresolved: { address: Address & { type: string }; reason: string }[];
 }
@@ -131,7 +159,7 @@ interface Replies {
   list: { instances: Instance[]; next: number | null };
   show: Shown;
   history: { operations: Operation[]; next: number | null; events?: InstanceEvent[] };
-  logs: { lines: { at: Time; text: string }[]; next: number };
+  logs: { lines: LogLine[]; next: number; dropped: number };
   wait: Carrying<"result">;
   schedules: { schedules: Schedule[] };
   machines: { machines: Machine[] };

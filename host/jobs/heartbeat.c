@@ -18,6 +18,7 @@ struct heartbeat {
     bool telling, stale, left, namesake;
     json_t *first_seen; /* by host; a remote namesake counts as alive once its entry is renewed */
     json_t *dead;
+    char *other; /* the name of another machine that is up, or NULL */
 };
 
 /* Whether this daemon's entry in the store lasts without being renewed. It does on SQLite: every
@@ -65,8 +66,10 @@ static void on_told(struct store_op *op, void *context)
     struct heartbeat *heartbeat = host->heartbeat;
     bool told = op->error.code == ERROR_NONE;
     heartbeat->telling = false;
-    if (told)
+    if (told) {
         examine(host, op->heartbeat.namesakes);
+        heartbeat_note_others(host, op->heartbeat.others);
+    }
     int64_t period = host->config->lease / 3;
     if (heartbeat->stale || json_array_size(heartbeat->dead) > 0)
         tell(host);
@@ -91,6 +94,7 @@ static void tell(void *context)
     op->heartbeat = (struct store_heartbeat){.process = dead_owners_describe_host(host),
                                              .draining = host->draining,
                                              .lasting = is_lasting(host),
+                                             .sole = host->config->sole_machine,
                                              .dead = heartbeat->dead};
     heartbeat->dead = json_array();
     store_client_submit(host, op, on_told, host);
@@ -120,11 +124,34 @@ bool heartbeat_has_namesake(const struct host *host)
     return host->heartbeat->namesake;
 }
 
+static bool is_gone(const struct host *host, const json_t *machine)
+{
+    return dead_owners_judge(host, json_string_value(json_object_get(machine, "process"))) ==
+           DEAD_OWNERS_GONE;
+}
+
+void heartbeat_note_others(struct host *host, const json_t *others)
+{
+    const char *up = NULL;
+    for (size_t i = 0; !up && i < json_array_size(others); i++)
+        if (!is_gone(host, json_array_get(others, i)))
+            up = json_string_value(json_object_get(json_array_get(others, i), "machine"));
+    if (up && !host->heartbeat->other && host->config->sole_machine)
+        log_warning("sole_machine is set, but machine \"%s\" is up: it will not take over this "
+                    "machine's instances",
+                    up);
+    free(host->heartbeat->other);
+    host->heartbeat->other = memory_string(up);
+}
+
+const char *heartbeat_other_machine(const struct host *host)
+{
+    return host->heartbeat->other;
+}
+
 static void give_state(const struct host *host, json_t *machine)
 {
-    bool lost = !json_is_true(json_object_get(machine, "live")) ||
-                dead_owners_judge(host, json_string_value(json_object_get(machine, "process"))) ==
-                    DEAD_OWNERS_GONE;
+    bool lost = !json_is_true(json_object_get(machine, "live")) || is_gone(host, machine);
     bool draining = json_is_true(json_object_get(machine, "draining"));
     json_object_set_new(machine, "state",
                         json_string(lost       ? "lost"
@@ -167,5 +194,6 @@ void heartbeat_close(struct host *host)
     timer_free(host->heartbeat->again);
     json_decref(host->heartbeat->first_seen);
     json_decref(host->heartbeat->dead);
+    free(host->heartbeat->other);
     free(host->heartbeat);
 }

@@ -17,4 +17,10 @@ void heartbeat_leave(struct host *host);
 /* Whether another live daemon has this one's `machine` name. */
 bool heartbeat_has_namesake(const struct host *host);
 
+/* Takes note of the `others` that the store has given. */
+void heartbeat_note_others(struct host *host, const json_t *others);
+
+/* Names one of the other machines that were up when the store last said, or returns NULL. */
+const char *heartbeat_other_machine(const struct host *host);
+
 void heartbeat_list_machines(struct call *call, const struct frame *request);

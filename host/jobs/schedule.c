@@ -120,7 +120,8 @@ static void on_fired(struct store_op *op, void *context)
     end_operation(host, op);
 }
 
-/* If several of a schedule's times have passed, only the latest can start an instance. */
+/* If several of a schedule's times have passed, only the latest can start an instance. The others
+ * are reported as missed. */
 static void fire(struct host *host, const struct entry *entry, int64_t now)
 {
     const struct config_schedule *keys = entry->keys;
@@ -133,7 +134,7 @@ static void fire(struct host *host, const struct entry *entry, int64_t now)
         .input = keys->input ? blob_copy(keys->input, strlen(keys->input)) : NULL,
         .after = entry->through,
         .at = latest,
-        .missed = entry->next < too_late ? entry->next : 0,
+        .missed = entry->next < MAX(latest, too_late) ? entry->next : 0,
         .starts = latest >= too_late,
         .may_overlap = keys->may_overlap,
     };

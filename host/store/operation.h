@@ -109,7 +109,8 @@
     F(OUT, char *, reason)                                                                         \
     F(OUT, json_t *, description)                                                                  \
     F(OUT, struct blob *, input)                                                                   \
-    F(OUT, struct blob *, result)
+    F(OUT, struct blob *, result)                                                                  \
+    F(OUT, json_t *, warnings)               /* with `outcome_only`: as in `description` */
 
 /* Gives a page of instances, in order of creation. `instances` holds `show` objects, without the
  * fields that only `show` has, and with only the oldest try in `running`. */
@@ -143,7 +144,7 @@
     F(OUT, bool, more)                                                                             \
     F(OUT, json_t *, events)                                                                       \
     F(OUT, char *, incarnation)                                                                    \
-    F(OUT, json_t *, tries)                  /* on the last page: those under way or cut off */
+    F(OUT, json_t *, tries)                  /* on every page: those under way or cut off */
 
 /* Reads one of an instance's variables. */
 #define STORE_GET_FIELDS(F)                                                                        \
@@ -157,12 +158,18 @@
  * `types` is {TYPE: {"runnable": N, "suspended": N}}, each counted up to 10,000, and leaves out
  * a type with neither. "suspended" counts those that Rouse suspended, and not an operator. If
  * any is runnable, "oldest" is the earliest time at which one of those counted became so.
- * `schedules` is [{"type", "name", "last_success": a time or null}]. */
+ * `schedules` is [{"type", "name", "last_success": a time or null}].
+ *
+ * A type also has "crashing" if any of its instances has crashed twice or more without progress,
+ * and waits to be tried again. `running` is up to 100 tries under way, this machine's first and
+ * then the oldest: each as in `show`, with "instance", "type" and "machine". */
 #define STORE_COUNTS_FIELDS(F)                                                                     \
     F(IN, bool, only_suspended)              /* skip counting runnable ones, which is slower */    \
     F(OUT, json_t *, types)                                                                        \
     F(OUT, json_t *, schedules)                                                                    \
-    F(OUT, json_t *, others)                 /* as in STORE_HEARTBEAT */
+    F(OUT, json_t *, others)                 /* as in STORE_HEARTBEAT */                           \
+    F(IN, bool, with_running)                                                                      \
+    F(OUT, json_t *, running)
 
 /* Gives the kept log lines after number `after`. They are few enough to need no pages. */
 #define STORE_LOGS_FIELDS(F)                                                                       \

@@ -89,6 +89,7 @@ struct store_notice {
     bool apart;
     struct address address; /* filled in unless `due` is NEVER */
     bool elsewhere;         /* it is queued, but pinned to another machine */
+    bool warned;            /* it has warnings */
     bool folder;            /* it has a folder, which STORE_FOLDERS may now list */
 };
 

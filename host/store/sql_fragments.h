@@ -68,11 +68,23 @@
 /* The WHERE clause skips addresses with nothing to count, which is quicker than counting
  * nothing. */
 #define STUCK(stuck) "SELECT 1 FROM " stuck " WHERE address = a.number AND suspension <> 'operator'"
-#define COUNTS(stuck)                                                                              \
+#define CRASHING(crashing)                                                                 \
+    "SELECT 1 FROM " crashing " WHERE address = a.number"                                          \
+    " AND attempts >= 2 AND due IS NOT NULL AND status = 'executing'"
+#define COUNTS(stuck, crashing)                                                                           \
     "SELECT type, " OVER("count(*)", IN_ANY_LANE) ","                                              \
     " (SELECT count(*) FROM (" STUCK(stuck) " LIMIT ?4) part), "                                   \
-    OVER("min(due)", IN_ANY_LANE) " FROM addresses a"                                              \
-    " WHERE ?3 > 0 AND " QUEUED " AND " ANY(IN_ANY_LANE) " OR " ANY(STUCK(stuck))
+    OVER("min(due)", IN_ANY_LANE) ","                                                              \
+    " (SELECT count(*) FROM (" CRASHING(crashing) " LIMIT ?4) part) FROM addresses a"              \
+    " WHERE ?3 > 0 AND " QUEUED " AND " ANY(IN_ANY_LANE) " OR " ANY(STUCK(stuck))                  \
+    " OR " ANY(CRASHING(crashing))
+
+/* `held` joins each owner `o` to its instances `i`, and those to their notes `t`. */
+#define TRIES_EVERYWHERE(held)                                                                     \
+    "SELECT t.key, t.name, t.path, t.arguments, t.parent, t.number, t.attempt, t.began,"           \
+    " t.progress, i.id, (SELECT type FROM addresses WHERE number = o.address), o.machine"          \
+    " FROM " held " WHERE t.ended = 0 AND t.cut_off = 0"                                           \
+    " ORDER BY o.machine <> ?1, t.began LIMIT ?2"
 
 /* The parameters of a list's statements are:
  *

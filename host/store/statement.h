@@ -167,10 +167,11 @@ enum statement {
     SQL_RUNNABLE, /* HERE, limit, address, lane, also LANE_NEW -> instance, rank, due, lane */
     SQL_NEXT_DUE, /* HERE, address -> time or null */
     SQL_DEMANDS,  /* HERE, limit -> ADDRESS, its number, runnable in each lane, next due */
-    SQL_COUNTS,   /* HERE, limit -> type, runnable, suspended, oldest; for each address */
-    SQL_RANK,     /* instance, now; turns a timer that is due into a place by priority */
-    SQL_CLAIMED,  /* owner, ticket -> instance */
-    SQL_MOVABLE,  /* address, limit -> unfinished instances of its type that are bound elsewhere */
+    SQL_COUNTS,   /* HERE, limit -> type, runnable, suspended, oldest, crashing; by address */
+    SQL_TRIES_EVERYWHERE, /* machine, limit -> a note up to its progress, id, type, machine */
+    SQL_RANK,             /* instance, now; turns a timer that is due into a place by priority */
+    SQL_CLAIMED,          /* owner, ticket -> instance */
+    SQL_MOVABLE, /* address, limit -> unfinished instances of its type that are bound elsewhere */
 
     /* The values of list_instances(). Each three start from another index, and give the instances
      * oldest first, newest first, and their count. */

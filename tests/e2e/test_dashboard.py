@@ -380,3 +380,23 @@ def test_it_asks_for_the_token_and_says_while_the_daemon_is_away(box, page):
     until(lambda: page.texts("[role=alert]") == [""], "the alert to go")
     # The browser keeps its connections, which would be taken for leaks.
     assert daemon.stop() == 0
+
+
+def test_a_running_step_shows_its_progress_and_log_and_then_that_it_was_cut_off(box, page):
+    box.service("job", f"""
+        rouse step serve -- sh -c 'sleep 600 >/dev/null 2>&1 &'
+        rouse receive go
+        rouse step copy --log -- sh -c 'echo copying; rouse progress "{MARKUP}"; ./gate'
+    """)
+    box.gate()
+    daemon = box.daemon()
+    daemon.until_unloaded(daemon.start("job", "a"))
+    daemon.send("a", "go")
+    page.open(daemon, "#/instance?id=a")
+    page.sees(f"copy, try 1 ({MARKUP})", ".verdict")
+    page.sees(f"try 1 · {MARKUP}", ".timeline .summary")
+    page.sees("[copy] copying", ".log")
+    page.sees("Warning: leftover killed")
+    daemon.cli("terminate", "a")
+    page.sees("cut off", ".timeline .badge")
+    assert len(page.texts(".timeline button.row")) == 3

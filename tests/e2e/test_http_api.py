@@ -127,7 +127,7 @@ def test_every_route_answers_as_the_file_says(box, api):
     until(lambda: api("purge", type="flaky", older_than="0")["purged"] == 1)
     until(lambda: api("machines")["machines"])
 
-    assert api("recover") == {"instances": []}
+    assert api("recover") == {"instances": [], "kept": []}
     assert api("backlog")["length"] == 360
     assert b"rouse_store_up 1" in api("metrics") and b"rouse_store_up 1" in api.get("/metrics")
     api("recycle", type="echo")

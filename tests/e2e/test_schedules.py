@@ -156,7 +156,7 @@ def test_half_past_two_runs_once_on_the_day_that_the_clocks_change(box, start, l
 
 
 @on_a_false_clock
-def test_nights_without_a_daemon_are_made_up_once(box):
+def test_nights_without_a_daemon_are_made_up_once_and_the_others_reported(box):
     box.service("job", NOTE, schedules=[NIGHTLY])
     daemon = up_at(box.configure(), "2030-01-01T12:00")
     daemon.stop()
@@ -164,6 +164,8 @@ def test_nights_without_a_daemon_are_made_up_once(box):
     daemon.stop()
     up_at(daemon, "2030-01-05T13:00")
     assert daemon.ids() == ["job-nightly-20300105T013000Z"]
+    assert schedule(daemon)["skipped"] == 1
+    assert "skipped the times that it missed, from 2030-01-02T01:30" in daemon.log()
 
 
 @on_a_false_clock

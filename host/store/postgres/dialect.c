@@ -204,7 +204,12 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .reads = TABLE(instances)},
     [SQL_NEXT_DUE] = {NEXT_DUE("?3"), .reads = TABLE(instances)},
     [SQL_DEMANDS] = {DEMANDS, .reads = TABLE(instances) | TABLE(addresses)},
-    [SQL_COUNTS] = {COUNTS("instances"), .reads = TABLE(instances) | TABLE(addresses)},
+    [SQL_COUNTS] = {COUNTS("instances", "instances"), .reads = TABLE(instances) | TABLE(addresses)},
+    [SQL_TRIES_EVERYWHERE] = {
+        TRIES_EVERYWHERE("owners o, LATERAL (SELECT number, id FROM instances"
+                         " WHERE owner = o.number AND has_tries = 1 OFFSET 0) i,"
+                         " LATERAL (SELECT * FROM tries WHERE instance = i.number OFFSET 0) t"),
+        .reads = TABLE(owners) | TABLE(instances) | TABLE(tries) | TABLE(addresses)},
     [SQL_RANK] = {
         "UPDATE instances SET timed = 0, rank = -priority WHERE number = (SELECT number"
         " FROM instances WHERE number = ?1 AND timed = 1 AND coalesce(due <= ?2, false)"

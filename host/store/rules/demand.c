@@ -5,6 +5,7 @@
 #include "host/store/rules/machine.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/schedule.h"
+#include "host/store/rules/tries.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -90,6 +91,8 @@ void demand_count(struct transaction *tx)
 {
     tx->op->counts.schedules = schedule_successes(tx);
     tx->op->counts.others = machine_others(tx);
+    if (tx->op->counts.with_running)
+        tx->op->counts.running = tries_everywhere(tx);
     json_t *types = tx->op->counts.types = json_object();
     struct values bounds = VALUES(sql_integer(tx->now.wall), sql_text(tx->machine),
                                   sql_integer(tx->op->counts.only_suspended ? 0 : COUNT_UP_TO),
@@ -103,6 +106,9 @@ void demand_count(struct transaction *tx)
         int64_t oldest = MIN(earlier ? json_integer_value(earlier) : NEVER, sql_or(&row[3], NEVER));
         if (oldest != NEVER)
             json_object_set_new(counts, "oldest", json_integer(oldest));
+        json_int_t crashing = add_up(others, "crashing", row[4].integer);
+        if (crashing > 0)
+            json_object_set_new(counts, "crashing", json_integer(crashing));
         json_object_set_new(types, row[0].text, counts);
     }
 }

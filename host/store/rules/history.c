@@ -51,8 +51,7 @@ void history_read(struct transaction *tx)
     history->incarnation = memory_string(state.incarnation);
     if (history->after == 0)
         history->events = events_json(tx, instance);
-    if (!history->more)
-        history->tries = tries_history(tx, &state);
+    history->tries = tries_history(tx, &state);
     state_clear(&state);
 }
 

@@ -37,6 +37,7 @@ void notice_add(struct transaction *tx, const struct state *state)
         .due = due_here(tx, state),
         .apart = at->apart,
         .elsewhere = at->due != NEVER && pinned_elsewhere(tx, at),
+        .warned = state->warning_count > 0,
         .folder = at->machine && state_finished(state),
     };
     if (notice.due != NEVER)

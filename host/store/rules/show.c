@@ -183,7 +183,8 @@ json_t *show_in_full(struct transaction *tx, const struct state *state)
 {
     json_t *object = describe_contents(tx, state);
     add_payload(tx, object, "input", SQL_INPUT_READ, state->row);
-    json_object_update_new(object, json_pack("{sn sn sn}", "result", "result_size", "problem"));
+    json_object_update_new(object,
+                           json_pack("{sn sn sn sn}", "result", "result_size", "problem", "held"));
     if (state_finished(state))
         add_payload(tx, object, "result", SQL_RESULT_READ, state->row);
     return object;
@@ -213,7 +214,9 @@ void show_operation(struct transaction *tx)
     show->status = state.at.status;
     show->type = memory_string(address.type);
     show->reason = memory_string(state.reason);
-    if (!show->outcome_only) {
+    if (show->outcome_only) {
+        show->warnings = warning_list(tx, &state);
+    } else {
         show->description = describe_contents(tx, &state);
         show->input = sql_payload(tx, SQL_INPUT_READ, state.row);
     }

@@ -7,6 +7,7 @@
 enum {
     NAMED_IN_EVENT = 10,
     GIVEN_IN_HISTORY = 1000,
+    GIVEN_IN_COUNTS = 100,
 };
 
 enum try_column {
@@ -22,6 +23,13 @@ enum try_column {
     TRY_ENDED,
     TRY_CUT_OFF,
     TRY_RUNNING_COUNT,
+};
+
+/* SQL_TRIES_EVERYWHERE has these in place of a note's last columns. */
+enum place_column {
+    PLACE_INSTANCE = TRY_PROGRESS + 1,
+    PLACE_TYPE,
+    PLACE_MACHINE,
 };
 
 void tries_remove(struct transaction *tx, const struct state *state, const struct changes *changes)
@@ -152,6 +160,21 @@ void tries_describe(struct transaction *tx, const struct state *state, int most,
     for (; row; row = sql_next(tx))
         json_array_append_new(running, try_json(row));
     json_object_set_new(object, "running", running);
+}
+
+json_t *tries_everywhere(struct transaction *tx)
+{
+    json_t *tries = json_array();
+    const struct value *row = sql_query(
+        tx, SQL_TRIES_EVERYWHERE, VALUES(sql_text(tx->machine), sql_integer(GIVEN_IN_COUNTS)));
+    for (; row; row = sql_next(tx)) {
+        json_t *entry = try_json(row);
+        json_object_set_new(entry, "instance", text_json(row[PLACE_INSTANCE].text));
+        json_object_set_new(entry, "type", text_json(row[PLACE_TYPE].text));
+        json_object_set_new(entry, "machine", text_json(row[PLACE_MACHINE].text));
+        json_array_append_new(tries, entry);
+    }
+    return tries;
 }
 
 json_t *tries_history(struct transaction *tx, const struct state *state)

@@ -19,5 +19,8 @@ size_t tries_load(struct transaction *tx, const struct state *state, struct inst
 /* Adds `running`, with at most `most` entries, and `running_count` to a `show` object. */
 void tries_describe(struct transaction *tx, const struct state *state, int most, json_t *object);
 
+/* The `running` of STORE_COUNTS. */
+json_t *tries_everywhere(struct transaction *tx);
+
 /* The `tries` of STORE_HISTORY. */
 json_t *tries_history(struct transaction *tx, const struct state *state);

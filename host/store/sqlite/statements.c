@@ -100,7 +100,11 @@ static const struct sql statements[STATEMENT_COUNT] = {
         RUNNABLE_NEW(PLACE, "?4 AND ?6") " ORDER BY rank, due, number LIMIT ?3"},
     [SQL_NEXT_DUE] = {NEXT_DUE("?3")},
     [SQL_DEMANDS] = {DEMANDS},
-    [SQL_COUNTS] = {COUNTS("instances INDEXED BY instances_stuck")},
+    [SQL_COUNTS] = {
+        COUNTS("instances INDEXED BY instances_stuck", "instances INDEXED BY instances_crashing")},
+    [SQL_TRIES_EVERYWHERE] = {
+        TRIES_EVERYWHERE("owners o CROSS JOIN instances i ON i.owner = o.number AND has_tries = 1"
+                         " CROSS JOIN tries t ON t.instance = i.number")},
     [SQL_RANK] = {"UPDATE instances SET timed = 0, rank = -priority WHERE number = ?1"},
     [SQL_MOVABLE] = {
         "SELECT i.number FROM addresses a CROSS JOIN instances i INDEXED BY instances_status"
