@@ -15,6 +15,8 @@
 
 #define ASK_GAP_MS 50
 #define CHECK_GAP_MS 500
+/* Each ask carries the output, so a large one is sent less often to a host that is not ready. */
+#define RESENT_BYTES_PER_MS ((size_t)16 << 10)
 
 void step_link_open(struct step_link *link, const struct invocation *invocation, json_t *request)
 {
@@ -134,7 +136,8 @@ static bool absorb(struct step_link *link, const struct frame *frame, bool runni
     struct error error;
     bool failed = !frame_check(header, &error);
     if (failed && error.code == ERROR_UNAVAILABLE && (link->stranded || !link->handle))
-        link->ask_at = clock_monotonic() + ASK_GAP_MS;
+        link->ask_at = clock_monotonic() + ASK_GAP_MS +
+                       (int64_t)(blob_size(link->output) / RESENT_BYTES_PER_MS);
     else if (link->stranded || running || (failed && error.code == ERROR_OWNERSHIP_LOST))
         give_up(link, failed ? error.message : "the host that began this step has gone");
     else

@@ -81,7 +81,8 @@ def test_a_plain_script_runs_on(box):
 
 def test_a_step_can_log_report_and_call_while_there_is_no_host(box):
     box.service("child", "echo child")
-    daemon, gate = start(box, "rouse scope s -- rouse step a --retries 1 --backoff 1ms -- ./work", """
+    body = "rouse scope s -- rouse step a --retries 1 --backoff 1ms -- ./work"
+    daemon, gate = start(box, body, """
         [ "$ROUSE_ATTEMPT" = 1 ] || { echo "$ROUSE_PROGRESS"; exit; }
         ./gate
         for n in $(seq 100); do printf '%01000d\\n' "$n" >&2; done

@@ -68,7 +68,7 @@ def test_the_orphans_of_a_running_try_are_reaped(box):
 def test_a_try_that_runs_out_of_time_gets_one_sigterm_and_counts_as_124(box, option):
     box.gate()
     box.script("work", TRAPPER.replace("exit 1", "exit 0"))
-    _, result = run(box, f'rouse step a {option} 500ms -- ./work || echo "$?"', kill_grace="1h")
+    _, result = run(box, f'rouse step a {option} 1s -- ./work || echo "$?"', kill_grace="1h")
     assert (result, box.lines("trace")) == ("124\n", ["term", "tidied"])
 
 
@@ -178,7 +178,9 @@ def test_show_gives_a_running_step_with_its_try_and_progress(box):
 def test_functions_report_progress_and_clean_up(box):
     _, result = run(box, """#!/bin/sh
 . rouse.sh
-copy() { echo "from ${ROUSE_PROGRESS-0}"; rouse progress "$ROUSE_ATTEMPT"; [ "$ROUSE_ATTEMPT" = 3 ]; }
+copy() {
+    echo "from ${ROUSE_PROGRESS-0}"; rouse progress "$ROUSE_ATTEMPT"; [ "$ROUSE_ATTEMPT" = 3 ]
+}
 tidy() { echo "$1 $ROUSE_ATTEMPT $ROUSE_PROGRESS" >>trace; }
 main() { rouse step a --retries 2 --backoff 1ms --cleanup 'tidy after' -- copy; }
 rouse_main main
