@@ -1,5 +1,5 @@
-/* Runs random workflows against the flow rules. Each runs twice: with a crash or an unload after
- * every operation, and with few, which leaves its branches time to meet. */
+/* Runs random workflows against the flow rules. Each runs twice: with a crash, a restart or an
+ * unload after every operation, and with few, which leaves its branches time to meet. */
 #include "common/memory.h"
 #include "tests/simulation/world.h"
 
@@ -79,10 +79,13 @@ int main(int argc, char **argv)
     for (uint64_t i = 0; i < count; i++)
         simulate(first + i, count == 1, &tally);
     last_words[0] = '\0';
-    printf("%" PRIu64 " programs from seed %" PRIu64 " broke no rule\n"
-           "%ld requests, %ld crashes, %ld unloads, %ld suspensions, %ld undos\n"
-           "%ld executions completed, %ld failed, %ld were cancelled\n",
-           count, first, tally.requests, tally.crashes, tally.unloads, tally.suspensions,
-           tally.undos, tally.completed, tally.failed, tally.cancelled);
+    printf(
+        "%" PRIu64 " programs from seed %" PRIu64 " broke no rule\n"
+        "%ld requests, %ld crashes, %ld unloads, %ld suspensions, %ld undos\n"
+        "%ld restarts, %ld hand-ins, %ld cleanups, %ld stopped tries, %ld overdue, %ld timeouts\n"
+        "%ld executions completed, %ld failed, %ld were cancelled\n",
+        count, first, tally.requests, tally.crashes, tally.unloads, tally.suspensions, tally.undos,
+        tally.restarts, tally.hand_ins, tally.cleanups, tally.stops, tally.overdue, tally.timeouts,
+        tally.completed, tally.failed, tally.cancelled);
     return 0;
 }

@@ -70,18 +70,19 @@ static void end_child(struct world *world)
     *child = world->children[--world->child_count];
 }
 
-static void cancel(struct world *world)
+void outside_cancel(struct world *world, bool now)
 {
     if (world->trace)
-        puts("cancel");
+        puts(now ? "cancel --now" : "cancel");
     world->stored.instance.cancelled = true;
+    world->stored.instance.cancelled_now |= now;
 }
 
 void outside_stir(struct world *world)
 {
     int pick = chance_below(&world->chance, 40);
-    if (pick == 0)
-        cancel(world);
+    if (pick == 0 || pick == 14)
+        outside_cancel(world, pick == 14);
     else if (pick == 1)
         post(world, (struct mail){.kind = MAIL_WAKE}, 0);
     else if (pick < 14 && world->messages < 8)
@@ -144,9 +145,29 @@ void outside_operate(struct world *world)
     if (suspension == SUSPENSION_IN_DOUBT) {
         resolve(world);
     } else if (suspension == SUSPENSION_ERROR && world->retries++ >= RETRIES_BEFORE_CANCEL) {
-        cancel(world);
+        outside_cancel(world, false);
     } else {
         post(world, (struct mail){.kind = MAIL_RETRY}, 0);
         rules_retried(world);
     }
+}
+
+void outside_finished(struct world *world)
+{
+    struct standing *standing = &world->standing;
+    if (standing->status != INSTANCE_FAILED ||
+        strcmp(standing->reason, "the instance timed out") != 0)
+        return;
+    rules_require(!world->revived, 0, "a retry takes back all that the deadline did");
+    rules_require(world->program->timeout && world->stored.instance.deadline <= world->now, 0,
+                  "an instance times out only past its deadline");
+    world->tally->timeouts++;
+    if (standing->undone)
+        return;
+    world->revived = true;
+    world->retries++;
+    world->stored.instance.deadline = 0;
+    standing->status = INSTANCE_EXECUTING;
+    post(world, (struct mail){.kind = MAIL_REVIVE}, 0);
+    rules_retried(world);
 }

@@ -14,3 +14,9 @@ bool outside_oblige(struct world *world, const struct standing *standing);
 
 /* Does what a suspended instance needs. */
 void outside_operate(struct world *world);
+
+/* Retries an instance that has timed out, if no undo has run. */
+void outside_finished(struct world *world);
+
+/* With `now`, the running steps are stopped too. */
+void outside_cancel(struct world *world, bool now);

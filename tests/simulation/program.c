@@ -81,6 +81,8 @@ static void write_step(struct writer *writer, struct statement *parent, struct p
     step->polls = !place.atomic && !step->once && one_in(writer, 8);
     step->time = step->polls ? 1 + below(writer, 40) : 0;
     step->retries = step->once || step->polls ? 0 : below(writer, 3);
+    step->cleans = one_in(writer, 4);
+    step->notified = one_in(writer, 2);
     if (one_in(writer, 2))
         write_undo(writer, step, place);
 }
@@ -194,6 +196,7 @@ void program_generate(struct program *program, uint64_t seed)
     writer.budget = 4 + below(&writer, 14);
     program->count = 0;
     program->suspend_on_error = one_in(&writer, 5);
+    program->timeout = one_in(&writer, 5) ? 1 + below(&writer, 400) : 0;
     write_block(&writer, create(&writer, NULL, VERB_BLOCK), (struct place){0});
 }
 
@@ -213,6 +216,8 @@ void program_print(const struct statement *statement, int depth)
     print_number("retries", statement->retries);
     print_number("once", statement->once);
     print_number("polls", statement->polls);
+    print_number("cleans", statement->cleans);
+    print_number("notified", statement->notified);
     print_number("atomic", statement->atomic);
     print_number("any", statement->any);
     print_number("limit", statement->limit);

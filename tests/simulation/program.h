@@ -40,6 +40,7 @@ struct statement {
     int failures; /* a step fails this often before it works; a send or call is refused */
     int retries;
     bool once, polls;
+    bool cleans, notified; /* a step has a cleanup; it is told to stop */
     bool atomic, any;
     const char *sync;
     int index; /* of a branch */
@@ -50,6 +51,7 @@ struct program {
     struct statement statements[PROGRAM_STATEMENTS]; /* the first is the workflow */
     int count;
     bool suspend_on_error;
+    int timeout; /* of the instance; 0 for none */
 };
 
 void program_generate(struct program *program, uint64_t seed);

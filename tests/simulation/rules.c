@@ -20,12 +20,14 @@ static int number_of(const struct blob *blob)
     return (int)strtol(blob_data(blob), NULL, 10);
 }
 
-void rules_try(struct world *world, const struct statement *step, const char *key)
+void rules_try(struct world *world, const struct statement *step, const char *key, int64_t attempt)
 {
     struct facts *facts = &world->facts[step->id];
     rules_require(!facts->completion, step->id, "a recorded step never runs again");
     rules_require(!facts->answer, step->id, "a step that has been answered never runs again");
     rules_require(!step->once || !facts->unrecorded, step->id, "a once step runs at most once");
+    rules_require(attempt > facts->handed_in, step->id, "a handed-in try never runs again");
+    rules_require(!facts->unclean, step->id, "a cleanup comes before the next try");
     for (int i = 0; i < world->program->count; i++) {
         const char *other = world->facts[i].key;
         rules_require(!other || (strcmp(other, key) == 0) == (i == step->id), step->id,
@@ -35,6 +37,34 @@ void rules_try(struct world *world, const struct statement *step, const char *ke
         facts->key = memory_string(key);
     facts->tries++;
     facts->unrecorded = true;
+    facts->unclean = step->cleans;
+}
+
+void rules_cleanup(struct world *world, const struct statement *step)
+{
+    struct facts *facts = &world->facts[step->id];
+    rules_require(step->cleans && !facts->completion, step->id, "a success is never cleaned up");
+    rules_require(!step->once || !facts->unrecorded, step->id, "a step in doubt is not cleaned up");
+    facts->cleanups++;
+    world->tally->cleanups++;
+}
+
+void rules_handed_in(struct world *world, const struct thread *thread,
+                     const struct flow_answer *answer)
+{
+    struct error error = {0};
+    frame_check(answer->frame.header, &error);
+    int id = (int)answer->caller - 1;
+    rules_require(thread && answer->last, id, "a stranded flow hands out no code");
+    rules_require((thread->done || thread->hung) && (!error.code || error.code == ERROR_CONFLICT),
+                  id, "a try that outlives its host is taken, or was recorded already");
+    world->facts[id].handed_in = thread->attempt;
+    world->tally->hand_ins += !error.code;
+}
+
+static bool inside(const struct statement *statement, const struct statement *around)
+{
+    return statement && (statement == around || inside(statement->parent, around));
 }
 
 void rules_undo(struct world *world, const struct statement *caller, const struct statement *done,
@@ -48,6 +78,9 @@ void rules_undo(struct world *world, const struct statement *caller, const struc
                   "nothing is undone twice");
     rules_require(done->verb != VERB_STEP || number_of(output) == done->id, done->id,
                   "an undo gets its step's output");
+    for (int i = 0; i < world->program->count; i++)
+        rules_require(!world->facts[i].unclean || !inside(&world->program->statements[i], caller),
+                      i, "a cleanup comes before any undo");
     world->tally->undos += !facts->undone_by;
     facts->undone_by = caller->id + 1;
     *last = facts->completion;
@@ -56,6 +89,7 @@ void rules_undo(struct world *world, const struct statement *caller, const struc
 void rules_answer(struct world *world, const struct statement *statement, const struct frame *reply)
 {
     struct facts *facts = &world->facts[statement->id];
+    rules_require(!facts->unclean, statement->id, "a cleanup comes before the step's answer");
     json_t *seen = json_copy(reply->header);
     json_object_del(seen, "replaying"); /* for the logger, not the workflow */
     char *header = json_dumps(seen, JSON_COMPACT);
@@ -85,6 +119,7 @@ static void complete(struct world *world, const struct statement *statement)
 {
     if (!world->facts[statement->id].completion)
         world->facts[statement->id].completion = ++world->completions;
+    world->facts[statement->id].unclean = false;
 }
 
 /* An atomic scope may complete at a load, long before replay comes to it and it is answered. */
@@ -104,7 +139,9 @@ static void complete_atomic_scopes(struct world *world, const struct save *save)
 /* Any other scope completes in the save that answers it. */
 void rules_committed(struct world *world, const struct save *save)
 {
-    if (save->ends && save->ends->verb == VERB_STEP) {
+    if (save->cleaned) {
+        world->facts[save->ends->id].unclean &= save->status != 0;
+    } else if (save->ends && save->ends->verb == VERB_STEP) {
         struct facts *facts = &world->facts[save->ends->id];
         facts->unrecorded = save->ends->once && save->status && save->ends->id % 2 == 0;
         if (save->status == 0)
@@ -122,7 +159,10 @@ void rules_committed(struct world *world, const struct save *save)
 
 void rules_resolved(struct world *world, const struct statement *step)
 {
+    rules_require(!world->facts[step->id].completion, step->id,
+                  "a once step whose success was recorded or handed in is never in doubt");
     world->facts[step->id].unrecorded = false;
+    world->facts[step->id].handed_in = 0;
     if (world->facts[step->id].worked)
         complete(world, step);
 }
@@ -131,6 +171,7 @@ void rules_retried(struct world *world)
 {
     for (int i = 0; i < world->program->count; i++) {
         struct facts *facts = &world->facts[i];
+        facts->handed_in = 0;
         if (facts->code != ERROR_NONE) {
             free(facts->answer);
             facts->answer = NULL;
@@ -192,11 +233,17 @@ static void check_messages(const struct world *world)
 
 void rules_finished(const struct world *world)
 {
+    const struct instance *instance = &world->stored.instance;
+    bool stops =
+        instance->cancelled_now || (instance->deadline && instance->deadline <= world->now);
     long increments = 0;
     for (int i = 0; i < world->program->count; i++) {
         const struct statement *statement = &world->program->statements[i];
         const struct facts *facts = &world->facts[i];
-        rules_require(!facts->unrecorded, i, "a step that has begun is run until it is recorded");
+        bool excused = facts->hung || ((stops || world->revived) && !statement->undo);
+        rules_require(!facts->unrecorded || excused, i,
+                      "a step that has begun is run until it is recorded");
+        rules_require(!facts->unclean, i, "every try that failed or was cut off is cleaned up");
         if (statement->undo && facts->completion)
             rules_require((facts->undone_by != 0) == must_be_undone(world, statement), i,
                           "what a failure or a lost race encloses is undone, and nothing else");
@@ -216,5 +263,6 @@ void rules_finished(const struct world *world)
     rules_require(world->stored.instance.cancelled ==
                       (world->standing.status == INSTANCE_CANCELLED),
                   0, "a cancel ends in cancelled");
+    rules_require(instance->try_count == 0, 0, "a finished instance has no try under way");
     check_messages(world);
 }

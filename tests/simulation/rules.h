@@ -6,7 +6,13 @@
 
 void rules_require(bool holds, int statement, const char *rule);
 
-void rules_try(struct world *world, const struct statement *step, const char *key);
+void rules_try(struct world *world, const struct statement *step, const char *key, int64_t attempt);
+void rules_cleanup(struct world *world, const struct statement *step);
+
+/* A stranded flow has answered the try of `thread`. */
+void rules_handed_in(struct world *world, const struct thread *thread,
+                     const struct flow_answer *answer);
+
 void rules_undo(struct world *world, const struct statement *caller, const struct statement *done,
                 const struct blob *output);
 void rules_answer(struct world *world, const struct statement *statement,

@@ -11,17 +11,35 @@
 
 #define FAILURE_STATUS 3
 
-static void spawn(struct world *world, const struct statement *owner, int64_t handle)
+static struct thread *spawn(struct world *world, const struct statement *owner, int64_t handle)
 {
     struct run *run = &world->run;
     assert(run->thread_count < (int)COUNT_OF(run->threads));
     run->threads[run->thread_count++] =
         (struct thread){.owner = owner, .at = owner->first, .handle = handle};
+    return &run->threads[run->thread_count - 1];
 }
 
 void threads_start(struct world *world)
 {
     spawn(world, &world->program->statements[0], 0);
+}
+
+void threads_strand(struct world *world)
+{
+    for (int i = 0; i < world->run.thread_count; i++) {
+        struct thread *thread = &world->run.threads[i];
+        thread->must_rejoin = thread->unanswered;
+        thread->done |= !thread->unanswered;
+    }
+}
+
+bool threads_unanswered(const struct world *world)
+{
+    for (int i = 0; i < world->run.thread_count; i++)
+        if (world->run.threads[i].unanswered)
+            return true;
+    return false;
 }
 
 struct thread *threads_pick(struct world *world)
@@ -30,7 +48,8 @@ struct thread *threads_pick(struct world *world)
     int ready = 0;
     for (int i = 0; i < world->run.thread_count; i++) {
         struct thread *thread = &world->run.threads[i];
-        if (!thread->done && thread->awaited == 0 && chance_one_in(&world->chance, ++ready))
+        bool runs = !thread->done && !thread->hung && thread->awaited == 0;
+        if ((runs || thread->must_rejoin) && chance_one_in(&world->chance, ++ready))
             picked = thread;
     }
     return picked;
@@ -65,6 +84,8 @@ static json_t *request_for(const struct statement *statement)
     set_number(header, "limit", statement->limit);
     set_number(header, "undo", statement->undo ? statement->id : 0);
     set_flag(header, "once", statement->once);
+    set_flag(header, "cleanup", statement->cleans);
+    set_flag(header, "notify", statement->notified);
     set_flag(header, "atomic", statement->atomic);
     set_flag(header, "any", statement->any);
     set_flag(header, "concurrent", statement->parent->verb == VERB_TOGETHER);
@@ -98,33 +119,59 @@ static bool open_operation(struct world *world, struct thread *thread,
     return first_time(&world->facts[statement->id].opened);
 }
 
-static bool end_thread(struct world *world, struct thread *thread)
+static void send_end(struct world *world, const struct thread *thread)
 {
     const struct statement *owner = thread->owner;
-    struct facts *facts = &world->facts[owner->id];
     char output[16];
     snprintf(output, sizeof(output), "%d", owner->id);
     json_t *header = json_pack("{ss}", "op", owner->parent ? "end" : "finish");
-    if (owner->verb == VERB_STEP && !facts->worked && facts->tries <= owner->failures) {
-        thread->status = FAILURE_STATUS;
-        set_flag(header, "certain", owner->id % 2);
-    } else if (owner->verb == VERB_STEP) {
-        facts->worked = true;
-    }
+    set_flag(header, "certain", owner->verb == VERB_STEP && owner->id % 2);
     set_number(header, "handle", thread->handle);
     set_number(header, "status", thread->status);
-    thread->done = true;
     world_request(world, owner->parent ? NULL : owner, header, output);
 
     struct save *save = &world->run.saves[world->run.save_count - 1];
     save->ends = owner;
     save->status = thread->status;
+    save->cleaned = thread->cleaning;
+}
+
+static bool end_thread(struct world *world, struct thread *thread)
+{
+    const struct statement *owner = thread->owner;
+    struct facts *facts = &world->facts[owner->id];
+    if (thread->cleaning) {
+        thread->status = facts->cleanups == 1 && owner->id % 5 == 0 ? FAILURE_STATUS : 0;
+    } else if (owner->verb == VERB_STEP) {
+        facts->worked |= !thread->stopped && facts->tries > owner->failures;
+        thread->status = facts->worked ? 0 : FAILURE_STATUS;
+    }
+    thread->done = true;
+    send_end(world, thread);
     return first_time(&facts->ended);
+}
+
+static void rejoin(struct world *world, struct thread *thread)
+{
+    json_t *header = request_for(thread->owner);
+    json_object_set_new(header, "rejoin",
+                        json_pack("{sI sI sI ss ss}", "handle", (json_int_t)thread->handle,
+                                  "attempt", (json_int_t)thread->attempt, "now",
+                                  (json_int_t)thread->began, "place", thread->place, "key",
+                                  world->facts[thread->owner->id].key));
+    thread->must_rejoin = false;
+    world_request(world, thread->owner, header, "");
+    if (thread->done)
+        send_end(world, thread);
 }
 
 bool threads_advance(struct world *world, struct thread *thread)
 {
     const struct statement *statement = thread->at;
+    if (thread->must_rejoin) {
+        rejoin(world, thread);
+        return chance_one_in(&world->chance, 4);
+    }
     if (statement && statement->verb == VERB_THROW && !thread->status)
         thread->status = FAILURE_STATUS;
     if (!statement || thread->status)
@@ -144,12 +191,45 @@ static int64_t number_in(const json_t *header, const char *key)
     return json_integer_value(json_object_get(header, key));
 }
 
+static struct thread *unanswered_try(struct world *world, const struct statement *step)
+{
+    for (int i = 0; i < world->run.thread_count; i++)
+        if (world->run.threads[i].owner == step && world->run.threads[i].unanswered)
+            return &world->run.threads[i];
+    return NULL;
+}
+
+static void hear_stop(struct world *world, struct thread *thread)
+{
+    if (!thread || thread->done || thread->stopped)
+        return;
+    thread->stopped = true;
+    thread->hung = chance_one_in(&world->chance, 4);
+    world->facts[thread->owner->id].hung |= thread->hung;
+    world->tally->stops++;
+}
+
+static void begin_try(struct world *world, const struct statement *step, const json_t *directive)
+{
+    struct thread *thread = spawn(world, step, number_in(directive, "handle"));
+    thread->unanswered = true;
+    thread->attempt = number_in(directive, "attempt");
+    thread->began = number_in(directive, "now");
+    snprintf(thread->place, sizeof(thread->place), "%s",
+             json_string_value(json_object_get(directive, "place")));
+    rules_try(world, step, json_string_value(json_object_get(directive, "key")), thread->attempt);
+}
+
 static void obey(struct world *world, const struct statement *caller, const struct frame *directive)
 {
     const char *verb = json_string_value(json_object_get(directive->header, "do"));
     const struct statement *owner = caller;
     if (strcmp(verb, "try") == 0) {
-        rules_try(world, caller, json_string_value(json_object_get(directive->header, "key")));
+        begin_try(world, caller, directive->header);
+        return;
+    }
+    if (strcmp(verb, "cleanup") == 0) {
+        rules_cleanup(world, caller);
     } else if (strcmp(verb, "branch") == 0) {
         owner = caller->first;
         while (owner->index != number_in(directive->header, "index"))
@@ -160,12 +240,26 @@ static void obey(struct world *world, const struct statement *caller, const stru
         rules_undo(world, caller, done, directive->payload);
         owner = done->undo;
     }
-    spawn(world, owner, number_in(directive->header, "handle"));
+    spawn(world, owner, number_in(directive->header, "handle"))->cleaning =
+        owner->verb == VERB_STEP;
 }
 
 void threads_hear(struct world *world, const struct flow_answer *answer)
 {
     const struct statement *statement = &world->program->statements[answer->caller - 1];
+    struct thread *tried = unanswered_try(world, statement);
+    const char *verb = json_string_value(json_object_get(answer->frame.header, "do"));
+    if (verb && strcmp(verb, "interrupt") == 0) {
+        if (json_object_get(answer->frame.header, "stop"))
+            hear_stop(world, tried);
+        return;
+    }
+    if (tried)
+        tried->unanswered = false;
+    if (world->run.stranded) {
+        rules_handed_in(world, tried, answer);
+        return;
+    }
     if (!answer->last) {
         obey(world, statement, &answer->frame);
         return;

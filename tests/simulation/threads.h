@@ -12,3 +12,9 @@ struct thread *threads_pick(struct world *world);
 bool threads_advance(struct world *world, struct thread *thread);
 
 void threads_hear(struct world *world, const struct flow_answer *answer);
+
+/* The host is gone, and only the tries whose outcome the worker has yet to see recorded go on. */
+void threads_strand(struct world *world);
+
+/* Whether any of those tries is left. */
+bool threads_unanswered(const struct world *world);

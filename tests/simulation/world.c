@@ -13,11 +13,18 @@
 #include <string.h>
 
 #define START_TIME 1000000
+#define KILL_GRACE 50
 #define MOST_EVENTS 200000
 
 static bool one_in(struct world *world, int count)
 {
     return chance_one_in(&world->chance, count);
+}
+
+/* It is 1 after a cancel, and 2 after a `cancel --now`. */
+static int cancel_rank(const struct world *world)
+{
+    return world->stored.instance.cancelled + world->stored.instance.cancelled_now;
 }
 
 static void trace(const struct world *world, const char *event, uint64_t caller,
@@ -74,7 +81,7 @@ static void commit(struct world *world, bool heard)
     }
 }
 
-static void drop_run(struct world *world)
+static void drop_flow(struct world *world)
 {
     struct run *run = &world->run;
     for (size_t i = 0; i < run->save_count; i++)
@@ -82,29 +89,59 @@ static void drop_run(struct world *world)
     free(run->saves);
     flow_free(run->flow);
     memset(run, 0, offsetof(struct run, threads));
+}
+
+static void drop_run(struct world *world)
+{
+    struct run *run = &world->run;
+    drop_flow(world);
     run->thread_count = 0;
     memset(run->last_undone, 0, sizeof(run->last_undone));
 }
 
-static void load(struct world *world)
+static void load(struct world *world, bool stranded)
 {
-    trace(world, "load", 0, NULL);
+    trace(world, stranded ? "restart" : "load", 0, NULL);
     struct error error;
     struct instance instance = stored_load(&world->stored);
     struct flow_options options = {.suspend_on_error = world->program->suspend_on_error,
+                                   .stranded = stranded,
+                                   .kill_grace = KILL_GRACE,
                                    .seed = world->chance};
     world->run.seen = world->stored.last_item;
-    world->run.cancel_seen = instance.cancelled;
+    world->run.cancel_seen = cancel_rank(world);
+    world->run.stranded = stranded;
     world->run.flow = flow_load(&instance, &options, world->now, &error);
     rules_require(world->run.flow, 0, "a journal can be read back");
     take(world);
-    threads_start(world);
+    if (stranded)
+        threads_strand(world);
+    else
+        threads_start(world);
+}
+
+/* The host dies with some saves committed, and the worker has heard the answers of only the first
+ * of those. */
+static void commit_some(struct world *world)
+{
+    for (bool heard = true; saves_pending(world) && !one_in(world, 3);) {
+        heard = heard && !one_in(world, 3);
+        commit(world, heard);
+    }
+}
+
+static void restart(struct world *world)
+{
+    commit_some(world);
+    drop_flow(world);
+    world->now += chance_below(&world->chance, 20);
+    world->tally->restarts++;
+    load(world, true);
 }
 
 static void crash(struct world *world)
 {
-    while (saves_pending(world) && !one_in(world, 3))
-        commit(world, one_in(world, 2));
+    commit_some(world);
     trace(world, "crash", 0, NULL);
     drop_run(world);
     world->stored.instance.crashed = true;
@@ -115,6 +152,8 @@ static void crash(struct world *world)
 static void inject_fault(struct world *world)
 {
     if (one_in(world, 3)) {
+        restart(world);
+    } else if (!world->run.stranded && one_in(world, 3)) {
         trace(world, "drain", 0, NULL);
         world->run.draining = true;
         flow_drain(world->run.flow);
@@ -133,14 +172,13 @@ static bool wakes(const struct world *world, const struct mail *item)
 }
 
 /* An idle instance is loaded again only for what it said that it waits for. */
-static bool runnable(const struct world *world, int64_t seen, bool cancel_seen)
+static bool runnable(const struct world *world, int64_t seen, int cancel_seen)
 {
     for (const struct mail *item; (item = stored_item_after(&world->stored, seen));
          seen = item->number)
         if (wakes(world, item))
             return true;
-    return world->standing.next_timer <= world->now ||
-           world->stored.instance.cancelled != cancel_seen;
+    return world->standing.next_timer <= world->now || cancel_rank(world) != cancel_seen;
 }
 
 static void unload(struct world *world)
@@ -153,8 +191,11 @@ static void unload(struct world *world)
     trace(world, instance_status_name(standing->status), 0, NULL);
     if (world->trace && standing->reason)
         puts(standing->reason);
+    /* The worker of an overdue try is killed, and its other tries with it. */
+    world->stored.instance.crashed |= flow_overdue(world->run.flow);
+    world->tally->overdue += flow_overdue(world->run.flow);
     int64_t seen = world->run.seen;
-    bool cancel_seen = world->run.cancel_seen;
+    int cancel_seen = world->run.cancel_seen;
     drop_run(world);
 
     if (standing->status == INSTANCE_SUSPENDED) {
@@ -163,9 +204,10 @@ static void unload(struct world *world)
         world->stored.instance.crashed = false;
         while (!runnable(world, seen, cancel_seen))
             rules_require(outside_oblige(world, standing), 0, "an idle instance can be woken");
-    } else if (world->stored.instance.cancelled != cancel_seen) {
+    } else if (cancel_rank(world) != cancel_seen) {
         standing->status = INSTANCE_EXECUTING;
     }
+    outside_finished(world);
     world->tally->unloads += !instance_status_finished(standing->status);
 }
 
@@ -177,9 +219,9 @@ static bool pass_on_signal(struct world *world)
         struct mail item = mail_copy(next);
         run->seen = item.number;
         flow_deliver(run->flow, &item, world->now);
-    } else if (world->stored.instance.cancelled != run->cancel_seen) {
-        run->cancel_seen = true;
-        flow_cancel(run->flow, world->now);
+    } else if (cancel_rank(world) != run->cancel_seen) {
+        run->cancel_seen = cancel_rank(world);
+        (run->cancel_seen > 1 ? flow_cancel_now : flow_cancel)(run->flow, world->now);
     } else if (flow_next_timer(run->flow) <= world->now) {
         flow_tick(run->flow, world->now);
     } else {
@@ -200,11 +242,35 @@ static void wait_loaded(struct world *world)
     standing_clear(&standing);
 }
 
+/* Tries are over in a few events, so what may befall one needs a chance of its own. Returns whether
+ * anything did. */
+static bool disturb_try(struct world *world)
+{
+    struct instance *instance = &world->stored.instance;
+    bool stopping =
+        instance->cancelled_now || (instance->deadline && instance->deadline <= world->now);
+    int pick = chance_below(&world->chance, 60);
+    if (pick < 3) {
+        restart(world);
+    } else if (pick < 7 && !stopping) {
+        world->now += chance_below(&world->chance, 700);
+        pass_on_signal(world);
+    } else if (pick == 7) {
+        outside_cancel(world, true);
+        pass_on_signal(world);
+    }
+    return pick <= 7;
+}
+
 static void happen(struct world *world)
 {
     struct run *run = &world->run;
     bool idle = flow_status(run->flow) == INSTANCE_IDLE;
-    if (flow_over(run->flow) || (run->draining && !flow_step_running(run->flow)) ||
+    bool drained = run->draining && !flow_step_running(run->flow) && !flow_code_running(run->flow);
+    rules_require(!run->stranded || flow_status(run->flow) == INSTANCE_EXECUTING, 0,
+                  "a stranded run is executing");
+    if (flow_over(run->flow) || flow_overdue(run->flow) || drained ||
+        (run->stranded && !threads_unanswered(world)) ||
         (idle && (world->faults_everywhere || one_in(world, 8)))) {
         unload(world);
         return;
@@ -213,6 +279,8 @@ static void happen(struct world *world)
         world->now += chance_below(&world->chance, 8);
     if (one_in(world, world->faults_everywhere ? 40 : 10))
         outside_stir(world);
+    if (threads_unanswered(world) && disturb_try(world))
+        return;
     if (one_in(world, 2) && pass_on_signal(world))
         return;
 
@@ -246,12 +314,14 @@ void world_execute(struct world *world)
 {
     world->now = START_TIME;
     stored_init(&world->stored);
+    if (world->program->timeout)
+        world->stored.instance.deadline = START_TIME + world->program->timeout;
     for (int events = 0; !instance_status_finished(world->standing.status); events++) {
         rules_require(events < MOST_EVENTS, 0, "every program ends");
         if (world->run.flow)
             happen(world);
         else
-            load(world);
+            load(world, false);
     }
     rules_finished(world);
     world->tally->completed += world->standing.status == INSTANCE_COMPLETED;

@@ -15,6 +15,14 @@ struct thread {
     int status;
     int counter; /* as last read */
     bool done;
+
+    /* These are for a step's code. */
+    bool cleaning;
+    bool unanswered;    /* it is a try, and the worker has heard nothing that follows its end */
+    bool must_rejoin;   /* the host has restarted since the worker last spoke of it */
+    bool stopped, hung; /* it has been told to stop; it will never end */
+    int64_t attempt, began;
+    char place[48];
 };
 
 /* What is known of a statement, over all runs. */
@@ -28,8 +36,12 @@ struct facts {
     int tries;
     bool unrecorded; /* a try has begun whose end has not been committed */
     bool worked;     /* a try has had its effect */
-    int completion;  /* its place among the steps and scopes whose success is committed, from 1 */
-    int undone_by;   /* the caller that was told to undo it */
+    bool unclean;    /* a try has begun, and neither its success nor its cleanup is committed */
+    bool hung;       /* a try has ignored a stop */
+    int cleanups;
+    int64_t handed_in; /* the last attempt that was handed in after a restart */
+    int completion;    /* its place among the steps and scopes whose success is committed, from 1 */
+    int undone_by;     /* the caller that was told to undo it */
     int action_lists;
     int64_t record; /* of an atomic scope that has committed its actions */
 };
@@ -39,14 +51,15 @@ struct save {
     struct flow_decisions decisions;
     const struct statement *ends; /* whose `end` led to them, or NULL */
     int status;
+    bool cleaned; /* that `end` was a cleanup's */
 };
 
 /* What does not outlive a run. */
 struct run {
     struct flow *flow;
-    bool draining;
-    int64_t seen; /* the last inbox item delivered */
-    bool cancel_seen;
+    bool draining, stranded;
+    int64_t seen;    /* the last inbox item delivered */
+    int cancel_seen; /* as world.c ranks cancels */
     struct save *saves;
     size_t save_count, committed;
     struct thread threads[4 * PROGRAM_STATEMENTS];
@@ -63,6 +76,7 @@ struct child {
 
 struct tally {
     long requests, crashes, unloads, undos, suspensions;
+    long restarts, hand_ins, cleanups, stops, overdue, timeouts;
     long completed, failed, cancelled;
 };
 
@@ -78,6 +92,7 @@ struct world {
     struct child *children;
     size_t child_count;
     int messages, completions, retries;
+    bool revived; /* it has been retried after it timed out */
 
     struct run run;
     struct facts facts[PROGRAM_STATEMENTS];

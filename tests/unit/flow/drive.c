@@ -15,6 +15,9 @@ static void settle(void)
     struct changes *changes = &decisions.changes;
     stored_apply(&drive.stored, changes);
     drive.writes += changes->record_count;
+    drive.note_writes += changes->try_count + changes->ended_try_count;
+    for (size_t i = 0; i < changes->warning_count; i++)
+        changes_warn(&drive.warned, changes->warnings[i].kind, changes->warnings[i].message);
     for (size_t i = 0; i < changes->action_list_count; i++)
         *APPEND(drive.action_lists, drive.action_list_count) = changes->action_lists[i];
     if (changes->action_list_count > 0) {
@@ -55,9 +58,16 @@ void crash(void)
     load(true);
 }
 
+void restart(void)
+{
+    drive.options.stranded = true;
+    load(false);
+    drive.options.stranded = false;
+}
+
 void drive_start(void)
 {
-    drive = (struct drive){.now = 1000000};
+    drive = (struct drive){.now = 1000000, .options.kill_grace = 5000};
     stored_init(&drive.stored);
     reload();
 }
@@ -74,6 +84,7 @@ void drive_stop(void)
     }
     for (size_t i = 0; i < drive.kept_count; i++)
         changes_clear(&drive.kept[i]);
+    changes_clear(&drive.warned);
     free(drive.calls);
     free(drive.kept);
     free(drive.action_lists);
@@ -94,6 +105,13 @@ void cancel(void)
 {
     drive.stored.instance.cancelled = true;
     flow_cancel(drive.flow, drive.now);
+    settle();
+}
+
+void cancel_now(void)
+{
+    drive.stored.instance.cancelled = drive.stored.instance.cancelled_now = true;
+    flow_cancel_now(drive.flow, drive.now);
     settle();
 }
 
@@ -175,6 +193,14 @@ void end(int64_t handle, int status, const char *output)
     free(fields);
 }
 
+struct call *rejoin(const struct call *call, const char *fields)
+{
+    char *copied = json_dumps(call->directives[call->directive_count - 1].header, JSON_COMPACT);
+    struct call *again = request(TOP, "%s,'rejoin':%s", fields, copied);
+    free(copied);
+    return again;
+}
+
 static struct call *tried(struct call *call, int status, const char *output)
 {
     if (call->directive_count > 0)
@@ -214,10 +240,15 @@ int64_t newest_handle(const struct call *call)
     return handle_of(call, call->directive_count - 1);
 }
 
-const char *undo_of(const struct call *call)
+const char *newest_text(const struct call *call, const char *key)
 {
     size_t count = call->directive_count;
-    return count ? text_in(&call->directives[count - 1], "undo") : "";
+    return count ? text_in(&call->directives[count - 1], key) : "";
+}
+
+const char *undo_of(const struct call *call)
+{
+    return newest_text(call, "undo");
 }
 
 const char *result_of(const struct call *call)

@@ -25,6 +25,8 @@ struct drive {
     int64_t now;
     struct standing standing; /* as of standing() */
     size_t writes;            /* of records */
+    size_t note_writes;
+    struct changes warned; /* holds every warning so far */
     struct action_list *action_lists;
     size_t action_list_count;
     struct changes *kept; /* what `action_lists` point into */
@@ -43,8 +45,12 @@ void drive_stop(void);
 void reload(void);
 void crash(void);
 
+/* Loads a stranded flow, as a new host does. */
+void restart(void);
+
 void pass(int64_t ms);
 void cancel(void);
+void cancel_now(void);
 void send_message(const char *name, const char *data);
 
 /* The inbox is delivered by the next call of these, or by a reload. */
@@ -59,6 +65,9 @@ struct call *request(int64_t handle, const char *fields, ...) __attribute__((for
 struct call *request_with(int64_t handle, const char *payload, const char *fields);
 void end(int64_t handle, int status, const char *output);
 
+/* Rejoins the try of `call`'s newest directive. `fields` are those of its request. */
+struct call *rejoin(const struct call *call, const char *fields);
+
 /* Opens a step, and ends its try if it gets one. */
 struct call *step(int64_t handle, const char *name, const char *output);
 struct call *step_with_undo(int64_t handle, const char *name);
@@ -68,6 +77,9 @@ struct call *finish(int status);
 /* The handle of a directive, which must have come; and that of the newest. */
 int64_t handle_of(const struct call *call, size_t index);
 int64_t newest_handle(const struct call *call);
+
+/* A text field of the newest directive, or "". */
+const char *newest_text(const struct call *call, const char *key);
 
 /* The `undo` of the newest directive, or "". */
 const char *undo_of(const struct call *call);

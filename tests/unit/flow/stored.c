@@ -23,6 +23,17 @@ static struct variable copy_variable(const struct variable *variable)
     return (struct variable){memory_string(variable->name), blob_ref(variable->value)};
 }
 
+static struct try_note copy_note(const struct try_note *note)
+{
+    struct try_note copy = *note;
+    copy.key = memory_string(note->key);
+    copy.name = memory_string(note->name);
+    copy.path = memory_string(note->path);
+    copy.arguments = memory_string(note->arguments);
+    copy.progress = memory_string(note->progress);
+    return copy;
+}
+
 struct instance stored_load(const struct stored *stored)
 {
     const struct instance *kept = &stored->instance;
@@ -32,6 +43,8 @@ struct instance stored_load(const struct stored *stored)
         .folder = memory_string(kept->folder),
         .input = blob_ref(kept->input),
         .cancelled = kept->cancelled,
+        .cancelled_now = kept->cancelled_now,
+        .deadline = kept->deadline,
         .crashed = kept->crashed,
     };
     for (size_t i = 0; i < kept->record_count; i++)
@@ -40,6 +53,8 @@ struct instance stored_load(const struct stored *stored)
         *APPEND(copy.variables, copy.variable_count) = copy_variable(&kept->variables[i]);
     for (size_t i = 0; i < kept->mail_count; i++)
         *APPEND(copy.mail, copy.mail_count) = mail_copy(&kept->mail[i]);
+    for (size_t i = 0; i < kept->try_count; i++)
+        *APPEND(copy.tries, copy.try_count) = copy_note(&kept->tries[i]);
     return copy;
 }
 
@@ -97,6 +112,17 @@ static void insert(struct instance *instance, struct mail item)
     instance->mail_count++;
 }
 
+static void remove_note(struct instance *instance, const char *key)
+{
+    for (size_t i = 0; i < instance->try_count; i++) {
+        if (strcmp(instance->tries[i].key, key) == 0) {
+            try_note_clear(&instance->tries[i]);
+            instance->tries[i] = instance->tries[--instance->try_count];
+            return;
+        }
+    }
+}
+
 void stored_apply(struct stored *stored, const struct changes *changes)
 {
     struct instance *instance = &stored->instance;
@@ -115,6 +141,12 @@ void stored_apply(struct stored *stored, const struct changes *changes)
         consume(instance, changes->consumed[i]);
     for (size_t i = 0; i < changes->restored_count; i++)
         insert(instance, mail_copy(&changes->restored[i]));
+    for (size_t i = 0; i < changes->ended_try_count; i++)
+        remove_note(instance, changes->ended_tries[i]);
+    for (size_t i = 0; i < changes->try_count; i++) {
+        remove_note(instance, changes->tries[i].key);
+        *APPEND(instance->tries, instance->try_count) = copy_note(&changes->tries[i]);
+    }
 }
 
 void stored_post(struct stored *stored, struct mail item)

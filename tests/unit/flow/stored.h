@@ -13,7 +13,8 @@ void stored_init(struct stored *stored);
 /* A copy, for flow_load(). */
 struct instance stored_load(const struct stored *stored);
 
-/* Applies all but the actions. Aborts if the changes consume or restore an item out of turn. */
+/* Applies all but the actions and the warnings. Aborts if the changes consume or restore an item
+ * out of turn. */
 void stored_apply(struct stored *stored, const struct changes *changes);
 
 /* Takes `item`, and numbers it. */
