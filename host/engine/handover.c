@@ -20,7 +20,7 @@ void handover_stop_run(struct run *run)
 {
     if (run->saved.progressed)
         run_stop(run, RELEASE_UNLOAD, NULL);
-    else if (run->host->handover->crashed)
+    else if (run->host->handover->crashed && !run->was_idle)
         run_stop(run, RELEASE_CRASH, "the daemon's host ended while it was running");
     else
         run_stop(run, RELEASE_BLAMELESS, "the daemon restarted between its steps");

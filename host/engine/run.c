@@ -489,6 +489,7 @@ void run_adopt(struct worker *worker, struct store_loaded *loaded)
 {
     struct run *run = create(worker, loaded, false);
     run->stranded = true;
+    run->was_idle = loaded->idle;
     struct error error;
     if (load_flow(run, loaded, &error)) {
         go_live(run);

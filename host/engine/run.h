@@ -58,6 +58,7 @@ struct run {
     bool apart;      /* it has its worker to itself until it records something */
     bool pinned;     /* the store has its instance pinned to this machine */
     bool stranded;   /* it began under an earlier host, and only its running tries go on */
+    bool was_idle;   /* it was only waiting when it was stranded */
     size_t replayed; /* how many records it was loaded with */
 
     struct flow *flow;      /* NULL unless the run is live */

@@ -74,6 +74,7 @@ struct store_loaded {
     int64_t fence;
     int64_t signal;
     int64_t serial; /* of the run's last save, which is 0 after a claim */
+    bool idle;      /* never after a claim */
     struct instance instance;
 };
 

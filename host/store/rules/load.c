@@ -30,6 +30,7 @@ size_t load_instance(struct transaction *tx, const struct state *state, struct s
         .fence = state->fence,
         .signal = state->signal,
         .serial = state->serial,
+        .idle = state->at.status == INSTANCE_IDLE,
         .instance.id = memory_string(state->id),
         .instance.incarnation = memory_string(state->incarnation),
         .instance.folder = folder_name(tx, state),

@@ -119,11 +119,11 @@ Test(unload, a_drain_unloads_a_run_that_waits_at_once_and_any_other_at_its_next_
     receive('a', "go", NEVER);
     drain();
     cr_assert(told_to_unload('a'));
+    end_run('a');
     advance(MINUTE);
     cr_assert_not(told_to_unload('b'));
     begin_step('b');
     cr_assert(told_to_unload('b'));
-    end_run('a');
     end_run('b');
     cr_assert_str_eq(runs_in(0), "");
 }
