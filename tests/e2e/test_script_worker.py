@@ -54,9 +54,9 @@ def test_stderr_is_logged_in_whole_lines_and_as_text(box):
     daemon = box.daemon()
     daemon.result(daemon.start("job", "a"))
     whole, escaped, *long, _ = logs(daemon, "a", "unended")
-    assert (whole, "".join(long)) == ("half whole", "x" * 3000)
+    assert (whole, "".join(long)) == ("[a] half whole", "x" * 3000)
     assert escaped.isprintable() and "[2J" in escaped
-    assert "job a: half whole\n" in daemon.log() and "\033" not in daemon.log()
+    assert "job a: [a] half whole\n" in daemon.log() and "\033" not in daemon.log()
 
 
 def test_replay_is_quiet_in_the_log_alone(box):
@@ -74,7 +74,8 @@ def test_replay_is_quiet_in_the_log_alone(box):
     for name in ("go", "undo"):
         daemon.until_shown("a", waiting_for=[name], owner=None)
         daemon.send("a", name)
-    assert logs(daemon, "a", "undone") == ["before", "waiting", "captured", "undoing", "undone"]
+    assert logs(daemon, "a", "undone") == [
+        "before", "waiting", "captured", "[undo] undoing", "[undo] undone"]
     assert daemon.until_shown("a", status="failed")["reason"].endswith("waiting\ncaptured")
     assert (box.path / "noise").read_bytes() == b""
 
@@ -84,7 +85,8 @@ def test_a_flood_of_stderr_is_counted_and_holds_nothing_up(box):
     daemon = box.daemon()
     assert daemon.result(daemon.start("job", "a")) == "done\n"
     dropped = sum(map(int, re.findall(r"job a: dropped (\d+) lines?: too much", daemon.log())))
-    assert dropped > 0 and dropped + len(re.findall(r"job a: \d+\n", daemon.log())) == 3000000
+    kept = len(re.findall(r"job a: \[flood\] \d+\n", daemon.log()))
+    assert dropped > 0 and dropped + kept == 3000000
 
 
 def test_a_result_may_fill_the_limit_and_one_without_end_fails(box):
