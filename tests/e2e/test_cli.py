@@ -68,7 +68,7 @@ def test_the_same_start_again_starts_nothing_and_another_input_is_a_conflict(box
     assert objects(daemon.cli(*start, "1")) == [{"id": "a", "created": False}]
     daemon.cli(*start, "2", status=5)
     assert objects(daemon.cli("wait", "a", "--json")) == [
-        {"id": "a", "status": "completed", "reason": None, "result": "1"}]
+        {"id": "a", "status": "completed", "reason": None, "result": "1", "warnings": []}]
 
 
 def test_what_does_not_exist_exits_4_and_is_named(box):
@@ -228,7 +228,7 @@ def test_unload_and_terminate_reach_an_instance_that_would_stay_loaded(box):
     daemon.until_unloaded("a")
     assert objects(daemon.cli("terminate", "a", "--json")) == [{"id": "a"}]
     assert "terminated" in daemon.cli("wait", "a", status=1).stderr
-    assert objects(daemon.cli("recover", "--json")) == [{"instances": []}]
+    assert objects(daemon.cli("recover", "--json")) == [{"instances": [], "kept": []}]
 
 
 @pytest.mark.parametrize("instance", ["r-17", "it's; touch pwned", "--json"])

@@ -29,7 +29,8 @@ def test_logs_prints_each_line_after_its_time_and_cannot_drive_the_terminal(box)
     daemon = box.daemon()
     assert daemon.result(daemon.start("job", "a")) == "result\n"
     printed = daemon.cli("logs", "a").stdout
-    assert re.fullmatch(rf"{TIME} a\tb\n{TIME} \\+x1b\[2J\n", printed, re.I), printed
+    assert re.fullmatch(rf"{TIME} \[build] a\tb\n{TIME} \[build] \\+x1b\[2J\n", printed,
+                        re.I), printed
     assert logged(daemon, "a")[0] == "a\tb"
     assert daemon.cli("logs", "a", "--follow").stdout == printed
     daemon.cli("logs", "absent", "-f", status=4)
@@ -49,7 +50,7 @@ def test_logs_follows_to_the_last_line_and_prints_none_twice(box):
     daemon.send("a", "go")
     until(lambda: follower.poll() is not None, "logs -f to end")
     assert follower.returncode == 0
-    assert [line.split()[1] for line in box.lines("followed")] == ["one", "two"]
+    assert [line.split(" ", 1)[1] for line in box.lines("followed")] == ["[first] one", "two"]
 
 
 def test_logs_stops_following_when_nobody_reads(box):
