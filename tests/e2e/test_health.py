@@ -18,7 +18,8 @@ def test_a_stop_is_down_and_names_its_steps_only_to_those_who_may_read_them(box)
     until(lambda: daemon.status()["running"], "the step to be noted")
     daemon.watched = False
     daemon.process.send_signal(signal.SIGTERM)
-    assert daemon.until_health("down") == [
+    daemon.until_health("down")
+    assert daemon.health()["problems"] == [
         "the daemon is stopping, and begins no runs",
         "the stop waits for step 'dump' of instance 'tonight' (job)"]
     assert daemon.http("/health")[0] == daemon.http("/health/job")[0] == 503
