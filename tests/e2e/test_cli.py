@@ -95,9 +95,10 @@ def test_wait_prints_a_reason_of_several_lines_as_lines(box):
     box.service("job", r"printf 'one\ntwo\033\n' >&2; exit 7")
     daemon = box.daemon()
     daemon.start("job", "a")
-    first, second = daemon.cli("wait", "a", status=1).stderr.splitlines()
-    assert first.endswith("status 7: one")
-    assert second.startswith("rouse:   two") and second.isprintable()
+    first, second, third = daemon.cli("wait", "a", status=1).stderr.splitlines()
+    assert "status 7: two" in first and first.isprintable()
+    assert second == "rouse:   one"
+    assert third.startswith("rouse:   two") and third.isprintable()
 
 
 def test_wait_says_why_an_instance_cannot_run_and_goes_on_waiting(box):
