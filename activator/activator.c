@@ -4,6 +4,7 @@
 #include "activator/host_messages.h"
 #include "activator/limits.h"
 #include "activator/reconfigure.h"
+#include "activator/takeover.h"
 #include "activator/tcp_listener.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -15,6 +16,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,6 +35,8 @@ static void reap(struct activator *activator)
             host_process_reaped(&activator->host, status, clock_monotonic());
             if (activator->host.stopping)
                 worker_table_stop(&activator->workers, clock_monotonic());
+        } else if (pid == activator->restart.checker) {
+            restart_checker_reaped(activator, status);
         } else if (pid == activator->remover.pid) {
             folder_remover_reaped(&activator->remover, status);
         } else {
@@ -157,9 +161,13 @@ static void serve(struct activator *activator)
          * deadline by the new time. */
         int64_t now = clock_monotonic();
         host_link_receive(&activator->link);
-        struct other_children others = {.host = host->pid, .remover = activator->remover.pid};
+        struct other_children others = {.host = host->pid,
+                                        .remover = activator->remover.pid,
+                                        .checker = activator->restart.checker};
         int64_t for_workers = worker_table_review(table, others, now);
+        int64_t for_restart = restart_review(activator, now);
         int64_t for_host = host_process_review(host, now);
+        for_host = MIN(for_host, for_restart);
         if (host->stopping && !host->pid && worker_table_empty(table))
             return;
         if (systemd_ping_due(&activator->systemd, now))
@@ -171,25 +179,27 @@ static void serve(struct activator *activator)
     }
 }
 
-static int run(struct activator *activator, const struct config *config,
-               struct activator_flags flags)
+static int run(struct activator *activator, const struct config *config, json_t *state)
 {
     struct setup *setup = &activator->setup;
     setup->installation = &activator->installation;
     setup->containment = &activator->containment;
     setup->link = &activator->link;
     activator->link = (struct host_link){.on_message = host_messages_handle, .context = activator};
-    activator->host = (struct host_process){.setup = setup,
-                                            .workers = &activator->workers,
-                                            .flags = flags,
-                                            .folder = &activator->folder,
-                                            .tcp_socket = activator->tcp_socket};
+    activator->host.setup = setup;
+    activator->host.workers = &activator->workers;
+    activator->host.folder = &activator->folder;
     systemd_open(&activator->systemd);
     worker_table_open(&activator->workers, setup);
     folder_remover_open(&activator->remover, setup);
     reconfigure_adopt(activator, config);
+    if (state)
+        takeover_workers(activator, state);
+    json_object_clear(state);
     memory_give_back();
     serve(activator);
+    restart_clear(&activator->restart);
+    free(activator->host.restart_failure);
     folder_remover_close(&activator->remover);
     worker_table_close(&activator->workers);
     systemd_close(&activator->systemd);
@@ -206,7 +216,23 @@ static int complain(const struct error *error)
     return error_exit_status(error->code);
 }
 
-int activator_run(const struct config *config, struct activator_flags flags)
+static bool open_sockets(struct host_process *host, const struct config *config,
+                         struct error *error)
+{
+    return tcp_listener_open(config, &host->tcp_socket, error) &&
+           (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, host->carry) == 0 ||
+            error_set(error, ERROR_FAILED, "cannot make a socket: %m"));
+}
+
+static void close_sockets(const struct host_process *host)
+{
+    const int sockets[] = {host->tcp_socket, host->carry[0], host->carry[1]};
+    for (size_t i = 0; i < COUNT_OF(sockets); i++)
+        if (sockets[i] >= 0)
+            close(sockets[i]);
+}
+
+int activator_run(const struct config *config, struct activator_flags flags, json_t *state)
 {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -215,19 +241,22 @@ int activator_run(const struct config *config, struct activator_flags flags)
     if (config->json_log)
         log_as_json();
     limits_open();
-    struct activator activator = {.tcp_socket = -1};
+    struct activator activator = {.host = {.flags = flags, .tcp_socket = -1, .carry = {-1, -1}}};
     struct error error;
     if (!installation_find(&activator.installation, &error) ||
-        !run_folder_open(&activator.folder, config->run_dir, &error)) {
+        (!state && !run_folder_open(&activator.folder, config->run_dir, &error))) {
         installation_clear(&activator.installation);
         return complain(&error);
     }
-    containment_open(&activator.containment, &activator.folder);
-    bool opened = open_loop(&activator, &error) && folders_provide_state(config, &error) &&
-                  tcp_listener_open(config, &activator.tcp_socket, &error);
-    int status = opened ? run(&activator, config, flags) : complain(&error);
-    if (activator.tcp_socket >= 0)
-        close(activator.tcp_socket);
+    if (state)
+        takeover_resources(&activator, state, config);
+    else
+        containment_open(&activator.containment, &activator.folder);
+    bool opened =
+        open_loop(&activator, &error) && (state || (folders_provide_state(config, &error) &&
+                                                    open_sockets(&activator.host, config, &error)));
+    int status = opened ? run(&activator, config, state) : complain(&error);
+    close_sockets(&activator.host);
     close_loop(&activator);
     containment_close(&activator.containment);
     run_folder_close(&activator.folder);

@@ -5,5 +5,7 @@
 #include "activator/flags.h"
 #include "config/config.h"
 
-/* Returns the daemon's exit status once it has stopped and nothing that it started is left. */
-int activator_run(const struct config *config, struct activator_flags flags);
+/* Returns the daemon's exit status once it has stopped and nothing that it started is left.
+ * `state` is from takeover_read() in a restart, and is emptied once it has been used. Otherwise it
+ * is NULL. */
+int activator_run(const struct config *config, struct activator_flags flags, json_t *state);

@@ -3,6 +3,7 @@
 
 #include "activator/folder_remover.h"
 #include "activator/host_process.h"
+#include "activator/restart.h"
 #include "activator/systemd.h"
 #include "activator/worker_table.h"
 
@@ -16,7 +17,8 @@ struct activator {
     struct host_process host;
     struct folder_remover remover;
     struct systemd systemd;
+    struct restart restart;
     json_t *notes; /* from limits_prepare() */
     struct event *signals, *timer;
-    int signal_fd, tcp_socket;
+    int signal_fd;
 };

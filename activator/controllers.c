@@ -20,6 +20,11 @@ static const char *const names[] = {
     [CONTROLLER_PIDS] = "pids",
 };
 
+const char *controllers_name(enum controller controller)
+{
+    return names[controller];
+}
+
 static bool offers(const char *own, const char *name)
 {
     char *list = cgroup_read(own, "cgroup.controllers"), *rest = list;

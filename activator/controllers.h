@@ -18,6 +18,8 @@ struct controllers {
     bool moved;
 };
 
+const char *controllers_name(enum controller controller);
+
 /* `cgroup` holds the cells and is a child of the daemon's own; NULL if there is none. */
 bool controllers_enable(struct controllers *controllers, const char *cgroup,
                         enum controller controller, struct error *error);

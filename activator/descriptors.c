@@ -1,8 +1,15 @@
 #include "activator/descriptors.h"
 
+#include "common/memory.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+int descriptors_add(struct descriptors *list, int fd)
+{
+    return *APPEND(list->items, list->count) = fd;
+}
 
 static int compare(const void *a, const void *b)
 {

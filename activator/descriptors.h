@@ -4,6 +4,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+struct descriptors {
+    int *items;
+    size_t count;
+};
+
+/* Returns `fd`. */
+int descriptors_add(struct descriptors *list, int fd);
+
 /* Leaves stdin, stdout and stderr open too. It sorts `kept`. */
 void descriptors_close_all_but(int *kept, size_t count);
 

@@ -3,6 +3,7 @@
 #include "activator/identity.h"
 #include "common/frame.h"
 #include "common/log.h"
+#include "common/memory.h"
 #include "host/host.h"
 
 #include <fcntl.h>
@@ -31,16 +32,19 @@ static struct config *understand(struct host_setup *setup, const struct frame *b
                                  struct error *error)
 {
     int skip_time, replay_always, crashed;
-    if (json_unpack(begin->header, "{s:i,s:i,s:i,s:i,s:b,s:b,s:b}", "activator", &setup->activator,
-                    "socket", &setup->socket, "status_socket", &setup->status_socket, "tcp_socket",
-                    &setup->tcp_socket, "skip_time", &skip_time, "replay_always", &replay_always,
-                    "crashed", &crashed) != 0) {
+    if (json_unpack(begin->header, "{s:i,s:i,s:i,s:i,s:b,s:b,s:b,s:[i,i]}", "activator",
+                    &setup->activator, "socket", &setup->socket, "status_socket",
+                    &setup->status_socket, "tcp_socket", &setup->tcp_socket, "skip_time",
+                    &skip_time, "replay_always", &replay_always, "crashed", &crashed, "carry",
+                    &setup->carry_in, &setup->carry_out) != 0) {
         error_set(error, ERROR_PROTOCOL, "the activator's first message is incomplete");
         return NULL;
     }
     setup->skip_time = skip_time;
     setup->replay_always = replay_always;
     setup->crashed = crashed;
+    setup->restart_failure =
+        memory_string(json_string_value(json_object_get(begin->header, "restart_failure")));
     json_t *json = json_loadb(blob_data(begin->payload), blob_size(begin->payload), 0, NULL);
     struct config *config = config_from_json(json, error);
     json_decref(json);
@@ -80,6 +84,7 @@ int host_entry_main(int link)
         log_error("cannot begin: %s", error.message);
     int status = config ? run(&setup) : EXIT_FAILURE;
     config_free(config);
+    free(setup.restart_failure);
     json_decref(setup.survivors);
     frame_reader_clear(&unread);
     return status;

@@ -60,6 +60,12 @@ static void on_reload(struct activator *activator, const json_t *message)
     free(mistakes);
 }
 
+static void on_restart(struct activator *activator, const json_t *message)
+{
+    (void)message;
+    restart_check(activator);
+}
+
 static void on_reset(struct activator *activator, const json_t *message)
 {
     worker_table_reset(&activator->workers, text_of(message, "type"));
@@ -134,6 +140,7 @@ static const struct handler {
     {"activate", .for_all = on_activate},
     {"deadline", .for_all = on_deadline},
     {"reload", .for_all = on_reload},
+    {"restart", .for_all = on_restart},
     {"reset", .for_all = on_reset},
     {"recycle", .for_all = on_recycle},
     {"remove_folder", .for_all = on_remove_folder},

@@ -9,6 +9,7 @@
 #include "common/id.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "host/host.h"
 
 #include <errno.h>
@@ -31,7 +32,9 @@ static _Noreturn void become_host(const struct host_process *host, int link)
 {
     log_open("host");
     const struct run_folder *folder = host->folder;
-    int kept[] = {link, folder->socket, folder->status_socket, folder->lock, host->tcp_socket};
+    int kept[] = {link,          folder->socket,   folder->status_socket,
+                  folder->lock,  host->tcp_socket, host->carry[0],
+                  host->carry[1]};
     descriptors_close_all_but(kept, COUNT_OF(kept));
     descriptors_pass_on(kept, COUNT_OF(kept), true);
     execl("/proc/self/exe", HOST_ENTRY_NAME, memory_format("%d", link), NULL);
@@ -42,13 +45,18 @@ static _Noreturn void become_host(const struct host_process *host, int link)
 static void begin(struct host_process *host)
 {
     host->adopting = survivors_introduce(host->workers) > 0;
-    host_link_send_config(host->setup->link, "begin",
-                          json_pack("{s:i,s:i,s:i,s:i,s:b,s:b,s:b}", "activator", getpid(),
-                                    "socket", host->folder->socket, "status_socket",
-                                    host->folder->status_socket, "tcp_socket", host->tcp_socket,
-                                    "skip_time", host->flags.skip_time, "replay_always",
-                                    host->flags.replay_always, "crashed", host->crashed),
-                          host->setup->config);
+    host_link_send_config(
+        host->setup->link, "begin",
+        json_pack("{s:i,s:i,s:i,s:i,s:b,s:b,s:b,s:[i,i],s:o}", "activator", getpid(), "socket",
+                  host->folder->socket, "status_socket", host->folder->status_socket, "tcp_socket",
+                  host->tcp_socket, "skip_time", host->flags.skip_time, "replay_always",
+                  host->flags.replay_always, "crashed", host->crashed, "carry", host->carry[0],
+                  host->carry[1], "restart_failure", text_json(host->restart_failure)),
+        host->setup->config);
+    free(host->restart_failure);
+    host->restart_failure = NULL;
+    if (host->stopping)
+        host_link_send(host->setup->link, "stop", NULL);
 }
 
 static bool start(struct host_process *host)
@@ -88,7 +96,10 @@ void host_process_reaped(struct host_process *host, int status, int64_t now)
     host_link_close(host->setup->link);
     host->setup->link->broken = false;
     char *end = spawn_describe_end(status);
-    if (WIFEXITED(status) && WEXITSTATUS(status) == HOST_EXIT_REFUSED) {
+    host->handed_over = WIFEXITED(status) && WEXITSTATUS(status) == HOST_EXIT_HANDED_OVER;
+    if (host->handed_over) {
+        host->start_at = now;
+    } else if (WIFEXITED(status) && WEXITSTATUS(status) == HOST_EXIT_REFUSED) {
         host->stopping = true;
         host->status = error_exit_status(ERROR_INVALID);
     } else if (!host->stopping) {
@@ -100,10 +111,10 @@ void host_process_reaped(struct host_process *host, int status, int64_t now)
     }
     free(end);
     host->pid = 0;
-    host->crashed = true;
+    host->crashed = !host->handed_over;
     survivors_select(host->workers);
     /* If it is one of their instances that crashes the host, it must not do so for ever. */
-    host->failed_adoptions = host->adopting ? host->failed_adoptions + 1 : 0;
+    host->failed_adoptions = host->adopting && host->crashed ? host->failed_adoptions + 1 : 0;
     if (host->failed_adoptions >= MOST_FAILED_ADOPTIONS)
         survivors_end(host->workers, "three hosts in a row died while taking it over", now);
 }
@@ -145,9 +156,10 @@ int64_t host_process_review(struct host_process *host, int64_t now)
         return host->stopping && worker_table_workers_gone(host->workers) ? see_out(host, now)
                                                                           : NEVER;
     }
-    if (host->stopping)
+    /* A stop that meets a restart still gets a host, so that the running steps can finish. */
+    if (host->stopping && (host->crashed || worker_table_workers_gone(host->workers)))
         return survivors_end(host->workers, "the daemon stopped", now) ? now : NEVER;
-    if (!survivors_alone(host->workers))
+    if (host->handed_over || !survivors_alone(host->workers))
         return NEVER;
     if (now < host->start_at)
         return host->start_at;

@@ -16,13 +16,16 @@ struct host_process {
     struct activator_flags flags;
     const struct run_folder *folder;
     int tcp_socket; /* or -1 */
+    int carry[2];   /* the socket pair of host/net/carry.h */
     pid_t pid;      /* 0 while there is no host */
     int64_t started_at, start_at;
     int64_t alone_since; /* 0 until only the host is left to stop */
     int64_t crashes;
-    bool crashed;         /* the last host died unasked */
-    bool adopting;        /* this host was given survivors, and has not yet rebuilt their runs */
-    int failed_adoptions; /* how many hosts in a row have died at that */
+    bool crashed;          /* the last host died unasked */
+    bool handed_over;      /* it exited for a restart, and no other starts until this is cleared */
+    char *restart_failure; /* for the next host to tell whoever asked; or NULL */
+    bool adopting;         /* this host was given survivors, and has not yet rebuilt their runs */
+    int failed_adoptions;  /* how many hosts in a row have died at that */
     bool stopping, hurried, killed;
     int status; /* the daemon's exit status, as things stand */
 };

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 bool installation_find(struct installation *installation, struct error *error)
 {
@@ -16,6 +17,8 @@ bool installation_find(struct installation *installation, struct error *error)
     const char *slash = strrchr(folder, '/');
     int prefix = slash ? (int)(slash - folder) : 0;
     *installation = (struct installation){
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number. */
+        .program = memory_string((const char *)getauxval(AT_EXECFN)),
         .bin_folder = folder,
         .script_worker = memory_format("%.*s/libexec/rouse/rouse-script-worker", prefix, folder),
     };
@@ -24,6 +27,7 @@ bool installation_find(struct installation *installation, struct error *error)
 
 void installation_clear(struct installation *installation)
 {
+    free(installation->program);
     free(installation->bin_folder);
     free(installation->script_worker);
     *installation = (struct installation){0};

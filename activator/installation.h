@@ -5,6 +5,9 @@
 #include "common/error.h"
 
 struct installation {
+    /* The path by which roused was started, with its links kept, so that a restart follows a link
+     * that has been turned to another release. */
+    char *program;
     char *bin_folder;
     char *script_worker;
 };

@@ -37,6 +37,11 @@ void limits_open(void)
     set_files(given_files.rlim_max);
 }
 
+struct rlimit *limits_given_files(void)
+{
+    return &given_files;
+}
+
 /* Takes `text`. */
 static void note(json_t *notes, const struct config_service *service, char *text)
 {

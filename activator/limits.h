@@ -5,9 +5,14 @@
 #include "activator/containment.h"
 #include "config/config.h"
 
+#include <sys/resource.h>
+
 /* Raises the activator's limit on open files as far as it may. Its children get the original
  * limit. */
 void limits_open(void);
+
+/* The limit on open files that workers get by default, which a restart carries over. */
+struct rlimit *limits_given_files(void);
 
 /* Readies what `config` needs. Returns a new array of {type, text}, with one for each limit that
  * cannot be applied in full. */

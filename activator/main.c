@@ -2,6 +2,7 @@
 #include "activator/activator.h"
 #include "activator/audit.h"
 #include "activator/host_entry.h"
+#include "activator/takeover.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/copy_store.h"
@@ -43,7 +44,8 @@ static const char help[] =
 
 struct options {
     const char *config;
-    bool check, copy;
+    bool check, copy, check_takeover;
+    const char *state; /* the descriptor that the last activator left, in a restart */
     struct activator_flags flags;
     const char *answer; /* to print in place of doing anything */
 };
@@ -51,16 +53,26 @@ struct options {
 static bool parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'}, {"check", no_argument, NULL, 'k'},
-        {"skip-time", no_argument, NULL, 's'},    {"replay-always", no_argument, NULL, 'r'},
-        {"copy-store", no_argument, NULL, 'y'},   {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},      {0},
+        {"config", required_argument, NULL, 'c'},
+        {"check", no_argument, NULL, 'k'},
+        {"skip-time", no_argument, NULL, 's'},
+        {"replay-always", no_argument, NULL, 'r'},
+        {"copy-store", no_argument, NULL, 'y'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {TAKEOVER_CHECK_OPTION, no_argument, NULL, 'K'},
+        {TAKEOVER_OPTION, required_argument, NULL, 'T'},
+        {0},
     };
     for (int option; (option = getopt_long(argc, argv, "c:h", known, NULL)) != -1;) {
         if (option == 'c')
             options->config = optarg;
         else if (option == 'k')
             options->check = true;
+        else if (option == 'K')
+            options->check_takeover = true;
+        else if (option == 'T')
+            options->state = optarg;
         else if (option == 's')
             options->flags.skip_time = true;
         else if (option == 'r')
@@ -107,6 +119,21 @@ static int check(const struct config *config)
     return EXIT_SUCCESS;
 }
 
+static int take_over(const struct options *options)
+{
+    struct config *config;
+    struct error error;
+    json_t *state = takeover_read((int)strtol(options->state, NULL, 10), &config, &error);
+    if (!state) {
+        log_error("%s", error.message);
+        return EXIT_REFUSED;
+    }
+    int status = activator_run(config, options->flags, state);
+    json_decref(state);
+    config_free(config);
+    return status;
+}
+
 /* If stderr were left closed, the lock or a socket could get its number, and the log would be
  * written there. */
 static void fill_standard_descriptors(void)
@@ -131,11 +158,15 @@ int main(int argc, char **argv)
         return fputs(options.answer, stdout) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
     if (options.copy)
         return copy_store_main(argv[optind], argv[optind + 1]);
+    if (options.check_takeover)
+        return takeover_check(options.config);
+    if (options.state)
+        return take_over(&options);
 
     struct config *config = load_config(options.config);
     if (!config)
         return EXIT_REFUSED;
-    int status = options.check ? check(config) : activator_run(config, options.flags);
+    int status = options.check ? check(config) : activator_run(config, options.flags, NULL);
     config_free(config);
     return status;
 }

@@ -113,14 +113,28 @@ struct output *output_open(struct event_base *base, const char *type, uid_t user
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     if (fchown(ends[1], user, (gid_t)-1) != 0)
         log_debug("%s: cannot give its output to its user: %s", type, strerror(errno));
+    *writer = ends[1];
+    return output_take(base, type, ends[0]);
+}
+
+struct output *output_take(struct event_base *base, const char *type, int fd)
+{
     struct output *output = memory_zeroed(sizeof(*output));
     output->type = type;
-    output->fd = ends[0];
-    output->readable = event_new(base, ends[0], EV_READ | EV_PERSIST, on_readable, output);
+    output->fd = fd;
+    output->readable = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, output);
     assert(output->readable);
     event_add(output->readable, NULL);
-    *writer = ends[1];
     return output;
+}
+
+int output_hand_over(struct output *output)
+{
+    read_waiting(output);
+    if (output->line_size > 0)
+        log_line(output, output->line, output->line_size);
+    output->line_size = 0;
+    return output->fd;
 }
 
 void output_name(struct output *output, pid_t pid)
@@ -152,10 +166,8 @@ void output_close(struct output *output)
 {
     if (!output)
         return;
-    read_waiting(output);
-    if (output->line_size > 0)
-        log_line(output, output->line, output->line_size);
+    int fd = output_hand_over(output);
     event_free(output->readable);
-    close(output->fd);
+    close(fd);
     free(output);
 }

@@ -13,6 +13,11 @@ struct output;
 struct output *output_open(struct event_base *base, const char *type, uid_t user, int *writer,
                            struct error *error);
 
+/* For a restart. The first logs a line that is not yet whole, and returns the pipe's reading end.
+ * The second takes that. */
+int output_hand_over(struct output *output);
+struct output *output_take(struct event_base *base, const char *type, int fd);
+
 /* Sets the pid that the logged lines show. */
 void output_name(struct output *output, pid_t pid);
 

@@ -51,6 +51,7 @@ static struct config *read_again(const struct activator *activator, FILE *mistak
 static void swap(struct activator *activator, const struct config *config)
 {
     reconfigure_adopt(activator, config);
+    activator->restart.reloaded = true;
     host_link_send_config(&activator->link, "config", NULL, config);
     worker_table_reconfigure(&activator->workers, clock_monotonic());
     reconfigure_send_notes(activator);

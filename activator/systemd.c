@@ -89,6 +89,12 @@ void systemd_reloaded(const struct systemd *systemd)
         tell(systemd, true, memory_string("READY=1"));
 }
 
+void systemd_restarting(struct systemd *systemd)
+{
+    systemd_reloading(systemd);
+    systemd->ready = false;
+}
+
 void systemd_status(const struct systemd *systemd, const char *text)
 {
     char *line = text_printable(text, strlen(text));

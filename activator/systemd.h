@@ -25,6 +25,10 @@ void systemd_close(struct systemd *systemd);
 void systemd_ready(struct systemd *systemd);
 void systemd_reloading(const struct systemd *systemd);
 void systemd_reloaded(const struct systemd *systemd);
+
+/* The next systemd_ready() ends this, whether in this program or in the one that replaces it. */
+void systemd_restarting(struct systemd *systemd);
+
 void systemd_status(const struct systemd *systemd, const char *text);
 
 /* `patience` is how long the stop may take. */

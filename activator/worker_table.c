@@ -44,15 +44,15 @@ struct activation *worker_table_find(const struct worker_table *table, const cha
 }
 
 static struct target *target_at(struct worker_table *table, const struct address *address,
-                                struct error *error)
+                                const struct config *config, struct error *error)
 {
-    const struct config_service *service = config_resolve(table->setup->config, address, error);
+    const struct config_service *service = config_resolve(config, address, error);
     if (!service)
         return NULL;
     char *key = address_key(address);
     struct target *target = map_get(&table->targets, key);
     if (!target) {
-        target = target_new(table->setup->config, service, address);
+        target = target_new(config, service, address);
         map_put(&table->targets, key, target);
     }
     free(key);
@@ -66,20 +66,26 @@ void worker_table_refuse(struct worker_table *table, const char *secret, const c
                              "blameless", true));
 }
 
-void worker_table_activate(struct worker_table *table, const char *secret,
-                           const struct address *address)
+struct activation *worker_table_add(struct worker_table *table, const char *secret,
+                                    const struct address *address, const struct config *config,
+                                    struct error *error)
 {
-    if (worker_table_find(table, secret))
-        return;
-    struct error error;
-    struct target *target = target_at(table, address, &error);
-    if (!target) {
-        worker_table_refuse(table, secret, error.message);
-        return;
-    }
+    struct target *target = target_at(table, address, config, error);
+    if (!target)
+        return NULL;
     struct activation *activation = activation_new(table->setup, &table->templates, target, secret);
     TAILQ_INSERT_TAIL(&table->activations, activation, in_table);
     map_put(&table->by_secret, secret, activation);
+    return activation;
+}
+
+void worker_table_activate(struct worker_table *table, const char *secret,
+                           const struct address *address)
+{
+    struct error error;
+    if (!worker_table_find(table, secret) &&
+        !worker_table_add(table, secret, address, table->setup->config, &error))
+        worker_table_refuse(table, secret, error.message);
 }
 
 static struct activation *find_process(const struct worker_table *table, pid_t pid)
@@ -115,6 +121,15 @@ void worker_table_stop(struct worker_table *table, int64_t now)
             template_kill(template);
     }
     table->stopping_since = MIN(table->stopping_since, now);
+}
+
+void worker_table_drop_templates(struct worker_table *table, int64_t now)
+{
+    struct template_process *template;
+    LIST_FOREACH (template, &table->templates, in_all) {
+        template_dismiss(template, "the daemon restarts", now);
+        template_kill(template);
+    }
 }
 
 void worker_table_kill_all(struct worker_table *table, const char *reason)
@@ -241,8 +256,8 @@ static int64_t enforce_timeouts(struct worker_table *table, int64_t now)
 
 static bool knows(const struct worker_table *table, struct other_children others, pid_t child)
 {
-    return child == others.host || child == others.remover || find_process(table, child) ||
-           templates_find(&table->templates, child);
+    return child == others.host || child == others.remover || child == others.checker ||
+           find_process(table, child) || templates_find(&table->templates, child);
 }
 
 struct family {

@@ -22,6 +22,11 @@ void worker_table_open(struct worker_table *table, const struct setup *setup);
 /* The table must be empty. */
 void worker_table_close(struct worker_table *table);
 
+/* Adds an activation that waits, if its address resolves under `config`. */
+struct activation *worker_table_add(struct worker_table *table, const char *secret,
+                                    const struct address *address, const struct config *config,
+                                    struct error *error);
+
 void worker_table_activate(struct worker_table *table, const char *secret,
                            const struct address *address);
 void worker_table_refuse(struct worker_table *table, const char *secret, const char *reason);
@@ -37,6 +42,7 @@ int64_t worker_table_stop_limit(const struct config_service *service);
 /* Nothing starts any more, and each worker is terminated once that limit has passed. A second call
  * kills the templates. */
 void worker_table_stop(struct worker_table *table, int64_t now);
+void worker_table_drop_templates(struct worker_table *table, int64_t now);
 void worker_table_kill_all(struct worker_table *table, const char *reason);
 
 /* Tells a new host of every service that is not ok. */
@@ -53,7 +59,7 @@ void worker_table_reconfigure(struct worker_table *table, int64_t now);
 /* The activator's children that are not workers, templates or orphans. Each is 0 if it is not
  * running. */
 struct other_children {
-    pid_t host, remover;
+    pid_t host, remover, checker;
 };
 
 /* Returns when to call again. */

@@ -234,6 +234,12 @@ static const struct command_spec commands[] = {
      .run = admin_command, .options = {
         {OPTION_JSON, "print a JSON object"}}},
 
+    {"restart", PLACE_OUTSIDE, NULL, "Execute the daemon's program afresh, while running steps go on",
+     .details = "If the config or the program is bad, says why and exits 2, and the old daemon serves on.",
+     .examples = "rouse restart",
+     .run = admin_command, .options = {
+        {OPTION_JSON, "print a JSON object"}}},
+
     {"recycle", PLACE_OUTSIDE, "TYPE", "Replace a service's workers without dropping work",
      .examples = "rouse recycle refund",
      .least = 1, .most = 1, .run = admin_command, .options = {

@@ -1,4 +1,4 @@
-/* What a reload may change, and which workers it outdates. */
+/* What a reload or a restart may change, and which workers it outdates. */
 #include "common/duration.h"
 #include "common/location.h"
 #include "config/config.h"
@@ -29,29 +29,41 @@ bool config_same_process(const struct config_service *a, const struct config_ser
 static bool refuse(const char *key, const char *old, const char *new, struct error *error)
 {
     return error_set(error, ERROR_INVALID,
-                     "%s: cannot change from \"%s\" to \"%s\" without a restart of roused", key,
-                     old, new);
+                     "%s: cannot change from \"%s\" to \"%s\" without a restart of roused; run "
+                     "`rouse restart`",
+                     key, old, new);
 }
 
-static bool refuse_store(const char *old, const char *new, struct error *error)
+/* Adds a sentence about `key` to the error, if it has changed. */
+static void require_same(const char *key, const char *old, const char *new, struct error *error)
 {
-    char *from = location_shown(old), *to = location_shown(new);
-    refuse("store", from, to, error);
+    if (strcmp(old, new) == 0)
+        return;
+    struct error earlier = *error;
+    bool secret = strcmp(key, "store") == 0;
+    char *from = secret ? location_shown(old) : NULL, *to = secret ? location_shown(new) : NULL;
+    error_set(error, ERROR_INVALID,
+              "%s%s%s: cannot change from \"%s\" to \"%s\" unless roused is stopped and started",
+              earlier.message, earlier.code ? "; " : "", key, from ?: old, to ?: new);
     free(from);
     free(to);
-    return false;
+}
+
+bool config_restartable(const struct config *old, const struct config *new, struct error *error)
+{
+    *error = (struct error){0};
+    require_same("store", old->store, new->store, error);
+    require_same("run_dir", old->run_dir, new->run_dir, error);
+    require_same("machine", old->machine, new->machine, error);
+    return error->code == ERROR_NONE;
 }
 
 bool config_reloadable(const struct config *old, const struct config *new, struct error *error)
 {
-    if (strcmp(old->store, new->store) != 0)
-        return refuse_store(old->store, new->store, error);
+    if (!config_restartable(old, new, error))
+        return false;
     if (strcmp(old->folders_dir, new->folders_dir) != 0)
         return refuse("folders_dir", old->folders_dir, new->folders_dir, error);
-    if (strcmp(old->run_dir, new->run_dir) != 0)
-        return refuse("run_dir", old->run_dir, new->run_dir, error);
-    if (strcmp(old->machine, new->machine) != 0)
-        return refuse("machine", old->machine, new->machine, error);
     const char *was = old->listen ? old->listen : "off", *is = new->listen ? new->listen : "off";
     if (strcmp(was, is) != 0)
         return refuse("listen", was, is, error);

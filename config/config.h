@@ -29,6 +29,9 @@ bool config_same_process(const struct config_service *a, const struct config_ser
 /* False, with the key in the reason, if going from one to the other needs a restart. */
 bool config_reloadable(const struct config *old, const struct config *new, struct error *error);
 
+/* The same for `rouse restart`, which can change more keys. */
+bool config_restartable(const struct config *old, const struct config *new, struct error *error);
+
 /* NULL if the type is not declared. Faster than linear. */
 const struct config_service *config_service(const struct config *config, const char *type);
 

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "host/base/service.h"
 #include "host/commands/reload.h"
+#include "host/commands/restart.h"
 #include "host/engine/pool.h"
 #include "host/engine/run.h"
 #include "host/engine/worker.h"
@@ -63,6 +64,12 @@ static void on_reloaded(struct host *host, const struct frame *message)
     reload_answered(host, json_string_value(json_object_get(message->header, "mistakes")));
 }
 
+static void on_checked(struct host *host, const struct frame *message)
+{
+    restart_checked(host, json_string_value(json_object_get(message->header, "refusal")),
+                    json_string_value(json_object_get(message->header, "mistakes")));
+}
+
 static void on_note(struct host *host, const struct frame *message)
 {
     service_note(host, text_of(message, "type"), text_of(message, "text"));
@@ -83,10 +90,10 @@ static const struct {
     const char *op;
     void (*handle)(struct host *host, const struct frame *message);
 } messages[] = {
-    {"started", on_started},   {"exited", on_exited}, {"service", on_service},
-    {"crowded", on_crowded},   {"stop", on_stop},     {"config", on_config},
-    {"reloaded", on_reloaded}, {"note", on_note},     {"folder_removed", on_folder_removed},
-    {"ping", on_ping},
+    {"started", on_started},   {"exited", on_exited},   {"service", on_service},
+    {"crowded", on_crowded},   {"stop", on_stop},       {"config", on_config},
+    {"reloaded", on_reloaded}, {"note", on_note},       {"folder_removed", on_folder_removed},
+    {"ping", on_ping},         {"checked", on_checked},
 };
 
 void activator_messages_handle(struct host *host, const struct frame *message)

@@ -10,6 +10,7 @@
 #include "host/commands/backup.h"
 #include "host/commands/drain.h"
 #include "host/commands/reload.h"
+#include "host/commands/restart.h"
 #include "host/commands/status.h"
 #include "host/commands/wait.h"
 #include "host/engine/dead_owners.h"
@@ -33,6 +34,7 @@
 #include "host/net/connection.h"
 #include "host/net/connection_limit.h"
 #include "host/skip_time.h"
+#include "host/succession.h"
 
 #include <event2/event.h>
 #include <signal.h>
@@ -68,6 +70,7 @@ static const struct {
     {status_open, status_close},
     {backlog_history_open, backlog_history_close},
     {reload_open, reload_close},
+    {restart_open, restart_close},
     {drain_open, drain_close},
     {folder_cleanup_open, folder_cleanup_close},
     {lease_open, lease_close},
@@ -81,6 +84,8 @@ static const struct {
 
 static void open_parts(struct host *host, const struct host_setup *setup)
 {
+    struct carry *carry = carry_receive(setup->carry_in);
+    succession_take_state(host, carry);
     channels_open(host);
     activator_link_open(host, setup->link, setup->unread, activator_messages_handle);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -90,6 +95,8 @@ static void open_parts(struct host *host, const struct host_setup *setup)
     poll_open(host, &events_of_poll);
     connections_open(host, setup->socket, &events_of_connections);
     http_open(host, setup->status_socket, host->config->listen ? setup->tcp_socket : -1);
+    succession_take_clients(host, carry);
+    carry_free(carry);
 }
 
 static void close_parts(struct host *host)
@@ -118,11 +125,13 @@ static void wake(void *context)
     (void)context;
 }
 
-static void serve(struct host *host, struct timer *log_retry)
+static void serve(struct host *host, int carry_out, struct timer *log_retry)
 {
     for (;;) {
         settle(host);
-        if (host->stopping && workers_count(host) == 0) {
+        if (host->handing_over) {
+            succession_review(host, carry_out);
+        } else if (host->stopping && workers_count(host) == 0) {
             /* From here on requests are refused, so nothing new joins the store's queue. */
             host->done = true;
             heartbeat_leave(host);
@@ -147,6 +156,7 @@ int host_main(const struct host_setup *setup)
     (void)signal(SIGXFSZ, SIG_IGN);
     struct host host = {.config = config_ref(setup->config),
                         .activator = setup->activator,
+                        .restart_failure = setup->restart_failure,
                         .skip_time = setup->skip_time,
                         .replay_always = setup->replay_always};
     host.base = new_loop();
@@ -162,7 +172,7 @@ int host_main(const struct host_setup *setup)
         open_parts(&host, setup);
         activator_link_send(&host, "up", NULL);
         struct timer *log_retry = timer_new(&host, wake, NULL);
-        serve(&host, log_retry);
+        serve(&host, setup->carry_out, log_retry);
         timer_free(log_retry);
         close_parts(&host);
     } else {

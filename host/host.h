@@ -21,6 +21,8 @@
  *                              worker that is ready and not spared. It applies only once, and
  *                              outlasts the host if any worker does. null cancels it.
  *   reload                     Read the config again. Each is answered by a `reloaded`, in order.
+ *   restart                    Check that the installed program can take over. Answered by
+ *                              `checked`. If it can, the host later exits HOST_EXIT_HANDED_OVER.
  *   reset {type}               Forget its failed starts, at every address.
  *   recycle {type}             Drop its templates: later workers come from new ones.
  *   remove_folder {type, name} Remove $ROUSE_FOLDERS/name, as the service's user. Answered by
@@ -51,6 +53,8 @@
  *                              activation that waits and no longer resolves is withdrawn. The
  *                              workers that exist are the host's to retire.
  *   reloaded {mistakes}        Follows `config` if mistakes is null. Otherwise nothing has changed.
+ *   checked {refusal, mistakes}
+ *                              Both are absent if the restart may go ahead.
  *   folder_removed {type, name}
  *   ping                       For systemd's watchdog.
  *   stop                       Begin no run, let running steps finish within stop_timeout, retire
@@ -72,6 +76,9 @@ struct host_setup {
     bool crashed;                /* the last host died unasked */
     int socket, status_socket;   /* listening */
     int tcp_socket;              /* listening, if the config has `listen` */
+    int carry_in, carry_out;     /* the two ends of host/net/carry.h */
+    char *
+        restart_failure; /* what went wrong with the restart that the last host left for; or NULL */
     pid_t activator;
     bool skip_time, replay_always; /* roused's flags of those names */
 };
@@ -79,6 +86,9 @@ struct host_setup {
 /* host_main() returns this after it has logged why the store must not be used. Starting another
  * host would not help. */
 #define HOST_EXIT_REFUSED 2
+
+/* The host exits with this once it has handed its clients on, in a restart. */
+#define HOST_EXIT_HANDED_OVER 3
 
 /* Runs the host in a process of its own, which is already the config's `user`, and returns that
  * process's exit status. */

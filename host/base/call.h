@@ -34,6 +34,10 @@ struct call {
      * asker goes. */
     void *holder;
     void (*abandoned)(struct call *call);
+    /* If this is set, a restart need not wait for the call. It returns a new request, which the
+     * next host handles in this call's place, as a call that is `carried`. */
+    json_t *(*again)(const struct call *call);
+    bool carried;
     LIST_ENTRY(call) in_holder;
 };
 

@@ -19,6 +19,7 @@ struct host {
     bool restarting;         /* the workers that cannot outlive this host are being stopped */
     bool handing_over; /* to the next host, in a restart: the running steps are left to go on */
     bool done;
+    const char *restart_failure; /* of the restart that the last host left for, or NULL */
 
     struct channels *channels;
     struct store_client *store_client;
@@ -38,6 +39,8 @@ struct host {
     struct backlog_history *backlog;
     struct connection_limit *connection_limit;
     struct reload *reload;
+    struct restart *restart;
+    struct succession *succession;
     struct drain *drain;
     struct worker_fairness *fairness;
     struct run_log *run_log;

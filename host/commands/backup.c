@@ -107,6 +107,11 @@ void backup_request(struct call *call, const struct frame *request)
         hand_out(call, offset);
 }
 
+bool backup_under_way(const struct host *host)
+{
+    return host->backup->call != NULL;
+}
+
 void backup_open(struct host *host)
 {
     host->backup = memory_zeroed(sizeof(*host->backup));

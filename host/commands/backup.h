@@ -5,6 +5,7 @@
 #include "host/base/call.h"
 
 void backup_request(struct call *call, const struct frame *request);
+bool backup_under_way(const struct host *host);
 
 void backup_open(struct host *host);
 void backup_close(struct host *host);

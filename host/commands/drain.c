@@ -18,6 +18,12 @@ static void on_abandoned(struct call *call)
     call_drop(call);
 }
 
+static json_t *ask_again(const struct call *call)
+{
+    (void)call;
+    return json_pack("{s:s,s:b}", "op", "drain", "wait", true);
+}
+
 void drain_request(struct call *call, const struct frame *request)
 {
     struct host *host = call->host;
@@ -40,6 +46,7 @@ void drain_request(struct call *call, const struct frame *request)
         return;
     }
     call->abandoned = on_abandoned;
+    call->again = ask_again;
     LIST_INSERT_HEAD(&host->drain->waiting, call, in_holder);
 }
 

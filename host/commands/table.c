@@ -12,6 +12,7 @@
 #include "host/commands/recycle.h"
 #include "host/commands/register.h"
 #include "host/commands/reload.h"
+#include "host/commands/restart.h"
 #include "host/commands/run_ops.h"
 #include "host/commands/schedules.h"
 #include "host/commands/start_send.h"
@@ -58,6 +59,7 @@ static const struct table_row rows[] = {
     {"purge", purge_request, FOR_ADMINS, "POST", "type status older_than:duration dry_run:flag"},
     {"backup", backup_request, FOR_ADMINS},
     {"reload", reload_request, FOR_ADMINS, "POST", "", .payload_key = "mistakes"},
+    {"restart", restart_request, FOR_ADMINS, "POST", "", .payload_key = "mistakes"},
     {"recycle", recycle_request, FOR_ADMINS, "POST", "type"},
     {"reset", recycle_reset, FOR_ADMINS, "POST", "type"},
     {"drain", drain_request, FOR_ADMINS, "POST", "wait:flag off:flag"},

@@ -35,6 +35,7 @@ struct waiter {
     struct watch *watch;
     struct call *call;
     struct timer *timer;
+    int64_t until; /* on the monotonic clock, or NEVER */
     bool overdue;
     LIST_ENTRY(waiter) in_watch;
 };
@@ -155,6 +156,16 @@ static void on_abandoned(struct call *call)
     prune(watch);
 }
 
+static json_t *ask_again(const struct call *call)
+{
+    const struct waiter *waiter = call->holder;
+    json_t *request = json_pack("{s:s,s:s}", "op", "wait", "instance", waiter->watch->id);
+    int64_t left = waiter->until - clock_monotonic();
+    if (waiter->until != NEVER)
+        json_object_set_new(request, "timeout", json_integer(left > 0 ? left : 0));
+    return request;
+}
+
 static struct watch *watch_for(struct host *host, const char *id)
 {
     struct watch *watch = map_get(&host->waiters->watches, id);
@@ -176,6 +187,7 @@ void wait_add(struct call *call, const char *id, int64_t timeout, bool just_crea
     struct waiter *waiter = memory_zeroed(sizeof(*waiter));
     waiter->watch = watch_for(call->host, id);
     waiter->call = call;
+    waiter->until = clock_after(clock_monotonic(), timeout);
     LIST_INSERT_HEAD(&waiter->watch->waiters, waiter, in_watch);
     if (timeout != NEVER) {
         waiter->timer = timer_new(call->host, on_timeout, waiter);
@@ -183,6 +195,7 @@ void wait_add(struct call *call, const char *id, int64_t timeout, bool just_crea
     }
     call->holder = waiter;
     call->abandoned = on_abandoned;
+    call->again = ask_again;
     connection_park(call);
     if (!just_created)
         look(waiter->watch);

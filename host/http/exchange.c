@@ -5,17 +5,25 @@
 #include "host/http/http.h"
 #include "host/http/response.h"
 
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/http.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
+
+#define PATIENCE_S 30
 
 struct exchange {
     struct call *call;
     const struct table_row *row;
     struct evhttp_request *request; /* NULL once it is answered */
-    json_t *fields;                 /* of all its replies so far */
+    /* libevent cannot be given a connection from the last host, so such an exchange has no
+     * `request`, and owns its socket until it has answered. */
+    bool owns_socket, head;
+    json_t *fields; /* of all its replies so far */
     struct event *readable;
     LIST_ENTRY(exchange) in_all;
 };
@@ -31,6 +39,35 @@ static int status_of_document(const struct exchange *exchange, const struct blob
     bool down = status && strcmp(status, "down") == 0;
     json_decref(health);
     return down ? HTTP_SERVUNAVAIL : HTTP_OK;
+}
+
+static void on_written(struct bufferevent *stream, void *context)
+{
+    (void)context;
+    bufferevent_free(stream);
+}
+
+static void on_write_failed(struct bufferevent *stream, short what, void *context)
+{
+    (void)what;
+    on_written(stream, context);
+}
+
+static void respond_with_fields(struct exchange *exchange, int status)
+{
+    struct host *host = exchange->call->host;
+    if (!exchange->owns_socket) {
+        response_json(host, exchange->request, status, json_incref(exchange->fields));
+        return;
+    }
+    struct bufferevent *stream =
+        bufferevent_socket_new(host->base, event_get_fd(exchange->readable), BEV_OPT_CLOSE_ON_FREE);
+    bufferevent_setcb(stream, NULL, on_written, on_write_failed, NULL);
+    bufferevent_set_timeouts(stream, NULL, &(struct timeval){.tv_sec = PATIENCE_S});
+    char *text = json_dumps(exchange->fields, JSON_COMPACT);
+    response_write(bufferevent_get_output(stream), status, text, exchange->head);
+    free(text);
+    exchange->owns_socket = false;
 }
 
 static void respond(struct exchange *exchange, const struct blob *payload)
@@ -52,8 +89,7 @@ static void respond(struct exchange *exchange, const struct blob *payload)
         if (row->payload_key && (payload || json_object_get(exchange->fields, "status")))
             text_set_bytes(exchange->fields, row->payload_key, blob_data(payload),
                            blob_size(payload));
-        response_json(host, exchange->request, good ? HTTP_OK : response_status_of(error.code),
-                      json_incref(exchange->fields));
+        respond_with_fields(exchange, good ? HTTP_OK : response_status_of(error.code));
     }
     exchange->request = NULL;
 }
@@ -75,7 +111,10 @@ static void on_reply(struct call *call, json_t *header, struct blob *payload)
 static void on_ended(struct call *call)
 {
     struct exchange *exchange = call->asker;
+    int fd = event_get_fd(exchange->readable);
     event_free(exchange->readable);
+    if (exchange->owns_socket)
+        close(fd);
     if (exchange->request) {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "the request was given up before its end");
@@ -104,6 +143,8 @@ struct call *exchange_begin(struct host *host, struct evhttp_request *request, i
     struct exchange *exchange = memory_zeroed(sizeof(*exchange));
     exchange->row = row;
     exchange->request = request;
+    exchange->owns_socket = !request;
+    exchange->head = request && evhttp_request_get_command(request) == EVHTTP_REQ_HEAD;
     exchange->fields = json_object();
     exchange->readable = event_new(host->base, fd, EV_READ, on_readable, exchange);
     event_add(exchange->readable, NULL);
@@ -115,4 +156,45 @@ void exchanges_abandon(struct host *host)
 {
     while (!LIST_EMPTY(&host->http->exchanges))
         call_abandon(LIST_FIRST(&host->http->exchanges)->call);
+}
+
+bool exchanges_can_hand_over(const struct host *host)
+{
+    const struct exchange *exchange;
+    LIST_FOREACH (exchange, &host->http->exchanges, in_all)
+        if (!exchange->call->again)
+            return false;
+    return true;
+}
+
+void exchanges_hand_over(struct host *host, struct carry *carry)
+{
+    const struct exchange *exchange;
+    LIST_FOREACH (exchange, &host->http->exchanges, in_all) {
+        const struct call *call = exchange->call;
+        if (!call->again)
+            continue;
+        json_t *about = json_pack("{s:b,s:b,s:b,s:O,s:o}", "http", true, "by_token",
+                                  call->caller->by_token, "head", exchange->head, "fields",
+                                  exchange->fields, "request", call->again(call));
+        carry_add(carry, (struct carried){event_get_fd(exchange->readable), about});
+    }
+}
+
+void exchange_take_over(struct host *host, const struct carried *carried)
+{
+    const json_t *about = carried->about;
+    struct frame request = {.header = json_object_get(about, "request")};
+    const struct table_row *row =
+        table_find(json_string_value(json_object_get(request.header, "op")));
+    struct caller *caller = json_is_true(json_object_get(about, "by_token"))
+                                ? access_of_token(host->config)
+                                : access_identify(carried->fd);
+    struct call *call = exchange_begin(host, NULL, carried->fd, caller, row);
+    access_unref(caller);
+    struct exchange *exchange = call->asker;
+    exchange->head = json_is_true(json_object_get(about, "head"));
+    json_object_update(exchange->fields, json_object_get(about, "fields"));
+    call->carried = true;
+    table_handle(call, &request);
 }

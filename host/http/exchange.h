@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/commands/table.h"
+#include "host/net/carry.h"
 
 struct evhttp_request;
 
@@ -14,3 +15,8 @@ struct call *exchange_begin(struct host *host, struct evhttp_request *request, i
                             struct caller *caller, const struct table_row *row);
 
 void exchanges_abandon(struct host *host);
+
+/* In a restart, an exchange whose call can be made again goes to the next host with its socket. */
+bool exchanges_can_hand_over(const struct host *host);
+void exchanges_hand_over(struct host *host, struct carry *carry);
+void exchange_take_over(struct host *host, const struct carried *carried);

@@ -33,7 +33,7 @@ static void on_accept_error(struct evconnlistener *listener, void *context)
                     &(struct timeval){.tv_usec = ACCEPT_PAUSE_US});
 }
 
-static struct evhttp *serve(struct host *host, int listener,
+static struct evhttp *serve(struct host *host, int listener, struct evconnlistener **accepting,
                             struct bufferevent *(*arrive)(struct event_base *base, void *host))
 {
     struct evhttp *server = evhttp_new(host->base);
@@ -44,10 +44,10 @@ static struct evhttp *serve(struct host *host, int listener,
     evhttp_set_bevcb(server, arrive, host);
     evhttp_set_gencb(server, route_request, host);
     evutil_make_socket_nonblocking(listener);
-    struct evconnlistener *accepting = evconnlistener_new(
-        host->base, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_CLOSE_ON_FREE, 0, listener);
-    evconnlistener_set_error_cb(accepting, on_accept_error);
-    evhttp_bind_listener(server, accepting);
+    *accepting = evconnlistener_new(host->base, NULL, NULL,
+                                    LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_CLOSE_ON_FREE, 0, listener);
+    evconnlistener_set_error_cb(*accepting, on_accept_error);
+    evhttp_bind_listener(server, *accepting);
     return server;
 }
 
@@ -55,9 +55,9 @@ void http_open(struct host *host, int status_socket, int tcp_socket)
 {
     struct http *http = host->http = memory_zeroed(sizeof(*host->http));
     http_clients_open(host);
-    http->local = serve(host, status_socket, http_client_arrive_local);
+    http->local = serve(host, status_socket, &http->accepting[0], http_client_arrive_local);
     if (tcp_socket >= 0)
-        http->remote = serve(host, tcp_socket, http_client_arrive_remote);
+        http->remote = serve(host, tcp_socket, &http->accepting[1], http_client_arrive_remote);
 }
 
 void http_close(struct host *host)
@@ -69,4 +69,16 @@ void http_close(struct host *host)
         evhttp_free(http->remote);
     http_clients_close(host);
     free(http);
+}
+
+void http_stop_accepting(struct host *host)
+{
+    for (size_t i = 0; i < COUNT_OF(host->http->accepting); i++)
+        if (host->http->accepting[i])
+            evconnlistener_disable(host->http->accepting[i]);
+}
+
+bool http_can_hand_over(const struct host *host)
+{
+    return exchanges_can_hand_over(host) && http_clients_quiet(host);
 }

@@ -6,7 +6,8 @@
 #include "host/http/http_client.h"
 
 struct http {
-    struct evhttp *local, *remote; /* `remote` is NULL without `listen` */
+    struct evhttp *local, *remote;       /* `remote` is NULL without `listen` */
+    struct evconnlistener *accepting[2]; /* of the same two */
     struct http_clients *clients;
     struct exchange_list exchanges;
 };
@@ -16,3 +17,8 @@ void http_open(struct host *host, int status_socket, int tcp_socket);
 
 /* Abandons the calls that are still open. */
 void http_close(struct host *host);
+
+/* In a restart, requests that have come are still answered, and each response closes its
+ * connection. Only a request that waits goes to the next host. */
+void http_stop_accepting(struct host *host);
+bool http_can_hand_over(const struct host *host);

@@ -1,5 +1,6 @@
 #include "host/http/http_client.h"
 
+#include "common/clock.h"
 #include "common/limits.h"
 #include "common/map.h"
 #include "common/memory.h"
@@ -15,6 +16,9 @@
 
 #define MOST_REMOTE 256
 #define MOST_UNJUDGED_BYTES (8 * LIMIT_PAYLOAD_BYTES)
+
+/* A client that has been idle for less than this may well have a request on its way. */
+#define LIVELY_MS 50
 
 struct http_clients {
     TAILQ_HEAD(, http_client) all; /* the one that has been silent for longest comes first */
@@ -96,6 +100,14 @@ static bool make_remote_room(struct http_clients *clients)
     return clients->remote_count < MOST_REMOTE;
 }
 
+static void note_sending(struct evbuffer *input, const struct evbuffer_cb_info *change,
+                         void *context)
+{
+    (void)input;
+    struct http_client *client = context;
+    client->sending = client->sending || change->n_added > 0;
+}
+
 static void release(struct http_client *client)
 {
     access_unref(client->caller);
@@ -108,6 +120,7 @@ static void on_gone(struct evhttp_connection *connection, void *context)
     struct http_client *client = context;
     struct http_clients *clients = clients_of(client->host);
     evbuffer_remove_cb(bufferevent_get_input(client->stream), on_input, client);
+    evbuffer_remove_cb(bufferevent_get_input(client->stream), note_sending, client);
     discount(client);
     if (!client->remote)
         connection_limit_give_back(client->host, client->caller);
@@ -136,6 +149,8 @@ static void admit(evutil_socket_t none, short what, void *context)
     TAILQ_INSERT_TAIL(&clients->all, client, in_all);
     map_put(&clients->by_stream, stream_key(client->stream).text, client);
     evhttp_connection_set_closecb(connection, on_gone, client);
+    client->idle_since = clock_monotonic();
+    evbuffer_add_cb(bufferevent_get_input(client->stream), note_sending, client);
     if (!access_is_admin(host->config, client->caller))
         evbuffer_add_cb(bufferevent_get_input(client->stream), on_input, client);
 }
@@ -168,6 +183,7 @@ const struct http_client *http_client_asking(struct host *host, struct evhttp_re
 {
     struct http_client *client = find(host, request);
     client->answering = true;
+    client->sending = false;
     forget_bytes(client);
     return client;
 }
@@ -178,8 +194,21 @@ void http_client_answered(struct host *host, struct evhttp_request *request)
     if (!client)
         return;
     client->answering = false;
+    client->idle_since = clock_monotonic();
     TAILQ_REMOVE(&clients_of(host)->all, client, in_all);
     TAILQ_INSERT_TAIL(&clients_of(host)->all, client, in_all);
+}
+
+bool http_clients_quiet(const struct host *host)
+{
+    int64_t now = clock_monotonic();
+    const struct http_client *client;
+    TAILQ_FOREACH (client, &clients_of(host)->all, in_all)
+        if (!client->answering && !client->dropped &&
+            (client->sending || now - client->idle_since < LIVELY_MS ||
+             evbuffer_get_length(bufferevent_get_output(client->stream)) > 0))
+            return false;
+    return true;
 }
 
 void http_clients_open(struct host *host)

@@ -19,6 +19,8 @@ struct http_client {
     bool remote;           /* over TCP */
     struct caller *caller; /* known by its socket, so it has no rights if remote */
     bool answering;        /* a request of its own is with the host */
+    bool sending;          /* part of a request has come */
+    int64_t idle_since;    /* when it connected, or was last answered */
     bool dropped;
     size_t unjudged; /* bytes read since its last whole request */
     TAILQ_ENTRY(http_client) in_all;
@@ -37,3 +39,6 @@ struct bufferevent *http_client_arrive_remote(struct event_base *base, void *hos
  * before the request is answered. */
 const struct http_client *http_client_asking(struct host *host, struct evhttp_request *request);
 void http_client_answered(struct host *host, struct evhttp_request *request);
+
+/* Whether no client is sending a request, is about to, or has a response still to be written. */
+bool http_clients_quiet(const struct host *host);

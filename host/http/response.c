@@ -41,6 +41,8 @@ void response_bytes(struct host *host, struct evhttp_request *request, int statu
     response_header(request, "Content-Type", type);
     for (size_t i = 0; i < COUNT_OF(safeguards); i++)
         response_header(request, safeguards[i][0], safeguards[i][1]);
+    if (host->handing_over)
+        response_header(request, "Connection", "close");
     struct evbuffer *body = evhttp_request_get_output_buffer(request);
     if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD) {
         evbuffer_add(body, bytes, size);
@@ -49,6 +51,17 @@ void response_bytes(struct host *host, struct evhttp_request *request, int statu
     }
     http_client_answered(host, request);
     evhttp_send_reply(request, status, NULL, NULL);
+}
+
+void response_write(struct evbuffer *output, int status, const char *json, bool head)
+{
+    evbuffer_add_printf(output,
+                        "HTTP/1.1 %d %s\r\nContent-Type: " RESPONSE_JSON
+                        "\r\nContent-Length: %zu\r\nConnection: close\r\n",
+                        status, status == HTTP_OK ? "OK" : "Error", strlen(json) + 1);
+    for (size_t i = 0; i < COUNT_OF(safeguards); i++)
+        evbuffer_add_printf(output, "%s: %s\r\n", safeguards[i][0], safeguards[i][1]);
+    evbuffer_add_printf(output, head ? "\r\n" : "\r\n%s\n", json);
 }
 
 void response_json(struct host *host, struct evhttp_request *request, int status, json_t *json)

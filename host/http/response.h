@@ -13,6 +13,7 @@ enum {
     RESPONSE_UNAUTHORIZED = 401,
 };
 
+struct evbuffer;
 struct evhttp_request;
 
 void response_header(struct evhttp_request *request, const char *name, const char *value);
@@ -25,3 +26,7 @@ void response_error(struct host *host, struct evhttp_request *request, int statu
                     const struct error *error);
 
 int response_status_of(enum error_code code);
+
+/* Writes a whole response that ends its connection, for a request that libevent does not know. With
+ * `head`, the body is left out. */
+void response_write(struct evbuffer *output, int status, const char *json, bool head);

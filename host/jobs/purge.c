@@ -213,6 +213,15 @@ void purge_reconfigure(struct host *host)
     timer_set(host->purge->round, 0);
 }
 
+bool purge_under_way(const struct host *host)
+{
+    const struct job *job;
+    TAILQ_FOREACH (job, &host->purge->jobs, link)
+        if (job->call)
+            return true;
+    return false;
+}
+
 void purge_open(struct host *host)
 {
     struct purge *purge = host->purge = memory_zeroed(sizeof(*purge));

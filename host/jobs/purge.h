@@ -9,3 +9,6 @@ void purge_close(struct host *host);
 void purge_reconfigure(struct host *host);
 
 void purge_request(struct call *call, const struct frame *request);
+
+/* Whether a client waits for a purge. */
+bool purge_under_way(const struct host *host);

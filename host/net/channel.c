@@ -153,6 +153,32 @@ void channel_resume(struct channel *channel, struct frame_reader *unread)
     channel_nudge(channel);
 }
 
+void channel_hand_over(struct channel *channel, struct carry *carry, json_t *about)
+{
+    const struct frame_reader *reader = &channel->reader;
+    struct evbuffer *unread = evbuffer_new();
+    if (reader->header) {
+        size_t length;
+        char *line = frame_line(reader->header, reader->payload_size, &length);
+        evbuffer_add(unread, line, length);
+        free(line);
+    }
+    if (reader->start < reader->end)
+        evbuffer_add(unread, reader->buffer + reader->start, reader->end - reader->start);
+    carry_add(carry, (struct carried){channel->fd, about, unread, channel->output});
+    evbuffer_free(unread);
+}
+
+void channel_take_over(struct channel *channel, const struct carried *carried, bool greeted)
+{
+    struct frame_reader unread = {0};
+    frame_reader_feed(&unread, evbuffer_pullup(carried->unread, -1),
+                      evbuffer_get_length(carried->unread));
+    evbuffer_add_buffer(channel->output, carried->unsent);
+    channel->greeted = greeted;
+    channel_resume(channel, &unread);
+}
+
 static void release_payload(const void *data, size_t size, void *blob)
 {
     (void)data, (void)size;

@@ -5,6 +5,7 @@
 
 #include "common/frame.h"
 #include "host/base/context.h"
+#include "host/net/carry.h"
 
 struct channel;
 
@@ -35,6 +36,11 @@ struct channel *channel_new(struct host *host, int fd, int64_t patience,
 /* Gives a new channel what was read from its socket before it was made, and leaves `unread` empty.
  */
 void channel_resume(struct channel *channel, struct frame_reader *unread);
+
+/* The first gives the channel's socket, with all that is unread and unsent, to the next host. It
+ * takes `about`, and the channel must not be used again. The second is for a new channel there. */
+void channel_hand_over(struct channel *channel, struct carry *carry, json_t *about);
+void channel_take_over(struct channel *channel, const struct carried *carried, bool greeted);
 
 /* Takes `header`. */
 void channel_send(struct channel *channel, json_t *header, struct blob *payload);

@@ -28,6 +28,7 @@ struct connections {
     struct evconnlistener *listener;
     struct timer *resume;
     bool short_of_descriptors;
+    LIST_HEAD(, connection) all;
 };
 
 struct connection {
@@ -35,9 +36,11 @@ struct connection {
     struct channel *channel;
     struct caller *caller;
     bool greeted;
+    bool of_worker; /* it has asked to register, or has named a run */
     struct worker *worker;
     struct call_list calls;
     size_t queued;
+    LIST_ENTRY(connection) in_all;
 };
 
 static void send_reply(struct call *call, json_t *header, struct blob *payload)
@@ -91,9 +94,14 @@ static bool check_frame(const struct connection *connection, const json_t *heade
     return connection->greeted || check_greeting(header, error);
 }
 
-static void on_frame(void *context, const struct frame *frame)
+static bool is_workers_request(const json_t *header)
 {
-    struct connection *connection = context;
+    const char *op = json_string_value(json_object_get(header, "op"));
+    return json_is_string(json_object_get(header, "token")) || (op && strcmp(op, "register") == 0);
+}
+
+static void take_request(struct connection *connection, const struct frame *frame, bool carried)
+{
     json_t *id = json_object_get(frame->header, "id");
     struct error error;
     if (!check_frame(connection, frame->header, &error)) {
@@ -105,8 +113,10 @@ static void on_frame(void *context, const struct frame *frame)
         return;
     }
     connection->greeted = true;
+    connection->of_worker = connection->of_worker || is_workers_request(frame->header);
 
     struct call *call = call_new(connection->host, connection->caller, &route, connection);
+    call->carried = carried;
     call->has_id = json_is_integer(id);
     call->id = json_integer_value(id);
     call->weight = REQUEST_WEIGHT + blob_size(frame->payload);
@@ -115,11 +125,18 @@ static void on_frame(void *context, const struct frame *frame)
     connection->host->connections->handlers->request(call, frame);
 }
 
+static void on_frame(void *context, const struct frame *frame)
+{
+    take_request(context, frame, false);
+}
+
 /* A worker is always read. It may be blocked in a write, and unable to read its replies until that
  * write ends, so holding it back could deadlock. */
 static bool is_hungry(void *context, size_t unsent_bytes)
 {
     const struct connection *connection = context;
+    if (connection->host->handing_over && !connection->of_worker)
+        return false;
     return connection->worker || connection->queued + unsent_bytes < MOST_QUEUED_BYTES;
 }
 
@@ -132,29 +149,37 @@ static void on_closed(void *context)
         call_abandon(LIST_FIRST(&connection->calls));
     connection_limit_give_back(connection->host, connection->caller);
     access_unref(connection->caller);
+    LIST_REMOVE(connection, in_all);
     free(connection);
 }
 
 static const struct channel_handlers channel_handlers = {
     .frame = on_frame, .closed = on_closed, .hungry = is_hungry};
 
+/* Takes `fd`. Returns NULL if its user has too many connections. */
+static struct connection *admit(struct host *host, int fd)
+{
+    struct caller *caller = access_identify(fd);
+    if (!connection_limit_take(host, caller)) {
+        access_unref(caller);
+        close(fd);
+        return NULL;
+    }
+    struct connection *connection = memory_zeroed(sizeof(*connection));
+    connection->host = host;
+    connection->caller = caller;
+    connection->channel = channel_new(host, fd, PATIENCE_MS, &channel_handlers, connection);
+    LIST_INSERT_HEAD(&host->connections->all, connection, in_all);
+    return connection;
+}
+
 static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
                       int length, void *context)
 {
     (void)listener, (void)address, (void)length;
     struct connections *connections = context;
-    struct caller *caller = access_identify(fd);
     connections->short_of_descriptors = false;
-    if (!connection_limit_take(connections->host, caller)) {
-        access_unref(caller);
-        close(fd);
-        return;
-    }
-    struct connection *connection = memory_zeroed(sizeof(*connection));
-    connection->host = connections->host;
-    connection->caller = caller;
-    connection->channel =
-        channel_new(connections->host, fd, PATIENCE_MS, &channel_handlers, connection);
+    admit(connections->host, fd);
 }
 
 static void on_accept_error(struct evconnlistener *listener, void *context)
@@ -170,7 +195,8 @@ static void on_accept_error(struct evconnlistener *listener, void *context)
 static void resume_accepting(void *context)
 {
     struct connections *connections = context;
-    evconnlistener_enable(connections->listener);
+    if (!connections->host->handing_over)
+        evconnlistener_enable(connections->listener);
 }
 
 void connections_open(struct host *host, int listener, const struct connection_handlers *handlers)
@@ -211,4 +237,61 @@ struct worker *connection_worker(const struct connection *connection)
 void connection_set_worker(struct connection *connection, struct worker *worker)
 {
     connection->worker = worker;
+}
+
+void connections_stop_accepting(struct host *host)
+{
+    evconnlistener_disable(host->connections->listener);
+}
+
+bool connections_can_hand_over(const struct host *host)
+{
+    const struct connection *connection;
+    const struct call *call;
+    LIST_FOREACH (connection, &host->connections->all, in_all)
+        LIST_FOREACH (call, &connection->calls, in_asker)
+            if (!connection->of_worker && !call->again)
+                return false;
+    return true;
+}
+
+static void hand_over(struct connection *connection, struct carry *carry)
+{
+    json_t *requests = json_array();
+    struct error error;
+    error_set(&error, ERROR_UNAVAILABLE,
+              "the daemon restarted before it could answer; the command may have taken effect");
+    struct call *call;
+    LIST_FOREACH (call, &connection->calls, in_asker) {
+        if (!call->again) {
+            send_reply(call, frame_from_error(&error), NULL);
+        } else if (call->has_id) {
+            json_t *request = call->again(call);
+            json_object_set_new(request, "id", json_integer(call->id));
+            json_array_append_new(requests, request);
+        }
+    }
+    channel_hand_over(connection->channel, carry,
+                      json_pack("{s:b,s:o}", "greeted", connection->greeted, "requests", requests));
+}
+
+void connections_hand_over(struct host *host, struct carry *carry)
+{
+    struct connection *connection;
+    LIST_FOREACH (connection, &host->connections->all, in_all)
+        if (!connection->of_worker)
+            hand_over(connection, carry);
+}
+
+void connection_take_over(struct host *host, const struct carried *carried)
+{
+    struct connection *connection = admit(host, carried->fd);
+    if (!connection)
+        return;
+    connection->greeted = json_is_true(json_object_get(carried->about, "greeted"));
+    channel_take_over(connection->channel, carried, connection->greeted);
+    size_t i;
+    json_t *request;
+    json_array_foreach (json_object_get(carried->about, "requests"), i, request)
+        take_request(connection, &(struct frame){.header = request}, true);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/base/call.h"
+#include "host/net/carry.h"
 
 struct connection;
 struct worker;
@@ -32,3 +33,14 @@ void connection_set_worker(struct connection *connection, struct worker *worker)
 /* Stops counting `call` toward its connection's limit on queued bytes. Use it for a call that may
  * wait for a long time. */
 void connection_park(struct call *call);
+
+/* While the host is `handing_over`, no more requests are read from clients. Their connections go to
+ * the next host. Those of workers and runs do not, because they connect again by themselves. */
+void connections_stop_accepting(struct host *host);
+
+/* Whether every call that a client still waits for can be made again. */
+bool connections_can_hand_over(const struct host *host);
+
+/* Any other call is answered `unavailable`. The process must exit after this. */
+void connections_hand_over(struct host *host, struct carry *carry);
+void connection_take_over(struct host *host, const struct carried *carried);

@@ -136,3 +136,21 @@ def test_a_passed_socket_that_the_config_does_not_name_is_refused(box):
 def test_sockets_that_were_meant_for_another_process_are_ignored(box):
     daemon = box.configure().up(env={"LISTEN_PID": "1", "LISTEN_FDS": "2"})
     assert daemon.health()["status"] == "ok"
+
+
+def test_a_restart_is_announced_and_keeps_the_watchdog_and_the_given_sockets(box):
+    manager = Manager(box, f"{box.path}/notify")
+    daemon = box.configure()
+    sockets = passing(listen(box, daemon.socket), listen(box, daemon.status_socket))
+    daemon.launch(env={**manager.env, "WATCHDOG_USEC": "400000"}, **sockets)
+    states = ("READY", "RELOADING", "STOPPING")
+    assert manager.next(*states) == {"READY": "1"}
+    client = daemon.client()
+    request = client.post("restart")
+    assert "RELOADING" in manager.next(*states)
+    assert manager.next(*states) == {"READY": "1"}
+    assert "error" not in client.reply(request)
+    manager.waiting()
+    assert manager.next("WATCHDOG") == {"WATCHDOG": "1"}
+    assert daemon.stop() == 0
+    assert daemon.socket.exists() and daemon.status_socket.exists()

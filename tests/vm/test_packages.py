@@ -32,14 +32,46 @@ def test_a_python_worker_is_forked_with_the_packaged_library(vm):
                                               "/usr/lib/python3/dist-packages/rouse"]
 
 
-def test_an_instance_outlives_an_upgrade(vm):
-    vm.service("upgrade", "rouse receive go")
+def test_a_running_step_outlives_an_upgrade_and_runs_once(vm):
+    vm.service("upgrade", """
+        rouse step long --once -- sh -c '
+            echo ran >>/tmp/t-runs; until [ -e /tmp/t-gate ]; do sleep 1; done; echo finished'
+    """, "tasks_max = 50;")
     vm.run("rouse start upgrade --id upgrade")
+    vm.until("test -e /tmp/t-runs")
     before = vm.unit("MainPID")
+    program = vm.run(f"stat -L -c %i /proc/{before}/exe")
     vm.run("dpkg -i /root/rouse_*.deb")
-    assert vm.unit("ActiveState") == "active" and vm.unit("MainPID") != before
-    vm.run("rouse send upgrade go --data finished")
+    vm.until("systemctl is-active roused")
+    assert vm.unit("MainPID") == before
+    assert program != vm.run(f"stat -L -c %i /proc/{before}/exe") == vm.run(
+        "stat -c %i /usr/bin/roused")
+    vm.run("touch /tmp/t-gate")
     assert vm.result("upgrade") == "finished"
+    assert vm.run("cat /tmp/t-runs") == "ran"
+    vm.service("limited", 'cat "/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/pids.max"',
+               "tasks_max = 50;")
+    assert vm.run("rouse start limited --wait") == "50"
+
+
+def test_an_upgrade_whose_restart_is_refused_says_so_and_the_old_daemon_serves_on(vm):
+    vm.service("hello", "echo hello")
+    vm.write("/etc/rouse/services.d/broken.conf", "services = (")
+    host = vm.json("rouse status --json")["host_pid"]
+    said = vm.run("dpkg -i /root/rouse_*.deb")
+    assert "broken.conf:" in said and "run `rouse restart`" in said
+    assert vm.json("rouse status --json")["host_pid"] == host
+    assert vm.run("rouse start hello --wait") == "hello"
+
+
+def test_an_upgrade_from_release_1_0_restarts_the_unit(vm):
+    vm.service("older", "rouse receive go")
+    vm.run("rouse start older --id older")
+    before = vm.unit("MainPID")
+    vm.run("DPKG_MAINTSCRIPT_PACKAGE=rouse /var/lib/dpkg/info/rouse.postinst configure 1.0.0")
+    assert vm.unit("ActiveState") == "active" and vm.unit("MainPID") != before
+    vm.run("rouse send older go --data finished")
+    assert vm.result("older") == "finished"
 
 
 def test_a_purge_keeps_the_store_and_says_so(vm):
