@@ -53,7 +53,7 @@ void drain_request(struct call *call, const struct frame *request)
 static void note_claim(struct worker *worker, void *context)
 {
     bool *busy = context;
-    *busy |= worker->claims.slots > 0;
+    *busy |= worker->claims.slots > 0 || worker->handover.adopting;
 }
 
 void drain_review(struct host *host)
