@@ -190,14 +190,9 @@ export class Client {
     return (await this.report<{ instances: string[] }>({ op: "recover", force })).instances;
   }
 
-  /** Has the daemon execute its program afresh. Running steps go on. */
-  async restart(): Promise<Record<string, unknown>> {
-    // The old host's connections end with it, so this one is not shared.
-    const own = new Client(this.socket);
-    const { reply } = await own.ask({ op: "restart" }).finally(own.close.bind(own));
-    await own.status().finally(own.close.bind(own));
-    if (this.connection?.listeners.size === 0) this.close();
-    return { ...reply };
+  /** Has the daemon execute its program afresh, and resolves once it serves again. */
+  async restart(): Promise<void> {
+    await this.ask({ op: "restart" });
   }
 
   /** Any other command of the protocol. Gives the reply's fields, and its bytes as `payload`. */

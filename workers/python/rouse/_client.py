@@ -154,13 +154,9 @@ class Client:
         """Unlocks the instances of dead owners. `force` includes sole machines and pins."""
         return [*self._report({"op": "recover", "force": force or None})["instances"]]
 
-    def restart(self) -> Report:
-        """Has the daemon execute its program afresh. Running steps go on."""
-        reply, _ = self.command("restart")
-        # The new host answers this, as the socket stays open.
-        self.close()
-        self.status()
-        return reply
+    def restart(self) -> None:
+        """Has the daemon execute its program afresh, and returns once it serves again."""
+        self.command("restart")
 
     def command(self, op: str, data: object = None, /, **fields: object) -> tuple[Report, bytes]:
         """Any command of the protocol. Gives the reply's fields and its payload."""
