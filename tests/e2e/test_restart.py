@@ -363,8 +363,6 @@ def test_it_waits_for_the_step_of_a_worker_that_cannot_rejoin_while_other_work_g
     assert daemon.result(daemon.start("job")) == "fine\n"
     assert daemon.host_pid() == host
     worker.tell("end", b"out", token=run["token"], handle=attempt["handle"], status=0)
-    worker.unload(run)
-    worker.tell("leave")
-    worker.close()
+    worker.post("finish", token=run["token"], status=0)
     assert "error" not in client.reply(request)
     assert daemon.history(instance)["operations"][0]["name"] == "a"
