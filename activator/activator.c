@@ -4,6 +4,7 @@
 #include "activator/host_messages.h"
 #include "activator/limits.h"
 #include "activator/reconfigure.h"
+#include "activator/restart.h"
 #include "activator/takeover.h"
 #include "activator/tcp_listener.h"
 #include "common/clock.h"

@@ -3,7 +3,7 @@
 
 #include "activator/folder_remover.h"
 #include "activator/host_process.h"
-#include "activator/restart.h"
+#include "activator/restart_state.h"
 #include "activator/systemd.h"
 #include "activator/worker_table.h"
 

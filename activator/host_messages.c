@@ -1,6 +1,7 @@
 #include "activator/host_messages.h"
 
 #include "activator/reconfigure.h"
+#include "activator/restart.h"
 #include "activator/survivors.h"
 #include "common/clock.h"
 #include "common/log.h"

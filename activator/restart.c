@@ -1,6 +1,5 @@
 #include "activator/restart.h"
 
-#include "activator/context.h"
 #include "activator/descriptors.h"
 #include "activator/spawn.h"
 #include "activator/survivors.h"

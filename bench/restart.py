@@ -63,7 +63,7 @@ def main() -> int:
         box.service("short", "rouse step one -- true")
         box.service("long", "rouse step long --once -- ./gate")
         box.service("tick", "rouse step one -- true",
-                    schedules=[{"name": "each", "cron": "* * * * * *"}])
+                    schedules=[{"name": "each", "cron": "@every 1s"}])
         gate = box.gate()
         daemon = box.daemon(defaults={"idle_timeout": "1m"})
         long = daemon.start("long")

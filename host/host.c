@@ -129,9 +129,13 @@ static void serve(struct host *host, int carry_out, struct timer *log_retry)
 {
     for (;;) {
         settle(host);
-        if (host->handing_over) {
-            succession_review(host, carry_out);
-        } else if (host->stopping && workers_count(host) == 0) {
+        if (host->handing_over && succession_review(host, carry_out)) {
+            /* Nothing is closed in the usual way, because the workers' owners must stay in the
+             * store. */
+            log_flush();
+            _exit(HOST_EXIT_HANDED_OVER);
+        }
+        if (!host->handing_over && host->stopping && workers_count(host) == 0) {
             /* From here on requests are refused, so nothing new joins the store's queue. */
             host->done = true;
             heartbeat_leave(host);

@@ -5,11 +5,8 @@
 #include "common/memory.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
-#include "host/host.h"
 #include "host/http/http.h"
 #include "host/net/connection.h"
-
-#include <unistd.h>
 
 #define LOOK_GAP_MS 2
 
@@ -27,19 +24,16 @@ static void wake(void *context)
     (void)context;
 }
 
-static _Noreturn void leave(struct host *host, int socket)
+static void hand_over(struct host *host, int socket)
 {
     struct carry *carry = carry_new(json_pack("{s:b}", "draining", host->draining));
     connections_hand_over(host, carry);
     exchanges_hand_over(host, carry);
     if (!carry_send(carry, socket))
         log_warning("cannot hand every client to the next host: %m");
-    log_flush();
-    /* Nothing is closed in the usual way, because the workers' owners must stay in the store. */
-    _exit(HOST_EXIT_HANDED_OVER);
 }
 
-void succession_review(struct host *host, int socket)
+bool succession_review(struct host *host, int socket)
 {
     if (!host->succession) {
         /* The loop turns once more, so that connections which were just accepted are known. */
@@ -50,12 +44,15 @@ void succession_review(struct host *host, int socket)
         http_stop_accepting(host);
     } else if (!store_client_busy(host) && connections_can_hand_over(host) &&
                http_can_hand_over(host)) {
-        leave(host, socket);
+        hand_over(host, socket);
+        return true;
     } else if (clock_monotonic() - host->succession->began >= LONGEST_MS) {
         log_warning("restarting without waiting any longer for the store or a client");
-        leave(host, socket);
+        hand_over(host, socket);
+        return true;
     }
     timer_set(host->succession->look, LOOK_GAP_MS);
+    return false;
 }
 
 void succession_take_state(struct host *host, const struct carry *carry)

@@ -5,9 +5,9 @@
 #include "host/net/carry.h"
 
 /* Call this each time that the host has settled while it is `handing_over`. It stops accepting
- * connections. Once nothing is in flight, it sends the clients into `socket` and ends the process.
- */
-void succession_review(struct host *host, int socket);
+ * connections. Once nothing is in flight, it sends the clients into `socket` and returns true. The
+ * process must then exit at once. */
+bool succession_review(struct host *host, int socket);
 
 /* A new host calls the first before it opens its parts, and the second after. `carry` may be NULL.
  */

@@ -121,10 +121,9 @@ static int64_t resident_bytes(pid_t pid)
 static void check_memory(struct worker *worker, void *context)
 {
     (void)context;
-    int64_t most = worker->pool->service->recycle_memory;
+    int64_t most = worker->state == WORKER_READY ? worker->pool->service->recycle_memory : 0;
     /* A worker that is too big before its first run is kept, since its replacement would be too. */
-    if (most && worker->state == WORKER_READY && worker->slots.begun > 0 &&
-        resident_bytes(worker->pid) > most)
+    if (most && worker->slots.begun > 0 && resident_bytes(worker->pid) > most)
         dismiss(worker, "recycle_memory");
 }
 

@@ -137,11 +137,20 @@ def test_a_store_that_is_refused_ends_the_daemon(box):
     assert not daemon.socket.exists()
 
 
-def test_a_crashed_host_is_replaced_once_its_workers_are_gone(box):
-    box.service("job", "rouse step a -- ./gate; echo done")
+def test_a_crashed_host_is_replaced_once_the_workers_that_cannot_rejoin_are_gone(box):
+    box.service("job", """
+        #!/usr/bin/python3
+        import json, os, socket, subprocess
+        link = socket.socket(socket.AF_UNIX)
+        link.connect(os.environ["ROUSE_SOCKET"])
+        link.sendall(json.dumps({"protocol": 1, "id": 1, "op": "register", "type": "job",
+                                 "worker": os.environ["ROUSE_WORKER"]}).encode() + b"\\n")
+        link.recv(4096)
+        subprocess.run(["./gate"])
+    """, kind="worker", min_workers=1, stop_timeout="10ms", kill_grace="10ms")
+    box.service("other", "echo done")
     gate = box.gate()
     daemon = box.daemon()
-    instance = daemon.start("job")
     for crashes in range(1, 4):
         gate.reached(crashes)
         host, old = daemon.host_pid(), daemon.processes()
@@ -149,8 +158,7 @@ def test_a_crashed_host_is_replaced_once_its_workers_are_gone(box):
         until(lambda: processes.state(host) is None)
         assert daemon.host_pid() != host
         assert not any(map(alive, old))
-    gate.open()
-    assert daemon.result(instance) == "done\n"
+    assert daemon.result(daemon.start("other")) == "done\n"
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])

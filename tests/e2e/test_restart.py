@@ -321,6 +321,27 @@ def test_the_daemon_serves_during_the_check_and_uses_a_config_that_was_reloaded_
     assert daemon.result(daemon.start("job")) == "fine\n"
 
 
+def test_a_stop_that_comes_during_the_exec_still_lets_the_step_finish(box):
+    box.service("job", LONG, stop_timeout="1m")
+    gate = box.gate()
+    daemon = installed(box).up()
+    instance = daemon.start("job")
+    gate.reached()
+    box.script("one/bin/roused", f"""
+        #!/usr/bin/python3
+        import os, signal, sys
+        if "--take-over" in sys.argv:
+            os.kill(os.getpid(), signal.SIGTERM)
+        os.execv("{ROUSED}", sys.argv)
+    """)
+    daemon.cli("restart")
+    until(lambda: "SIGTERM: stopping" in daemon.log())
+    gate.open()
+    assert daemon.process.wait(PATIENCE) == 0
+    assert daemon.up().result(instance) == "finished\n"
+    assert len(gate.pids()) == 1
+
+
 def test_a_state_of_an_unknown_version_is_refused(box):
     daemon = box.configure()
     said = box.run([ROUSED, "-c", daemon.config, "--may-take-over"], 2, input='{"version": 99}')
