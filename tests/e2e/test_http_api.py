@@ -134,8 +134,10 @@ def test_every_route_answers_as_the_file_says(box, api):
     api("reset", type="echo")
     api("drain", wait="true")
     api("reload")
+    api("restart")
     daemon.config.write_text("nonsense = 1;")
     assert "nonsense" in api("reload", 400)["mistakes"]
+    assert "nonsense" in api("restart", 400)["mistakes"]
     assert api.succeeded == set(SPEC["paths"])
 
 
