@@ -116,6 +116,7 @@ static const struct setting service_rows[] = {
     {"rapid_fail", SERVICE(rapid_fail), SETTING_GROUP, .members = &rapid_fail},
     {"on_error", SERVICE(suspend_on_error), SETTING_SWITCH, .fallback = "fail",
      .choices = {"fail", "suspend"}},
+    {"strict", SERVICE(strict), SETTING_FLAG, .fallback = "false"},
     {"on_failure", SERVICE(on_failure), SETTING_TEXT, FORM_NAME, OFF},
     {"retention", SERVICE(retention), SETTING_DURATION, .fallback = "forever", .least = 1000,
      .may_be_never = true},

@@ -73,7 +73,7 @@ struct config_service {
     int recycle_runs, tasks_max, open_files; /* 0 is off */
     int cpu_max;                             /* in per cent of one CPU; 0 is off */
     int nice;                                /* -20 to 19, or CONFIG_NICE_OFF */
-    bool no_new_privileges, suspend_on_error;
+    bool no_new_privileges, suspend_on_error, strict;
     char *on_failure; /* a declared type, or NULL */
     int64_t retention;
     struct config_schedules schedules;

@@ -1,7 +1,9 @@
 #include "host/flow/decide.h"
 
+#include "common/limits.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/utf8.h"
 
 #include <stdlib.h>
 
@@ -64,6 +66,33 @@ void decide_suspend(struct flow *flow, enum suspension suspension, char *reason)
     flow->reason = reason;
     flow->status = INSTANCE_SUSPENDED;
     flow->suspension = suspension;
+}
+
+static char *shortened(const char *message)
+{
+    return memory_format("%.*s", (int)utf8_prefix(message, LIMIT_REASON_BYTES), message);
+}
+
+void decide_warn(struct flow *flow, const char *kind, const char *message)
+{
+    char *kept = shortened(message);
+    changes_warn(&flow->decisions.changes, kind, kept);
+    free(kept);
+}
+
+bool decide_suspect(struct flow *flow, const char *kind, enum suspension suspension,
+                    const char *message)
+{
+    /* An instance that is cancelled, timed out or finished must be allowed to end. */
+    bool ends = flow->cancelled || flow->timed_out || flow->starts_over ||
+                (flow->status != INSTANCE_EXECUTING && flow->status != INSTANCE_SUSPENDED);
+    bool suspends =
+        flow->options.strict && !flow->options.stranded && !flow->accepts_changes && !ends;
+    if (suspends)
+        decide_suspend(flow, suspension, shortened(message));
+    else
+        decide_warn(flow, kind, message);
+    return !suspends;
 }
 
 bool decide_paused(const struct flow *flow)

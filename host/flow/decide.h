@@ -17,6 +17,13 @@ void decide_consume(struct flow *flow, int64_t number);
 /* Takes `reason`. The first suspension is kept, except that a step in doubt replaces any other. */
 void decide_suspend(struct flow *flow, enum suspension suspension, char *reason);
 
+void decide_warn(struct flow *flow, const char *kind, const char *message);
+
+/* Reports a fault that can only be suspected. It is a warning, unless `strict` is set and no
+ * operator has accepted it: then the instance is suspended, and the result is false. */
+bool decide_suspect(struct flow *flow, const char *kind, enum suspension suspension,
+                    const char *message);
+
 /* Whether the run is ending, so that no step may begin and new calls are left unanswered. */
 bool decide_paused(const struct flow *flow);
 

@@ -2,9 +2,7 @@
 
 #include "common/clock.h"
 #include "common/field.h"
-#include "common/limits.h"
 #include "common/memory.h"
-#include "common/utf8.h"
 #include "host/flow/actions.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
@@ -273,7 +271,10 @@ static void take_warning(struct flow *flow, uint64_t caller, const json_t *heade
         decide_refuse(flow, caller, &error);
         return;
     }
-    flow_warn(flow, kind, message);
+    if (strcmp(kind, "unawaited") == 0)
+        decide_suspect(flow, kind, SUSPENSION_ERROR, message);
+    else
+        decide_warn(flow, kind, message);
     decide_reply(flow, caller, json_object(), NULL);
 }
 
@@ -365,9 +366,7 @@ void flow_note_tries(struct flow *flow)
 
 void flow_warn(struct flow *flow, const char *kind, const char *message)
 {
-    char *kept = memory_format("%.*s", (int)utf8_prefix(message, LIMIT_REASON_BYTES), message);
-    changes_warn(&flow->decisions.changes, kind, kept);
-    free(kept);
+    decide_warn(flow, kind, message);
 }
 
 char *flow_name_handle(const struct flow *flow, int64_t handle)

@@ -6,6 +6,7 @@
 
 struct flow_options {
     bool suspend_on_error;
+    bool strict; /* suspend where a fault can only be suspected, and would be a warning */
     /* The run began under an earlier host, so the flow knows nothing of where its code is. It only
      * takes rejoined tries, and a `finish` if the journal is empty. It reads no mail, and puts no
      * once step in doubt. */

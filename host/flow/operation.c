@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "host/flow/arguments.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
@@ -212,6 +213,8 @@ void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum 
     int64_t occurrence = next_occurrence(body, parsed.name);
     struct node *node = journal_find(flow, body->node, kind, parsed.name, occurrence);
     if (node && !replay_check_recorded(flow, &node, &parsed))
+        return;
+    if (node && !arguments_check(flow, node, &parsed))
         return;
     if (!node || node->entry.state == STATE_NEW) {
         open_new(flow, body, caller, &parsed, node, occurrence);

@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Returns true if changed code is accepted. Otherwise it suspends the instance, with both texts in
  * the reason. It frees both. */
@@ -62,21 +61,6 @@ static void set_aside(struct flow *flow, struct node *node, enum entry_flag flag
     skip(flow, node);
 }
 
-static bool check_arguments(struct flow *flow, struct node *node,
-                            const struct parsed_request *parsed)
-{
-    struct entry *entry = &node->entry;
-    if (!entry->arguments || !parsed->arguments || strcmp(entry->arguments, parsed->arguments) == 0)
-        return true;
-    if (!accept_or_suspend(flow, followed_by(explain_node(node), "as ", entry->arguments),
-                           memory_format("has it as %s", parsed->arguments)))
-        return false;
-    free(entry->arguments);
-    entry->arguments = memory_string(parsed->arguments);
-    journal_save(flow, node);
-    return true;
-}
-
 static char *branches(char *text, bool each, int64_t count)
 {
     char *detail = each ? memory_string("a branch for each item")
@@ -115,7 +99,7 @@ bool replay_check_recorded(struct flow *flow, struct node **node,
                            const struct parsed_request *parsed)
 {
     if ((*node)->entry.kind == parsed->kind)
-        return check_arguments(flow, *node, parsed) && check_branches(flow, node, parsed);
+        return check_branches(flow, node, parsed);
     if ((*node)->entry.state != STATE_NEW &&
         !accept_or_suspend(flow, explain_node(*node), describe_request((*node)->parent, parsed)))
         return false;
