@@ -147,6 +147,17 @@ int operation_bind(const struct invocation *invocation)
     return ask(invocation, new_operation(invocation, "key"), NULL);
 }
 
+int operation_patched(const struct invocation *invocation)
+{
+    struct frame reply;
+    struct error error;
+    bool answered =
+        client_call_once(invocation, new_operation(invocation, "name"), NULL, &reply, &error);
+    int status = json_is_true(json_object_get(reply.header, "patched")) ? 0 : 1;
+    frame_clear(&reply);
+    return answered ? status : output_failure(&error);
+}
+
 int operation_dir(const struct invocation *invocation)
 {
     const char *folders = getenv("ROUSE_FOLDERS");

@@ -11,6 +11,7 @@ int operation_dir(const struct invocation *invocation);
 int operation_get(const struct invocation *invocation);
 int operation_input(const struct invocation *invocation);
 int operation_label(const struct invocation *invocation);
+int operation_patched(const struct invocation *invocation);
 int operation_receive(const struct invocation *invocation);
 int operation_set(const struct invocation *invocation);
 int operation_sleep(const struct invocation *invocation);

@@ -11,6 +11,7 @@
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
 #include "host/flow/operation.h"
+#include "host/flow/patched.h"
 #include "host/flow/receive.h"
 #include "host/flow/repair.h"
 #include "host/flow/replay_check.h"
@@ -245,7 +246,7 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
     } else if (strcmp(op, "progress") == 0) {
         error_set(&error, ERROR_INVALID, "progress can be reported only inside a step");
         decide_refuse(flow, caller, &error);
-    } else if (!opens && !ends && strcmp(op, "continue") != 0) {
+    } else if (!opens && !ends && kind != KIND_PATCHED && strcmp(op, "continue") != 0) {
         error_set(&error, ERROR_INVALID, "\"%s\" is not an operation of a workflow", op);
         decide_refuse(flow, caller, &error);
     } else if (!in_step && must_wait(flow, kind, request)) {
@@ -254,6 +255,8 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
         take_end(flow, body, caller, op, request);
     } else if (in_step) {
         refuse_in_step(flow, body, caller, op, request);
+    } else if (kind == KIND_PATCHED) {
+        patched_answer(flow, body, caller, request->header);
     } else if (opens) {
         operation_open(flow, body, caller, kind, request);
     } else {

@@ -15,8 +15,9 @@ static const char *make_key(char key[KEY_SIZE], int64_t parent, enum kind kind, 
                             int64_t occurrence)
 {
     bool operation = kind_is_operation(kind);
+    bool named = name && (operation || kind == KIND_PATCHED);
     snprintf(key, KEY_SIZE, "%" PRId64 " %d %" PRId64 " %s", parent, operation ? -1 : (int)kind,
-             occurrence, operation && name ? name : "");
+             occurrence, named ? name : "");
     return key;
 }
 

@@ -22,6 +22,7 @@ enum kind {
     KIND_CALL,
     KIND_SCOPE,
     KIND_PARALLEL,
+    KIND_PATCHED,
     KIND_BRANCH,
     KIND_UNDO,
     KIND_FINISH,   /* recorded only for a workflow that has undos to run, or is suspended first */

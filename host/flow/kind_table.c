@@ -127,6 +127,10 @@ const struct kind_rules kind_table[KIND_COUNT] = {
             .interrupt = parallel_interrupt,
             .undos_ended = operation_answer,
         },
+    [KIND_PATCHED] =
+        {
+            .name = "patched",
+        },
     [KIND_BRANCH] =
         {
             .name = "branch",

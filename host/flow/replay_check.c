@@ -130,6 +130,18 @@ static bool recorded_as_ended(const struct flow *flow, const struct node *node)
     return node && entry_ended(&node->entry);
 }
 
+bool replay_check_on_new_ground(const struct flow *flow, const struct node *node)
+{
+    if (node->unvisited > 0 || recorded_as_ended(flow, node) ||
+        entry_has(&node->entry, ENTRY_COMMITTING))
+        return false;
+    /* The run that accepts changes may still come to the records that it has gone past. */
+    for (size_t i = node->child_count; flow->accepts_changes && i-- > 0;)
+        if (!node->children[i]->visited && entry_has(&node->children[i]->entry, ENTRY_SKIPPABLE))
+            return false;
+    return true;
+}
+
 json_t *replay_check_mark_replaying(const struct flow *flow, const struct node *node,
                                     json_t *header)
 {

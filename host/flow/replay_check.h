@@ -13,6 +13,9 @@ bool replay_check_recorded(struct flow *flow, struct node **node,
 /* Checks a request whose key is not recorded. */
 bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_request *parsed);
 
+/* Whether the code of `node` has come past all that earlier runs recorded of it. */
+bool replay_check_on_new_ground(const struct flow *flow, const struct node *node);
+
 /* Adds "replaying" to a reply or directive that wakes the code of `node`, if the journal shows that
  * what comes next there has run before. Returns `header`. */
 json_t *replay_check_mark_replaying(const struct flow *flow, const struct node *node,

@@ -84,6 +84,9 @@ class Flow:
     def send(self, name, data=""):
         self.daemon.send(self.id, name, data)
 
+    def deploy(self):
+        (self.daemon.box.path / f"{self.id}.deployed").touch()
+
     def reload_at(self, name):
         """Returns once it waits for that message, and is in no worker."""
         def unloaded():
@@ -172,6 +175,21 @@ def test_continue_keeps_variables_labels_and_keys(flow, daemon):
     daemon.until_shown(one.id, waiting_for=["go"], labels={"tier": "gold"})
     daemon.call("send", type="flow", key=one.id, name="go")
     assert one.result() == "unset"
+
+
+def test_patched_is_false_where_an_instance_has_been_and_true_from_there_on(flow):
+    one = flow("""
+        main: scope early; deployed ask; receive go; deployed ask; receive more; deployed ask
+        early: deployed ask
+        ask: patched fix; note $""")
+    one.reload_at("go")
+    one.deploy()
+    one.send("go")
+    one.reload_at("more")
+    one.send("more")
+    assert one.result() == "new"
+    assert one.trace()[:2] == ["old", "old"]
+    assert one.trace()[-4:] == ["old", "old", "new", "new"]
 
 
 def test_starts_sends_and_calls_take_effect_once(flow, daemon):

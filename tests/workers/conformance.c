@@ -320,6 +320,24 @@ static int do_bind(struct rouse *at, struct line *line)
     return rouse_bind(at, line->words[0]);
 }
 
+static int do_patched(struct rouse *at, struct line *line)
+{
+    bool patched;
+    ROUSE_TRY(rouse_patched(at, line->words[0], &patched));
+    return give(line, patched ? "new" : "old", ROUSE_OK);
+}
+
+static int do_deployed(struct rouse *at, struct line *line)
+{
+    char path[TEXT];
+    snprintf(path, sizeof(path), "%s.deployed", rouse_info(at)->instance);
+    struct block block = {line->words[0]};
+    if (access(path, F_OK) != 0)
+        return ROUSE_OK;
+    int status = run(at, &block);
+    return give(line, block.value, status);
+}
+
 static const struct {
     const char *name;
     int (*perform)(struct rouse *at, struct line *line);
@@ -333,6 +351,7 @@ static const struct {
     {"start", do_start},     {"continue", do_continue}, {"send", do_send},
     {"sleep", do_sleep},     {"set", do_set},           {"label", do_label},
     {"bind", do_bind},       {"progress", do_progress}, {"hang", do_hang},
+    {"patched", do_patched}, {"deployed", do_deployed},
 };
 
 static int perform(struct rouse *at, char *text, struct block *block)

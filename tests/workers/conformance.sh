@@ -85,6 +85,8 @@ perform() {
     send) rouse send "$1" "$2" --data "$3" >/dev/null ;;
     sleep) rouse sleep "$1ms" ;;
     label) rouse label "$1=$2" ;;
+    patched) rouse patched "$1" && value=new || { [ $? = 1 ] && value=old; } || exit 2 ;;
+    deployed) [ ! -e "$ROUSE_INSTANCE.deployed" ] || value=$("$0" "$1") ;;
     set | bind) rouse "$verb" "$@" ;;
     esac
 }

@@ -153,6 +153,13 @@ int rouse_bind(struct rouse *at, const char *key)
     return operation_perform(at, &operation);
 }
 
+int rouse_patched(struct rouse *at, const char *name, bool *patched)
+{
+    struct operation operation = named("patched", "the patch's name", name);
+    operation.patched = patched;
+    return operation_perform(at, &operation);
+}
+
 int rouse_dir(struct rouse *at, const char **path)
 {
     struct run *run = at->workflow->run;

@@ -137,6 +137,8 @@ static void give_results(const struct rouse *at, const struct operation *operati
         *operation->payload = place_keep(at, reply->payload);
     if (operation->winner)
         *operation->winner = (size_t)json_integer_value(json_object_get(reply->header, "winner"));
+    if (operation->patched)
+        *operation->patched = json_is_true(json_object_get(reply->header, "patched"));
     if (operation->text)
         *operation->text = place_keep_text(
             at, json_string_value(json_object_get(reply->header, operation->text_key)));

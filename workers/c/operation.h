@@ -22,6 +22,7 @@ struct operation {
     const char *text_key; /* of the reply's field that `text` is to be */
     const char **text;
     size_t *winner;
+    bool *patched;
 };
 
 /* Takes the request. */

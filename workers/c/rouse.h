@@ -233,6 +233,10 @@ int rouse_set(struct rouse *at, const char *name, struct rouse_bytes value) ROUS
 int rouse_label(struct rouse *at, const char *name, const char *value) ROUSE_CHECKED;
 int rouse_bind(struct rouse *at, const char *key) ROUSE_CHECKED;
 
+/* Sets `*patched` to true on new ground, and to false where the instance passed before this call
+ * was added to the code. The answer is recorded, and the call is never interrupted. */
+int rouse_patched(struct rouse *at, const char *name, bool *patched) ROUSE_CHECKED;
+
 /* A private folder that lasts until the instance completes, and pins it to this machine. */
 int rouse_dir(struct rouse *at, const char **path) ROUSE_CHECKED;
 

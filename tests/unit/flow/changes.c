@@ -108,3 +108,80 @@ Test(changes, a_cancel_ends_in_cancelled_whatever_has_changed)
     finish(125);
     assert_status("cancelled");
 }
+
+static bool patched(int64_t handle, const char *name)
+{
+    struct call *call = request(handle, "'op':'patched','name':'%s'", name);
+    assert_result(call, "ok");
+    return json_is_true(json_object_get(call->reply.header, "patched"));
+}
+
+Test(changes, patched_is_false_in_old_rounds_and_true_in_later_ones_at_every_load)
+{
+    step(TOP, "round", "");
+    step(TOP, "round", "");
+    for (int load = 0; load < 3; load++) {
+        reload();
+        for (int round = 0; round < 4; round++) {
+            cr_assert_eq(patched(TOP, "fix"), round >= 2);
+            if (round >= 2)
+                assert_result(step(TOP, "fix", ""), "ok");
+            assert_result(step(TOP, "round", ""), "ok");
+        }
+    }
+}
+
+Test(changes, patched_is_false_above_a_sleep_that_has_begun_and_true_below_it)
+{
+    request(TOP, "'op':'sleep','duration':10");
+    reload();
+    cr_assert_not(patched(TOP, "above"));
+    request(TOP, "'op':'sleep','duration':10");
+    pass(10);
+    cr_assert(patched(TOP, "below"));
+}
+
+Test(changes, patched_is_false_in_a_finished_branch_and_true_in_one_that_goes_on)
+{
+    end(handle_of(request(TOP, "'op':'parallel','name':'p','count':2"), 0), 0, NULL);
+    reload();
+    struct call *parallel = request(TOP, "'op':'parallel','name':'p','count':2");
+    cr_assert_not(patched(handle_of(parallel, 0), "fix"));
+    cr_assert(patched(handle_of(parallel, 1), "fix"));
+}
+
+Test(changes, a_marker_can_be_removed_even_if_a_step_shares_its_name)
+{
+    cr_assert(patched(TOP, "fix"));
+    step(TOP, "fix", "kept");
+    reload();
+    cr_assert_str_eq(payload_of(step(TOP, "fix", "again")), "kept");
+    finish(0);
+    assert_status("completed");
+    cr_assert_eq(drive.warned.warning_count, 0);
+}
+
+Test(changes, patched_is_answered_after_a_cancel)
+{
+    step(TOP, "a", "");
+    cancel();
+    reload();
+    cr_assert_not(patched(TOP, "fix"));
+    step(TOP, "a", "");
+    cr_assert(patched(TOP, "fix"));
+}
+
+Test(changes, a_marker_recorded_late_does_not_hide_the_failed_step_from_a_retry)
+{
+    drive.options.suspend_on_error = true;
+    reload();
+    failing_step(TOP, "a", 3);
+    reload();
+    cr_assert_not(patched(TOP, "fix"));
+    failing_step(TOP, "a", 3);
+    finish(3);
+    post(MAIL_RETRY, NULL, NULL);
+    reload();
+    cr_assert_not(patched(TOP, "fix"));
+    assert_result(step(TOP, "a", ""), "ok");
+}

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // Carries out the plans of ../README.md with the Node library.
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Failed, serve, workflow } from "rouse";
 
@@ -72,6 +72,8 @@ function verbs(at, job, words) {
     set: () => at.set(name, second),
     label: () => at.label(name, second),
     bind: () => at.bind(name),
+    patched: async () => ((await at.patched(name)) ? "new" : "old"),
+    deployed: () => (existsSync(`${job.id}.deployed`) ? run(at, job, name) : undefined),
   };
 }
 

@@ -97,6 +97,10 @@ class Plan:
             ctx.set(name, words[1].encode())
         elif verb == "label":
             ctx.label(name, words[1])
+        elif verb == "patched":
+            return "new" if ctx.patched(name) else "old"
+        elif verb == "deployed":
+            return self.run(name) if Path(f"{ctx.id}.deployed").exists() else None
         elif verb == "bind":
             ctx.bind(name)
         else:

@@ -22,6 +22,7 @@ export interface Reply {
   sender?: string;
   winner?: number;
   folder?: string;
+  patched?: boolean;
   machine?: string;
   rejoins?: boolean;
   daemon?: number;

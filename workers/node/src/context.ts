@@ -177,6 +177,14 @@ export class Context {
     return this.command(() => ({ op: "bind", key }));
   }
 
+  /** True on new ground, and false where the instance passed before this call was added. */
+  patched(name: string): Promise<boolean> {
+    return this.place.perform(() => ({
+      request: { op: "patched", name },
+      read: (reply) => checked(reply).patched === true,
+    }));
+  }
+
   /** A private folder that lasts until the instance completes. It pins it to this machine. */
   dir(): Promise<string> {
     const { run } = this.place;

@@ -142,6 +142,11 @@ class Context:
         """A key that messages can be sent to."""
         self._place().ask({"op": "bind", "key": key})
 
+    def patched(self, name: str) -> bool:
+        """True on new ground, and False where the instance passed before this call was added."""
+        reply, _ = self._place().ask({"op": "patched", "name": name})
+        return bool(reply["patched"])
+
     def dir(self) -> Path:
         """A private folder that lasts until the instance completes. It pins it to this machine."""
         from pathlib import Path
