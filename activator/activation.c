@@ -5,6 +5,7 @@
 #include "common/duration.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/moves.h"
 #include "common/text.h"
 
 #include <stdlib.h>
@@ -15,6 +16,25 @@
 
 /* How long a killed worker may take to die before its descendants are killed all the same. */
 #define HEAD_START_MS 500
+
+static const struct moves_row states[] = {
+    /* A waiting activation becomes ready at once when a restart carries its worker over. */
+    [ACTIVATION_WAITING] = {"waiting", MOVE_TO(ACTIVATION_FORKING) | MOVE_TO(ACTIVATION_STARTING) |
+                                           MOVE_TO(ACTIVATION_READY) | MOVE_TO(ACTIVATION_OVER)},
+    [ACTIVATION_FORKING] = {"forking", MOVE_TO(ACTIVATION_WAITING) | MOVE_TO(ACTIVATION_STARTING) |
+                                           MOVE_TO(ACTIVATION_OVER)},
+    [ACTIVATION_STARTING] = {"starting", MOVE_TO(ACTIVATION_READY) | MOVE_TO(ACTIVATION_REAPED)},
+    [ACTIVATION_READY] = {"ready", MOVE_TO(ACTIVATION_REAPED)},
+    [ACTIVATION_REAPED] = {"reaped", MOVE_TO(ACTIVATION_OVER)},
+    [ACTIVATION_OVER] = {"over", 0},
+};
+
+void activation_enter(struct activation *activation, enum activation_state state)
+{
+    moves_check(states, activation->state, state, "%s: the activation of worker %d",
+                activation->target->address.type, activation->process.child.pid);
+    activation->state = state;
+}
 
 struct activation *activation_new(const struct setup *setup, struct templates *templates,
                                   struct target *target, const char *secret)
@@ -92,7 +112,7 @@ bool activation_finish(struct activation *activation, int64_t now)
     host_link_send(link, "exited",
                    json_pack("{s:s,s:o,s:b}", "worker", activation->secret, "reason",
                              text_json(reason), "blameless", activation->blameless));
-    activation->state = ACTIVATION_OVER;
+    activation_enter(activation, ACTIVATION_OVER);
     activation->in_grace = false;
     activation->due = NEVER;
     return true;
@@ -110,7 +130,7 @@ static void announce(struct activation *activation, int64_t now)
 {
     const struct target *target = activation->target;
     pid_t pid = activation->process.child.pid;
-    activation->state = ACTIVATION_STARTING;
+    activation_enter(activation, ACTIVATION_STARTING);
     activation->due = clock_after(now, target->service->start_timeout);
     host_link_send(activation->setup->link, "started",
                    json_pack("{s:s,s:i}", "worker", activation->secret, "pid", pid));
@@ -133,7 +153,7 @@ void activation_start(struct activation *activation, int64_t now)
         activation->template =
             templates_hold(activation->templates, activation->setup, target, now, &error);
     if (activation->template)
-        activation->state = ACTIVATION_FORKING;
+        activation_enter(activation, ACTIVATION_FORKING);
     else if (sound && !forks &&
              process_spawn(&activation->process, activation->setup, target, activation->secret, -1,
                            &error))
@@ -193,7 +213,7 @@ void activation_follow(struct activation *activation, bool taken, int64_t now)
     if (template->dismissed) {
         let_go_of_template(activation, NULL);
         process_release(&activation->process);
-        activation->state = ACTIVATION_WAITING;
+        activation_enter(activation, ACTIVATION_WAITING);
         activation->due = NEVER;
     } else if (template->failure) {
         fail(activation, template->failure, now);
@@ -208,7 +228,7 @@ void activation_ready(struct activation *activation, json_t *keep, int64_t now)
 {
     if (activation->state != ACTIVATION_STARTING || activation->killed || activation->retired)
         return;
-    activation->state = ACTIVATION_READY;
+    activation_enter(activation, ACTIVATION_READY);
     activation->keep = json_incref(keep);
     activation->due = NEVER;
     spawn_settle(&activation->process.child);
@@ -328,7 +348,7 @@ void activation_reaped(struct activation *activation, int status, int64_t now)
     if (limits_killed_in(activation->process.cell))
         log_warning("%s: worker %d had a process killed for lack of memory (see memory_max)",
                     activation->target->address.type, activation->process.child.pid);
-    activation->state = ACTIVATION_REAPED;
+    activation_enter(activation, ACTIVATION_REAPED);
     activation->reaped_at = now;
     if (activation->in_grace) {
         /* What it started keeps the rest of the grace. */

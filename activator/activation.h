@@ -41,6 +41,9 @@ struct activation *activation_new(const struct setup *setup, struct templates *t
                                   struct target *target, const char *secret);
 void activation_free(struct activation *activation);
 
+/* Changes the state, and aborts on a move that is not allowed. */
+void activation_enter(struct activation *activation, enum activation_state state);
+
 /* Each of these does nothing in a state where it makes no sense. */
 void activation_start(struct activation *activation, int64_t now);
 void activation_ready(struct activation *activation, json_t *keep, int64_t now);

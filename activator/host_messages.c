@@ -112,6 +112,13 @@ static void on_spare(struct activation *activation, const json_t *message)
     activation->spared = json_is_true(json_object_get(message, "on"));
 }
 
+static void on_forget(struct activation *activation, const json_t *message)
+{
+    (void)message;
+    json_decref(activation->keep);
+    activation->keep = NULL;
+}
+
 static void on_retire(struct activation *activation, const json_t *message)
 {
     (void)message;
@@ -149,6 +156,7 @@ static const struct handler {
     {"pong", .for_all = on_pong},
     {"adopted", .for_all = on_adopted},
     {"spare", .for_one = on_spare},
+    {"forget", .for_one = on_forget},
     {"ready", .for_one = on_ready},
     {"retire", .for_one = on_retire},
     {"kill", .for_one = on_kill},

@@ -147,7 +147,7 @@ static bool take_worker(struct activator *activator, const json_t *worker,
                                  descriptor_at(worker, "output"));
     output_name(process.output, process.child.pid);
     activation->process = process;
-    activation->state = ACTIVATION_READY;
+    activation_enter(activation, ACTIVATION_READY);
     activation->keep = json_incref(json_object_get(worker, "keep"));
     activation->spared = flag_at(worker, "spared");
     return true;

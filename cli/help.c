@@ -59,7 +59,7 @@ static void print_commands(const char *title, enum command_place place)
 void help_overview(void)
 {
     puts("Usage: rouse COMMAND [OPTION...] [ARGUMENT...]\n\n"
-         "Start, inspect and steer durable workflows, and write them as shell scripts.");
+         "Start, inspect and control durable workflows, and write them as shell scripts.");
     print_commands("Commands:", PLACE_OUTSIDE);
     print_commands("Inside a workflow's script:", PLACE_SCRIPT);
     struct table table = {.columns = 3};

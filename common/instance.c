@@ -54,8 +54,8 @@ const char *suspension_name(enum suspension suspension)
 
 enum suspension suspension_from_name(const char *name)
 {
-    for (size_t i = SUSPENSION_NONE + 1; name && i < COUNT_OF(suspension_names); i++)
-        if (strcmp(suspension_names[i], name) == 0)
+    for (size_t i = 0; name && i < COUNT_OF(suspension_names); i++)
+        if (suspension_names[i] && strcmp(suspension_names[i], name) == 0)
             return (enum suspension)i;
     return SUSPENSION_NONE;
 }

@@ -2,7 +2,7 @@
 #include "common/duration.h"
 #include "common/location.h"
 #include "config/config.h"
-#include "config/transfer.h"
+#include "config/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +20,7 @@ bool config_same_process(const struct config_service *a, const struct config_ser
 {
     for (size_t i = 0; i < settings_service.count; i++) {
         const struct setting *setting = &settings_service.rows[i];
-        if (setting->fixed && !transfer_same(setting, a, b))
+        if (setting->fixed && !config_json_same(setting, a, b))
             return false;
     }
     return strcmp(a->site_root, b->site_root) == 0 && same_identity(a->identity, b->identity);

@@ -11,6 +11,7 @@
  *                              at most 4 KiB, it outlives this host, and the next gets that object.
  *   adopted                    The runs of the survivors have been rebuilt. If three hosts in a row
  *                              die before they say so, the survivors are ended.
+ *   forget {worker}            Drop its `keep`: it is not to outlive this host after all.
  *   spare {worker, on}         Whether it is exempt from the deadline.
  *   retire {worker}            It has been told to go: end it after stop_timeout. One that has not
  *                              been started yet is withdrawn.

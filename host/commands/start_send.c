@@ -14,7 +14,7 @@
 
 struct starting {
     struct call *call;
-    struct pool *expecting; /* told of the start early, so that its load shares the commit */
+    struct pool *expecting; /* told early, so that it can queue a claim for the same commit */
     bool wait;
 };
 
@@ -37,10 +37,8 @@ static void on_started(struct store_op *op, void *context)
 {
     struct starting *starting = context;
     struct call *call = starting->call;
-    if (starting->expecting) {
-        detection_expect(&starting->expecting->detection, -1);
-        pool_mark(starting->expecting);
-    }
+    if (starting->expecting)
+        pool_expect(starting->expecting, -1);
     if (op->error.code != ERROR_NONE) {
         call_fail(call, &op->error);
     } else if (starting->wait) {
@@ -76,7 +74,7 @@ void start_request(struct call *call, const struct frame *request)
     starting->wait = wait;
     if (start->not_before <= now) {
         starting->expecting = pool_at(host, &start->address);
-        detection_expect(&starting->expecting->detection, 1);
+        pool_expect(starting->expecting, 1);
     }
     store_client_submit(host, op, on_started, starting);
 }

@@ -65,7 +65,7 @@ function remedies({ id, status, suspension, pending, retryable }) {
  * @param {Shown} shown
  * @returns {(Action | false)[]}
  */
-function steering({ id, status, pending, owner, next_timer, waiting_for, problem }) {
+function controls({ id, status, pending, owner, next_timer, waiting_for, problem }) {
   const fields = { instance: id };
   return [
     {
@@ -151,7 +151,7 @@ export function instanceActions(shown) {
       text: `Its input, result, journal and log go, and its id can be used again. ${FINAL}`,
     },
   };
-  return [...remedies(shown), ...(shown.finished ? [remove] : steering(shown))];
+  return [...remedies(shown), ...(shown.finished ? [remove] : controls(shown))];
 }
 
 /**

@@ -55,7 +55,7 @@ static void load(struct worker *worker, int slots, bool apart)
 
 static bool takes_runs(const struct worker *worker)
 {
-    return worker->state == WORKER_READY && worker->recycle.term != WORKER_LEAVING &&
+    return worker->state == WORKER_READY && worker->recycle.stage != WORKER_LEAVING &&
            !worker_must_stop(worker) && !worker->claims.apart && !worker->slots.apart &&
            worker_recycle_runs_left(worker) > 0;
 }
@@ -82,8 +82,8 @@ static struct detection_workers count_workers(const struct pool *pool)
     const struct worker *worker;
     TAILQ_FOREACH (worker, &pool->workers, in_pool) {
         count.live += worker->state != WORKER_RETIRING && worker->state != WORKER_GONE &&
-                      worker->recycle.term == WORKER_SERVING;
-        count.outgoing += worker->state == WORKER_READY && worker->recycle.term == WORKER_OUTGOING;
+                      worker->recycle.stage == WORKER_SERVING;
+        count.outgoing += worker->state == WORKER_READY && worker->recycle.stage == WORKER_OUTGOING;
         /* A worker that can claim nothing until the lease is renewed counts as still starting. */
         count.starting += worker->state == WORKER_STARTING ||
                           (worker->state == WORKER_READY && !lease_holds(pool->host));

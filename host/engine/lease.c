@@ -17,7 +17,8 @@
 struct lease {
     int owners;
     bool renewing;
-    int64_t asked_at;    /* when the renewal was submitted, which is before the store counts from */
+    /* The lease is counted from here. The store counts from later, so ours always ends first. */
+    int64_t asked_at;
     int64_t holds_until; /* monotonic */
     struct timer *renew, *lapse;
 };

@@ -68,6 +68,12 @@ void pool_set_problem(struct pool *pool, const char *problem)
     pool->problem = memory_string(problem);
 }
 
+void pool_expect(struct pool *pool, int change)
+{
+    detection_expect(&pool->detection, change);
+    pool_mark(pool);
+}
+
 void pool_worker_ready(struct pool *pool, bool rejoins)
 {
     pool->rejoins = rejoins;
@@ -112,7 +118,7 @@ int pool_spare_workers(const struct pool *pool)
     int serving = 0;
     const struct worker *worker;
     TAILQ_FOREACH (worker, &pool->workers, in_pool)
-        serving += worker->state == WORKER_READY && worker->recycle.term == WORKER_SERVING;
+        serving += worker->state == WORKER_READY && worker->recycle.stage == WORKER_SERVING;
     return serving - pool_minimum(pool);
 }
 

@@ -71,6 +71,9 @@ void pool_pause(struct pool *pool);
 /* The other machines have been told of the pool's work, or it has none left to tell them of. */
 void pool_shared(struct pool *pool);
 
+/* A start for this pool has been queued for the store (+1), or has come back from it (-1). */
+void pool_expect(struct pool *pool, int change);
+
 /* A worker has registered at the pool's address. */
 void pool_worker_ready(struct pool *pool, bool rejoins);
 

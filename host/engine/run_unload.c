@@ -6,7 +6,6 @@
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 #include "host/engine/run_save.h"
-#include "host/engine/worker_recycle.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -41,14 +40,14 @@ static int64_t review_stopping(struct run *run)
     }
     if (until_overdue > 0)
         return until_overdue;
-    worker_recycle_drain(run->worker);
+    worker_condemn(run->worker);
     pool_mark(run->worker->pool);
     return left;
 }
 
 void run_unload_review_worker(struct worker *worker)
 {
-    if (worker->recycle.term != WORKER_LEAVING || worker->slots.running == 0 ||
+    if (worker->recycle.stage != WORKER_LEAVING || worker->slots.running == 0 ||
         worker->slots.finishing > 0)
         return;
     const struct run *run;
@@ -123,7 +122,7 @@ static bool must_leave(const struct run *run)
     const struct worker *worker = run->worker;
     /* A run leaves a worker that is being replaced only once it has recorded something or waits.
      * Otherwise frequent recycling could keep an instance from ever making progress. */
-    bool displaced = worker->recycle.term == WORKER_LEAVING &&
+    bool displaced = worker->recycle.stage == WORKER_LEAVING &&
                      (run->saved.progressed || run->saved.status == INSTANCE_IDLE);
     return !host_takes_work(run->host) || worker_must_stop(worker) || run->mail.suspend_asked ||
            displaced;
@@ -170,7 +169,7 @@ static int64_t review_live(struct run *run)
         return NEVER;
     int64_t to_timer = timer_delay(flow_next_timer(run->flow), now);
     if (flow_overdue(run->flow)) {
-        worker_recycle_drain(run->worker);
+        worker_condemn(run->worker);
         if (!flow_step_running(run->flow)) {
             run_give_up(run);
             return NEVER;

@@ -13,6 +13,7 @@
 #include "host/engine/run.h"
 #include "host/engine/run_unload.h"
 #include "host/engine/worker_fairness.h"
+#include "host/engine/worker_recycle.h"
 #include "host/net/activator_link.h"
 #include "host/net/channel.h"
 #include "host/net/connection.h"
@@ -173,6 +174,14 @@ void worker_stop(struct worker *worker, const char *cause)
     end(worker, cause, WORKER_BLAMELESS, worker->pool->service->kill_grace);
 }
 
+void worker_condemn(struct worker *worker)
+{
+    if (worker->rejoins)
+        tell_activator(worker, "forget", NULL);
+    worker->rejoins = false;
+    worker_recycle_drain(worker);
+}
+
 void worker_fault(struct worker *worker, const char *reason)
 {
     pool_set_problem(worker->pool, reason);
@@ -217,7 +226,7 @@ static bool is_spare(const struct worker *worker)
     const struct pool *pool = worker->pool;
     /* A new worker can claim nothing until the lease is renewed, so it is kept until then. */
     bool awaited = !lease_holds(pool->host) && detection_has_runnable(&pool->detection, false);
-    int given_up = worker->recycle.term == WORKER_SERVING ? 1 : 0;
+    int given_up = worker->recycle.stage == WORKER_SERVING ? 1 : 0;
     return !worker_by_hand(worker) && !awaited && pool_spare_workers(pool) >= given_up;
 }
 
@@ -226,7 +235,7 @@ static void review_empty(struct worker *worker)
     struct host *host = worker->pool->host;
     int64_t until = clock_after(worker->idle_since, worker->pool->service->idle_timeout);
     int64_t left = timer_delay(until, clock_monotonic());
-    if (worker_must_stop(worker) || worker->recycle.term == WORKER_LEAVING) {
+    if (worker_must_stop(worker) || worker->recycle.stage == WORKER_LEAVING) {
         retire(worker);
     } else if (!is_spare(worker)) {
         return;

@@ -15,7 +15,7 @@ enum worker_state {
 };
 
 /* How far the replacement of a worker has come. */
-enum worker_term {
+enum worker_stage {
     WORKER_SERVING,  /* it is not being replaced */
     WORKER_OUTGOING, /* it serves until a new one is ready */
     WORKER_LEAVING,  /* it is given nothing more, and retires once it is empty */
@@ -53,7 +53,7 @@ struct worker_lease {
 
 /* Only worker_recycle.c writes this. */
 struct worker_recycle {
-    enum worker_term term;
+    enum worker_stage stage;
     bool paired; /* it has had its one chance to take an outgoing worker's place */
 };
 
@@ -144,6 +144,10 @@ void worker_kill(struct worker *worker, const char *cause, enum worker_blame bla
 
 /* The same, with SIGTERM and kill_grace before the SIGKILL, and at no cost to its instances. */
 void worker_stop(struct worker *worker, const char *cause);
+
+/* Drains a worker that may still be running a try which was given up on. It is killed if this host
+ * ends first, since the next would not know of that try. */
+void worker_condemn(struct worker *worker);
 
 /* Kills a worker that has said that it cannot run its program. That counts as a failed start. */
 void worker_fault(struct worker *worker, const char *reason);

@@ -25,10 +25,10 @@ static void consider(struct worker *worker, void *context)
 {
     struct choice *choice = context;
     choice->any_waits |= worker->state == WORKER_STARTING && worker->pid == 0;
-    if (worker->state != WORKER_READY || worker->recycle.term == WORKER_LEAVING ||
+    if (worker->state != WORKER_READY || worker->recycle.stage == WORKER_LEAVING ||
         worker_by_hand(worker))
         return;
-    int spare = worker->recycle.term == WORKER_OUTGOING ? 1 : pool_spare_workers(worker->pool);
+    int spare = worker->recycle.stage == WORKER_OUTGOING ? 1 : pool_spare_workers(worker->pool);
     if (spare > choice->chosen_spare || (spare > 0 && spare == choice->chosen_spare &&
                                          worker->ready_at < choice->chosen->ready_at)) {
         choice->chosen = worker;

@@ -12,23 +12,23 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct moves_row terms[] = {
+static const struct moves_row stages[] = {
     [WORKER_SERVING] = {"serving", MOVE_TO(WORKER_OUTGOING) | MOVE_TO(WORKER_LEAVING)},
     [WORKER_OUTGOING] = {"outgoing", MOVE_TO(WORKER_LEAVING)},
     [WORKER_LEAVING] = {"leaving", 0},
 };
 
-static void enter(struct worker *worker, enum worker_term term)
+static void enter(struct worker *worker, enum worker_stage stage)
 {
-    moves_check(terms, worker->recycle.term, term, "%s: worker %d", worker->pool->address.type,
+    moves_check(stages, worker->recycle.stage, stage, "%s: worker %d", worker->pool->address.type,
                 worker->pid);
-    worker->recycle.term = term;
+    worker->recycle.stage = stage;
     pool_mark(worker->pool);
 }
 
 void worker_recycle_drain(struct worker *worker)
 {
-    if (worker->recycle.term == WORKER_LEAVING)
+    if (worker->recycle.stage == WORKER_LEAVING)
         return;
     enter(worker, WORKER_LEAVING);
     struct run *run;
@@ -38,7 +38,7 @@ void worker_recycle_drain(struct worker *worker)
 
 static void dismiss(struct worker *worker, const char *why)
 {
-    if (worker->recycle.term != WORKER_SERVING || worker_by_hand(worker))
+    if (worker->recycle.stage != WORKER_SERVING || worker_by_hand(worker))
         return;
     log_debug("%s: replacing worker %d: %s", worker->pool->address.type, worker->pid, why);
     enter(worker, WORKER_OUTGOING);
@@ -64,9 +64,9 @@ static void check_due(struct worker *worker)
         timer_set(worker->age, left);
 }
 
-static bool is_ready_in(const struct worker *worker, enum worker_term term)
+static bool is_ready_in(const struct worker *worker, enum worker_stage stage)
 {
-    return worker->state == WORKER_READY && worker->recycle.term == term;
+    return worker->state == WORKER_READY && worker->recycle.stage == stage;
 }
 
 /* Lets a worker that has just become ready take the place of the oldest outgoing one, if any. */

@@ -44,8 +44,8 @@ json_t *decide_error(enum error_code code, const char *message)
 void decide_consume(struct flow *flow, int64_t number)
 {
     struct changes *changes = &flow->decisions.changes;
-    /* A save consumes items before it restores any. To consume a message that this same save would
-     * restore, it is therefore enough not to restore it. */
+    /* A save consumes first and restores afterwards, so it cannot consume a message that it also
+     * restores. Leaving the message out of the restored ones has the same effect. */
     for (size_t i = changes->restored_count; i-- > 0;) {
         if (changes->restored[i].number == number) {
             mail_clear(&changes->restored[i]);

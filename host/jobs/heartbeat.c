@@ -16,7 +16,9 @@
 struct heartbeat {
     struct timer *again;
     bool telling, stale, left, namesake;
-    json_t *first_seen; /* by host; a remote namesake counts as alive once its entry is renewed */
+    /* A daemon of the same name on another computer counts as alive once its heartbeat has moved on
+     * from the time that is kept here. */
+    json_t *first_seen;
     json_t *dead;
     char *other; /* the name of another machine that is up, or NULL */
 };

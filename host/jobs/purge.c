@@ -22,14 +22,14 @@
 #define PAUSE_BESIDE_WORK_MS 10
 #define PAUSE_MS 1
 
-struct target {
+struct selection {
     char *type; /* NULL for all */
     int64_t before;
 };
 
 struct job {
     struct call *call; /* NULL for retention's own round */
-    struct target *targets;
+    struct selection *selections;
     size_t count, finished;
     bool by_status, dry_run;
     enum instance_status status;
@@ -44,9 +44,9 @@ struct purge {
     bool at_store, in_round;
 };
 
-static void add_target(struct job *job, const char *type, int64_t before)
+static void add_selection(struct job *job, const char *type, int64_t before)
 {
-    *APPEND(job->targets, job->count) = (struct target){memory_string(type), before};
+    *APPEND(job->selections, job->count) = (struct selection){memory_string(type), before};
 }
 
 /* Adds a target for each type that has a retention, or only for the type `only` if that is not
@@ -56,15 +56,15 @@ static void add_by_retention(const struct host *host, struct job *job, const cha
     for (size_t i = 0; i < host->config->service_count; i++) {
         const struct config_service *service = &host->config->services[i];
         if (service->retention != NEVER && (!only || strcmp(only, service->address.type) == 0))
-            add_target(job, service->address.type, store_client_now(host) - service->retention);
+            add_selection(job, service->address.type, store_client_now(host) - service->retention);
     }
 }
 
 static void free_job(struct job *job)
 {
     for (size_t i = 0; i < job->count; i++)
-        free(job->targets[i].type);
-    free(job->targets);
+        free(job->selections[i].type);
+    free(job->selections);
     free(job);
 }
 
@@ -123,8 +123,8 @@ static void submit_batch(void *context)
         return;
     struct store_op *op = store_op_new(STORE_PURGE);
     op->purge = (struct store_purge){
-        .type = memory_string(job->targets[job->finished].type),
-        .before = job->targets[job->finished].before,
+        .type = memory_string(job->selections[job->finished].type),
+        .before = job->selections[job->finished].before,
         .by_status = job->by_status,
         .status = job->status,
         .dry_run = job->dry_run,
@@ -162,7 +162,7 @@ static bool read_request(const struct host *host, const json_t *header, struct j
     if (age == NEVER)
         add_by_retention(host, job, type);
     else
-        add_target(job, type, store_client_now(host) - age);
+        add_selection(job, type, store_client_now(host) - age);
     return true;
 }
 
@@ -209,7 +209,7 @@ void purge_reconfigure(struct host *host)
     struct job *job;
     TAILQ_FOREACH (job, &host->purge->jobs, link)
         for (size_t i = 0; !job->call && i < job->count; i++)
-            job->targets[i].before = 0;
+            job->selections[i].before = 0;
     timer_set(host->purge->round, 0);
 }
 

@@ -45,7 +45,8 @@
     X(REASON, reason, text)
 
 /* Indexes cover these, so SQLite writes them only when one has changed. Their fields are in
- * `state.at`. A text here may be set while it is NULL, and must not be replaced afterwards. */
+ * `state.at`. A change to a text is seen by comparing pointers, so one that is set must not be
+ * replaced. */
 #define COLUMNS_INDEXED(X)                                                                         \
     X(ADDRESS, address, integer)                                                                   \
     X(STATUS, status, status)                                                                      \

@@ -1,6 +1,7 @@
 #include "host/store/migration.h"
 
 #include "common/clock.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/pid_name.h"
 
@@ -39,6 +40,21 @@ bool migration_check_version(int version, const char *checksum, struct error *re
                          "from this Rouse's: use the build that made it, or a new store",
                          version);
     return true;
+}
+
+bool migration_check_daemon(const char *own_name, struct error *refusal)
+{
+    return *own_name || error_set(refusal, ERROR_INVALID,
+                                  "it is from an older Rouse, and a copy does not migrate it: "
+                                  "start this roused on it once, and stop it");
+}
+
+void migration_announce(int version)
+{
+    if (version > 0 && version < migration_newest())
+        log_info(
+            "migrating the store from version %d to %d; older releases cannot open it afterwards",
+            version, migration_newest());
 }
 
 /* A daemon in this boot and pid namespace can be seen to be alive or dead. Any other is taken to be

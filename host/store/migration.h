@@ -33,6 +33,13 @@ bool migration_check_version(int version, const char *checksum, struct error *re
     "SELECT machine, process, expires FROM machines WHERE boot = ?1 AND expires > ?2 UNION ALL"    \
     " SELECT machine, process, expires FROM owners WHERE boot = ?1 AND expires > ?2"
 
+/* Fails with ERROR_INVALID if `own_name` is empty, as it is for `roused --copy-store`. A migration
+ * cannot be taken back, so only a daemon makes one. */
+bool migration_check_daemon(const char *own_name, struct error *refusal);
+
+/* Logs that a store of `version` is about to be migrated, unless it is a new one. */
+void migration_announce(int version);
+
 struct migration_lease {
     const char *machine, *process;
     int64_t end;

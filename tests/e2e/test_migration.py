@@ -111,14 +111,15 @@ def test_leases_from_before_a_reboot_or_an_earlier_container_hold_nothing_up(old
     assert daemon.result(daemon.start("job")) == "done\n"
 
 
-def test_a_copy_migrates_its_source_unless_an_older_daemon_uses_it(old):
-    add_daemon(old, "beta", ELSEWHERE)
+def test_a_copy_leaves_an_older_store_for_a_daemon_to_migrate(old):
     copy = [ROUSED, "--copy-store", old.store, old.path / "copy.db"]
-    assert 'machine "beta" runs Rouse 1.0' in old.run(copy, status=3).stderr
+    assert "start this roused on it once" in old.run(copy, status=2).stderr
     assert version(old) == 1 and not (old.path / "copy.db").exists()
-    sql(old, "DELETE FROM machines")
+    daemon = old.daemon()
+    daemon.until_health("ok")
+    daemon.stop()
+    assert "migrating the store from version 1 to 2" in daemon.log() and version(old) == 2
     old.run(copy)
-    assert version(old) == 2
     old.store = str(old.path / "copy.db")
     daemon = old.daemon()
     assert daemon.result(daemon.start("job")) == "done\n"

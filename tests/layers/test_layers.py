@@ -27,7 +27,8 @@ def check(tmp_path):
         tree = CLEAN | planted
         for name, headers in tree.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text("".join(f'#include "{each}"\n' for each in headers))
+            spelt = [each if each.startswith("<") else f'"{each}"' for each in headers]
+            (tmp_path / name).write_text("".join(f"#include {each}\n" for each in spelt))
         (tmp_path / "table").write_text(TABLE + more_table)
         done = subprocess.run([sys.executable, CHECK, "table", *tree], cwd=tmp_path,
                               capture_output=True, text=True)
@@ -43,6 +44,11 @@ def test_a_tree_that_keeps_to_the_table_passes(check):
 @pytest.mark.parametrize("spelling", ["high/top.h", "../high/top.h", "low/../high/top.h"])
 def test_an_upward_include_fails_however_it_is_spelt(check, spelling):
     assert check({"low/a.c": ["low/a.h", spelling]}) == [
+        "low/a.c:2: low may not include high/top.h; see table"]
+
+
+def test_an_upward_include_in_angle_brackets_fails(check):
+    assert check({"low/a.c": ["<stdio.h>", "<high/top.h>"]}) == [
         "low/a.c:2: low may not include high/top.h; see table"]
 
 

@@ -1,4 +1,4 @@
-"""Holds every #include "..." to the table of layers, and finds include cycles between modules.
+"""Holds every #include of the tree to the table of layers, and finds include cycles between modules.
 
 Usage: check.py TABLE FILE...
 
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
+INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)')
 
 Graph = dict[str, set[str]]
 
@@ -59,7 +59,10 @@ def read_includes(files: set[str]) -> Iterator[Include]:
     for file in sorted(files):
         lines = Path(file).read_text(encoding="utf-8", errors="replace").split("\n")
         for number, line in enumerate(lines, 1):
-            if match := INCLUDE.match(line):
+            match = INCLUDE.match(line)
+            if match and os.path.normpath(match[2] or "") in files:
+                yield Include(file, number, os.path.normpath(match[2]))
+            elif match and match[1]:
                 beside = os.path.normpath(os.path.join(folder_of(file), match[1]))
                 header = beside if beside in files else os.path.normpath(match[1])
                 yield Include(file, number, header)
@@ -88,7 +91,7 @@ def check_rows(table: Table, files: set[str]) -> Iterator[str]:
     for folder in sorted(present - table.folders.keys()):
         yield f"{table.path}: {folder} has C files, but no row"
     named = set(table.folders).union(table.everywhere, *table.folders.values())
-    for folder in sorted(named - present):
+    for folder in sorted(named - present - files):
         yield f"{table.path}: {folder} is named, but has no C files"
 
 
@@ -100,7 +103,7 @@ def check_includes(table: Table, files: set[str], includes: list[Include]) -> It
             continue
         if include.header not in files:
             yield f"{place}: {include.header} is neither in the tree nor listed as generated"
-        elif other not in [own, *table.everywhere, *table.folders[own]]:
+        elif not {other, include.header} & {own, *table.everywhere, *table.folders[own]}:
             yield f"{place}: {own} may not include {include.header}; see {table.path}"
 
 

@@ -71,7 +71,10 @@ static bool inspect(struct session *session, const struct schema *schema, struct
         session_fail(session, ERROR_INVALID, "the schema %s has another program's tables",
                      schema->name);
     check_version(session, found->version);
-    if (found->version == 1)
+    struct error refusal;
+    if (found->version == 1 && !migration_check_daemon(schema->machine, &refusal))
+        session_fail(session, refusal.code, "%s", refusal.message);
+    else if (found->version == 1)
         check_leases(session, schema->machine);
     if (found->version == 0 && schema->must_exist)
         session_fail(session, ERROR_INVALID, "there is no store in the schema %s", schema->name);
@@ -94,6 +97,7 @@ static void migrate(struct session *session, const struct schema *schema)
     if (!found.schema)
         session_script(session, create);
     free(create);
+    migration_announce(found.version);
     int newest = migration_newest();
     for (int version = found.version + 1; version <= newest; version++) {
         session_script(session, migration_to(version)->postgres);

@@ -75,7 +75,8 @@ static int inspect_for_migration(sqlite3 *db, const char *machine, const struct 
                                  int *version, struct error *refusal)
 {
     int result = schema_inspect(db, version, refusal);
-    if (result != SQLITE_OK || refusal->code != ERROR_NONE || *version != 1)
+    if (result != SQLITE_OK || refusal->code != ERROR_NONE || *version != 1 ||
+        !migration_check_daemon(machine, refusal))
         return result;
     return check_leases(db, machine, now, refusal);
 }
@@ -114,6 +115,8 @@ int schema_migrate(sqlite3 *db, const char *machine, const struct moment *now,
         result = inspect_for_migration(db, machine, now, &version, refusal);
     if (refusal->code != ERROR_NONE)
         return result;
+    if (result == SQLITE_OK)
+        migration_announce(version);
     while (result == SQLITE_OK && version < newest)
         result = apply(db, ++version);
     if (result != SQLITE_OK)

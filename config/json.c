@@ -1,4 +1,4 @@
-#include "config/transfer.h"
+#include "config/json.h"
 
 #include "common/memory.h"
 #include "config/config.h"
@@ -130,7 +130,7 @@ static void value_in(const struct setting *setting, const json_t *json, void *ob
     }
 }
 
-bool transfer_same(const struct setting *setting, const void *a, const void *b)
+bool config_json_same(const struct setting *setting, const void *a, const void *b)
 {
     json_t *left = value_out(setting, a), *right = value_out(setting, b);
     bool same = json_equal(left, right);
@@ -144,7 +144,7 @@ static json_t *keys_out(const struct settings *settings, const void *object, con
 {
     json_t *json = json_object();
     for (const struct setting *row = settings->rows; row < settings->rows + settings->count; row++)
-        if (!usual || !transfer_same(row, object, usual))
+        if (!usual || !config_json_same(row, object, usual))
             json_object_set_new(json, row->key, value_out(row, object));
     return json;
 }
