@@ -217,7 +217,8 @@ def test_a_worker_has_only_its_own_descriptors_however_high_the_limit(box, track
     def kinds():
         return [target.partition(":")[0] for target in processes.descriptors(worker)]
 
-    until(lambda: kinds() == ["/dev/null", "pipe", "pipe", "socket"], "four descriptors")
+    until(lambda: kinds() == ["/dev/null", "pipe", "pipe", "socket", "anon_inode"],
+          "its streams, its connection and its watch on the daemon")
     assert os.getsid(worker) == worker
     masks = re.findall(r"SigBlk:\t(\w+)", Path(f"/proc/{worker}/status").read_text())
     assert int(masks[0], 16) == 0

@@ -1,4 +1,4 @@
-"""Holds every #include of the tree to the table of layers, and finds include cycles between modules.
+"""Holds every include to the table of layers, and finds include cycles between modules.
 
 Usage: check.py TABLE FILE...
 
