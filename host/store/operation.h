@@ -161,7 +161,7 @@
  * `schedules` is [{"type", "name", "last_success": a time or null}].
  *
  * A type also has "crashing" if any of its instances has crashed twice or more without progress,
- * and waits to be tried again. `running` is up to 100 tries under way, this machine's first and
+ * and has made none since. `running` is up to 100 tries under way, this machine's first and
  * then the oldest: each as in `show`, with "instance", "type" and "machine". */
 #define STORE_COUNTS_FIELDS(F)                                                                     \
     F(IN, bool, only_suspended)              /* skip counting runnable ones, which is slower */    \

@@ -68,9 +68,10 @@
 /* The WHERE clause skips addresses with nothing to count, which is quicker than counting
  * nothing. */
 #define STUCK(stuck) "SELECT 1 FROM " stuck " WHERE address = a.number AND suspension <> 'operator'"
+/* `attempts` includes the one that is under way, which has not crashed yet. */
 #define CRASHING(crashing)                                                                 \
     "SELECT 1 FROM " crashing " WHERE address = a.number"                                          \
-    " AND attempts >= 2 AND due IS NOT NULL AND status = 'executing'"
+    " AND attempts >= 2 AND status = 'executing' AND (attempts >= 3 OR owner IS NULL)"
 #define COUNTS(stuck, crashing)                                                                           \
     "SELECT type, " OVER("count(*)", IN_ANY_LANE) ","                                              \
     " (SELECT count(*) FROM (" STUCK(stuck) " LIMIT ?4) part), "                                   \

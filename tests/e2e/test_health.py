@@ -69,6 +69,18 @@ def test_a_script_that_crashes_at_every_load_is_degraded_before_it_is_suspended(
     assert daemon.health()["status"] == "ok"
 
 
+def test_a_script_that_keeps_crashing_is_degraded_also_while_it_is_tried_again(box):
+    second, third = box.gate("second"), box.gate("third")
+    box.service("job", "case $ROUSE_FENCE in 2) ./second ;; 3) ./third ;; esac; kill -KILL $$")
+    daemon = box.daemon()
+    daemon.start("job", "a")
+    second.reached()
+    assert daemon.health()["status"] == "ok"
+    second.open()
+    third.reached()
+    assert daemon.health()["status"] == "degraded"
+
+
 def test_a_sole_machine_is_degraded_while_another_is_up(box):
     alpha = box.daemon(sole_machine=True)
     assert alpha.health()["status"] == "ok"

@@ -31,9 +31,9 @@ ALTER TABLE machines ADD COLUMN sole INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE owners ADD COLUMN sole INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE owners ADD COLUMN kept INTEGER NOT NULL DEFAULT 0;
 
--- Instances that have crashed twice or more without progress, and wait to be tried again.
+-- Finds the instances that have crashed twice or more without progress.
 CREATE INDEX instances_crashing ON instances (address)
-    WHERE attempts >= 2 AND due IS NOT NULL AND status = 'executing';
+    WHERE attempts >= 2 AND status = 'executing';
 
 -- Each row is a struct try_note, with the fence of the run that wrote it.
 CREATE TABLE tries (
