@@ -155,7 +155,8 @@ def test_a_server_serves_later_steps_and_is_named_when_the_run_ends(box, ending)
     assert warning["kind"] == "leftover_killed" and "tail" not in warning["message"]
     assert f'sleep (pid {pid}) of step "start"' in warning["message"]
     assert box.lines("trace") == ["up"] and not alive(pid)
-    until(lambda: (None, warning["message"]) in logged(daemon))
+    until(lambda: "warning leftover_killed" in daemon.log())
+    assert daemon.log().count(warning["message"]) == 1
 
 
 def test_the_warning_names_only_the_first_few_leftovers(box):

@@ -135,10 +135,8 @@ static bool settle(struct script_run *current, const struct command_result *resu
     struct run *run = current->run;
     script_log_end_line(&current->log);
     char *killed = sweep_finish(&current->script->sweeper, &current->sweep);
-    if (killed) {
-        run_log_add(&run->log, (struct run_log_source){.level = "warning"}, killed, strlen(killed));
+    if (killed)
         run_warn(run, "leftover_killed", killed);
-    }
     free(killed);
     if (result->end == COMMAND_SIGNALLED)
         run_abandon(run, "crash", result->message);
