@@ -91,7 +91,9 @@ static bool is_repeatable(const json_t *request)
                                         "logs",     "wait",    "status",    "health",
                                         "machines", "metrics", "schedules", NULL};
     if (json_object_get(request, "token"))
-        return run_env_in_step() && is_unrecorded(request);
+        return run_env_in_step()
+                   ? is_unrecorded(request)
+                   : run_env_handle() == 0 && strcmp(output_field(request, "op"), "input") == 0;
     if (strcmp(output_field(request, "op"), "start") == 0)
         return json_object_get(request, "instance") != NULL;
     return json_object_get(request, "dedupe") || is_among(request, reads);

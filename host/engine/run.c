@@ -243,8 +243,13 @@ static void stop(struct run *run, struct stop how)
 static bool is_in_long_code(const struct run *run)
 {
     int64_t since = MAX(run->saved.committed_at, run->unload.woken_at);
-    return !run->stranded && !flow_over(run->flow) && flow_code_running(run->flow) &&
-           clock_monotonic() - since >= LONG_CODE_MS;
+    /* A stranded flow always looks busy. Its code is at work if it keeps the run with no step. */
+    if (run->stranded &&
+        (run->was_idle || flow_step_running(run->flow) || run->worker->state != WORKER_READY))
+        return false;
+    if (run->stranded)
+        since = MAX(since, run->worker->ready_at);
+    return flow_code_running(run->flow) && clock_monotonic() - since >= LONG_CODE_MS;
 }
 
 /* Saves what the run has decided, and with `cut_off` what it was doing. */

@@ -158,8 +158,10 @@ static bool nothing_begun(const struct flow *flow)
 bool stranded_admits(struct flow *flow, const struct body *body, int64_t handle, uint64_t caller,
                      const char *op)
 {
-    static const char *const in_try[] = {"progress", "input", "dir", "end"};
+    static const char *const in_try[] = {"progress", "dir", "end"};
     if (body && body->node == flow->root && strcmp(op, "finish") == 0 && nothing_begun(flow))
+        return true;
+    if (body && strcmp(op, "input") == 0)
         return true;
     for (size_t i = 0; body && body->node != flow->root && i < COUNT_OF(in_try); i++)
         if (strcmp(op, in_try[i]) == 0)

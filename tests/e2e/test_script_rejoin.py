@@ -79,6 +79,31 @@ def test_a_plain_script_runs_on(box):
     assert (daemon.result("a"), len(gate.pids())) == ("made\n", 1)
 
 
+def test_a_plain_script_can_read_its_input_while_there_is_no_host_and_afterwards(box):
+    daemon, gate = start(box, "./work; touch asking; rouse input; rouse input")
+    with no_host(daemon):
+        gate.open()
+        until((box.path / "asking").exists)
+    assert (daemon.result("a"), len(gate.pids())) == ("made\ninputinput", 1)
+
+
+def test_long_code_that_has_to_run_again_gets_a_warning(box):
+    daemon, gate = start(box, "./work; rouse step a -- true",
+                         "./gate; rouse input; [ -e slept ] || sleep 1.5; touch slept")
+    daemon.cli("restart")
+    gate.open()
+    daemon.result("a")
+    assert [warning["kind"] for warning in daemon.show("a")["warnings"]] == ["cut_off"]
+
+
+def test_what_a_step_left_running_is_named_when_a_restart_ends_the_run(box):
+    daemon, gate = start(box, f"rouse step s -- sh -c 'sleep 60 >&- 2>&- &'; {STEP}")
+    daemon.cli("restart")
+    gate.open()
+    daemon.result("a")
+    assert [warning["kind"] for warning in daemon.show("a")["warnings"]] == ["leftover_killed"]
+
+
 def test_a_step_can_log_report_and_call_while_there_is_no_host(box):
     box.service("child", "echo child")
     body = "rouse scope s -- rouse step a --retries 1 --backoff 1ms -- ./work"
