@@ -42,6 +42,20 @@ groups:
         annotations:
           summary: Workers or runs of {{ $labels.type }} keep crashing
 
+      - alert: RouseCrashLoop
+        expr: max by (type) (rouse_crashing_instances) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An instance of {{ $labels.type }} crashes at every load
+
+      - alert: RouseTakesNoWork
+        expr: rouse_draining == 1 or rouse_stopping == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Rouse on {{ $labels.instance }} has been draining or stopping for 30 minutes
+
       - alert: RouseLeaseLost
         expr: sum by (instance) (increase(rouse_lost_leases_total[15m])) > 0
         labels: {severity: warning}

@@ -111,3 +111,23 @@ tests:
           - exp_labels: {type: t, schedule: nightly, severity: critical}
             exp_annotations:
               summary: The nightly run of t has not succeeded for 26 hours
+
+  - interval: 1m
+    input_series:
+      - {series: 'rouse_crashing_instances{type="t"}', values: 1x40}
+      - {series: 'rouse_stopping{instance="a"}', values: 1x40}
+    alert_rule_test:
+      - {alertname: RouseCrashLoop, eval_time: 4m}
+      - alertname: RouseCrashLoop
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {type: t, severity: warning}
+            exp_annotations:
+              summary: An instance of t crashes at every load
+      - {alertname: RouseTakesNoWork, eval_time: 29m}
+      - alertname: RouseTakesNoWork
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: Rouse on a has been draining or stopping for 30 minutes
