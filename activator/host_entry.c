@@ -13,6 +13,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+static json_t *payload_json(const struct frame *frame)
+{
+    return json_loadb(blob_data(frame->payload), blob_size(frame->payload), 0, NULL);
+}
+
 /* Collects the survivors, and stops at `begin`. */
 static bool read_opening(struct host_setup *setup, struct frame *begin, struct error *error)
 {
@@ -22,6 +27,8 @@ static bool read_opening(struct host_setup *setup, struct frame *begin, struct e
         if (op && strcmp(op, "begin") == 0)
             return true;
         json_object_del(begin->header, "op");
+        if (blob_size(begin->payload) > 0)
+            json_object_set_new(begin->header, "config", payload_json(begin));
         json_array_append(setup->survivors, begin->header);
         frame_clear(begin);
     }
@@ -45,7 +52,7 @@ static struct config *understand(struct host_setup *setup, const struct frame *b
     setup->crashed = crashed;
     setup->restart_failure =
         memory_string(json_string_value(json_object_get(begin->header, "restart_failure")));
-    json_t *json = json_loadb(blob_data(begin->payload), blob_size(begin->payload), 0, NULL);
+    json_t *json = payload_json(begin);
     struct config *config = config_from_json(json, error);
     json_decref(json);
     return config;

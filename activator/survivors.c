@@ -30,11 +30,15 @@ int survivors_introduce(const struct worker_table *table)
     int count = 0;
     const struct activation *activation;
     TAILQ_FOREACH (activation, &table->activations, in_table) {
-        host_link_send(table->setup->link, "survivor",
-                       json_pack("{s:s,s:i,s:o,s:O,s:b}", "worker", activation->secret, "pid",
-                                 activation->process.child.pid, "address",
-                                 address_json(&activation->target->address), "keep",
-                                 activation->keep, "spared", activation->spared));
+        const struct target *target = activation->target;
+        json_t *survivor =
+            json_pack("{s:s,s:i,s:o,s:O,s:b}", "worker", activation->secret, "pid",
+                      activation->process.child.pid, "address", address_json(&target->address),
+                      "keep", activation->keep, "spared", activation->spared);
+        if (config_service(table->setup->config, target->address.type))
+            host_link_send(table->setup->link, "survivor", survivor);
+        else
+            host_link_send_config(table->setup->link, "survivor", survivor, target->config);
         count++;
     }
     return count;

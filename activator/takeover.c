@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static json_int_t number_at(const json_t *object, const char *key)
@@ -171,7 +172,10 @@ void takeover_workers(struct activator *activator, const json_t *state)
         }
         config_free(config);
     }
-    activator->workers.deadline = number_at(state, "deadline");
+    /* The new host may shorten the leases in the store, and be cut off before it can say so. */
+    int64_t deadline = number_at(state, "deadline"),
+            shortened = clock_after(clock_monotonic(), activator->setup.config->lease * 5 / 6);
+    activator->workers.deadline = deadline == NEVER ? NEVER : MIN(deadline, shortened);
     worker_table_reconfigure(&activator->workers, clock_monotonic());
     /* The exec may have come between an exit and its signal. A reload must not be forgotten
      * either. */

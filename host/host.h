@@ -34,7 +34,8 @@
  * Activator to host, before all else:
  *   survivor {worker, pid, address, keep, spared}
  *                              One for each worker that has outlived the last host. All its other
- *                              workers are gone.
+ *                              workers are gone. If its type has left the config, the payload is
+ *                              config_to_json() of the last one that had it.
  *   begin {...}                The rest of struct host_setup. The payload is config_to_json().
  *
  * Activator to host:

@@ -48,6 +48,7 @@ static void refuse(struct host *host, enum error_code code, const char *reason, 
     log_warning("%s", error.message);
     call_fail(give_up(host->restart), &error);
     host->restarting = false;
+    runs_review(host);
     pools_review(host);
 }
 

@@ -107,6 +107,7 @@ static void adopt(struct host *host, const json_t *survivor)
         worker_adopt(pool_at(host, &address), text_of(survivor, "worker"),
                      (pid_t)json_integer_value(json_object_get(survivor, "pid")), keep);
     address_clear(&address);
+    pool_recall(worker->pool, json_object_get(survivor, "config"));
     worker->handover.adopting = true;
     host->handover->adopting++;
     lease_adopt_owner(worker_ref(worker), text_of(keep, "owner"),
@@ -145,9 +146,19 @@ bool handover_expects(struct host *host, const char *token)
     return search.found;
 }
 
+static void report_wait(struct worker *worker, void *context)
+{
+    (void)context;
+    if (!worker->rejoins && worker->slots.running > 0)
+        log_warning("%s: the restart waits up to stop_timeout for worker %d, which cannot outlive "
+                    "it: its library is of release 1.0, or it was started by hand",
+                    worker->pool->address.type, worker->pid);
+}
+
 void workers_prepare_handover(struct host *host)
 {
     host->restarting = true;
+    workers_each(host, report_wait, NULL);
     runs_review(host);
     pools_review(host);
 }

@@ -105,6 +105,18 @@ bool pool_reconfigure(struct pool *pool)
     return same;
 }
 
+void pool_recall(struct pool *pool, const json_t *last)
+{
+    if (pool->service || !last)
+        return;
+    struct config *config = config_from_json(last, &(struct error){0});
+    pool->service = config ? config_service(config, pool->address.type) : NULL;
+    if (pool->service)
+        pool->config = config;
+    else
+        config_free(config);
+}
+
 int pool_minimum(const struct pool *pool)
 {
     const struct config_service *service = pool->resolves ? pool->service : NULL;

@@ -43,6 +43,10 @@ struct pool *pool_at(struct host *host, const struct address *address);
  * have changed. */
 bool pool_reconfigure(struct pool *pool);
 
+/* Gives a pool whose type has left the config the settings of `last`, a config that still had it.
+ * Its workers need them to finish their steps. */
+void pool_recall(struct pool *pool, const json_t *last);
+
 /* Makes the pools of the services that have min_workers. */
 void pools_keep_minimum(struct host *host);
 

@@ -84,6 +84,9 @@ static int64_t review_time_to_leave(struct run *run)
     if (stops || overdue || suspends) {
         int64_t allowed = stops || overdue ? service->stop_timeout : service->kill_grace;
         run->unload.drain_by = MIN(run->unload.drain_by, clock_after(clock_monotonic(), allowed));
+    } else {
+        /* What told it to leave has been called off, such as a restart that was refused. */
+        run->unload.drain_by = NEVER;
     }
     int64_t left = time_left(run->unload.drain_by);
     if (left > 0)

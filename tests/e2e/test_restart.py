@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import socket
+import time
 
 import pytest
 
@@ -105,17 +106,48 @@ def test_workers_get_the_same_limit_on_open_files_after_a_restart(box):
     assert daemon.result(daemon.start("job")) == "500\n"
 
 
-def test_a_restart_goes_through_when_a_running_steps_type_has_left_the_config(box):
+def test_a_step_whose_type_has_left_the_config_outlives_restarts_and_the_host(box):
     box.service("job", LONG)
     gate = box.gate()
     daemon = box.daemon()
-    daemon.start("job")
+    instance = daemon.start("job")
     gate.reached()
     box.services.clear()
     box.service("other", "echo fine")
     daemon.write_config()
     daemon.cli("restart")
+    daemon.cli("restart")
+    os.kill(host := daemon.host_pid(), signal.SIGKILL)
+    until(lambda: not alive(host))
     assert daemon.result(daemon.start("other")) == "fine\n"
+    gate.open()
+    daemon.until_shown(instance, owner=None)
+    box.service("job", LONG)
+    daemon.write_config()
+    daemon.cli("reload")
+    assert (daemon.result(instance), len(gate.pids())) == ("finished\n", 1)
+
+
+def test_a_shorter_lease_holds_for_running_steps_even_if_the_new_host_never_renews_it(box):
+    box.service("job", LONG)
+    gate = box.gate()
+    daemon = installed(box, lease="1h").up()
+    daemon.start("job")
+    [step] = gate.reached()
+    box.script("one/bin/roused", f"""
+        #!/usr/bin/python3
+        import os, signal, sys
+        if "--take-over" in sys.argv:
+            os.kill(os.getpid(), signal.SIGSTOP)
+        os.execv("{ROUSED}", sys.argv)
+    """)
+    daemon.settings["lease"] = "1s"
+    daemon.write_config()
+    daemon.client().post("restart")
+    os.waitpid(daemon.process.pid, os.WUNTRACED)
+    with box.locked_store():
+        daemon.process.send_signal(signal.SIGCONT)
+        until(lambda: not alive(step), "the step to be killed")
 
 
 def test_open_connections_and_their_waits_go_on(box):
@@ -387,3 +419,23 @@ def test_it_waits_for_the_step_of_a_worker_that_cannot_rejoin_while_other_work_g
     worker.post("finish", token=run["token"], status=0)
     assert "error" not in client.reply(request)
     assert daemon.history(instance)["operations"][0]["name"] == "a"
+
+
+@pytest.mark.sqlite
+def test_a_restart_that_is_called_off_cuts_off_no_step_that_it_was_waiting_for(box):
+    box.service("manual", "exit 1", stop_timeout="4s")
+    daemon = box.daemon(lease="1h")
+    worker = daemon.worker("manual")
+    instance = daemon.start("manual")
+    run = worker.push("run")
+    attempt = worker.begin_step(run, "a")
+    client = daemon.client()
+    request = client.post("restart")
+    until(lambda: "the restart waits" in daemon.log())
+    past_stop_timeout = time.monotonic() + 4.2
+    with box.locked_store():
+        daemon.client().post("start", type="manual")
+        assert "not restarted" in str(client.reply(request))
+    time.sleep(max(0, past_stop_timeout - time.monotonic()))
+    worker.tell("end", b"out", token=run["token"], handle=attempt["handle"], status=0)
+    until(lambda: daemon.history(instance)["operations"][0]["state"] == "completed")
