@@ -441,10 +441,11 @@ static void push_run(struct run *run, struct blob *input, int64_t scheduled)
     struct worker *worker = run->worker;
     int64_t grace = worker->pool->service->kill_grace;
     worker_push(worker, "run",
-                json_pack("{s:s,s:s,s:s,s:I,s:o*,s:o*,s:o*,s:o*}", "token", run->token, "instance",
-                          run->id, "type", worker->pool->address.type, "fence",
+                json_pack("{s:s,s:s,s:s,s:I,s:o*,s:o*,s:o*,s:o*,s:o*}", "token", run->token,
+                          "instance", run->id, "type", worker->pool->address.type, "fence",
                           (json_int_t)run->fence, "replaying", run->replayed ? json_true() : NULL,
-                          "strict", is_strict(run) ? json_true() : NULL, "scheduled_at",
+                          "ordered", flow_ordered(run->flow) ? json_true() : NULL, "strict",
+                          is_strict(run) ? json_true() : NULL, "scheduled_at",
                           scheduled ? json_integer(scheduled) : NULL, "kill_grace",
                           grace == DEFAULT_KILL_GRACE_MS ? NULL : json_integer(grace)),
                 worker->wants_input ? input : NULL);
@@ -462,6 +463,7 @@ static bool load_flow(struct run *run, struct store_loaded *loaded, struct error
     const struct config_service *service = run->worker->pool->service;
     run->replayed = loaded->instance.record_count;
     struct flow_options options = {.suspend_on_error = service->suspend_on_error,
+                                   .ordered = true,
                                    .strict = is_strict(run),
                                    .stranded = run->stranded,
                                    .kill_grace = service->kill_grace,

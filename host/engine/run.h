@@ -21,6 +21,7 @@ enum run_state {
 
 /* What the run last asked the store to save. Only run_save.c writes this. */
 struct run_save {
+    uint64_t committed_set; /* the number of the last set of decisions that is on disk */
     int64_t serial;
     struct save *newest; /* NULL when no save is under way */
     enum instance_status status;

@@ -12,6 +12,7 @@
 struct save {
     struct run *run;
     struct flow_decisions held; /* the answers that wait for this save */
+    uint64_t last_set;          /* the number of the newest set of decisions that waits for it */
     bool progress, finishes;
     bool only_notes; /* it tells of running tries, and shows no sign of life in the workflow */
 };
@@ -38,6 +39,7 @@ static void send_answers(struct flow_decisions *decisions)
 
 static void hold_answers(struct save *save, struct flow_decisions *decisions)
 {
+    save->last_set = decisions->number;
     for (size_t i = 0; i < decisions->answer_count; i++) {
         *APPEND(save->held.answers, save->held.answer_count) = decisions->answers[i];
         decisions->answers[i] = (struct flow_answer){0};
@@ -93,6 +95,7 @@ static void on_saved(struct store_op *op, void *context)
     if (run->saved.newest == save)
         run->saved.newest = NULL;
     if (run->state == RUN_LIVE) {
+        run->saved.committed_set = save->last_set;
         if (!save->only_notes)
             run->saved.committed_at = clock_monotonic();
         if (save->progress)
@@ -264,9 +267,16 @@ void run_save_decisions(struct run *run)
         save_finish(run, &decisions, last);
     else
         save_progress(run, &decisions.changes);
-    if (run->saved.newest)
+    if (run->saved.newest) {
         hold_answers(run->saved.newest, &decisions);
-    else
+    } else {
+        run->saved.committed_set = decisions.number;
         send_answers(&decisions);
+    }
+    flow_decisions_clear(&decisions);
+    if (!run->flow)
+        return;
+    flow_release(run->flow, run->saved.committed_set, store_client_now(run->host), &decisions);
+    send_answers(&decisions);
     flow_decisions_clear(&decisions);
 }

@@ -3,7 +3,9 @@
 #include "common/memory.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
+#include "host/flow/order.h"
 #include "host/flow/replay_check.h"
+#include "host/flow/unawaited.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,8 +34,10 @@ static const struct body *body_around(const struct node *node)
 static void set_executing(struct flow *flow, struct body *body, bool executing)
 {
     flow->executing -= body->executing;
-    body->executing = executing && !body->held;
+    body->executing = executing && !body->held && body->waiting_wakes == 0;
     flow->executing += body->executing;
+    if (!executing)
+        order_rested(flow, body);
 }
 
 struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, json_t *directive,
@@ -55,11 +59,12 @@ struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, j
     char key[HANDLE_TEXT_SIZE];
     map_put(&flow->bodies, handle_key(key, body->handle), body);
     decide_busy(flow, &body->busy, true);
-    set_executing(flow, body, node->entry.kind != KIND_STEP);
     if (directive) {
         json_object_set_new(directive, "handle", json_integer(body->handle));
-        decide_directive(flow, caller, replay_check_mark_replaying(flow, node, directive), payload);
+        order_begin(flow, node, caller, replay_check_mark_replaying(flow, node, directive),
+                    payload);
     }
+    set_executing(flow, body, node->entry.kind != KIND_STEP);
     return body;
 }
 
@@ -82,6 +87,13 @@ void body_update(struct flow *flow, struct body *body, bool concurrent)
         body->ended = true;
         kind_table[body->node->entry.kind].body_ended(flow, body->node);
     }
+}
+
+void body_woken(struct flow *flow, struct body *body)
+{
+    if (body->had_concurrent)
+        flow->busy_until = flow->now + CONCURRENT_BUSY_MS;
+    set_executing(flow, body, body->busy);
 }
 
 void body_hold(struct flow *flow, struct body *body)
@@ -129,7 +141,7 @@ void body_end(struct flow *flow, struct body *body, int64_t status, const char *
     set_executing(flow, body, false);
     body->status = status;
     body->message = explain_keep_end(message);
-    if (!replay_check_end(flow, body))
+    if (!replay_check_end(flow, body) || !unawaited_check(flow, body))
         return;
     body_interrupt(flow, body, INTERRUPTION_ABANDONED);
     body->ending = true;

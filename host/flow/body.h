@@ -16,6 +16,9 @@ struct body *body_find(const struct flow *flow, int64_t handle);
  * or closed in the body. */
 void body_update(struct flow *flow, struct body *body, bool concurrent);
 
+/* An answer that waited for its turn has been sent to the body. */
+void body_woken(struct flow *flow, struct body *body);
+
 /* The body has made a call that is left for the next run, so its code waits from now on. */
 void body_hold(struct flow *flow, struct body *body);
 

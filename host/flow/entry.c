@@ -26,6 +26,9 @@ static const struct number_field {
     {"e", offsetof(struct entry, ended), NEVER},
     {"u", offsetof(struct entry, until), NEVER},
     {"o", offsetof(struct entry, end_order), 0},
+    {"w", offsetof(struct entry, turn), 0},
+    {"wb", offsetof(struct entry, begin_turn), 0},
+    {"ordered", offsetof(struct entry, ordered), 0},
     {"t", offsetof(struct entry, tries), 0},
     {"tried", offsetof(struct entry, last_try_ended), 0},
     {"round", offsetof(struct entry, resets), 0},
@@ -42,9 +45,8 @@ static const struct text_field {
     const char *key;
     size_t offset;
 } text_fields[] = {
-    {"n", offsetof(struct entry, name)},
-    {"a", offsetof(struct entry, arguments)},
-    {"message", offsetof(struct entry, message)},
+    {"n", offsetof(struct entry, name)},           {"a", offsetof(struct entry, arguments)},
+    {"d", offsetof(struct entry, digest)},         {"message", offsetof(struct entry, message)},
     {"peer", offsetof(struct entry, counterpart)},
 };
 
@@ -68,12 +70,15 @@ bool entry_covers_all(const struct entry *entry)
     return entry_has(entry, ENTRY_ATOMIC) && json_array_size(entry->sync) == 0;
 }
 
-void entry_begin(struct entry *entry, int64_t now, int64_t flags, const char *arguments)
+void entry_begin(struct entry *entry, int64_t now, int64_t flags, const char *arguments,
+                 const char *digest)
 {
     entry->began = now;
     entry->flags = flags | (entry->flags & ENTRY_UNCLEAN);
     free(entry->arguments);
     entry->arguments = memory_string(arguments);
+    free(entry->digest);
+    entry->digest = *digest ? memory_string(digest) : NULL;
 }
 
 uint64_t entry_step_hash(const struct entry *entry)

@@ -30,6 +30,8 @@ enum entry_flag {
     ENTRY_SKIPPABLE = 1 << 9, /* changed code may pass over it */
     ENTRY_REPLACED = 1 << 10, /* changed code has another kind of operation under its key */
     ENTRY_UNCLEAN = 1 << 11,  /* a step's try has failed, and its cleanup has yet to succeed */
+    ENTRY_REFUSED = 1 << 16,  /* another operation was open in its scope */
+    ENTRY_OTHER_ARGUMENTS = 1 << 17, /* its digest has differed, and is not compared any more */
 };
 
 struct entry {
@@ -46,7 +48,10 @@ struct entry {
     int64_t began, ended;
     int64_t until;     /* its timer, or NEVER */
     int64_t end_order; /* its place among the steps, scopes and branches that have ended */
-    int64_t resets;    /* how often an operator has reset it */
+    /* The turns of its last reply and of its body's directive, or 0; see order.h. */
+    int64_t turn, begin_turn;
+    int64_t ordered; /* 1 on the first record of a journal that has had turns from its start */
+    int64_t resets;  /* how often an operator has reset it */
 
     /* The failure. A scope or parallel gets one as soon as it is certain to fail, while it still
      * runs. */
@@ -56,6 +61,7 @@ struct entry {
     int64_t interruption; /* what the call returned in place of its outcome */
 
     char *arguments;
+    char *digest;           /* of the data that a step or a child was given, or NULL */
     int64_t tries;          /* how many of a step's tries have ended */
     int64_t last_try_ended; /* kept only while the step waits to be tried again */
     json_t *errors; /* its last failed tries, each [attempt, at, status, message], or NULL */
@@ -79,7 +85,8 @@ bool entry_synchronized(const struct entry *entry);
 bool entry_covers_all(const struct entry *entry);
 
 /* Fills in a new entry, or one that an operator has reset, from the request that opens it. */
-void entry_begin(struct entry *entry, int64_t now, int64_t flags, const char *arguments);
+void entry_begin(struct entry *entry, int64_t now, int64_t flags, const char *arguments,
+                 const char *digest);
 
 /* Hashes a step's place in the workflow. Its record's number would not do, because a try that is
  * lost in a crash may have no record, and the next try must get the same value. */

@@ -6,6 +6,7 @@
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
 #include "host/flow/operation.h"
+#include "host/flow/order.h"
 #include "host/flow/undo.h"
 
 #include <stdlib.h>
@@ -73,6 +74,7 @@ void finish_undos_ended(struct flow *flow, struct node *node)
                            ? memory_string(explain_cause(INTERRUPTION_DEADLINE))
                            : explain_failure(node);
     }
+    order_flush(flow);
     decide_reply(flow, node->caller, json_object(), NULL);
 }
 

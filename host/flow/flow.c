@@ -11,6 +11,7 @@
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
 #include "host/flow/operation.h"
+#include "host/flow/order.h"
 #include "host/flow/patched.h"
 #include "host/flow/receive.h"
 #include "host/flow/repair.h"
@@ -124,7 +125,7 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
     flow->cancelled_now = instance->cancelled && instance->cancelled_now;
     flow->deadline = instance->deadline ? instance->deadline : NEVER;
     flow->now = now;
-    flow->busy_until = NEVER;
+    flow->busy_until = flow->order.review_at = NEVER;
     TAILQ_INIT(&flow->running);
     try_note_load(flow, instance);
     locks_init(&flow->locks);
@@ -133,6 +134,7 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
         /* A stranded flow's workflow never opens an operation, so it is busy to the end. */
         if (!options->stranded)
             restore(flow, instance);
+        order_load(flow);
         body_begin(flow, flow->root, 0, NULL, NULL);
         if (flow->cancelled)
             interrupt_all(flow);
@@ -150,6 +152,8 @@ void flow_free(struct flow *flow)
     if (!flow)
         return;
     flow_decisions_clear(&flow->decisions);
+    order_clear(&flow->order);
+    map_clear(&flow->digests, NULL);
     journal_clear(&flow->journal);
     timers_clear(&flow->timers);
     timers_clear(&flow->try_timers);
@@ -321,6 +325,8 @@ void flow_request(struct flow *flow, uint64_t caller, const struct frame *reques
     }
     if (strcmp(op, "warn") == 0)
         take_warning(flow, caller, request->header);
+    else if (strcmp(op, "settled") == 0)
+        order_settled(flow, caller, request->header);
     else if (strcmp(op, "step") == 0 && json_object_get(request->header, "rejoin") &&
              !json_is_null(json_object_get(request->header, "rejoin")))
         take_rejoin(flow, caller, request);
@@ -394,8 +400,22 @@ void flow_take(struct flow *flow, struct flow_decisions *decisions)
         while (flow->acceptance_count > 0)
             decide_consume(flow, flow->acceptances[--flow->acceptance_count]);
     journal_take(flow, &flow->decisions.changes);
+    flow->decisions.number = ++flow->taken;
     *decisions = flow->decisions;
     flow->decisions = (struct flow_decisions){0};
+}
+
+void flow_release(struct flow *flow, uint64_t saved, int64_t now, struct flow_decisions *released)
+{
+    *released = (struct flow_decisions){0};
+    flow->now = now;
+    for (struct body *body; (body = order_release(flow, saved, released));)
+        body_woken(flow, body);
+}
+
+bool flow_ordered(const struct flow *flow)
+{
+    return flow->journal.ordered;
 }
 
 void flow_decisions_clear(struct flow_decisions *decisions)
@@ -411,7 +431,7 @@ int64_t flow_next_timer(const struct flow *flow)
 {
     if (flow_over(flow))
         return NEVER;
-    int64_t timer = timers_next(&flow->timers);
+    int64_t timer = MIN(timers_next(&flow->timers), flow->order.review_at);
     int64_t try_timer = timers_next(&flow->try_timers);
     return MIN(MIN(timer, try_timer), MIN(flow->busy_until, flow->deadline));
 }
@@ -423,7 +443,7 @@ bool flow_step_running(const struct flow *flow)
 
 bool flow_code_running(const struct flow *flow)
 {
-    return flow->executing > 0 && !flow_over(flow);
+    return (flow->executing > 0 || order_pending(flow)) && !flow_over(flow);
 }
 
 bool flow_overdue(const struct flow *flow)
@@ -435,7 +455,8 @@ enum instance_status flow_status(const struct flow *flow)
 {
     if (flow->status != INSTANCE_EXECUTING)
         return flow_step_running(flow) ? INSTANCE_EXECUTING : flow->status;
-    return flow->busy == 0 && flow->busy_until == NEVER ? INSTANCE_IDLE : INSTANCE_EXECUTING;
+    bool waits = flow->busy == 0 && flow->busy_until == NEVER && flow->order.count == 0;
+    return waits ? INSTANCE_IDLE : INSTANCE_EXECUTING;
 }
 
 bool flow_over(const struct flow *flow)

@@ -54,6 +54,15 @@ void flow_drain(struct flow *flow);
 void flow_take(struct flow *flow, struct flow_decisions *decisions);
 void flow_decisions_clear(struct flow_decisions *decisions);
 
+/* Gives the answers that were kept back until their turn, and are to be sent at once. The sets of
+ * decisions up to number `saved` are committed, and their answers sent. Call it after each
+ * flow_take() and each commit. */
+void flow_release(struct flow *flow, uint64_t saved, int64_t now, struct flow_decisions *released);
+
+/* Whether every answer that needs a turn has one, which is so unless release 1.0 began the journal.
+ */
+bool flow_ordered(const struct flow *flow);
+
 /* The host calls the functions from here to flow_over() after every request, so they take constant
  * time. */
 

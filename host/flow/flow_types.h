@@ -6,7 +6,8 @@
 
 struct flow_options {
     bool suspend_on_error;
-    bool strict; /* suspend where a fault can only be suspected, and would be a warning */
+    bool ordered; /* answers take turns, so the caller must call flow_release() */
+    bool strict;  /* suspend where a fault can only be suspected, and would be a warning */
     /* The run began under an earlier host, so the flow knows nothing of where its code is. It only
      * takes rejoined tries, and a `finish` if the journal is empty. It reads no mail, and puts no
      * once step in doubt. */
@@ -26,6 +27,7 @@ struct flow_answer {
 };
 
 struct flow_decisions {
+    uint64_t number; /* the sets count from 1 */
     struct changes changes;
     struct flow_answer *answers;
     size_t answer_count;

@@ -3,11 +3,13 @@
 #include "common/clock.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/flow/turn.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define KEY_SIZE (LIMIT_NAME_BYTES + 64)
 
@@ -29,7 +31,8 @@ static size_t length(const char *text)
 static void count_bytes(struct journal *journal, struct node *node)
 {
     size_t bytes = blob_size(node->data) + length(node->entry.arguments) +
-                   length(node->entry.message) + entry_errors_bytes(&node->entry);
+                   length(node->entry.digest) + length(node->entry.message) +
+                   entry_errors_bytes(&node->entry);
     for (const struct node *above = node; above; above = above->parent)
         bytes += length(above->entry.name);
     journal->bytes += bytes - node->bytes;
@@ -90,6 +93,7 @@ static bool load_record(struct flow *flow, const struct record *record)
         parent->unvisited++;
     if (entry.end_order > journal->last_end_order)
         journal->last_end_order = entry.end_order;
+    journal->last_turn = MAX(journal->last_turn, MAX(entry.turn, entry.begin_turn));
     return true;
 }
 
@@ -103,6 +107,8 @@ bool journal_load(struct flow *flow, const struct instance *instance, struct err
             return error_set(error, ERROR_INVALID,
                              "record %zu of the journal is missing, damaged or from a newer Rouse",
                              i + 1);
+    const struct node *first = journal_record(flow, 1);
+    flow->journal.ordered = flow->options.ordered && (!first || first->entry.ordered);
     return true;
 }
 
@@ -151,7 +157,8 @@ bool journal_expects(const struct node *node)
 {
     const struct entry *entry = &node->entry;
     return !node->visited && kind_is_operation(entry->kind) && entry->state != STATE_NEW &&
-           !entry_has(entry, ENTRY_SKIPPABLE) && !entry_has(entry, ENTRY_REPLACED);
+           !entry_has(entry, ENTRY_SKIPPABLE) && !entry_has(entry, ENTRY_REPLACED) &&
+           !entry_has(entry, ENTRY_REFUSED);
 }
 
 void journal_visit(struct node *node)
@@ -186,6 +193,7 @@ void journal_conclude(struct flow *flow, struct node *node, enum state state)
     node->entry.ended = flow->now;
     if (kind_table[node->entry.kind].has_end_order)
         node->entry.end_order = ++flow->journal.last_end_order;
+    turn_take(flow, node);
     node->advanced = true;
     journal_save(flow, node);
 }
@@ -243,6 +251,7 @@ void journal_take(struct flow *flow, struct changes *changes)
     for (size_t i = 0; i < journal->dirty_count; i++) {
         struct node *node = journal->dirty[i];
         node->dirty = false;
+        node->entry.ordered = node->number == 1 && journal->ordered;
         *APPEND(changes->records, changes->record_count) = (struct record){
             .number = node->number,
             .entry = entry_encode(&node->entry, journal_path(node)),

@@ -75,10 +75,12 @@ struct node {
 
     /* These are used while its call is open. */
     bool open, concurrent;
-    bool busy; /* it waits for the store or for the next run, so the instance is not idle */
+    bool together; /* it has been open together with another concurrent operation */
+    bool busy;     /* it waits for the store or for the next run, so the instance is not idle */
     bool locked;
     bool may_have_begun; /* it is a step, and a lost run may have begun its next try */
     uint64_t caller;
+    int64_t answers_before; /* its body's `answers`, less one that may have won a race with it */
     TAILQ_ENTRY(node) open_link;
     size_t timer_slot;       /* from 1; 0 when it has no timer */
     int64_t due;             /* when that timer comes */
@@ -108,6 +110,12 @@ struct body {
     bool held;      /* it has made a call that is left for the next run */
     bool had_concurrent;
 
+    size_t waiting_wakes; /* its answers that wait for their turn */
+    bool awake;           /* one has been sent, and its code has not come to rest */
+    int64_t answers;      /* how many of its operations have been answered */
+    /* The last of them may have been answered before the code could open its rivals in a race. */
+    bool answered_at_once;
+
     /* The last run crashed, and may have begun this body's next step without recording it. */
     bool step_may_have_begun;
 
@@ -135,7 +143,29 @@ struct journal {
     struct node **dirty;
     size_t dirty_count;
     size_t bytes;
-    int64_t last_end_order;
+    int64_t last_end_order, last_turn;
+    bool ordered; /* every record that needs a turn has one */
+};
+
+/* See order.h. */
+struct order {
+    struct wake *heap; /* the answers that wait, by turn */
+    size_t count, capacity;
+    int64_t *due; /* the turns that were loaded, in order */
+    size_t due_count, next_due;
+    int64_t passed; /* the highest turn that has gone */
+    int64_t skips;  /* how often a loaded turn has been given up */
+
+    int64_t sent, concurrent_sent;
+    struct body *woken; /* by the last that was sent; NULL if that answered a concurrent call */
+    int64_t awake;      /* how many bodies are */
+    bool settles;       /* the library sends `settled` */
+    int64_t settled;    /* for this many of those that were sent */
+
+    int64_t woken_at, called_at; /* the last answer, and the last concurrent call; or 0 */
+    int64_t waiting_since;       /* when the next answer was ready to go, or 0 */
+    int64_t slow_ms;             /* see SLOW_CODE_ALLOWANCE_MS */
+    int64_t review_at;           /* when its wait ends, or NEVER */
 };
 
 struct timers {
@@ -173,6 +203,7 @@ struct flow {
     struct timers timers;
     struct inbox inbox;
     struct locks locks;
+    struct order order;
     struct map variables;
 
     struct map bodies; /* by handle, until they end */
@@ -193,7 +224,12 @@ struct flow {
     int64_t *acceptances; /* the numbers of the inbox items that accepted the changes */
     size_t acceptance_count;
 
+    struct map digests; /* the loaded records, by scope, name and digest, once one has differed */
+    bool digests_listed;
+    size_t changed_arguments;
+
     struct flow_decisions decisions;
+    uint64_t taken; /* how many sets of decisions have been */
 
     /* How the run ends. */
     enum instance_status status; /* executing until it is suspended or finished */

@@ -7,9 +7,11 @@
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
+#include "host/flow/order.h"
 #include "host/flow/parse.h"
 #include "host/flow/replay_check.h"
 #include "host/flow/timers.h"
+#include "host/flow/unawaited.h"
 
 #include <stdlib.h>
 
@@ -85,9 +87,10 @@ void operation_answer(struct flow *flow, struct node *node)
                                        (enum interruption)entry->interruption)
                          : outcome(body, node);
     replay_check_mark_replaying(flow, node->parent, header);
-    decide_reply(flow, node->caller, header,
-                 !entry->interruption && kind_table[entry->kind].answers_with_data ? node->data
-                                                                                   : NULL);
+    unawaited_answered(node);
+    order_reply(flow, node, header,
+                !entry->interruption && kind_table[entry->kind].answers_with_data ? node->data
+                                                                                  : NULL);
 
     if (entry->state == STATE_COMPLETED && node->undo)
         TAILQ_INSERT_TAIL(&node->parent->undos, node, undo_link);
@@ -116,17 +119,48 @@ void operation_conclude_interrupted(struct flow *flow, struct node *node)
     operation_conclude(flow, node, STATE_INTERRUPTED);
 }
 
-static bool check_one_at_a_time(const struct body *body, const struct parsed_request *parsed,
-                                struct error *error)
+/* Returns the open operation that keeps this one from being opened, or NULL. */
+static struct node *in_the_way(const struct body *body, const struct parsed_request *parsed)
 {
-    const struct node *other = TAILQ_FIRST(&body->open);
-    if (!other || (other->concurrent && parsed->concurrent))
-        return true;
+    struct node *other = TAILQ_FIRST(&body->open);
+    return other && !(other->concurrent && parsed->concurrent) ? other : NULL;
+}
+
+static void repeat_refusal(struct flow *flow, struct node *node, uint64_t caller)
+{
+    struct error error;
+    error_set(&error, node->entry.code, "%s", node->entry.message ? node->entry.message : "");
+    journal_visit(node);
+    operation_refuse(flow, node->parent->body, caller, kind_table[node->entry.kind].name,
+                     node->entry.name, &error);
+}
+
+/* The refusal is recorded, because on replay the other operation may be over by this time. `node`
+ * is as for open_new(). */
+static void refuse_second(struct flow *flow, struct body *body, uint64_t caller,
+                          const struct parsed_request *parsed, struct node *node,
+                          int64_t occurrence)
+{
+    struct error error;
+    if (!node && !journal_has_room(flow, body->node, 2, &error)) {
+        operation_refuse(flow, body, caller, kind_table[parsed->kind].name, parsed->name, &error);
+        return;
+    }
+    /* A retry takes back a scope's last records, so the refusal must come after the other's. */
+    struct node *other = in_the_way(body, parsed);
+    if (!other->number)
+        journal_save(flow, other);
     char *operation = explain_node(other);
-    error_set(error, ERROR_INVALID,
+    error_set(&error, ERROR_INVALID,
               "%s is still open, and a scope does one thing at a time; use `parallel`", operation);
     free(operation);
-    return false;
+
+    if (!node)
+        node = journal_add(flow, body->node, parsed->kind, parsed->name, occurrence);
+    entry_begin(&node->entry, flow->now, ENTRY_REFUSED, parsed->arguments, "");
+    entry_set_error(&node->entry, error.code, error_exit_status(error.code), error.message);
+    journal_conclude(flow, node, STATE_FAILED);
+    repeat_refusal(flow, node, caller);
 }
 
 static int64_t next_occurrence(struct body *body, const char *name)
@@ -149,6 +183,8 @@ static void attach(struct flow *flow, struct node *node, uint64_t caller,
     node->concurrent = parsed->concurrent;
     node->undo = json_deep_copy(parsed->undo);
     TAILQ_INSERT_TAIL(&body->open, node, open_link);
+    order_opened(flow, node);
+    unawaited_opened(node);
     body_update(flow, body, parsed->concurrent);
 }
 
@@ -184,7 +220,7 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller,
         node = journal_add(flow, body->node, parsed->kind, parsed->name, occurrence);
     node->advanced = true;
     node->may_have_begun = repeats;
-    entry_begin(&node->entry, flow->now, parsed->flags, parsed->arguments);
+    entry_begin(&node->entry, flow->now, parsed->flags, parsed->arguments, parsed->digest);
     attach(flow, node, caller, parsed);
     /* A step sees to its own interruption, because it may have to run or clean up first. */
     bool is_sound_step = parsed->kind == KIND_STEP && parsed->problem.code == ERROR_NONE;
@@ -205,7 +241,7 @@ void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum 
     struct parsed_request parsed;
     struct error error;
     if (!parse_request(&parsed, kind, request, body, flow->now, &error) ||
-        !check_one_at_a_time(body, &parsed, &error)) {
+        !arguments_parse(&parsed, &error)) {
         operation_refuse(flow, body, caller, kind_table[kind].name, parsed.name, &error);
         return;
     }
@@ -217,7 +253,12 @@ void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum 
     if (node && !arguments_check(flow, node, &parsed))
         return;
     if (!node || node->entry.state == STATE_NEW) {
-        open_new(flow, body, caller, &parsed, node, occurrence);
+        (in_the_way(body, &parsed) ? refuse_second : open_new)(flow, body, caller, &parsed, node,
+                                                               occurrence);
+        return;
+    }
+    if (entry_has(&node->entry, ENTRY_REFUSED)) {
+        repeat_refusal(flow, node, caller);
         return;
     }
     attach(flow, node, caller, &parsed);

@@ -4,6 +4,8 @@
 
 #include "host/flow/model.h"
 
+#define DIGEST_BYTES 64
+
 /* Its pointers all point into the request, so it has nothing to free. */
 struct parsed_request {
     enum kind kind;
@@ -15,6 +17,8 @@ struct parsed_request {
     json_t *undo;
 
     const char *arguments;
+    char digest[DIGEST_BYTES + 1]; /* empty without one */
+    const char *preview;
     struct step_policy policy;
     const char *value; /* a label's */
     json_t *sync;

@@ -98,6 +98,10 @@ static void rewind_body(struct flow *flow, const struct node *node)
         int64_t interruption = child->entry.interruption;
         if (!kind_is_operation(child->entry.kind) || child->entry.state == STATE_NEW)
             continue;
+        if (entry_has(&child->entry, ENTRY_REFUSED)) {
+            reset(flow, child);
+            continue;
+        }
         if (!interruption && (was_interrupted || child->entry.code == ERROR_NONE))
             return;
         rewind_node(flow, child);

@@ -4,6 +4,7 @@
 #include "common/field.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/flow/arguments.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/interruption.h"
@@ -130,7 +131,8 @@ void stranded_rejoin(struct flow *flow, uint64_t caller, const struct frame *req
     struct rejoin rejoin;
     struct error error;
     if (!read_rejoin(json_object_get(request->header, "rejoin"), &rejoin, &error) ||
-        !parse_request(&parsed, KIND_STEP, request, flow->root->body, flow->now, &error)) {
+        !parse_request(&parsed, KIND_STEP, request, flow->root->body, flow->now, &error) ||
+        !arguments_parse(&parsed, &error)) {
         decide_refuse(flow, caller, &error);
         return;
     }
@@ -142,7 +144,7 @@ void stranded_rejoin(struct flow *flow, uint64_t caller, const struct frame *req
         return;
     }
     if (node->entry.state == STATE_NEW)
-        entry_begin(&node->entry, rejoin.began, parsed.flags, parsed.arguments);
+        entry_begin(&node->entry, rejoin.began, parsed.flags, parsed.arguments, parsed.digest);
     map_put(&flow->rejoined, rejoin.key, node);
     node->caller = caller;
     step_attach(flow, node, &parsed.policy);

@@ -35,22 +35,22 @@ def test_a_parallel_without_a_name_does_not_drop_its_first_branch(box, commands)
     assert "needs a NAME" in daemon.cli("wait", "a", status=1).stderr
 
 
-def test_branches_replayed_in_another_order_each_get_their_own_results(box):
+def test_branches_fill_a_list_in_the_same_order_on_replay(box):
     box.script("branch", """
-        # The first load lets left go first, and later ones right.
-        if [ "$1" = "$([ "$ROUSE_FENCE" = 1 ] && echo right || echo left)" ]; then : <turn; fi
-        for n in 1 2 3; do rouse step same --any-args -- echo "$1 $n $ROUSE_FENCE"; done
-        if [ "$1" != "$([ "$ROUSE_FENCE" = 1 ] && echo right || echo left)" ]; then : >turn; fi
+        # Left begins first, but its step cannot end until right is in the list.
+        rouse step same -- sh -c '[ $1 = right ] || : <turn; echo $1' - "$1" >>"list$ROUSE_FENCE"
+        if [ "$1$ROUSE_FENCE" = right1 ]; then : >turn; fi
     """)
     daemon = start(box, """
         [ -p turn ] || mkfifo turn
         rouse parallel p './branch left' './branch right'
         rouse receive go
+        [ "$ROUSE_FENCE" -gt 1 ] && cat list1 "list$ROUSE_FENCE"
     """)
     until_waiting(daemon, "go")
+    daemon.until_dormant()
     daemon.send("a", "go")
-    assert daemon.result("a").splitlines() == [
-        f"{side} {n} 1" for side in ("left", "right") for n in (1, 2, 3)]
+    assert daemon.result("a").split() == ["right", "left"] * 2
 
 
 def test_branches_that_all_wait_cost_no_process(box):

@@ -92,6 +92,7 @@ void rules_answer(struct world *world, const struct statement *statement, const 
     rules_require(!facts->unclean, statement->id, "a cleanup comes before the step's answer");
     json_t *seen = json_copy(reply->header);
     json_object_del(seen, "replaying"); /* for the logger, not the workflow */
+    json_object_del(seen, "ordered");
     char *header = json_dumps(seen, JSON_COMPACT);
     json_decref(seen);
     char *answer = memory_format("%s%s", header, blob_data(reply->payload));
@@ -115,6 +116,23 @@ void rules_answer(struct world *world, const struct statement *statement, const 
                   "a step gets its own output");
 }
 
+void rules_order(struct world *world, const struct flow_answer *answer)
+{
+    int id = (int)answer->caller - 1;
+    struct facts *facts = &world->facts[id];
+    /* A call that follows an interruption is answered at once, with no record. */
+    bool interrupted = json_object_get(answer->frame.header, "error") &&
+                       !json_object_get(answer->frame.header, "ordered");
+    if (!answer->last || id == 0 || world->run.stranded || interrupted)
+        return;
+    if (facts->place == PLACE_UNKNOWN)
+        return;
+    if (!facts->place)
+        facts->place = ++world->places;
+    rules_require(facts->place > world->run.last_place, id, "replay answers in the same order");
+    world->run.last_place = facts->place;
+}
+
 static void complete(struct world *world, const struct statement *statement)
 {
     if (!world->facts[statement->id].completion)
@@ -136,7 +154,7 @@ static void complete_atomic_scopes(struct world *world, const struct save *save)
                 complete(world, &world->program->statements[id]);
 }
 
-/* Any other scope completes in the save that answers it. */
+/* Any other scope completes in the save that ends its code. */
 void rules_committed(struct world *world, const struct save *save)
 {
     if (save->cleaned) {
@@ -148,12 +166,12 @@ void rules_committed(struct world *world, const struct save *save)
             complete(world, save->ends);
     }
     complete_atomic_scopes(world, save);
-    for (size_t i = 0; i < save->decisions.answer_count; i++) {
-        const struct flow_answer *answer = &save->decisions.answers[i];
-        const struct statement *statement = &world->program->statements[answer->caller - 1];
-        if (answer->last && statement->verb == VERB_SCOPE &&
-            !json_object_get(answer->frame.header, "error"))
-            complete(world, statement);
+    const struct changes *changes = &save->decisions.changes;
+    for (size_t i = 0; save->ends && save->ends->verb == VERB_SCOPE && i < changes->record_count;
+         i++) {
+        const char *entry = blob_data(changes->records[i].entry);
+        if (strstr(entry, "\"k\":\"scope\"") && !strstr(entry, "\"s\":"))
+            complete(world, save->ends);
     }
 }
 
@@ -175,6 +193,7 @@ void rules_retried(struct world *world)
         if (facts->code != ERROR_NONE) {
             free(facts->answer);
             facts->answer = NULL;
+            facts->place = PLACE_UNKNOWN;
         }
     }
 }

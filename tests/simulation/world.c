@@ -40,10 +40,29 @@ static void trace(const struct world *world, const char *event, uint64_t caller,
     free(header);
 }
 
+static void hear(struct world *world, const struct flow_decisions *decisions)
+{
+    for (size_t i = 0; i < decisions->answer_count; i++) {
+        const struct flow_answer *answer = &decisions->answers[i];
+        trace(world, "<-", answer->caller, &answer->frame);
+        rules_order(world, answer);
+        threads_hear(world, answer);
+    }
+}
+
+static void release(struct world *world)
+{
+    struct flow_decisions released;
+    flow_release(world->run.flow, world->run.heard, world->now, &released);
+    hear(world, &released);
+    flow_decisions_clear(&released);
+}
+
 static void take(struct world *world)
 {
     struct run *run = &world->run;
     flow_take(run->flow, &APPEND(run->saves, run->save_count)->decisions);
+    release(world);
 }
 
 void world_request(struct world *world, const struct statement *caller, json_t *header,
@@ -74,11 +93,11 @@ static void commit(struct world *world, bool heard)
     for (size_t i = 0; i < changes->action_list_count; i++)
         outside_carry_out(world, &changes->action_lists[i]);
     rules_committed(world, save);
-    for (size_t i = 0; i < save->decisions.answer_count && heard; i++) {
-        const struct flow_answer *answer = &save->decisions.answers[i];
-        trace(world, "<-", answer->caller, &answer->frame);
-        threads_hear(world, answer);
-    }
+    if (!heard)
+        return;
+    hear(world, &save->decisions);
+    world->run.heard = save->decisions.number;
+    release(world);
 }
 
 static void drop_flow(struct world *world)
@@ -105,6 +124,7 @@ static void load(struct world *world, bool stranded)
     struct error error;
     struct instance instance = stored_load(&world->stored);
     struct flow_options options = {.suspend_on_error = world->program->suspend_on_error,
+                                   .ordered = true,
                                    .stranded = stranded,
                                    .kill_grace = KILL_GRACE,
                                    .seed = world->chance};

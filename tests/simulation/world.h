@@ -6,6 +6,9 @@
 #include "tests/simulation/program.h"
 #include "tests/unit/flow/stored.h"
 
+/* The place of a failure that an operator's retry may or may not have taken back. */
+#define PLACE_UNKNOWN (-1)
+
 /* Code that runs under a handle. */
 struct thread {
     const struct statement *owner; /* the block or scope that it runs, or the step that it tries */
@@ -31,6 +34,7 @@ struct facts {
     char *answer;       /* the last, as text */
     enum error_code code;
     int winner, message;
+    int place; /* of its answer among all those that the code has heard, from 1 */
 
     char *key;
     int tries;
@@ -62,6 +66,8 @@ struct run {
     int cancel_seen; /* as world.c ranks cancels */
     struct save *saves;
     size_t save_count, committed;
+    uint64_t heard; /* the number of the last set of decisions whose answers have been */
+    int last_place; /* the highest of the places that this run has heard */
     struct thread threads[4 * PROGRAM_STATEMENTS];
     int thread_count;
     struct thread *callers[PROGRAM_STATEMENTS];
@@ -91,7 +97,7 @@ struct world {
     struct standing standing;
     struct child *children;
     size_t child_count;
-    int messages, completions, retries;
+    int messages, completions, retries, places;
     bool revived; /* it has been retried after it timed out */
 
     struct run run;

@@ -8,6 +8,20 @@
 
 struct drive drive;
 
+static void hear(struct flow_decisions *decisions)
+{
+    for (size_t i = 0; i < decisions->answer_count; i++) {
+        struct flow_answer *answer = &decisions->answers[i];
+        struct call *call = drive.calls[answer->caller - 1];
+        if (call->reply.header)
+            cr_assert_fail("an answer came after the last");
+        *(answer->last ? &call->reply : APPEND(call->directives, call->directive_count)) =
+            answer->frame;
+        answer->frame = (struct frame){0};
+    }
+    flow_decisions_clear(decisions);
+}
+
 static void settle(void)
 {
     struct flow_decisions decisions;
@@ -24,16 +38,10 @@ static void settle(void)
         *APPEND(drive.kept, drive.kept_count) = *changes;
         *changes = (struct changes){0};
     }
-    for (size_t i = 0; i < decisions.answer_count; i++) {
-        struct flow_answer *answer = &decisions.answers[i];
-        struct call *call = drive.calls[answer->caller - 1];
-        if (call->reply.header)
-            cr_assert_fail("an answer came after the last");
-        *(answer->last ? &call->reply : APPEND(call->directives, call->directive_count)) =
-            answer->frame;
-        answer->frame = (struct frame){0};
-    }
-    flow_decisions_clear(&decisions);
+    uint64_t saved = decisions.number;
+    hear(&decisions);
+    flow_release(drive.flow, saved, drive.now, &decisions);
+    hear(&decisions);
 }
 
 static void load(bool crashed)

@@ -67,7 +67,7 @@ Test(refusals, a_step_holds_no_operation_and_a_scope_one_at_a_time)
     int64_t try = newest_handle(request(TOP, "'op':'step','name':'outer'"));
     const char *inner = "'op':'step','name':'inner'";
     assert_refused(try, &(struct refusal){inner, "invalid", "step \"inner\" cannot"}, 1);
-    assert_refused(TOP, &(struct refusal){inner, "invalid", "`parallel`"}, 1);
+    assert_mentions(text_in(&request_with(TOP, NULL, inner)->reply, "message"), "`parallel`");
     end(try, 0, NULL);
     assert_refused(try, &(struct refusal){inner, "invalid", "not running"}, 1);
 }

@@ -1,0 +1,133 @@
+#include "tests/unit/flow/drive.h"
+
+static void start_ordered(void)
+{
+    drive_start();
+    drive.options.ordered = true;
+    reload();
+}
+
+TestSuite(turns, .init = start_ordered, .fini = drive_stop);
+
+#define PAIR "'op':'parallel','name':'p','count':2"
+#define WAIT "'op':'receive','name':'never'"
+
+static struct call *open_step(const char *name)
+{
+    return request(TOP, "'op':'step','name':'%s','concurrent':true", name);
+}
+
+static void settled(int count)
+{
+    request(TOP, "'op':'settled','count':%d", count);
+}
+
+/* Records the steps "a" and "b", of which "b" ends first. */
+static void record_b_then_a(void)
+{
+    struct call *a = open_step("a"), *b = open_step("b");
+    end(newest_handle(b), 0, "b");
+    settled(1);
+    end(newest_handle(a), 0, "a");
+    settled(2);
+    assert_result(a, "ok");
+}
+
+/* Records a step in each of two branches, of which the second's ends first. */
+static void record_right_then_left(void)
+{
+    struct call *pair = request(TOP, PAIR);
+    struct call *left = request(handle_of(pair, 0), "'op':'step','name':'s'");
+    step(handle_of(pair, 1), "s", "right");
+    request(handle_of(pair, 1), WAIT);
+    end(newest_handle(left), 0, "left");
+    assert_result(left, "ok");
+}
+
+Test(turns, concurrent_steps_are_answered_as_they_first_ended_and_replay_writes_nothing)
+{
+    record_b_then_a();
+    size_t writes = drive.writes;
+    reload();
+    cr_assert(flow_ordered(drive.flow));
+    struct call *a = open_step("a");
+    assert_result(a, "open");
+    assert_status("executing");
+    assert_result(open_step("b"), "ok");
+    assert_result(a, "open");
+    settled(1);
+    cr_assert_str_eq(payload_of(a), "a");
+    cr_assert(json_is_true(json_object_get(a->reply.header, "ordered")));
+    cr_assert_eq(drive.writes, writes);
+}
+
+Test(turns, a_branch_is_answered_when_the_one_before_it_has_come_to_rest)
+{
+    record_right_then_left();
+    reload();
+    struct call *pair = request(TOP, PAIR);
+    cr_assert_eq(pair->directive_count, 1);
+    struct call *left = step(handle_of(pair, 0), "s", "");
+    assert_result(step(handle_of(pair, 1), "s", ""), "ok");
+    assert_result(left, "open");
+    request(handle_of(pair, 1), WAIT);
+    cr_assert_str_eq(payload_of(left), "left");
+}
+
+Test(turns, a_record_that_no_branch_can_reach_is_not_waited_for)
+{
+    record_right_then_left();
+    reload();
+    struct call *pair = request(TOP, PAIR);
+    struct call *left = step(handle_of(pair, 0), "s", "");
+    end(handle_of(pair, 1), 0, NULL);
+    cr_assert_str_eq(payload_of(left), "left");
+}
+
+Test(turns, a_concurrent_call_that_is_not_made_again_is_given_up)
+{
+    record_b_then_a();
+    reload();
+    struct call *a = open_step("a");
+    pass(1000);
+    cr_assert_str_eq(payload_of(a), "a");
+}
+
+Test(turns, code_that_never_rests_does_not_hold_the_others)
+{
+    struct call *pair = request(TOP, PAIR);
+    cr_assert_eq(pair->directive_count, 1);
+    pass(500);
+    cr_assert_eq(pair->directive_count, 2);
+}
+
+Test(turns, records_without_turns_are_answered_at_once)
+{
+    drive.options.ordered = false;
+    reload();
+    record_b_then_a();
+    drive.options.ordered = true;
+    reload();
+    cr_assert_not(flow_ordered(drive.flow));
+    assert_result(open_step("a"), "ok");
+    assert_result(open_step("b"), "ok");
+}
+
+Test(turns, code_that_runs_alone_takes_none)
+{
+    cr_assert_null(json_object_get(step(TOP, "a", "")->reply.header, "ordered"));
+    cr_assert_null(strstr(blob_data(drive.stored.instance.records[0].entry), "\"w\""));
+}
+
+Test(turns, a_second_open_operation_is_refused_again_when_the_first_is_long_over)
+{
+    struct call *first = request(TOP, "'op':'step','name':'a'");
+    assert_result(step(TOP, "b", ""), "invalid");
+    end(newest_handle(first), 0, NULL);
+    reload();
+    assert_result(step(TOP, "a", ""), "ok");
+    struct call *second = step(TOP, "b", "");
+    assert_result(second, "invalid");
+    assert_mentions(text_in(&second->reply, "message"), "one thing at a time");
+    assert_result(step(TOP, "b", ""), "ok");
+}
