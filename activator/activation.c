@@ -148,7 +148,7 @@ void activation_start(struct activation *activation, int64_t now)
     activation->round = target->round;
     struct error error;
     bool sound = application_check(&target->application, &error);
-    bool forks = strcmp(target->address.activation, "fork") == 0;
+    bool forks = !target->checks && strcmp(target->address.activation, "fork") == 0;
     if (sound && forks)
         activation->template =
             templates_hold(activation->templates, activation->setup, target, now, &error);

@@ -42,7 +42,8 @@ static void on_activate(struct activator *activator, const json_t *message)
         worker_table_refuse(&activator->workers, text_of(message, "worker"), error.message);
         return;
     }
-    worker_table_activate(&activator->workers, text_of(message, "worker"), &address);
+    worker_table_activate(&activator->workers, text_of(message, "worker"), &address,
+                          json_is_true(json_object_get(message, "check")));
     address_clear(&address);
 }
 

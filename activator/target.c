@@ -78,7 +78,7 @@ static void log_failure(const struct target *target, int64_t now)
 void target_failed(struct target *target, struct host_link *link, uint64_t round,
                    const char *reason, int64_t now)
 {
-    if (round != target->round && target->throttle.state != THROTTLE_OK)
+    if (target->checks || (round != target->round && target->throttle.state != THROTTLE_OK))
         return;
     struct error error;
     bool sound = application_check(&target->application, &error);

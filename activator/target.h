@@ -9,6 +9,7 @@
 
 struct target {
     struct address address;
+    bool checks; /* its workers serve `check`, so their failures say nothing of the service */
     struct config *config; /* the last under which the address resolved */
     const struct config_service *service;
     struct application application;

@@ -44,16 +44,21 @@ struct activation *worker_table_find(const struct worker_table *table, const cha
 }
 
 static struct target *target_at(struct worker_table *table, const struct address *address,
-                                const struct config *config, struct error *error)
+                                bool checks, const struct config *config, struct error *error)
 {
     const struct config_service *service = config_resolve(config, address, error);
     if (!service)
         return NULL;
-    char *key = address_key(address);
+    char *names = address_key(address);
+    char *key = memory_format("%s%s", checks ? "\ncheck\n" : "", names);
+    free(names);
     struct target *target = map_get(&table->targets, key);
     if (!target) {
         target = target_new(config, service, address);
+        target->checks = checks;
         map_put(&table->targets, key, target);
+    } else if (checks) {
+        target_configure(target, config, service);
     }
     free(key);
     return target;
@@ -66,11 +71,8 @@ void worker_table_refuse(struct worker_table *table, const char *secret, const c
                              "blameless", true));
 }
 
-struct activation *worker_table_add(struct worker_table *table, const char *secret,
-                                    const struct address *address, const struct config *config,
-                                    struct error *error)
+static struct activation *add(struct worker_table *table, const char *secret, struct target *target)
 {
-    struct target *target = target_at(table, address, config, error);
     if (!target)
         return NULL;
     struct activation *activation = activation_new(table->setup, &table->templates, target, secret);
@@ -79,12 +81,19 @@ struct activation *worker_table_add(struct worker_table *table, const char *secr
     return activation;
 }
 
+struct activation *worker_table_add(struct worker_table *table, const char *secret,
+                                    const struct address *address, const struct config *config,
+                                    struct error *error)
+{
+    return add(table, secret, target_at(table, address, false, config, error));
+}
+
 void worker_table_activate(struct worker_table *table, const char *secret,
-                           const struct address *address)
+                           const struct address *address, bool checks)
 {
     struct error error;
     if (!worker_table_find(table, secret) &&
-        !worker_table_add(table, secret, address, table->setup->config, &error))
+        !add(table, secret, target_at(table, address, checks, table->setup->config, &error)))
         worker_table_refuse(table, secret, error.message);
 }
 

@@ -10,7 +10,7 @@ struct worker_table {
     struct templates templates;
     struct activations activations; /* oldest first */
     struct map by_secret;
-    struct map targets; /* by address_key() */
+    struct map targets; /* by address_key(), with a prefix for those of checks */
     int64_t deadline;
     int64_t stopping_since; /* or NEVER */
     bool room_asked;
@@ -28,7 +28,7 @@ struct activation *worker_table_add(struct worker_table *table, const char *secr
                                     struct error *error);
 
 void worker_table_activate(struct worker_table *table, const char *secret,
-                           const struct address *address);
+                           const struct address *address, bool checks);
 void worker_table_refuse(struct worker_table *table, const char *secret, const char *reason);
 struct activation *worker_table_find(const struct worker_table *table, const char *secret);
 

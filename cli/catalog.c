@@ -98,6 +98,8 @@ static const struct command_spec commands[] = {
      .least = 1, .most = 1, .run = history_command, .options = {
         {OPTION_VERBOSE, "add each step's key, arguments and errors"},
         {OPTION_EVENTS, "show its loads, crashes, suspensions and commands instead"},
+        {OPTION_EXPORT, "print all that `check --history` needs to replay it",
+         .excludes = {OPTION_EVENTS, OPTION_VERBOSE}},
         {OPTION_JSON, "print a JSON object on each line"}}},
 
     {"logs", PLACE_OUTSIDE, "ID [OPTION...]", "Print the last lines that an instance has logged",
@@ -196,6 +198,20 @@ static const struct command_spec commands[] = {
         {OPTION_DATA_FILE, "the same, from a file; - is stdin", .needs = {OPTION_DONE}},
         {OPTION_AGAIN, "it did not: run it again"},
         {OPTION_JSON, "print the id as JSON"}}},
+
+    {"check", PLACE_OUTSIDE, "TYPE [OPTION...]\n--instance ID [OPTION...]\n[TYPE] --history F [OPTION...]",
+     "Replay unfinished instances, to see whether the code still fits",
+     .details = "Code outside steps runs. No step does, and no instance is changed.\n"
+                "Prints each instance that does not fit, and then exits 1.",
+     .examples = "rouse check refund\n"
+                 "rouse check refund --service releases/42/refund.sh\n"
+                 "rouse check --history r-17.json",
+     .most = 1, .run = check_command, .options = {
+        {OPTION_INSTANCE, "only this instance", .excludes = {OPTION_HISTORY}},
+        {OPTION_HISTORY, "only this file from `history --export`; - is stdin"},
+        {OPTION_SERVICE, "use this program under the type's site, and run it as you"},
+        {OPTION_TIMEOUT, "fail if code makes no operation for this long; 30s by default"},
+        {OPTION_JSON, "print a JSON object"}}},
 
     {"move", PLACE_OUTSIDE, "ID\n--type TYPE", "Point instances at their type's current program",
      .details = "Prints how many were elsewhere. One that is loaded moves at its next load.",

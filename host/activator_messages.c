@@ -4,6 +4,7 @@
 #include "host/base/service.h"
 #include "host/commands/reload.h"
 #include "host/commands/restart.h"
+#include "host/engine/check_worker.h"
 #include "host/engine/pool.h"
 #include "host/engine/run.h"
 #include "host/engine/worker.h"
@@ -22,8 +23,11 @@ static const char *text_of(const struct frame *message, const char *key)
 static void on_started(struct host *host, const struct frame *message)
 {
     struct worker *worker = worker_by_secret(host, text_of(message, "worker"));
+    pid_t pid = (pid_t)json_integer_value(json_object_get(message->header, "pid"));
     if (worker)
-        worker_started(worker, (pid_t)json_integer_value(json_object_get(message->header, "pid")));
+        worker_started(worker, pid);
+    else
+        check_workers_started(host, text_of(message, "worker"), pid);
 }
 
 static void on_exited(struct host *host, const struct frame *message)
@@ -32,6 +36,8 @@ static void on_exited(struct host *host, const struct frame *message)
     if (worker)
         worker_exited(worker, text_of(message, "reason"),
                       json_is_true(json_object_get(message->header, "blameless")));
+    else
+        check_workers_exited(host, text_of(message, "worker"), text_of(message, "reason"));
 }
 
 static void on_service(struct host *host, const struct frame *message)

@@ -8,11 +8,14 @@
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 #include "host/commands/backup.h"
+#include "host/commands/check.h"
 #include "host/commands/drain.h"
+#include "host/commands/program_changes.h"
 #include "host/commands/reload.h"
 #include "host/commands/restart.h"
 #include "host/commands/status.h"
 #include "host/commands/wait.h"
+#include "host/engine/check_worker.h"
 #include "host/engine/dead_owners.h"
 #include "host/engine/handover.h"
 #include "host/engine/lease.h"
@@ -70,12 +73,15 @@ static const struct {
     {status_open, status_close},
     {backlog_history_open, backlog_history_close},
     {reload_open, reload_close},
+    {program_changes_open, program_changes_close},
     {restart_open, restart_close},
     {drain_open, drain_close},
     {folder_cleanup_open, folder_cleanup_close},
     {lease_open, lease_close},
     {dead_owners_open, dead_owners_close},
     {backup_open, backup_close},
+    {check_workers_open, check_workers_close},
+    {checks_open, checks_close},
     {purge_open, purge_close},
     {schedule_open, schedule_close},
     {handover_open, handover_close},
@@ -116,6 +122,7 @@ static void settle(struct host *host)
         while (runs_settle(host) || pools_settle(host))
             continue;
         drain_review(host);
+        checks_review(host);
         store_client_flush(host);
     } while (channels_flush(host) || (host->skip_time && skip_time_ahead(host)));
 }

@@ -7,6 +7,8 @@
  *   up                         The store is open and both sockets are served.
  *   activate {worker, address} Start a worker when back-off and the caps allow. Always ends in
  *                              `exited`.
+ *                              With `check`, it is never forked from a template, and neither waits
+ *                              for a back-off nor causes one.
  *   ready {worker, keep}       It has registered, so its start succeeded. With `keep`, an object of
  *                              at most 4 KiB, it outlives this host, and the next gets that object.
  *   adopted                    The runs of the survivors have been rebuilt. If three hosts in a row

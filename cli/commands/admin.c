@@ -20,6 +20,19 @@ static void print_mistakes(const struct blob *mistakes)
     }
 }
 
+static void print_changed(const json_t *types)
+{
+    for (size_t i = 0; i < json_array_size(types); i++) {
+        const char *type = json_string_value(json_array_get(types, i));
+        char *word = text_shell_word(type ? type : "");
+        fprintf(stderr,
+                "rouse: the program of %s has changed under unfinished instances; "
+                "run: rouse check %s\n",
+                word, word);
+        free(word);
+    }
+}
+
 int admin_command(const struct invocation *invocation)
 {
     json_t *request = invocation_request(invocation, invocation->command->name, "type");
@@ -30,15 +43,19 @@ int admin_command(const struct invocation *invocation)
     bool done = client_call_once(invocation, request, NULL, &reply, &error);
     if (!done)
         print_mistakes(reply.payload);
+    json_t *changed = json_incref(json_object_get(reply.header, "changed"));
     frame_clear(&reply);
     if (!done)
         return output_failure(&error);
     if (invocation_has(invocation, OPTION_JSON)) {
-        json_t *summary =
-            json_pack("{ss*}", "type", invocation->operand_count ? invocation->operands[0] : NULL);
+        json_t *summary = json_pack("{ss* sO*}", "type",
+                                    invocation->operand_count ? invocation->operands[0] : NULL,
+                                    "changed", changed);
         output_json(summary);
         json_decref(summary);
     }
+    print_changed(changed);
+    json_decref(changed);
     return 0;
 }
 

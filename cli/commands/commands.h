@@ -6,6 +6,7 @@
 
 int admin_move(const struct invocation *invocation);
 int backup_command(const struct invocation *invocation);
+int check_command(const struct invocation *invocation);
 int control_recover(const struct invocation *invocation);
 int control_resolve(const struct invocation *invocation);
 int history_command(const struct invocation *invocation);

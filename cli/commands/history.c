@@ -257,8 +257,23 @@ static bool print_events(struct client *client, json_t *request, bool as_json, s
     return true;
 }
 
+static int export_history(const struct invocation *invocation)
+{
+    struct error error;
+    json_t *saved =
+        client_query_once(invocation, invocation_request(invocation, "export", "instance"), &error);
+    if (!saved)
+        return output_failure(&error);
+    json_dumpf(saved, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    putchar('\n');
+    json_decref(saved);
+    return 0;
+}
+
 int history_command(const struct invocation *invocation)
 {
+    if (invocation_has(invocation, OPTION_EXPORT))
+        return export_history(invocation);
     json_t *request = invocation_request(invocation, "history", "instance");
     bool as_json = invocation_has(invocation, OPTION_JSON);
     struct client client;

@@ -39,6 +39,7 @@ struct host {
     struct backlog_history *backlog;
     struct connection_limit *connection_limit;
     struct reload *reload;
+    struct program_changes *program_changes;
     struct restart *restart;
     struct succession *succession;
     struct drain *drain;
@@ -48,6 +49,8 @@ struct host {
     struct schedules *schedules;
     struct purge *purge;
     struct backup *backup;
+    struct checks *checks;
+    struct check_workers *check_workers;
     struct heartbeat *heartbeat;
 };
 

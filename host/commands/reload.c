@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/base/service.h"
+#include "host/commands/program_changes.h"
 #include "host/engine/poll.h"
 #include "host/engine/pool.h"
 #include "host/engine/run.h"
@@ -25,6 +26,13 @@ void reload_request(struct call *call, const struct frame *request)
     activator_link_send(call->host, "reload", NULL);
 }
 
+static void answer(void *call, json_t *changed)
+{
+    call_reply(call, json_array_size(changed) ? json_pack("{s:O}", "changed", changed) : NULL,
+               NULL);
+    json_decref(changed);
+}
+
 void reload_answered(struct host *host, const char *mistakes)
 {
     struct call *call = LIST_FIRST(&host->reload->calls);
@@ -34,7 +42,7 @@ void reload_answered(struct host *host, const char *mistakes)
         call = LIST_NEXT(call, in_holder);
     LIST_REMOVE(call, in_holder);
     if (!mistakes) {
-        call_reply(call, NULL, NULL);
+        program_changes_await(host, answer, call);
         return;
     }
     struct error error;
@@ -67,6 +75,7 @@ void reload_apply(struct host *host, const struct blob *config)
     poll_reconfigure(host);
     schedule_review(host);
     purge_reconfigure(host);
+    program_changes_review(host);
 }
 
 void reload_open(struct host *host)

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "host/base/access.h"
 #include "host/commands/backup.h"
+#include "host/commands/check.h"
 #include "host/commands/control.h"
 #include "host/commands/drain.h"
 #include "host/commands/inspect.h"
@@ -14,10 +15,12 @@
 #include "host/commands/reload.h"
 #include "host/commands/restart.h"
 #include "host/commands/run_ops.h"
+#include "host/commands/saved_history.h"
 #include "host/commands/schedules.h"
 #include "host/commands/start_send.h"
 #include "host/commands/status.h"
 #include "host/commands/wait.h"
+#include "host/engine/check_worker.h"
 #include "host/jobs/backlog_history.h"
 #include "host/jobs/heartbeat.h"
 #include "host/jobs/purge.h"
@@ -37,6 +40,7 @@ static const struct table_row rows[] = {
      "type status label:labels runnable:flag activatable:flag expired:flag "
      "warned:flag prefix newest:flag count:flag after:integer limit:integer"},
     {"history", inspect_history, FOR_USERS, "GET", "instance after:integer limit:integer"},
+    {"export", saved_history_export, FOR_USERS, "GET", "instance"},
     {"variable", inspect_variable, FOR_USERS, "GET", "instance name",
      .payload_type = "application/octet-stream"},
     {"logs", inspect_logs, FOR_USERS, "GET", "instance after:integer"},
@@ -56,6 +60,8 @@ static const struct table_row rows[] = {
     {"resolve", control_resolve, FOR_ADMINS, "POST", "instance done:flag", .takes_payload = true},
     {"recover", control_recover, FOR_ADMINS, "POST", "force:flag"},
     {"move", move_request, FOR_ADMINS, "POST", "instance type"},
+    {"check", check_request, FOR_ADMINS, "POST", "type instance timeout:duration",
+     .takes_payload = true},
     {"purge", purge_request, FOR_ADMINS, "POST", "type status older_than:duration dry_run:flag"},
     {"backup", backup_request, FOR_ADMINS},
     {"reload", reload_request, FOR_ADMINS, "POST", "", .payload_key = "mistakes"},
@@ -109,12 +115,20 @@ static bool admit(const struct call *call, const struct table_row *row, struct e
     return !call->host->done || error_set(error, ERROR_UNAVAILABLE, "roused is stopping");
 }
 
+/* A check answers its own worker, and keeps the code that it runs from changing anything. */
+static bool taken_by_check(struct call *call, const struct table_row *row,
+                           const struct frame *request)
+{
+    bool changes = row->method && strcmp(row->method, "POST") == 0;
+    return check_workers_take(call, request) || (changes && check_workers_ignore(call, request));
+}
+
 void table_handle(struct call *call, const struct frame *request)
 {
     struct error error;
     const struct table_row *row = find_row(request->header, &error);
-    if (row && admit(call, row, &error))
-        row->handle(call, request);
-    else
+    if (!row || !admit(call, row, &error))
         call_fail(call, &error);
+    else if (!taken_by_check(call, row, request))
+        row->handle(call, request);
 }

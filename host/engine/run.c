@@ -9,6 +9,7 @@
 #include "host/base/timer.h"
 #include "host/engine/lease.h"
 #include "host/engine/run_mail.h"
+#include "host/engine/run_push.h"
 #include "host/engine/run_save.h"
 #include "host/engine/run_unload.h"
 
@@ -23,7 +24,6 @@
 /* A worker has this long beyond kill_grace to say that a run's processes are dead. */
 #define KILL_MARGIN_MS 1000
 
-#define DEFAULT_KILL_GRACE_MS 5000
 #define MOST_PARTING_WARNINGS 8
 
 struct runs {
@@ -431,23 +431,16 @@ static void go_live(struct run *run)
     run_mark(run);
 }
 
-static bool is_strict(const struct run *run)
-{
-    return run->worker->pool->service->strict || run->host->replay_always;
-}
-
 static void push_run(struct run *run, struct blob *input, int64_t scheduled)
 {
     struct worker *worker = run->worker;
-    int64_t grace = worker->pool->service->kill_grace;
-    worker_push(worker, "run",
-                json_pack("{s:s,s:s,s:s,s:I,s:o*,s:o*,s:o*,s:o*,s:o*}", "token", run->token,
-                          "instance", run->id, "type", worker->pool->address.type, "fence",
-                          (json_int_t)run->fence, "replaying", run->replayed ? json_true() : NULL,
-                          "ordered", flow_ordered(run->flow) ? json_true() : NULL, "strict",
-                          is_strict(run) ? json_true() : NULL, "scheduled_at",
-                          scheduled ? json_integer(scheduled) : NULL, "kill_grace",
-                          grace == DEFAULT_KILL_GRACE_MS ? NULL : json_integer(grace)),
+    struct run_push push = {.token = run->token,
+                            .instance = run->id,
+                            .fence = run->fence,
+                            .scheduled = scheduled,
+                            .replaying = run->replayed,
+                            .flow = run->flow};
+    worker_push(worker, "run", run_push_fields(run->host, worker->pool->service, &push),
                 worker->wants_input ? input : NULL);
 }
 
@@ -462,14 +455,10 @@ static bool load_flow(struct run *run, struct store_loaded *loaded, struct error
 {
     const struct config_service *service = run->worker->pool->service;
     run->replayed = loaded->instance.record_count;
-    struct flow_options options = {.suspend_on_error = service->suspend_on_error,
-                                   .ordered = true,
-                                   .strict = is_strict(run),
-                                   .stranded = run->stranded,
-                                   .kill_grace = service->kill_grace,
-                                   .seed = id_random_number(),
-                                   .on_try = count_try,
-                                   .context = run->worker->counters};
+    struct flow_options options = run_push_options(run->host, service);
+    options.stranded = run->stranded;
+    options.on_try = count_try;
+    options.context = run->worker->counters;
     run->flow = flow_load(&loaded->instance, &options, store_client_now(run->host), error);
     return run->flow != NULL;
 }

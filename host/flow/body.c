@@ -59,7 +59,11 @@ struct body *body_begin(struct flow *flow, struct node *node, uint64_t caller, j
     char key[HANDLE_TEXT_SIZE];
     map_put(&flow->bodies, handle_key(key, body->handle), body);
     decide_busy(flow, &body->busy, true);
-    if (directive) {
+    /* A check enters no code that has not run before, and no undo, which may act outside a step. */
+    if (directive && flow->options.checking && (!node->loaded || node->entry.kind == KIND_UNDO)) {
+        json_decref(directive);
+        body_hold(flow, body);
+    } else if (directive) {
         json_object_set_new(directive, "handle", json_integer(body->handle));
         order_begin(flow, node, caller, replay_check_mark_replaying(flow, node, directive),
                     payload);

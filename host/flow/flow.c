@@ -107,7 +107,7 @@ static void restore(struct flow *flow, struct instance *instance)
     for (size_t i = 0; i < instance->mail_count; i++)
         deliver(flow, &instance->mail[i]);
     for (size_t i = 0; i < flow->journal.record_count; i++)
-        if (step_in_doubt(flow->journal.records[i]))
+        if (!flow->options.checking && step_in_doubt(flow->journal.records[i]))
             step_suspend_in_doubt(flow, flow->journal.records[i]);
 }
 

@@ -92,6 +92,20 @@ bool flow_over(const struct flow *flow);
 /* Fills in all of `standing`, in time linear in the number of distinct names waited for. */
 void flow_standing(const struct flow *flow, struct standing *standing);
 
+/* These four are for a flow that is `checking`. This one says whether anything is recorded that
+ * code could fail to fit. */
+bool flow_check_needed(const struct flow *flow);
+
+/* Stands in for the store: gives success to those actions in `changes` that new code may insert
+ * anywhere. Returns true if there were any, so that there are new decisions to take. */
+bool flow_check_pretend(struct flow *flow, const struct changes *changes);
+
+/* Whether the code has replayed as much as it is going to. */
+bool flow_check_over(const struct flow *flow);
+
+/* Returns why the code does not fit, as a new string, or NULL. It may add a warning. */
+char *flow_check_verdict(struct flow *flow);
+
 /* A record as `history` gives it, without its payload: a new object. A step's key is made
  * from `incarnation`, and is null if that is NULL. */
 json_t *flow_describe(const struct record *record, const char *incarnation);

@@ -12,6 +12,9 @@ struct flow_options {
      * takes rejoined tries, and a `finish` if the journal is empty. It reads no mail, and puts no
      * once step in doubt. */
     bool stranded;
+    /* The run only finds out whether the code fits the journal. It begins no try and no undo, and
+     * its changes are not saved. */
+    bool checking;
     int64_t kill_grace;
     uint64_t seed; /* for jitter */
     /* Told of each try that ends, unless NULL. It must not call the flow. */

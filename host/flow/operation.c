@@ -78,10 +78,21 @@ static json_t *outcome(struct body *body, const struct node *node)
     return header;
 }
 
+/* Whether the answer would take a check's code past all that it has run before. */
+static bool ends_check(const struct flow *flow, const struct node *node)
+{
+    return flow->options.checking && node->advanced && node->parent->unvisited == 0 &&
+           !kind_table[node->entry.kind].may_be_inserted;
+}
+
 void operation_answer(struct flow *flow, struct node *node)
 {
     const struct entry *entry = &node->entry;
     struct body *body = node->parent->body;
+    if (ends_check(flow, node)) {
+        node->caller = 0;
+        body_hold(flow, body);
+    }
     json_t *header = entry->interruption
                          ? interrupted(body, kind_table[entry->kind].name, entry->name,
                                        (enum interruption)entry->interruption)

@@ -22,7 +22,7 @@ static bool owes_cleanup(const struct node *node)
 
 static void begin_code(struct flow *flow, struct node *node)
 {
-    if (decide_paused(flow)) {
+    if (decide_paused(flow) || flow->options.checking) {
         decide_busy(flow, &node->busy, true);
     } else if (owes_cleanup(node)) {
         try_begin_cleanup(flow, node);
@@ -83,6 +83,9 @@ void step_open(struct flow *flow, struct node *node, const struct parsed_request
         operation_answer(flow, node);
         return;
     }
+    /* Any run but a check has been suspended for such a step already. */
+    if (flow->options.checking && step_in_doubt(node))
+        return;
     step_attach(flow, node, &parsed->policy);
     if (entry->state == STATE_WAITING)
         node->may_have_begun = entry->until <= flow->now && flow->crashed && !node->advanced;

@@ -43,6 +43,7 @@
     X(LIST, list, list_operation, READS)                                                           \
     X(HISTORY, history, history_read, READS)                                                       \
     X(GET, get, history_variable, READS)                                                           \
+    X(PEEK, peek, peek_operation, READS)                                                           \
     X(COUNTS, counts, demand_count, READS)                                                         \
     X(LOGS, logs, log_read, READS)                                                                 \
     X(MOVE, move, move_operation, WRITES)                                                          \
@@ -111,6 +112,19 @@
     F(OUT, struct blob *, input)                                                                   \
     F(OUT, struct blob *, result)                                                                  \
     F(OUT, json_t *, warnings)               /* with `outcome_only`: as in `description` */
+
+/* Reads instances as a claim loads them, but locks and changes nothing. With `id` it reads that
+ * one. Otherwise it reads a page of the unfinished instances of `type`, which all have one address,
+ * and stops early at 4 MiB. A page may be empty, and the end is a `next` of zeroes. */
+#define STORE_PEEK_FIELDS(F)                                                                       \
+    F(IN, char *, id)                                                                              \
+    F(IN, char *, type)                                                                            \
+    F(IN, struct address, only)              /* if it is set, other addresses are left out */      \
+    F(IN, struct store_cursor, after)                                                              \
+    F(IN, int, limit)                                                                              \
+    F(OUT_ARRAY, struct store_loaded, instances, instance_count)                                   \
+    F(OUT, struct address, address)                                                                \
+    F(OUT, struct store_cursor, next)
 
 /* Gives a page of instances, in order of creation. `instances` holds `show` objects, without the
  * fields that only `show` has, and with only the oldest try in `running`. */

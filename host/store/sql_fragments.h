@@ -9,6 +9,14 @@
 #define TYPE "(SELECT type FROM addresses WHERE number = ?1)"
 #define UNFINISHED " status IN ('executing', 'idle', 'suspended')"
 
+/* Each status is read by itself, in the order of its index. `key` is the number as that has it. */
+#define STATUS_PAGE(status, key) \
+    "SELECT number FROM (SELECT number FROM instances WHERE status = '" status "'" \
+    " AND address = ?1 AND " key " > ?2 ORDER BY " key " LIMIT ?3) part"
+#define UNFINISHED_PAGE(key) \
+    STATUS_PAGE("executing", key) " UNION ALL " STATUS_PAGE("idle", key) \
+    " UNION ALL " STATUS_PAGE("suspended", key) " ORDER BY 1 LIMIT ?3"
+
 /* Selects the values of enum state_column. */
 #define STATE                                                                                      \
     "SELECT number, updated" COLUMNS(COLUMN_NAME) ","                                              \

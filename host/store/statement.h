@@ -171,6 +171,7 @@ enum statement {
     SQL_TRIES_EVERYWHERE, /* machine, limit -> a note up to its progress, id, type, machine */
     SQL_RANK,             /* instance, now; turns a timer that is due into a place by priority */
     SQL_CLAIMED,          /* owner, ticket -> instance */
+    SQL_UNFINISHED_PAGE,  /* address, the instance to go on after, limit -> instance, in order */
     SQL_MOVABLE, /* address, limit -> unfinished instances of its type that are bound elsewhere */
 
     /* The values of list_instances(). Each three start from another index, and give the instances

@@ -95,6 +95,8 @@ def test_every_route_answers_as_the_file_says(box, api):
     assert api("list", status="idle")["instances"][0]["owner"]["machine"] == "alpha"
     assert api("status")["machine"] == api.get("/status")["machine"] == "alpha"
     assert api("move", **it) == {"moved": 0}
+    assert api("check", type="hold")["checked"] == 1
+    assert api("check", body=json.dumps(api("export", **it)).encode())["ok"]
     api("unload", **it)
     api("suspend", **it)
     assert api("wait", **it)["status"] == "suspended"

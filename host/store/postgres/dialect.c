@@ -215,6 +215,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
         " FROM instances WHERE number = ?1 AND timed = 1 AND coalesce(due <= ?2, false)"
         " FOR UPDATE SKIP LOCKED)",
         .writes = TABLE(instances)},
+    [SQL_UNFINISHED_PAGE] = {UNFINISHED_PAGE("number + 0"), .reads = TABLE(instances)},
     [SQL_MOVABLE] = {
         "SELECT number" EACH("array_remove(" OF_TYPE(TYPE) ", ?1)", "SELECT number FROM instances"
         " WHERE" UNFINISHED " AND address = it AND moving IS DISTINCT FROM ?1")

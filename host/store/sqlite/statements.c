@@ -106,6 +106,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
         TRIES_EVERYWHERE("owners o CROSS JOIN instances i ON i.owner = o.number AND has_tries = 1"
                          " CROSS JOIN tries t ON t.instance = i.number")},
     [SQL_RANK] = {"UPDATE instances SET timed = 0, rank = -priority WHERE number = ?1"},
+    [SQL_UNFINISHED_PAGE] = {UNFINISHED_PAGE("number")},
     [SQL_MOVABLE] = {
         "SELECT i.number FROM addresses a CROSS JOIN instances i INDEXED BY instances_status"
         " WHERE a.type = " TYPE " AND a.number <> ?1 AND" UNFINISHED " AND address = a.number"

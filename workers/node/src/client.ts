@@ -4,7 +4,15 @@ import { type Duration, milliseconds } from "./duration";
 import { fromReply, NotCompleted, RouseError } from "./errors";
 import { known } from "./options";
 import { decode, encode, type Payload, type Recorded } from "./payload";
-import type { Health, Instance, InstanceStatus, JournalEntry, LogLine, Status } from "./reports";
+import type {
+  CheckReport,
+  Health,
+  Instance,
+  InstanceStatus,
+  JournalEntry,
+  LogLine,
+  Status,
+} from "./reports";
 import {
   type CallOptions,
   type PayloadOptions,
@@ -131,6 +139,20 @@ export class Client {
 
   history(id: string): AsyncGenerator<JournalEntry> {
     return this.pages({ op: "history", instance: id }, "operations");
+  }
+
+  /** The instance's history in the form that a check can replay, once it is saved as JSON. */
+  export(id: string): Promise<Record<string, unknown>> {
+    return this.report({ op: "export", instance: id });
+  }
+
+  /** Replays a type's unfinished instances, or one instance. `ok` says whether all fit. */
+  check(
+    target: string | { id: string },
+    options: { timeout?: Duration } = {},
+  ): Promise<CheckReport> {
+    const which = typeof target === "string" ? { type: target } : { instance: target.id };
+    return this.report({ op: "check", ...which, timeout: milliseconds(options.timeout) });
   }
 
   logs(id: string): AsyncGenerator<LogLine> {

@@ -24,6 +24,7 @@ export interface Reply {
   folder?: string;
   patched?: boolean;
   machine?: string;
+  worker?: string;
   rejoins?: boolean;
   daemon?: number;
   stop?: boolean;

@@ -13,6 +13,7 @@ export {
 export type { Logger } from "./log";
 export type { Recorded } from "./payload";
 export type {
+  CheckReport,
   Health,
   Instance,
   InstanceStatus,

@@ -78,3 +78,24 @@ export interface Health {
   status: "ok" | "degraded" | "down";
   problems: string[];
 }
+
+export interface CheckReport {
+  type: string;
+  ok: boolean;
+  /** Why the check ended early. */
+  problem: string | null;
+  checked: number;
+  empty: number;
+  misfits: number;
+  failed: number;
+  warned: number;
+  omitted: number;
+  instances: {
+    id: string;
+    verdict: "fits" | "misfit" | "failed";
+    reason: string | null;
+    warnings: { kind: string; message: string }[];
+  }[];
+  elsewhere: { address: Record<string, string>; count: number }[];
+  ignored: Record<string, number>;
+}

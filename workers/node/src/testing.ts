@@ -1,8 +1,10 @@
 // "rouse/testing": a private daemon for tests of workflows, under any test runner.
 import { type ChildProcess, spawn } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { Client } from "./client";
-import { RouseError } from "./errors";
+import { Connection } from "./connection";
+import { fromReply, RouseError } from "./errors";
+import type { CheckReport } from "./reports";
 import { Worker } from "./worker";
 import type { Workflow } from "./workflow";
 
@@ -28,6 +30,11 @@ export interface Daemon {
   readonly socket: string;
   /** What the daemon has logged so far. */
   readonly log: string;
+  /**
+   * Replays a file from `rouse history ID --export` against one of this daemon's workflows, and
+   * runs no step. Rejects if the code does not fit.
+   */
+  check(workflow: Workflow, history: string | URL): Promise<CheckReport>;
   /** Stops it and removes its files. It may be called again. */
   stop(): Promise<void>;
 }
@@ -102,6 +109,29 @@ class PrivateDaemon implements Daemon {
       this.workers.push(worker);
       worker.done.catch(reject);
     });
+  }
+
+  async check(workflow: Workflow, history: string | URL): Promise<CheckReport> {
+    const saved = readFileSync(history);
+    const { type } = workflow;
+    const answer = await new Promise<Buffer>((resolve, reject) => {
+      const connection = new Connection(this.socket, () => undefined, reject);
+      connection.ask({ op: "check", type, own_worker: true }, saved, (reply, payload) => {
+        if (reply.worker) {
+          const worker = new Worker(this.socket, { type, worker: reply.worker }, workflow);
+          worker.folders = this.folder;
+          this.workers.push(worker);
+          worker.done.catch(reject);
+        }
+        if (reply.more) return;
+        connection.close();
+        if (reply.error) reject(fromReply(reply));
+        else resolve(payload);
+      });
+    });
+    const report = JSON.parse(answer.toString()) as CheckReport;
+    if (report.ok) return report;
+    throw new Error(`${String(history)}: ${report.problem ?? report.instances[0]?.reason ?? ""}`);
   }
 
   async stop(): Promise<void> {

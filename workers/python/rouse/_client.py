@@ -110,6 +110,16 @@ class Client:
     def history(self, id: str) -> Iterator[Report]:
         return self._pages({"op": "history", "instance": id}, "operations")
 
+    def export(self, id: str) -> Report:
+        """The instance's history in the form that a check can replay, once it is saved as JSON."""
+        return self._report({"op": "export", "instance": id})
+
+    def check(self, type: Target | None = None, *, id: str | None = None,
+              timeout: Duration | None = None) -> Report:
+        """Replays a type's unfinished instances, or one instance. `ok` says whether all fit."""
+        return self._report({"op": "check", "type": type and type_of(type), "instance": id,
+                             "timeout": milliseconds(timeout)})
+
     def logs(self, id: str) -> Iterator[Report]:
         return self._pages({"op": "logs", "instance": id}, "lines", grows=True)
 

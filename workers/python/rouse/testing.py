@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import IO, Any, Iterable, Mapping
 
 from ._client import Client
-from ._errors import Error
-from ._worker import Worker, check_workflow
+from ._errors import Error, from_reply
+from ._wire import PROTOCOL, Connection, pack
+from ._worker import Worker, check_workflow, dismiss, listen, register
 from ._workflow import Workflow
 
 __all__ = ["Daemon"]
@@ -83,6 +84,32 @@ class Daemon:
         """What the daemon has logged so far."""
         return "".join(self._lines)
 
+    def check(self, workflow: Workflow[Any, Any],
+              history: str | os.PathLike[str]) -> dict[str, Any]:
+        """Replays a file from `rouse history ID --export` against one of this daemon's workflows.
+
+        Runs no step. Raises AssertionError if the code does not fit, and else gives the report.
+        """
+        check_workflow(workflow)
+        request = {"protocol": PROTOCOL, "id": 0, "op": "check", "type": workflow.type,
+                   "own_worker": True}
+        with contextlib.ExitStack() as stack:
+            connection = Connection(os.fspath(self.socket))
+            stack.callback(connection.close)
+            connection.send(pack(request, Path(history).read_bytes()))
+            reply, payload = connection.receive()
+            while reply.get("more"):
+                if "worker" in reply:
+                    self._serve_check(stack, workflow, reply["worker"])
+                reply, payload = connection.receive()
+        if reply.get("error"):
+            raise from_reply(reply)
+        report: dict[str, Any] = json.loads(payload)
+        if not report["ok"]:
+            raise AssertionError(
+                f"{os.fspath(history)}: {report['problem'] or report['instances'][0]['reason']}")
+        return report
+
     def stop(self) -> None:
         """Stops it and removes its files. It may be called again."""
         atexit.unregister(self.stop)
@@ -93,6 +120,20 @@ class Daemon:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    def _serve_check(self, stack: contextlib.ExitStack, workflow: Workflow[Any, Any],
+                     secret: str) -> None:
+        session = register(os.fspath(self.socket), {"type": workflow.type, "worker": secret})
+
+        def serve() -> None:
+            with contextlib.suppress(Error):
+                listen(session, workflow)
+
+        thread = threading.Thread(target=serve, name="rouse", daemon=True)
+        thread.start()
+        stack.callback(dismiss, session)
+        stack.callback(thread.join)
+        stack.callback(session.connection.hang_up)
 
     def _launch(self, stack: contextlib.ExitStack, command: list[str]) -> None:
         try:
