@@ -2,6 +2,7 @@
 
 #include "activator/spawn.h"
 #include "common/memory.h"
+#include "common/release.h"
 #include "common/rundir.h"
 
 #include <pwd.h>
@@ -84,6 +85,9 @@ char **environment_build(const struct environment_setup *setup)
     put(&variables, memory_format("ROUSE_TYPE=%s", setup->service->address.type));
     put(&variables, memory_format("ROUSE_MACHINE=%s", setup->config->machine));
     put(&variables, memory_format("ROUSE_FOLDERS=%s", setup->folders));
+    put(&variables, memory_format(RELEASE_NAMED_VARIABLE "=%s", setup->application));
+    if (setup->service->shell)
+        put(&variables, memory_format("ROUSE_SHELL=%s", setup->service->shell));
     put(&variables, setup->secret ? memory_format("ROUSE_WORKER=%s", setup->secret)
                                   : memory_format("ROUSE_TEMPLATE=%d", SPAWN_CHANNEL));
     *APPEND(variables.items, variables.count) = NULL;

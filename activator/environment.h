@@ -7,7 +7,8 @@
 struct environment_setup {
     const struct config *config;
     const struct config_service *service;
-    const char *bin_folder; /* where `rouse` is */
+    const char *bin_folder;  /* where `rouse` is */
+    const char *application; /* its folder, with no link followed */
     const char *folders;
     const char *secret; /* NULL for a template */
 };

@@ -47,6 +47,7 @@ static bool execute(struct process *process, const struct setup *setup, const st
         .config = setup->config,
         .service = target->service,
         .bin_folder = setup->installation->bin_folder,
+        .application = target->application.folder,
         .folders = folders,
         .secret = secret,
     });

@@ -284,12 +284,13 @@ static const struct command_spec commands[] = {
      .examples = "order=$(rouse input)",
      .run = operation_input},
 
-    {"step", PLACE_SCRIPT, "NAME [OPTION...] -- CMD...",
+    {"step", PLACE_SCRIPT, "NAME [OPTION...] -- CMD...\nNAME [OPTION...] --sh 'CMD' [-- ARG...]",
      "Run a command and record its outcome, or replay that",
      .details = "Prints the command's stdout, and exits with its status. Its stdin is empty.",
      .examples = "amount=$(rouse step look-up --retries 5 -- ./amount-of \"$order\")\n"
                  "rouse step up --every 10s --for 1h -- ping -c1 \"$host\"\n"
                  "rouse step pay --once --failed-on 2 -- ./pay \"$order\" \"$amount\"\n"
+                 "rouse step dump --output db.zst --sh 'pg_dump \"$1\" | zstd' -- \"$db\"\n"
                  "rouse step reserve --undo './release \"$(cat)\"' -- ./reserve \"$order\"",
      .words = WORDS_COMMAND, .least = 1, .most = 1, .run = step_command, .options = {
         {OPTION_RETRIES, "try up to N more times; none by default", .excludes = {OPTION_EVERY}},
@@ -308,8 +309,15 @@ static const struct command_spec commands[] = {
         {OPTION_FAILED_ON, "exit statuses that mean that it had no effect", .needs = {OPTION_ONCE}},
         {OPTION_UNDO, "what undoes it, with its output on stdin"},
         {OPTION_STDIN, "read stdin to its end, and give that to each try"},
+        {OPTION_SH, "run shell code, which fails if any stage of a pipeline does"},
+        {OPTION_OUTPUT, "send its stdout to a file, which appears only on success",
+         .excludes = {OPTION_LOG}},
         {OPTION_LOG, "send its stdout to the log, unrecorded"},
         {OPTION_ANY_ARGS, "let the command differ on replay"}}},
+
+    {"warn", PLACE_SCRIPT, "KIND TEXT", "Attach a warning to the instance",
+     .examples = "rouse warn skipped \"$host was down, and still has the old version\"",
+     .words = WORDS_VALUE, .least = 2, .most = 2, .run = operation_warn},
 
     {"progress", PLACE_SCRIPT, "TEXT", "Inside a step, say how far it is",
      .details = "`rouse show` gives the last one, and the next try gets it as ROUSE_PROGRESS.",

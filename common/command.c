@@ -44,6 +44,7 @@ struct watch {
     int64_t linger_until; /* NEVER while it lives, and again once it is over */
     char *output;
     size_t capacity;
+    int write_error; /* the errno of a failed write to its file */
     char tail[TAIL_BYTES];
     size_t tail_size;
 };
@@ -125,12 +126,14 @@ static bool start(struct watch *watch, const struct command *command, struct err
                                        : open_input(command->input);
     int output = -1, errors = -1;
     pid_t pid = -1;
+    bool piped = command->output == COMMAND_CAPTURE || command->output == COMMAND_TO_FILE;
 
     if (input >= 0 && open_pipe(&watch->fds[WATCH_STDERR].fd, &errors) &&
-        (command->output != COMMAND_CAPTURE || open_pipe(&watch->fds[WATCH_STDOUT].fd, &output))) {
+        (!piped || open_pipe(&watch->fds[WATCH_STDOUT].fd, &output))) {
         int outputs[] = {[COMMAND_CAPTURE] = output,
                          [COMMAND_INHERIT] = STDOUT_FILENO,
-                         [COMMAND_TO_STDERR] = errors};
+                         [COMMAND_TO_STDERR] = errors,
+                         [COMMAND_TO_FILE] = output};
         pid = launch(watch, (int[]){input, outputs[command->output], errors}, error);
     } else {
         error_set(error, ERROR_LIMIT, "cannot run %s: %s", command->argv[0], strerror(errno));
@@ -158,6 +161,16 @@ static size_t read_some(int *fd, char *buffer)
         return (size_t)size;
     close_once(fd);
     return 0;
+}
+
+static void copy_stdout(struct watch *watch)
+{
+    char chunk[CHUNK_BYTES];
+    size_t size = read_some(&watch->fds[WATCH_STDOUT].fd, chunk);
+    if (!watch->write_error && !write_all(watch->command->file, chunk, size)) {
+        watch->write_error = errno;
+        watch->state.overflowed = true;
+    }
 }
 
 static void read_stdout(struct watch *watch)
@@ -239,7 +252,9 @@ static void advance(struct watch *watch, int64_t deadline)
 
     if (guard)
         memcpy(guard->fds, &watch->fds[WATCH_GUARD], sizeof(guard->fds));
-    if (watch->fds[WATCH_STDOUT].revents)
+    if (watch->fds[WATCH_STDOUT].revents && watch->command->output == COMMAND_TO_FILE)
+        copy_stdout(watch);
+    else if (watch->fds[WATCH_STDOUT].revents)
         read_stdout(watch);
     if (watch->fds[WATCH_STDERR].revents)
         read_stderr(watch);
@@ -302,11 +317,15 @@ static struct command_result judge(const struct watch *watch, int how)
         result.end = COMMAND_STOPPED;
         result.status = error_exit_status(ERROR_INTERRUPTED);
         result.message = memory_string("stopped");
+    } else if (watch->write_error) {
+        result.end = COMMAND_UNWRITTEN;
+        result.status = 1;
+        result.message = memory_format("cannot write its output: %s", strerror(watch->write_error));
     } else if (watch->state.overflowed) {
         result.end = COMMAND_OVERFLOWED;
         result.status = error_exit_status(ERROR_LIMIT);
         result.message =
-            memory_format("its output is past the limit of %zu MiB", LIMIT_PAYLOAD_BYTES >> 20);
+            memory_format(COMMAND_OVERFLOW_MESSAGE " of %zu MiB", LIMIT_PAYLOAD_BYTES >> 20);
     } else if (WIFSIGNALED(how)) {
         result.end = COMMAND_SIGNALLED;
         result.status = 128 + WTERMSIG(how);
@@ -315,6 +334,11 @@ static struct command_result judge(const struct watch *watch, int how)
     } else if (WEXITSTATUS(how) != 0) {
         result.status = WEXITSTATUS(how);
         result.message = memory_format("exit status %d", result.status);
+    } else if (watch->command->output == COMMAND_TO_FILE && watch->fds[WATCH_STDOUT].fd >= 0) {
+        result.end = COMMAND_UNWRITTEN;
+        result.status = 1;
+        result.message = memory_string("its output may not be whole: it left a process in the "
+                                       "background that can still write to it");
     }
     if (result.message)
         result.message = with_tail(result.message, watch);

@@ -11,12 +11,15 @@
 #include <sys/types.h>
 
 #define COMMAND_GUARD_FDS 3
+/* How the message of COMMAND_OVERFLOWED begins. */
+#define COMMAND_OVERFLOW_MESSAGE "its output is past the limit"
 
 enum command_end {
     COMMAND_EXITED,
     COMMAND_SIGNALLED,  /* by somebody else: `status` is 128 plus the signal */
     COMMAND_STOPPED,    /* by its guard, or with 125 by anybody's SIGRTMIN */
     COMMAND_OVERFLOWED, /* 2: it printed too much, and `output` is empty */
+    COMMAND_UNWRITTEN,  /* 1: its file did not get all of its output */
     COMMAND_UNRUNNABLE, /* 127 if not found, else 126: it never began */
 };
 
@@ -33,7 +36,7 @@ struct command_result {
 struct command_state {
     pid_t pid;
     bool exited, succeeded;
-    bool overflowed; /* it has printed too much, and the rest is dropped */
+    bool overflowed; /* it has printed more than can be kept, and the rest is dropped */
     bool over;       /* it has exited, and its output has been read */
     const char *output;
     size_t size;

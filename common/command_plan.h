@@ -12,6 +12,8 @@ enum command_stdout {
     COMMAND_CAPTURE, /* up to LIMIT_PAYLOAD_BYTES; a command that prints more is killed */
     COMMAND_INHERIT,
     COMMAND_TO_STDERR,
+    COMMAND_TO_FILE, /* through a pipe, so that a failed write is noticed whatever the command does
+                      */
 };
 
 /* Every field but `argv` may be left zero. */
@@ -23,6 +25,7 @@ struct command {
     const struct blob *input; /* its stdin; NULL is empty */
     bool inherit_input;       /* the caller's stdin instead */
     enum command_stdout output;
+    int file;                    /* for COMMAND_TO_FILE */
     struct command_guard *guard; /* with one, the command gets a process group of its own */
     bool root;                   /* it adopts its own orphans, and dies with the calling thread */
     bool quiet;                  /* it has run before: see quiet.h */

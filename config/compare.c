@@ -23,7 +23,8 @@ bool config_same_process(const struct config_service *a, const struct config_ser
         if (setting->fixed && !config_json_same(setting, a, b))
             return false;
     }
-    return strcmp(a->site_root, b->site_root) == 0 && same_identity(a->identity, b->identity);
+    return strcmp(a->site_root, b->site_root) == 0 && a->links_stamp == b->links_stamp &&
+           same_identity(a->identity, b->identity);
 }
 
 static bool refuse(const char *key, const char *old, const char *new, struct error *error)

@@ -134,8 +134,10 @@ void config_free(struct config *config)
 {
     if (!config || --config->references > 0)
         return;
-    for (size_t i = 0; i < config->service_count; i++)
+    for (size_t i = 0; i < config->service_count; i++) {
         group_clear(&settings_service, &config->services[i]);
+        free(config->services[i].named_application);
+    }
     free(config->services);
     for (size_t i = 0; i < config->site_count; i++) {
         free(config->sites[i].name);

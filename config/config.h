@@ -22,8 +22,8 @@ json_t *config_to_json(const struct config *config);
 struct config *config_from_json(const json_t *json, struct error *error);
 
 /* Whether a worker started under `a` is as good as one started under `b`, at the same address: the
- * site's root, the identity, and every key that is fixed once a process has started are the same.
- * The two may belong to different configs. */
+ * site's root, the links, the identity, and every key that is fixed once a process has started are
+ * the same. The two may belong to different configs. */
 bool config_same_process(const struct config_service *a, const struct config_service *b);
 
 /* False, with the key in the reason, if going from one to the other needs a restart. */

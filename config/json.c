@@ -215,6 +215,10 @@ static json_t *services_out(const struct config *config)
         set_identity(json, config, service->identity);
         set_number(json, "gid", service->group.gid);
         set_number(json, "allow_gid", service->allow_group.gid);
+        set_number(json, "links_stamp", service->links_stamp);
+        set_number(json, "pinned", service->pinned);
+        if (service->named_application)
+            json_object_set_new(json, "named_application", text_out(service->named_application));
         json_array_append_new(services, json);
     }
     group_clear(&settings_service, &usual);
@@ -229,6 +233,9 @@ static bool service_in(const json_t *json, struct config *config)
     service->identity = identity_at(json, config);
     service->group.gid = (gid_t)number_at(json, "gid");
     service->allow_group.gid = (gid_t)number_at(json, "allow_gid");
+    service->links_stamp = (uint32_t)number_at(json, "links_stamp");
+    service->pinned = number_at(json, "pinned") != 0;
+    service->named_application = text_in(json_object_get(json, "named_application"));
     return service->identity && service->address.type && service->address.site &&
            service->address.service;
 }

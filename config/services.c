@@ -2,7 +2,9 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/words.h"
 #include "config/dropins.h"
+#include "config/links.h"
 #include "config/permissions.h"
 #include "config/source.h"
 
@@ -150,12 +152,32 @@ static void check_mentions(struct reading *reading)
     free(types);
 }
 
+/* Its words are passed on as they are, with the command after them. */
+static void check_shell(const struct reading *reading, const config_setting_t *keys,
+                        const char *shell)
+{
+    unsigned line = group_line(keys, "shell");
+    if (!line || !shell)
+        return;
+    struct words words = {0};
+    words_split(&words, shell);
+    bool takes_command = false;
+    for (size_t i = 1; i < words.count; i++)
+        takes_command |= words.items[i][0] == '-' && strchr(words.items[i], 'c');
+    words_free(words.items);
+    if (!takes_command || strpbrk(shell, "'\""))
+        mistakes_add(reading->reader->mistakes, line,
+                     "shell: must be a shell and its options with -c, without quotes, such as "
+                     "\"bash -euo pipefail -c\"");
+}
+
 static void read_defaults(struct reading *reading)
 {
     const config_setting_t *keys = reading->default_keys;
     group_read(reading->reader, &settings_service, keys, &reading->defaults);
     check_site(reading, keys);
     check_workers(reading, keys, &reading->defaults);
+    check_shell(reading, keys, reading->defaults.shell);
     note_mention(reading, keys, &reading->defaults);
     permissions_check_defaults(&reading->accounts, reading->reader->mistakes, keys,
                                &reading->defaults);
@@ -209,6 +231,11 @@ static void read_service(struct reading *reading, const config_setting_t *keys)
     check_type(reading, keys, service->address.type);
     check_workers(reading, keys, service);
     check_machine_cap(reading, keys, service);
+    check_shell(reading, keys, service->shell);
+    struct error error;
+    if (!links_read(reading->config, service, &error))
+        mistakes_add(reading->reader->mistakes, config_setting_source_line(keys), "%s",
+                     error.message);
     note_mention(reading, keys, service);
     permissions_read_service(&reading->accounts, reading->reader->mistakes, keys, service);
 }

@@ -81,6 +81,8 @@ static const struct setting service_rows[] = {
      .choices = {"spawn", "fork"}},
     {"args", SERVICE(args), SETTING_LIST, FORM_ANY, .fixed = true},
     {"environment", SERVICE(environment), SETTING_LIST, FORM_ASSIGNMENT, .fixed = true},
+    {"shell", SERVICE(shell), SETTING_TEXT, FORM_ANY, .fixed = true},
+    {"pin_release", SERVICE(pin_release), SETTING_FLAG, .fallback = "false"},
 
     {"user", SERVICE(user), SETTING_TEXT, FORM_ACCOUNT},
     {"group", SERVICE(group.name), SETTING_TEXT, FORM_ACCOUNT},

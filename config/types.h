@@ -74,7 +74,12 @@ struct config_service {
     int cpu_max;                             /* in per cent of one CPU; 0 is off */
     int nice;                                /* -20 to 19, or CONFIG_NICE_OFF */
     bool no_new_privileges, suspend_on_error, strict;
-    char *on_failure; /* a declared type, or NULL */
+    char *shell; /* or NULL */
+    bool pin_release;
+    char *named_application; /* under pin_release: as the config gives it; otherwise NULL */
+    bool pinned;             /* address.application is the release that this led to when read */
+    uint32_t links_stamp;    /* changes when a link on the way to the program is switched */
+    char *on_failure;        /* a declared type, or NULL */
     int64_t retention;
     struct config_schedules schedules;
 };

@@ -175,7 +175,8 @@ static bool check_operands(const struct invocation *invocation, struct error *er
     size_t count = invocation->operand_count;
     if (count < (size_t)command->least)
         return error_set(error, ERROR_INVALID, "%s needs more arguments", command->name);
-    if (command->words == WORDS_COMMAND && !invocation->argv)
+    if (command->words == WORDS_COMMAND && !invocation->argv &&
+        !invocation_has(invocation, OPTION_SH))
         return error_set(error, ERROR_INVALID, "%s needs -- and then a command", command->name);
     if (count > (size_t)command->most)
         return error_set(error, ERROR_INVALID, "unexpected argument \"%s\"",

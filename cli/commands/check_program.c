@@ -5,6 +5,7 @@
 #include "common/launch.h"
 #include "common/memory.h"
 #include "common/process_tree.h"
+#include "common/release.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -119,6 +120,7 @@ static bool launch(struct check_program *program, const struct location *locatio
 
     char *whole_socket = absolute(socket);
     const char *search = getenv("PATH");
+    const char *shell = json_string_value(json_object_get(offer, "shell"));
     char *variables[] = {
         memory_format("PATH=%s:%s", search ? search : "/usr/bin:/bin", bin),
         memory_format("ROUSE_SOCKET=%s", whole_socket ? whole_socket : socket),
@@ -126,6 +128,8 @@ static bool launch(struct check_program *program, const struct location *locatio
         memory_format("ROUSE_MACHINE=%s", output_field(offer, "machine")),
         memory_format("ROUSE_FOLDERS=%s", program->folders),
         memory_format("ROUSE_WORKER=%s", output_field(offer, "worker")),
+        memory_format(RELEASE_NAMED_VARIABLE "=%s", location->folder),
+        shell ? memory_format("ROUSE_SHELL=%s", shell) : memory_string("ROUSE_SHELL"),
         memory_string("ROUSE_RUN"),
         memory_string("ROUSE_HANDLE"),
         NULL,

@@ -46,7 +46,8 @@ static struct command_result run_code(const struct task *task, const struct dire
 void directive_report(const struct directive *directive, const struct command_result *result)
 {
     /* In the other cases the command has had its own say on stderr. */
-    if (result->end == COMMAND_UNRUNNABLE || result->end == COMMAND_OVERFLOWED)
+    if (result->end == COMMAND_UNRUNNABLE || result->end == COMMAND_OVERFLOWED ||
+        result->end == COMMAND_UNWRITTEN)
         output_message("%s", result->message);
     json_object_set_new(directive->end, "handle", json_integer(directive->handle));
     json_object_set_new(directive->end, "status", json_integer(result->status));

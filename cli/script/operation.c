@@ -3,6 +3,7 @@
 #include "cli/base/output.h"
 #include "cli/base/payload.h"
 #include "cli/base/run_env.h"
+#include "cli/script/hidden_failure.h"
 #include "cli/script/script.h"
 #include "common/clock.h"
 #include "common/duration.h"
@@ -130,6 +131,13 @@ int operation_set(const struct invocation *invocation)
     return status;
 }
 
+int operation_warn(const struct invocation *invocation)
+{
+    json_t *request = new_operation(invocation, "kind");
+    json_object_set_new(request, "message", text_json(invocation->operands[1]));
+    return ask(invocation, request, NULL);
+}
+
 int operation_label(const struct invocation *invocation)
 {
     char *name;
@@ -199,7 +207,9 @@ int operation_call(const struct invocation *invocation)
     invocation_copy(invocation, OPTION_LABEL, request, "labels");
     invocation_copy(invocation, OPTION_PRIORITY, request, "priority");
     invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
-    return ask_with_input(invocation, request);
+    int status = ask_with_input(invocation, request);
+    hidden_failure_check(invocation, status);
+    return status;
 }
 
 int operation_continue(const struct invocation *invocation)

@@ -3,6 +3,7 @@
 #include "cli/base/payload.h"
 #include "cli/base/run_env.h"
 #include "cli/script/directive.h"
+#include "cli/script/hidden_failure.h"
 #include "cli/script/operation.h"
 #include "cli/script/script.h"
 #include "cli/script/user_code.h"
@@ -127,6 +128,7 @@ int parallel_command(const struct invocation *invocation)
     struct directive_follower follower = {run_branch, &parallel, .concurrent = true};
     json_t *request = parallel_request(invocation, &items);
     int status = directive_follow(invocation, request, items, &follower, &last);
+    hidden_failure_check(invocation, status);
     print_outputs(&parallel, last.header);
     frame_clear(&last);
     blob_unref(items);

@@ -1,6 +1,7 @@
 /* `scope`: runs a command whose operations share a timeout, locks or an undo. */
 #include "cli/base/output.h"
 #include "cli/script/directive.h"
+#include "cli/script/hidden_failure.h"
 #include "cli/script/script.h"
 #include "cli/script/user_code.h"
 #include "common/memory.h"
@@ -64,6 +65,7 @@ int scope_command(const struct invocation *invocation)
     struct frame last;
     struct directive_follower follower = {.run = run_body, .context = &scope};
     int status = directive_follow(invocation, request, NULL, &follower, &last);
+    hidden_failure_check(invocation, status);
     frame_clear(&last);
     user_code_clear(&scope.code);
     return status;

@@ -10,6 +10,7 @@ int operation_continue(const struct invocation *invocation);
 int operation_dir(const struct invocation *invocation);
 int operation_get(const struct invocation *invocation);
 int operation_input(const struct invocation *invocation);
+int operation_warn(const struct invocation *invocation);
 int operation_label(const struct invocation *invocation);
 int operation_patched(const struct invocation *invocation);
 int operation_receive(const struct invocation *invocation);

@@ -1,16 +1,22 @@
 /* `step`: runs a command and records its outcome, or replays that. */
 #include "cli/base/output.h"
 #include "cli/base/payload.h"
+#include "cli/base/run_env.h"
 #include "cli/script/directive.h"
+#include "cli/script/hidden_failure.h"
+#include "cli/script/output_file.h"
 #include "cli/script/progress.h"
 #include "cli/script/script.h"
 #include "cli/script/step_link.h"
 #include "cli/script/step_watch.h"
 #include "cli/script/user_code.h"
+#include "common/hash.h"
 #include "common/memory.h"
+#include "common/run_file.h"
 #include "common/shared_fd.h"
 #include "common/text.h"
 #include "common/utf8.h"
+#include "common/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,9 +36,18 @@ struct step {
 };
 
 /* This text is stored and compared on replay, so its form must never change. */
-static json_t *describe_arguments(char *const *argv)
+static json_t *describe_arguments(const struct invocation *invocation)
 {
-    char *line = user_code_quote(argv);
+    static const enum option_id compared[] = {OPTION_OUTPUT, OPTION_SH};
+    struct words words = {0};
+    for (size_t i = 0; i < COUNT_OF(compared); i++)
+        if (invocation_has(invocation, compared[i])) {
+            words_add(&words, option_get(compared[i])->name);
+            words_add(&words, invocation_text(invocation, compared[i]));
+        }
+    words_add_all(&words, invocation->argv);
+    char *line = user_code_quote(words.items);
+    words_free(words.items);
     char *text = text_from_bytes(line, strlen(line));
     size_t shown = utf8_prefix(text, ARGUMENTS_SHOWN);
     json_t *arguments =
@@ -43,12 +58,20 @@ static json_t *describe_arguments(char *const *argv)
     return arguments;
 }
 
+/* The digest is stored too. The input may be a secret, so none of it is sent as a preview. */
+static json_t *digest_input(const struct blob *input)
+{
+    return json_sprintf("%016" PRIx64, hash_add(HASH_START, blob_data(input), blob_size(input)));
+}
+
 static json_t *step_request(const struct step *step)
 {
     const struct invocation *invocation = step->invocation;
     json_t *request = invocation_request(invocation, "step", "name");
     if (!invocation_has(invocation, OPTION_ANY_ARGS))
-        json_object_set_new(request, "arguments", describe_arguments(invocation->argv));
+        json_object_set_new(request, "arguments", describe_arguments(invocation));
+    if (!invocation_has(invocation, OPTION_ANY_ARGS) && invocation_has(invocation, OPTION_STDIN))
+        json_object_set_new(request, "digest", digest_input(step->input));
     invocation_copy(invocation, OPTION_RETRIES, request, "retries");
     invocation_copy(invocation, OPTION_BACKOFF, request, "backoff");
     invocation_copy(invocation, OPTION_MAX_BACKOFF, request, "max_backoff");
@@ -86,6 +109,47 @@ static void judge_failure(const struct invocation *invocation, const struct comm
         json_object_set_new(end, "certain", json_true());
 }
 
+static struct command_result run_try(struct step *step, int64_t handle, struct command how)
+{
+    const char *text = invocation_text(step->invocation, OPTION_SH);
+    return text ? user_code_run_pipeline(&step->code, handle, text, how)
+                : user_code_run_words(&step->code, handle, how);
+}
+
+static bool keep_file(struct output_file *file, struct error *error)
+{
+    /* A command that the worker has told to stop may exit 0 with half of its output. */
+    if (run_file_is_marked(run_env_file(), RUN_MARK_STOPPING))
+        return error_set(error, ERROR_INTERRUPTED, "stopped before %s was whole", file->path);
+    return output_file_commit(file, error);
+}
+
+static struct command_result failure(enum command_end end, const struct error *error)
+{
+    return (struct command_result){
+        .end = end, .status = 1, .message = memory_string(error->message)};
+}
+
+static struct command_result run_try_into_file(struct step *step, const struct directive *directive,
+                                               struct command how)
+{
+    struct output_file file;
+    struct error error;
+    struct command_result result;
+    if (output_file_open(&file, invocation_text(step->invocation, OPTION_OUTPUT),
+                         output_field(directive->frame->header, "key"), &error)) {
+        how.output = COMMAND_TO_FILE;
+        how.file = file.fd;
+        result = run_try(step, directive->handle, how);
+        if (result.status == 0 && !keep_file(&file, &error))
+            result = failure(COMMAND_UNWRITTEN, &error);
+    } else {
+        result = failure(COMMAND_UNRUNNABLE, &error);
+    }
+    output_file_close(&file);
+    return result;
+}
+
 /* Runs a try or a cleanup. When this returns, only a success has left a process behind. */
 static struct command_result run_code(struct step *step, const struct directive *directive,
                                       bool is_try)
@@ -114,10 +178,14 @@ static struct command_result run_code(struct step *step, const struct directive 
         .guard = guard,
         .source = invocation->operands[0],
     };
-    struct command_result result =
-        is_try ? user_code_run_words(&step->code, directive->handle, how)
-               : user_code_run_text(&step->code, directive->handle,
+    struct command_result result;
+    if (!is_try)
+        result = user_code_run_text(&step->code, directive->handle,
                                     invocation_text(invocation, OPTION_CLEANUP), how);
+    else if (invocation_has(invocation, OPTION_OUTPUT))
+        result = run_try_into_file(step, directive, how);
+    else
+        result = run_try(step, directive->handle, how);
     step_watch_end(&step->watch, result.status == 0);
     for (char **variable = variables; *variable; variable++)
         free(*variable);
@@ -154,6 +222,12 @@ int step_command(const struct invocation *invocation)
     if (is_zero(invocation, OPTION_STALL))
         return output_misuse("--stall 0 leaves the step no time to report progress; for no limit, "
                              "say never");
+    const char *file = invocation_text(invocation, OPTION_OUTPUT);
+    if (file && !*basename(file))
+        return output_misuse("--output needs the name of a file");
+    const char *text = invocation_text(invocation, OPTION_SH);
+    if (text && !text[strspn(text, " \t\n")])
+        return output_misuse("--sh needs a command");
     struct step step = {.invocation = invocation};
     struct error error;
     if (invocation_has(invocation, OPTION_STDIN) && !payload_read("-", &step.input, &error))
@@ -174,6 +248,10 @@ int step_command(const struct invocation *invocation)
     step_link_close(&step.link);
 
     int status = well ? 0 : directive_exit_status(&frame, &error);
+    if (!well && strstr(error.message, COMMAND_OVERFLOW_MESSAGE))
+        hidden_failure_refused(invocation);
+    else
+        hidden_failure_check(invocation, status);
     output_payload(frame.payload);
     frame_clear(&frame);
     step_watch_clear(&step.watch);

@@ -12,6 +12,7 @@
 struct user_code {
     char *script; /* or NULL */
     bool function;
+    char *functions; /* those that the text of --sh names, with spaces between; or NULL */
 };
 
 /* Takes rouse.sh's variables out of the environment: they are meant for this process alone. */
@@ -26,6 +27,10 @@ struct command_result user_code_run_words(const struct user_code *code, int64_t 
                                           struct command how);
 struct command_result user_code_run_text(const struct user_code *code, int64_t handle,
                                          const char *text, struct command how);
+
+/* The same for the text of `step --sh`, whose arguments are `how.argv`. */
+struct command_result user_code_run_pipeline(const struct user_code *code, int64_t handle,
+                                             const char *text, struct command how);
 
 /* Adds `text` to `request` as its undo, unless it is NULL. */
 void user_code_add_undo(const struct user_code *code, json_t *request, const char *text);

@@ -1,4 +1,5 @@
 #!/bin/sh
 # Tells someone of a failure or a skipped night. Its input is JSON. Put mail or a pager in its place.
 set -eu
-rouse input | rouse step tell --stdin --retries 20 -- sh -c '{ cat; echo; } >>alerts.jsonl'
+alert=$(rouse input)
+printf %s "$alert" | rouse step tell --stdin --retries 20 --sh '{ cat; echo; } >>alerts.jsonl'

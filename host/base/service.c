@@ -1,8 +1,10 @@
 #include "host/base/service.h"
 
+#include "common/log.h"
 #include "common/map.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "config/links.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,8 +42,16 @@ bool service_address_start(const struct host *host, const struct caller *caller,
     if (!service)
         return false;
     address_clear(&start->address);
-    start->address = address_copy(&service->address);
-    return true;
+    return links_address(service, &start->address, error);
+}
+
+struct address service_address(const struct config_service *service)
+{
+    struct address address;
+    struct error error;
+    if (!links_address(service, &address, &error))
+        log_warning("%s: %s", address.type, error.message);
+    return address;
 }
 
 bool service_address_send(const struct host *host, const struct caller *caller, struct send *send,

@@ -47,3 +47,6 @@ void service_set_state(struct host *host, const char *type, const char *state, c
 void service_note(struct host *host, const char *type, const char *text);
 void services_forget_notes(struct host *host);
 void service_count_activation(struct host *host, const char *type);
+
+/* A copy of the address that an instance gets now, where there is no caller to refuse. */
+struct address service_address(const struct config_service *service);

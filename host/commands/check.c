@@ -105,10 +105,11 @@ static void start_worker(struct check *check, const struct address *address,
     for (size_t i = 0; i < service->args.count; i++)
         json_array_append_new(args, text_json(service->args.items[i]));
     call_more(check->call,
-              json_pack("{s:b,s:s,s:o,s:o,s:o,s:s}", "more", true, "worker",
+              json_pack("{s:b,s:s,s:o,s:o,s:o,s:s,s:o*}", "more", true, "worker",
                         check_worker_secret(check->worker), "address", address_json(address),
                         "root", text_json(service->site_root), "args", args, "machine",
-                        check->host->config->machine),
+                        check->host->config->machine, "shell",
+                        service->shell ? text_json(service->shell) : NULL),
               NULL);
 }
 
@@ -122,7 +123,9 @@ static bool begin(struct check *check, const char *type)
         return false;
     }
     check->type = memory_string(type);
-    start_worker(check, &service->address, service);
+    struct address address = service_address(service);
+    start_worker(check, &address, service);
+    address_clear(&address);
     return true;
 }
 

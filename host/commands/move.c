@@ -48,7 +48,7 @@ static void move_some(struct move *move, const char *type)
     }
     struct store_op *op = store_op_new(STORE_MOVE);
     op->move.id = memory_string(move->id);
-    op->move.address = address_copy(&service->address);
+    op->move.address = service_address(service);
     store_client_submit(host, op, on_moved, move);
 }
 

@@ -158,8 +158,8 @@ static struct save *submit(struct run *run, struct store_op *op)
     request->fence = run->fence;
     request->serial = ++run->saved.serial;
     request->signal = run->mail.signal;
-    request->address =
-        address_copy(request->standing.starts_over ? &pool->service->address : &pool->address);
+    request->address = request->standing.starts_over ? service_address(pool->service)
+                                                     : address_copy(&pool->address);
     if (request->changes.action_list_count > 0)
         address_action_lists(run, op);
     log_outcome(run, request);

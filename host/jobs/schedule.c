@@ -4,6 +4,7 @@
 #include "common/cron.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "host/base/service.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 
@@ -129,7 +130,7 @@ static void fire(struct host *host, const struct entry *entry, int64_t now)
     int64_t too_late = keys->skip_missed ? now - MISSED_AFTER_MS : 0;
     struct store_op *op = store_op_new(STORE_FIRE);
     op->fire = (struct store_fire){
-        .address = address_copy(&entry->service->address),
+        .address = service_address(entry->service),
         .name = memory_string(keys->name),
         .input = keys->input ? blob_copy(keys->input, strlen(keys->input)) : NULL,
         .after = entry->through,

@@ -6,6 +6,7 @@
 #include "common/run_file.h"
 #include "common/shared_fd.h"
 #include "common/timestamp.h"
+#include "workers/script/program.h"
 #include "workers/script/script_log.h"
 
 #include <inttypes.h>
@@ -100,7 +101,7 @@ static struct command supervision(struct script_run *current, bool replaying)
                             .listener = &current->log};
 }
 
-static struct command_result run_script(struct script_run *current)
+static struct command_result run_script(struct script_run *current, struct program *program)
 {
     const struct run *run = current->run;
     char time[TIMESTAMP_TEXT_SIZE];
@@ -121,9 +122,14 @@ static struct command_result run_script(struct script_run *current)
         NULL,
     };
     struct command how = supervision(current, run->replaying);
-    how.argv = current->script->argv;
-    how.variables = variables;
+    struct words all = {0};
+    words_add_all(&all, variables);
+    program_open(program, current->script->argv, &all);
+    how.argv = program->argv;
+    how.folder = program->folder;
+    how.variables = all.items;
     struct command_result result = command_run(&how);
+    words_free(all.items);
     for (char **variable = variables; *variable; variable++)
         free(*variable);
     return result;
@@ -159,7 +165,8 @@ static void undo(const struct frame *directive, void *argument)
 
 static void run_to_end(struct script_run *current)
 {
-    struct command_result result = run_script(current);
+    struct program program;
+    struct command_result result = run_script(current, &program);
     if (result.end == COMMAND_UNRUNNABLE)
         run_abandon(current->run, "fault", result.message);
     else if (settle(current, &result))
@@ -167,6 +174,7 @@ static void run_to_end(struct script_run *current)
                    &(struct run_outcome){
                        .status = result.status, .message = result.message, .output = result.output},
                    undo, current);
+    program_close(&program);
     command_result_clear(&result);
 }
 

@@ -18,6 +18,7 @@ static void build(char **given, size_t count)
                                             .identity = &user,
                                             .environment = {given, count}},
         .bin_folder = "/opt/bin",
+        .application = "/srv/app",
         .folders = "/var/f",
         .secret = secret,
     });
