@@ -359,7 +359,7 @@ static const struct command_spec commands[] = {
     {"patched", PLACE_SCRIPT, "NAME", "Tell new instances from those that are already past a change",
      .details = "Exits 0 on new ground, and 1 where the instance passed before the change was made.\n"
                 "It is never interrupted, and any other status is an error.",
-     .examples = "if rouse patched verify; then rouse step verify -- ./verify; fi",
+     .examples = "rouse patched verify",
      .least = 1, .most = 1, .run = operation_patched},
 
     {"dir", PLACE_SCRIPT, NULL, "Print a private folder that lasts until the instance completes",

@@ -4,11 +4,15 @@
 #include "cli/base/payload.h"
 #include "cli/commands/check_program.h"
 #include "cli/commands/commands.h"
+#include "common/clock.h"
 #include "common/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+/* How often progress is told when stderr is not a terminal, as in a deploy's log. */
+#define LOGGED_PROGRESS_MS 2000
 
 static long long number_of(const json_t *object, const char *key)
 {
@@ -91,6 +95,7 @@ static json_t *follow(struct client *client, struct check_program *program, stru
 {
     bool watched = isatty(STDERR_FILENO), good = true;
     json_t *report = NULL;
+    int64_t told_at = clock_monotonic();
     while (good && !report) {
         struct frame reply = {0};
         good = check_program_watch(program, client, error) && client_receive(client, &reply, error);
@@ -99,8 +104,10 @@ static json_t *follow(struct client *client, struct check_program *program, stru
             good = report || error_set(error, ERROR_PROTOCOL, "the daemon's answer is not JSON");
         } else if (good && json_object_get(reply.header, "worker")) {
             good = check_program_start(program, reply.header, client->path, error);
-        } else if (good && watched) {
-            fprintf(stderr, "%lld checked\r", number_of(reply.header, "checked"));
+        } else if (good && (watched || clock_monotonic() - told_at >= LOGGED_PROGRESS_MS)) {
+            told_at = clock_monotonic();
+            fprintf(stderr, "%lld checked%c", number_of(reply.header, "checked"),
+                    watched ? '\r' : '\n');
         }
         frame_clear(&reply);
     }

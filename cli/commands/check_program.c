@@ -67,8 +67,10 @@ static bool locate(const char *path, const json_t *offer, struct location *locat
             location->program = absolute(tried);
         free(tried);
     }
-    if (!location->program)
-        return error_set(error, ERROR_INVALID, "cannot find %s, here or under %s", path, root);
+    if (!location->program) {
+        error_set(error, ERROR_INVALID, "cannot find %s, here or under %s", path, root);
+        return false;
+    }
     size_t length = strlen(location->program), tail = strlen(service) + 1;
     if (length > tail && location->program[length - tail] == '/' &&
         strcmp(location->program + length - tail + 1, service) == 0) {
