@@ -17,10 +17,10 @@ void rules_undo(struct world *world, const struct statement *caller, const struc
                 const struct blob *output);
 void rules_answer(struct world *world, const struct statement *statement,
                   const struct frame *reply);
+void rules_order(struct world *world, const struct flow_answer *answer);
 void rules_committed(struct world *world, const struct save *save);
 
 /* An operator has said what became of a step in doubt, or has had failures tried again. */
-void rules_order(struct world *world, const struct flow_answer *answer);
 void rules_resolved(struct world *world, const struct statement *step);
 void rules_retried(struct world *world);
 
