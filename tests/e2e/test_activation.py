@@ -79,6 +79,7 @@ def test_a_worker_inherits_only_what_is_documented(box, tracked):
     assert found == {"HOME": "/home/h", "USER": "u", "LANG": "C", "COLOUR": "deep blue",
                      "PATH": f"{BUILD.resolve()}/bin:/usr/bin:/bin", "ROUSE_TYPE": "job",
                      "ROUSE_SOCKET": str(daemon.socket), "ROUSE_MACHINE": "alpha",
+                     "ROUSE_APPLICATION": f"{box.path}/app",
                      "ROUSE_FOLDERS": f"{box.path}/rouse.db-folders/job"}
 
 
