@@ -119,7 +119,7 @@ def test_a_repeated_dedupe_key_is_delivered_once_even_after_the_end(box):
     assert refusal(daemon, "send", name="go", dedupe="3") == "conflict"
 
 
-@pytest.fixture(params=["worker", "host", "daemon"])
+@pytest.fixture(params=["worker", "daemon"])
 def in_doubt(request, box):
     """A daemon whose instance `a` was cut off in a `once` step."""
     gate = box.gate()
@@ -131,7 +131,7 @@ def in_doubt(request, box):
         daemon.kill()
         daemon.up()
     else:
-        victim = daemon.host_pid() if request.param == "host" else daemon.worker_pids()[0]
+        victim = daemon.worker_pids()[0]
         processes.send(victim, signal.SIGKILL)
         until(lambda: not alive(victim))
     shown = daemon.until_shown("a", status="suspended")

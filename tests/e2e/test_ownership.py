@@ -165,7 +165,11 @@ def test_a_restarted_host_does_not_wait_out_its_own_lease(box):
     daemon = box.daemon(lease="1h")
     daemon.start("job", "a")
     [step] = gate.reached()
-    processes.send(daemon.host_pid(), signal.SIGKILL)
+    # A worker that was left alive would hand its step to the next host.
+    host, [worker] = daemon.host_pid(), daemon.worker_pids()
+    processes.send(host, signal.SIGSTOP)
+    processes.send(worker, signal.SIGKILL)
+    processes.send(host, signal.SIGKILL)
     gate.reached(2)
     assert not alive(step)
     gate.open()
