@@ -66,6 +66,13 @@ enum mail_kind {
     MAIL_REVIVE = 7,         /* the same, for an instance that had ended as failed */
 };
 
+/* How a message was addressed. The values are stored. */
+enum route {
+    ROUTE_ID = 0,
+    ROUTE_KEY = 1,
+    ROUTE_KEY_OR_START = 2, /* its sender asked for an instance to be started if there was none */
+};
+
 struct mail {
     int64_t number; /* rises with each delivery to the instance, and is never used twice */
     enum mail_kind kind;
@@ -74,6 +81,7 @@ struct mail {
     char *sender;
     int64_t record;
     enum error_code code; /* in an outcome: unless ERROR_NONE, `data` is the message */
+    enum route route;     /* of a message */
     struct blob *data;
 };
 

@@ -119,6 +119,8 @@ static const struct setting service_rows[] = {
     {"on_error", SERVICE(suspend_on_error), SETTING_SWITCH, .fallback = "fail",
      .choices = {"fail", "suspend"}},
     {"strict", SERVICE(strict), SETTING_FLAG, .fallback = "false"},
+    {"on_unread", SERVICE(restart_on_unread), SETTING_SWITCH, .fallback = "keep",
+     .choices = {"keep", "restart"}},
     {"on_failure", SERVICE(on_failure), SETTING_TEXT, FORM_NAME, OFF},
     {"retention", SERVICE(retention), SETTING_DURATION, .fallback = "forever", .least = 1000,
      .may_be_never = true},

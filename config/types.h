@@ -74,6 +74,7 @@ struct config_service {
     int cpu_max;                             /* in per cent of one CPU; 0 is off */
     int nice;                                /* -20 to 19, or CONFIG_NICE_OFF */
     bool no_new_privileges, suspend_on_error, strict;
+    bool restart_on_unread;
     char *shell; /* or NULL */
     bool pin_release;
     char *named_application; /* under pin_release: as the config gives it; otherwise NULL */

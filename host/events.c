@@ -1,5 +1,7 @@
 #include "host/events.h"
 
+#include "common/log.h"
+#include "host/base/service.h"
 #include "host/commands/table.h"
 #include "host/commands/wait.h"
 #include "host/engine/run_mail.h"
@@ -10,6 +12,12 @@
 
 static void on_committed(struct host *host, const struct store_op *op)
 {
+    for (size_t i = 0; i < op->warning_count; i++) {
+        const struct store_warning *warning = &op->warnings[i];
+        log_instance(LOG_WARNING, warning->type, warning->id, "warning %s: %s", warning->kind,
+                     warning->message);
+        service_counters(host, warning->type)->warnings++;
+    }
     if (op->notice_count > 0)
         backlog_history_watch(host);
     for (size_t i = 0; i < op->notice_count; i++) {

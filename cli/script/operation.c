@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "common/duration.h"
 #include "common/memory.h"
+#include "common/repeatable.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -42,6 +43,8 @@ bool operation_deliver(const struct invocation *invocation, struct client *clien
     }
     if (is_operation)
         client_operation(request);
+    else if (client->in_run)
+        repeatable_make(request);
     bool answered = client_call(client, request, payload, reply, error);
     blob_unref(payload);
     return answered;

@@ -158,8 +158,10 @@ static struct save *submit(struct run *run, struct store_op *op)
     request->fence = run->fence;
     request->serial = ++run->saved.serial;
     request->signal = run->mail.signal;
-    request->address = request->standing.starts_over ? service_address(pool->service)
-                                                     : address_copy(&pool->address);
+    request->restart_on_unread =
+        request->standing.status == INSTANCE_COMPLETED && pool->service->restart_on_unread;
+    bool begins_anew = request->standing.starts_over || request->restart_on_unread;
+    request->address = begins_anew ? service_address(pool->service) : address_copy(&pool->address);
     if (request->changes.action_list_count > 0)
         address_action_lists(run, op);
     log_outcome(run, request);

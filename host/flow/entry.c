@@ -35,6 +35,7 @@ static const struct number_field {
     {"status", offsetof(struct entry, status), 0},
     {"cut", offsetof(struct entry, interruption), 0},
     {"mail", offsetof(struct entry, message_number), 0},
+    {"route", offsetof(struct entry, route), 0},
     {"sent", offsetof(struct entry, sent), 0},
     {"count", offsetof(struct entry, count), 0},
     {"limit", offsetof(struct entry, limit), 0},

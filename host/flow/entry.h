@@ -69,6 +69,7 @@ struct entry {
     /* The number of the message that a receive took, and when that was sent. While a `fresh`
      * receive waits, the number is that of the last message that it must pass over. */
     int64_t message_number, sent;
+    int64_t route; /* of the message that a receive took, in case a lost race gives it back */
 
     char *counterpart;    /* a message's sender; the instance started, called or sent to */
     json_t *sync;         /* the variables that a scope names, or NULL */

@@ -52,6 +52,7 @@ static void take(struct flow *flow, struct node *node, struct named_queue *queue
     TAILQ_REMOVE(&queue->messages, message, link);
     node->entry.message_number = message->item.number;
     node->entry.sent = message->item.sent;
+    node->entry.route = message->item.route;
     node->entry.counterpart = memory_string(message->item.sender);
     journal_set_data(node, message->item.data);
     decide_consume(flow, message->item.number);
@@ -171,6 +172,7 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
         .number = entry->message_number,
         .kind = MAIL_MESSAGE,
         .sent = entry->sent,
+        .route = (enum route)entry->route,
         .name = memory_string(entry->name),
         .sender = memory_string(entry->counterpart),
         .data = blob_ref(node->data),

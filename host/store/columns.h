@@ -37,6 +37,7 @@
     X(UNLOAD, unload, flag)                 /* the owner is asked to unload it */                  \
     X(UNREAD, unread, integer)                                                                     \
     X(UNREAD_BYTES, unread_bytes, integer)                                                         \
+    X(MESSAGES_READ, messages_read, integer)                                                       \
     X(LAST_EVENT, last_event, integer)                                                             \
     X(DEADLINE, deadline, time)             /* 0 from a retry until the next load sets it */       \
     X(HAS_TRIES, has_tries, flag)           /* false only if it has no row in `tries` */           \

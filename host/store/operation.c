@@ -132,6 +132,14 @@ static void clear(struct store_op *op, bool inputs)
     store_op_trim_notices(op, 0);
     free(op->notices);
     op->notices = NULL;
+    while (op->warning_count > 0) {
+        struct store_warning *warning = &op->warnings[--op->warning_count];
+        free(warning->type);
+        free(warning->id);
+        free(warning->message);
+    }
+    free(op->warnings);
+    op->warnings = NULL;
 }
 
 void store_op_reset(struct store_op *op)

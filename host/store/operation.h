@@ -15,7 +15,9 @@
  * - Mail, a cancel, a suspend, an unload, a terminate: each raises the instance's signal number.
  * - An instance that is unlocked while a suspend is asked for becomes suspended.
  * - An instance that finishes loses its keys, and a parent that called it gets MAIL_OUTCOME, unless
- *   the parent has finished or started over. Its unread messages stay.
+ *   the parent has finished or started over. Its unread messages stay, and if any was sent by key
+ * it gets the warning `unread`. If it completed and one was sent with `or_start`, that starts an
+ * alert.
  * - An instance that fails, or is suspended other than by an operator, starts an alert if its type
  *   has an `on_failure`, unless it is an alert or descends from one.
  * - A try that has a note is running until its instance is unlocked or terminated. It is then cut
@@ -385,6 +387,10 @@
  * not finish as cancelled. Starting over makes a new incarnation, and keeps variables, labels,
  * keys and unread messages.
  *
+ * With `restart_on_unread`, an instance that completes with unread messages that were sent by key
+ * gets a successor at `address`, unless it has read no message at all. The successor takes its keys,
+ * those messages and the dedupe keys of sends by key, and a copy of its variables.
+ *
  * A save to a terminated instance only adds its try notes and warnings, and unlocks it. Unless the
  * save is a release it also fails, so that the run gets no more answers. */
 #define STORE_SAVE_FIELDS(F)                                                                       \
@@ -396,6 +402,7 @@
     F(IN, struct address, address)                                                                 \
     F(IN, struct changes, changes)                                                                 \
     F(IN, struct standing, standing)                                                               \
+    F(IN, bool, restart_on_unread)                                                                 \
     F(IN, enum store_release, release)                                                             \
     F(IN, char *, crash)                     /* the reason, with RELEASE_CRASH */
 
@@ -455,6 +462,8 @@ struct store_op {
     struct error error; /* out: ERROR_NONE on success */
     struct store_notice *notices;
     size_t notice_count;
+    struct store_warning *warnings; /* out: those that the store itself raised */
+    size_t warning_count;
 
     void (*done)(struct store_op *op, void *context); /* the caller's; the store never calls it */
     void *context;

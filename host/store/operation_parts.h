@@ -94,6 +94,13 @@ struct store_notice {
     bool folder;            /* it has a folder, which STORE_FOLDERS may now list */
 };
 
+/* A warning that a rule of the store raised, for the host to log and count. */
+struct store_warning {
+    char *type, *id;
+    const char *kind;
+    char *message;
+};
+
 /* A schedule that is further than this ahead of the present was run under a wrong clock. */
 #define STORE_CLOCK_SLIP_MS INT64_C(172800000)
 

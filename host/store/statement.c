@@ -66,11 +66,11 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT name FROM variables" OF_INSTANCE " ORDER BY name", .reads = TABLE(variables)},
 
     [SQL_MAIL_ADD] = {
-        "INSERT INTO mail (instance, number, kind, sent, name, sender, record, error, data)"
-        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO NOTHING",
+        "INSERT INTO mail (instance, number, kind, sent, name, sender, record, error, data, route)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO NOTHING",
         .writes = TABLE(mail)},
     [SQL_MAIL_READ] = {
-        "SELECT number, kind, sent, name, sender, record, error, data FROM mail"
+        "SELECT number, kind, sent, name, sender, record, error, data, route FROM mail"
         OF_INSTANCE " AND number > ?2 ORDER BY number",
         .reads = TABLE(mail)},
     [SQL_MAIL_NAMES] = {
@@ -83,6 +83,21 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "DELETE FROM mail" OF_INSTANCE " AND number = ?2 RETURNING kind, length(data)",
         .writes = TABLE(mail)},
     [SQL_NOTES_DELETE] = {"DELETE FROM mail" OF_INSTANCE " AND kind <> 0", .writes = TABLE(mail)},
+
+    [SQL_UNREAD_KEYED] = {
+        "SELECT count(*), CAST(sum(length(data)) AS bigint), max(route), min(name), max(name)"
+        " FROM mail" OF_INSTANCE " AND route <> 0",
+        .reads = TABLE(mail)},
+    [SQL_MAIL_PASS] = {
+        "UPDATE mail SET instance = ?2" OF_INSTANCE " AND route <> 0", .writes = TABLE(mail)},
+    [SQL_KEYS_PASS] = {"UPDATE keys SET instance = ?2" OF_INSTANCE, .writes = TABLE(keys)},
+    [SQL_DEDUPES_PASS] = {
+        "UPDATE dedupes SET instance = ?2" OF_INSTANCE " AND key IS NOT NULL",
+        .writes = TABLE(dedupes)},
+    [SQL_VARIABLES_PASS] = {
+        "INSERT INTO variables (instance, name, value)"
+        " SELECT CAST(?2 AS bigint), name, value FROM variables" OF_INSTANCE,
+        .reads = TABLE(variables), .writes = TABLE(variables)},
 
     [SQL_CALL_ADD] = {
         "INSERT INTO calls (instance, incarnation, record) VALUES (?1, ?2, ?3)",

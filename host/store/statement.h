@@ -50,11 +50,18 @@ enum statement {
     SQL_VARIABLE_NAMES, /* instance -> name */
 
     SQL_MAIL_ADD,     /* instance, then the columns of SQL_MAIL_READ */
-    SQL_MAIL_READ,    /* instance, after -> number, kind, sent, name, sender, record, error, data */
+    SQL_MAIL_READ,    /* instance, after -> number, kind, sent, name, sender, record, error, data,
+                         route */
     SQL_MAIL_NAMES,   /* instance, after -> kind, name */
     SQL_MAIL_INBOX,   /* instance -> name, sender, sent, size; the first 100 messages */
     SQL_MAIL_TAKE,    /* instance, number -> kind, size */
     SQL_NOTES_DELETE, /* instance; all mail but messages */
+
+    SQL_UNREAD_KEYED,   /* instance -> count, bytes, highest route, lowest and highest name */
+    SQL_MAIL_PASS,      /* instance, successor; moves the messages that were sent by key */
+    SQL_KEYS_PASS,      /* instance, successor */
+    SQL_DEDUPES_PASS,   /* instance, successor; moves those of sends by key */
+    SQL_VARIABLES_PASS, /* instance, successor; copies them */
 
     SQL_CALL_ADD,  /* child, the parent's incarnation, record */
     SQL_CALL_READ, /* child -> incarnation, record */

@@ -111,4 +111,6 @@ def test_keyed_messages_that_race_an_instances_end_are_each_read_or_shown_unread
     for cart in set(receivers):
         read = [int(number) for number in daemon.result(cart).split()]
         assert len(set(read)) == len(read) and all(receivers[number] == cart for number in read)
-        assert len(read) + daemon.show(cart)["unread"] == receivers.count(cart)
+        shown = daemon.show(cart)
+        assert len(read) + shown["unread"] == receivers.count(cart)
+        assert [each["kind"] for each in shown["warnings"]] == ["unread"] * (shown["unread"] > 0)

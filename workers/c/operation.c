@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/repeatable.h"
 #include "workers/c/exchange.h"
 
 #include <errno.h>
@@ -109,6 +110,8 @@ static int converse(struct rouse *at, struct operation *operation, struct frame 
     if (!at->attempt || !operation->allowed_in_step) {
         request_text(request, "token", run->token);
         request_option(request, "handle", at->handle);
+    } else {
+        repeatable_make(request->header);
     }
     struct error error;
     if (!request_check(request, &error)) {

@@ -143,8 +143,8 @@ static const struct sql statements[STATEMENT_COUNT] = {
 
     [SQL_MAIL_ADD] = {
         "INSERT INTO mail SELECT * FROM unnest(?1::bigint[], ?2::bigint[], ?3::bigint[],"
-        " ?4::bigint[], ?5::text[], ?6::text[], ?7::bigint[], ?8::text[], ?9::bytea[])"
-        " ON CONFLICT DO NOTHING",
+        " ?4::bigint[], ?5::text[], ?6::text[], ?7::bigint[], ?8::text[], ?9::bytea[],"
+        " ?10::bigint[]) ON CONFLICT DO NOTHING",
         .writes = TABLE(mail)},
     [SQL_EVENT_ADD] = {
         "INSERT INTO events SELECT * FROM"

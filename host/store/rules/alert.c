@@ -56,7 +56,7 @@ static void start_alert(struct transaction *tx, int64_t address, const char *sub
     free(input);
 }
 
-void alert_raise(struct transaction *tx, const struct state *state)
+void alert_raise(struct transaction *tx, const struct state *state, const char *cause)
 {
     if (state->origin_kind == ORIGIN_ALERT)
         return;
@@ -66,7 +66,7 @@ void alert_raise(struct transaction *tx, const struct state *state)
     if (!address)
         return;
     json_t *description = show_in_full(tx, state);
-    start_alert(tx, address, state->id, instance_status_name(state->at.status), description);
+    start_alert(tx, address, state->id, cause, description);
     json_decref(description);
 }
 

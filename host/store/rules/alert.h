@@ -6,9 +6,9 @@
 /* Replaces the alert addresses of these types, by the same rule as caps_replace(). */
 void alert_replace(struct transaction *tx, const struct store_caps *types, size_t count);
 
-/* Raises the alert for an instance that has just been written as failed, or as suspended by
- * Rouse. */
-void alert_raise(struct transaction *tx, const struct state *state);
+/* Raises the alert for an instance that has just been written as failed, as suspended by Rouse, or
+ * as completed with unread messages. */
+void alert_raise(struct transaction *tx, const struct state *state, const char *cause);
 
 /* Raises the alert of `type` for any other cause, and frees `description`. `subject` becomes the
  * alert's label. */

@@ -6,6 +6,7 @@
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/tries.h"
+#include "host/store/rules/unread.h"
 #include "host/store/rules/update.h"
 
 #include <inttypes.h>
@@ -135,6 +136,7 @@ void ending_finish(struct transaction *tx, struct state *state, enum instance_st
     if (blob_size(result))
         sql_run(tx, SQL_RESULT_ADD, VALUES(sql_integer(state->row), sql_bytes(result)));
     sql_run(tx, SQL_KEYS_DELETE, VALUES(sql_integer(state->row)));
+    unread_warn(tx, state);
     if (status == INSTANCE_COMPLETED)
         folder_abandon(tx, state);
     if (state->parent)

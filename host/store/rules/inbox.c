@@ -28,7 +28,8 @@ static void add(struct transaction *tx, struct state *state, const struct mail *
     struct values values =
         VALUES(sql_integer(state->row), sql_integer(mail->number), sql_integer(mail->kind),
                sql_integer(mail->sent), sql_text(mail->name), sql_text(mail->sender),
-               sql_integer(mail->record), sql_text(error), sql_bytes(mail->data));
+               sql_integer(mail->record), sql_text(error), sql_bytes(mail->data),
+               sql_integer(mail->route));
     if (is_new)
         sql_run(tx, SQL_MAIL_ADD, values);
     else if (!sql_insert(tx, SQL_MAIL_ADD, values))
@@ -36,6 +37,7 @@ static void add(struct transaction *tx, struct state *state, const struct mail *
     if (mail->kind == MAIL_MESSAGE) {
         state->unread++;
         state->unread_bytes += (int64_t)blob_size(mail->data);
+        state->messages_read -= !is_new;
     }
 }
 
@@ -63,6 +65,7 @@ void inbox_consume(struct transaction *tx, struct state *state, int64_t number)
         sql_query(tx, SQL_MAIL_TAKE, VALUES(sql_integer(state->row), sql_integer(number)));
     if (row && row[0].integer == MAIL_MESSAGE) {
         state->unread--;
+        state->messages_read++;
         state->unread_bytes -= row[1].integer;
     }
 }
@@ -100,6 +103,7 @@ struct mail *inbox_read(struct transaction *tx, const struct state *state, int64
             .record = row[5].integer,
             .code = row[6].text ? error_from_name(row[6].text) : ERROR_NONE,
             .data = sql_blob(&row[7]),
+            .route = (enum route)row[8].integer,
         };
     return mail;
 }

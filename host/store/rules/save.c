@@ -8,6 +8,7 @@
 #include "host/store/rules/retry.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/tries.h"
+#include "host/store/rules/unread.h"
 #include "host/store/rules/update.h"
 #include "host/store/rules/warning.h"
 
@@ -93,6 +94,8 @@ static void end(struct transaction *tx, struct state *state, const struct store_
         return;
     if (standing->status == INSTANCE_FAILED)
         retry_provide(tx, state, standing->undone);
+    if (standing->status == INSTANCE_COMPLETED && !standing->starts_over && save->restart_on_unread)
+        unread_restart(tx, state, &save->address);
     if (standing->starts_over)
         start_over(tx, state, save);
     else

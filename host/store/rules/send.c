@@ -50,6 +50,13 @@ static bool check_room(const struct state *state, const struct send *send, struc
     return true;
 }
 
+static enum route route_of(const struct send *send)
+{
+    if (send->id)
+        return ROUTE_ID;
+    return send->or_start ? ROUTE_KEY_OR_START : ROUTE_KEY;
+}
+
 static bool deliver_once(struct transaction *tx, const struct send *send, struct state *state,
                          bool *duplicate, struct error *error)
 {
@@ -63,10 +70,12 @@ static bool deliver_once(struct transaction *tx, const struct send *send, struct
     if (send->dedupe)
         sql_run(tx, SQL_DEDUPE_ADD,
                 VALUES(row, dedupe, sql_text(send->type), sql_text(send->id ? NULL : send->key)));
-    inbox_deliver(
-        tx, state,
-        (struct mail){
-            .kind = MAIL_MESSAGE, .name = send->name, .sender = send->sender, .data = send->data});
+    inbox_deliver(tx, state,
+                  (struct mail){.kind = MAIL_MESSAGE,
+                                .name = send->name,
+                                .sender = send->sender,
+                                .route = route_of(send),
+                                .data = send->data});
     update_instance(tx, state);
     return true;
 }

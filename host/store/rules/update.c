@@ -13,7 +13,9 @@ static void tell_of_status(struct transaction *tx, const struct state *state)
         schedule_follow(tx, state);
     if (at->status == INSTANCE_FAILED ||
         (at->status == INSTANCE_SUSPENDED && at->suspension != SUSPENSION_OPERATOR))
-        alert_raise(tx, state);
+        alert_raise(tx, state, instance_status_name(at->status));
+    else if (state->alerts_unread)
+        alert_raise(tx, state, "unread");
 }
 
 void update_instance(struct transaction *tx, struct state *state)

@@ -1,6 +1,7 @@
 #include "host/store/rules/warning.h"
 
 #include "common/limits.h"
+#include "common/memory.h"
 #include "common/text.h"
 #include "common/timestamp.h"
 
@@ -25,6 +26,17 @@ void warning_write(struct transaction *tx, struct state *state, const struct cha
         free(kind);
         free(message);
     }
+}
+
+void warning_raise(struct transaction *tx, struct state *state, const char *kind, char *message)
+{
+    struct warning warning = {.kind = memory_string(kind), .message = message};
+    warning_write(tx, state, &(struct changes){.warnings = &warning, .warning_count = 1});
+    free(warning.kind);
+    struct address address = sql_address(tx, state->at.address);
+    *APPEND(tx->op->warnings, tx->op->warning_count) = (struct store_warning){
+        memory_string(address.type), memory_string(state->id), kind, message};
+    address_clear(&address);
 }
 
 json_t *warning_list(struct transaction *tx, const struct state *state)

@@ -25,6 +25,10 @@ ALTER TABLE instances ADD COLUMN starter_kind text COLLATE "C";
 ALTER TABLE instances ADD COLUMN starter_name text COLLATE "C";
 ALTER TABLE logs ADD COLUMN source text COLLATE "C";
 
+-- Unread messages. `route` is an enum route, and release 1.0's messages count as sent by id.
+ALTER TABLE mail ADD COLUMN route smallint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN messages_read bigint NOT NULL DEFAULT 0;
+
 -- `sole` is the setting sole_machine. An owner is `kept` from when another machine finds its lease
 -- expired and leaves it some locks, until it is heard from again.
 ALTER TABLE machines ADD COLUMN sole smallint NOT NULL DEFAULT 0;

@@ -25,6 +25,10 @@ ALTER TABLE instances ADD COLUMN starter_kind TEXT;
 ALTER TABLE instances ADD COLUMN starter_name TEXT;
 ALTER TABLE logs ADD COLUMN source TEXT;
 
+-- Unread messages. `route` is an enum route, and release 1.0's messages count as sent by id.
+ALTER TABLE mail ADD COLUMN route INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN messages_read INTEGER NOT NULL DEFAULT 0;
+
 -- `sole` is the setting sole_machine. An owner is `kept` from when another machine finds its lease
 -- expired and leaves it some locks, until it is heard from again.
 ALTER TABLE machines ADD COLUMN sole INTEGER NOT NULL DEFAULT 0;

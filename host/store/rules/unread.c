@@ -1,0 +1,93 @@
+#include "host/store/rules/unread.h"
+
+#include "common/memory.h"
+#include "host/store/rules/start.h"
+#include "host/store/rules/update.h"
+#include "host/store/rules/warning.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* The columns of SQL_UNREAD_KEYED. */
+enum keyed_column {
+    KEYED_COUNT,
+    KEYED_BYTES,
+    KEYED_HIGHEST_ROUTE,
+    KEYED_LOWEST_NAME,
+    KEYED_HIGHEST_NAME,
+};
+
+/* Returns NULL if no unread message was sent by key. */
+static const struct value *find_keyed(struct transaction *tx, const struct state *state)
+{
+    if (state->unread == 0)
+        return NULL;
+    const struct value *row = sql_query(tx, SQL_UNREAD_KEYED, VALUES(sql_integer(state->row)));
+    return row && row[KEYED_COUNT].integer > 0 ? row : NULL;
+}
+
+static bool start_successor(struct transaction *tx, const struct state *state,
+                            const struct address *address, struct state *successor)
+{
+    char id[ID_SIZE];
+    id_ordered(id);
+    struct start start = {
+        .id = id,
+        .address = *address,
+        .priority = (int)state->priority,
+        .timeout = state->timeout,
+        .starter_kind = state->starter_kind,
+        .starter_name = state->starter_name,
+    };
+    enum origin origin = state->origin_kind == ORIGIN_ALERT ? ORIGIN_ALERT : ORIGIN_REQUEST;
+    return state_read(tx, start_from(tx, origin, &start), successor);
+}
+
+void unread_restart(struct transaction *tx, struct state *state, const struct address *address)
+{
+    /* If this instance read nothing, its successor would do the same, and so on for ever. */
+    const struct value *keyed = state->messages_read > 0 ? find_keyed(tx, state) : NULL;
+    if (!keyed)
+        return;
+    int64_t count = keyed[KEYED_COUNT].integer, bytes = keyed[KEYED_BYTES].integer;
+    struct state successor;
+    if (!start_successor(tx, state, address, &successor))
+        return;
+
+    struct values both = VALUES(sql_integer(state->row), sql_integer(successor.row));
+    sql_run(tx, SQL_KEYS_PASS, both);
+    sql_run(tx, SQL_MAIL_PASS, both);
+    sql_run(tx, SQL_DEDUPES_PASS, both);
+    sql_run(tx, SQL_VARIABLES_PASS, both);
+    state->unread -= count;
+    state->unread_bytes -= bytes;
+    successor.unread = count;
+    successor.unread_bytes = bytes;
+    /* The messages keep their numbers, so later ones must be numbered after them. */
+    successor.signal = successor.stored_signal = state->signal;
+
+    state_event(tx, state, "handed_over", successor.id);
+    state_event(tx, &successor, "took_over", state->id);
+    update_instance(tx, &successor);
+    state_clear(&successor);
+}
+
+void unread_warn(struct transaction *tx, struct state *state)
+{
+    const struct value *keyed = find_keyed(tx, state);
+    if (!keyed)
+        return;
+    int64_t count = keyed[KEYED_COUNT].integer;
+    const char *name = keyed[KEYED_LOWEST_NAME].text;
+    bool one_name = strcmp(name, keyed[KEYED_HIGHEST_NAME].text) == 0;
+    bool completed = state->at.status == INSTANCE_COMPLETED;
+    state->alerts_unread = completed && keyed[KEYED_HIGHEST_ROUTE].integer == ROUTE_KEY_OR_START;
+    const char *advice = state->messages_read > 0
+                             ? "; with on_unread = \"restart\", a new instance takes such messages"
+                             : "; it read no message at all";
+    warning_raise(tx, state, "unread",
+                  memory_format("it ended without reading %" PRId64
+                                " message%s sent by key (\"%s\"%s)%s",
+                                count, count == 1 ? "" : "s", name, one_name ? "" : " and others",
+                                completed ? advice : ""));
+}
