@@ -35,6 +35,15 @@ void memory_give_back(void)
     malloc_trim(0);
 }
 
+void memory_return_large_blocks(void)
+{
+#ifdef __GLIBC__
+    /* Left to itself, glibc raises the first of these as far as 32 MiB. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
+#endif
+}
+
 char *memory_string(const char *text)
 {
     return text ? required(strdup(text)) : NULL;

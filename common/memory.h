@@ -13,6 +13,9 @@ void *memory_resize(void *memory, size_t size) __attribute__((returns_nonnull));
 /* Returns freed pages to the system. free() does so only for those at the end of the heap. */
 void memory_give_back(void);
 
+/* From now on each large block goes back to the system as soon as it is freed. */
+void memory_return_large_blocks(void);
+
 /* NULL stays NULL. */
 char *memory_string(const char *text);
 char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

@@ -19,6 +19,7 @@ enum {
     MOST_INSTANCES = 1000000000,
     MOST_TASKS = 4194304,
     MOST_FILES = 1000000000,
+    LEAST_BUDGET = 16 << 20,
     LEAST_MEMORY = 1 << 20
 };
 
@@ -38,6 +39,8 @@ static const struct setting daemon_rows[] = {
      .most = MOST_PROCESSES},
     {"max_starting", DAEMON(max_starting), SETTING_COUNT, .fallback = "8", .least = 1,
      .most = MOST_PROCESSES},
+    {"memory_budget", DAEMON(memory_budget), SETTING_SIZE, .fallback = "256M",
+     .least = LEAST_BUDGET},
     {"listen", DAEMON(listen), SETTING_TEXT},
     {"token_file", DAEMON(token_file), SETTING_TEXT, FORM_PATH},
     {"log_format", DAEMON(json_log), SETTING_SWITCH, .fallback = "text",

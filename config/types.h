@@ -100,6 +100,7 @@ struct config {
     bool json_log, sole_machine;
     int64_t detection_period, lease;
     int max_workers, max_starting;
+    int64_t memory_budget;
     struct config_site *sites;
     size_t site_count;
     struct config_service *services;

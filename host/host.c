@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/zone.h"
 #include "host/activator_messages.h"
+#include "host/base/budget.h"
 #include "host/base/service.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
@@ -119,7 +120,7 @@ static void close_parts(struct host *host)
 static void settle(struct host *host)
 {
     do {
-        while (runs_settle(host) || pools_settle(host))
+        while (runs_settle(host) || pools_settle(host) || budget_settle(host))
             continue;
         drain_review(host);
         checks_review(host);
@@ -176,6 +177,7 @@ int host_main(const struct host_setup *setup)
         return EXIT_FAILURE;
     }
 
+    budget_open(&host);
     struct error error;
     bool opened =
         store_client_open(&host, host.skip_time ? skip_time_clock : NULL, &events_of_store, &error);
@@ -189,6 +191,7 @@ int host_main(const struct host_setup *setup)
     } else {
         log_error("%s", error.message);
     }
+    budget_close(&host);
     event_base_free(host.base);
     config_free(host.config);
     return opened ? EXIT_SUCCESS : HOST_EXIT_REFUSED;

@@ -21,6 +21,7 @@ struct host {
     bool done;
     const char *restart_failure; /* of the restart that the last host left for, or NULL */
 
+    struct budget *budget;
     struct channels *channels;
     struct store_client *store_client;
     struct activator_link *link;
