@@ -96,7 +96,8 @@ static const struct command_spec commands[] = {
      .examples = "rouse history r-17\n"
                  "rouse history r-17 --events",
      .least = 1, .most = 1, .run = history_command, .options = {
-        {OPTION_VERBOSE, "add each step's key, arguments and errors"},
+        {OPTION_VERBOSE, "add each step's number, key, arguments and errors"},
+        {OPTION_ROUND, "show that round, from 1, and its input; a `continue` ends a round"},
         {OPTION_EVENTS, "show its loads, crashes, suspensions and commands instead"},
         {OPTION_EXPORT, "print all that `check --history` needs to replay it",
          .excludes = {OPTION_EVENTS, OPTION_VERBOSE}},
@@ -165,6 +166,17 @@ static const struct command_spec commands[] = {
      .examples = "rouse retry r-17\n"
                  "rouse retry --type refund --dry-run",
      .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
+
+    {"rerun", PLACE_OUTSIDE, "ID --from STEP [OPTION...]",
+     "Start a copy of a finished instance from one of its steps",
+     .details = "Prints the new instance's id. Refused once undos have run.",
+     .examples = "rouse rerun r-17 --from report\n"
+                 "rouse rerun r-17 --from each/3/upload --id r-17b",
+     .least = 1, .most = 1, .run = rerun_command, .options = {
+        {OPTION_FROM, "the first step to run again: its name, path or number"},
+        {OPTION_ID, "the new instance's id, which makes the command safe to repeat"},
+        {OPTION_FORCE, "go on although --once steps will run again"},
+        {OPTION_JSON, "print the new id, and what will be repeated, as JSON"}}},
 
     {"delete", PLACE_OUTSIDE, CONTROL_FORMS,
      "Delete a finished instance, which frees its id",

@@ -9,6 +9,7 @@
 #define LIMIT_CONFIG_BYTES ((size_t)4 << 20)
 #define LIMIT_JOURNAL_OPERATIONS 100000
 #define LIMIT_JOURNAL_BYTES ((size_t)256 << 20)
+#define LIMIT_KEPT_VALUES_BYTES ((size_t)16 << 20) /* that `set` and `label` record in a round */
 #define LIMIT_INBOX_MESSAGES 100000
 #define LIMIT_INBOX_BYTES ((size_t)256 << 20)
 #define LIMIT_NAME_BYTES 255

@@ -15,6 +15,7 @@
 enum {
     MOST_PROCESSES = 65536,
     MOST_RUNS = 100000,
+    MOST_ROUNDS = 1000,
     MOST_FAILURES = 1000000,
     MOST_INSTANCES = 1000000000,
     MOST_TASKS = 4194304,
@@ -118,6 +119,7 @@ static const struct setting service_rows[] = {
      .may_be_never = true},
     {"max_attempts", SERVICE(max_attempts), SETTING_COUNT, .fallback = "10", .least = 1,
      .most = MOST_FAILURES},
+    {"keep_rounds", SERVICE(keep_rounds), SETTING_COUNT, .fallback = "3", .most = MOST_ROUNDS},
     {"rapid_fail", SERVICE(rapid_fail), SETTING_GROUP, .members = &rapid_fail},
     {"on_error", SERVICE(suspend_on_error), SETTING_SWITCH, .fallback = "fail",
      .choices = {"fail", "suspend"}},

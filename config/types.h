@@ -62,6 +62,7 @@ struct config_service {
     struct config_group group, allow_group; /* as written */
     const struct config_identity *identity; /* of its workers; never NULL */
     int min_workers, max_workers, concurrency, max_attempts;
+    int keep_rounds;
     int max_running, max_instances; /* 0 is off */
     struct config_rate rate;
     int64_t idle_timeout, template_idle_timeout, unload_after, ownership_timeout;

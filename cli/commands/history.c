@@ -84,6 +84,8 @@ static char *describe_detail(const json_t *operation)
     json_t *parts = json_array();
     long long tries = json_integer_value(json_object_get(operation, "tries"));
     long long attempt = json_integer_value(json_object_get(operation, "attempt"));
+    if (json_is_true(json_object_get(operation, "copied")))
+        json_array_append_new(parts, json_string("copied"));
     if (attempt > 0)
         json_array_append_new(parts, json_sprintf("try %lld", attempt));
     else if (tries > 1)
@@ -120,6 +122,9 @@ static json_t *describe_notes(const json_t *operation, bool verbose)
     if (!verbose && (has_state(operation, "completed") || json_array_size(errors) <= in_row))
         return NULL;
     json_t *notes = json_array();
+    long long number = json_integer_value(json_object_get(operation, "number"));
+    if (verbose && number && is_kind(operation, "step"))
+        json_array_append_new(notes, json_sprintf("number: %lld", number));
     for (const char *const *key = (const char *[]){"key", "arguments", NULL}; *key; key++)
         if (*output_field(operation, *key))
             json_array_append_new(notes,
@@ -170,8 +175,21 @@ static void add_operation(struct tree *tree, const json_t *operation)
     parent->last_child = index;
 }
 
+static void print_round(const json_t *page)
+{
+    char *input = output_excerpt(page, "input", MESSAGE_BYTES);
+    char *line =
+        memory_format("round %lld, with %s%s", json_integer_value(json_object_get(page, "round")),
+                      *input ? "the input: " : "no input", input);
+    output_line(line);
+    free(line);
+    free(input);
+}
+
 static void add_page(json_t *page, void *context)
 {
+    if (json_object_get(page, "input_size"))
+        print_round(page);
     size_t index;
     const json_t *operation;
     json_array_foreach (json_object_get(page, "operations"), index, operation)
@@ -275,6 +293,7 @@ int history_command(const struct invocation *invocation)
     if (invocation_has(invocation, OPTION_EXPORT))
         return export_history(invocation);
     json_t *request = invocation_request(invocation, "history", "instance");
+    invocation_copy(invocation, OPTION_ROUND, request, "round");
     bool as_json = invocation_has(invocation, OPTION_JSON);
     struct client client;
     struct error error;

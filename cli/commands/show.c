@@ -121,6 +121,13 @@ static char *describe_warning(const json_t *warning)
                          output_field(warning, "message"));
 }
 
+/* An instance that has never continued is in round 1, which goes without saying. */
+static char *show_round(const json_t *instance, const char *key)
+{
+    return json_integer_value(json_object_get(instance, key)) > 1 ? show_count(instance, key)
+                                                                  : memory_string("");
+}
+
 /* A row has either `format`, or `each` to make a line of each item of a list. */
 static const struct {
     const char *title, *key;
@@ -144,6 +151,8 @@ static const struct {
     {"deadline", "deadline", show_time},
     {"finished", "finished", show_time},
     {"parent", "parent", show_text},
+    {"rerun of", "rerun_of", show_text},
+    {"round", "round", show_round},
     {"schedule", "schedule", show_schedule},
     {"priority", "priority", show_count},
     {"labels", "labels", show_labels},

@@ -72,6 +72,9 @@ json_t *history_json(const struct store_history *history)
     json_array_foreach (history->tries, index, try)
         if (!history->more && number_of(try) == 0)
             json_array_append_new(operations, describe_unrecorded(try));
-    return json_pack("{s:o,s:o,s:O*}", "operations", operations, "next", next, "events",
-                     history->events);
+    json_t *page = json_pack("{s:o,s:o,s:I,s:O*}", "operations", operations, "next", next, "round",
+                             (json_int_t)history->round_given, "events", history->events);
+    if (history->round && history->after == 0)
+        text_set_preview(page, "input", history->input);
+    return page;
 }

@@ -180,6 +180,7 @@ void inspect_history(struct call *call, const struct frame *request)
     struct store_op *op = store_op_new(STORE_HISTORY);
     ask(call, op,
         copy_name(request->header, "instance", &op->history.id, &op->error) &&
+            field_integer(request->header, "round", 1, INT64_MAX, &op->history.round, &op->error) &&
             read_page(request->header, &op->history.after, &op->history.limit, &op->error),
         on_history);
 }

@@ -18,7 +18,7 @@ struct starting {
     bool wait;
 };
 
-static void name_starter(struct start *start, struct caller *caller)
+void start_name_starter(struct start *start, struct caller *caller)
 {
     start->starter_kind = memory_string(caller->by_token ? "token" : "user");
     start->starter_name = memory_string(access_name(caller));
@@ -68,7 +68,7 @@ void start_request(struct call *call, const struct frame *request)
         store_op_free(op);
         return;
     }
-    name_starter(start, call->caller);
+    start_name_starter(start, call->caller);
     struct starting *starting = memory_zeroed(sizeof(*starting));
     starting->call = call;
     starting->wait = wait;
@@ -103,7 +103,7 @@ void send_request(struct call *call, const struct frame *request)
         return;
     }
     if (send->or_start)
-        name_starter(send->or_start, call->caller);
+        start_name_starter(send->or_start, call->caller);
     free(send->sender);
     send->sender = memory_string(access_name(call->caller));
     op->permitted = access_permitted(call->host->config, call->caller);

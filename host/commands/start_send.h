@@ -1,7 +1,11 @@
 /* Answers `start` and `send`, the two commands that bring work in. */
 #pragma once
 
+#include "common/instance.h"
 #include "host/base/call.h"
 
 void start_request(struct call *call, const struct frame *request);
 void send_request(struct call *call, const struct frame *request);
+
+/* Notes in `start` who asked for it. */
+void start_name_starter(struct start *start, struct caller *caller);

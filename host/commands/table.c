@@ -13,6 +13,7 @@
 #include "host/commands/recycle.h"
 #include "host/commands/register.h"
 #include "host/commands/reload.h"
+#include "host/commands/rerun.h"
 #include "host/commands/restart.h"
 #include "host/commands/run_ops.h"
 #include "host/commands/saved_history.h"
@@ -39,7 +40,8 @@ static const struct table_row rows[] = {
     {"list", inspect_list, FOR_USERS, "GET",
      "type status label:labels runnable:flag activatable:flag expired:flag "
      "warned:flag prefix newest:flag count:flag after:integer limit:integer"},
-    {"history", inspect_history, FOR_USERS, "GET", "instance after:integer limit:integer"},
+    {"history", inspect_history, FOR_USERS, "GET",
+     "instance round:integer after:integer limit:integer"},
     {"export", saved_history_export, FOR_USERS, "GET", "instance"},
     {"variable", inspect_variable, FOR_USERS, "GET", "instance name",
      .payload_type = "application/octet-stream"},
@@ -57,6 +59,7 @@ static const struct table_row rows[] = {
     {"unload", control_unload, FOR_ADMINS, "POST", "instance if_status"},
     {"wake", control_wake, FOR_ADMINS, "POST", "instance if_status"},
     {"retry", control_retry, FOR_ADMINS, "POST", "instance if_status"},
+    {"rerun", rerun_request, FOR_ADMINS, "POST", "instance from new_instance force:flag"},
     {"resolve", control_resolve, FOR_ADMINS, "POST", "instance done:flag", .takes_payload = true},
     {"recover", control_recover, FOR_ADMINS, "POST", "force:flag"},
     {"move", move_request, FOR_ADMINS, "POST", "instance type"},

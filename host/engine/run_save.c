@@ -158,6 +158,7 @@ static struct save *submit(struct run *run, struct store_op *op)
     request->fence = run->fence;
     request->serial = ++run->saved.serial;
     request->signal = run->mail.signal;
+    request->keep_rounds = request->standing.starts_over ? pool->service->keep_rounds : 0;
     request->restart_on_unread =
         request->standing.status == INSTANCE_COMPLETED && pool->service->restart_on_unread;
     bool begins_anew = request->standing.starts_over || request->restart_on_unread;

@@ -95,6 +95,13 @@ static void note_counterpart(struct node *node, const struct action *action)
         memory_string(action->kind == ACTION_SEND ? action->send.id : action->start.id);
 }
 
+static void keep_label(struct flow *flow, struct node *node, const struct parsed_request *parsed)
+{
+    struct blob *value = blob_copy(parsed->value, strlen(parsed->value));
+    journal_keep_value(flow, node, value);
+    blob_unref(value);
+}
+
 /* Holds the action back until the atomic scope commits. The action itself is not stored, so each
  * replay builds it again from the request. */
 static void defer(struct flow *flow, struct node *node, const struct parsed_request *parsed,
@@ -102,7 +109,8 @@ static void defer(struct flow *flow, struct node *node, const struct parsed_requ
 {
     bool begins = node->entry.state == STATE_NEW;
     if (begins) {
-        journal_set_data(node, parsed->request->payload);
+        if (parsed->kind != KIND_LABEL)
+            journal_set_data(node, parsed->request->payload);
         journal_conclude(flow, node, STATE_COMPLETED);
     }
     if (node->entry.state == STATE_COMPLETED) {
@@ -118,6 +126,8 @@ void actions_open(struct flow *flow, struct node *node, const struct parsed_requ
 {
     struct entry *entry = &node->entry;
     struct group *atomic = journal_atomic_around(node);
+    if (entry->kind == KIND_LABEL && entry->state == STATE_NEW)
+        keep_label(flow, node, parsed);
     if (atomic) {
         defer(flow, node, parsed, atomic);
         return;

@@ -257,7 +257,9 @@ json_t *entry_describe(const struct record *record, const char *incarnation)
         has_status ? json_integer(entry.status) : json_null(), "message", text_json(entry.message),
         "tries", (json_int_t)entry.tries, "until", timestamp_json(entry.until));
     if (entry.kind == KIND_STEP)
-        describe_step(object, &entry, incarnation);
+        describe_step(object, &entry, entry_has(&entry, ENTRY_COPIED) ? NULL : incarnation);
+    if (entry_has(&entry, ENTRY_COPIED))
+        json_object_set_new(object, "copied", json_true());
     if (entry.counterpart)
         json_object_set_new(object, entry.kind == KIND_RECEIVE ? "sender" : "instance",
                             text_json(entry.counterpart));

@@ -32,6 +32,8 @@ enum entry_flag {
     ENTRY_UNCLEAN = 1 << 11,  /* a step's try has failed, and its cleanup has yet to succeed */
     ENTRY_REFUSED = 1 << 16,  /* another operation was open in its scope */
     ENTRY_OTHER_ARGUMENTS = 1 << 17, /* its digest has differed, and is not compared any more */
+    ENTRY_VALUE_KEPT = 1 << 20,      /* its payload is what it wrote, which only a rerun needs */
+    ENTRY_COPIED = 1 << 21,          /* it was done by the instance that this one is a rerun of */
 };
 
 struct entry {

@@ -30,9 +30,9 @@ static size_t length(const char *text)
 
 static void count_bytes(struct journal *journal, struct node *node)
 {
-    size_t bytes = blob_size(node->data) + length(node->entry.arguments) +
-                   length(node->entry.digest) + length(node->entry.message) +
-                   entry_errors_bytes(&node->entry);
+    size_t bytes = (entry_has(&node->entry, ENTRY_VALUE_KEPT) ? 0 : blob_size(node->data)) +
+                   length(node->entry.arguments) + length(node->entry.digest) +
+                   length(node->entry.message) + entry_errors_bytes(&node->entry);
     for (const struct node *above = node; above; above = above->parent)
         bytes += length(above->entry.name);
     journal->bytes += bytes - node->bytes;
@@ -87,6 +87,8 @@ static bool load_record(struct flow *flow, const struct record *record)
     struct node *node = make_node(journal, parent, entry);
     node->data = blob_ref(record->data);
     node->loaded = true;
+    if (entry_has(&entry, ENTRY_VALUE_KEPT))
+        journal->kept_values_bytes += blob_size(node->data);
     assign_number(journal, node);
     count_bytes(journal, node);
     if (journal_expects(node))
@@ -203,6 +205,15 @@ void journal_set_data(struct node *node, struct blob *data)
     struct blob *old = node->data;
     node->data = blob_ref(data);
     blob_unref(old);
+}
+
+void journal_keep_value(struct flow *flow, struct node *node, struct blob *value)
+{
+    if (flow->journal.kept_values_bytes + blob_size(value) > LIMIT_KEPT_VALUES_BYTES)
+        return;
+    flow->journal.kept_values_bytes += blob_size(value);
+    node->entry.flags |= ENTRY_VALUE_KEPT;
+    journal_set_data(node, value);
 }
 
 struct group *journal_group(struct node *node)

@@ -35,6 +35,10 @@ void journal_conclude(struct flow *flow, struct node *node, enum state state);
 /* Shares `data`. */
 void journal_set_data(struct node *node, struct blob *data);
 
+/* Records what a `set` or `label` writes, if there is room. These values have an allowance of their
+ * own, so that keeping them never brings a journal to its limit. */
+void journal_keep_value(struct flow *flow, struct node *node, struct blob *value);
+
 struct group *journal_group(struct node *node);
 
 /* The group of the atomic scope that an open operation is in, or NULL. */

@@ -143,6 +143,7 @@ struct journal {
     struct node **dirty;
     size_t dirty_count;
     size_t bytes;
+    size_t kept_values_bytes; /* of the payloads under ENTRY_VALUE_KEPT, which `bytes` leaves out */
     int64_t last_end_order, last_turn;
     bool ordered; /* every record that needs a turn has one */
 };

@@ -103,7 +103,7 @@ void operation_answer(struct flow *flow, struct node *node)
                 !entry->interruption && kind_table[entry->kind].answers_with_data ? node->data
                                                                                   : NULL);
 
-    if (entry->state == STATE_COMPLETED && node->undo)
+    if (entry->state == STATE_COMPLETED && node->undo && !entry_has(entry, ENTRY_COPIED))
         TAILQ_INSERT_TAIL(&node->parent->undos, node, undo_link);
 
     /* A crashed run cannot have got past this point if the answer was decided only in this run, or

@@ -150,10 +150,12 @@ static enum state use_value(struct flow *flow, struct node *node, struct group *
     note_use(node);
     if (node->entry.kind == KIND_GET)
         return read_value(flow, node, atomic);
-    if (atomic)
+    if (atomic) {
         journal_set_data(node, value);
-    else
+    } else {
+        journal_keep_value(flow, node, value);
         variables_write(flow, node->entry.name, value);
+    }
     return STATE_COMPLETED;
 }
 

@@ -39,6 +39,7 @@
     X(UNREAD_BYTES, unread_bytes, integer)                                                         \
     X(MESSAGES_READ, messages_read, integer)                                                       \
     X(LAST_EVENT, last_event, integer)                                                             \
+    X(ROUNDS, rounds, integer)              /* how many have ended with a `continue` */            \
     X(DEADLINE, deadline, time)             /* 0 from a retry until the next load sets it */       \
     X(HAS_TRIES, has_tries, flag)           /* false only if it has no row in `tries` */           \
     X(WARNING_COUNT, warning_count, integer)                                                       \
@@ -64,6 +65,8 @@
 #define COLUMNS_FIXED(X)                                                                           \
     X(ID, id, text)                                                                                \
     X(PARENT, parent, reference)                                                                   \
+    X(RERUN_OF, rerun_of, text)             /* the id of the instance that it was copied from */   \
+    X(RERUN_FROM, rerun_from, text)         /* and the step, as it was asked for */                \
     X(PRIORITY, priority, integer)                                                                 \
     X(TIMEOUT, timeout, integer)            /* 0 leaves it to its service */                       \
     X(STARTER_KIND, starter_kind, text)                                                            \

@@ -68,6 +68,7 @@ static void free_nothing(void *field)
         struct changes *: changes_clear,                                                           \
         struct mail *: mail_clear,                                                                 \
         struct record *: record_clear,                                                             \
+        struct rewind *: rewind_clear,                                                             \
         struct send *: send_clear,                                                                 \
         struct standing *: standing_clear,                                                         \
         struct start *: start_clear,                                                               \

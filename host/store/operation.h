@@ -25,6 +25,7 @@
  * - Loads, crashes, suspensions and commands are noted as events; the newest 1,000 are kept. */
 #pragma once
 
+#include "common/rewind.h"
 #include "host/store/operation_parts.h"
 
 /* clang-format off */
@@ -41,6 +42,8 @@
     X(START, start, start_operation, WRITES)                                                       \
     X(SEND, send, send_operation, WRITES)                                                          \
     X(CONTROL, control, control_operation, WRITES)                                                 \
+    X(ORIGINAL, original, rerun_read, READS)                                                       \
+    X(RERUN, rerun, rerun_operation, WRITES)                                                       \
     X(SHOW, show, show_operation, READS)                                                           \
     X(LIST, list, list_operation, READS)                                                           \
     X(HISTORY, history, history_read, READS)                                                       \
@@ -103,6 +106,33 @@
     F(IN, bool, by_status)                   /* refuse unless the instance has `status` */         \
     F(IN, enum instance_status, status)
 
+/* Reads the finished instance `id` for a rerun, with its records but not their payloads. If `new_id`
+ * is already its rerun from `from`, it only sets `repeated`. Any other instance under that id is
+ * ERROR_CONFLICT, as is an original that has not finished. */
+#define STORE_ORIGINAL_FIELDS(F)                                                                   \
+    F(IN, char *, id)                                                                              \
+    F(IN, char *, from)                                                                            \
+    F(IN, char *, new_id)                                                                          \
+    F(OUT, bool, repeated)                                                                         \
+    F(OUT, store_row, row)                                                                         \
+    F(OUT, int64_t, fence)                                                                         \
+    F(OUT, char *, type)                                                                           \
+    F(OUT, bool, had_folder)                                                                       \
+    F(OUT, bool, round_start_known)          /* false if release 1.0 began a later round */        \
+    F(OUT_ARRAY, struct record, records, record_count)
+
+/* Starts a copy of the instance `id`, as `rewind` says, with its input, round, priority and timeout.
+ * Both get an event. A taken id is treated as in STORE_ORIGINAL. It is ERROR_CONFLICT if the
+ * original has run since it was read, or if another instance has one of the keys. */
+#define STORE_RERUN_FIELDS(F)                                                                      \
+    F(IN, char *, id)                                                                              \
+    F(IN, char *, from)                                                                            \
+    F(IN, store_row, row)                    /* these two are from STORE_ORIGINAL */               \
+    F(IN, int64_t, fence)                                                                          \
+    F(IN, struct start, start)               /* only its id, address and starter */                \
+    F(IN, struct rewind, rewind)                                                                   \
+    F(OUT, bool, created)
+
 /* Describes an instance. `description` is the `show` object of docs/protocol.md. */
 #define STORE_SHOW_FIELDS(F)                                                                       \
     F(IN, char *, id)                                                                              \
@@ -151,8 +181,12 @@
 /* Gives a page of the journal: at most `limit` records, and fewer once their payloads pass 256
  * KiB. The first page also has `events`, which is [{"at", "event", "detail"}], oldest first.
  * `tries` is the oldest 1,000 of [{"key", "name", "path", "parent", "number", "attempt", "began",
- * "progress", "arguments", "state"}], where a `parent` or `number` of 0 means none. */
+ * "progress", "arguments", "state"}], where a `parent` or `number` of 0 means none. A round that is
+ * not kept is ERROR_NOT_FOUND. */
 #define STORE_HISTORY_FIELDS(F)                                                                    \
+    F(IN, int64_t, round)                    /* from 1, or 0 for the present one */                \
+    F(OUT, int64_t, round_given)                                                                   \
+    F(OUT, struct blob *, input)             /* on the first page, if `round` is given */                \
     F(IN, char *, id)                                                                              \
     F(IN, int64_t, after)                                                                          \
     F(IN, int, limit)                                                                              \
@@ -403,6 +437,7 @@
     F(IN, struct changes, changes)                                                                 \
     F(IN, struct standing, standing)                                                               \
     F(IN, bool, restart_on_unread)                                                                 \
+    F(IN, int, keep_rounds)                  /* how many past rounds to keep, if it starts over */ \
     F(IN, enum store_release, release)                                                             \
     F(IN, char *, crash)                     /* the reason, with RELEASE_CRASH */
 

@@ -62,6 +62,10 @@ void prefetch_name(struct intent *intent, const struct store_op *op)
     case STORE_CONTROL:
         name(intent, LOCK_IDS, sql_text(op->control.id));
         break;
+    case STORE_RERUN:
+        name(intent, LOCK_IDS, sql_text(op->rerun.id));
+        name_start(intent, &op->rerun.start);
+        break;
     case STORE_MOVE:
         name(intent, LOCK_IDS, sql_text(op->move.id));
         break;

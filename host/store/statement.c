@@ -7,6 +7,12 @@
 #define LEASE_LEFT "CASE WHEN boot = ?2 THEN lease_end - ?3 ELSE 0 END"
 #define TRY "key, name, path, arguments, parent, number, attempt, began, progress, ended"
 #define RUNNING OF_INSTANCE " AND ended = 0 AND cut_off = 0"
+#define NAMED OF_INSTANCE " AND name = ?2"
+#define TEXT_OF(number) #number
+#define NUMBER(macro) TEXT_OF(macro)
+#define COPY(table, columns)                                                                       \
+    {"INSERT INTO " #table " SELECT CAST(?1 AS bigint), " columns " FROM " #table                  \
+     " WHERE instance = ?2", .reads = TABLE(table), .writes = TABLE(table)}
 #define DELETE_ROWS(NAME, name, ...)                                                               \
     [SQL_##NAME##_DELETE] = {"DELETE FROM " #name OF_INSTANCE, .writes = TABLE(name)},
 
@@ -52,6 +58,63 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_RECORDS_READ] = {
         "SELECT number, entry, data FROM records" OF_INSTANCE " ORDER BY number",
         .reads = TABLE(records)},
+
+    [SQL_ROUND_RECORDS_READ] = {
+        "SELECT number, entry, data FROM records" OF_INSTANCE " AND number >"
+        " (SELECT rounds * " NUMBER(ROUND_STRIDE) " FROM instances WHERE number = ?1)"
+        " ORDER BY number",
+        .reads = TABLE(records) | TABLE(instances)},
+    [SQL_RECORDS_TRIM] = {
+        "DELETE FROM records" OF_INSTANCE " AND number <= ?2", .writes = TABLE(records)},
+    [SQL_ROUND_ADD] = {
+        "INSERT INTO past_rounds VALUES (?1, ?2, ?3, (SELECT data FROM inputs" OF_INSTANCE "))",
+        .reads = TABLE(inputs), .writes = TABLE(past_rounds)},
+    [SQL_ROUND_READ] = {
+        "SELECT incarnation, CASE WHEN ?3 = 1 THEN input END FROM past_rounds" OF_INSTANCE
+        " AND number = ?2",
+        .reads = TABLE(past_rounds)},
+    [SQL_ROUND_OLDEST] = {
+        "SELECT number FROM past_rounds" OF_INSTANCE " ORDER BY number LIMIT 1",
+        .reads = TABLE(past_rounds)},
+    [SQL_ROUNDS_TRIM] = {
+        "DELETE FROM past_rounds" OF_INSTANCE " AND number <= ?2", .writes = TABLE(past_rounds)},
+    [SQL_FIRST_VALUES_NOTE] = {
+        "INSERT INTO first_values SELECT instance, name, value FROM variables" OF_INSTANCE,
+        .reads = TABLE(variables), .writes = TABLE(first_values)},
+    [SQL_LABEL_CHANGE] = {
+        "INSERT INTO labels (instance, name, value, changed) VALUES (?1, ?2, ?3, 1)"
+        " ON CONFLICT (instance, name) DO UPDATE SET value = excluded.value, changed = 1,"
+        " former = CASE WHEN labels.changed = 1 THEN labels.former ELSE labels.value END",
+        .writes = TABLE(labels)},
+    [SQL_LABELS_SETTLE] = {
+        "UPDATE labels SET changed = 0, former = NULL" OF_INSTANCE " AND changed = 1",
+        .writes = TABLE(labels)},
+
+    [SQL_INPUT_WAS_REPLACED] = {
+        "SELECT 1 FROM inputs" OF_INSTANCE " AND first IS NOT NULL", .reads = TABLE(inputs)},
+    [SQL_ENTRIES_READ] = {
+        "SELECT number, entry FROM records" OF_INSTANCE " AND number > ?2 ORDER BY number",
+        .reads = TABLE(records)},
+    [SQL_RECORD_DATA] = {
+        "SELECT data FROM records" OF_INSTANCE " AND number = ?2", .reads = TABLE(records)},
+    [SQL_RECORD_COPY] = {
+        "INSERT INTO records VALUES (?1, ?2, ?3,"
+        " (SELECT data FROM records WHERE instance = ?4 AND number = ?5))",
+        .reads = TABLE(records), .writes = TABLE(records)},
+    [SQL_INPUT_COPY] = COPY(inputs, "data, first"),
+    [SQL_VARIABLES_COPY] = COPY(variables, "name, value"),
+    [SQL_FIRST_VALUES_COPY] = COPY(first_values, "name, value"),
+    [SQL_LABELS_COPY] = COPY(labels, "name, value, changed, former"),
+    [SQL_FIRING_COPY] = COPY(firings, "type, name, at, 1"),
+    [SQL_VARIABLE_ERASE] = {"DELETE FROM variables" NAMED, .writes = TABLE(variables)},
+    [SQL_VARIABLE_REVERT] = {
+        "INSERT INTO variables SELECT instance, name, value FROM first_values" NAMED,
+        .reads = TABLE(first_values), .writes = TABLE(variables)},
+    [SQL_LABEL_ERASE_NEW] = {
+        "DELETE FROM labels" NAMED " AND changed = 1 AND former IS NULL", .writes = TABLE(labels)},
+    [SQL_LABEL_REVERT] = {
+        "UPDATE labels SET value = former" NAMED " AND former IS NOT NULL",
+        .writes = TABLE(labels)},
 
     [SQL_VARIABLE_PUT] = {
         "INSERT INTO variables (instance, name, value) VALUES (?1, ?2, ?3)"

@@ -10,6 +10,10 @@
 #include "host/store/columns.h"
 #include "host/store/tables.h"
 
+/* The distance between the stored numbers of one round's records and the next's. It is more than a
+ * journal can hold, and is part of the store's format. */
+#define ROUND_STRIDE 10000000
+
 enum statement {
     SQL_SAVEPOINT,
     SQL_SAVEPOINT_UNDO,
@@ -43,6 +47,30 @@ enum statement {
     SQL_RECORDS_READ, /* instance -> number, entry, data */
     SQL_RECORDS_PAGE, /* instance, after, limit, bytes -> the same; may end after those bytes and
                          one */
+
+    SQL_ROUND_RECORDS_READ, /* as SQL_RECORDS_READ, for only the present round */
+    SQL_RECORDS_TRIM,       /* instance, the last number to delete */
+    SQL_ROUND_ADD,          /* instance, number, incarnation */
+    SQL_ROUND_READ,         /* instance, number, whether to give the input -> incarnation, input */
+    SQL_ROUND_OLDEST,       /* instance -> number */
+    SQL_ROUNDS_TRIM,        /* instance, the last number to delete */
+    SQL_FIRST_VALUES_NOTE,  /* instance */
+    SQL_LABEL_CHANGE,       /* instance, name, value; remembers what the round began with */
+    SQL_LABELS_SETTLE,      /* instance; forgets that */
+
+    SQL_INPUT_WAS_REPLACED, /* instance -> a row if it has ever started over */
+    SQL_ENTRIES_READ,       /* instance, after -> number, entry */
+    SQL_RECORD_DATA,        /* instance, number -> data */
+    SQL_RECORD_COPY,        /* instance, number, entry, and the instance and number of its data */
+    SQL_INPUT_COPY,         /* to, from; so too the next four */
+    SQL_VARIABLES_COPY,
+    SQL_FIRST_VALUES_COPY,
+    SQL_LABELS_COPY,
+    SQL_FIRING_COPY,
+    SQL_VARIABLE_ERASE, /* instance, name; so too the next three */
+    SQL_VARIABLE_REVERT,
+    SQL_LABEL_ERASE_NEW,
+    SQL_LABEL_REVERT,
 
     SQL_VARIABLE_PUT,   /* instance, name, value */
     SQL_VARIABLE_READ,  /* instance, name -> value */

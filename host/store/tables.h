@@ -16,6 +16,8 @@
     X(RESULTS, results, "instance", NULL, "length(data)")                                          \
     X(RECORDS, records, "instance", "number", "length(entry) + length(data)")                      \
     X(VARIABLES, variables, "instance", "name", "length(value)")                                   \
+    X(FIRST_VALUES, first_values, "instance", "name", "length(value)")                             \
+    X(PAST_ROUNDS, past_rounds, "instance", "number", "length(input)")                             \
     X(MAIL, mail, "instance", "number", "length(data)")                                            \
     X(CALLS, calls, "instance", NULL, NULL)                                                        \
     X(LABELS, labels, "instance", "name", NULL)                                                    \

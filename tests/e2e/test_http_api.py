@@ -125,6 +125,10 @@ def test_every_route_answers_as_the_file_says(box, api):
     box.touch("mended")
     api("retry", instance="f")
     assert api("wait", instance="f")["status"] == "completed"
+    assert api("history", instance="f", round=1)["round"] == 1
+    assert api("rerun", instance="f", new_instance="f2", **{"from": "1"})["created"]
+    assert api("wait", instance="f2")["status"] == "completed"
+    api("delete", instance="f2")
     assert api("schedules")["schedules"][0]["name"] == "rare"
     until(lambda: api("purge", type="flaky", older_than="0")["purged"] == 1)
     until(lambda: api("machines")["machines"])

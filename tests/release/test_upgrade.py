@@ -29,6 +29,18 @@ def test_a_single_machine_upgrades_at_once_however_it_was_stopped(box, end):
     assert daemon.result("a") == "1\nx"
 
 
+def test_a_rerun_of_the_releases_journal_is_refused_only_where_a_value_is_unknown(box):
+    box.service("job", """
+        rouse set v 1; rouse step a -- true; rouse set v 2; rouse step b -- true; rouse get v""")
+    daemon = released.configure(box).up()
+    daemon.result(daemon.start("job", "old"))
+    daemon.stop()
+    daemon.build = BUILD
+    daemon.up()
+    assert 'variable "v"' in daemon.cli("rerun", "old", "--from", "a", status=5).stderr
+    assert daemon.result(daemon.cli("rerun", "old", "--from", "b").stdout.strip()) == "2"
+
+
 def test_an_upgraded_machine_waits_while_the_others_go_on(box):
     box.service("job", "echo done")
     beta = released.configure(box, "beta").up()

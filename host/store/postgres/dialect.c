@@ -243,6 +243,7 @@ static const char *const weights[STATEMENT_COUNT] = {
     [SQL_INPUT_READ] = BYTES("length(data)", "inputs"),
     [SQL_RESULT_READ] = BYTES("length(data)", "results"),
     [SQL_RECORDS_READ] = BYTES("length(entry) + length(data)", "records"),
+    [SQL_ROUND_RECORDS_READ] = BYTES("length(entry) + length(data)", "records"),
     [SQL_VARIABLES_READ] = BYTES("length(name) + length(value)", "variables"),
     [SQL_MAIL_READ] = BYTES("100 + length(data)", "mail"),
 };

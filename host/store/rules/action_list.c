@@ -99,7 +99,7 @@ static bool label(struct progress *progress, const struct action *action)
     if (sql_number(progress->tx, SQL_LABEL_OTHERS, VALUES(row, name), 0) >= LIMIT_LABELS)
         return error_set(&progress->error, ERROR_LIMIT, "an instance has at most %d labels",
                          LIMIT_LABELS);
-    sql_run(progress->tx, SQL_LABEL_PUT,
+    sql_run(progress->tx, SQL_LABEL_CHANGE,
             VALUES(row, name, sql_text(blob_data(action->variable.value))));
     return true;
 }

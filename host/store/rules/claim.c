@@ -77,11 +77,14 @@ static void prefetch(struct transaction *tx, const struct queued *front, size_t 
     for (size_t i = 0; i < count; i++)
         rows[i] = front[i].row;
     sql_prefetch(tx, SQL_INSTANCE_TRY_LOCK, rows, count, VALUES(sql_integer(wanted)));
-    size_t locked = 0, begun_count = 0, mailed_count = 0;
+    store_row *continued = NULL;
+    size_t locked = 0, continued_count = 0, begun_count = 0, mailed_count = 0;
     for (size_t i = 0; i < count && locked < (size_t)wanted; i++) {
         const struct value *row =
             sql_query(tx, SQL_INSTANCE_TRY_LOCK, VALUES(sql_integer(rows[i])));
-        if (row && row[STATE_FENCE].integer > 0)
+        if (row && row[STATE_ROUNDS].integer > 0)
+            *APPEND(continued, continued_count) = rows[i];
+        else if (row && row[STATE_FENCE].integer > 0)
             begun[begun_count++] = rows[i];
         if (row && row[STATE_SIGNAL].integer > 0)
             mailed[mailed_count++] = rows[i];
@@ -92,6 +95,9 @@ static void prefetch(struct transaction *tx, const struct queued *front, size_t 
     sql_prefetch(tx, SQL_MAIL_READ, mailed, mailed_count, VALUES(EACH_ROW, sql_integer(0)));
     sql_prefetch(tx, SQL_RECORDS_READ, begun, begun_count, VALUES(EACH_ROW));
     sql_prefetch(tx, SQL_VARIABLES_READ, begun, begun_count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_ROUND_RECORDS_READ, continued, continued_count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_VARIABLES_READ, continued, continued_count, VALUES(EACH_ROW));
+    free(continued);
     free(rows);
 }
 

@@ -3,8 +3,12 @@
 #include "common/text.h"
 #include "common/timestamp.h"
 #include "host/store/rules/permission.h"
+#include "host/store/rules/round.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/tries.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
 
 #define PAGE_BYTES ((size_t)256 << 10)
 
@@ -29,29 +33,68 @@ static json_t *events_json(struct transaction *tx, store_row instance)
     return events;
 }
 
+static void read_page(struct transaction *tx, store_row instance, int64_t base)
+{
+    struct store_history *history = &tx->op->history;
+    int64_t end = base + ROUND_STRIDE;
+    size_t bytes = 0;
+    const struct value *row = sql_query(
+        tx, SQL_RECORDS_PAGE,
+        VALUES(sql_integer(instance), sql_integer(base + MIN(history->after, ROUND_STRIDE)),
+               sql_integer((int64_t)history->limit + 1), sql_integer(PAGE_BYTES)));
+    for (; row && row[0].integer < end && history->record_count < (size_t)history->limit &&
+           bytes <= PAGE_BYTES;
+         row = sql_next(tx)) {
+        *APPEND(history->records, history->record_count) =
+            (struct record){row[0].integer - base, sql_blob(&row[1]), sql_blob(&row[2])};
+        bytes += row[2].size;
+    }
+    history->more = row && row[0].integer < end;
+}
+
+static void read_present_round(struct transaction *tx, const struct state *state)
+{
+    struct store_history *history = &tx->op->history;
+    history->incarnation = memory_string(state->incarnation);
+    history->tries = tries_history(tx, state);
+    if (history->round && history->after == 0)
+        history->input = sql_payload(tx, SQL_INPUT_READ, state->row);
+}
+
+static void read_past_round(struct transaction *tx, const struct state *state)
+{
+    struct store_history *history = &tx->op->history;
+    struct value instance = sql_integer(state->row);
+    const struct value *row =
+        sql_query(tx, SQL_ROUND_READ,
+                  VALUES(instance, sql_integer(history->round), sql_integer(history->after == 0)));
+    if (row) {
+        history->incarnation = memory_string(row[0].text);
+        history->input = sql_blob(&row[1]);
+        return;
+    }
+    error_set(&tx->op->error, ERROR_NOT_FOUND,
+              "instance \"%s\" has no round %" PRId64 ": it is in round %" PRId64
+              ", and the oldest that is kept is %" PRId64 " (see keep_rounds)",
+              state->id, history->round, state->rounds + 1,
+              sql_number(tx, SQL_ROUND_OLDEST, VALUES(instance), state->rounds + 1));
+}
+
 void history_read(struct transaction *tx)
 {
     struct store_history *history = &tx->op->history;
     struct state state;
     if (!permission_find(tx, history->id, &state, &tx->op->error))
         return;
-    store_row instance = state.row;
-    size_t bytes = 0;
-    const struct value *row =
-        sql_query(tx, SQL_RECORDS_PAGE,
-                  VALUES(sql_integer(instance), sql_integer(history->after),
-                         sql_integer((int64_t)history->limit + 1), sql_integer(PAGE_BYTES)));
-    for (; row && history->record_count < (size_t)history->limit && bytes <= PAGE_BYTES;
-         row = sql_next(tx)) {
-        *APPEND(history->records, history->record_count) =
-            (struct record){row[0].integer, sql_blob(&row[1]), sql_blob(&row[2])};
-        bytes += row[2].size;
+    history->round_given = history->round ? history->round : state.rounds + 1;
+    if (history->round_given == state.rounds + 1)
+        read_present_round(tx, &state);
+    else
+        read_past_round(tx, &state);
+    if (tx->op->error.code == ERROR_NONE) {
+        read_page(tx, state.row, round_base(history->round_given - 1));
+        history->events = history->after == 0 ? events_json(tx, state.row) : NULL;
     }
-    history->more = row != NULL;
-    history->incarnation = memory_string(state.incarnation);
-    if (history->after == 0)
-        history->events = events_json(tx, instance);
-    history->tries = tries_history(tx, &state);
     state_clear(&state);
 }
 

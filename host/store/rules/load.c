@@ -2,16 +2,20 @@
 
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/round.h"
 #include "host/store/rules/schedule.h"
 #include "host/store/rules/tries.h"
 
-static size_t load_journal(struct transaction *tx, store_row row, struct instance *instance)
+static size_t load_journal(struct transaction *tx, const struct state *state,
+                           struct instance *instance)
 {
+    store_row row = state->row;
     size_t bytes = 0;
-    const struct value *found = sql_query(tx, SQL_RECORDS_READ, VALUES(sql_integer(row)));
+    const struct value *found = sql_query(
+        tx, state->rounds ? SQL_ROUND_RECORDS_READ : SQL_RECORDS_READ, VALUES(sql_integer(row)));
     for (; found; found = sql_next(tx)) {
-        *APPEND(instance->records, instance->record_count) =
-            (struct record){found[0].integer, sql_blob(&found[1]), sql_blob(&found[2])};
+        *APPEND(instance->records, instance->record_count) = (struct record){
+            found[0].integer - round_base(state->rounds), sql_blob(&found[1]), sql_blob(&found[2])};
         bytes += found[1].size + found[2].size;
     }
     found = sql_query(tx, SQL_VARIABLES_READ, VALUES(sql_integer(row)));
@@ -45,7 +49,8 @@ size_t load_instance(struct transaction *tx, const struct state *state, struct s
     instance->mail = inbox_read(tx, state, 0, &instance->mail_count);
     size_t bytes = blob_size(instance->input) + (size_t)state->unread_bytes;
     bytes += tries_load(tx, state, instance);
-    /* Only a save writes a journal or variables, so an instance has neither before its first. */
-    return state->fence > 1 || state->serial > 0 ? bytes + load_journal(tx, state->row, instance)
-                                                 : bytes;
+    /* Unless it is a rerun, an instance has no journal or variables before its first save. */
+    return state->fence > 1 || state->serial > 0 || state->rerun_of
+               ? bytes + load_journal(tx, state, instance)
+               : bytes;
 }

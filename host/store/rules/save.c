@@ -6,6 +6,7 @@
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/notice.h"
 #include "host/store/rules/retry.h"
+#include "host/store/rules/round.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/tries.h"
 #include "host/store/rules/unread.h"
@@ -21,8 +22,8 @@ static void write_journal(struct transaction *tx, struct state *state,
     struct value row = sql_integer(state->row);
     for (size_t i = 0; i < changes->record_count; i++) {
         const struct record *record = &changes->records[i];
-        struct values values = VALUES(row, sql_integer(record->number), sql_bytes(record->entry),
-                                      sql_bytes(record->data));
+        struct values values = VALUES(row, sql_integer(round_base(state->rounds) + record->number),
+                                      sql_bytes(record->entry), sql_bytes(record->data));
         /* A record counts as progress only if it is new or changed, and finding that out costs a
          * round trip. So the store is asked only if there are attempts to reset, and never in a
          * first run, which has no earlier records to repeat. */
@@ -75,8 +76,8 @@ static void write_changes(struct transaction *tx, struct state *state,
 static void start_over(struct transaction *tx, struct state *state, const struct store_save *save)
 {
     struct value row = sql_integer(state->row);
+    round_end(tx, state, save->keep_rounds);
     sql_run(tx, SQL_INPUT_REPLACE, VALUES(row, sql_bytes(save->standing.input)));
-    sql_run(tx, SQL_RECORDS_DELETE, VALUES(row));
     sql_run(tx, SQL_NOTES_DELETE, VALUES(row));
     tries_clear(tx, state);
     id_random(state->incarnation);

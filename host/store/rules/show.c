@@ -129,6 +129,8 @@ static json_t *describe(struct transaction *tx, const struct state *state, int m
     json_object_set_new(object, "waiting_for", waiting ? waiting : json_array());
     json_object_set_new(object, "labels", labels_json(tx, state));
     json_object_set_new(object, "address", address_names(&address));
+    json_object_set_new(object, "round", json_integer(state->rounds + 1));
+    json_object_set_new(object, "rerun_of", text_json(state->rerun_of));
     json_object_set_new(object, "priority", json_integer(state->priority));
     json_object_set_new(object, "pinned_to", text_json(state->at.machine));
     json_object_set_new(object, "held_by_cap", text_json(held_by_cap(tx, state)));

@@ -137,8 +137,9 @@ export class Client {
     return (await this.report<{ count: number }>({ ...filter, op: "list", count: true })).count;
   }
 
-  history(id: string): AsyncGenerator<JournalEntry> {
-    return this.pages({ op: "history", instance: id }, "operations");
+  /** The operations of its present round, or of an earlier one. Rounds count from 1. */
+  history(id: string, { round }: { round?: number } = {}): AsyncGenerator<JournalEntry> {
+    return this.pages({ op: "history", instance: id, round }, "operations");
   }
 
   /** The instance's history in the form that a check can replay, once it is saved as JSON. */
@@ -178,6 +179,16 @@ export class Client {
   /** Lets a failed instance go on from its failed step. */
   async retry(id: string): Promise<void> {
     await this.ask({ op: "retry", instance: id });
+  }
+
+  /** Starts a copy of a finished instance that goes on from `step`, and gives its id. */
+  async rerun(
+    id: string,
+    step: string | number,
+    { newId, force }: { newId?: string; force?: boolean } = {},
+  ): Promise<string> {
+    const request = { op: "rerun", instance: id, from: String(step), new_instance: newId, force };
+    return (await this.report<{ instance: string }>(request)).instance;
   }
 
   /** With `now`, its running steps are stopped too. */

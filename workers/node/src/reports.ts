@@ -30,6 +30,8 @@ export interface Instance {
   waiting_for: string[];
   labels: Record<string, string>;
   parent: string | null;
+  round: number;
+  rerun_of: string | null;
   owner: { id: string; machine: string; expires: string } | null;
   fence: number;
   attempts: number;

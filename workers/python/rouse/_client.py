@@ -107,8 +107,9 @@ class Client:
         request = _filter(type, status, labels, runnable, activatable, expired, warned)
         return int(self._report({**request, "count": True})["count"])
 
-    def history(self, id: str) -> Iterator[Report]:
-        return self._pages({"op": "history", "instance": id}, "operations")
+    def history(self, id: str, *, round: int | None = None) -> Iterator[Report]:
+        """The operations of its present round, or of an earlier one. Rounds count from 1."""
+        return self._pages({"op": "history", "instance": id, "round": round}, "operations")
 
     def export(self, id: str) -> Report:
         """The instance's history in the form that a check can replay, once it is saved as JSON."""
@@ -138,6 +139,12 @@ class Client:
     def retry(self, id: str) -> None:
         """Lets a failed instance go on from its failed step."""
         self.command("retry", instance=id)
+
+    def rerun(self, id: str, step: str | int, *, new_id: str | None = None,
+              force: bool = False) -> str:
+        """Starts a copy of a finished instance that goes on from `step`, and gives its id."""
+        return str(self._report({"op": "rerun", "instance": id, "from": str(step),
+                                 "new_instance": new_id, "force": force})["instance"])
 
     def cancel(self, id: str, *, now: bool = False) -> None:
         """With `now`, its running steps are stopped too."""

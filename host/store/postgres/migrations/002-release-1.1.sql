@@ -66,3 +66,29 @@ CREATE TABLE warnings (
     message  text COLLATE "C" NOT NULL,
     PRIMARY KEY (instance, number)
 );
+
+-- Rounds and reruns. host/store/rules/round.h says how the records of past rounds are numbered.
+ALTER TABLE instances ADD COLUMN rounds bigint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN rerun_of text COLLATE "C";
+ALTER TABLE instances ADD COLUMN rerun_from text COLLATE "C";
+
+-- The rounds that have ended and are kept, numbered from 1.
+CREATE TABLE past_rounds (
+    instance    bigint NOT NULL,
+    number      bigint NOT NULL,
+    incarnation text COLLATE "C" NOT NULL,
+    input       bytea NOT NULL,
+    PRIMARY KEY (instance, number)
+);
+
+-- The variables that an instance's present round began with.
+CREATE TABLE first_values (
+    instance bigint NOT NULL,
+    name     text COLLATE "C" NOT NULL,
+    value    bytea NOT NULL,
+    PRIMARY KEY (instance, name)
+);
+
+-- A label that the present round has `changed` has its value from before in `former`, if it had one.
+ALTER TABLE labels ADD COLUMN changed smallint NOT NULL DEFAULT 0;
+ALTER TABLE labels ADD COLUMN former text COLLATE "C";

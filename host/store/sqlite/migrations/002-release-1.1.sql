@@ -66,3 +66,29 @@ CREATE TABLE warnings (
     message  TEXT NOT NULL,
     PRIMARY KEY (instance, number)
 );
+
+-- Rounds and reruns. host/store/rules/round.h says how the records of past rounds are numbered.
+ALTER TABLE instances ADD COLUMN rounds INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN rerun_of TEXT;
+ALTER TABLE instances ADD COLUMN rerun_from TEXT;
+
+-- The rounds that have ended and are kept, numbered from 1.
+CREATE TABLE past_rounds (
+    instance    INTEGER NOT NULL,
+    number      INTEGER NOT NULL,
+    incarnation TEXT NOT NULL,
+    input       BLOB NOT NULL,
+    PRIMARY KEY (instance, number)
+);
+
+-- The variables that an instance's present round began with.
+CREATE TABLE first_values (
+    instance INTEGER NOT NULL,
+    name     TEXT NOT NULL,
+    value    BLOB NOT NULL,
+    PRIMARY KEY (instance, name)
+);
+
+-- A label that the present round has `changed` has its value from before in `former`, if it had one.
+ALTER TABLE labels ADD COLUMN changed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE labels ADD COLUMN former TEXT;

@@ -1,0 +1,23 @@
+#include "host/store/rules/round.h"
+
+int64_t round_base(int64_t ended)
+{
+    return ended * ROUND_STRIDE;
+}
+
+void round_end(struct transaction *tx, struct state *state, int keep)
+{
+    struct value row = sql_integer(state->row);
+    state->rounds++;
+    if (keep > 0)
+        sql_run(tx, SQL_ROUND_ADD,
+                VALUES(row, sql_integer(state->rounds), sql_text(state->incarnation)));
+    int64_t forgotten = state->rounds - keep;
+    if (forgotten > 0) {
+        sql_run(tx, SQL_ROUNDS_TRIM, VALUES(row, sql_integer(forgotten)));
+        sql_run(tx, SQL_RECORDS_TRIM, VALUES(row, sql_integer(round_base(forgotten))));
+    }
+    sql_run(tx, SQL_FIRST_VALUES_DELETE, VALUES(row));
+    sql_run(tx, SQL_FIRST_VALUES_NOTE, VALUES(row));
+    sql_run(tx, SQL_LABELS_SETTLE, VALUES(row));
+}

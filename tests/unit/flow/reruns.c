@@ -1,0 +1,114 @@
+#include "common/limits.h"
+#include "common/memory.h"
+#include "host/flow/rerun.h"
+#include "tests/unit/flow/drive.h"
+
+static struct rewind plan;
+static struct error refusal;
+
+static void stop(void)
+{
+    rewind_clear(&plan);
+    drive_stop();
+}
+
+TestSuite(reruns, .init = drive_start, .fini = stop);
+
+#define PAIR "'op':'parallel','name':'p','count':2"
+#define SET "'op':'set','name':'x'"
+
+/* Rewinds the stored journal, and loads it as the copy would. The variables are left alone. */
+static bool rerun(const char *from)
+{
+    struct instance original = stored_load(&drive.stored), *kept = &drive.stored.instance;
+    json_t *repeats;
+    rewind_clear(&plan);
+    if (!rerun_plan(&original, &(struct rerun_request){from, false, true}, &plan, &repeats,
+                    &refusal))
+        return false;
+    json_decref(repeats);
+    struct instance replaced = {.records = kept->records, .record_count = kept->record_count};
+    kept->records = NULL;
+    kept->record_count = 0;
+    for (size_t i = 0; i < plan.record_count; i++)
+        *APPEND(kept->records, kept->record_count) =
+            (struct record){(int64_t)i + 1, blob_ref(plan.records[i].entry),
+                            blob_ref(replaced.records[plan.records[i].source - 1].data)};
+    instance_clear(&replaced);
+    reload();
+    return true;
+}
+
+Test(reruns, a_scope_around_the_step_goes_on_again_and_what_followed_is_dropped)
+{
+    for (int pass = 0; pass < 2; pass++) {
+        const char *output = pass ? "new" : "old";
+        struct call *scope = request(TOP, "'op':'scope','name':'s'");
+        cr_assert_str_eq(payload_of(step(newest_handle(scope), "a", output)), "old");
+        cr_assert_str_eq(payload_of(step(newest_handle(scope), "b", output)), output);
+        end(newest_handle(scope), 0, NULL);
+        cr_assert_str_eq(payload_of(step(TOP, "c", output)), output);
+        finish(0);
+        assert_status("completed");
+        cr_assert(rerun("s/b"), "%s", refusal.message);
+    }
+}
+
+Test(reruns, a_branch_that_the_failure_interrupted_goes_on)
+{
+    struct call *pair = request(TOP, PAIR);
+    step(handle_of(pair, 1), "done", "old");
+    request(handle_of(pair, 1), "'op':'receive','name':'m'");
+    failing_step(handle_of(pair, 0), "bad", 3);
+    end(handle_of(pair, 0), 3, NULL);
+    end(handle_of(pair, 1), 125, NULL);
+    finish(3);
+    assert_status("failed");
+    cr_assert(rerun("bad"), "%s", refusal.message);
+
+    send_message("m", "late");
+    pair = request(TOP, PAIR);
+    assert_result(step(handle_of(pair, 0), "bad", ""), "ok");
+    cr_assert_str_eq(payload_of(step(handle_of(pair, 1), "done", "new")), "old");
+    cr_assert_str_eq(payload_of(request(handle_of(pair, 1), "'op':'receive','name':'m'")), "late");
+    end(handle_of(pair, 0), 0, NULL);
+    end(handle_of(pair, 1), 0, NULL);
+    assert_result(pair, "ok");
+}
+
+Test(reruns, a_race_is_run_again_from_its_winner_but_not_from_a_loser)
+{
+    struct call *race = request(TOP, PAIR ",'any':true");
+    step(handle_of(race, 0), "loser", "");
+    step(handle_of(race, 1), "winner", "");
+    end(handle_of(race, 1), 0, NULL);
+    end(handle_of(race, 0), 125, NULL);
+    finish(0);
+    cr_assert_not(rerun("loser"));
+    assert_mentions(refusal.message, "lost the race");
+    cr_assert(rerun("winner"), "%s", refusal.message);
+    race = request(TOP, PAIR ",'any':true");
+    step(handle_of(race, 0), "loser", "");
+    end(handle_of(race, 0), 0, NULL);
+    end(handle_of(race, 1), 125, NULL);
+    assert_result(race, "ok");
+    cr_assert_eq(number_in(&race->reply, "winner"), 0);
+}
+
+Test(reruns, a_value_past_the_allowance_is_set_but_cannot_be_gone_back_to)
+{
+    char *large = memory_zeroed(LIMIT_KEPT_VALUES_BYTES + 1);
+    memset(large, 'x', LIMIT_KEPT_VALUES_BYTES);
+    request_with(TOP, large, SET);
+    free(large);
+    step(TOP, "a", "");
+    request_with(TOP, "second", SET);
+    step(TOP, "b", "");
+    request_with(TOP, "third", SET);
+    finish(0);
+    cr_assert_str_eq(stored_get(&drive.stored, "x"), "third");
+    cr_assert_not(rerun("b"));
+    assert_mentions(refusal.message, "\"x\"");
+    cr_assert(rerun("a"), "%s", refusal.message);
+    cr_assert(plan.value_count == 1 && plan.values[0].source == 1);
+}
