@@ -109,6 +109,24 @@ def test_history_keeps_the_last_rounds_and_a_rerun_begins_in_the_last(box):
     assert daemon.result(rerun(daemon, "step5")) == "was 4\n"
 
 
+def test_a_successor_and_its_rerun_begin_with_the_variables_that_it_was_handed(box):
+    box.service("job", """
+        rouse step hold -- sh -c 'until [ -e go ]; do sleep 0.01; done'
+        echo "was $(rouse get last || true)"
+        rouse set last "$(rouse receive m)"
+        """, on_unread="restart")
+    daemon = box.daemon()
+    for data in (b"1", b"2"):
+        first = daemon.call("send", data, type="job", key="k", start=True, name="m")["instance"]
+    box.touch("go")
+    assert daemon.result(first) == "was \n"
+    (successor,) = set(daemon.ids()) - {first}
+    assert daemon.result(successor) == "was 1\n"
+    copy = rerun(daemon, "hold", original=successor)
+    daemon.send(copy, "m")
+    assert daemon.result(copy) == "was 1\n"
+
+
 def test_a_rerun_keeps_the_scheduled_time(box):
     box.service("job", 'rouse step a -- true; echo "$ROUSE_SCHEDULED_AT"',
                 schedules=[{"name": "often", "cron": "@every 1s"}])

@@ -6,6 +6,14 @@
 #include "host/store/rules/schedule.h"
 #include "host/store/rules/tries.h"
 
+/* Before its first save, only a rerun or a successor has a journal or variables. A successor's mail
+ * is numbered after what its predecessor read, so it has used more numbers than it has messages. */
+static bool may_have_state(const struct state *state)
+{
+    return state->fence > 1 || state->serial > 0 || state->rerun_of ||
+           state->signal > state->unread;
+}
+
 static size_t load_journal(struct transaction *tx, const struct state *state,
                            struct instance *instance)
 {
@@ -49,8 +57,5 @@ size_t load_instance(struct transaction *tx, const struct state *state, struct s
     instance->mail = inbox_read(tx, state, 0, &instance->mail_count);
     size_t bytes = blob_size(instance->input) + (size_t)state->unread_bytes;
     bytes += tries_load(tx, state, instance);
-    /* Unless it is a rerun, an instance has no journal or variables before its first save. */
-    return state->fence > 1 || state->serial > 0 || state->rerun_of
-               ? bytes + load_journal(tx, state, instance)
-               : bytes;
+    return may_have_state(state) ? bytes + load_journal(tx, state, instance) : bytes;
 }

@@ -147,6 +147,7 @@ static void create(struct transaction *tx, struct state *original)
     state.origin_kind = original->origin_kind;
     /* Copied receives hold the numbers of their messages, which new mail must not get again. */
     state.signal = original->signal;
+    state.messages_read = original->messages_read;
     state.at.address = sql_address_number(tx, &rerun->start.address);
     state.at.status = INSTANCE_EXECUTING;
     rerun->created = state_add(tx, &state);

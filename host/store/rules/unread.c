@@ -59,6 +59,7 @@ void unread_restart(struct transaction *tx, struct state *state, const struct ad
     sql_run(tx, SQL_MAIL_PASS, both);
     sql_run(tx, SQL_DEDUPES_PASS, both);
     sql_run(tx, SQL_VARIABLES_PASS, both);
+    sql_run(tx, SQL_FIRST_VALUES_NOTE, VALUES(sql_integer(successor.row)));
     state->unread -= count;
     state->unread_bytes -= bytes;
     successor.unread = count;

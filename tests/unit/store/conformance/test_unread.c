@@ -114,6 +114,7 @@ Test(unread, one_successor_gets_the_key_the_messages_the_variables_and_the_dedup
     assert_field(id, "unread", "3");
     const struct instance *successor = load("w").instance;
     cr_assert_eq(blob_size(successor->input), 0);
+    cr_assert_eq(successor->variable_count, 1);
     cr_assert_eq(successor->mail_count, 3);
     for (size_t i = 0; i < 3; i++)
         cr_assert_eq(blob_data(successor->mail[i].data)[0], "234"[i]);
