@@ -178,6 +178,7 @@ def test_the_client_has_the_commands(box):
         await assert.rejects(client.rerun("d", 1), { code: "conflict" });
         assert.equal(await client.rerun("d", 1, { newId: "d2", force: true }), "d2");
         await assert.rejects(client.wait("d2"), { code: "suspended" });
+        await client.terminate("d2");
         await assert.rejects(all(client.history("d", { round: 2 })), { code: "not_found" });
         await client.cancel(await client.start("flow", 1, { id: "c", after: "1d" }));
         await assert.rejects(client.wait("c"), { code: "cancelled" });

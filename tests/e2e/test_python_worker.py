@@ -228,6 +228,7 @@ def test_the_client_has_the_commands(box):
         assert caught(client.rerun, "d", 1).code == "conflict"
         assert client.rerun("d", 1, new_id="d2", force=True) == "d2"
         assert caught(client.wait, "d2").code == "suspended"
+        client.terminate("d2")
         assert caught(list, client.history("d", round=2)).code == "not_found"
         client.cancel(client.start("flow", 1, id="c", after="1d"))
         assert caught(client.wait, "c").code == "cancelled"
