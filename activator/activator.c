@@ -1,5 +1,6 @@
 #include "activator/activator.h"
 
+#include "activator/audit.h"
 #include "activator/folders.h"
 #include "activator/host_messages.h"
 #include "activator/limits.h"
@@ -34,6 +35,7 @@ static void reap(struct activator *activator)
         host_link_receive(&activator->link);
         if (pid == activator->host.pid) {
             host_process_reaped(&activator->host, status, clock_monotonic());
+            reconfigure_forget_host(activator);
             if (activator->host.stopping)
                 worker_table_stop(&activator->workers, clock_monotonic());
         } else if (pid == activator->restart.checker) {
@@ -42,6 +44,7 @@ static void reap(struct activator *activator)
             folder_remover_reaped(&activator->remover, status);
         } else {
             worker_table_reaped(&activator->workers, pid, status, clock_monotonic());
+            errands_reaped(&activator->errands, pid, status);
             containment_reaped(&activator->containment, pid);
         }
     }
@@ -72,7 +75,7 @@ static void stop(struct activator *activator, int number)
 static void hang_up(struct activator *activator)
 {
     log_info("SIGHUP: reloading");
-    free(reconfigure_reload(activator));
+    reconfigure_ask(activator, false);
 }
 
 static void on_signals(evutil_socket_t fd, short what, void *context)
@@ -162,13 +165,16 @@ static void serve(struct activator *activator)
          * deadline by the new time. */
         int64_t now = clock_monotonic();
         host_link_receive(&activator->link);
+        int64_t for_reload = reconfigure_review(activator, now);
+        if (activator->audit.over)
+            errand_drop(&activator->audit);
         struct other_children others = {.host = host->pid,
                                         .remover = activator->remover.pid,
                                         .checker = activator->restart.checker};
         int64_t for_workers = worker_table_review(table, others, now);
         int64_t for_restart = restart_review(activator, now);
         int64_t for_host = host_process_review(host, now);
-        for_host = MIN(for_host, for_restart);
+        for_host = MIN(for_host, MIN(for_restart, for_reload));
         if (host->stopping && !host->pid && worker_table_empty(table))
             return;
         if (systemd_ping_due(&activator->systemd, now))
@@ -180,11 +186,29 @@ static void serve(struct activator *activator)
     }
 }
 
+static void audit(const void *config, FILE *answer)
+{
+    (void)answer;
+    audit_warn(config);
+}
+
+/* After a restart there are workers to watch already, so nothing may wait for the sites. */
+static void warn_of_risks(struct activator *activator, const struct config *config, bool restarted)
+{
+    struct error error;
+    if (!restarted)
+        audit_warn(config);
+    else if (!errand_start(&activator->errands, &activator->audit, audit, config, &error))
+        log_warning("cannot look at the services' programs: %s", error.message);
+}
+
 static int run(struct activator *activator, const struct config *config, json_t *state)
 {
     struct setup *setup = &activator->setup;
     setup->installation = &activator->installation;
     setup->containment = &activator->containment;
+    activator->errands.containment = &activator->containment;
+    setup->errands = &activator->errands;
     setup->link = &activator->link;
     activator->link = (struct host_link){.on_message = host_messages_handle, .context = activator};
     activator->host.setup = setup;
@@ -194,11 +218,13 @@ static int run(struct activator *activator, const struct config *config, json_t 
     worker_table_open(&activator->workers, setup);
     folder_remover_open(&activator->remover, setup);
     reconfigure_adopt(activator, config);
+    warn_of_risks(activator, config, state != NULL);
     if (state)
         takeover_workers(activator, state);
     json_object_clear(state);
     memory_give_back();
     serve(activator);
+    errand_drop(&activator->audit);
     restart_clear(&activator->restart);
     free(activator->host.restart_failure);
     folder_remover_close(&activator->remover);
@@ -237,7 +263,6 @@ int activator_run(const struct config *config, struct activator_flags flags, jso
 {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    (void)signal(SIGCHLD, SIG_DFL); /* if it were inherited as ignored, no exit would be seen */
     log_never_block();
     if (config->json_log)
         log_as_json();

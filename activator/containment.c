@@ -121,10 +121,14 @@ static char *make_cgroup(const struct run_folder *folder, const char *name, int 
     return cgroup;
 }
 
-static void note_inherited(pid_t child, void *context)
+void containment_spare(struct containment *containment, pid_t child)
 {
-    struct containment *containment = context;
-    *APPEND(containment->inherited, containment->inherited_count) = child;
+    *APPEND(containment->spared, containment->spared_count) = child;
+}
+
+static void note_inherited(pid_t child, void *containment)
+{
+    containment_spare(containment, child);
 }
 
 void containment_open(struct containment *containment, const struct run_folder *folder)
@@ -147,7 +151,7 @@ void containment_close(struct containment *containment)
         close(containment->claim);
     }
     free(containment->cgroup);
-    free(containment->inherited);
+    free(containment->spared);
     *containment = (struct containment){0};
 }
 
@@ -193,8 +197,8 @@ struct sweep {
 static void signal_if_orphan(pid_t child, void *context)
 {
     struct sweep *sweep = context;
-    for (size_t i = 0; i < sweep->containment->inherited_count; i++)
-        if (sweep->containment->inherited[i] == child)
+    for (size_t i = 0; i < sweep->containment->spared_count; i++)
+        if (sweep->containment->spared[i] == child)
             return;
     if (sweep->is_known(child, sweep->context))
         return;
@@ -215,7 +219,7 @@ bool containment_signal_orphans(const struct containment *containment, int numbe
 
 void containment_reaped(struct containment *containment, pid_t child)
 {
-    for (size_t i = 0; i < containment->inherited_count; i++)
-        if (containment->inherited[i] == child)
-            containment->inherited[i] = 0;
+    for (size_t i = 0; i < containment->spared_count; i++)
+        if (containment->spared[i] == child)
+            containment->spared[i] = containment->spared[--containment->spared_count];
 }

@@ -17,8 +17,8 @@ struct containment {
     int claim;    /* that folder, locked, which tells other daemons that it is in use */
     struct controllers controllers;
     uint64_t cells_made;
-    pid_t *inherited; /* children from before the exec of roused, such as a shell's `>(tee)` */
-    size_t inherited_count;
+    pid_t *spared; /* errands, and children from before the exec of roused, such as `>(tee)` */
+    size_t spared_count;
 };
 
 /* Returns only when what the last daemon left in its cgroups is gone. */
@@ -39,4 +39,6 @@ bool containment_remove_cell(const char *cell);
 bool containment_signal_orphans(const struct containment *containment, int number,
                                 bool (*is_known)(pid_t child, void *context), void *context);
 
+/* Keeps a child from being taken for an orphan, until it is reaped. */
+void containment_spare(struct containment *containment, pid_t child);
 void containment_reaped(struct containment *containment, pid_t child);

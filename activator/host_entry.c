@@ -52,10 +52,7 @@ static struct config *understand(struct host_setup *setup, const struct frame *b
     setup->crashed = crashed;
     setup->restart_failure =
         memory_string(json_string_value(json_object_get(begin->header, "restart_failure")));
-    json_t *json = payload_json(begin);
-    struct config *config = config_from_json(json, error);
-    json_decref(json);
-    return config;
+    return config_from_text(blob_data(begin->payload), blob_size(begin->payload), error);
 }
 
 static int run(const struct host_setup *setup)

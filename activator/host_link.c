@@ -1,6 +1,7 @@
 #include "activator/host_link.h"
 
 #include "common/log.h"
+#include "common/memory.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -102,6 +103,7 @@ void host_link_send_config(struct host_link *link, const char *op, json_t *field
     send_text(link, op, fields, text);
     free(text);
     json_decref(json);
+    memory_give_back();
 }
 
 void host_link_flush(struct host_link *link)

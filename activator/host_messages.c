@@ -7,7 +7,6 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/rundir.h"
-#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,10 +55,7 @@ static void on_deadline(struct activator *activator, const json_t *message)
 static void on_reload(struct activator *activator, const json_t *message)
 {
     (void)message;
-    char *mistakes = reconfigure_reload(activator);
-    host_link_send(&activator->link, "reloaded",
-                   json_pack("{s:o}", "mistakes", text_json(mistakes)));
-    free(mistakes);
+    reconfigure_ask(activator, true);
 }
 
 static void on_restart(struct activator *activator, const json_t *message)

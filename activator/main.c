@@ -1,6 +1,7 @@
 /* roused: the command line, the config check, and the way into the activator. */
 #include "activator/activator.h"
 #include "activator/audit.h"
+#include "activator/config_reader.h"
 #include "activator/host_entry.h"
 #include "activator/takeover.h"
 #include "common/log.h"
@@ -9,6 +10,7 @@
 
 #include <fcntl.h>
 #include <getopt.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -104,7 +106,7 @@ static struct config *load_config(const char *path)
         if (faccessat(AT_FDCWD, usual[i], F_OK, AT_SYMLINK_NOFOLLOW) == 0)
             path = usual[i];
     if (path)
-        return config_load(path, stderr);
+        return config_reader_first(path, stderr);
     (void)fputs("roused: found neither ./" LOCAL_CONFIG " nor " SYSTEM_CONFIG
                 "; name a config file with -c FILE\n",
                 stderr);
@@ -148,6 +150,7 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[0], HOST_ENTRY_NAME) == 0)
         return host_entry_main((int)strtol(argv[1], NULL, 10));
     fill_standard_descriptors();
+    (void)signal(SIGCHLD, SIG_DFL); /* if it were inherited as ignored, no exit would be seen */
     log_open("activator");
     struct options options = {0};
     if (!parse_options(argc, argv, &options)) {

@@ -1,20 +1,24 @@
 #include "activator/reconfigure.h"
 
 #include "activator/audit.h"
+#include "activator/config_reader.h"
 #include "activator/limits.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
+#define READING_MS 30000
+#define MISTAKES_BYTES ((size_t)256 << 10) /* these fit a header, even when escaped */
+
 void reconfigure_adopt(struct activator *activator, const struct config *config)
 {
     config_free((struct config *)activator->setup.config);
     activator->setup.config = config_ref(config);
-    audit_warn(config);
     json_decref(activator->notes);
     activator->notes = limits_prepare(&activator->containment, config);
     size_t i;
@@ -30,22 +34,6 @@ void reconfigure_send_notes(struct activator *activator)
     json_t *note;
     json_array_foreach (activator->notes, i, note)
         host_link_send(&activator->link, "note", json_copy(note));
-}
-
-static struct config *read_again(const struct activator *activator, FILE *mistakes)
-{
-    const struct config *old = activator->setup.config;
-    struct error error;
-    if (activator->host.stopping) {
-        audit_say(mistakes, old, "roused is stopping");
-        return NULL;
-    }
-    struct config *new = config_load(old->path, mistakes);
-    if (!new || config_reloadable(old, new, &error))
-        return new;
-    audit_say(mistakes, old, error.message);
-    config_free(new);
-    return NULL;
 }
 
 static void swap(struct activator *activator, const struct config *config)
@@ -69,24 +57,85 @@ static void log_refusal(const char *mistakes)
     log_error("not reloaded: the old config serves on");
 }
 
-char *reconfigure_reload(struct activator *activator)
+/* Returns the config that was read, or NULL with the mistakes. Ends the errand either way. */
+static struct config *collect(struct activator *activator, FILE *mistakes)
 {
-    systemd_reloading(&activator->systemd);
+    struct errand *errand = &activator->reload.errand;
+    struct error error;
+    char *answer = NULL;
+    if (activator->host.stopping)
+        error_set(&error, ERROR_UNAVAILABLE, "roused is stopping");
+    else if (errand->over)
+        answer = errand_take(errand, &error);
+    else
+        error_set(&error, ERROR_UNAVAILABLE,
+                  "not read within %d s; a site's disk or the user database does not answer",
+                  READING_MS / 1000);
+    errand_drop(errand);
+    struct config *config = answer ? config_reader_understand(answer, mistakes) : NULL;
+    if (!answer)
+        audit_say(mistakes, activator->setup.config, error.message);
+    free(answer);
+    return config;
+}
+
+/* `failure` says why the errand could not start, or is NULL. */
+static void conclude(struct activator *activator, const char *failure)
+{
     char *mistakes = NULL;
     size_t size;
     FILE *stream = open_memstream(&mistakes, &size);
     assert(stream);
-    struct config *config = read_again(activator, stream);
+    struct config *config = failure ? NULL : collect(activator, stream);
+    if (failure)
+        audit_say(stream, activator->setup.config, failure);
     (void)fclose(stream);
-    if (config) {
+    if (size > MISTAKES_BYTES)
+        mistakes[MISTAKES_BYTES] = '\0';
+    if (config)
         swap(activator, config);
-        config_free(config);
-        free(mistakes);
-        mistakes = NULL;
-    } else {
+    else
         log_refusal(mistakes);
-    }
+    for (; activator->reload.answering > 0; activator->reload.answering--)
+        host_link_send(&activator->link, "reloaded",
+                       json_pack("{s:o}", "mistakes", text_json(config ? NULL : mistakes)));
+    config_free(config);
+    free(mistakes);
     memory_give_back();
     systemd_reloaded(&activator->systemd);
-    return mistakes;
+}
+
+static void begin(struct activator *activator, int64_t now)
+{
+    struct reload_state *reload = &activator->reload;
+    *reload = (struct reload_state){.answering = reload->waiting, .due = now + READING_MS};
+    systemd_reloading(&activator->systemd);
+    struct error error;
+    if (activator->host.stopping)
+        conclude(activator, "roused is stopping");
+    else if (!errand_start(&activator->errands, &reload->errand, config_reader_again,
+                           activator->setup.config, &error))
+        conclude(activator, error.message);
+}
+
+void reconfigure_ask(struct activator *activator, bool by_host)
+{
+    activator->reload.wanted = true;
+    activator->reload.waiting += by_host;
+}
+
+int64_t reconfigure_review(struct activator *activator, int64_t now)
+{
+    struct reload_state *reload = &activator->reload;
+    if (reload->errand.pid &&
+        (reload->errand.over || now >= reload->due || activator->host.stopping))
+        conclude(activator, NULL);
+    if (!reload->errand.pid && reload->wanted)
+        begin(activator, now);
+    return reload->errand.pid ? reload->due : NEVER;
+}
+
+void reconfigure_forget_host(struct activator *activator)
+{
+    activator->reload.waiting = activator->reload.answering = 0;
 }

@@ -155,6 +155,11 @@ static char *execute(struct activator *activator)
     log_info("restarting: executing %s", program);
     systemd_restarting(&activator->systemd);
     folder_remover_close(&activator->remover);
+    /* A reload that has not finished is left to the next activator. */
+    struct reload_state *reload = &activator->reload;
+    reload->wanted |= reload->errand.pid != 0;
+    activator->restart.reloaded |= reload->wanted;
+    errand_drop(&reload->errand);
     struct descriptors kept = {0};
     int state = write_state(takeover_describe(activator, &kept));
     descriptors_add(&kept, state);

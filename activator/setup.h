@@ -2,6 +2,7 @@
 #pragma once
 
 #include "activator/containment.h"
+#include "activator/errand.h"
 #include "activator/host_link.h"
 #include "activator/installation.h"
 #include "config/config.h"
@@ -10,6 +11,7 @@ struct setup {
     const struct config *config; /* a reload replaces it */
     const struct installation *installation;
     struct containment *containment;
+    struct errands *errands;
     struct host_link *link;
     struct event_base *base;
 };

@@ -83,8 +83,7 @@ static void take_containment(struct containment *containment, const json_t *stat
             if (strcmp(controllers_name(known), json_string_value(item)) == 0)
                 containment->controllers.enabled[known] = true;
     json_array_foreach (json_object_get(state, "inherited"), i, item)
-        *APPEND(containment->inherited, containment->inherited_count) =
-            (pid_t)json_integer_value(item);
+        *APPEND(containment->spared, containment->spared_count) = (pid_t)json_integer_value(item);
 }
 
 /* Another program may have taken the new address since the check. The daemon then goes on without

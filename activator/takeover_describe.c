@@ -54,8 +54,8 @@ static json_t *describe_containment(const struct containment *containment, struc
     for (enum controller i = 0; i < CONTROLLER_COUNT; i++)
         if (containment->controllers.enabled[i])
             json_array_append_new(controllers, json_string(controllers_name(i)));
-    for (size_t i = 0; i < containment->inherited_count; i++)
-        json_array_append_new(inherited, json_integer(containment->inherited[i]));
+    for (size_t i = 0; i < containment->spared_count; i++)
+        json_array_append_new(inherited, json_integer(containment->spared[i]));
     return json_pack("{s:i,s:I,s:b,s:o,s:o}", "cgroup",
                      descriptors_add(kept, containment->cgroup ? containment->claim : -1),
                      "cells_made", (json_int_t)containment->cells_made, "moved",

@@ -21,6 +21,9 @@ void config_free(struct config *config);
 json_t *config_to_json(const struct config *config);
 struct config *config_from_json(const json_t *json, struct error *error);
 
+/* The same from that JSON's text. It gives the memory that parsing took back to the system. */
+struct config *config_from_text(const char *text, size_t size, struct error *error);
+
 /* Whether a worker started under `a` is as good as one started under `b`, at the same address: the
  * site's root, the links, the identity, and every key that is fixed once a process has started are
  * the same. The two may belong to different configs. */

@@ -216,6 +216,7 @@ static json_t *services_out(const struct config *config)
         set_number(json, "gid", service->group.gid);
         set_number(json, "allow_gid", service->allow_group.gid);
         set_number(json, "links_stamp", service->links_stamp);
+        set_number(json, "program_stamp", service->program_stamp);
         set_number(json, "pinned", service->pinned);
         if (service->named_application)
             json_object_set_new(json, "named_application", text_out(service->named_application));
@@ -234,6 +235,7 @@ static bool service_in(const json_t *json, struct config *config)
     service->group.gid = (gid_t)number_at(json, "gid");
     service->allow_group.gid = (gid_t)number_at(json, "allow_gid");
     service->links_stamp = (uint32_t)number_at(json, "links_stamp");
+    service->program_stamp = (uint32_t)number_at(json, "program_stamp");
     service->pinned = number_at(json, "pinned") != 0;
     service->named_application = text_in(json_object_get(json, "named_application"));
     return service->identity && service->address.type && service->address.site &&
@@ -289,4 +291,13 @@ struct config *config_from_json(const json_t *json, struct error *error)
     config_free(config);
     error_set(error, ERROR_PROTOCOL, "the config that was passed on is incomplete");
     return NULL;
+}
+
+struct config *config_from_text(const char *text, size_t size, struct error *error)
+{
+    json_t *json = json_loadb(text, size, 0, NULL);
+    struct config *config = config_from_json(json, error);
+    json_decref(json);
+    memory_give_back();
+    return config;
 }

@@ -61,6 +61,17 @@ static uint32_t stamp_links(char *path)
     return hash == HASH_START ? 0 : (uint32_t)(hash >> 32);
 }
 
+static uint32_t stamp_program(const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return 0;
+    const int64_t facts[] = {(int64_t)file.st_ino, file.st_size, file.st_mtim.tv_sec,
+                             file.st_mtim.tv_nsec};
+    uint64_t hash = hash_add(HASH_START, facts, sizeof(facts));
+    return (uint32_t)(hash ^ hash >> 32) ?: 1;
+}
+
 static bool pin(const char *site, struct config_service *service, struct error *error)
 {
     service->named_application = service->address.application;
@@ -85,6 +96,7 @@ bool links_read(const struct config *config, struct config_service *service, str
         return false;
     char *program = memory_format("%s/%s/%s", site, address->application, address->service);
     service->links_stamp = stamp_links(program);
+    service->program_stamp = stamp_program(program);
     free(program);
     return true;
 }

@@ -81,7 +81,8 @@ struct config_service {
     char *named_application; /* under pin_release: as the config gives it; otherwise NULL */
     bool pinned;             /* address.application is the release that this led to when read */
     uint32_t links_stamp;    /* changes when a link on the way to the program is switched */
-    char *on_failure;        /* a declared type, or NULL */
+    uint32_t program_stamp; /* changes when the program is edited or replaced; 0 if it is missing */
+    char *on_failure;       /* a declared type, or NULL */
     int64_t retention;
     struct config_schedules schedules;
 };

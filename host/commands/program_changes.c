@@ -4,14 +4,11 @@
 #include "common/memory.h"
 #include "host/base/store_client.h"
 
-#include <stdint.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 struct program_changes {
-    json_t *stamps; /* by type */
-    json_t *found;  /* the types of the last review */
-    bool asked;     /* that review had a question for the store */
+    json_t *found; /* the types of the last review */
+    bool asked;    /* that review had a question for the store */
 };
 
 struct waiter {
@@ -19,30 +16,6 @@ struct waiter {
     void (*done)(void *context, json_t *types);
     void *context;
 };
-
-/* Returns a new string that differs once the file is edited or replaced, or NULL. */
-static json_t *stamp_of(const struct config_service *service)
-{
-    char *path = memory_format("%s/%s/%s", service->site_root, service->address.application,
-                               service->address.service);
-    struct stat file;
-    bool seen = stat(path, &file) == 0;
-    free(path);
-    return seen ? json_sprintf("%ju %jd %jd.%ld", (uintmax_t)file.st_ino, (intmax_t)file.st_size,
-                               (intmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec)
-                : NULL;
-}
-
-static json_t *stamps_of(const struct config *config)
-{
-    json_t *stamps = json_object();
-    for (size_t i = 0; i < config->service_count; i++) {
-        json_t *stamp = stamp_of(&config->services[i]);
-        if (stamp)
-            json_object_set_new(stamps, config->services[i].address.type, stamp);
-    }
-    return stamps;
-}
 
 static void on_peeked(struct store_op *op, void *context)
 {
@@ -55,17 +28,17 @@ static void on_peeked(struct store_op *op, void *context)
     json_decref(found);
 }
 
-void program_changes_review(struct host *host)
+void program_changes_review(struct host *host, const struct config *old)
 {
     struct program_changes *changes = host->program_changes;
-    json_t *stamps = stamps_of(host->config);
     json_decref(changes->found);
     changes->found = json_array();
     changes->asked = false;
     for (size_t i = 0; i < host->config->service_count; i++) {
         const struct address *address = &host->config->services[i].address;
-        const json_t *before = json_object_get(changes->stamps, address->type);
-        if (!before || json_equal(before, json_object_get(stamps, address->type)))
+        const struct config_service *before = config_service(old, address->type);
+        if (!before || !before->program_stamp ||
+            before->program_stamp == host->config->services[i].program_stamp)
             continue;
         struct store_op *op = store_op_new(STORE_PEEK);
         op->peek.type = memory_string(address->type);
@@ -74,8 +47,6 @@ void program_changes_review(struct host *host)
         store_client_submit(host, op, on_peeked, json_incref(changes->found));
         changes->asked = true;
     }
-    json_decref(changes->stamps);
-    changes->stamps = stamps;
 }
 
 static void on_caught_up(struct store_op *op, void *context)
@@ -103,12 +74,10 @@ void program_changes_await(struct host *host, void (*done)(void *context, json_t
 void program_changes_open(struct host *host)
 {
     host->program_changes = memory_zeroed(sizeof(*host->program_changes));
-    host->program_changes->stamps = stamps_of(host->config);
 }
 
 void program_changes_close(struct host *host)
 {
-    json_decref(host->program_changes->stamps);
     json_decref(host->program_changes->found);
     free(host->program_changes);
 }

@@ -54,17 +54,15 @@ void reload_answered(struct host *host, const char *mistakes)
 
 void reload_apply(struct host *host, const struct blob *config)
 {
-    json_t *json = json_loadb(blob_data(config), blob_size(config), 0, NULL);
     struct error error;
-    struct config *new = config_from_json(json, &error);
-    json_decref(json);
+    struct config *new = config_from_text(blob_data(config), blob_size(config), &error);
     if (!new) {
         /* The host and the activator must use the same config. After this abort, the activator
          * forks a new host that has it. */
         log_error("cannot take the new config: %s", error.message);
         abort();
     }
-    config_free(host->config);
+    struct config *old = host->config;
     host->config = new;
     services_forget_notes(host);
     for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
@@ -75,7 +73,8 @@ void reload_apply(struct host *host, const struct blob *config)
     poll_reconfigure(host);
     schedule_review(host);
     purge_reconfigure(host);
-    program_changes_review(host);
+    program_changes_review(host, old);
+    config_free(old);
 }
 
 void reload_open(struct host *host)

@@ -24,9 +24,8 @@ def logged_pages(store):
             if log[at + 8:at + 16] == salt]
 
 
-def heap_mebibytes(daemon):
-    texts = (Path(f"/proc/{pid}/smaps_rollup").read_text()
-             for pid in (daemon.process.pid, daemon.host_pid()))
+def heap_mebibytes(pids):
+    texts = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
     return sum(int(re.search(r"Pss_Anon: *(\d+)", text)[1]) for text in texts) / 1024
 
 
@@ -51,6 +50,8 @@ def test_a_thousand_service_types_add_under_two_mebibytes(box):
         box.service(f"job-{n}", service="job.sh")
     many = box.daemon("many", detection_period="50ms")
     assert len(many.status()["services"]) == 1001
+    # Asking for the host's pid is a status, which takes memory of its own, so it is done once.
+    few, many = ((daemon.process.pid, daemon.host_pid()) for daemon in (few, many))
     until(lambda: heap_mebibytes(many) < heap_mebibytes(few) + 2, "freed memory to be given back")
 
 
