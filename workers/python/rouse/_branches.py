@@ -7,6 +7,7 @@ import functools
 from queue import SimpleQueue
 from typing import Any, Callable
 
+from ._code import complete
 from ._errors import Interrupted, Unloaded
 from ._place import Outcome, Place
 from ._wire import Header
@@ -53,7 +54,7 @@ class Branches:
     def _branch(self, place: Place, index: int, item: bytes) -> None:
         try:
             if not place.run.over:
-                outcome = self._outcomes[index] = place.execute(self._code, index, item)
+                outcome = self._outcomes[index] = place.execute(complete, self._code, index, item)
                 place.end(outcome[1])
         except Unloaded:
             pass

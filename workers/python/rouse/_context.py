@@ -8,7 +8,10 @@ from datetime import datetime, timezone
 from typing import (TYPE_CHECKING, Any, Callable, ContextManager, Iterable, Mapping, NoReturn,
                     TypeVar, cast, overload)
 
+from ._arguments import Arguments
 from ._branches import Branches
+from ._changes import check, checked
+from ._code import check_function, effect
 from ._errors import Error, Unloaded
 from ._payload import decode, encode, to_json
 from ._place import Place, here
@@ -71,18 +74,20 @@ class Context:
         """
         place = self._place()
         limit = milliseconds(timeout)
-        tries = Tries(name, function, args, bytes, limit, no_retry_on, failed_on, cleanup)
+        if cleanup is not None:
+            cleanup = effect(cleanup, f'the cleanup of "{name}"')
+        given = Arguments(args)
+        tries = Tries(name, function, given, bytes, limit, no_retry_on, failed_on, cleanup)
         request = {"op": "step", "name": name, "notify": True, "once": once or None,
                    "arguments": arguments, "retries": retries, "backoff": milliseconds(backoff),
                    "max_backoff": milliseconds(max_backoff), "every": milliseconds(every),
-                   "for": milliseconds(give_up_after), "timeout": limit}
+                   "for": milliseconds(give_up_after), "timeout": limit, **given.fields()}
         if stall is not None or kill_after is not None:
             request.update(stall=milliseconds(stall), kill_after=milliseconds(kill_after))
         if cleanup is not None:
-            _function(cleanup, f'the cleanup of "{name}"')
             request["cleanup"] = True
         if undo is not None:
-            reverse = _function(undo, f'the undo of "{name}"')
+            reverse = effect(undo, f'the undo of "{name}"')
             request["undo"] = self._run.keep_undo(lambda output: reverse(tries.read(output)))
         return cast(T, tries.perform(place, request))
 
@@ -132,7 +137,9 @@ class Context:
         return decode(value, bytes, f'the variable "{name}"')
 
     def set(self, name: str, value: object) -> None:
-        self._place().ask({"op": "set", "name": name}, encode(value, f'the variable "{name}"'))
+        place = self._place()
+        payload = checked(place, value, f'the variable "{name}"', returns=True)
+        place.ask({"op": "set", "name": name}, payload)
 
     def label(self, name: str, value: str) -> None:
         """A label that `list` can search for."""
@@ -178,7 +185,7 @@ class Context:
         if sync is not None:
             request["sync"] = [sync] if isinstance(sync, str) else sorted(sync)
         if undo is not None:
-            reverse = _function(undo, f'the undo of "{name}"')
+            reverse = effect(undo, f'the undo of "{name}"')
             request["undo"] = self._run.keep_undo(lambda _: reverse())
         return Scope(self._place, request)
 
@@ -196,9 +203,14 @@ class Context:
              limit: int | None = None) -> list[T]:
         """A branch for each item, and their results. The items are recorded."""
         what = f'an item of "{name}"'
-        _function(function, f'the code of "{name}"')
-        lines = b"".join(to_json(item, what) + b"\n" for item in items)
-        branches = Branches(self._place(), lambda _, item: function(decode(item, False, what)))
+        check_function(function, f'the code of "{name}"')
+        place = self._place()
+        lines = bytearray()
+        for item in items:
+            line = to_json(item, what)
+            check(place, item, line, what, returns=True)
+            lines += line + b"\n"
+        branches = Branches(place, lambda _, item: function(decode(item, False, what)))
         request = {"op": "parallel", "name": name, "each": True, "limit": limit}
         return cast("list[T]", branches.run(request, encode(lines, f'the list of "{name}"')))
 
@@ -219,7 +231,8 @@ class Context:
              timeout: Duration | None = None, bytes: bool | None = None) -> Any:
         """Runs a child instance, and gives its result. A cancel reaches it."""
         request = start_request("call", type, id, labels, priority, timeout)
-        reply, result = self._place().ask(request, encode(input, "a child's input"))
+        place = self._place()
+        reply, result = place.ask(request, checked(place, input, "a child's input"))
         return decode(result, wants_bytes(type, bytes), f"the result of {reply.get('instance')}")
 
     def start(self, type: Target, input: object = None, *, id: str | None = None,
@@ -228,18 +241,20 @@ class Context:
               timeout: Duration | None = None) -> str:
         """Starts an independent instance and gives its id. Outside a step, exactly once."""
         request = start_request("start", type, id, labels, priority, timeout, after, at)
-        return self._transfer(request, encode(input, "an instance's input"))
+        return self._transfer(request, checked(self._asker(), input, "an instance's input"))
 
     def send(self, to: str | Key, name: str, data: object = None, *,
              dedupe: str | None = None) -> str:
         """Sends a message and gives the receiver's id. Outside a step, exactly once."""
-        return self._transfer(send_request(to, name, dedupe), encode(data, f'the message "{name}"'))
+        payload = checked(self._asker(), data, f'the message "{name}"')
+        return self._transfer(send_request(to, name, dedupe), payload)
 
     def continue_(self, input: object = _SAME_INPUT) -> NoReturn:
         """Starts over with an empty journal, and with the same input unless given one."""
         keep = input is _SAME_INPUT
-        self._place().ask({"op": "continue", "keep_input": keep},
-                          encode(None if keep else input, "the new input"))
+        place = self._place()
+        place.ask({"op": "continue", "keep_input": keep},
+                  checked(place, None if keep else input, "the new input", returns=True))
         raise Error("continue was answered", "protocol")
 
     def _asker(self) -> Place | Step:
@@ -268,16 +283,12 @@ class Context:
 
     def _branch(self, name: str, given: Iterable[Callable[[], object]], limit: int | None,
                 race: bool | None) -> object:
-        functions = [_function(branch, f'each branch of "{name}"') for branch in given]
+        functions = list(given)
+        for function in functions:
+            check_function(function, f'each branch of "{name}"')
         request = {"op": "parallel", "name": name, "count": len(functions), "limit": limit,
                    "any": race}
         return Branches(self._place(), lambda index, _: functions[index]()).run(request)
-
-
-def _function(given: Callable[..., T], what: str) -> Callable[..., T]:
-    if not callable(given):
-        raise Error(f"{what} must be a function, such as a lambda, not a {type(given).__name__}")
-    return given
 
 
 def _random() -> float:

@@ -199,6 +199,9 @@ class Run:
         self.instance: str = push["instance"]
         self.fence: int = push["fence"]
         self.scheduled_at: int | None = push.get("scheduled_at")
+        self.strict = bool(push.get("strict"))
+        #: The warnings that it has sent.
+        self.warned: set[str] = set()
         #: It makes no more operations.
         self.over = False
         #: Its tries must end too.

@@ -8,6 +8,9 @@ import time
 from datetime import datetime
 from typing import Any, Callable, Union
 
+from ._arguments import Arguments
+from ._changes import checked, report, warn
+from ._code import complete
 from ._errors import Error, Failed, Interrupted, Timeout, Unloaded, from_reply
 from ._failure import summary, verdict
 from ._payload import BYTES, decode, encode
@@ -104,7 +107,7 @@ def ask_aside(asker: Place | Step, request: Header, payload: bytes = b"") -> Fra
 class Tries:
     """What the library knows of a step, beside the request that the daemon is sent."""
 
-    def __init__(self, name: str, code: Callable[..., object], arguments: tuple[object, ...],
+    def __init__(self, name: str, code: Callable[..., object], arguments: Arguments,
                  raw: bool, timeout: int | None, final: Exceptions, certain: Exceptions,
                  cleanup: Callable[[], object] | None) -> None:
         if not callable(code):
@@ -113,6 +116,7 @@ class Tries:
         for classes in (final, certain):
             # A mistake in these would otherwise show only once a try has failed.
             isinstance(None, classes)
+        self._name = name
         self._what = f'the output of step "{name}"'
         self._code = code
         self._arguments = arguments
@@ -147,12 +151,16 @@ class Tries:
         outer = here.set(step)
         returned = False
         try:
-            value = cleanup() if cleanup else self._code(*self._arguments)
+            value = cleanup() if cleanup else complete(self._code, *self._arguments.values)
             returned = True
-            output = b"" if cleanup else self._encode(value)
+            output = b"" if cleanup else self._encode(step, value)
+            if not cleanup and (change := self._changed_argument()):
+                report(step, change)
         except BaseException as error:
             if step._unloaded:
                 raise Unloaded from None
+            if not returned and (change := self._changed_argument()):
+                warn(step, change)
             said = error if isinstance(error, Failed) else Failed("")
             end.update(verdict(error))
             # To try again after it has returned would repeat its effects, and mend nothing.
@@ -165,9 +173,16 @@ class Tries:
                 step._progress.close(flush=end["status"] != 0)
         exchange.end(pack(end, output))
 
-    def _encode(self, value: object) -> bytes:
+    def _changed_argument(self) -> str | None:
+        position = self._arguments.first_changed()
+        if position is None:
+            return None
+        return (f'argument {position} of step "{self._name}" was changed while the step ran, which '
+                "a replay will not do. Change a copy, and return that")
+
+    def _encode(self, step: Step, value: object) -> bytes:
         if isinstance(value, BYTES) == self._raw:
-            return encode(value, self._what)
+            return checked(step, value, self._what, returns=True)
         problem = "is not bytes" if self._raw else "is bytes, which needs bytes=True"
         raise Error(f"{self._what} {problem}")
 

@@ -8,9 +8,10 @@ import os
 import threading
 from typing import Any
 
+from ._changes import checked
 from ._context import Context
 from ._errors import Error, Unloaded, from_reply
-from ._payload import decode, encode
+from ._payload import decode
 from ._place import Place
 from ._session import Run, Session
 from ._wire import PROTOCOL, Connection, Header, find_socket, pack
@@ -79,7 +80,8 @@ def _load(run: Run, push: Header, workflow: Workflow[Any, Any] | str, input: byt
 def _execute(place: Place, workflow: Workflow[Any, Any], input: bytes) -> None:
     def code() -> bytes:
         value = decode(input, workflow.bytes, "the input") if workflow.takes_input else None
-        return encode(workflow(Context(run), value), f'the result of workflow "{workflow.type}"')
+        result = workflow(Context(run), value)
+        return checked(place, result, f'the result of workflow "{workflow.type}"')
 
     run = place.run
     try:
