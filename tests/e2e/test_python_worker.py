@@ -121,11 +121,11 @@ def test_a_worker_in_an_application_stops_once_its_step_is_recorded(box):
     daemon, process = start_application(box, """
         @rouse.workflow
         def flow(ctx):
-            ctx.step("a", lambda: note("a") or until("go"))
+            ctx.step("a", lambda: note("a") or open("began", "w").close() or until("go"))
             ctx.receive("never")
 
         with rouse.Worker(flow):
-            until("notes")
+            until("began")
             note("leaving")
         note("stopped")""")
     instance = daemon.start("flow")
