@@ -45,7 +45,8 @@ static bool check_target(struct backup *backup, const char *store)
     if (!S_ISREG(file.st_mode))
         return error_set(&backup->error, ERROR_INVALID,
                          "%s is not a regular file; name a file, or - for stdout", backup->path);
-    if (is_file(&file, store, "") || is_file(&file, store, "-wal") || is_file(&file, store, "-shm"))
+    if (is_file(&file, store, "") || is_file(&file, store, "-wal") ||
+        is_file(&file, store, "-shm") || is_file(&file, store, "-reserve"))
         return error_set(&backup->error, ERROR_INVALID, "%s is the store itself", backup->path);
     return true;
 }

@@ -1,13 +1,16 @@
 #include "host/base/store_client.h"
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/base/timer.h"
+#include "host/store/backlog.h"
 #include "host/store/store.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define PROBE_PERIOD_MS 250
 #define STALLED_AFTER_MS 5000
@@ -17,13 +20,19 @@ struct store_client {
     const struct store_client_handlers *handlers;
     struct event *finished;
     struct timer *probe;
-    size_t pending;
+    size_t pending, pending_bulk;
     int64_t last_progress;
     bool troubled, probing;
     struct counters_store counters;
     const struct store_op *timed; /* the one write being timed, as a sample of its commit */
     int64_t timed_since;
 };
+
+void store_client_share(struct store_op *op, const void *share, const char *instance)
+{
+    op->share = share;
+    op->instance = instance ? hash_add(HASH_START, instance, strlen(instance)) : 0;
+}
 
 void store_client_submit(struct host *host, struct store_op *op,
                          void (*done)(struct store_op *op, void *context), void *context)
@@ -33,6 +42,8 @@ void store_client_submit(struct host *host, struct store_op *op,
     op->context = context;
     if (client->pending++ == 0)
         client->last_progress = clock_monotonic();
+    op->bulk = store_op_bytes(op) >= BACKLOG_BULK_BYTES;
+    client->pending_bulk += op->bulk;
     if (!client->timed &&
         (op->kind == STORE_SAVE || op->kind == STORE_START || op->kind == STORE_SEND)) {
         client->timed = op;
@@ -84,6 +95,7 @@ static void measure(struct store_client *client, const struct store_op *op)
 static void finish(struct host *host, struct store_op *op)
 {
     host->store_client->pending--;
+    host->store_client->pending_bulk -= op->bulk;
     measure(host->store_client, op);
     host->store_client->handlers->committed(host, op);
     if (op->done)
@@ -158,6 +170,11 @@ void store_client_call_others(struct host *host)
 bool store_client_busy(const struct host *host)
 {
     return host->store_client->pending > 0;
+}
+
+bool store_client_has_bulk(const struct host *host)
+{
+    return host->store_client->pending_bulk > 0;
 }
 
 const char *store_client_trouble(const struct host *host)

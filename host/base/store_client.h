@@ -22,10 +22,16 @@ bool store_client_open(struct host *host, int64_t (*wall_clock)(void),
 /* Call this only when no operation is pending. */
 void store_client_close(struct host *host);
 
+/* Says whose turn `op` waits for when the store is crowded, and which instance it concerns, if any.
+ * A service's counters stand for it, and a call's asker for a client. An operation without a share
+ * is the host's own: it must be small, and it may overtake all that have one. */
+void store_client_share(struct store_op *op, const void *share, const char *instance);
+
 /* Queues `op`, and calls `done`, which may be NULL, when it comes back. Its notices are passed on
- * before that, and it is freed afterwards. Callbacks run in the order of submission, so a result is
- * never older than one that was seen before it. The one exception is that a failed operation may
- * overtake those that wait for the store to recover. */
+ * before that, and it is freed afterwards. Callbacks run in the order in which the store carried
+ * the operations out, so a result is never older than one that was seen before it. Within a share,
+ * and on one instance, that is the order of submission, except that those which wait for the store
+ * to recover may be overtaken. */
 void store_client_submit(struct host *host, struct store_op *op,
                          void (*done)(struct store_op *op, void *context), void *context);
 void store_client_flush(struct host *host);
@@ -34,6 +40,9 @@ void store_client_flush(struct host *host);
 void store_client_call_others(struct host *host);
 
 bool store_client_busy(const struct host *host);
+
+/* Whether a bulk operation is queued or under way. */
+bool store_client_has_bulk(const struct host *host);
 
 /* Says why the store cannot commit, or returns NULL if it can. */
 const char *store_client_trouble(const struct host *host);

@@ -32,6 +32,7 @@ static void control(struct call *call, const struct frame *request, enum store_c
     op->control.sender = memory_string(access_name(call->caller));
     if (command == COMMAND_RESOLVE_DONE)
         op->control.data = blob_ref(request->payload);
+    store_client_share(op, call->asker, id);
     store_client_submit(call->host, op, on_controlled, call);
 }
 

@@ -15,12 +15,29 @@
 /* With this many rows, a page fits in a payload even if every row is as large as it can be. */
 #define LONGEST_PAGE 200
 
+static const char *instance_of(const struct store_op *op)
+{
+    switch (op->kind) {
+    case STORE_SHOW:
+        return op->show.id;
+    case STORE_HISTORY:
+        return op->history.id;
+    case STORE_GET:
+        return op->get.id;
+    case STORE_LOGS:
+        return op->logs.id;
+    default:
+        return NULL;
+    }
+}
+
 /* Submits `op` if its request was good, and otherwise answers with the error that it holds. */
 static void ask(struct call *call, struct store_op *op, bool good,
                 void (*done)(struct store_op *op, void *context))
 {
     if (good) {
         op->permitted = access_permitted(call->host->config, call->caller);
+        store_client_share(op, call->asker, instance_of(op));
         store_client_submit(call->host, op, done, call);
         return;
     }

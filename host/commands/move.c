@@ -49,6 +49,7 @@ static void move_some(struct move *move, const char *type)
     struct store_op *op = store_op_new(STORE_MOVE);
     op->move.id = memory_string(move->id);
     op->move.address = service_address(service);
+    store_client_share(op, move->call->asker, move->id);
     store_client_submit(host, op, on_moved, move);
 }
 
@@ -83,5 +84,6 @@ void move_request(struct call *call, const struct frame *request)
     struct store_op *op = store_op_new(STORE_SHOW);
     op->show.id = memory_string(id);
     op->show.outcome_only = true;
+    store_client_share(op, call->asker, op->show.id);
     store_client_submit(call->host, op, on_found, move);
 }

@@ -74,6 +74,7 @@ static void on_read(struct store_op *op, void *context)
     start_name_starter(&copy->rerun.start, call->caller);
     if (service_address_start(call->host, call->caller, &copy->rerun.start, &copy->error) &&
         plan(rerunning, original, &copy->rerun.rewind, &copy->error)) {
+        store_client_share(copy, call->asker, copy->rerun.id);
         store_client_submit(call->host, copy, on_copied, rerunning);
         return;
     }
@@ -101,5 +102,6 @@ void rerun_request(struct call *call, const struct frame *request)
     op->original.new_id = memory_string(new_id);
     struct rerunning *rerunning = memory_zeroed(sizeof(*rerunning));
     *rerunning = (struct rerunning){call, force};
+    store_client_share(op, call->asker, id);
     store_client_submit(call->host, op, on_read, rerunning);
 }

@@ -119,6 +119,7 @@ void saved_history_export(struct call *call, const struct frame *request)
     struct store_op *op = store_op_new(STORE_PEEK);
     op->peek.id = memory_string(id);
     op->permitted = access_permitted(call->host->config, call->caller);
+    store_client_share(op, call->asker, op->peek.id);
     store_client_submit(call->host, op, on_read, call);
 }
 

@@ -76,6 +76,7 @@ void start_request(struct call *call, const struct frame *request)
         starting->expecting = pool_at(host, &start->address);
         pool_expect(starting->expecting, 1);
     }
+    store_client_share(op, call->asker, start->id);
     store_client_submit(host, op, on_started, starting);
 }
 
@@ -107,5 +108,6 @@ void send_request(struct call *call, const struct frame *request)
     free(send->sender);
     send->sender = memory_string(access_name(call->caller));
     op->permitted = access_permitted(call->host->config, call->caller);
+    store_client_share(op, call->asker, send->id);
     store_client_submit(call->host, op, on_sent, call);
 }

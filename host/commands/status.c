@@ -21,17 +21,22 @@
  * Anybody may ask for health, so that is done at most once in this period. */
 #define PROBE_PERIOD_MS 1000
 
+/* While the store writes bulk, `health` waits this long for new counts, and then uses the last. */
+#define BULK_PATIENCE_MS 100
+
 struct status {
     struct call_list statuses, scrapes;
     struct call_list healths; /* a health's `holder` is the type that it names, if any */
     bool counting;
     int64_t next_probe;
-    struct timer *patience;
+    struct timer *patience, *bulk_patience;
+    json_t *last_counts;
 };
 
 static void answer_healths(struct host *host, const struct status_json_facts *facts)
 {
     struct status *status = host->status;
+    timer_set(status->bulk_patience, NEVER);
     for (struct call *call; (call = LIST_FIRST(&status->healths));) {
         LIST_REMOVE(call, in_holder);
         char *type = call->holder;
@@ -74,8 +79,11 @@ static void on_counted(struct store_op *op, void *context)
                                       .trouble = store_client_trouble(host)};
     if (!facts.trouble && op->error.code != ERROR_NONE)
         facts.trouble = op->error.message;
-    if (op->error.code == ERROR_NONE)
+    if (op->error.code == ERROR_NONE) {
         heartbeat_note_others(host, op->counts.others);
+        json_decref(host->status->last_counts);
+        host->status->last_counts = json_incref(op->counts.types);
+    }
     backlog_history_note(host, op->counts.types);
     if (op->counts.only_suspended && !facts.trouble && !only_health_waits(host->status)) {
         answer_healths(host, &facts);
@@ -100,6 +108,14 @@ static void on_impatient(void *context)
     struct status_json_facts facts = {.trouble =
                                           trouble ? trouble : "it has not answered for over 2 s"};
     answer_all(context, &facts);
+}
+
+static void on_bulk_impatient(void *context)
+{
+    struct host *host = context;
+    json_t *counts = host->status->last_counts;
+    if (counts && store_client_has_bulk(host) && !store_client_trouble(host))
+        answer_healths(host, &(struct status_json_facts){.counts = counts});
 }
 
 static void enlist(struct call_list *list, struct call *call)
@@ -150,6 +166,8 @@ void status_health(struct call *call, const struct frame *request)
     }
     call->holder = memory_string(type);
     probe(call->host);
+    if (!timer_pending(call->host->status->bulk_patience))
+        timer_set(call->host->status->bulk_patience, BULK_PATIENCE_MS);
     enlist(&call->host->status->healths, call);
 }
 
@@ -157,10 +175,13 @@ void status_open(struct host *host)
 {
     host->status = memory_zeroed(sizeof(*host->status));
     host->status->patience = timer_new(host, on_impatient, host);
+    host->status->bulk_patience = timer_new(host, on_bulk_impatient, host);
 }
 
 void status_close(struct host *host)
 {
     timer_free(host->status->patience);
+    timer_free(host->status->bulk_patience);
+    json_decref(host->status->last_counts);
     free(host->status);
 }

@@ -131,6 +131,7 @@ static void look(struct watch *watch)
     struct store_op *op = store_op_new(STORE_SHOW);
     op->show.id = memory_string(watch->id);
     op->show.outcome_only = true;
+    store_client_share(op, watch->host->waiters, watch->id);
     store_client_submit(watch->host, op, on_looked, watch);
 }
 

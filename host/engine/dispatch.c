@@ -50,6 +50,7 @@ static void load(struct worker *worker, int slots, bool apart)
     op->claim.apart = apart;
     worker->claims.slots += limit;
     worker->claims.apart = apart;
+    store_client_share(op, worker->counters, NULL);
     store_client_submit(worker->pool->host, op, on_claimed, worker_ref(worker));
 }
 

@@ -157,6 +157,7 @@ void lease_add_owner(struct worker *worker, pid_t pid)
     op->add_owner.process = dead_owners_describe(host, pid);
     op->add_owner.max_attempts = worker->pool->service->max_attempts;
     op->add_owner.sole = host->config->sole_machine;
+    store_client_share(op, worker->counters, NULL);
     store_client_submit(host, op, on_added, worker_ref(worker));
     count_owner(host);
 }
@@ -185,6 +186,7 @@ void lease_drop_owner(struct worker *worker, const char *reason, bool blameless)
     memcpy(op->drop_owner.owner, worker->lease.owner, ID_SIZE);
     op->drop_owner.reason = memory_format("its worker ended: %s", reason);
     op->drop_owner.blameless = blameless;
+    store_client_share(op, worker->counters, NULL);
     store_client_submit(host, op, NULL, NULL);
     worker->lease.owner[0] = '\0';
     if (--lease->owners > 0)

@@ -87,6 +87,13 @@ void run_unref(struct run *run)
     free(run);
 }
 
+void run_submit(const struct run *run, struct store_op *op,
+                void (*done)(struct store_op *op, void *context), void *context)
+{
+    store_client_share(op, run->worker->counters, run->id);
+    store_client_submit(run->host, op, done, context);
+}
+
 void run_mark(struct run *run)
 {
     if (run->marked)

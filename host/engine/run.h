@@ -110,6 +110,10 @@ struct run *run_by_row(const struct host *host, store_row row);
 struct run *run_ref(struct run *run);
 void run_unref(struct run *run);
 
+/* Queues an operation on the run's instance, in its service's share of the store. */
+void run_submit(const struct run *run, struct store_op *op,
+                void (*done)(struct store_op *op, void *context), void *context);
+
 /* These make one run, or every run, decide afresh when the host settles. */
 void run_mark(struct run *run);
 void runs_review(struct host *host);

@@ -3,7 +3,6 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "host/base/store_client.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -88,7 +87,7 @@ void run_log_write(struct run *run, struct call *call, const struct frame *reque
         op->log.source = memory_string(source);
         op->log.lines = blob_ref(request->payload);
         run_log->queued += weight_of(request->payload);
-        store_client_submit(run->host, op, on_kept, run_log);
+        run_submit(run, op, on_kept, run_log);
     }
     free(source);
     call_reply(call, NULL, NULL);

@@ -45,7 +45,7 @@ void run_mail_fetch(struct run *run)
     op->signals.row = run->row;
     op->signals.fence = run->fence;
     op->signals.after = run->mail.signal;
-    store_client_submit(run->host, op, on_fetched, run_ref(run));
+    run_submit(run, op, on_fetched, run_ref(run));
 }
 
 void run_mail_begin(struct run *run, int64_t signal)

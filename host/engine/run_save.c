@@ -52,7 +52,7 @@ static void on_refused(struct run *run, const struct error *error)
                  "a save was refused: %s: %s", error_name(error->code), error->message);
     if (run->state == RUN_FINISHING)
         run_push_unload(run);
-    run_stop(run, error->code == ERROR_OWNERSHIP_LOST ? RELEASE_NONE : RELEASE_CRASH,
+    run_stop(run, error->code == ERROR_OWNERSHIP_LOST ? RELEASE_NONE : RELEASE_BLAMELESS,
              error->message);
 }
 
@@ -172,7 +172,7 @@ static struct save *submit(struct run *run, struct store_op *op)
     save->progress = request->changes.record_count > 0;
     save->only_notes = !save->progress && request->changes.try_count > 0;
     run->saved.progressed |= save->progress;
-    store_client_submit(run->host, op, on_saved, save);
+    run_submit(run, op, on_saved, save);
     return save;
 }
 

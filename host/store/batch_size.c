@@ -5,7 +5,6 @@
 
 enum {
     SMALLEST_HALF = 20,
-    LARGEST_PORTION = 1024, /* bounds how long other daemons wait for the lock */
     AVERAGED_OVER = 8,
 };
 
@@ -29,5 +28,5 @@ size_t batch_size_choose(const struct batch_size *batch_size, size_t queued)
     size_t half = (queued + 1) / 2;
     bool pays =
         half >= SMALLEST_HALF && (double)queued * batch_size->operation > batch_size->commit;
-    return MIN(pays ? half : queued, LARGEST_PORTION);
+    return MIN(pays ? half : queued, BATCH_SIZE_LARGEST);
 }

@@ -10,6 +10,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* This bounds how long other daemons wait for the lock. */
+#define BATCH_SIZE_LARGEST 1024
+
 /* Running averages of the time for one operation and for one commit, in microseconds. They start at
  * zero. */
 struct batch_size {

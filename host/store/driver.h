@@ -52,8 +52,9 @@ enum naming {
 /* What a transaction is going to do. The names only make it faster, and may be incomplete. */
 struct intent {
     bool writes;
-    bool alone;   /* it excludes every other writer, even where they could run side by side */
-    bool hurried; /* shortens the wait for others */
+    bool alone;      /* it excludes every other writer, even where they could run side by side */
+    bool hurried;    /* shortens the wait for others */
+    bool on_reserve; /* the disk is full, and it may use the space that was kept for that */
     struct {
         struct value *items;
         size_t count;
@@ -66,6 +67,13 @@ enum retry {
     RETRY_NONE,
     RETRY_AGAIN,
     RETRY_ALONE, /* it collided with another */
+};
+
+/* Where the cause of a failed transaction may lie. */
+enum fault {
+    FAULT_STORE,     /* with the store as a whole */
+    FAULT_FULL,      /* there was no space, perhaps only for one of its operations */
+    FAULT_OPERATION, /* the database would not take some value */
 };
 
 struct driver {
@@ -117,10 +125,16 @@ struct driver {
      * missed. */
     char *(*hear)(struct driver *driver);
 
+    /* Gives back what space it can after FAULT_FULL, and says whether there is enough for ordinary
+     * work. It leaves `trouble` as it is. It is NULL where only a commit can tell. */
+    bool (*make_room)(struct driver *driver);
+
     size_t columns; /* of the last row */
 
     /* begin() clears these. The code is ERROR_INVALID for a store that must not be used, and
      * otherwise ERROR_UNAVAILABLE. */
     struct error trouble;
     enum retry retry;
+
+    enum fault fault; /* goes with `trouble`; the caller resets it before begin() */
 };

@@ -426,7 +426,11 @@
  * those messages and the dedupe keys of sends by key, and a copy of its variables.
  *
  * A save to a terminated instance only adds its try notes and warnings, and unlocks it. Unless the
- * save is a release it also fails, so that the run gets no more answers. */
+ * save is a release it also fails, so that the run gets no more answers.
+ *
+ * A save that the store cannot take, although it takes others, fails with ERROR_UNAVAILABLE, and so
+ * does every later save of the run. Their changes are dropped. The one that is a release also
+ * suspends the instance, with the cause as its reason. */
 #define STORE_SAVE_FIELDS(F)                                                                       \
     F(IN, store_row, row)                                                                          \
     F(IN, store_owner_id, owner)                                                                   \
@@ -439,6 +443,7 @@
     F(IN, bool, restart_on_unread)                                                                 \
     F(IN, int, keep_rounds)                  /* how many past rounds to keep, if it starts over */ \
     F(IN, enum store_release, release)                                                             \
+    F(IN, char *, refusal)                   /* the store's own: why it cannot take this save */    \
     F(IN, char *, crash)                     /* the reason, with RELEASE_CRASH */
 
 /* Reads what has reached a locked instance since signal number `after`. Mail is numbered by
@@ -494,6 +499,12 @@ struct store_op {
      * A list leaves other types out, and is denied if it names one. */
     json_t *permitted;
 
+    /* in: these decide its turn, as backlog.h describes. `share` is any address that stands for a
+     * service or a client, and is NULL for the host's own work. `instance` is a hash of the id of
+     * the instance that it concerns, or 0. */
+    const void *share;
+    uint64_t instance;
+
     struct error error; /* out: ERROR_NONE on success */
     struct store_notice *notices;
     size_t notice_count;
@@ -502,12 +513,17 @@ struct store_op {
 
     void (*done)(struct store_op *op, void *context); /* the caller's; the store never calls it */
     void *context;
+    bool bulk; /* the caller's too */
     struct store_op *next;
     int64_t ticket; /* the store's: the same each time that the operation is tried */
+    bool repeated; /* the store's: it was in a transaction that failed, yet may have taken effect */
 };
 
 struct store_op *store_op_new(enum store_op_kind kind);
 void store_op_free(struct store_op *op);
+
+/* The size of the payloads that it holds, both IN and OUT. */
+size_t store_op_bytes(const struct store_op *op);
 
 /* Releases and zeroes every OUT field, so that the operation can be carried out again. */
 void store_op_reset(struct store_op *op);

@@ -1,10 +1,13 @@
 #include "host/store/store.h"
 
+#include "common/clock.h"
 #include "common/location.h"
 #include "common/memory.h"
+#include "host/store/backlog.h"
 #include "host/store/batch.h"
 #include "host/store/hints.h"
 #include "host/store/postgres/postgres.h"
+#include "host/store/recovery.h"
 #include "host/store/sqlite/sqlite.h"
 
 #include <errno.h>
@@ -20,14 +23,9 @@ enum {
     RETRY_MS = 200,
 };
 
-struct queue {
-    struct store_op *first, *last;
-    size_t count;
-};
-
 struct store {
     /* Only the caller's thread uses these. */
-    struct queue unflushed;
+    struct op_queue unflushed;
     int64_t last_ticket;
     struct error collected_trouble;
     pthread_t thread;
@@ -36,59 +34,41 @@ struct store {
     /* Only the store's thread uses these. */
     struct transaction tx;
     char *machine;
-    struct queue backlog;
+    struct backlog *backlog;
     struct hints hints;
 
     /* Both threads use these, under `mutex`. */
     pthread_mutex_t mutex;
-    struct queue flushed, finished;
+    struct op_queue flushed, finished;
     struct error trouble;
     bool asleep, calling, closing;
 };
 
-/* Moves all of `from` to the end of `to`. */
-static void queue_join(struct queue *to, struct queue *from)
-{
-    if (!from->first)
-        return;
-    *(to->first ? &to->last->next : &to->first) = from->first;
-    to->last = from->last;
-    to->count += from->count;
-    *from = (struct queue){0};
-}
-
-static void queue_push(struct queue *queue, struct store_op *op)
-{
-    op->next = NULL;
-    queue_join(queue, &(struct queue){op, op, 1});
-}
-
-static struct store_op *queue_pop(struct queue *queue)
-{
-    struct store_op *op = queue->first;
-    queue->first = op->next;
-    queue->count--;
-    return op;
-}
-
-static void queue_free(struct queue *queue)
-{
-    while (queue->first)
-        store_op_free(queue_pop(queue));
-}
-
 /* Moves what was flushed to the backlog. Returns false once the store is closing. */
 static bool take_work(struct store *store, bool *idle)
 {
+    bool waits = store->tx.repeats || backlog_due(store->backlog) > clock_monotonic();
     pthread_mutex_lock(&store->mutex);
-    *idle = store->asleep = !store->flushed.first && (store->tx.repeats || !store->backlog.first);
+    *idle = store->asleep = !store->flushed.first && waits;
     bool open = !store->closing;
     if (store->calling)
         hints_call(&store->hints);
     store->calling = false;
-    queue_join(&store->backlog, &store->flushed);
+    backlog_add(store->backlog, &store->flushed);
     pthread_mutex_unlock(&store->mutex);
     return open;
+}
+
+/* How long the thread may sleep, for poll(). */
+static int time_to_rest(const struct store *store)
+{
+    if (store->tx.repeats)
+        return RETRY_MS;
+    int64_t due = backlog_due(store->backlog), now = clock_monotonic();
+    int to_hints = hints_delay(&store->hints);
+    if (due == NEVER || (to_hints >= 0 && now + to_hints < due))
+        return to_hints;
+    return due > now ? (int)(due - now) : 0;
 }
 
 /* Sleeps until there may be something to do. Returns true if a transaction should run even with no
@@ -98,53 +78,52 @@ static bool rest(struct store *store)
     struct driver *driver = store->tx.driver;
     struct pollfd sources[] = {{store->wake_fd, POLLIN},
                                {driver->hint_fd ? driver->hint_fd(driver) : -1, POLLIN}};
-    int ready =
-        poll(sources, COUNT_OF(sources), store->tx.repeats ? RETRY_MS : hints_delay(&store->hints));
+    int ready = poll(sources, COUNT_OF(sources), time_to_rest(store));
     eventfd_t count;
     if (sources[0].revents)
         eventfd_read(store->wake_fd, &count);
     return (sources[1].revents && !driver->listen(driver)) || (ready == 0 && store->tx.repeats);
 }
 
-static void report(struct store *store, struct queue *finished)
+static void report(struct store *store, struct op_queue *finished)
 {
     const struct error *trouble = &store->tx.driver->trouble;
     pthread_mutex_lock(&store->mutex);
     bool changed =
         finished->first || trouble->code != store->trouble.code ||
         (trouble->code != ERROR_NONE && strcmp(trouble->message, store->trouble.message) != 0);
-    queue_join(&store->finished, finished);
+    op_queue_join(&store->finished, finished);
     store->trouble = *trouble;
     pthread_mutex_unlock(&store->mutex);
     if (changed)
         eventfd_write(store->fd, 1);
 }
 
-/* After a batch has failed, the operations in it and in the backlog that wait stay in the backlog.
- * All the others are left in `batch`, with an error. */
-static void fail_batch(struct store *store, struct queue *batch)
+/* Only the operations that wait are left in the backlog. */
+static void set_aside(struct store *store, struct op_queue *batch, struct op_queue *done)
 {
-    struct queue all = {0};
-    queue_join(&all, batch);
-    queue_join(&all, &store->backlog);
-    while (all.first) {
-        struct store_op *op = queue_pop(&all);
-        if (!batch_waits(op))
-            error_set(&op->error, ERROR_UNAVAILABLE, "%s", store->tx.driver->trouble.message);
-        queue_push(batch_waits(op) ? &store->backlog : batch, op);
-    }
+    struct op_queue rest = backlog_take_all(store->backlog);
+    op_queue_join(batch, &rest);
+    recovery_set_aside(&store->tx, batch, done);
+    backlog_add(store->backlog, batch);
 }
 
 static void run_batch(struct store *store)
 {
-    struct queue batch = {0};
-    for (size_t n = batch_size_choose(&store->tx.batch_size, store->backlog.count); n > 0; n--)
-        queue_push(&batch, queue_pop(&store->backlog));
-    if (!batch_run(&store->tx, batch.first))
-        fail_batch(store, &batch);
-    else if (store->tx.driver->tell)
-        hints_gather(&store->hints, batch.first);
-    report(store, &batch);
+    struct transaction *tx = &store->tx;
+    struct op_queue batch = {0}, done = {0};
+    bool sound = !recovery_is_full(tx) || recovery_can_commit(tx);
+    if (sound) {
+        batch = backlog_take(store->backlog, &tx->batch_size, clock_monotonic());
+        sound = batch_run(tx, &batch, &done) || recovery_sift(tx, &batch, &done);
+    }
+    if (sound)
+        backlog_done(store->backlog, &batch, clock_monotonic());
+    else
+        set_aside(store, &batch, &done);
+    if (tx->driver->tell)
+        hints_gather(&store->hints, done.first);
+    report(store, &done);
 }
 
 static void exchange_hints(struct store *store, bool last)
@@ -153,7 +132,7 @@ static void exchange_hints(struct store *store, bool last)
         return;
     struct store_op *heard = hints_exchange(&store->hints, &store->tx, last);
     if (heard)
-        report(store, &(struct queue){heard, heard, 1});
+        report(store, &(struct op_queue){heard, heard, 1});
 }
 
 static void *serve(void *context)
@@ -185,10 +164,10 @@ static bool start_thread(struct store *store, struct error *error)
 
 static void release(struct store *store)
 {
-    queue_free(&store->unflushed);
-    queue_free(&store->flushed);
-    queue_free(&store->backlog);
-    queue_free(&store->finished);
+    op_queue_free(&store->unflushed);
+    op_queue_free(&store->flushed);
+    backlog_free(store->backlog);
+    op_queue_free(&store->finished);
     store->tx.driver->close(store->tx.driver);
     if (store->fd >= 0)
         close(store->fd);
@@ -209,6 +188,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
 {
     struct store *store = memory_zeroed(sizeof *store);
     store->fd = store->wake_fd = -1;
+    store->backlog = backlog_new();
     store->tx.machine = store->machine = memory_string(options->machine);
     store->tx.lease = options->lease;
     store->tx.driver = options->driver ? options->driver(options) : store_driver(options);
@@ -217,7 +197,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
     store->last_ticket = (int64_t)(id_random_number() >> 2);
     pthread_mutex_init(&store->mutex, NULL);
 
-    batch_run(&store->tx, NULL);
+    batch_run(&store->tx, &(struct op_queue){0}, &(struct op_queue){0});
     store->collected_trouble = store->trouble = store->tx.driver->trouble;
     if (store->trouble.code == ERROR_INVALID)
         *error = store->trouble;
@@ -242,7 +222,7 @@ void store_close(struct store *store)
 void store_submit(struct store *store, struct store_op *op)
 {
     op->ticket = ++store->last_ticket;
-    queue_push(&store->unflushed, op);
+    op_queue_push(&store->unflushed, op);
 }
 
 void store_flush(struct store *store)
@@ -250,7 +230,7 @@ void store_flush(struct store *store)
     if (!store->unflushed.first)
         return;
     pthread_mutex_lock(&store->mutex);
-    queue_join(&store->flushed, &store->unflushed);
+    op_queue_join(&store->flushed, &store->unflushed);
     bool asleep = store->asleep;
     store->asleep = false;
     pthread_mutex_unlock(&store->mutex);
@@ -279,9 +259,9 @@ struct store_op *store_collect(struct store *store)
 {
     eventfd_t count;
     eventfd_read(store->fd, &count);
-    struct queue finished = {0};
+    struct op_queue finished = {0};
     pthread_mutex_lock(&store->mutex);
-    queue_join(&finished, &store->finished);
+    op_queue_join(&finished, &store->finished);
     store->collected_trouble = store->trouble;
     pthread_mutex_unlock(&store->mutex);
     return finished.first;

@@ -1,6 +1,7 @@
-/* The instance store. Operations are carried out in the order given, on a thread of the store's
- * own, many to a transaction, and come back in that order only once their commit is on disk. While
- * the store cannot commit, those that fail overtake those that wait. All calls are made from one
+/* The instance store. Operations are carried out on a thread of the store's own, many to a
+ * transaction, and come back in the order in which they were carried out, only once their commit is
+ * on disk. Those of one share, and those on one instance, keep the order given (see backlog.h).
+ * While the store cannot commit, all others overtake those that wait. All calls are made from one
  * thread, and JSON inside an operation must not be shared with anything else. */
 #pragma once
 
@@ -22,7 +23,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
 void store_close(struct store *store);
 
 /* Queues `op`. Nothing starts before store_flush(), so what is queued together usually shares a
- * commit. Only the order is promised. */
+ * commit. */
 void store_submit(struct store *store, struct store_op *op);
 void store_flush(struct store *store);
 

@@ -28,12 +28,17 @@ static const struct {
     const char *state;
     enum retry retry;
     const char *cause;
+    enum fault fault;
 } failures[] = {
     {"23505", RETRY_ALONE, ""},
     {"40", RETRY_ALONE, ""},
     {"55P03", RETRY_AGAIN, "another program has it locked: "},
     {"25006", RETRY_NONE, "the server is read-only: "},
-    {"53100", RETRY_NONE, "the disk is full: "},
+    {"53100", RETRY_NONE, "the disk is full: ", FAULT_FULL},
+    {"22", RETRY_NONE, "", FAULT_OPERATION}, /* bad data */
+    {"23", RETRY_NONE, "", FAULT_OPERATION}, /* a constraint */
+    {"54", RETRY_NONE, "", FAULT_OPERATION}, /* one of the server's limits */
+    {"P0", RETRY_NONE, "", FAULT_OPERATION}, /* a trigger */
     {"", RETRY_NONE, ""},
 };
 
@@ -108,6 +113,8 @@ static void note_failure(struct session *session, const PGresult *result, bool i
     size_t i = 0;
     while (strncmp(state, failures[i].state, strlen(failures[i].state)) != 0)
         i++;
+    if (!session_troubled(session))
+        session->driver->fault = failures[i].fault;
     if (!session_troubled(session))
         session->driver->retry =
             impatient && strcmp(state, "55P03") == 0 ? RETRY_ALONE : failures[i].retry;

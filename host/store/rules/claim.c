@@ -177,7 +177,7 @@ void claim_operation(struct transaction *tx)
      */
     if (found[OWNER_KEPT].integer)
         sql_run(tx, SQL_OWNER_KEEP, VALUES(sql_integer(taking.owner), sql_integer(false)));
-    if (tx->repeats)
+    if (tx->op->repeated)
         take_back(tx, taking.owner);
 
     struct room room = caps_room(tx, taking.address);

@@ -176,6 +176,26 @@ static void refuse(struct transaction *tx, const char *why)
               why);
 }
 
+/* Drops a save that the store cannot take, or that follows such a one. The serial stays as it is,
+ * which is how the later ones are known, and the cause is kept as the reason until the release. */
+static void drop_save(struct transaction *tx, struct state *state, const struct store_save *save)
+{
+    struct error *error = &tx->op->error;
+    if (save->refusal)
+        error_set(error, ERROR_UNAVAILABLE, "its progress could not be saved: %s", save->refusal);
+    else
+        error_set(error, ERROR_UNAVAILABLE, "%s",
+                  state->reason ? state->reason : "its progress could not be saved");
+    state_execute(state);
+    state_explain(state, error->message);
+    if (save->release != RELEASE_NONE) {
+        state->suspend = false;
+        ending_lose(tx, state, &(struct loss){.reason = error->message, .blameless = true});
+        state_suspend(tx, state, SUSPENSION_ERROR, error->message);
+    }
+    update_instance(tx, state);
+}
+
 static void save_to(struct transaction *tx, struct state *state, const struct store_save *save)
 {
     bool same_run = state->fence == save->fence;
@@ -188,8 +208,13 @@ static void save_to(struct transaction *tx, struct state *state, const struct st
         return;
     }
     bool terminated = state->at.status == INSTANCE_TERMINATED;
+    if (!terminated && (save->refusal || save->serial > state->serial + 1)) {
+        drop_save(tx, state, save);
+        return;
+    }
     if (terminated) {
-        write_remarks(tx, state, &save->changes);
+        if (!save->refusal)
+            write_remarks(tx, state, &save->changes);
         ending_unload(tx, state);
     } else {
         write_save(tx, state, save);

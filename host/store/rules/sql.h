@@ -28,6 +28,7 @@ struct transaction {
     char host[ID_SIZE]; /* marks the owners that were added through this open store */
     int64_t lease;
     bool repeats;            /* the last transaction failed, yet may have taken effect */
+    bool on_reserve;         /* as in struct intent */
     bool caps_known, capped; /* whether any type has caps, looked up once in a transaction */
     int machines;            /* that were live at the last STORE_HEARTBEAT */
     bool changing;           /* `op` writes, and so locks what it reads */

@@ -44,13 +44,20 @@ static bool fail(const struct connection *connection, enum error_code code, cons
     return error_set(error, code, "the store %s cannot be used: %s", connection->path, cause);
 }
 
-bool connection_trouble(const struct connection *connection, int result, struct error *error)
+bool connection_trouble(struct connection *connection, int result, struct error *error)
 {
     size_t primary = (size_t)result & 0xff;
     const char *cause = primary < COUNT_OF(causes) ? causes[primary] : NULL;
     int system = primary == SQLITE_IOERR ? sqlite3_system_errno(connection->db) : 0;
     if (system == ENOSPC || system == EDQUOT)
         cause = causes[SQLITE_FULL];
+    connection->fault = FAULT_STORE;
+    if (cause == causes[SQLITE_FULL])
+        connection->fault = FAULT_FULL;
+    else if (primary == SQLITE_TOOBIG || primary == SQLITE_CONSTRAINT)
+        connection->fault = FAULT_OPERATION;
+    if (primary == SQLITE_FULL)
+        system = ENOSPC;
     char *text = memory_format("%s (%s)", cause ? cause : sqlite3_errstr(result),
                                system ? strerror(system) : sqlite3_errmsg(connection->db));
     fail(connection, ERROR_UNAVAILABLE, text, error);

@@ -12,6 +12,7 @@ struct connection {
     bool opened;      /* it has been open, so a missing file is not created anew */
     int64_t patience; /* how long to wait for a lock */
     int64_t waiting_since;
+    enum fault fault;     /* of the last connection_trouble() */
     int checkpoint_tried; /* the length of the log when a checkpoint last failed, or 0 */
 };
 
@@ -25,4 +26,4 @@ void connection_close(struct connection *connection);
 bool connection_check(struct connection *connection, struct error *error);
 
 /* Sets ERROR_UNAVAILABLE for one of SQLite's result codes, and returns false. */
-bool connection_trouble(const struct connection *connection, int result, struct error *error);
+bool connection_trouble(struct connection *connection, int result, struct error *error);

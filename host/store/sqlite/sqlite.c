@@ -4,6 +4,7 @@
 #include "common/map.h"
 #include "common/memory.h"
 #include "host/store/sqlite/connection.h"
+#include "host/store/sqlite/space.h"
 #include "host/store/sqlite/statements.h"
 
 #include <assert.h>
@@ -37,6 +38,8 @@ struct sqlite {
     struct connection connection;
     int64_t (*wall_clock)(void);
     int64_t (*monotonic_clock)(void);
+    struct space space;
+    bool writes; /* the open transaction may */
     char boot[40];
     sqlite3_stmt *prepared[STATEMENT_COUNT]; /* at first use */
     sqlite3_stmt *controls[CONTROL_COUNT];
@@ -60,7 +63,9 @@ static bool check(struct sqlite *sqlite, int result)
     /* After a failed sync, connecting again could bring its commit back from the page cache. */
     sqlite->reconnect = result != SQLITE_BUSY && result != SQLITE_FULL && result != SQLITE_IOERR;
     sqlite->corrupt = result == SQLITE_CORRUPT;
-    return connection_trouble(&sqlite->connection, result, &sqlite->driver.trouble);
+    connection_trouble(&sqlite->connection, result, &sqlite->driver.trouble);
+    sqlite->driver.fault = sqlite->connection.fault;
+    return false;
 }
 
 static void finish_current(struct sqlite *sqlite)
@@ -194,6 +199,7 @@ static void disconnect(struct sqlite *sqlite)
         sqlite3_finalize(sqlite->controls[i]);
     memset(sqlite->prepared, 0, sizeof sqlite->prepared);
     memset(sqlite->controls, 0, sizeof sqlite->controls);
+    space_forget(&sqlite->space);
     connection_close(&sqlite->connection);
     sqlite->reconnect = false;
 }
@@ -214,7 +220,11 @@ static bool read_boot(struct sqlite *sqlite)
 static bool open_file(struct sqlite *sqlite)
 {
     struct moment now = {.lease = sqlite->monotonic_clock(), .boot = sqlite->boot};
-    return read_boot(sqlite) && connection_open(&sqlite->connection, &now, &sqlite->driver.trouble);
+    sqlite->connection.fault = FAULT_STORE;
+    if (read_boot(sqlite) && connection_open(&sqlite->connection, &now, &sqlite->driver.trouble))
+        return true;
+    sqlite->driver.fault = sqlite->connection.fault;
+    return false;
 }
 
 /* A commit that happens to miss the damaged pages would look like a recovery. So the store counts
@@ -239,16 +249,25 @@ static void begin(struct driver *driver, const struct intent *intent, struct mom
     }
     driver->trouble.code = ERROR_NONE;
     connection->patience = intent->hurried ? HURRIED_PATIENCE_MS : PATIENCE_MS;
+    sqlite->writes = intent->writes;
+    if (intent->on_reserve && (intent->writes || !connection->db))
+        space_release(&sqlite->space, connection->path);
     if (connection->db || open_file(sqlite))
         control(sqlite, intent->writes ? BEGIN_WRITE : BEGIN_READ);
     if (intent->writes && !troubled(sqlite))
         connection_check(connection, &driver->trouble);
+    if (intent->writes && !intent->on_reserve && !troubled(sqlite))
+        space_reserve(&sqlite->space, connection->path);
     *now = (struct moment){sqlite->wall_clock(), sqlite->monotonic_clock(), sqlite->boot};
 }
 
 static bool commit(struct driver *driver)
 {
     struct sqlite *sqlite = (struct sqlite *)driver;
+    finish_current(sqlite);
+    if (sqlite->writes && !troubled(sqlite))
+        check(sqlite,
+              space_provide(&sqlite->space, sqlite->connection.db, sqlite->connection.path));
     control(sqlite, COMMIT);
     sqlite3 *db = sqlite->connection.db;
     if (db && !sqlite3_get_autocommit(db) &&
@@ -259,6 +278,21 @@ static bool commit(struct driver *driver)
     if (db && sqlite->corrupt)
         sqlite->corrupt = stat(sqlite->connection.path, &sqlite->corrupt_file) == 0;
     return !troubled(sqlite);
+}
+
+/* Opening the file takes a little space too, which may have to come from the reserve. */
+static bool make_room(struct driver *driver)
+{
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    struct connection *connection = &sqlite->connection;
+    if (!connection->db) {
+        struct error trouble = driver->trouble;
+        space_release(&sqlite->space, connection->path);
+        open_file(sqlite);
+        driver->trouble = trouble;
+    }
+    connection->patience = HURRIED_PATIENCE_MS;
+    return connection->db && space_make_room(&sqlite->space, connection->db, connection->path);
 }
 
 static int64_t read_clock(struct driver *driver)
@@ -283,6 +317,7 @@ struct driver *sqlite_driver(const struct store_options *options)
     struct sqlite *sqlite = memory_zeroed(sizeof *sqlite);
     sqlite->driver = (struct driver){begin,   commit,     query,      next,        insert,
                                      run_now, query_text, read_clock, close_driver};
+    sqlite->driver.make_room = make_room;
     sqlite->connection.path = memory_string(options->location);
     sqlite->connection.machine = memory_string(options->machine);
     sqlite->wall_clock = options->wall_clock ? options->wall_clock : clock_wall;

@@ -9,3 +9,6 @@ const char *backend_create(void);
 void backend_destroy(void);
 
 struct driver *backend_driver(const struct store_options *options);
+
+/* Makes the database itself refuse every record with the number 13. */
+void backend_refuse_record_13(void);

@@ -1,5 +1,7 @@
 #include "tests/unit/store/backend.h"
 
+#include "tests/unit/store/sqlite/outside.h"
+
 #include "common/memory.h"
 #include "host/store/sqlite/sqlite.h"
 
@@ -32,4 +34,10 @@ void backend_destroy(void)
 struct driver *backend_driver(const struct store_options *options)
 {
     return sqlite_driver(options);
+}
+
+void backend_refuse_record_13(void)
+{
+    sqlite3_close(outside_open("CREATE TRIGGER unlucky BEFORE INSERT ON records"
+                               " WHEN new.number = 13 BEGIN SELECT RAISE(ABORT, 'unlucky'); END"));
 }

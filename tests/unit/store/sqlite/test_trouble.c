@@ -28,7 +28,10 @@ static struct store_op *suffer(struct run *run, const char *cause)
     const struct store_op *first = submit(step_op(run, 1, "kept"));
     assert_unavailable(start_op("refused", ""), cause);
     struct store_op *second = submit(finish_op(run, "done"));
-    assert_unavailable(show_op("a"), cause);
+    if (strstr(cause, "full"))
+        must(show_op("a"));
+    else
+        assert_unavailable(show_op("a"), cause);
     cr_assert(!first->context && !second->context, "a save was answered");
     return second;
 }

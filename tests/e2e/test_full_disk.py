@@ -1,0 +1,110 @@
+"""What does not fit the disk stops alone, and a disk that is full can be read and freed."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.sqlite
+
+
+class Disk:
+    """A small file system for the store, in a namespace that outlives the daemon."""
+
+    def __init__(self, box, megabytes):
+        if box.run(["unshare", "-rm", "true"], None).returncode != 0:
+            pytest.skip("needs a mount namespace, for a small disk")
+        (box.path / "disk").mkdir()
+        box.store = str(box.path / "disk/rouse.db")
+        mount = f"mount -t tmpfs -o size={megabytes}m tmpfs disk && echo && exec sleep 600"
+        self.holder = box.spawn(["unshare", "-rm", "sh", "-c", mount], stdout=subprocess.PIPE)
+        self.holder.stdout.readline()
+        self.prefix = ["nsenter", "-t", str(self.holder.pid), "-U", "-m", "--preserve-credentials",
+                       f"--wdns={box.path}"]
+        self.filler = Path(f"/proc/{self.holder.pid}/root{box.path}/disk/filler")
+
+    def fill(self):
+        with pytest.raises(OSError), self.filler.open("ab", buffering=0) as filler:
+            while True:
+                filler.write(bytes(1 << 20))
+
+
+@pytest.fixture
+def disk(box):
+    disk = Disk(box, 10)
+    yield disk
+    disk.holder.kill()
+    disk.holder.wait()
+
+
+@pytest.mark.parametrize("script", ["rouse step big --once -- ./output | wc -c", "./output"])
+def test_an_output_that_does_not_fit_stops_only_its_instance(box, disk, script):
+    (box.path / "size").write_text("12000000")
+    (box.path / "output").write_text('#!/bin/sh\nhead -c "$(cat size)" /dev/zero\n')
+    (box.path / "output").chmod(0o755)
+    gate = box.gate()
+    box.service("big", script)
+    box.service("pay", "rouse step pay --once -- sh -c './gate; echo paid'")
+    daemon = box.configure().up(prefix=disk.prefix)
+    daemon.start("pay", "innocent")
+    gate.reached()
+    daemon.start("big", "big")
+    assert "the disk is full" in daemon.until_shown("big", status="suspended")["reason"]
+    refusal = daemon.client().ask("start", bytes(12000000), type="pay")
+    assert refusal["error"] == "unavailable" and "the disk is full" in refusal["message"]
+    gate.open()
+    assert daemon.result("innocent") == "paid\n"
+    assert "cannot commit" not in daemon.log()
+
+    (box.path / "size").write_text("0")
+    daemon.cli("resume", "big")
+    if "--once" in script:
+        assert "doubt" in daemon.until_shown("big", status="suspended")["reason"]
+    else:
+        assert daemon.result("big") == ""
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_full_disk_can_be_read_and_freed(box, disk, restart):
+    box.service("keep", "rouse receive go")
+    box.service("job", "echo ran")
+    daemon = box.configure().up(prefix=disk.prefix)
+    for name in "abc":
+        daemon.client().ask("start", bytes(1200000), type="keep", instance=name)
+        daemon.until_unloaded(name)
+    if restart:
+        daemon.stop()
+        disk.fill()
+        daemon.up(prefix=disk.prefix)
+    else:
+        # The store gives back the space of its log when a write fails, so that is taken too.
+        for _ in range(2):
+            disk.fill()
+            assert daemon.client().ask("start", bytes(9000000), type="job")["error"]
+        disk.fill()
+    assert "the disk is full" in daemon.until_health("down")[0]
+    assert "the disk is full" in daemon.cli("start", "job", status=3).stderr
+    assert daemon.cli("list", "--count").stdout == "3\n"
+    for name in "abc":
+        daemon.cli("terminate", name)
+        daemon.until_shown(name, status="terminated")
+    daemon.cli("delete", "a")
+    daemon.cli("purge", "--older-than", "0")
+    assert daemon.cli("list", "--count").stdout == "0\n"
+    disk.filler.unlink()
+    daemon.until_health("ok")
+    assert daemon.result(daemon.start("job", "after")) == "ran\n"
+
+
+def test_a_store_that_filled_its_own_disk_works_again_after_a_purge(box, disk):
+    box.service("job", "true")
+    daemon = box.configure().up(prefix=disk.prefix)
+    client, names = daemon.client(), []
+    while "error" not in (reply := client.ask("start", bytes(200000), type="job", after=3600000)):
+        names.append(reply["instance"])
+    assert "the disk is full" in reply["message"] and len(names) > 20
+    for name in names:
+        assert "error" not in client.ask("terminate", instance=name)
+    daemon.cli("purge", "--older-than", "0")
+    daemon.until_health("ok")
+    assert daemon.result(daemon.start("job", "after")) == ""
