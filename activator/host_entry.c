@@ -64,6 +64,10 @@ static int run(const struct host_setup *setup)
         log_error("cannot become the user %s: %m", user->name);
         return HOST_EXIT_REFUSED;
     }
+    /* libpq looks for its certificates and passwords under HOME. If it may not look there, it fails
+     * or goes without TLS. */
+    if (!user->inherited)
+        setenv("HOME", user->home, true);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != setup->activator)
         return EXIT_FAILURE;
     return host_main(setup);

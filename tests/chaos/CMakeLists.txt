@@ -13,7 +13,7 @@ set_tests_properties(chaos PROPERTIES
 # One round for each machine. libfaketime and AddressSanitizer do not go together.
 if(NOT ROUSE_SANITIZE)
     add_test(NAME chaos-postgres
-        COMMAND ${ROUSE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/chaos.py --postgres --faults 36)
+        COMMAND ${ROUSE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/chaos.py --postgres --faults 39)
     set_tests_properties(chaos-postgres PROPERTIES
         ENVIRONMENT "ROUSE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/e2e"
         RUN_SERIAL ON

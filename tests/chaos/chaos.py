@@ -126,7 +126,7 @@ def main() -> int:
                         help="decides the faults and the pauses (default: 1)")
     parser.add_argument("--postgres", action="store_true",
                         help="three machines in network namespaces, with partitions, wrong clocks "
-                             "and crashes of the database too; needs root")
+                             "and database crashes and fail-overs too; needs root")
     parser.add_argument("--without-fence", action="store_true",
                         help="run a temporary copy whose store accepts stale saves, and succeed "
                              "only if the checker notices")

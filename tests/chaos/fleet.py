@@ -13,6 +13,7 @@ from faults import FAULTS, LEASE, Fault, Site, Tormentor, stopped
 from harness import Daemon, Sandbox, alive, postgres, processes, until
 
 SKEWS = {"alpha": "+0m", "beta": "+7m", "gamma": "-4m"}
+PORTS = (5432, 5433)  # of the two servers, which take turns as the primary
 
 
 class Fleet(Site):
@@ -20,8 +21,13 @@ class Fleet(Site):
         self.machines = list(SKEWS)
         self.network = network.Network(closing, self.machines)
         # A daemon must not rely on the server's default for durability.
-        self.cluster = closing.enter_context(postgres.Cluster(
-            self.network.server.prefix, listen_addresses=network.SERVER, synchronous_commit="off"))
+        settings: dict[str, Any] = {"listen_addresses": network.SERVER, "synchronous_commit": "off",
+                                    "wal_retrieve_retry_interval": "50ms", "wal_keep_size": "64MB"}
+        prefix = self.network.server.prefix
+        self.cluster = closing.enter_context(
+            postgres.Cluster(prefix, None, port=PORTS[0], **settings))
+        self.standby = closing.enter_context(
+            postgres.Cluster(prefix, self.cluster, port=PORTS[1], **settings))
         self.server_free = threading.Lock()
         self.faults: dict[str, Fault] = {
             **FAULTS,
@@ -29,10 +35,12 @@ class Fleet(Site):
             "step-clock": (self.step_clock, "host"),
             "drop-connections": (self.drop_connections, "host"),
             "crash-database": (self.crash_database, "host"),
+            "fail-over": (self.fail_over, "host"),
         }
 
     def furnish(self, box: Sandbox) -> None:
-        box.store = f"postgresql://rouse@{network.SERVER}/rouse?sslmode=disable"
+        servers = ",".join(f"{network.SERVER}:{port}" for port in PORTS)
+        box.store = f"postgresql://rouse@{servers}/rouse?sslmode=disable"
         box.service("endless", """
             rouse step hold --any-args -- flock --nonblock endless.lock \\
                 sh -c '[ -e endless.pid ] || { echo $$ >endless.pid; exec sleep 1000; }'
@@ -56,7 +64,7 @@ class Fleet(Site):
             yield
 
     def helpers(self) -> list[int]:
-        return [self.cluster.process.pid] if self.cluster.process else []
+        return [each.process.pid for each in (self.cluster, self.standby) if each.process]
 
     def partition(self, tormentor: Tormentor, _: int) -> None:
         """For a moment, or for long enough to be replaced."""
@@ -77,19 +85,28 @@ class Fleet(Site):
                                              " FROM pg_stat_activity WHERE usename = 'rouse'")
 
     def crash_database(self, _: Tormentor, __: int) -> None:
-        """SIGKILL for all of its processes at once."""
         with self.server_free:
-            assert self.cluster.process
-            pid = self.cluster.process.pid
-            with stopped(lambda: [pid, *processes.descendants(pid)]):
-                doomed = processes.descendants(pid)
-                for each in (*doomed, pid):
-                    processes.send(each, signal.SIGKILL)
-            self.cluster.stop()
-            for each in doomed:
-                with contextlib.suppress(ChildProcessError):
-                    os.waitpid(each, 0)
+            kill(self.cluster)
             self.cluster.start()
+
+    def fail_over(self, tormentor: Tormentor, _: int) -> None:
+        """The standby goes away, and the commits that wait for it are let go, which makes them
+        visible. Then the primary is lost for good, and the standby takes over without them."""
+        with self.server_free:
+            kill(self.standby)
+            time.sleep(0.2)
+            if how := tormentor.random.choice(["cancel", "terminate", None]):
+                postgres.sql(self.cluster.admin, f"SELECT pg_{how}_backend(pid)"
+                             " FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
+            else:
+                kill(self.cluster)
+                self.cluster.start()
+            time.sleep(0.4)
+            kill(self.cluster)
+            self.cluster, self.standby = self.standby, self.cluster
+            self.cluster.start()
+            postgres.sql(self.cluster.admin, "SELECT pg_promote()")
+            self.standby.follow(self.cluster)
 
     def rehearse(self, box: Sandbox) -> list[str]:
         """Cuts a machine off in the middle of a step that would never end. The step that replaces
@@ -111,6 +128,20 @@ class Fleet(Site):
         print(f"{'ms from cut to step ended':<28}{ended * 1000:>7.0f}\n"
               f"{'ms from cut to taken over':<28}{replaced * 1000:>7.0f}", flush=True)
         return [] if status == "completed" else ["a step outlived its machine's lease"]
+
+
+def kill(cluster: postgres.Cluster) -> None:
+    """SIGKILL for all of its processes at once."""
+    assert cluster.process
+    pid = cluster.process.pid
+    with stopped(lambda: [pid, *processes.descendants(pid)]):
+        doomed = processes.descendants(pid)
+        for each in (*doomed, pid):
+            processes.send(each, signal.SIGKILL)
+    cluster.stop()
+    for each in doomed:
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(each, 0)
 
 
 def takeovers(entries: list[list[str]]) -> int:

@@ -27,10 +27,11 @@ struct command {
     /* The type of the elements of each that is written ?1::bigint[], text[] or bytea[]. */
     enum type elements[MOST_PARAMETERS];
     bool impatient; /* it says NOWAIT */
+    bool optional;  /* if the role may not run it, that is no trouble */
 
     /* session.c keeps these. */
     char name[24];
-    int64_t prepared_in;
+    int64_t prepared_in, denied_in; /* generations of the connection */
 };
 
 struct command *command_new(const char *text);

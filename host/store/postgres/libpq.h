@@ -9,11 +9,11 @@
 /* clang-format off */
 #define LIBPQ_FUNCTIONS(X)                                                                         \
     X(backendPID) X(clear) X(cmdTuples) X(conninfoFree) X(conninfoParse) X(connectdbParams)        \
-    X(consumeInput) X(enterPipelineMode) X(errorMessage) X(exec) X(exitPipelineMode) X(finish)     \
-    X(freemem) X(ftype) X(getResult) X(getisnull) X(getlength) X(getvalue) X(nfields) X(notifies)  \
-    X(ntuples) X(pipelineSync) X(resultErrorField) X(resultStatus) X(sendPrepare)                  \
-    X(sendQueryParams) X(sendQueryPrepared) X(serverVersion) X(setNoticeProcessor) X(socket)       \
-    X(status) X(transactionStatus)
+    X(consumeInput) X(enterPipelineMode) X(errorMessage) X(exitPipelineMode) X(finish) X(flush)    \
+    X(freemem) X(ftype) X(getResult) X(getisnull) X(getlength) X(getvalue) X(isBusy) X(nfields)    \
+    X(notifies) X(ntuples) X(pipelineSync) X(resultErrorField) X(resultStatus) X(sendPrepare)      \
+    X(sendQuery) X(sendQueryParams) X(sendQueryPrepared) X(serverVersion) X(setNoticeReceiver)     \
+    X(setnonblocking) X(socket) X(status) X(transactionStatus)
 /* clang-format on */
 
 /* pq.clear is PQclear, and so on. */

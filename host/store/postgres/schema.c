@@ -5,6 +5,11 @@
 #include "host/store/rules/sql.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    MIGRATION_PATIENCE_MS = 60 * 60 * 1000,
+};
 
 struct found {
     bool schema;
@@ -113,6 +118,11 @@ static void migrate(struct session *session, const struct schema *schema)
 void schema_provide(struct session *session, const struct schema *schema)
 {
     struct found found;
-    if (inspect(session, schema, &found) && found.version < migration_newest())
-        migrate(session, schema);
+    if (!inspect(session, schema, &found) || found.version >= migration_newest())
+        return;
+    /* The server is silent while it waits for other daemons, and while it indexes a large table. */
+    int64_t usual = session->patience;
+    session->patience = MAX(usual, MIGRATION_PATIENCE_MS);
+    migrate(session, schema);
+    session->patience = usual;
 }

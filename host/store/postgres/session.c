@@ -1,6 +1,7 @@
 #include "host/store/postgres/session.h"
 
 #include "common/memory.h"
+#include "host/store/postgres/deadline.h"
 #include "host/store/rules/sql.h"
 
 #include <assert.h>
@@ -13,6 +14,7 @@
 enum {
     OLDEST_SERVER = 130000,
     MOST_AWAITED = 4096,
+    MOST_UNFLUSHED = 64 << 10,
     BINARY = 1,
     NUMBER_SIZE = 24,
 };
@@ -81,7 +83,7 @@ void session_close(struct session *session)
     session->connection = NULL;
     free(session->awaited);
     session->awaited = NULL;
-    session->awaited_count = 0;
+    session->awaited_count = session->unflushed = 0;
 }
 
 void session_destroy(struct session *session)
@@ -97,9 +99,45 @@ static bool lose(struct session *session)
     if (!session_troubled(session))
         session->driver->retry = RETRY_AGAIN;
     session_fail(session, ERROR_UNAVAILABLE, "the connection was lost: %s",
-                 pq.errorMessage(session->connection));
+                 session->unreplicated ? "a commit's wait for the synchronous standby was cut short"
+                                       : pq.errorMessage(session->connection));
     session_close(session);
     return false;
+}
+
+/* Closes the connection unless the wait ended well. What hung is not retried, since its caller has
+ * waited long enough. */
+static bool survives(struct session *session, enum waited waited)
+{
+    if (waited != WAITED_TOO_LONG)
+        return waited == WAITED_READY || lose(session);
+    session->hung = true;
+    session_fail(session, ERROR_UNAVAILABLE,
+                 "the server has not answered for %g s; it may be stuck, or waiting for a "
+                 "synchronous standby", (double)session->patience / 1000);
+    session_close(session);
+    return false;
+}
+
+static bool flush(struct session *session)
+{
+    session->unflushed = 0;
+    return survives(session, deadline_flush(session->connection, session->patience));
+}
+
+/* Returns NULL at the end of a command's results, and once the connection is closed. */
+static PGresult *next_result(struct session *session)
+{
+    return session->connection &&
+                   survives(session, deadline_await_result(session->connection, session->patience))
+               ? pq.getResult(session->connection)
+               : NULL;
+}
+
+static bool is_denial(const PGresult *result)
+{
+    const char *state = pq.resultErrorField(result, PG_DIAG_SQLSTATE);
+    return state && strcmp(state, "42501") == 0;
 }
 
 static void note_failure(struct session *session, const PGresult *result, bool impatient)
@@ -128,19 +166,20 @@ static void note_failure(struct session *session, const PGresult *result, bool i
 
 static void collect(struct session *session, struct awaited awaited)
 {
-    PGresult *result = pq.getResult(session->connection);
+    PGresult *result = next_result(session);
     ExecStatusType status = pq.resultStatus(result);
     bool good = status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK;
     if (!good && awaited.preparing)
         awaited.command->prepared_in = 0;
-    if (!good && status != PGRES_PIPELINE_ABORTED)
+    if (awaited.command->optional && is_denial(result))
+        awaited.command->denied_in = session->generation;
+    else if (!good && status != PGRES_PIPELINE_ABORTED && session->connection)
         note_failure(session, result, awaited.command->impatient);
     if (good && awaited.into)
         grid_fill(awaited.into, result);
     else
         pq.clear(result);
-    if (session->connection)
-        pq.clear(pq.getResult(session->connection)); /* the NULL that ends each command's results */
+    pq.clear(next_result(session)); /* the NULL that ends each command's results */
 }
 
 bool session_wait(struct session *session)
@@ -149,6 +188,7 @@ bool session_wait(struct session *session)
         return !session_troubled(session);
     if (!pq.pipelineSync(session->connection))
         return lose(session);
+    flush(session);
     for (size_t i = 0; i < session->awaited_count; i++)
         collect(session, session->awaited[i]);
     if (!session->connection)
@@ -156,10 +196,12 @@ bool session_wait(struct session *session)
     free(session->awaited);
     session->awaited = NULL;
     session->awaited_count = 0;
-    PGresult *end = pq.getResult(session->connection);
+    PGresult *end = next_result(session);
     bool synced = pq.resultStatus(end) == PGRES_PIPELINE_SYNC;
     pq.clear(end);
-    return synced ? !session_troubled(session) : lose(session);
+    if (session->connection && (!synced || session->unreplicated))
+        lose(session);
+    return !session_troubled(session);
 }
 
 struct command *session_command(struct session *session, const char *text)
@@ -230,8 +272,12 @@ void session_send(struct session *session, struct command *command, struct value
         *APPEND(session->awaited, session->awaited_count) = (struct awaited){command, into};
     else
         lose(session);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         free(parameters.mended[i]);
+        session->unflushed += values.items[i].size;
+    }
+    if (session->connection && session->unflushed >= MOST_UNFLUSHED)
+        flush(session);
 }
 
 void session_say(struct session *session, const char *text, struct values values, struct grid *into)
@@ -239,14 +285,29 @@ void session_say(struct session *session, const char *text, struct values values
     session_send(session, session_command(session, text), values, into);
 }
 
+bool session_try(struct session *session, const char *text)
+{
+    struct command *command = session_command(session, text);
+    command->optional = true;
+    if (command->denied_in != session->generation) {
+        session_send(session, command, NO_VALUES, NULL);
+        session_wait(session);
+    }
+    return command->denied_in != session->generation;
+}
+
 static void execute(struct session *session, const char *script)
 {
     pq.exitPipelineMode(session->connection);
-    PGresult *result = pq.exec(session->connection, script);
-    ExecStatusType status = pq.resultStatus(result);
-    if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
-        note_failure(session, result, false);
-    pq.clear(result);
+    if (pq.sendQuery(session->connection, script))
+        flush(session);
+    else
+        lose(session);
+    for (PGresult *result; (result = next_result(session)); pq.clear(result)) {
+        ExecStatusType status = pq.resultStatus(result);
+        if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
+            note_failure(session, result, false);
+    }
     if (session->connection)
         pq.enterPipelineMode(session->connection);
 }
@@ -265,9 +326,13 @@ void session_roll_back(struct session *session)
         execute(session, "ROLLBACK");
 }
 
-static void ignore_notice(void *context, const char *message)
+/* If its wait for the standby is cancelled, COMMIT succeeds with only a warning. That has no code
+ * of its own and its words may be translated, so it is known by the function that raised it. */
+static void on_notice(void *context, const PGresult *notice)
 {
-    (void)context, (void)message;
+    struct session *session = context;
+    const char *source = pq.resultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+    session->unreplicated |= source && strcmp(source, "SyncRepWaitForLSN") == 0;
 }
 
 /* This gives its own message, because libpq's would quote the URI and any password in it. */
@@ -324,8 +389,10 @@ bool session_open(struct session *session)
         return false;
     session->connection = connect_to(session);
     session->generation++;
+    session->hung = session->unreplicated = false;
     if (pq.status(session->connection) == CONNECTION_OK) {
-        pq.setNoticeProcessor(session->connection, ignore_notice, NULL);
+        pq.setNoticeReceiver(session->connection, on_notice, session);
+        pq.setnonblocking(session->connection, true);
         pq.enterPipelineMode(session->connection);
         if (inspect_server(session))
             return true;

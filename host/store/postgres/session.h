@@ -9,10 +9,14 @@ struct session {
     struct driver *driver;
     char *uri, *shown;
     int64_t silence; /* after so many ms without a packet, the server is taken to be gone */
+    int64_t patience; /* after so many ms without an answer, it is taken to be hung */
 
     PGconn *connection; /* NULL while closed */
     int64_t generation; /* counts the connections */
     bool pooled;        /* each transaction may get another of the server's processes */
+    bool hung;  /* the last connection was given up for want of an answer */
+    bool unreplicated; /* the server gave up a commit's wait for its synchronous standby */
+    size_t unflushed; /* the bytes of parameters that libpq may still hold */
 
     struct map commands; /* by text */
     int64_t names;
@@ -42,6 +46,10 @@ void session_say(struct session *session, const char *text, struct values values
 /* Waits for all that was sent. Returns false if there is trouble, and closes a connection that was
  * lost. */
 bool session_wait(struct session *session);
+
+/* Runs a command, outside any transaction, that Rouse can do without. Returns false if the role may
+ * not run it, and then does not try it again on this connection. */
+bool session_try(struct session *session, const char *text);
 
 /* Waits, and then runs a text of several statements. */
 bool session_script(struct session *session, const char *script);

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/hash.h"
 #include "common/location.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "host/store/postgres/schema.h"
 #include "host/store/rules/sql.h"
@@ -28,6 +29,7 @@ static const char settings[] =
     " ('idle_in_transaction_session_timeout', ?3), ('lock_timeout', ?4), ('statement_timeout', "
     "'0'),"
     " ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),"
+    " ('client_min_messages', 'warning'),"
     " ('tcp_keepalives_idle', '60'), ('plan_cache_mode', 'force_generic_plan'), ('jit', 'off'),"
     " ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('enable_hashjoin', 'off'),"
     " ('enable_mergejoin', 'off'), ('max_parallel_workers_per_gather', '0')) wanted (name, value)";
@@ -51,6 +53,7 @@ void transaction_prepare(struct server *server, struct driver *driver, const cha
         .uri = location_without_schema(location),
         .shown = location_shown(location),
         .silence = MIN(MAX(lease / 3, LEAST_SILENCE_MS), MOST_SILENCE_MS),
+        .patience = MAX(lease / 3, LEAST_SILENCE_MS),
     };
     server->schema = location_schema(location);
     server->limit = MIN(MAX(lease / 4, MIN(lease, LEAST_LIMIT_MS)), INT32_MAX);
@@ -77,31 +80,89 @@ static void configure(struct server *server, bool local)
                 NULL);
 }
 
-static bool provide_schema(struct server *server)
+static void forget_trouble(struct server *server)
+{
+    server->session.driver->trouble.code = ERROR_NONE;
+    server->session.driver->retry = RETRY_NONE;
+}
+
+static void evict_if_due(struct server *server)
+{
+    if (clock_monotonic() < server->next_eviction)
+        return;
+    server->next_eviction = clock_monotonic() + server->limit / 2;
+    if (session_try(&server->session, evict) || server->warned)
+        return;
+    server->warned = true;
+    log_warning("the store's role may not call pg_terminate_backend, so a machine that freezes in "
+                "the middle of a request can hold its locks until it thaws");
+}
+
+/* The first transaction on a connection provides the schema and reads this store's receipt, once
+ * any commit whose connection was lost has ended.
+ *
+ * It always writes. A server shows commits that never reached its synchronous standby, if their
+ * wait was cut short by a restart or a signal. The standby receives commits in order, so once this
+ * one is confirmed, it has all those too. */
+static bool run_first_transaction(struct server *server)
 {
     struct session *session = &server->session;
+    evict_if_due(server);
     session_say(session, "BEGIN ISOLATION LEVEL READ COMMITTED", NO_VALUES, NULL);
     configure(server, true);
+    session_say(session, "SELECT pg_advisory_xact_lock(?1)", VALUES(sql_integer(server->writer)),
+                NULL);
     schema_provide(session, &(struct schema){server->schema, server->machine, server->must_exist,
                                              server->gate});
+    struct grid receipt = {0};
+    session_say(session,
+                "INSERT INTO receipts VALUES (?1, 0, now()) ON CONFLICT (writer)"
+                " DO UPDATE SET at = excluded.at RETURNING serial",
+                VALUES(sql_integer(server->writer)), &receipt);
     /* A receipt is needed only for a few seconds after its commit, so old ones can go. */
     session_say(session,
                 "DELETE FROM receipts WHERE writer = ANY (ARRAY(SELECT writer FROM receipts"
                 " WHERE at < now() - interval '1 day' FOR UPDATE SKIP LOCKED))",
                 NO_VALUES, NULL);
     session_say(session, "COMMIT", NO_VALUES, NULL);
-    return session_wait(session);
+    if (session_wait(session))
+        server->receipt = receipt.values[0].integer;
+    grid_clear(&receipt);
+    return !session_troubled(session);
+}
+
+/* A commit keeps its locks while it waits for the standby. If that is why a lock could not be had,
+ * the trouble says so, and is not worth retrying at once. */
+static void blame_standby(struct server *server)
+{
+    struct session *session = &server->session;
+    struct error locked = session->driver->trouble;
+    struct grid waiting = {0};
+    session_roll_back(session);
+    forget_trouble(server);
+    if (session->connection)
+        session_say(session, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'",
+                    NO_VALUES, &waiting);
+    if (session_wait(session) && waiting.rows > 0) {
+        session_fail(session, ERROR_UNAVAILABLE, "the server is waiting for a synchronous standby");
+    } else {
+        session->driver->trouble = locked;
+        session->driver->retry = RETRY_AGAIN;
+    }
+    grid_clear(&waiting);
 }
 
 static bool establish(struct server *server)
 {
     struct session *session = &server->session;
-    if (session_open(session) && provide_schema(server) && !session->pooled) {
+    if (session_open(session) && run_first_transaction(server) && !session->pooled) {
         configure(server, false);
         char *listen = memory_format("LISTEN \"%s\"", server->schema);
         session_script(session, listen);
         free(listen);
     }
+    if (session->connection && session->driver->retry == RETRY_AGAIN)
+        blame_standby(server);
     server->missed_hints = session->generation > 1;
     if (session_troubled(session))
         session_close(session);
@@ -130,6 +191,8 @@ static bool connect_if_due(struct server *server)
 static void send_start(struct server *server, const struct intent *intent)
 {
     struct session *session = &server->session;
+    if (intent->writes)
+        evict_if_due(server);
     session_say(session,
                 intent->writes ? "BEGIN ISOLATION LEVEL READ COMMITTED"
                                : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
@@ -138,10 +201,6 @@ static void send_start(struct server *server, const struct intent *intent)
         configure(server, true);
     if (!intent->writes)
         return;
-    if (clock_monotonic() >= server->next_eviction) {
-        server->next_eviction = clock_monotonic() + server->limit / 2;
-        session_say(session, evict, NO_VALUES, NULL);
-    }
     /* The first lock is this open store's own. Taking it waits for any earlier transaction whose
      * connection was lost and which the server has not ended yet. */
     session_say(session,
@@ -149,12 +208,6 @@ static void send_start(struct server *server, const struct intent *intent)
                     ? "SELECT pg_advisory_xact_lock(?1), pg_advisory_xact_lock(?2)"
                     : "SELECT pg_advisory_xact_lock(?1), pg_advisory_xact_lock_shared(?2)",
                 VALUES(sql_integer(server->writer), sql_integer(server->gate)), NULL);
-}
-
-static void forget_trouble(struct server *server)
-{
-    server->session.driver->trouble.code = ERROR_NONE;
-    server->session.driver->retry = RETRY_NONE;
 }
 
 void transaction_begin(struct server *server, const struct intent *intent)
@@ -185,43 +238,35 @@ int64_t transaction_clock(struct server *server)
     return (clock_microseconds(CLOCK_BOOTTIME) + server->offset) / 1000;
 }
 
-/* Finds out whether the last commit took effect. Returns false if the server cannot say yet. */
-static bool read_receipt(struct server *server, bool *committed)
+static bool connect_again(struct server *server)
 {
-    struct session *session = &server->session;
     forget_trouble(server);
-    if (!session->connection && !establish(server))
-        return false;
-    struct grid receipt = {0};
-    send_start(server, &(struct intent){.writes = true});
-    session_say(session, "SELECT 1 FROM receipts WHERE writer = ?1 AND serial = ?2",
-                VALUES(sql_integer(server->writer), sql_integer(server->serial)), &receipt);
-    bool known = session_wait(session);
-    *committed = receipt.rows > 0;
-    grid_clear(&receipt);
-    session_roll_back(session);
-    return known;
+    return establish(server);
 }
 
+/* Finds out whether the commit whose answer was not heard took effect. */
 static bool settle(struct server *server)
 {
     struct driver *driver = server->session.driver;
     struct error loss = driver->trouble;
-    bool committed = false, known = read_receipt(server, &committed);
+    bool hung = server->session.hung;
     int64_t deadline = clock_monotonic() + 2 * MIN(server->limit, MOST_SILENCE_MS);
+    bool known = connect_again(server);
     while (!known && clock_monotonic() < deadline) {
         usleep(SETTLE_PAUSE_US);
-        known = read_receipt(server, &committed);
+        known = connect_again(server);
     }
     forget_trouble(server);
     if (!known)
         return session_fail(&server->session, ERROR_UNAVAILABLE,
-                            "the connection was lost in a commit, which may have taken effect");
-    if (!committed) {
-        driver->trouble = loss;
-        driver->retry = RETRY_AGAIN;
-    }
-    return committed;
+                            "%s a commit, which may have taken effect",
+                            hung ? "the server or its synchronous standby did not confirm"
+                                 : "the connection was lost in");
+    if (server->receipt == server->serial)
+        return true;
+    driver->trouble = loss;
+    driver->retry = hung ? RETRY_NONE : RETRY_AGAIN;
+    return false;
 }
 
 bool transaction_commit(struct server *server, bool wrote)
@@ -237,7 +282,8 @@ bool transaction_commit(struct server *server, bool wrote)
     session_say(session, "COMMIT", NO_VALUES, NULL);
     if (session_wait(session))
         return true;
-    if (wrote && sent && !session->connection && session->driver->retry != RETRY_NONE)
+    if (wrote && sent && !session->connection &&
+        (session->hung || session->driver->retry != RETRY_NONE))
         return settle(server);
     session_roll_back(session);
     return false;

@@ -14,10 +14,12 @@ struct server {
 
     int64_t gate;   /* the lock that writers share, unless one runs alone */
     int64_t writer; /* the lock of this open store, and its receipt */
-    int64_t serial;
+    int64_t serial;  /* of its last commit */
+    int64_t receipt; /* the last serial that had taken effect when it last connected */
 
     struct error refusal; /* why the last try to connect failed; it stands until `next_try` */
     int64_t next_try, next_eviction;
+    bool warned;       /* that the role may not end sessions */
     bool missed_hints; /* a connection was lost, so hints may have been missed */
 
     struct grid clock;

@@ -60,30 +60,50 @@ def unprivileged() -> dict[str, Any]:
 
 class Cluster:
     """Has the database `rouse`, owned by the role `rouse`, which is no superuser. The role `locked`
-    needs a password; the others do not. Unless `settings` say so, it has only a Unix socket."""
+    needs a password; the others do not. Unless `settings` say so, it has only a Unix socket.
+    With a `primary`, it begins as that one's standby."""
 
-    def __init__(self, prefix: tuple[str, ...] = (), **settings: Any):
+    def __init__(self, prefix: tuple[str, ...] = (), primary: Optional["Cluster"] = None,
+                 **settings: Any):
         self.path = Path(tempfile.mkdtemp(prefix="rouse-pg-", dir="/tmp"))
         self.path.chmod(0o755)
         self.data = self.path / "data"
-        self.prefix = prefix
+        self.prefix, self.primary = prefix, primary
         self.settings = {"listen_addresses": "", "unix_socket_directories": self.path,
                          "dynamic_shared_memory_type": "mmap", **settings}
-        self.uri = f"postgresql://rouse@/rouse?host={self.path}"
-        self.admin = f"postgresql://admin@/postgres?host={self.path}"
+        where = (f"port={settings['port']}&" if "port" in settings else "") + f"host={self.path}"
+        self.uri = f"postgresql://rouse@/rouse?{where}"
+        self.admin = f"postgresql://admin@/postgres?{where}"
         self.process: Optional["subprocess.Popen[bytes]"] = None
 
     def __enter__(self) -> "Cluster":
         if account := unprivileged():
             os.chown(self.path, account["user"], account["group"])
+        if self.primary:
+            self.follow(self.primary)
+            return self
         subprocess.run([program("initdb"), "--no-sync", "-A", "trust", "-U", "admin", "-E", "UTF8",
                         "--locale", "C", self.data],
                        check=True, stdout=subprocess.DEVNULL, cwd="/", **account)
         (self.data / "pg_hba.conf").write_text(
-            "local all locked md5\nlocal all all trust\nhost all rouse samenet trust\n")
+            "local all locked md5\nlocal all all trust\nhost all rouse samenet trust\n"
+            "local replication admin trust\n")
         self.start()
         sql(self.admin, "CREATE ROLE rouse LOGIN; CREATE DATABASE rouse OWNER rouse;")
         return self
+
+    def follow(self, primary: "Cluster") -> None:
+        """Drops what it has, and starts as a standby that each commit of `primary` waits for."""
+        shutil.rmtree(self.data, ignore_errors=True)
+        primary.wait_for_standbys("*")
+        subprocess.run([program("pg_basebackup"), "--no-sync", "--no-manifest", "--checkpoint=fast",
+                        "--write-recovery-conf", "-d", primary.admin, "-D", self.data],
+                       check=True, cwd="/", timeout=PATIENCE, **unprivileged())
+        self.start()
+
+    def wait_for_standbys(self, names: str) -> None:
+        sql(self.admin,
+            f"ALTER SYSTEM SET synchronous_standby_names = '{names}'; SELECT pg_reload_conf()")
 
     def start(self) -> None:
         settings = [f"--{key}={value}" for key, value in self.settings.items()]

@@ -6,6 +6,10 @@ CREATE TABLE migrations (
     checksum text COLLATE "C" NOT NULL
 );
 
+-- A table that is in a publication can be updated only if its rows can be told apart. Every other
+-- table has a primary key.
+ALTER TABLE rouse_version REPLICA IDENTITY FULL;
+
 -- Release 1.0 checks the store's version only when it connects. These new names also lock out a 1.0
 -- daemon that is still connected: whatever it tries to do with an instance, a lease, a cap or a
 -- schedule names one of the old ones and fails. It then connects again, and finds a newer store.
