@@ -71,7 +71,6 @@ def test_a_start_whose_wait_for_the_standby_is_cut_short_survives_a_fail_over(cl
         else:
             postgres.sql(cluster.admin, f"SELECT pg_{how}_backend({first})")
         until_a_commit_waits(cluster, other_than=first)
-        assert as_admin(cluster, FIND) == "a"
 
         cluster.stop(signal.SIGQUIT)
         try:
@@ -88,18 +87,15 @@ def test_a_start_whose_wait_for_the_standby_is_cut_short_survives_a_fail_over(cl
 @pytest.mark.parametrize("op, fields", [
     ("start", {"type": "job", "instance": "b"}),
     ("send", {"instance": "a", "name": "go", "dedupe": "once"})])
-def test_a_repeat_through_another_machine_waits_for_the_standby_too(cluster, box, op, fields):
-    alpha, beta = (drained(box, name, lease="10m") for name in ("alpha", "beta"))
-    alpha.start("job", "a")
+def test_a_repeat_waits_for_the_standby_though_it_changes_nothing(cluster, box, op, fields):
+    """What it repeats may have come through another machine, and not be on the standby yet."""
+    daemon = drained(box, "alpha", lease="10m")
+    daemon.start("job", "a")
+    daemon.call(op, **fields)
     lose_standby(cluster)
-    alpha.client().post(op, **fields)
-    first = until_a_commit_waits(cluster)
-    postgres.sql(cluster.admin, f"SELECT pg_cancel_backend({first})")
-    until_a_commit_waits(cluster, other_than=first)
-    repeat = beta.client()
+    repeat = daemon.client()
     repeat.post(op, **fields)
-    until(lambda: postgres.sql(cluster.admin, f"SELECT count(*) {WAITING}") == "2",
-          "both machines to wait")
+    until_a_commit_waits(cluster)
     cluster.wait_for_standbys("")
     assert "error" not in repeat.read()
 

@@ -114,7 +114,8 @@ static bool survives(struct session *session, enum waited waited)
     session->hung = true;
     session_fail(session, ERROR_UNAVAILABLE,
                  "the server has not answered for %g s; it may be stuck, or waiting for a "
-                 "synchronous standby", (double)session->patience / 1000);
+                 "synchronous standby",
+                 (double)session->patience / 1000);
     session_close(session);
     return false;
 }

@@ -8,15 +8,15 @@
 struct session {
     struct driver *driver;
     char *uri, *shown;
-    int64_t silence; /* after so many ms without a packet, the server is taken to be gone */
+    int64_t silence;  /* after so many ms without a packet, the server is taken to be gone */
     int64_t patience; /* after so many ms without an answer, it is taken to be hung */
 
     PGconn *connection; /* NULL while closed */
     int64_t generation; /* counts the connections */
     bool pooled;        /* each transaction may get another of the server's processes */
-    bool hung;  /* the last connection was given up for want of an answer */
-    bool unreplicated; /* the server gave up a commit's wait for its synchronous standby */
-    size_t unflushed; /* the bytes of parameters that libpq may still hold */
+    bool hung;          /* the last connection was given up for want of an answer */
+    bool unreplicated;  /* the server gave up a commit's wait for its synchronous standby */
+    size_t unflushed;   /* the bytes of parameters that libpq may still hold */
 
     struct map commands; /* by text */
     int64_t names;

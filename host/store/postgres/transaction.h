@@ -12,8 +12,8 @@ struct server {
     bool must_exist;
     int64_t limit; /* the longest that a transaction may leave the server waiting, in ms */
 
-    int64_t gate;   /* the lock that writers share, unless one runs alone */
-    int64_t writer; /* the lock of this open store, and its receipt */
+    int64_t gate;    /* the lock that writers share, unless one runs alone */
+    int64_t writer;  /* the lock of this open store, and its receipt */
     int64_t serial;  /* of its last commit */
     int64_t receipt; /* the last serial that had taken effect when it last connected */
 
