@@ -24,7 +24,8 @@ def own_cluster():
 def cluster(own_cluster, box):
     """With a new database, which is the box's store."""
     own_cluster.wait_for_standbys("")
-    postgres.sql(own_cluster.admin, "DROP DATABASE rouse (FORCE); CREATE DATABASE rouse OWNER rouse")
+    postgres.sql(own_cluster.admin,
+                 "DROP DATABASE rouse (FORCE); CREATE DATABASE rouse OWNER rouse")
     box.store = f"{own_cluster.uri}&schema=rouse"
     box.service("job", "echo done")
     yield own_cluster

@@ -138,7 +138,7 @@ class Cluster:
 
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Cluster((), **QUICK, max_connections=200) as cluster:
+    with Cluster((), None, **QUICK, max_connections=200) as cluster:
         return subprocess.run(sys.argv[1:],
                               env={**os.environ, "ROUSE_POSTGRES": cluster.uri}).returncode
 
