@@ -145,6 +145,8 @@ static const struct command_spec commands[] = {
                  "rouse resume r-17 --accept-changes",
      .most = 1, .run = control_command, .options = {
         {OPTION_ACCEPT_CHANGES, "go on although the code no longer fits the journal"},
+        {OPTION_FORCE, "even if a once step may run again, or an undo is lost",
+         .needs = {OPTION_ACCEPT_CHANGES}},
         CONTROL_OPTIONS}},
 
     {"cancel", PLACE_OUTSIDE, CONTROL_FORMS,

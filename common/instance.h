@@ -64,6 +64,7 @@ enum mail_kind {
     MAIL_ACCEPT_CHANGES = 5, /* go on although the code no longer fits */
     MAIL_RETRY = 6,          /* go on from the step or undo that failed */
     MAIL_REVIVE = 7,         /* the same, for an instance that had ended as failed */
+    MAIL_FORCE_CHANGES = 8,  /* accept them even where a once step or an undo is lost */
 };
 
 /* How a message was addressed. The values are stored. */
@@ -207,6 +208,7 @@ struct standing {
     char *reason;        /* why it is suspended, failed or cancelled, or waits to retry */
     struct blob *result; /* when finished */
     bool undone;         /* it has failed, and undos have run, so it cannot be retried */
+    bool needs_force;    /* it is suspended for changes that accepting alone does not settle */
     bool starts_over;    /* `continue`: executing, with an empty journal and `input` */
     struct blob *input;
 };

@@ -30,6 +30,7 @@ int control_command(const struct invocation *invocation)
         return output_misuse("--dry-run goes with a filter: --type, --status or --label");
     json_t *request = invocation_request(invocation, invocation->command->name, "instance");
     invocation_copy(invocation, OPTION_ACCEPT_CHANGES, request, "accept_changes");
+    invocation_copy(invocation, OPTION_FORCE, request, "force");
     invocation_copy(invocation, OPTION_NOW, request, "now");
     return filtered ? control_bulk(invocation, request) : control(invocation, request, NULL);
 }

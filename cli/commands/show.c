@@ -168,7 +168,8 @@ static const struct {
     {"unread", "unread", show_count},
 };
 
-/* By suspension. A cancel does not move one that is in doubt, and retries an undo that failed. */
+/* By suspension. A cancel does not move one that is in doubt, and retries an undo that failed.
+ * `--force` is left out, because a suggested command must be safe to paste. */
 static const struct {
     const char *suspension, *verb, *option, *when;
 } remedies[] = {
@@ -177,6 +178,8 @@ static const struct {
     {"in_doubt", "resolve", " --again", "if it did not"},
     {"changed_code", "resume", "", "once the old code is back"},
     {"changed_code", "resume", " --accept-changes", "to go on with the new code"},
+    {"needs_force", "resume", "", "once the old code is back, or the change is behind `patched`"},
+    {"needs_force", "terminate", "", "to give up, without undoing anything"},
     {"crashes", "resume", "", "once the cause of the crashes is fixed"},
     {"crashes", "terminate", "", "to give up, without undoing anything"},
     {"error", "resume", "", "to try again, once the cause is fixed"},
@@ -197,11 +200,14 @@ static void advise(struct table *table, const json_t *instance, const char *rous
 {
     const char *id = output_field(instance, "id");
     const char *status = output_field(instance, "status");
+    const char *suspension = json_is_true(json_object_get(instance, "needs_force"))
+                                 ? "needs_force"
+                                 : output_field(instance, "suspension");
     bool dashed = *id == '-';
     char *word = text_shell_word(id);
     for (size_t i = 0; i < COUNT_OF(remedies); i++) {
         const char *verb = remedies[i].verb, *option = remedies[i].option;
-        if (strcmp(remedies[i].suspension, output_field(instance, "suspension")) == 0)
+        if (strcmp(remedies[i].suspension, suspension) == 0)
             add_advice(table,
                        dashed ? memory_format("%s %s%s -- %s", rouse, verb, option, word)
                               : memory_format("%s %s %s%s", rouse, verb, word, option),

@@ -44,9 +44,12 @@ void control_suspend(struct call *call, const struct frame *request)
 void control_resume(struct call *call, const struct frame *request)
 {
     bool accept = false;
+    bool force = false;
     struct error error;
-    if (field_flag(request->header, "accept_changes", &accept, &error))
-        control(call, request, accept ? COMMAND_ACCEPT : COMMAND_RESUME);
+    if (field_flag(request->header, "accept_changes", &accept, &error) &&
+        field_flag(request->header, "force", &force, &error) &&
+        (accept || !force || error_set(&error, ERROR_INVALID, "`force` needs `accept_changes`")))
+        control(call, request, force ? COMMAND_FORCE : accept ? COMMAND_ACCEPT : COMMAND_RESUME);
     else
         call_fail(call, &error);
 }

@@ -5,6 +5,8 @@ const FINAL = "This cannot be undone.";
 /** What to do about a suspension, by its cause. @type {Record<string, string>} */
 export const ADVICE = {
   in_doubt: "Find out whether the step took effect, and say so here. It runs again only if not.",
+  needs_force:
+    "Put the old code back and resume. The new could repeat a once step or lose an undo.",
   changed_code: "Put the old code back and resume, or accept the changes to go on with the new.",
   crashes: "Resume once the cause of the crashes is fixed, or terminate to give up.",
   error: "Resume to try again once the cause is fixed, or cancel to undo its work.",
@@ -15,7 +17,7 @@ export const ADVICE = {
  * @param {Shown} shown
  * @returns {(Action | false)[]}
  */
-function remedies({ id, status, suspension, pending, retryable }) {
+function remedies({ id, status, suspension, pending, retryable, needs_force }) {
   const fields = { instance: id };
   const doubt = suspension === "in_doubt";
   return [
@@ -27,16 +29,17 @@ function remedies({ id, status, suspension, pending, retryable }) {
       tone: "primary",
       done: "Resumed.",
     },
-    suspension === "changed_code" && {
-      label: "Accept changes…",
-      op: "resume",
-      fields: { ...fields, accept_changes: true },
-      done: "Resumed with the new code.",
-      question: {
-        title: `Go on with the new code for ${id}?`,
-        text: `Operations that no longer fit the journal may be passed over, or run. ${FINAL}`,
+    suspension === "changed_code" &&
+      !needs_force && {
+        label: "Accept changes…",
+        op: "resume",
+        fields: { ...fields, accept_changes: true },
+        done: "Resumed with the new code.",
+        question: {
+          title: `Go on with the new code for ${id}?`,
+          text: `Operations that no longer fit the journal may be passed over, or run. ${FINAL}`,
+        },
       },
-    },
     doubt && {
       label: "It took effect…",
       op: "resolve",

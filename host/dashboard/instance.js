@@ -17,7 +17,8 @@ import { badge, card, empty, facts, heading, link, notice } from "./widgets.js";
 import { toInstance, toneOf, when } from "./widgets.js";
 
 /** @param {Shown} shown */
-function adviceFor({ status, suspension, retryable }) {
+function adviceFor({ status, suspension, retryable, needs_force }) {
+  if (needs_force) return ADVICE.needs_force;
   if (status !== "failed") return ADVICE[suspension ?? ""];
   return retryable
     ? "Once the cause is fixed, a retry goes on from the failed step."
@@ -37,7 +38,9 @@ function verdict(shown) {
 
 /** @param {Shown} shown */
 function warnings({ warnings }) {
-  const each = warnings.map(({ kind, message }) => notice("warn", `Warning: ${words(kind)}`, message));
+  const each = warnings.map(({ kind, message }) =>
+    notice("warn", `Warning: ${words(kind)}`, message),
+  );
   return each.length > 0 && h("div.stack", null, each);
 }
 

@@ -42,6 +42,7 @@ interface Instance {
   held_by_cap: string | null;
   pending: string | null;
   retryable: boolean;
+  needs_force: boolean;
   running: Try[];
   running_count: number;
   warning_count: number;

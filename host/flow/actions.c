@@ -148,12 +148,36 @@ void actions_open(struct flow *flow, struct node *node, const struct parsed_requ
         actions_interrupt_call(flow, node);
 }
 
-void actions_interrupt_call(struct flow *flow, struct node *node)
+static void cancel_child(struct flow *flow, const struct node *node)
 {
     struct action_list *list = new_action_list(flow, 0);
     *APPEND(list->actions, list->action_count) =
         (struct action){.kind = ACTION_CANCEL, .name = memory_string(node->entry.counterpart)};
+}
+
+void actions_interrupt_call(struct flow *flow, struct node *node)
+{
+    cancel_child(flow, node);
     operation_conclude_interrupted(flow, node);
+}
+
+static bool is_call_in(const struct node *node, enum state state)
+{
+    return node->entry.kind == KIND_CALL && node->entry.state == state && node->entry.counterpart;
+}
+
+void actions_hurry_children(struct flow *flow)
+{
+    for (size_t i = 0; i < flow->journal.record_count; i++)
+        if (is_call_in(flow->journal.records[i], STATE_INTERRUPTED))
+            cancel_child(flow, flow->journal.records[i]);
+}
+
+void actions_cancel_unreached(struct flow *flow)
+{
+    for (size_t i = 0; i < flow->journal.record_count; i++)
+        if (is_call_in(flow->journal.records[i], STATE_WAITING))
+            cancel_child(flow, flow->journal.records[i]);
 }
 
 void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t caller)

@@ -19,3 +19,9 @@ void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t cal
 bool actions_commit(struct flow *flow, struct node *scope);
 
 void actions_take_outcome(struct flow *flow, const struct mail *item);
+
+/* Cancels again the children of the calls that were interrupted, so that their steps stop too. */
+void actions_hurry_children(struct flow *flow);
+
+/* Cancels the children of the calls that changed code has not come to. */
+void actions_cancel_unreached(struct flow *flow);

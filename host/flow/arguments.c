@@ -8,6 +8,7 @@
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
+#include "host/flow/loss.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -58,6 +59,7 @@ static bool check_text(struct flow *flow, struct node *node, const struct parsed
         free(operation);
         return false;
     }
+    loss_arguments_accepted(flow, node, parsed->arguments);
     free(entry->arguments);
     entry->arguments = memory_string(parsed->arguments);
     journal_save(flow, node);

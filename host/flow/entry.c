@@ -48,6 +48,7 @@ static const struct text_field {
 } text_fields[] = {
     {"n", offsetof(struct entry, name)},           {"a", offsetof(struct entry, arguments)},
     {"d", offsetof(struct entry, digest)},         {"message", offsetof(struct entry, message)},
+    {"ran_with", offsetof(struct entry, ran_with)},
     {"peer", offsetof(struct entry, counterpart)},
 };
 

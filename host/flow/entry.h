@@ -30,6 +30,11 @@ enum entry_flag {
     ENTRY_SKIPPABLE = 1 << 9, /* changed code may pass over it */
     ENTRY_REPLACED = 1 << 10, /* changed code has another kind of operation under its key */
     ENTRY_UNCLEAN = 1 << 11,  /* a step's try has failed, and its cleanup has yet to succeed */
+    /* A step or scope has one of these two, unless release 1.0 recorded it. */
+    ENTRY_UNDO = 1 << 12,
+    ENTRY_NO_UNDO = 1 << 13,
+    ENTRY_ONCE_WAIVED = 1 << 14, /* an operator has forced the code past this once step */
+    ENTRY_UNDO_WAIVED = 1 << 15, /* an operator has given up its undo */
     ENTRY_REFUSED = 1 << 16,  /* another operation was open in its scope */
     ENTRY_OTHER_ARGUMENTS = 1 << 17, /* its digest has differed, and is not compared any more */
     ENTRY_VALUE_KEPT = 1 << 20,      /* its payload is what it wrote, which only a rerun needs */
@@ -65,6 +70,7 @@ struct entry {
     char *arguments;
     char *digest;           /* of the data that a step or a child was given, or NULL */
     int64_t tries;          /* how many of a step's tries have ended */
+    char *ran_with;         /* a once step's own arguments, if others have been accepted since */
     int64_t last_try_ended; /* kept only while the step waits to be tried again */
     json_t *errors; /* its last failed tries, each [attempt, at, status, message], or NULL */
 

@@ -2,11 +2,13 @@
 
 #include "common/field.h"
 #include "common/memory.h"
+#include "host/flow/actions.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
 #include "host/flow/operation.h"
 #include "host/flow/order.h"
+#include "host/flow/replay_check.h"
 #include "host/flow/undo.h"
 
 #include <stdlib.h>
@@ -63,6 +65,8 @@ void finish_undos_ended(struct flow *flow, struct node *node)
 {
     if (flow->status != INSTANCE_EXECUTING)
         return;
+    if (flow->cancelled || node->entry.state != STATE_COMPLETED)
+        actions_cancel_unreached(flow);
     if (flow->cancelled) {
         flow->status = INSTANCE_CANCELLED;
         flow->reason = memory_string("the instance was cancelled");
@@ -102,7 +106,7 @@ void finish_continue(struct flow *flow, struct body *body, uint64_t caller,
         operation_refuse(flow, body, caller, "continue", NULL, &error);
     } else if (body->interruption) {
         operation_answer_interrupted(flow, body, caller, "continue", NULL);
-    } else {
+    } else if (replay_check_continue(flow, body)) {
         flow->starts_over = true;
         flow->result = blob_ref(keep_input ? flow->input : request->payload);
     }

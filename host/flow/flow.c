@@ -10,6 +10,7 @@
 #include "host/flow/finish.h"
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
+#include "host/flow/loss.h"
 #include "host/flow/operation.h"
 #include "host/flow/order.h"
 #include "host/flow/patched.h"
@@ -36,6 +37,8 @@ static void interrupt_all(struct flow *flow)
     try_stop_all(flow);
     if (flow->options.stranded)
         try_interrupt_all(flow);
+    else if (flow->cancelled_now || flow->timed_out)
+        actions_hurry_children(flow);
     body_interrupt(flow, flow->root->body,
                    flow->cancelled ? INTERRUPTION_CANCEL : INTERRUPTION_DEADLINE);
 }
@@ -87,8 +90,9 @@ static void deliver(struct flow *flow, struct mail *item)
 
     /* An acceptance of changed code stays in the inbox until the instance is idle or the run is
      * over, so that it still holds if the run crashes part of the way through its replay. */
-    if (item->kind == MAIL_ACCEPT_CHANGES) {
+    if (item->kind == MAIL_ACCEPT_CHANGES || item->kind == MAIL_FORCE_CHANGES) {
         flow->accepts_changes = true;
+        flow->forces_changes |= item->kind == MAIL_FORCE_CHANGES;
         *APPEND(flow->acceptances, flow->acceptance_count) = item->number;
     } else {
         decide_consume(flow, item->number);
@@ -102,6 +106,7 @@ static void restore(struct flow *flow, struct instance *instance)
         variables_put(flow, instance->variables[i].name, instance->variables[i].value);
     for (size_t i = 0; i < instance->mail_count; i++)
         apply_repair(flow, &instance->mail[i]);
+    loss_load(flow);
     scope_restore_locks(flow);
     variables_restore_uses(flow);
     for (size_t i = 0; i < instance->mail_count; i++)
@@ -164,6 +169,7 @@ void flow_free(struct flow *flow)
     locks_clear(&flow->locks);
     variables_clear(flow);
     map_clear(&flow->bodies, NULL);
+    map_clear(&flow->displaced, NULL);
     blob_unref(flow->input);
     blob_unref(flow->result);
     free(flow->acceptances);
@@ -476,6 +482,7 @@ void flow_standing(const struct flow *flow, struct standing *standing)
         standing->reason = standing->status == INSTANCE_IDLE ? step_explain_wait(flow) : NULL;
     } else {
         standing->suspension = flow->suspension;
+        standing->needs_force = flow->needs_force && flow->suspension == SUSPENSION_CHANGED_CODE;
         standing->undone = standing->status == INSTANCE_FAILED && undo_followed_failure(flow);
         standing->reason = memory_string(flow->reason);
         if (standing->status != INSTANCE_SUSPENDED)

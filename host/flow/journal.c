@@ -32,7 +32,8 @@ static void count_bytes(struct journal *journal, struct node *node)
 {
     size_t bytes = (entry_has(&node->entry, ENTRY_VALUE_KEPT) ? 0 : blob_size(node->data)) +
                    length(node->entry.arguments) + length(node->entry.digest) +
-                   length(node->entry.message) + entry_errors_bytes(&node->entry);
+                   length(node->entry.message) + entry_errors_bytes(&node->entry) +
+                   length(node->entry.ran_with);
     for (const struct node *above = node; above; above = above->parent)
         bytes += length(above->entry.name);
     journal->bytes += bytes - node->bytes;

@@ -68,10 +68,13 @@ struct node {
     size_t child_count;
     size_t unvisited; /* children that this run is expected to come to and has not */
 
-    bool loaded;   /* it was in the journal when this run began */
-    bool advanced; /* this run has changed it, and not just replayed it */
-    bool visited;  /* this run has come to it */
-    bool dirty;    /* it is to be written with the next save */
+    bool loaded;        /* it was in the journal when this run began */
+    bool advanced;      /* this run has changed it, and not just replayed it */
+    bool visited;       /* this run has come to it */
+    bool dirty;         /* it is to be written with the next save */
+    bool undone;        /* its undo had finished when this run began */
+    int unreached_once; /* completed once steps, itself or inside it, that this run has not come to
+                         */
 
     /* These are used while its call is open. */
     bool open, concurrent;
@@ -122,6 +125,7 @@ struct body {
     enum interruption interruption;          /* the first that reached this body */
     enum interruption returned_interruption; /* the first that a call has returned to its code */
     int interrupted_calls;
+    bool warned_not_run;
 
     char *failure; /* of the last call, if it failed */
     int64_t failure_status;
@@ -222,6 +226,9 @@ struct flow {
     struct map recorded_handles; /* of the tries whose rejoin was a conflict */
 
     bool accepts_changes;
+    struct map displaced; /* once steps that now answer other arguments, by their own */
+    bool forces_changes;  /* also where a once step is passed over, or an undo is lost */
+    bool needs_force;     /* it is suspended for one of those */
     int64_t *acceptances; /* the numbers of the inbox items that accepted the changes */
     size_t acceptance_count;
 

@@ -206,6 +206,21 @@ static bool may_have_begun(const struct body *body, const struct parsed_request 
     return parsed->kind == KIND_STEP && !(parsed->flags & ENTRY_ONCE) && body->step_may_have_begun;
 }
 
+/* Code that goes on to another step has usually meant it to tidy up, as in a `finally`. */
+static void warn_not_run(struct flow *flow, struct body *body, const struct parsed_request *parsed)
+{
+    if (parsed->kind != KIND_STEP || body->warned_not_run)
+        return;
+    body->warned_not_run = true;
+    char *operation = explain_operation(body->node, "step", parsed->name);
+    char *message = memory_format("%s was not run, because %s. A step that tidies up belongs in an "
+                                  "undo, which no interruption reaches",
+                                  operation, explain_cause(body->returned_interruption));
+    decide_warn(flow, "not_run", message);
+    free(message);
+    free(operation);
+}
+
 /* `node` is NULL, or a recorded node that an operator has reset. */
 static void open_new(struct flow *flow, struct body *body, uint64_t caller,
                      const struct parsed_request *parsed, struct node *node, int64_t occurrence)
@@ -217,6 +232,7 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller,
      * needs no record. A concurrent step does need one: without it, replay would take the step for
      * one that a crashed run may have begun, and run it. */
     if (body->returned_interruption && !(parsed->kind == KIND_STEP && parsed->concurrent)) {
+        warn_not_run(flow, body, parsed);
         operation_answer_interrupted(flow, body, caller, op, parsed->name);
         return;
     }

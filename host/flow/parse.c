@@ -42,6 +42,12 @@ json_t *parse_optional(const struct parsed_request *parsed, const char *key)
     return json_is_null(value) ? NULL : value;
 }
 
+void parse_undo(struct parsed_request *parsed)
+{
+    parsed->undo = parse_optional(parsed, "undo");
+    parsed->flags |= parsed->undo ? ENTRY_UNDO : ENTRY_NO_UNDO;
+}
+
 /* Returns what the operation does that an atomic scope forbids, as a verb for the error, or
  * NULL. */
 static const char *forbidden_in_atomic(const struct parsed_request *parsed)

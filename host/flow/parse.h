@@ -46,6 +46,9 @@ bool parse_duration(const struct parsed_request *parsed, const char *key, int64_
 /* Sets `parsed->until` from the field `timeout`. */
 bool parse_timeout(struct parsed_request *parsed, int64_t now, struct error *error);
 
+/* Sets `parsed->undo`, and the flag that records whether there is one. */
+void parse_undo(struct parsed_request *parsed);
+
 /* Refuses a time that is too late for a timer. */
 bool parse_check_time(int64_t time, struct error *error);
 

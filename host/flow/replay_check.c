@@ -4,6 +4,7 @@
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
+#include "host/flow/loss.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -98,8 +99,10 @@ static bool check_branches(struct flow *flow, struct node **found,
 bool replay_check_recorded(struct flow *flow, struct node **node,
                            const struct parsed_request *parsed)
 {
-    if ((*node)->entry.kind == parsed->kind)
+    if ((*node)->entry.kind == parsed->kind) {
+        loss_reached(flow, *node, parsed);
         return check_branches(flow, node, parsed);
+    }
     if ((*node)->entry.state != STATE_NEW &&
         !accept_or_suspend(flow, explain_node(*node), describe_request((*node)->parent, parsed)))
         return false;
@@ -160,6 +163,8 @@ bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_
     struct node *parent = body->node;
     if (kind_table[parsed->kind].may_be_inserted)
         return true;
+    if (!loss_check_new(flow, body, parsed))
+        return false;
     if (parent->unvisited > 0 && !parsed->concurrent) {
         if (!accept_or_suspend(flow, first_expected(parent), describe_request(parent, parsed)))
             return false;
@@ -170,23 +175,71 @@ bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_
                              describe_request(parent, parsed));
 }
 
+/* The code has failed before coming to all that is recorded. That counts as changed code, because
+ * the undos of the operations that were not replayed are unknown and would not run. */
+static bool check_early_failure(struct flow *flow, struct body *body)
+{
+    struct node *parent = body->node;
+    char *failure = explain_body_failure(body);
+    char *found = memory_format("ends before it: %s", failure);
+    bool fits = loss_check_once(flow, body, found) &&
+                (recorded_as_ended(flow, parent) || loss_check_undos(flow, parent, true, found)) &&
+                (parent->unvisited == 0 ||
+                 accept_or_suspend(flow, first_expected(parent), memory_string(found)));
+    if (fits)
+        make_expected_skippable(flow, parent);
+    free(found);
+    free(failure);
+    return fits;
+}
+
+/* The code has ended by itself, perhaps before coming to all that is recorded. Its author may well
+ * have meant that, so it is only suspect, unless a once step is among what is left. */
+static bool check_early_end(struct flow *flow, struct body *body)
+{
+    struct node *parent = body->node;
+    /* Of operations that overlap, one that fails may end the code before the rest are replayed. */
+    if (!(body->had_concurrent && body->earlier_failure) &&
+        !loss_check_once(flow, body, "ends before it"))
+        return false;
+    const struct node *left = NULL;
+    for (size_t i = 0; parent->unvisited > 0 && !left && i < parent->child_count; i++)
+        if (journal_expects(parent->children[i]) &&
+            !kind_table[parent->children[i]->entry.kind].may_be_inserted)
+            left = parent->children[i];
+    if (!left || (body->had_concurrent && body->earlier_failure))
+        return true;
+
+    char *operation = explain_node(left);
+    char *message =
+        memory_format("the code ended without coming to %s, which is in the journal. If "
+                      "that was not meant, see to the work that was to follow it",
+                      operation);
+    bool goes_on = flow->accepts_changes ||
+                   decide_suspect(flow, "passed_over", SUSPENSION_CHANGED_CODE, message);
+    if (goes_on)
+        make_expected_skippable(flow, parent);
+    free(message);
+    free(operation);
+    return goes_on;
+}
+
 bool replay_check_end(struct flow *flow, struct body *body)
 {
     struct node *parent = body->node;
-    if (parent->unvisited == 0)
+    bool fails = body->status != 0 && !body->had_concurrent;
+    if (parent->unvisited == 0 && parent->unreached_once == 0)
         return true;
-    /* The code has failed before coming to all that is recorded. That counts as changed code,
-     * because the undos of the operations that were not replayed are unknown and would not run. */
-    if (body->status != 0 && !body->returned_interruption && !body->had_concurrent) {
-        char *failure = explain_body_failure(body);
-        char *found = memory_format("ends before it: %s", failure);
-        free(failure);
-        if (!accept_or_suspend(flow, first_expected(parent), found))
-            return false;
-        make_expected_skippable(flow, parent);
-    }
+    if (!body->returned_interruption &&
+        !(fails ? check_early_failure(flow, body) : check_early_end(flow, body)))
+        return false;
     for (size_t i = 0; i < parent->child_count; i++)
         if (!parent->children[i]->visited)
             skip(flow, parent->children[i]);
     return true;
+}
+
+bool replay_check_continue(struct flow *flow, struct body *body)
+{
+    return check_early_end(flow, body) && loss_check_undos(flow, flow->root, false, NULL);
 }

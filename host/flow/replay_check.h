@@ -1,6 +1,7 @@
 /* Checks that the code still fits its journal. Where it does not, the instance is suspended, the
  * check returns false, and the call is never answered. If an operator has accepted the changes, or
- * the instance is cancelled, the journal is adjusted to the code instead. */
+ * the instance is cancelled, the journal is adjusted to the code instead, as far as loss.h allows.
+ */
 #pragma once
 
 #include "host/flow/parse.h"
@@ -23,3 +24,6 @@ json_t *replay_check_mark_replaying(const struct flow *flow, const struct node *
 
 /* Checks a body whose code has returned. */
 bool replay_check_end(struct flow *flow, struct body *body);
+
+/* Checks the workflow when its code is about to start over. */
+bool replay_check_continue(struct flow *flow, struct body *body);

@@ -16,7 +16,7 @@
 
 bool scope_parse(struct parsed_request *parsed, int64_t now, struct error *error)
 {
-    parsed->undo = parse_optional(parsed, "undo");
+    parse_undo(parsed);
     parsed->sync = parse_optional(parsed, "sync");
     if (parsed->sync && !json_is_array(parsed->sync))
         return error_set(error, ERROR_INVALID, "`sync` must be an array of variable names");

@@ -35,7 +35,7 @@ bool step_policy_parse(struct parsed_request *parsed, int64_t now, struct error 
                                    .timeout = NEVER,
                                    .stall = NEVER,
                                    .kill_after = NEVER};
-    parsed->undo = parse_optional(parsed, "undo");
+    parse_undo(parsed);
     if (!field_text(header, "arguments", &parsed->arguments, error) ||
         !field_integer(header, "retries", 0, INT64_MAX, &policy->retries, error) ||
         !parse_duration(parsed, "backoff", &policy->backoff, error) ||

@@ -5,6 +5,7 @@
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
+#include "host/flow/loss.h"
 
 #include <stdlib.h>
 
@@ -31,9 +32,19 @@ bool undo_followed_failure(const struct flow *flow)
     return false;
 }
 
+/* An atomic scope learns what it holds back by replaying its code, and its undos are part of it. */
+static bool must_replay_undos(const struct node *node)
+{
+    const struct node *around = node->parent->body->synchronized;
+    return around && entry_has(&around->entry, ENTRY_ATOMIC) && !entry_ended(&around->entry);
+}
+
 static void run_next(struct flow *flow, struct node *node)
 {
     struct group *group = node->group;
+    while (group && group->undos_due_count > 0 &&
+           group->undos_due[group->undos_due_count - 1]->undone && !must_replay_undos(node))
+        group->undos_due_count--;
     if (!group || group->undos_due_count == 0) {
         kind_table[node->entry.kind].undos_ended(flow, node);
         return;
@@ -76,12 +87,25 @@ static int by_end_order(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+/* Returns false if changed code has not made known an undo that is now due. */
+static bool check_known(struct flow *flow, struct node *node)
+{
+    const struct entry *entry = &node->entry;
+    if (entry->kind == KIND_FINISH)
+        return loss_check_undos(flow, flow->root,
+                                entry->state != STATE_COMPLETED || flow->cancelled, NULL);
+    return (entry->code == ERROR_NONE && !entry->winner) ||
+           loss_check_undos(flow, node, false, NULL);
+}
+
 void undo_run(struct flow *flow, struct node *node)
 {
     if (stops_for_operator(flow, node)) {
         suspend_at(flow, node, SUSPENSION_ERROR, explain_failure(node));
         return;
     }
+    if (!check_known(flow, node))
+        return;
     if (!TAILQ_EMPTY(&node->undos)) {
         struct group *group = journal_group(node);
         struct node *done;

@@ -33,6 +33,7 @@
     X(SIGNAL, signal, integer)                                                                     \
     X(CANCEL, cancel, integer)              /* the signal number of the last cancel, or 0 */       \
     X(CANCEL_NOW, cancel_now, flag)         /* a cancel was to stop its running steps too */       \
+    X(NEEDS_FORCE, needs_force, flag)       /* as in struct standing, while it is suspended */     \
     X(SUSPEND, suspend, flag)               /* the owner is asked to suspend it */                 \
     X(UNLOAD, unload, flag)                 /* the owner is asked to unload it */                  \
     X(UNREAD, unread, integer)                                                                     \

@@ -14,8 +14,10 @@ enum store_command {
     COMMAND_SUSPEND,
     /* Is refused while a step is in doubt. After an error or a failed undo, it sends MAIL_RETRY. */
     COMMAND_RESUME,
-    /* Resumes, and sends MAIL_ACCEPT_CHANGES. */
+    /* Resumes, and sends MAIL_ACCEPT_CHANGES. Is refused if the suspension needs force. */
     COMMAND_ACCEPT,
+    /* Resumes, and sends MAIL_FORCE_CHANGES. */
+    COMMAND_FORCE,
     /* Also resumes, unless a step is in doubt. After a failed undo, it sends MAIL_RETRY. Under
      * max_instances or a rate, an instance that has not begun finishes at once. */
     COMMAND_CANCEL,

@@ -192,6 +192,46 @@ def test_patched_is_false_where_an_instance_has_been_and_true_from_there_on(flow
     assert one.trace()[-4:] == ["old", "old", "new", "new"]
 
 
+def test_a_finished_undo_is_not_entered_again(flow):
+    one = flow("""
+        main: try guarded; receive go; get refunds
+        guarded: scope pay
+        pay: step charge undo=refund; fail 3
+        refund: set refunds one; note refunded""")
+    one.reload_at("go")
+    entered = one.trace()
+    one.send("go")
+    assert (one.result(), one.trace()) == ("one", entered)
+    assert entered
+
+
+def test_a_cancel_under_changed_code_waits_for_the_undo_that_it_cannot_run(flow, daemon):
+    one = flow("""
+        main: deployed extra; step drain undo=undrain; receive go
+        extra: step notify
+        undrain: step restore
+        restore: note restored""")
+    one.reload_at("go")
+    one.deploy()
+    daemon.call("cancel", instance=one.id)
+    assert 'step "drain"' in daemon.until_shown(one.id, needs_force=True)["reason"]
+    (daemon.box.path / f"{one.id}.deployed").unlink()
+    daemon.call("resume", instance=one.id)
+    one.reason("cancelled")
+    assert one.trace() == ["restored"]
+
+
+def test_a_step_that_follows_a_cancel_is_reported_as_not_run(flow, daemon):
+    one = flow("""
+        main: try wait; step unlock
+        wait: receive go""")
+    one.reload_at("go")
+    daemon.call("cancel", instance=one.id)
+    one.reason("cancelled")
+    [warning] = daemon.show(one.id)["warnings"]
+    assert warning["kind"] == "not_run" and 'step "unlock"' in warning["message"]
+
+
 def test_starts_sends_and_calls_take_effect_once(flow, daemon):
     before = len(daemon.ids())
     one = flow("""

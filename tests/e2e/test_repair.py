@@ -55,6 +55,42 @@ def test_retry_of_a_parent_calls_a_new_child(box):
     assert daemon.result("a") == "done\n"
 
 
+@pytest.mark.parametrize("child_first", [False, True])
+def test_retry_of_a_parent_takes_up_the_child_that_it_named(box, child_first):
+    box.service("child", f"rouse step flaky -- {FLAKY}; echo done")
+    box.service("job", "rouse call child --id kid")
+    daemon = box.daemon()
+    fail(daemon)
+    fail(daemon, "stranger")
+    box.touch("fixed")
+    if child_first:
+        daemon.cli("retry", "kid")
+        daemon.result("kid")
+    daemon.cli("retry", "a")
+    assert daemon.result("a") == "done\n"
+    first, second = box.lines("tries")
+    assert first == second
+    daemon.cli("retry", "stranger")
+    assert "already exists" in daemon.cli("wait", "stranger", status=1).stderr
+
+
+def test_a_renamed_once_step_runs_again_only_by_force(box):
+    script = "rouse step {} --once -- sh -c 'echo paid >>ledger'; rouse receive go"
+    box.service("job", script.format("pay"), unload_after=0)
+    daemon = box.daemon()
+    daemon.start("job", "a")
+    daemon.until_unloaded("a")
+    box.script("job.sh", script.format("pay-out"))
+    daemon.send("a", "go")
+    daemon.until_shown("a", needs_force=True)
+    assert "--accept-changes" not in daemon.cli("show", "a").stdout
+    assert "needs --force" in daemon.cli("resume", "a", "--accept-changes", status=5).stderr
+    assert box.lines("ledger") == ["paid"]
+    daemon.cli("resume", "a", "--accept-changes", "--force")
+    daemon.result("a")
+    assert box.lines("ledger") == ["paid", "paid"]
+
+
 @pytest.mark.parametrize("script", ["./work", "rouse scope all -- ./work"])
 def test_retry_is_refused_once_undos_have_run(box, script):
     box.script("work", "rouse step a --undo true -- true; rouse step b -- false")

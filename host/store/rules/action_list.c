@@ -5,6 +5,7 @@
 #include "host/store/rules/control.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/retry.h"
 #include "host/store/rules/send.h"
 #include "host/store/rules/start.h"
 #include "host/store/rules/update.h"
@@ -17,7 +18,8 @@ struct progress {
     const struct state *source;
     int64_t record;
     char *last_id;
-    bool called; /* the outcome is the child's end */
+    bool called;         /* the outcome is the child's end */
+    struct blob *result; /* of a child that had completed before it was called again */
     struct error error;
 };
 
@@ -35,6 +37,56 @@ static bool start(struct progress *progress, const struct action *action)
                           &progress->error);
 }
 
+static bool made_by_this_call(const struct progress *progress, const struct state *child)
+{
+    if (child->parent != progress->source->row)
+        return false;
+    const struct value *call =
+        sql_query(progress->tx, SQL_CALL_READ, VALUES(sql_integer(child->row)));
+    return call && call[0].text && strcmp(call[0].text, progress->source->incarnation) == 0 &&
+           call[1].integer == progress->record;
+}
+
+/* A call that is made again, because its instance was retried, goes on with the child that it made
+ * before. A child that has failed is retried too. */
+static bool take_up(struct progress *progress, struct state *child)
+{
+    struct transaction *tx = progress->tx;
+    if (child->at.status == INSTANCE_COMPLETED) {
+        const struct value *result =
+            sql_query(tx, SQL_RESULT_READ, VALUES(sql_integer(child->row)));
+        progress->result = result ? sql_blob(&result[0]) : NULL;
+        return true;
+    }
+    if (state_finished(child)) {
+        struct error refusal;
+        if (!retry_apply(tx, child, progress->source->id, &refusal))
+            return error_set(
+                &progress->error, ERROR_FAILED,
+                "instance \"%s\" is %s, and cannot go on. To call a new one, delete it "
+                "and retry again (%s)",
+                child->id, instance_status_name(child->at.status), refusal.message);
+        state_event(tx, child, "retry", progress->source->id);
+        update_instance(tx, child);
+    }
+    progress->called = true;
+    return true;
+}
+
+static bool call_existing(struct progress *progress, const char *id)
+{
+    struct state child;
+    if (!state_find(progress->tx, id, &child, &progress->error))
+        return false;
+    bool taken =
+        made_by_this_call(progress, &child)
+            ? take_up(progress, &child)
+            : error_set(&progress->error, ERROR_CONFLICT,
+                        "instance \"%s\" already exists: a call needs an id of its own", id);
+    state_clear(&child);
+    return taken;
+}
+
 static bool call(struct progress *progress, const struct action *action)
 {
     const struct state *parent = progress->source;
@@ -42,9 +94,7 @@ static bool call(struct progress *progress, const struct action *action)
     if (!start_instance(progress->tx, &action->start, parent->row, &row, &progress->error))
         return false;
     if (!row)
-        return error_set(&progress->error, ERROR_CONFLICT,
-                         "instance \"%s\" already exists: a call needs an id of its own",
-                         action->start.id);
+        return call_existing(progress, action->start.id);
     sql_run(progress->tx, SQL_CALL_ADD,
             VALUES(sql_integer(row), sql_text(parent->incarnation), sql_integer(progress->record)));
     progress->called = true;
@@ -112,7 +162,7 @@ static bool cancel(struct progress *progress, const struct action *action)
     struct error missing;
     if (!state_find(progress->tx, action->name, &child, &missing))
         return true;
-    if (child.parent == progress->source->row && !state_finished(&child)) {
+    if (child.parent == progress->source->row && !state_finished(&child) && !child.cancel_now) {
         bool now = progress->source->cancel_now ||
                    state_deadline(progress->source) <= progress->tx->now.wall;
         control_cancel_instance(progress->tx, &child, now);
@@ -165,6 +215,7 @@ static void answer(const struct progress *progress, const struct error *refusal)
         outcome.data = blob_copy(refusal->message, strlen(refusal->message));
     } else {
         outcome.name = progress->last_id;
+        outcome.data = blob_ref(progress->result);
     }
     inbox_deliver(progress->tx, &state, outcome);
     update_instance(progress->tx, &state);
@@ -188,4 +239,5 @@ void action_list_apply(struct transaction *tx, const struct state *source,
     tx->origin = ORIGIN_REQUEST;
     tx->starter_kind = tx->starter_name = NULL;
     free(progress.last_id);
+    blob_unref(progress.result);
 }

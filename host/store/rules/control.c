@@ -83,10 +83,16 @@ static bool resume(struct transaction *tx, struct state *state)
 
 static bool accept_changes(struct transaction *tx, struct state *state)
 {
+    bool forced = tx->op->control.command == COMMAND_FORCE;
+    if (state->needs_force && !forced)
+        return error_set(&tx->op->error, ERROR_CONFLICT,
+                         "instance \"%s\" needs --force to accept these changes; it is safer to "
+                         "mend the code and resume: %s",
+                         state->id, state->reason);
     if (!resume(tx, state))
         return false;
     if (state->fence > 0)
-        note(tx, state, MAIL_ACCEPT_CHANGES);
+        note(tx, state, forced ? MAIL_FORCE_CHANGES : MAIL_ACCEPT_CHANGES);
     return true;
 }
 
@@ -173,7 +179,9 @@ static bool resolve(struct transaction *tx, struct state *state)
 static bool retry(struct transaction *tx, struct state *state)
 {
     state->deadline = 0;
-    return state->at.suspension == SUSPENSION_ERROR ? resume(tx, state) : retry_apply(tx, state);
+    return state->at.suspension == SUSPENSION_ERROR
+               ? resume(tx, state)
+               : retry_apply(tx, state, tx->op->control.sender, &tx->op->error);
 }
 
 static void delete_instance(struct transaction *tx, const struct state *state)
@@ -191,6 +199,7 @@ static const struct {
     [COMMAND_SUSPEND] = {"suspend", suspend},
     [COMMAND_RESUME] = {"resume", resume},
     [COMMAND_ACCEPT] = {"accept_changes", accept_changes},
+    [COMMAND_FORCE] = {"force_changes", accept_changes},
     [COMMAND_CANCEL] = {"cancel", cancel},
     [COMMAND_CANCEL_NOW] = {"cancel_now", cancel},
     [COMMAND_TERMINATE] = {"terminate", terminate},

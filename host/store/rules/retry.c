@@ -19,13 +19,13 @@ void retry_provide(struct transaction *tx, const struct state *state, bool undon
 }
 
 static bool check_key(struct transaction *tx, const struct state *state, const char *type,
-                      const char *key)
+                      const char *key, struct error *error)
 {
     store_row row = sql_number(tx, SQL_KEY_FIND, VALUES(sql_text(type), sql_text(key)), 0);
     struct state holder;
     if (!row || !state_look(tx, row, &holder))
         return true;
-    error_set(&tx->op->error, ERROR_CONFLICT,
+    error_set(error, ERROR_CONFLICT,
               "instance \"%s\" cannot be retried while \"%s\" has its key \"%s\"", state->id,
               holder.id, key);
     state_clear(&holder);
@@ -33,13 +33,14 @@ static bool check_key(struct transaction *tx, const struct state *state, const c
 }
 
 /* Gives the instance all its former keys back, or none if another instance has one of them. */
-static bool restore_keys(struct transaction *tx, const struct state *state)
+static bool restore_keys(struct transaction *tx, const struct state *state, struct error *error)
 {
     json_t *keys = sql_names(tx, SQL_FORMER_KEYS_READ, state->row);
     struct address address = sql_address(tx, state->at.address);
     bool vacant = true;
     for (size_t i = 0; vacant && i < json_array_size(keys); i++)
-        vacant = check_key(tx, state, address.type, json_string_value(json_array_get(keys, i)));
+        vacant =
+            check_key(tx, state, address.type, json_string_value(json_array_get(keys, i)), error);
     for (size_t i = 0; vacant && i < json_array_size(keys); i++)
         sql_run(tx, SQL_KEY_ADD,
                 VALUES(sql_text(address.type), sql_text(json_string_value(json_array_get(keys, i))),
@@ -65,9 +66,9 @@ static bool check(struct transaction *tx, const struct state *state, struct erro
                      state->id);
 }
 
-bool retry_apply(struct transaction *tx, struct state *state)
+bool retry_apply(struct transaction *tx, struct state *state, char *sender, struct error *error)
 {
-    if (!check(tx, state, &tx->op->error) || !restore_keys(tx, state))
+    if (!check(tx, state, error) || !restore_keys(tx, state, error))
         return false;
     struct values row = VALUES(sql_integer(state->row));
     sql_run(tx, SQL_FORMER_KEYS_DELETE, row);
@@ -76,6 +77,6 @@ bool retry_apply(struct transaction *tx, struct state *state)
     state_execute(state);
     state->at.finished = NEVER;
     state->attempts = 0;
-    inbox_deliver(tx, state, (struct mail){.kind = MAIL_REVIVE, .sender = tx->op->control.sender});
+    inbox_deliver(tx, state, (struct mail){.kind = MAIL_REVIVE, .sender = sender});
     return true;
 }

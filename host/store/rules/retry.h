@@ -6,6 +6,6 @@
 /* Keeps what a retry will need, as the instance is about to fail. */
 void retry_provide(struct transaction *tx, const struct state *state, bool undone);
 
-/* Makes the instance executing, with its keys and its place under max_instances, or sets the error
- * of `tx->op`. The caller writes the instance. */
-bool retry_apply(struct transaction *tx, struct state *state);
+/* Makes the instance executing, with its keys and its place under max_instances, or sets
+ * `error`. The caller writes the instance. */
+bool retry_apply(struct transaction *tx, struct state *state, char *sender, struct error *error);

@@ -128,6 +128,7 @@ static void stand(struct transaction *tx, struct state *state, const struct stor
         go_on(tx, state, save);
     else if (state->cancel <= save->signal || standing->suspension == SUSPENSION_IN_DOUBT)
         state_suspend(tx, state, standing->suspension, standing->reason);
+    state->needs_force = state->at.status == INSTANCE_SUSPENDED && standing->needs_force;
 }
 
 static void lose(struct transaction *tx, struct state *state, const struct store_save *save)

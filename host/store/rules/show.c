@@ -123,6 +123,7 @@ static json_t *describe(struct transaction *tx, const struct state *state, int m
     json_object_set_new(object, "status", text_json(instance_status_name(state->at.status)));
     json_object_set_new(object, "reason", text_json(state->reason));
     json_object_set_new(object, "suspension", text_json(suspension_name(state->at.suspension)));
+    json_object_set_new(object, "needs_force", json_boolean(state->needs_force));
     add_relations(tx, state, object);
     json_object_set_new(object, "finished", timestamp_json(state->at.finished));
     json_object_set_new(object, "next_timer", timestamp_json(state->timer));

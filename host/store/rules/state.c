@@ -173,6 +173,7 @@ void state_execute(struct state *state)
 {
     state->at.status = INSTANCE_EXECUTING;
     state->at.suspension = SUSPENSION_NONE;
+    state->needs_force = false;
     state->timer = NEVER;
     free(state->waiting_for);
     state->waiting_for = NULL;

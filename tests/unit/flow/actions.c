@@ -148,3 +148,14 @@ Test(actions, dir_gives_the_folder_of_an_earlier_incarnation)
     cr_assert_str_eq(text_in(&request(TOP, "'op':'dir'")->reply, "folder"), "earlier");
     cr_assert_eq(drive.action_list_count, 0);
 }
+
+Test(actions, a_cancel_now_that_follows_a_plain_cancel_reaches_the_child_again)
+{
+    request(TOP, "'op':'call','type':'kid','instance':'child'");
+    cancel();
+    cr_assert_eq(drive.action_list_count, 2);
+    cancel_now();
+    cr_assert_eq(drive.action_list_count, 3);
+    cr_assert_eq(drive.action_lists[2].actions[0].kind, ACTION_CANCEL);
+    cr_assert_str_eq(drive.action_lists[2].actions[0].name, "child");
+}

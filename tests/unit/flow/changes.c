@@ -185,3 +185,158 @@ Test(changes, a_marker_recorded_late_does_not_hide_the_failed_step_from_a_retry)
     cr_assert_not(patched(TOP, "fix"));
     assert_result(step(TOP, "a", ""), "ok");
 }
+
+static void force_changes(void)
+{
+    post(MAIL_FORCE_CHANGES, NULL, NULL);
+    reload();
+}
+
+static void assert_needs_force(const char *risk, const char *recorded)
+{
+    assert_misfit(risk, recorded);
+    cr_assert(standing()->needs_force);
+}
+
+/* Returns whether the step ran. */
+static bool once(int64_t handle, const char *name)
+{
+    struct call *call =
+        request(handle, "'op':'step','name':'%s','once':true,'arguments':'x'", name);
+    if (call->directive_count)
+        end(newest_handle(call), 0, "");
+    return call->directive_count > 0;
+}
+
+Test(changes, a_renamed_once_step_runs_again_only_by_force)
+{
+    once(TOP, "pay");
+    reload();
+    cr_assert_not(once(TOP, "pay-out"));
+    assert_needs_force("once step", "step \"pay\"");
+    accept_changes();
+    cr_assert_not(once(TOP, "pay-out"));
+    force_changes();
+    cr_assert(once(TOP, "pay-out"));
+    request(TOP, "'op':'receive','name':'go'");
+    send_message("go", "");
+    reload();
+    cr_assert_not(once(TOP, "pay-out"));
+    request(TOP, "'op':'receive','name':'go'");
+    finish(0);
+    assert_status("completed");
+}
+
+Test(changes, accepting_an_innocent_change_does_not_cover_a_once_step_further_on)
+{
+    once(TOP, "pay");
+    reload();
+    step(TOP, "notify", "");
+    cr_assert_not(standing()->needs_force);
+    accept_changes();
+    assert_result(step(TOP, "notify", ""), "ok");
+    cr_assert_not(once(newest_handle(request(TOP, "'op':'scope','name':'s'")), "pay"));
+    assert_needs_force("once step", "step \"pay\"");
+}
+
+Test(changes, a_once_step_is_known_by_its_arguments_when_it_loses_its_name_and_its_once)
+{
+    once(TOP, "pay");
+    accept_changes();
+    cr_assert_eq(request(TOP, "'op':'step','name':'other','arguments':'x'")->directive_count, 0);
+    assert_needs_force("once step", "step \"pay\"");
+}
+
+Test(changes, neither_an_end_nor_a_continue_passes_over_a_once_step)
+{
+    once(TOP, "pay");
+    accept_changes();
+    finish(0);
+    assert_needs_force("once step", "ends before it");
+    accept_changes();
+    request(TOP, "'op':'continue'");
+    assert_needs_force("once step", "ends before it");
+}
+
+Test(changes, ending_before_other_records_warns_or_under_strict_suspends)
+{
+    step(TOP, "a", "");
+    drive.options.strict = true;
+    reload();
+    finish(0);
+    assert_misfit("without coming to", "step \"a\"");
+    drive.options.strict = false;
+    reload();
+    finish(0);
+    assert_status("completed");
+    cr_assert_str_eq(drive.warned.warnings[0].kind, "passed_over");
+}
+
+Test(changes, a_cancel_that_cannot_come_to_an_undo_suspends_until_the_code_is_back)
+{
+    step_with_undo(TOP, "drain");
+    cancel();
+    accept_changes();
+    step(TOP, "notify", "");
+    finish(125);
+    assert_needs_force("an undo cannot run", "step \"drain\"");
+    reload();
+    step_with_undo(TOP, "drain");
+    end(newest_handle(finish(125)), 0, NULL);
+    assert_status("cancelled");
+}
+
+Test(changes, an_undo_that_the_code_has_dropped_is_given_up_only_by_force)
+{
+    step_with_undo(TOP, "drain");
+    reload();
+    step(TOP, "drain", "");
+    finish(1);
+    assert_needs_force("an undo cannot run", "no longer gives it an undo");
+    force_changes();
+    step(TOP, "drain", "");
+    finish(1);
+    assert_status("failed");
+}
+
+Test(changes, a_record_that_does_not_say_whether_it_had_an_undo_is_taken_to_have_one)
+{
+    step(TOP, "old", "");
+    const char *released = "{\"k\":\"step\",\"n\":\"old\",\"o\":1,\"t\":1}";
+    blob_unref(drive.stored.instance.records[0].entry);
+    drive.stored.instance.records[0].entry = blob_copy(released, strlen(released));
+    cancel();
+    reload();
+    step(TOP, "new", "");
+    finish(125);
+    assert_needs_force("an undo may be lost", "step \"old\"");
+    reload();
+    step(TOP, "old", "");
+    finish(125);
+    assert_status("cancelled");
+}
+
+Test(changes, a_cancel_reaches_a_child_whose_call_the_code_does_not_come_to)
+{
+    request(TOP, "'op':'call','type':'kid'");
+    cancel();
+    reload();
+    step(TOP, "new", "");
+    finish(125);
+    assert_status("cancelled");
+    cr_assert_eq(drive.action_list_count, 2);
+    cr_assert_eq(drive.action_lists[1].actions[0].kind, ACTION_CANCEL);
+}
+
+Test(changes, a_once_step_whose_record_went_to_a_new_first_item_does_not_run_again)
+{
+    once(TOP, "pay");
+    accept_changes();
+    request(TOP, "'op':'step','name':'pay','once':true,'arguments':'new'");
+    cr_assert_not(once(TOP, "pay"));
+    assert_needs_force("once step", "asks anew");
+    reload();
+    request(TOP, "'op':'step','name':'pay','once':true,'arguments':'new'");
+    cr_assert_not(once(TOP, "pay"));
+    assert_needs_force("once step", "asks anew");
+}

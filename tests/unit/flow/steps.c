@@ -181,8 +181,9 @@ Test(steps, the_stored_form_and_the_key_of_a_step_do_not_change)
 {
     struct call *call = step(TOP, "pay", "");
     cr_assert_str_eq(text_in(&call->directives[0], "key"), "first-b922d72571be9159");
-    cr_assert_str_eq(blob_data(drive.stored.instance.records[0].entry),
-                     "{\"k\":\"step\",\"n\":\"pay\",\"b\":1000000,\"e\":1000000,\"o\":1,\"t\":1}");
+    cr_assert_str_eq(
+        blob_data(drive.stored.instance.records[0].entry),
+        "{\"k\":\"step\",\"n\":\"pay\",\"f\":8192,\"b\":1000000,\"e\":1000000,\"o\":1,\"t\":1}");
 }
 
 Test(steps, a_lost_concurrent_step_is_run_again_after_the_interruption_has_landed_beside_it)

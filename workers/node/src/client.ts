@@ -172,8 +172,12 @@ export class Client {
     await this.ask({ op: "suspend", instance: id });
   }
 
-  async resume(id: string, options: { acceptChanges?: boolean } = {}): Promise<void> {
-    await this.ask({ op: "resume", instance: id, accept_changes: options.acceptChanges });
+  async resume(
+    id: string,
+    options: { acceptChanges?: boolean; force?: boolean } = {},
+  ): Promise<void> {
+    const { acceptChanges, force } = options;
+    await this.ask({ op: "resume", instance: id, accept_changes: acceptChanges, force });
   }
 
   /** Lets a failed instance go on from its failed step. */

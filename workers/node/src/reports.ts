@@ -24,6 +24,7 @@ export interface Instance {
   status: InstanceStatus;
   reason: string | null;
   suspension: string | null;
+  needs_force?: boolean;
   created: string;
   finished: string | null;
   next_timer: string | null;

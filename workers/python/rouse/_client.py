@@ -133,8 +133,8 @@ class Client:
     def suspend(self, id: str) -> None:
         self.command("suspend", instance=id)
 
-    def resume(self, id: str, *, accept_changes: bool = False) -> None:
-        self.command("resume", instance=id, accept_changes=accept_changes)
+    def resume(self, id: str, *, accept_changes: bool = False, force: bool = False) -> None:
+        self.command("resume", instance=id, accept_changes=accept_changes, force=force)
 
     def retry(self, id: str) -> None:
         """Lets a failed instance go on from its failed step."""

@@ -21,6 +21,7 @@ ALTER TABLE undone RENAME TO undone_instances;
 
 -- Running steps. host/store/columns.h explains the columns of instances.
 ALTER TABLE instances ADD COLUMN cancel_now smallint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN needs_force smallint NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN deadline bigint;
 ALTER TABLE instances ADD COLUMN has_tries smallint NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN warning_count smallint NOT NULL DEFAULT 0;

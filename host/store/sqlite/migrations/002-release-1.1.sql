@@ -17,6 +17,7 @@ ALTER TABLE undone RENAME TO undone_instances;
 
 -- Running steps. host/store/columns.h explains the columns of instances.
 ALTER TABLE instances ADD COLUMN cancel_now INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN needs_force INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN deadline INTEGER;
 ALTER TABLE instances ADD COLUMN has_tries INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN warning_count INTEGER NOT NULL DEFAULT 0;

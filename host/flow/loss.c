@@ -1,0 +1,231 @@
+#include "host/flow/loss.h"
+
+#include "common/memory.h"
+#include "host/flow/decide.h"
+#include "host/flow/explain.h"
+#include "host/flow/journal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ONCE_RISK "a once step could run twice"
+
+/* The records that one check has found. */
+struct losses {
+    struct node **nodes;
+    size_t count;
+};
+
+static void count_once(struct node *node, int change)
+{
+    for (; node; node = node->entry.kind == KIND_UNDO ? NULL : node->parent)
+        node->unreached_once += change;
+}
+
+void loss_load(struct flow *flow)
+{
+    for (size_t i = 0; i < flow->journal.record_count; i++) {
+        struct node *node = flow->journal.records[i];
+        const struct entry *entry = &node->entry;
+        if (entry->state != STATE_COMPLETED)
+            continue;
+        if (entry_has(entry, ENTRY_ONCE) && !entry_has(entry, ENTRY_ONCE_WAIVED))
+            count_once(node, 1);
+        if (entry->ran_with)
+            map_put(&flow->displaced, entry->ran_with, node);
+        struct node *done =
+            entry->kind == KIND_UNDO ? journal_record(flow, entry->occurrence) : NULL;
+        if (done)
+            done->undone = true;
+    }
+}
+
+void loss_reached(struct flow *flow, struct node *node, const struct parsed_request *parsed)
+{
+    if (node->entry.kind == KIND_STEP && node->unreached_once)
+        count_once(node, -1);
+    /* A waiver lapses when the code fits again, and an undo that the code has gained is kept. */
+    int64_t flags = node->entry.flags & ~ENTRY_ONCE_WAIVED;
+    if (parsed->undo && (flags & (ENTRY_NO_UNDO | ENTRY_UNDO_WAIVED)))
+        flags = (flags & ~(ENTRY_NO_UNDO | ENTRY_UNDO_WAIVED)) | ENTRY_UNDO;
+    if (flags != node->entry.flags) {
+        node->entry.flags = flags;
+        journal_save(flow, node);
+    }
+}
+
+void loss_arguments_accepted(struct flow *flow, struct node *node, const char *arguments)
+{
+    struct entry *entry = &node->entry;
+    if (entry->state != STATE_COMPLETED || !entry_has(entry, ENTRY_ONCE))
+        return;
+    if (!entry->ran_with) {
+        entry->ran_with = memory_string(entry->arguments);
+        map_put(&flow->displaced, entry->ran_with, node);
+    } else if (strcmp(entry->ran_with, arguments) == 0) {
+        map_remove(&flow->displaced, entry->ran_with);
+        free(entry->ran_with);
+        entry->ran_with = NULL;
+    }
+}
+
+static void waive(struct flow *flow, const struct losses *losses, enum entry_flag waiver)
+{
+    for (size_t i = 0; i < losses->count; i++) {
+        losses->nodes[i]->entry.flags |= waiver;
+        journal_save(flow, losses->nodes[i]);
+        if (waiver == ENTRY_ONCE_WAIVED)
+            count_once(losses->nodes[i], -1);
+    }
+}
+
+/* Names the first, and counts the rest. */
+static char *describe(const struct losses *losses)
+{
+    char *first = explain_node(losses->nodes[0]);
+    if (losses->count == 1)
+        return first;
+    char *text = memory_format("%s (and %zu more)", first, losses->count - 1);
+    free(first);
+    return text;
+}
+
+static void suspend(struct flow *flow, const char *risk, const char *recorded, const char *found)
+{
+    flow->needs_force |= flow->status == INSTANCE_EXECUTING;
+    decide_suspend(flow, SUSPENSION_CHANGED_CODE,
+                   memory_format("the code no longer fits the journal, and %s: the journal has %s, "
+                                 "but the code %s",
+                                 risk, recorded, found));
+}
+
+/* Frees the list. Returns whether the run may go on. */
+static bool settle(struct flow *flow, struct losses *losses, enum entry_flag waiver,
+                   const char *found)
+{
+    bool goes_on = losses->count == 0 || flow->forces_changes;
+    if (goes_on) {
+        waive(flow, losses, waiver);
+    } else {
+        const char *risk = waiver == ENTRY_ONCE_WAIVED ? ONCE_RISK
+                           : entry_has(&losses->nodes[0]->entry, ENTRY_UNDO)
+                               ? "an undo cannot run"
+                               : "an undo may be lost (release 1.0 did not record which have one)";
+        char *recorded = describe(losses);
+        suspend(flow, risk, recorded, found);
+        free(recorded);
+    }
+    free(losses->nodes);
+    return goes_on;
+}
+
+/* Finds the once steps in `node` that replay has not come to. An open operation may still come to
+ * its own. Unless `arguments` is NULL, only steps with those arguments count. */
+static void find_once(struct node *node, const char *arguments, struct losses *losses)
+{
+    const struct entry *entry = &node->entry;
+    if (entry->kind == KIND_STEP &&
+        (!arguments || (entry->arguments && strcmp(entry->arguments, arguments) == 0)))
+        *APPEND(losses->nodes, losses->count) = node;
+    for (size_t i = 0; i < node->child_count; i++) {
+        struct node *child = node->children[i];
+        if (child->unreached_once && !child->open && child->entry.kind != KIND_UNDO)
+            find_once(child, arguments, losses);
+    }
+}
+
+/* An item that is put at the front of a list gives each step of its loop the record of the next,
+ * and leaves the last with none. */
+static bool check_displaced(struct flow *flow, const struct parsed_request *parsed)
+{
+    const struct node *node =
+        parsed->arguments ? map_get(&flow->displaced, parsed->arguments) : NULL;
+    if (!node || flow->forces_changes)
+        return true;
+    char *recorded = explain_node(node);
+    char *found = memory_format("asks anew for what that step ran: %s", parsed->arguments);
+    suspend(flow, ONCE_RISK, recorded, found);
+    free(found);
+    free(recorded);
+    return false;
+}
+
+bool loss_check_new(struct flow *flow, const struct body *body, const struct parsed_request *parsed)
+{
+    /* A step that is not declared once can be recognized only by its arguments. */
+    bool once = (parsed->flags & ENTRY_ONCE) != 0;
+    if (parsed->kind != KIND_STEP || (!once && !parsed->arguments) || body->interruption)
+        return true;
+
+    if (!check_displaced(flow, parsed))
+        return false;
+
+    /* Other branches, and operations that overlap, replay at a pace of their own. */
+    struct losses losses = {0};
+    bool overlaps = parsed->concurrent;
+    int inside = 0;
+    for (struct node *node = body->node; node && !overlaps; node = node->parent) {
+        if (node->unreached_once > inside && node->entry.kind != KIND_PARALLEL)
+            find_once(node, once ? NULL : parsed->arguments, &losses);
+        inside = node->unreached_once;
+        overlaps = node->concurrent || node->entry.kind == KIND_UNDO;
+    }
+    if (losses.count == 0)
+        return true;
+    char *operation = explain_operation(body->node, "step", parsed->name);
+    char *found = memory_format("asks for %s before it", operation);
+    bool goes_on = settle(flow, &losses, ENTRY_ONCE_WAIVED, found);
+    free(found);
+    free(operation);
+    return goes_on;
+}
+
+bool loss_check_once(struct flow *flow, const struct body *body, const char *found)
+{
+    /* Interrupted code runs no step, and the code around it is checked in its turn. */
+    if (!body->node->unreached_once || body->interruption || body->returned_interruption)
+        return true;
+    struct losses losses = {0};
+    find_once(body->node, NULL, &losses);
+    return settle(flow, &losses, ENTRY_ONCE_WAIVED, found);
+}
+
+static bool undo_is_lost(const struct node *node)
+{
+    const struct entry *entry = &node->entry;
+    if (node->undo || node->undone || entry_has(entry, ENTRY_NO_UNDO) ||
+        entry_has(entry, ENTRY_UNDO_WAIVED))
+        return false;
+    return entry_has(entry, ENTRY_UNDO) || !node->visited;
+}
+
+static void find_undos(struct node *node, bool due, struct losses *losses)
+{
+    const struct entry *entry = &node->entry;
+    if (entry->state == STATE_COMPLETED &&
+        (entry->kind == KIND_STEP || entry->kind == KIND_SCOPE)) {
+        if (due && undo_is_lost(node))
+            *APPEND(losses->nodes, losses->count) = node;
+        /* A completed scope's undo replaces those inside it. */
+        due &= !node->undo && !node->undone && !entry_has(entry, ENTRY_UNDO);
+    }
+    due |= entry->code != ERROR_NONE && kind_table[entry->kind].undos_ended;
+    for (size_t i = 0; i < node->child_count; i++) {
+        struct node *child = node->children[i];
+        bool lost_race = entry->winner && child->entry.occurrence != entry->winner - 1;
+        if (child->entry.kind != KIND_UNDO && child->entry.kind != KIND_FINISH)
+            find_undos(child, due || lost_race, losses);
+    }
+}
+
+bool loss_check_undos(struct flow *flow, struct node *node, bool all_due, const char *found)
+{
+    if (!node->loaded)
+        return true;
+    struct losses losses = {0};
+    find_undos(node, all_due, &losses);
+    if (!found)
+        found = losses.count && losses.nodes[0]->visited ? "no longer gives it an undo"
+                                                         : "does not come to it";
+    return settle(flow, &losses, ENTRY_UNDO_WAIVED, found);
+}
