@@ -25,7 +25,13 @@ export class Log {
 
   draw() {
     const lines = this.#lines.map(({ at, text, source, number }) =>
-      h("div", { key: number }, when(at, clock), " ", h("span", null, source && `[${source}] `, text)),
+      h(
+        "div",
+        { key: number },
+        when(at, clock),
+        " ",
+        h("span", null, source && `[${source}] `, text),
+      ),
     );
     const props = { tabindex: 0, role: "group", "aria-label": "Log lines" };
     return card(
