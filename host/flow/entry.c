@@ -46,8 +46,10 @@ static const struct text_field {
     const char *key;
     size_t offset;
 } text_fields[] = {
-    {"n", offsetof(struct entry, name)},           {"a", offsetof(struct entry, arguments)},
-    {"d", offsetof(struct entry, digest)},         {"message", offsetof(struct entry, message)},
+    {"n", offsetof(struct entry, name)},
+    {"a", offsetof(struct entry, arguments)},
+    {"d", offsetof(struct entry, digest)},
+    {"message", offsetof(struct entry, message)},
     {"ran_with", offsetof(struct entry, ran_with)},
     {"peer", offsetof(struct entry, counterpart)},
 };

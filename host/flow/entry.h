@@ -33,9 +33,9 @@ enum entry_flag {
     /* A step or scope has one of these two, unless release 1.0 recorded it. */
     ENTRY_UNDO = 1 << 12,
     ENTRY_NO_UNDO = 1 << 13,
-    ENTRY_ONCE_WAIVED = 1 << 14, /* an operator has forced the code past this once step */
-    ENTRY_UNDO_WAIVED = 1 << 15, /* an operator has given up its undo */
-    ENTRY_REFUSED = 1 << 16,  /* another operation was open in its scope */
+    ENTRY_ONCE_WAIVED = 1 << 14,     /* an operator has forced the code past this once step */
+    ENTRY_UNDO_WAIVED = 1 << 15,     /* an operator has given up its undo */
+    ENTRY_REFUSED = 1 << 16,         /* another operation was open in its scope */
     ENTRY_OTHER_ARGUMENTS = 1 << 17, /* its digest has differed, and is not compared any more */
     ENTRY_VALUE_KEPT = 1 << 20,      /* its payload is what it wrote, which only a rerun needs */
     ENTRY_COPIED = 1 << 21,          /* it was done by the instance that this one is a rerun of */

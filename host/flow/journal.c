@@ -164,6 +164,14 @@ bool journal_expects(const struct node *node)
            !entry_has(entry, ENTRY_REFUSED);
 }
 
+bool journal_replays_undos(const struct node *node)
+{
+    while ((node = node->parent))
+        if (entry_has(&node->entry, ENTRY_ATOMIC) && !entry_ended(&node->entry))
+            return true;
+    return false;
+}
+
 void journal_visit(struct node *node)
 {
     if (journal_expects(node))

@@ -22,6 +22,10 @@ struct node *journal_add(struct flow *flow, struct node *parent, enum kind kind,
 bool journal_expects(const struct node *node);
 void journal_visit(struct node *node);
 
+/* Whether replay enters the finished undos that this node ran. It does only inside an unfinished
+ * atomic scope, which learns what it holds back by replaying all of its code. */
+bool journal_replays_undos(const struct node *node);
+
 /* Marks the node to be written with the next save, which takes its contents as they are by then. */
 void journal_save(struct flow *flow, struct node *node);
 

@@ -136,7 +136,7 @@ static void find_once(struct node *node, const char *arguments, struct losses *l
 
 /* An item that is put at the front of a list gives each step of its loop the record of the next,
  * and leaves the last with none. */
-static bool check_displaced(struct flow *flow, const struct parsed_request *parsed)
+bool loss_check_displaced(struct flow *flow, const struct parsed_request *parsed)
 {
     const struct node *node =
         parsed->arguments ? map_get(&flow->displaced, parsed->arguments) : NULL;
@@ -157,12 +157,14 @@ bool loss_check_new(struct flow *flow, const struct body *body, const struct par
     if (parsed->kind != KIND_STEP || (!once && !parsed->arguments) || body->interruption)
         return true;
 
-    if (!check_displaced(flow, parsed))
+    if (!loss_check_displaced(flow, parsed))
         return false;
 
-    /* Other branches, and operations that overlap, replay at a pace of their own. */
+    /* Other branches, and scopes that overlap, replay at a pace of their own. So do steps that
+     * overlap, except that a once step is recorded as it is asked for, and an ordered replay asks
+     * in the same order. */
     struct losses losses = {0};
-    bool overlaps = parsed->concurrent;
+    bool overlaps = parsed->concurrent && !(once && flow->journal.ordered);
     int inside = 0;
     for (struct node *node = body->node; node && !overlaps; node = node->parent) {
         if (node->unreached_once > inside && node->entry.kind != KIND_PARALLEL)

@@ -14,6 +14,10 @@ void loss_reached(struct flow *flow, struct node *node, const struct parsed_requ
 /* The record is about to take these arguments in place of its own. */
 void loss_arguments_accepted(struct flow *flow, struct node *node, const char *arguments);
 
+/* Checks that a step which is about to run is not a once step whose record has gone to other
+ * arguments. */
+bool loss_check_displaced(struct flow *flow, const struct parsed_request *parsed);
+
 /* Checks a new operation, which may be a recorded once step under another name or in another
  * place. */
 bool loss_check_new(struct flow *flow, const struct body *body,

@@ -62,11 +62,17 @@ static struct wake pop(struct order *order)
     return first;
 }
 
+static bool is_finished_undo(const struct node *node)
+{
+    return node->entry.kind == KIND_UNDO && node->entry.state == STATE_COMPLETED &&
+           !journal_replays_undos(node->parent);
+}
+
 /* Whether replay can be expected to come to what is inside the node. */
 static bool is_entered(const struct node *node)
 {
     for (; node; node = node->parent)
-        if (entry_has(&node->entry, ENTRY_SKIPPABLE | ENTRY_REPLACED))
+        if (entry_has(&node->entry, ENTRY_SKIPPABLE | ENTRY_REPLACED) || is_finished_undo(node))
             return false;
     return true;
 }

@@ -96,10 +96,26 @@ static bool check_branches(struct flow *flow, struct node **found,
     return true;
 }
 
+/* The code is back at an unfinished record that other code went past. What that other code began
+ * instead may hold a lock that this record needs. */
+static void skip_detour(struct flow *flow, const struct node *node)
+{
+    for (size_t i = 0; i < node->parent->child_count; i++) {
+        struct node *other = node->parent->children[i];
+        if (other != node && !other->visited)
+            skip(flow, other);
+    }
+}
+
 bool replay_check_recorded(struct flow *flow, struct node **node,
                            const struct parsed_request *parsed)
 {
     if ((*node)->entry.kind == parsed->kind) {
+        const struct entry *entry = &(*node)->entry;
+        if (entry_has(entry, ENTRY_SKIPPABLE) && !entry_ended(entry) && !parsed->concurrent)
+            skip_detour(flow, *node);
+        if (entry->state == STATE_NEW && !loss_check_displaced(flow, parsed))
+            return false;
         loss_reached(flow, *node, parsed);
         return check_branches(flow, node, parsed);
     }

@@ -32,18 +32,11 @@ bool undo_followed_failure(const struct flow *flow)
     return false;
 }
 
-/* An atomic scope learns what it holds back by replaying its code, and its undos are part of it. */
-static bool must_replay_undos(const struct node *node)
-{
-    const struct node *around = node->parent->body->synchronized;
-    return around && entry_has(&around->entry, ENTRY_ATOMIC) && !entry_ended(&around->entry);
-}
-
 static void run_next(struct flow *flow, struct node *node)
 {
     struct group *group = node->group;
     while (group && group->undos_due_count > 0 &&
-           group->undos_due[group->undos_due_count - 1]->undone && !must_replay_undos(node))
+           group->undos_due[group->undos_due_count - 1]->undone && !journal_replays_undos(node))
         group->undos_due_count--;
     if (!group || group->undos_due_count == 0) {
         kind_table[node->entry.kind].undos_ended(flow, node);
