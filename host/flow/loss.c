@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define ONCE_RISK "a once step could run twice"
 
@@ -120,17 +121,19 @@ static bool settle(struct flow *flow, struct losses *losses, enum entry_flag wai
 }
 
 /* Finds the once steps in `node` that replay has not come to. An open operation may still come to
- * its own. Unless `arguments` is NULL, only steps with those arguments count. */
-static void find_once(struct node *node, const char *arguments, struct losses *losses)
+ * its own. Unless `arguments` is NULL, only steps with those arguments count. Nor do those that
+ * were answered in the turn `before` or later. */
+static void find_once(struct node *node, const char *arguments, int64_t before,
+                      struct losses *losses)
 {
     const struct entry *entry = &node->entry;
-    if (entry->kind == KIND_STEP &&
+    if (entry->kind == KIND_STEP && entry->turn < before &&
         (!arguments || (entry->arguments && strcmp(entry->arguments, arguments) == 0)))
         *APPEND(losses->nodes, losses->count) = node;
     for (size_t i = 0; i < node->child_count; i++) {
         struct node *child = node->children[i];
         if (child->unreached_once && !child->open && child->entry.kind != KIND_UNDO)
-            find_once(child, arguments, losses);
+            find_once(child, arguments, before, losses);
     }
 }
 
@@ -160,17 +163,20 @@ bool loss_check_new(struct flow *flow, const struct body *body, const struct par
     if (!loss_check_displaced(flow, parsed))
         return false;
 
-    /* Other branches, and scopes that overlap, replay at a pace of their own. So do steps that
-     * overlap, except that a once step is recorded as it is asked for, and an ordered replay asks
-     * in the same order. */
+    /* Other branches, and operations that overlap, replay at a pace of their own. An ordered replay
+     * still tells two things: a once step is recorded as it is asked for, so before any that is
+     * asked for later, and a scope begins only after the answers of earlier turns. */
     struct losses losses = {0};
     bool overlaps = parsed->concurrent && !(once && flow->journal.ordered);
     int inside = 0;
+    int64_t before = INT64_MAX;
     for (struct node *node = body->node; node && !overlaps; node = node->parent) {
         if (node->unreached_once > inside && node->entry.kind != KIND_PARALLEL)
-            find_once(node, once ? NULL : parsed->arguments, &losses);
+            find_once(node, once ? NULL : parsed->arguments, before, &losses);
         inside = node->unreached_once;
-        overlaps = node->concurrent || node->entry.kind == KIND_UNDO;
+        if (node->concurrent)
+            before = flow->journal.ordered ? MIN(before, node->entry.begin_turn) : 0;
+        overlaps = before == 0 || node->entry.kind == KIND_UNDO;
     }
     if (losses.count == 0)
         return true;
@@ -188,7 +194,7 @@ bool loss_check_once(struct flow *flow, const struct body *body, const char *fou
     if (!body->node->unreached_once || body->interruption || body->returned_interruption)
         return true;
     struct losses losses = {0};
-    find_once(body->node, NULL, &losses);
+    find_once(body->node, NULL, INT64_MAX, &losses);
     return settle(flow, &losses, ENTRY_ONCE_WAIVED, found);
 }
 
@@ -196,7 +202,7 @@ static bool undo_is_lost(const struct node *node)
 {
     const struct entry *entry = &node->entry;
     if (node->undo || node->undone || entry_has(entry, ENTRY_NO_UNDO) ||
-        entry_has(entry, ENTRY_UNDO_WAIVED))
+        entry_has(entry, ENTRY_UNDO_WAIVED) || entry_has(entry, ENTRY_COPIED))
         return false;
     return entry_has(entry, ENTRY_UNDO) || !node->visited;
 }

@@ -97,10 +97,14 @@ static bool check_branches(struct flow *flow, struct node **found,
 }
 
 /* The code is back at an unfinished record that other code went past. What that other code began
- * instead may hold a lock that this record needs. */
-static void skip_detour(struct flow *flow, const struct node *node)
+ * instead may hold a lock that this record needs. The record is expected again, so that its own
+ * locks are given up if later code goes past it too. */
+static void take_up_again(struct flow *flow, struct node *node, bool concurrent)
 {
-    for (size_t i = 0; i < node->parent->child_count; i++) {
+    node->entry.flags &= ~ENTRY_SKIPPABLE;
+    node->parent->unvisited += journal_expects(node);
+    journal_save(flow, node);
+    for (size_t i = 0; !concurrent && i < node->parent->child_count; i++) {
         struct node *other = node->parent->children[i];
         if (other != node && !other->visited)
             skip(flow, other);
@@ -112,8 +116,8 @@ bool replay_check_recorded(struct flow *flow, struct node **node,
 {
     if ((*node)->entry.kind == parsed->kind) {
         const struct entry *entry = &(*node)->entry;
-        if (entry_has(entry, ENTRY_SKIPPABLE) && !entry_ended(entry) && !parsed->concurrent)
-            skip_detour(flow, *node);
+        if (entry_has(entry, ENTRY_SKIPPABLE) && !entry_ended(entry))
+            take_up_again(flow, *node, parsed->concurrent);
         if (entry->state == STATE_NEW && !loss_check_displaced(flow, parsed))
             return false;
         loss_reached(flow, *node, parsed);

@@ -1,6 +1,6 @@
-/* Runs random workflows against the flow rules. Each runs twice: with a crash, a restart or an
- * unload after every operation, and with few, which leaves its branches time to meet. */
-#include "common/memory.h"
+/* Runs random workflows against the flow rules. Each runs three times: with a crash, a restart or
+ * an unload after every operation; with few, which leaves its branches time to meet; and with edits
+ * between its loads. */
 #include "tests/simulation/world.h"
 
 #include <inttypes.h>
@@ -33,6 +33,14 @@ __attribute__((visibility("default"))) const char *__ubsan_default_options(void)
     return "abort_on_error=1";
 }
 
+static void execute(const struct world *base, uint64_t chance, bool faults_everywhere)
+{
+    struct world world = *base;
+    world.chance = chance;
+    world.faults_everywhere = faults_everywhere;
+    world_execute(&world);
+}
+
 static void simulate(uint64_t seed, bool trace, struct tally *tally)
 {
     snprintf(last_words, sizeof(last_words),
@@ -42,16 +50,14 @@ static void simulate(uint64_t seed, bool trace, struct tally *tally)
     if (trace)
         program_print(&program.statements[0], 0);
 
-    for (int everywhere = 0; everywhere <= 1; everywhere++) {
-        struct world *world = memory_zeroed(sizeof(*world));
-        world->program = &program;
-        world->chance = ~seed * 2 + (uint64_t)everywhere;
-        world->faults_everywhere = everywhere;
-        world->trace = trace;
-        world->tally = tally;
-        world_execute(world);
-        free(world);
-    }
+    struct world base = {.program = &program, .trace = trace, .tally = tally};
+    execute(&base, ~seed * 2, false);
+    execute(&base, ~seed * 2 + 1, true);
+
+    struct edits edits = {.program = &program, .chance = ~seed, .trace = trace};
+    edits_prepare(&edits);
+    base.edits = &edits;
+    execute(&base, seed * 3, seed % 2);
 }
 
 static bool read_number(const char *text, uint64_t *number)
@@ -83,9 +89,10 @@ int main(int argc, char **argv)
         "%" PRIu64 " programs from seed %" PRIu64 " broke no rule\n"
         "%ld requests, %ld crashes, %ld unloads, %ld suspensions, %ld undos\n"
         "%ld restarts, %ld hand-ins, %ld cleanups, %ld stopped tries, %ld overdue, %ld timeouts\n"
+        "%ld edits, %ld changes accepted, %ld forced\n"
         "%ld executions completed, %ld failed, %ld were cancelled\n",
         count, first, tally.requests, tally.crashes, tally.unloads, tally.suspensions, tally.undos,
         tally.restarts, tally.hand_ins, tally.cleanups, tally.stops, tally.overdue, tally.timeouts,
-        tally.completed, tally.failed, tally.cancelled);
+        tally.edits, tally.accepted, tally.forced, tally.completed, tally.failed, tally.cancelled);
     return 0;
 }

@@ -137,12 +137,36 @@ static void resolve(struct world *world)
     rules_resolved(world, step);
 }
 
+void outside_deploy(struct world *world)
+{
+    if (world->edits && world->stored.instance.record_count > 0 &&
+        chance_one_in(&world->chance, 2) && edits_make(world->edits)) {
+        world->edited = true;
+        world->tally->edits++;
+    }
+}
+
+/* The operator uses force only when nothing else is left, since the rules end there. */
+static void settle_changes(struct world *world)
+{
+    bool needs_force = world->standing.needs_force;
+    if ((needs_force || chance_one_in(&world->chance, 4)) && edits_take_back(world->edits))
+        return;
+    world->forced |= needs_force;
+    world->tally->forced += needs_force;
+    world->tally->accepted += !needs_force;
+    post(world, (struct mail){.kind = needs_force ? MAIL_FORCE_CHANGES : MAIL_ACCEPT_CHANGES}, 0);
+}
+
 void outside_operate(struct world *world)
 {
     enum suspension suspension = world->standing.suspension;
     world->tally->suspensions++;
-    rules_require(suspension != SUSPENSION_CHANGED_CODE, 0, "the same code fits its journal");
-    if (suspension == SUSPENSION_IN_DOUBT) {
+    rules_require(suspension != SUSPENSION_CHANGED_CODE || world->edited, 0,
+                  "the same code fits its journal");
+    if (suspension == SUSPENSION_CHANGED_CODE) {
+        settle_changes(world);
+    } else if (suspension == SUSPENSION_IN_DOUBT) {
         resolve(world);
     } else if (suspension == SUSPENSION_ERROR && world->retries++ >= RETRIES_BEFORE_CANCEL) {
         outside_cancel(world, false);

@@ -20,3 +20,6 @@ void outside_finished(struct world *world);
 
 /* With `now`, the running steps are stopped too. */
 void outside_cancel(struct world *world, bool now);
+
+/* May edit the program. Call it between loads. */
+void outside_deploy(struct world *world);

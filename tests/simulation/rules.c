@@ -15,27 +15,46 @@ void rules_require(bool holds, int statement, const char *rule)
     abort();
 }
 
+/* Most rules take a statement for one record, which it no longer is after an edit. */
+static void unless_edited(const struct world *world, bool holds, int statement, const char *rule)
+{
+    rules_require(holds || world->edited, statement, rule);
+}
+
 static int number_of(const struct blob *blob)
 {
     return (int)strtol(blob_data(blob), NULL, 10);
 }
 
+static bool in_undo(const struct statement *statement)
+{
+    return statement->parent &&
+           (statement->parent->undo == statement || in_undo(statement->parent));
+}
+
 void rules_try(struct world *world, const struct statement *step, const char *key, int64_t attempt)
 {
     struct facts *facts = &world->facts[step->id];
-    rules_require(!facts->completion, step->id, "a recorded step never runs again");
-    rules_require(!facts->answer, step->id, "a step that has been answered never runs again");
-    rules_require(!step->once || !facts->unrecorded, step->id, "a once step runs at most once");
-    rules_require(attempt > facts->handed_in, step->id, "a handed-in try never runs again");
-    rules_require(!facts->unclean, step->id, "a cleanup comes before the next try");
+    /* A renamed step runs again, and each of the two has an undo of its own. */
+    bool may_repeat = world->forced || (world->edited && in_undo(step));
+    rules_require(!step->once || !facts->worked || may_repeat, step->id,
+                  "a once step repeats only by force");
+    unless_edited(world, !facts->completion, step->id, "a recorded step never runs again");
+    unless_edited(world, !facts->answer, step->id,
+                  "a step that has been answered never runs again");
+    unless_edited(world, !step->once || !facts->unrecorded, step->id,
+                  "a once step runs at most once");
+    unless_edited(world, attempt > facts->handed_in, step->id, "a handed-in try never runs again");
+    unless_edited(world, !facts->unclean, step->id, "a cleanup comes before the next try");
     for (int i = 0; i < world->program->count; i++) {
         const char *other = world->facts[i].key;
-        rules_require(!other || (strcmp(other, key) == 0) == (i == step->id), step->id,
+        unless_edited(world, !other || (strcmp(other, key) == 0) == (i == step->id), step->id,
                       "a step's key is its own, and the same on every try");
     }
     if (!facts->key)
         facts->key = memory_string(key);
     facts->tries++;
+    facts->tried_with_undo = step->undo != NULL;
     facts->unrecorded = true;
     facts->unclean = step->cleans;
 }
@@ -43,8 +62,10 @@ void rules_try(struct world *world, const struct statement *step, const char *ke
 void rules_cleanup(struct world *world, const struct statement *step)
 {
     struct facts *facts = &world->facts[step->id];
-    rules_require(step->cleans && !facts->completion, step->id, "a success is never cleaned up");
-    rules_require(!step->once || !facts->unrecorded, step->id, "a step in doubt is not cleaned up");
+    unless_edited(world, step->cleans && !facts->completion, step->id,
+                  "a success is never cleaned up");
+    unless_edited(world, !step->once || !facts->unrecorded, step->id,
+                  "a step in doubt is not cleaned up");
     facts->cleanups++;
     world->tally->cleanups++;
 }
@@ -55,8 +76,9 @@ void rules_handed_in(struct world *world, const struct thread *thread,
     struct error error = {0};
     frame_check(answer->frame.header, &error);
     int id = (int)answer->caller - 1;
-    rules_require(thread && answer->last, id, "a stranded flow hands out no code");
-    rules_require((thread->done || thread->hung) && (!error.code || error.code == ERROR_CONFLICT),
+    unless_edited(world, thread && answer->last, id, "a stranded flow hands out no code");
+    unless_edited(world,
+                  (thread->done || thread->hung) && (!error.code || error.code == ERROR_CONFLICT),
                   id, "a try that outlives its host is taken, or was recorded already");
     world->facts[id].handed_in = thread->attempt;
     world->tally->hand_ins += !error.code;
@@ -67,19 +89,27 @@ static bool inside(const struct statement *statement, const struct statement *ar
     return statement && (statement == around || inside(statement->parent, around));
 }
 
+static bool in_atomic(const struct statement *statement)
+{
+    return statement && (statement->atomic || in_atomic(statement->parent));
+}
+
 void rules_undo(struct world *world, const struct statement *caller, const struct statement *done,
                 const struct blob *output)
 {
     struct facts *facts = &world->facts[done->id];
     int *last = &world->run.last_undone[caller->id];
-    rules_require(facts->completion, done->id, "only what has completed is undone");
-    rules_require(!*last || facts->completion < *last, done->id, "undos run newest first");
-    rules_require(!facts->undone_by || facts->undone_by == caller->id + 1, done->id,
+    unless_edited(world, facts->completion, done->id, "only what has completed is undone");
+    unless_edited(world, !*last || facts->completion < *last, done->id, "undos run newest first");
+    unless_edited(world, !facts->undone_by || facts->undone_by == caller->id + 1, done->id,
                   "nothing is undone twice");
-    rules_require(done->verb != VERB_STEP || number_of(output) == done->id, done->id,
+    unless_edited(world, !facts->undo_finished || in_atomic(caller->parent), done->id,
+                  "a finished undo is not entered again");
+    unless_edited(world, done->verb != VERB_STEP || number_of(output) == done->id, done->id,
                   "an undo gets its step's output");
     for (int i = 0; i < world->program->count; i++)
-        rules_require(!world->facts[i].unclean || !inside(&world->program->statements[i], caller),
+        unless_edited(world,
+                      !world->facts[i].unclean || !inside(&world->program->statements[i], caller),
                       i, "a cleanup comes before any undo");
     world->tally->undos += !facts->undone_by;
     facts->undone_by = caller->id + 1;
@@ -89,7 +119,8 @@ void rules_undo(struct world *world, const struct statement *caller, const struc
 void rules_answer(struct world *world, const struct statement *statement, const struct frame *reply)
 {
     struct facts *facts = &world->facts[statement->id];
-    rules_require(!facts->unclean, statement->id, "a cleanup comes before the step's answer");
+    unless_edited(world, !facts->unclean, statement->id,
+                  "a cleanup comes before the step's answer");
     json_t *seen = json_copy(reply->header);
     json_object_del(seen, "replaying"); /* for the logger, not the workflow */
     json_object_del(seen, "ordered");
@@ -97,7 +128,7 @@ void rules_answer(struct world *world, const struct statement *statement, const 
     json_decref(seen);
     char *answer = memory_format("%s%s", header, blob_data(reply->payload));
     free(header);
-    rules_require(!facts->answer || strcmp(facts->answer, answer) == 0, statement->id,
+    unless_edited(world, !facts->answer || strcmp(facts->answer, answer) == 0, statement->id,
                   "replay gives the same answers");
     free(facts->answer);
     facts->answer = answer;
@@ -107,12 +138,12 @@ void rules_answer(struct world *world, const struct statement *statement, const 
     facts->code = error.code;
     facts->winner = (int)json_integer_value(json_object_get(reply->header, "winner"));
     facts->message = statement->verb == VERB_RECEIVE ? number_of(reply->payload) : 0;
-    rules_require(error.code != ERROR_INVALID && error.code != ERROR_LIMIT, statement->id,
+    unless_edited(world, error.code != ERROR_INVALID && error.code != ERROR_LIMIT, statement->id,
                   "a sound request is not refused");
-    rules_require(error.code != ERROR_UNSYNCHRONIZED || !strstr(answer, PROGRAM_COUNTER),
+    unless_edited(world, error.code != ERROR_UNSYNCHRONIZED || !strstr(answer, PROGRAM_COUNTER),
                   statement->id, "synchronized uses are not reported");
     bool echoes = statement->verb == VERB_STEP && !error.code;
-    rules_require(!echoes || number_of(reply->payload) == statement->id, statement->id,
+    unless_edited(world, !echoes || number_of(reply->payload) == statement->id, statement->id,
                   "a step gets its own output");
 }
 
@@ -129,7 +160,8 @@ void rules_order(struct world *world, const struct flow_answer *answer)
         return;
     if (!facts->place)
         facts->place = ++world->places;
-    rules_require(facts->place > world->run.last_place, id, "replay answers in the same order");
+    unless_edited(world, facts->place > world->run.last_place, id,
+                  "replay answers in the same order");
     world->run.last_place = facts->place;
 }
 
@@ -138,6 +170,9 @@ static void complete(struct world *world, const struct statement *statement)
     if (!world->facts[statement->id].completion)
         world->facts[statement->id].completion = ++world->completions;
     world->facts[statement->id].unclean = false;
+    world->facts[statement->id].owes_undo |= statement->verb == VERB_STEP
+                                                 ? world->facts[statement->id].tried_with_undo
+                                                 : statement->undo != NULL;
 }
 
 /* An atomic scope may complete at a load, long before replay comes to it and it is answered. */
@@ -154,6 +189,16 @@ static void complete_atomic_scopes(struct world *world, const struct save *save)
                 complete(world, &world->program->statements[id]);
 }
 
+static bool completes_undo(const struct changes *changes)
+{
+    for (size_t i = 0; i < changes->record_count; i++) {
+        const char *entry = blob_data(changes->records[i].entry);
+        if (strstr(entry, "\"k\":\"undo\"") && !strstr(entry, "\"s\":"))
+            return true;
+    }
+    return false;
+}
+
 /* Any other scope completes in the save that ends its code. */
 void rules_committed(struct world *world, const struct save *save)
 {
@@ -165,19 +210,23 @@ void rules_committed(struct world *world, const struct save *save)
         if (save->status == 0)
             complete(world, save->ends);
     }
+    const struct statement *above = save->ends ? save->ends->parent : NULL;
+    if (above && above->undo == save->ends && completes_undo(&save->decisions.changes))
+        world->facts[above->id].undo_finished = true;
     complete_atomic_scopes(world, save);
     const struct changes *changes = &save->decisions.changes;
     for (size_t i = 0; save->ends && save->ends->verb == VERB_SCOPE && i < changes->record_count;
          i++) {
         const char *entry = blob_data(changes->records[i].entry);
-        if (strstr(entry, "\"k\":\"scope\"") && !strstr(entry, "\"s\":"))
+        if (strstr(entry, "\"k\":\"scope\"") && strstr(entry, save->ends->name) &&
+            !strstr(entry, "\"s\":"))
             complete(world, save->ends);
     }
 }
 
 void rules_resolved(struct world *world, const struct statement *step)
 {
-    rules_require(!world->facts[step->id].completion, step->id,
+    unless_edited(world, !world->facts[step->id].completion, step->id,
                   "a once step whose success was recorded or handed in is never in doubt");
     world->facts[step->id].unrecorded = false;
     world->facts[step->id].handed_in = 0;
@@ -246,12 +295,30 @@ static void check_messages(const struct world *world)
         for (int i = 0; i < world->program->count; i++)
             places += world->facts[i].message == message &&
                       !in_loser(world, &world->program->statements[i]);
-        rules_require(places == 1, 0, "no message is lost or doubled");
+        unless_edited(world, places == 1, 0, "no message is lost or doubled");
     }
+}
+
+/* The undo of a scope stands for those inside it. */
+static bool is_undone(const struct world *world, const struct statement *statement)
+{
+    return statement &&
+           (world->facts[statement->id].undo_finished || is_undone(world, statement->parent));
+}
+
+static void check_undos(const struct world *world)
+{
+    if (world->forced || world->standing.status == INSTANCE_COMPLETED)
+        return;
+    for (int i = 0; i < world->program->count; i++)
+        rules_require(!world->facts[i].owes_undo ||
+                          is_undone(world, &world->program->statements[i]),
+                      i, "an undo is skipped only by force");
 }
 
 void rules_finished(const struct world *world)
 {
+    check_undos(world);
     const struct instance *instance = &world->stored.instance;
     bool stops =
         instance->cancelled_now || (instance->deadline && instance->deadline <= world->now);
@@ -260,28 +327,30 @@ void rules_finished(const struct world *world)
         const struct statement *statement = &world->program->statements[i];
         const struct facts *facts = &world->facts[i];
         bool excused = facts->hung || ((stops || world->revived) && !statement->undo);
-        rules_require(!facts->unrecorded || excused, i,
+        unless_edited(world, !facts->unrecorded || excused, i,
                       "a step that has begun is run until it is recorded");
-        rules_require(!facts->unclean, i, "every try that failed or was cut off is cleaned up");
+        unless_edited(world, !facts->unclean, i,
+                      "every try that failed or was cut off is cleaned up");
         if (statement->undo && facts->completion)
-            rules_require((facts->undone_by != 0) == must_be_undone(world, statement), i,
+            unless_edited(world, (facts->undone_by != 0) == must_be_undone(world, statement), i,
                           "what a failure or a lost race encloses is undone, and nothing else");
-        if (facts->undone_by)
+        if (facts->undone_by && statement->undo)
             for (const struct statement *part = statement->undo->first; part; part = part->next)
-                rules_require(succeeded(world, part), i, "an undo runs to its end");
+                unless_edited(world, succeeded(world, part), i, "an undo runs to its end");
         if (statement->verb == VERB_SEND)
-            rules_require(facts->action_lists == took_effect(world, statement), i,
+            unless_edited(world, facts->action_lists == took_effect(world, statement), i,
                           "a send takes effect exactly once, or is rolled back");
         if (statement->verb == VERB_SET && strcmp(statement->name, PROGRAM_COUNTER) == 0)
             increments += took_effect(world, statement);
     }
     const char *counter = stored_get(&world->stored, PROGRAM_COUNTER);
     /* A scope that an operator has had tried again keeps the values that it had read. */
-    rules_require(world->retries > 0 || increments == (counter ? strtol(counter, NULL, 10) : 0), 0,
+    unless_edited(world,
+                  world->retries > 0 || increments == (counter ? strtol(counter, NULL, 10) : 0), 0,
                   "synchronized scopes lose no update");
     rules_require(world->stored.instance.cancelled ==
                       (world->standing.status == INSTANCE_CANCELLED),
                   0, "a cancel ends in cancelled");
-    rules_require(instance->try_count == 0, 0, "a finished instance has no try under way");
+    unless_edited(world, instance->try_count == 0, 0, "a finished instance has no try under way");
     check_messages(world);
 }

@@ -338,10 +338,12 @@ void world_execute(struct world *world)
         world->stored.instance.deadline = START_TIME + world->program->timeout;
     for (int events = 0; !instance_status_finished(world->standing.status); events++) {
         rules_require(events < MOST_EVENTS, 0, "every program ends");
-        if (world->run.flow)
+        if (world->run.flow) {
             happen(world);
-        else
+        } else {
+            outside_deploy(world);
             load(world, false);
+        }
     }
     rules_finished(world);
     world->tally->completed += world->standing.status == INSTANCE_COMPLETED;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/flow/flow.h"
+#include "tests/simulation/edits.h"
 #include "tests/simulation/program.h"
 #include "tests/unit/flow/stored.h"
 
@@ -46,6 +47,9 @@ struct facts {
     int64_t handed_in; /* the last attempt that was handed in after a restart */
     int completion;    /* its place among the steps and scopes whose success is committed, from 1 */
     int undone_by;     /* the caller that was told to undo it */
+    bool tried_with_undo;
+    bool owes_undo;     /* it had an undo when it completed */
+    bool undo_finished; /* the success of its undo is committed */
     int action_lists;
     int64_t record; /* of an atomic scope that has committed its actions */
 };
@@ -83,11 +87,15 @@ struct child {
 struct tally {
     long requests, crashes, unloads, undos, suspensions;
     long restarts, hand_ins, cleanups, stops, overdue, timeouts;
+    long edits, accepted, forced;
     long completed, failed, cancelled;
 };
 
 struct world {
     const struct program *program;
+    struct edits *edits; /* NULL if the program stays as it is */
+    bool edited;
+    bool forced; /* an operator has forced changes, and so answers for what is lost */
     uint64_t chance;
     bool faults_everywhere;
     bool trace;

@@ -131,3 +131,29 @@ Test(turns, a_second_open_operation_is_refused_again_when_the_first_is_long_over
     assert_mentions(text_in(&second->reply, "message"), "one thing at a time");
     assert_result(step(TOP, "b", ""), "ok");
 }
+
+#define ONCE "'op':'step','name':'%s','concurrent':true,'once':true"
+
+Test(turns, a_once_step_that_is_renamed_among_overlapping_steps_does_not_run_again)
+{
+    end(newest_handle(request(TOP, ONCE, "pay")), 0, "");
+    reload();
+    cr_assert_eq(request(TOP, ONCE, "pay-out")->directive_count, 0);
+    cr_assert(standing()->needs_force);
+}
+
+Test(turns, replay_does_not_wait_for_the_turns_of_a_finished_undo)
+{
+    for (int load = 0; load < 2; load++) {
+        struct call *pair = request(TOP, PAIR);
+        request(handle_of(pair, 0), "'op':'step','name':'slow'");
+        struct call *scope = request(handle_of(pair, 1), "'op':'scope','name':'s'");
+        int64_t inner = newest_handle(scope);
+        step_with_undo(inner, "charge");
+        end(inner, 1, NULL);
+        if (load == 0)
+            end(newest_handle(scope), 0, NULL);
+        assert_result(scope, "failed");
+        reload();
+    }
+}
