@@ -61,7 +61,7 @@ def write(box: Sandbox, name: str, body: str) -> Path:
     return box.script(name, f"""#!/usr/bin/env node
 import assert from "node:assert/strict";
 import {{ Client, Failed, Interrupted, NotCompleted, Timeout, serve, workflow }} from "rouse";
-import {{ aborted, caught, note, until }} from "./tools.mjs";
+import {{ aborted, caught, note, touch, until }} from "./tools.mjs";
 {body}""")
 
 

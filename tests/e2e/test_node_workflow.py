@@ -179,19 +179,18 @@ def test_a_failure_under_promise_all_can_be_caught(box):
 
 
 @pytest.mark.parametrize("use, advice", [
-    ('await Promise.race([ctx.step("a", () => 1), ctx.sleep(1)])', "on replay: use ctx.race"),
-    ('await Promise.any([ctx.step("a", () => 1), ctx.sleep(1)])', "on replay: use ctx.race"),
+    ('ctx.sleep("1d"); await ctx.now()', "while sleep was open"),
     ('await Promise.race([ctx.receive("m"), Promise.resolve()])', 'while receive "m" was open'),
     ('ctx.sleep("1d")', "Await every operation"),
     ('await ctx.step("a", () => ctx.sleep(1))', 'sleep began in the middle of step "a"'),
     ('await Promise.all([ctx.step("a", () => ctx.now()), ctx.sleep(1)])', "in the middle of"),
     ('await ctx.scope("s", () => ctx.sleep(1))', "must use the one that it was given"),
-    ('await Promise.all([1, 2].map(async () => { await ctx.now(); await ctx.step("b", Date); }))',
-     'step "b" and another operation of that name'),
+    ('await Promise.all([ctx.receive("m"), ctx.scope("s", async (inner) => {'
+     'await inner.now(); await ctx.now(); })])', "must use the one that it was given"),
     ('ctx.sleep("1d"); await until("flow.mjs"); await new Promise((r) => setTimeout(r, 20));'
      'for (;;) await ctx.now().catch(() => {})', "belongs in a step"),
-], ids=["race", "any", "race-with-other", "not-awaited", "in-step", "in-overlapping-step",
-        "outer-context", "chains", "for-ever"])
+], ids=["forgotten", "race-with-other", "not-awaited", "in-step", "in-overlapping-step",
+        "outer-context", "outer-context-later", "for-ever"])
 def test_a_use_that_could_not_replay_fails_even_if_caught(box, use, advice):
     daemon = serve(box, f"try {{ {use}; }} catch {{}}", unload_after="never")
     text = reason(daemon)

@@ -7,6 +7,10 @@ export function note(line) {
   appendFileSync("notes", `${line}\n`);
 }
 
+export function touch(file) {
+  appendFileSync(file, "");
+}
+
 export async function until(file) {
   while (!existsSync(file)) await setTimeout(5);
 }

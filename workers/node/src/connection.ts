@@ -42,6 +42,8 @@ export interface Reply {
   fence?: number;
   scheduled_at?: number;
   replaying?: boolean;
+  ordered?: boolean;
+  strict?: boolean;
 }
 
 export type Listener = (reply: Reply, payload: Buffer) => void;
@@ -140,6 +142,11 @@ export class Connection {
     this.listeners.set(id, listener);
     this.tell(request, payload);
     return id;
+  }
+
+  /** Writes what is queued, for a process that is about to end. */
+  flush(): void {
+    this.write();
   }
 
   /** Hangs up, after writing what is queued. */

@@ -1,6 +1,6 @@
 // The operations of a workflow: each says what to send, and how to read the answer.
 import type { Reply, Request } from "./connection";
-import { type Duration, milliseconds, sleepLength, timestamp } from "./duration";
+import { type Duration, milliseconds, sleepLength, type Time, timestamp } from "./duration";
 import { fromReply, Interrupted, invalid } from "./errors";
 import { folderPath, makeFolder } from "./folder";
 import { type Logger, logger } from "./log";
@@ -130,7 +130,8 @@ export class Context {
     return this.command(() => ({ op: "sleep", duration: sleepLength(duration) }));
   }
 
-  sleepUntil(time: Date | number): Promise<void> {
+  /** A `Date` that a step returned is text by now, and is taken as that. */
+  sleepUntil(time: Time): Promise<void> {
     return this.command(() => ({ op: "sleep", until: timestamp(time) }));
   }
 
@@ -162,7 +163,7 @@ export class Context {
   set(name: string, value: unknown): Promise<void> {
     return this.place.perform(() => ({
       request: { op: "set", name },
-      payload: encode(value, `the variable "${name}"`),
+      payload: encode(value, `the variable "${name}"`, this.place.audit(true)),
       read: readNothing,
     }));
   }
@@ -252,7 +253,8 @@ export class Context {
   ): Promise<T[]> {
     const what = `an item of "${name}"`;
     return this.place.perform(() => {
-      const lines = Array.from(items, (item) => `${toJson(item, what)}\n`).join("");
+      const audit = this.place.audit(true);
+      const lines = Array.from(items, (item) => `${toJson(item, what, audit)}\n`).join("");
       const operation = this.branch(
         { op: "parallel", name, each: true, ...known("parallel", options) },
         (ctx, index, item) => body(ctx, decode(item, false, what) as Recorded<Item>, index),
@@ -272,7 +274,7 @@ export class Context {
   call(target: string | Workflow, input?: unknown, options: CallOptions = {}): Promise<unknown> {
     return this.place.perform(() => ({
       request: startRequest("call", target, options),
-      payload: encode(input, "a child's input"),
+      payload: encode(input, "a child's input", this.place.audit(false)),
       read: (reply, result) =>
         decode(result, wantsBytes(target, options), `the result of ${readInstance(reply)}`),
     }));
@@ -285,7 +287,7 @@ export class Context {
   start(target: string | Workflow, input?: unknown, options: StartOptions = {}): Promise<string> {
     return this.place.perform(() => ({
       request: startRequest("start", target, options),
-      payload: encode(input, "an instance's input"),
+      payload: encode(input, "an instance's input", this.place.audit(false)),
       read: readInstance,
     }));
   }
@@ -294,7 +296,7 @@ export class Context {
   send(to: Receiver, name: string, data?: unknown, options: SendOptions = {}): Promise<string> {
     return this.place.perform(() => ({
       request: sendRequest(to, name, options),
-      payload: encode(data, `the message "${name}"`),
+      payload: encode(data, `the message "${name}"`, this.place.audit(false)),
       read: readInstance,
     }));
   }
@@ -303,7 +305,7 @@ export class Context {
   continue(...input: [] | [unknown]): Promise<never> {
     return this.place.perform(() => ({
       request: { op: "continue", keep_input: input.length === 0 },
-      payload: encode(input[0], "the new input"),
+      payload: encode(input[0], "the new input", this.place.audit(true)),
       read(reply) {
         throw fromReply(reply);
       },

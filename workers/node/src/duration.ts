@@ -4,6 +4,12 @@ import { invalid } from "./errors";
 /** Milliseconds, or text as in the config: "250ms", "90 min", "1h30m", "3 days". */
 export type Duration = number | string;
 
+/** A `Date`, milliseconds since 1970, or the text that JSON makes of a `Date`. */
+export type Time = Date | number | string;
+
+/** Without a zone, a time would depend on the machine that replays it. */
+const ZONED_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
+
 const UNITS: [RegExp, number][] = [
   [/^(ms|msecs?|milliseconds?)$/, 1],
   [/^(s|secs?|seconds?)$/, 1000],
@@ -47,9 +53,12 @@ export function sleepLength(duration: Duration): number {
 }
 
 /** @internal */
-export function timestamp(time: Date | number | undefined): number | undefined {
+export function timestamp(time: Time | undefined): number | undefined {
   if (time === undefined) return undefined;
-  const count = Math.round(Number(time));
+  const isText = typeof time === "string" && ZONED_TIME.test(time);
+  const count = isText ? Date.parse(time) : Math.round(Number(time));
   if (Number.isSafeInteger(count)) return count;
-  throw invalid(`"${String(time)}" is not a time: give a Date, or milliseconds since 1970`);
+  throw invalid(
+    `"${String(time)}" is not a time: give a Date, milliseconds since 1970, or text such as "2030-01-31T09:00:00Z"`,
+  );
 }

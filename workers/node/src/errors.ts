@@ -1,5 +1,6 @@
 // What the library throws, and how a thrown value is put to the daemon.
 import { inspect } from "node:util";
+import { className } from "./changes";
 
 /** Exit statuses, by the protocol's names for errors. */
 const STATUSES: Record<string, number> = {
@@ -17,6 +18,10 @@ const STATUSES: Record<string, number> = {
 
 /** The daemon keeps the end of a longer reason, but a stack begins with what matters. */
 const REASON_BYTES = 2000;
+
+/** Of the errors inside an `AggregateError`, a reason names this many, each in one short line. */
+const MOST_NAMED = 10;
+const HEADLINE_CHARACTERS = 160;
 
 export class RouseError extends Error {
   /** What the `rouse` command would exit with. */
@@ -116,12 +121,54 @@ function isOwnFrame(line: string): boolean {
   return /^\s+at /.test(line) && (line.includes(__dirname) || /[ (]node:internal\//.test(line));
 }
 
+/** @internal A class that sets no `name` inherits "Error", and goes by its own name instead. */
+export function errorName(thrown: unknown): string {
+  const { name } = Object(thrown) as { name?: unknown };
+  if (typeof name !== "string") return "Error";
+  const inherited = name === "Error" && thrown instanceof Error && !Object.hasOwn(thrown, "name");
+  return (inherited && className(thrown)) || name;
+}
+
+/** @internal What was thrown, in one line. */
+export function headline(thrown: unknown): string {
+  let text: string;
+  if (!(thrown instanceof Error))
+    text = typeof thrown === "string" ? thrown : inspect(thrown, { breakLength: Infinity });
+  else text = relayed.has(thrown) ? thrown.message : `${errorName(thrown)}: ${thrown.message}`;
+  return text.slice(0, HEADLINE_CHARACTERS).split("\n", 1)[0] ?? "";
+}
+
+function innerErrors(error: Error): string {
+  const { errors } = error as { errors?: unknown };
+  if (!Array.isArray(errors) || errors.length === 0) return "";
+  const named = errors.slice(0, MOST_NAMED).map(headline);
+  if (errors.length > MOST_NAMED) named.push(`and ${errors.length - MOST_NAMED} more`);
+  return ` (${named.join("; ")})`;
+}
+
 function stackOf(thrown: unknown, depth = 0): string {
+  // An error from another realm, such as a test runner's, is also shown whole by `inspect`.
   if (!(thrown instanceof Error)) return typeof thrown === "string" ? thrown : inspect(thrown);
-  const lines = (thrown.stack ?? String(thrown)).split("\n");
-  const text = lines.filter((line) => !isOwnFrame(line)).join("\n");
+  const stack = typeof thrown.stack === "string" ? thrown.stack : "";
+  const lines = stack.split("\n").filter((line) => !isOwnFrame(line));
+  const name = errorName(thrown);
+  // A stack is written when the error is made, so it lacks a name or message that came later.
+  if (!stack.startsWith(name) || !stack.includes(thrown.message)) {
+    const heading = lines.findIndex((line) => /^\s+at /.test(line));
+    lines.splice(0, heading < 0 ? lines.length : heading, `${name}: ${thrown.message}`);
+  }
+  const [first = "", ...rest] = lines;
+  const text = [first + innerErrors(thrown), ...rest].join("\n");
   if (thrown.cause === undefined || depth > 3) return text;
   return `${text}\ncaused by ${stackOf(thrown.cause, depth + 1)}`;
+}
+
+function textOf(thrown: unknown): string {
+  try {
+    return stackOf(thrown);
+  } catch {
+    return "something was thrown that cannot be read";
+  }
 }
 
 /** @internal The text without what a header cannot hold, cut to the daemon's limit. */
@@ -136,6 +183,6 @@ export function brief(text: string): string {
 export function describe(thrown: unknown): { status: number; message: string; own: boolean } {
   const known = thrown instanceof RouseError;
   const own = !known || !relayed.has(thrown);
-  const message = brief(known && !own ? thrown.message : stackOf(thrown));
+  const message = brief(known && !own ? thrown.message : textOf(thrown));
   return { status: known ? thrown.status : 1, message, own };
 }

@@ -1,6 +1,6 @@
 export { Client, type Filter, type WaitOptions } from "./client";
 export type { Body, Context, ParallelOptions, ReceiveOptions, ScopeOptions } from "./context";
-export type { Duration } from "./duration";
+export type { Duration, Time } from "./duration";
 export {
   Failed,
   type FailedOptions,

@@ -1,8 +1,8 @@
-// Operations that overlap, as under Promise.all, and the uses of them that could not replay.
+// The uses of overlapping operations that could not replay from a journal that release 1.0 began.
 //
-// The journal knows an operation by its name and by how often that name came before. Answers come
-// in another order on replay, so the uses of one name must follow from each other. Answers are
-// handed over one at a time, each in a turn of its own, which shows what followed from what.
+// The journal knows an operation by its name and by how often that name came before. Such a journal
+// gives its answers in another order on replay, so the uses of one name must follow from each other.
+// Answers are handed over one at a time, each in a turn of its own, which shows what followed what.
 import { ReplayError } from "./errors";
 
 /** The code that ran on one answer. Its parent is the turn in which that operation began. */
@@ -18,8 +18,6 @@ function follows(turn: Turn | undefined, earlier: Turn): boolean {
 
 export class Overlap {
   turn: Turn = { depth: 0 };
-  /** Whether code is running on an answer just now. */
-  inTurn = false;
   private readonly lastUses = new Map<string, Turn>();
   private readonly racers = new WeakSet();
 
@@ -33,35 +31,18 @@ export class Overlap {
     return !last || follows(this.turn, last);
   }
 
-  /** Node runs all the code that one immediate wakes before it runs the next. */
-  takeTurn(parent: Turn, answer: () => void): void {
-    setImmediate(() => {
-      this.turn = { parent, depth: parent.depth + 1 };
-      this.inTurn = true;
-      answer();
-    });
-    setImmediate(() => (this.inTurn = false));
+  takeTurn(parent: Turn): void {
+    this.turn = { parent, depth: parent.depth + 1 };
   }
 
   /** Promise.race and Promise.any give one callback to all their promises; Promise.all does not. */
-  watch(promise: Promise<unknown>): void {
-    const then = promise.then.bind(promise);
-    // It may fail while its code awaits another, which is no reason for Node to end the process.
-    void then(undefined, () => undefined);
-    promise.then = (onValue, onError) => {
-      if (
-        onValue?.name === "" &&
-        Function.prototype.toString.call(onValue).includes("[native code]")
-      ) {
-        if (this.racers.has(onValue))
-          this.onMisuse(
-            new ReplayError(
-              "Promise.race and Promise.any could have another winner on replay: use ctx.race",
-            ),
-          );
-        this.racers.add(onValue);
-      }
-      return then(onValue, onError);
-    };
+  watch(callback: object): void {
+    if (this.racers.has(callback))
+      this.onMisuse(
+        new ReplayError(
+          "Promise.race and Promise.any could have another winner on replay: use ctx.race",
+        ),
+      );
+    this.racers.add(callback);
   }
 }

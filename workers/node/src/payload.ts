@@ -1,4 +1,5 @@
-// Values to payloads and back. JSON would drop or bend some values in silence; they are refused.
+// Values to payloads and back. What JSON would lose is refused, and what it would change reported.
+import { survey } from "./changes";
 import { invalid, RouseError } from "./errors";
 
 /** A value as it comes back from JSON: a `Date` is a string, for one. */
@@ -15,42 +16,40 @@ export type Payload = string | Uint8Array;
 
 const PAYLOAD_BYTES = 16 << 20;
 
-/** The path to the first part of `value` that JSON would lose, and what that part is. */
-function loss(value: unknown): string | undefined {
-  if (typeof value === "number") return Number.isFinite(value) ? undefined : ` is ${value}`;
-  if (typeof value === "function" || typeof value === "symbol" || typeof value === "bigint")
-    return typeof value === "bigint" && "toJSON" in BigInt.prototype
-      ? undefined
-      : ` is a ${typeof value}`;
-  if (typeof value !== "object" || value === null) return undefined;
-  if (value instanceof Uint8Array) return " is bytes, which can only be a whole payload";
-  if ("toJSON" in value) return undefined;
+/** @internal Who is told that a value changes, and whether the value returns to the workflow. */
+export interface Audit {
+  report(message: string): void;
+  returns: boolean;
+}
 
-  const kind = Object.prototype.toString.call(value).slice(8, -1);
-  if (kind !== "Object" && kind !== "Array") return ` is of type ${kind}`;
-  for (const key in value) {
-    const found = loss((value as Record<string, unknown>)[key]);
-    if (found) return `${kind === "Array" ? `[${key}]` : `.${key}`}${found}`;
-  }
-  return undefined;
+/** JSON has a negative zero, and `JSON.parse` reads it, but `JSON.stringify` does not write it. */
+function withNegativeZeros(value: unknown): string {
+  const mark = `zero ${Math.random()}`;
+  const json = JSON.stringify(value, (_, part: unknown) => (Object.is(part, -0) ? mark : part));
+  return json.replaceAll(`"${mark}"`, "-0");
 }
 
 /** @internal `what` names the value for an error. `undefined` is the empty payload. */
-export function toJson(value: unknown, what: string): string {
-  let problem: string;
+export function toJson(value: unknown, what: string, audit?: Audit): string {
+  if (value === undefined) return "";
+  const returns = audit?.returns ?? false;
+  let json: string | undefined;
+  let refusal, change, negativeZero;
   try {
-    const found = loss(value);
-    if (!found) return value === undefined ? "" : JSON.stringify(value);
-    problem = `value${found}`;
+    ({ refusal, change, negativeZero } = survey(value, returns));
+    if (!refusal) json = negativeZero && returns ? withNegativeZeros(value) : JSON.stringify(value);
   } catch (error) {
-    problem = error instanceof RangeError ? "it contains itself, or is too large" : String(error);
+    refusal = error instanceof RangeError ? "it contains itself, or is too large" : String(error);
   }
-  throw invalid(`${what} cannot be serialized as JSON: ${problem}`);
+  if (json === undefined)
+    throw invalid(`${what} cannot be serialized as JSON: ${refusal ?? "its toJSON gives nothing"}`);
+  if (change) audit?.report(`${what} is changed by JSON: ${change}. Convert it yourself`);
+  return json;
 }
 
 /** @internal Bytes go as they are, copied because they are written later; all else as JSON. */
-export function encode(value: unknown, what: string): Payload {
-  const payload = value instanceof Uint8Array ? Buffer.from(value) : toJson(value, what);
+export function encode(value: unknown, what: string, audit?: Audit): Payload {
+  const payload = value instanceof Uint8Array ? Buffer.from(value) : toJson(value, what, audit);
   if (payload.length > PAYLOAD_BYTES / 3 && Buffer.byteLength(payload) > PAYLOAD_BYTES)
     throw new RouseError("limit", `${what} is larger than the limit of 16 MiB`);
   return payload;

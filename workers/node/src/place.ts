@@ -1,12 +1,20 @@
 // A handle of the protocol: one function of the workflow, and the operations that it has open.
+import { Answer } from "./answer";
 import { check, type Listener, type Reply, type Request } from "./connection";
-import { describe, ReplayError } from "./errors";
+import { describe, headline, ReplayError } from "./errors";
 import { Overlap, type Turn } from "./overlap";
-import type { Payload } from "./payload";
+import type { Audit, Payload } from "./payload";
 import type { Run } from "./run";
+import { noteOrigin } from "./strays";
 
 /** Code that calls this often after a misuse is ignoring what it is told. */
 const MOST_CALLS_AFTER_MISUSE = 100;
+
+/** Of the answers that nothing has waited for, a function keeps this many in mind. */
+const MOST_UNHEARD = 1000;
+
+/** To interrupt one of these may lose work. To leave a sleep or a receive loses none. */
+const WORK = new Set(["step", "call", "scope", "parallel"]);
 
 export interface Operation<T> {
   request: Request;
@@ -18,7 +26,9 @@ export interface Operation<T> {
 
 interface Open {
   readonly request: Request;
-  readonly promise: Promise<unknown>;
+  readonly promise: Answer<unknown>;
+  /** How many answers its place had had when it began. */
+  readonly answers: number;
   /** The connection's count of writes when it was queued. */
   readonly writes: number;
   turn?: Turn;
@@ -51,6 +61,11 @@ export class Place {
 
   readonly handle: number | undefined;
   private readonly open = new Set<Open>();
+  private answers = 0;
+  private lastOverlappingAnswer: Reply | undefined;
+  /** Failures and messages that no code has waited for so far, each with the warning for it. */
+  private unheard: Map<Promise<unknown>, string> | undefined;
+  /** Only a journal without an order needs one. */
   private overlap: Overlap | undefined;
   /** Promise.all does not wait for the rest after a failure, so they may be left open. */
   private overlapFailed = false;
@@ -70,12 +85,8 @@ export class Place {
   async execute(code: () => unknown): Promise<void> {
     try {
       const value = await code();
-      const [left] = this.open;
-      if (left && !this.overlapFailed)
-        this.misuse ??= new ReplayError(
-          `the function returned while ${wording(left.request)} was open. ` +
-            "Await every operation, and use ctx.race in place of Promise.race",
-        );
+      this.checkLeftOpen();
+      this.checkUnheard();
       this.end({ value });
     } catch (error) {
       this.end({ error });
@@ -90,7 +101,7 @@ export class Place {
       operation = prepare();
       check(operation.request, "");
     } catch (error) {
-      return Promise.reject(error as Error);
+      return this.refuse(error);
     }
     const { request } = operation;
     if (this.ended) {
@@ -99,10 +110,94 @@ export class Place {
       return Promise.reject(new ReplayError(message));
     }
     this.misuse ??= this.admit(request);
+    if (request.op === "continue") this.checkUnheard();
     if (!this.misuse) return this.begin(operation);
-    if (++this.callsAfterMisuse < MOST_CALLS_AFTER_MISUSE) return Promise.reject(this.misuse);
+    if (++this.callsAfterMisuse < MOST_CALLS_AFTER_MISUSE) return this.refuse(this.misuse);
     this.end({ error: this.misuse });
     return never();
+  }
+
+  audit(returns: boolean): Audit {
+    return this.run.audit(returns, this.replaying);
+  }
+
+  /** An operation's failure has rejected this promise, and nothing handles that so far. */
+  strayed(promise: Promise<unknown>, error: unknown): void {
+    const warning = `nothing waited for a promise that failed: ${headline(error)}`;
+    // Node tells of this before the function's end is written, so the warning can still go first.
+    if (this.ended) this.warn(warning, true);
+    else this.noteUnheard(promise, warning);
+  }
+
+  handled(promise: Promise<unknown>): void {
+    this.unheard?.delete(promise);
+  }
+
+  /** Whether code is running on the answer to one of its overlapping operations. */
+  private get inTurn(): boolean {
+    return this.run.waking !== undefined && this.run.waking === this.lastOverlappingAnswer;
+  }
+
+  private warn(text: string, atOnce = false): void {
+    // The end of a scope is replayed, but that of the workflow happens once.
+    if (!this.replaying || !this.handle) this.run.warn("unawaited", text, atOnce);
+  }
+
+  private noteUnheard(promise: Promise<unknown>, warning: string): void {
+    const unheard = (this.unheard ??= new Map<Promise<unknown>, string>());
+    if (unheard.size >= MOST_UNHEARD)
+      for (const earlier of unheard.keys()) {
+        if (earlier instanceof Answer && earlier.heard) unheard.delete(earlier);
+        else if (unheard.size >= MOST_UNHEARD) return;
+      }
+    unheard.set(promise, warning);
+  }
+
+  private checkUnheard(): void {
+    for (const [promise, warning] of this.unheard ?? []) {
+      if (promise instanceof Answer && promise.heard) continue;
+      this.warn(warning);
+      break;
+    }
+    this.unheard = undefined;
+  }
+
+  /** What stayed open while another operation was answered may have lost a race. */
+  private checkLeftOpen(): void {
+    if (this.overlapFailed) return;
+    let suspect: Request | undefined;
+    for (const { request, promise, answers } of this.open) {
+      if (!this.run.ordered || !promise.heard || answers === this.answers) {
+        this.misuse ??= new ReplayError(
+          `the function returned while ${wording(request)} was open. ` +
+            "Await every operation, and use ctx.race in place of Promise.race",
+        );
+        return;
+      }
+      if (WORK.has(request.op) && !promise.raced) suspect ??= request;
+    }
+    if (suspect)
+      this.warn(
+        `${wording(suspect)} was still open when the code around it ended, so it is interrupted. ` +
+          "Await the function that began it, or use ctx.race if it has lost a race",
+      );
+  }
+
+  private refuse<T>(error: unknown): Promise<T> {
+    const promise = new Answer<T>((_, reject) => {
+      reject(error);
+    });
+    this.failed(promise, "an operation", error);
+    return promise;
+  }
+
+  private failed(promise: Answer<unknown>, what: string, error: unknown): void {
+    promise.rejected();
+    noteOrigin(error, this);
+    if (promise.heard) return;
+    const warning = `${what} failed, and nothing waited for it: ${headline(error)}`;
+    if (this.ended) this.warn(warning);
+    else this.noteUnheard(promise, warning);
   }
 
   private end(outcome: Outcome): void {
@@ -115,17 +210,16 @@ export class Place {
   private admit(request: Request): ReplayError | undefined {
     const [other] = this.open;
     if (other) {
-      if (other.writes !== this.run.connection.writes && !this.overlap?.inTurn)
+      if (other.writes !== this.run.connection.writes && !this.inTurn)
         return new ReplayError(
           `${wording(request)} began in the middle of ${wording(other.request)}. A step cannot ` +
             "use a context, a scope or branch must use the one that it was given, and " +
             "anything else that is awaited belongs in a step",
         );
-      this.overlap ??= new Overlap((error) => (this.misuse ??= error));
+      if (!this.run.ordered) this.overlap ??= new Overlap((error) => (this.misuse ??= error));
       if (!other.request.concurrent) {
         other.request.concurrent = true;
-        other.turn = this.overlap.turn;
-        this.overlap.watch(other.promise);
+        this.watch(other);
       }
       request.concurrent = true;
     }
@@ -137,34 +231,49 @@ export class Place {
     );
   }
 
+  private watch(open: Open): void {
+    open.turn = this.overlap?.turn;
+    open.promise.watchRaces(this.overlap?.watch.bind(this.overlap));
+  }
+
   private begin<T>({ request, payload = "", obey, read }: Operation<T>): Promise<T> {
     const { run } = this;
     let resolve: (value: T) => void;
     let reject: (error: unknown) => void;
-    const promise = new Promise<T>((...settlers) => ([resolve, reject] = settlers));
-    const open: Open = { request, promise, writes: run.connection.writes };
+    const promise = new Answer<T>((...settlers) => ([resolve, reject] = settlers));
+    const open: Open = { request, promise, answers: this.answers, writes: run.connection.writes };
     this.open.add(open);
-    if (request.concurrent && this.overlap) {
-      open.turn = this.overlap.turn;
-      this.overlap.watch(promise);
-    }
+    if (request.concurrent) this.watch(open);
 
     const answer = (reply: Reply, data: Buffer): void => {
       this.open.delete(open);
       if (this.ended || run.over) return;
+      this.answers++;
+      if (request.concurrent) this.lastOverlappingAnswer = reply;
       this.replaying = reply.replaying === true;
+      if (open.turn) this.overlap?.takeTurn(open.turn);
       try {
         resolve(read(reply, data));
+        promise.fulfilled();
+        if (request.op === "receive" && !promise.heard)
+          this.noteUnheard(
+            promise,
+            `${wording(request)} took a message that nothing read. A receive stays open after ` +
+              "it has lost a Promise.race: use its timeout, or ctx.race",
+          );
       } catch (error) {
-        if (open.turn) this.overlapFailed = true;
-        if (reply.stop) this.end({ error });
-        else reject(error);
+        if (request.concurrent) this.overlapFailed = true;
+        if (reply.stop) {
+          this.end({ error });
+        } else {
+          this.failed(promise, wording(request), error);
+          reject(error);
+        }
       }
     };
     request.handle = this.handle;
     run.ask(request, payload, (reply, data) => {
       if (reply.do) obey?.(reply, data);
-      else if (open.turn) this.overlap?.takeTurn(open.turn, answer.bind(null, reply, data));
       else answer(reply, data);
     });
     return promise;

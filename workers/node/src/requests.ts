@@ -1,6 +1,6 @@
 // Starts and sends, which a workflow and a client put to the daemon in the same words.
 import type { Request } from "./connection";
-import { type Duration, milliseconds, timestamp } from "./duration";
+import { type Duration, milliseconds, type Time, timestamp } from "./duration";
 import { known } from "./options";
 
 export interface PayloadOptions {
@@ -20,7 +20,7 @@ export interface CallOptions extends PayloadOptions {
 
 export interface StartOptions extends Omit<CallOptions, "bytes"> {
   after?: Duration;
-  at?: Date | number;
+  at?: Time;
 }
 
 /** An instance's id, or the key that one is bound to. With `start`, one is made if there is none. */

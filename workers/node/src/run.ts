@@ -3,9 +3,9 @@
 // A run is stranded when its host is lost. It is then `over` but not `stopped`: its tries go on,
 // and what they have to say is sent to the next host.
 import { check, type Connection, type Listener, type Reply, type Request } from "./connection";
-import { fromReply, Interrupted, RouseError } from "./errors";
+import { brief, fromReply, Interrupted, invalid, RouseError } from "./errors";
 import { Allowance } from "./log";
-import type { Payload } from "./payload";
+import type { Audit, Payload } from "./payload";
 import type { Try } from "./try";
 
 /** What a run needs of its worker. */
@@ -26,6 +26,9 @@ interface Aside {
   reject: (error: Error) => void;
 }
 
+/** One cause can change every value of a loop, and the first few say all there is to say. */
+const MOST_WARNINGS = 10;
+
 export class Run {
   /** The connection that loaded it, which is the only one that its operations use. */
   readonly connection: Connection;
@@ -33,8 +36,12 @@ export class Run {
   readonly instance: string;
   readonly fence: number;
   readonly scheduledAt: number | undefined;
+  /** Its answers come in the same order on every replay. Those of a journal from 1.0 do not. */
+  readonly ordered: boolean;
   /** It makes no more operations. */
   over = false;
+  /** The frame that was handed over by itself, while the code that it woke is running. */
+  waking: Reply | undefined;
   readonly allowance = new Allowance();
   /** By the number that stands for each in the protocol. */
   readonly undos: Listener[] = [];
@@ -50,6 +57,11 @@ export class Run {
   private readonly unrecorded = new Map<Request, Try>();
   private asides: Set<Aside> | undefined;
   private ending: Request | undefined;
+  private readonly strict: boolean;
+  private warned: Set<string> | undefined;
+  /** How many frames wait to be handed to the code, and how many ordered ones have been. */
+  private queued = 0;
+  private settled = 0;
 
   constructor(
     readonly session: Session,
@@ -60,6 +72,8 @@ export class Run {
     this.instance = push.instance ?? "";
     this.fence = push.fence ?? 0;
     this.scheduledAt = push.scheduled_at;
+    this.ordered = push.ordered === true;
+    this.strict = push.strict === true;
   }
 
   tell(request: Request, payload?: Payload): void {
@@ -76,12 +90,34 @@ export class Run {
     if (!this.stopped) this.link?.tellAtOnce(request);
   }
 
+  /** With `atOnce` it goes ahead of what is queued. */
+  warn(kind: string, text: string, atOnce = false): void {
+    const warned = (this.warned ??= new Set());
+    if (warned.has(text) || (warned.size >= MOST_WARNINGS && kind !== "unawaited")) return;
+    if (warned.size < MOST_WARNINGS) warned.add(text);
+    const request = { op: "warn", token: this.token, kind, message: brief(text) };
+    if (atOnce) this.remarkAtOnce(request);
+    else this.remark(request);
+  }
+
+  /** A refusal comes on replay too, since the workflow may have caught it. */
+  audit(returns: boolean, replaying = false): Audit {
+    const report = (message: string): void => {
+      if (this.strict) throw invalid(`${message}. It is refused because the service is strict`);
+      if (!replaying) this.warn("value_changed", message);
+    };
+    return { returns, report };
+  }
+
   ask(request: Request, payload: Payload, listener: Listener): void {
     request.token = this.token;
     this.listen(request, payload, (reply, data) => {
       if (reply.do !== "interrupt") this.unrecorded.delete(request);
-      if (reply.do === "undo") this.undos[reply.undo ?? -1]?.(reply, data);
-      else listener(reply, data);
+      const hear = reply.do === "undo" ? this.undos[reply.undo ?? -1] : listener;
+      const forTry = reply.do !== undefined && reply.do !== "undo" && request.op === "step";
+      const overlaps = request.concurrent === true && !reply.do;
+      if (forTry || !(reply.ordered || overlaps || this.queued > 0)) hear?.(reply, data);
+      else this.handOver(reply, () => hear?.(reply, data));
     });
   }
 
@@ -156,6 +192,20 @@ export class Run {
     }
     if (!this.stopped) for (const aside of this.asides ?? []) this.sendAside(aside);
     this.withdraw();
+  }
+
+  /** Node runs all the code that one immediate wakes before it runs the next. */
+  private handOver(reply: Reply, wake: () => void): void {
+    this.queued++;
+    setImmediate(() => {
+      this.waking = reply;
+      if (!this.over) wake();
+    });
+    setImmediate(() => {
+      this.waking = undefined;
+      this.queued--;
+      if (reply.ordered) this.tell({ op: "settled", count: ++this.settled });
+    });
   }
 
   private listen(request: Request, payload: Payload, listener: Listener): void {

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, writeSync } from "node:fs";
 import { findSocket } from "./connection";
 import { invalid, RouseError } from "./errors";
+import { watchStrays } from "./strays";
 import { Worker } from "./worker";
 import type { Workflow } from "./workflow";
 
@@ -63,7 +64,13 @@ async function serveDaemon(
 ): Promise<void> {
   const workflow = workflows.find((each) => each.type === type) ?? missing(type, workflows);
   try {
-    await new Worker(findSocket(), { type, worker: secret, rejoins: true }, workflow).done;
+    const worker = new Worker(findSocket(), { type, worker: secret, rejoins: true }, workflow);
+    watchStrays((error) => {
+      // The daemon is about to hear that nothing of a run is left executing.
+      killDescendants(process.pid);
+      worker.crash(error);
+    });
+    await worker.done;
     setTimeout(() => process.exit(), FAREWELL_MS).unref();
   } catch (error) {
     // A step that is still running may be about to run again elsewhere.

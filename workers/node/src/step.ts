@@ -1,10 +1,11 @@
 // A step: its request, and each try of its code.
+import { recordedError, recordError } from "./cause";
 import type { Reply } from "./connection";
 import type { Context } from "./context";
 import { type Duration, milliseconds } from "./duration";
-import { brief, describe, Failed, fromReply, invalid, ReplayError, Timeout } from "./errors";
+import { describe, Failed, fromReply, invalid, ReplayError, Timeout } from "./errors";
 import { known } from "./options";
-import { decode, encode, type Payload, type Recorded } from "./payload";
+import { type Audit, decode, encode, type Payload, type Recorded } from "./payload";
 import type { Operation } from "./place";
 import type { Run } from "./run";
 import { type Step, Try } from "./try";
@@ -37,28 +38,8 @@ export interface StepOptions<T = unknown> {
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-/** A failed try's output, from which the error's `cause` is made, on replay as at first. */
-function recordError(thrown: unknown): string {
-  const { name, message, code } = Object(thrown) as Record<string, unknown>;
-  return JSON.stringify({
-    name: typeof name === "string" ? brief(name) : "Error",
-    message: typeof message === "string" ? brief(message) : describe(thrown).message,
-    code: typeof code === "string" || typeof code === "number" ? code : undefined,
-  });
-}
-
-function recordedError(output: Buffer): Error | undefined {
-  try {
-    const error = Object.assign(new Error(), JSON.parse(output.toString()) as object);
-    error.stack = String(error);
-    return error;
-  } catch {
-    return undefined;
-  }
-}
-
-function encodeOutput(value: unknown, what: string, bytes = false): Payload {
-  if (value instanceof Uint8Array === bytes) return encode(value, what);
+function encodeOutput(value: unknown, what: string, audit: Audit, bytes = false): Payload {
+  if (value instanceof Uint8Array === bytes) return encode(value, what, audit);
   throw invalid(bytes ? `${what} is not bytes` : `${what} is bytes, which needs { bytes: true }`);
 }
 
@@ -112,7 +93,7 @@ export function stepOperation<T>(
     try {
       const value = await (tidy ?? code)(step);
       returned = true;
-      const output = tidy ? "" : encodeOutput(value, what, options.bytes);
+      const output = tidy ? "" : encodeOutput(value, what, run.audit(true), options.bytes);
       step.end({ op: "end", handle, status: 0 }, output);
     } catch (thrown) {
       const { final = false, certain = false } = thrown instanceof Failed ? thrown : {};

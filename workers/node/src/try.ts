@@ -110,7 +110,7 @@ export class Try implements Step {
   get start(): Step["start"] {
     return async (target: string | Workflow, input?: unknown, options: StartOptions = {}) => {
       const request = startRequest("start", target, options);
-      const payload = encode(input, "an instance's input");
+      const payload = encode(input, "an instance's input", this.run.audit(false));
       request.instance ??= await uniqueName();
       return (await this.run.askAside(request, payload)).instance ?? "";
     };
@@ -119,7 +119,7 @@ export class Try implements Step {
   get send(): Step["send"] {
     return async (to, name, data, options = {}) => {
       const request = sendRequest(to, name, options);
-      const payload = encode(data, `the message "${name}"`);
+      const payload = encode(data, `the message "${name}"`, this.run.audit(false));
       request.dedupe ??= await uniqueName();
       return (await this.run.askAside(request, payload)).instance ?? "";
     };

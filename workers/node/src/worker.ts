@@ -1,7 +1,7 @@
 // A worker: registers for one service type, and runs what the daemon gives it.
 import { check, Connection, type Reply } from "./connection";
 import { Context } from "./context";
-import { fromReply, RouseError } from "./errors";
+import { brief, describe, fromReply, Interrupted, RouseError } from "./errors";
 import { decode, encode, type Payload } from "./payload";
 import { type Outcome, Place, verdict } from "./place";
 import { Run, type Session } from "./run";
@@ -18,10 +18,13 @@ export interface Registration {
 function finish(run: Run, outcome: Outcome): void {
   let result: Payload = "";
   try {
-    if ("value" in outcome) result = encode(outcome.value, "the workflow's result");
+    if ("value" in outcome)
+      result = encode(outcome.value, "the workflow's result", run.audit(false));
   } catch (error) {
     outcome = { error };
   }
+  if ("error" in outcome && !(outcome.error instanceof Interrupted))
+    run.tell({ op: "log", level: "error" }, `${describe(outcome.error).message}\n`);
   run.finish(verdict(outcome), result);
 }
 
@@ -71,6 +74,20 @@ export class Worker implements Session {
   /** Asks to be retired, which it is once the steps that are running have been recorded. */
   leave(): void {
     this.connection.tell({ op: "leave" });
+  }
+
+  /** Tells the runs of an error that is about to end the process. */
+  crash(error: unknown): void {
+    const text = brief(`an error that nothing caught ended the worker: ${describe(error).message}`);
+    for (const run of this.runs.values()) {
+      run.remark({ op: "log", level: "error" }, `${text}\n`);
+      // Among several runs nothing says whose error it is. The daemon then runs them apart.
+      if (this.runs.size > 1) continue;
+      run.remark({ op: "ended", crash: text });
+      // Otherwise the daemon could give it another run, which would be blamed for its end.
+      this.leave();
+    }
+    this.connection.flush();
   }
 
   forget(run: Run): void {
