@@ -130,6 +130,7 @@ static bool is_of_run(const struct store_op *op)
 static struct place *next_of(const struct line *share)
 {
     struct place *place = TAILQ_FIRST(&share->places);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that leave() unlinks a place. */
     while (place->instance && place != TAILQ_FIRST(&place->instance->places)) {
         place = TAILQ_FIRST(&place->instance->places);
         if (!is_of_run(place->op))
@@ -140,8 +141,11 @@ static struct place *next_of(const struct line *share)
 
 static void take_own(struct backlog *backlog, struct op_queue *batch, size_t most)
 {
-    while (!TAILQ_EMPTY(&backlog->own.places) && batch->count < most)
-        op_queue_push(batch, leave(backlog, TAILQ_FIRST(&backlog->own.places)));
+    struct place *place = TAILQ_FIRST(&backlog->own.places);
+    for (struct place *next; place && batch->count < most; place = next) {
+        next = TAILQ_NEXT(place, in_share);
+        op_queue_push(batch, leave(backlog, place));
+    }
 }
 
 /* Lets the shares take turns, with only bulk operations or only others. Returns whether any did. */

@@ -55,7 +55,7 @@ bool recovery_sift(struct transaction *tx, struct op_queue *batch, struct op_que
     while (tx->driver->fault != FAULT_STORE) {
         enum fault fault = tx->driver->fault;
         struct error trouble = tx->driver->trouble;
-        bool guilty = size == 1 && batch->first == suspect;
+        bool guilty = suspect && size == 1 && batch->first == suspect;
         if ((guilty && !may_refuse(batch->first, fault)) || !recovery_can_commit(tx))
             return false;
         suspect = size == 1 ? batch->first : NULL;
