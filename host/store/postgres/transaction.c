@@ -84,6 +84,7 @@ static void forget_trouble(struct server *server)
 {
     server->session.driver->trouble.code = ERROR_NONE;
     server->session.driver->retry = RETRY_NONE;
+    server->session.driver->fault = FAULT_STORE;
 }
 
 static void evict_if_due(struct server *server)
