@@ -238,3 +238,14 @@ def test_alerts_cannot_loop_even_through_what_they_start(box):
     daemon.start("job")
     until(lambda: len(daemon.ids(status="failed")) == 5)
     assert len(daemon.ids()) == 5
+
+
+def test_cancel_now_stops_the_step_of_a_called_child(box):
+    box.service("child", "rouse step long -- sh -c 'echo begun >>tries; exec sleep 600'")
+    box.service("job", "rouse call child --id kid")
+    daemon = box.daemon()
+    daemon.start("job", "a")
+    until(lambda: box.lines("tries"))
+    daemon.cli("cancel", "a", "--now")
+    daemon.until_shown("kid", status="cancelled")
+    daemon.until_shown("a", status="cancelled")

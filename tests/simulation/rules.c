@@ -234,11 +234,19 @@ void rules_resolved(struct world *world, const struct statement *step)
         complete(world, step);
 }
 
+static bool in_one_at_a_time(const struct statement *statement)
+{
+    return statement && (statement->limit == 1 || in_one_at_a_time(statement->parent));
+}
+
 void rules_retried(struct world *world)
 {
     for (int i = 0; i < world->program->count; i++) {
         struct facts *facts = &world->facts[i];
         facts->handed_in = 0;
+        /* A retried branch may do more, all of it before the branches that wait for its end. */
+        if (facts->place && in_one_at_a_time(&world->program->statements[i]))
+            facts->place = PLACE_UNKNOWN;
         if (facts->code != ERROR_NONE) {
             free(facts->answer);
             facts->answer = NULL;
