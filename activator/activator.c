@@ -3,6 +3,7 @@
 #include "activator/audit.h"
 #include "activator/folders.h"
 #include "activator/host_messages.h"
+#include "activator/known_store.h"
 #include "activator/limits.h"
 #include "activator/reconfigure.h"
 #include "activator/restart.h"
@@ -10,6 +11,7 @@
 #include "activator/tcp_listener.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/log_quota.h"
 #include "common/memory.h"
 
 #include <errno.h>
@@ -180,7 +182,8 @@ static void serve(struct activator *activator)
         if (systemd_ping_due(&activator->systemd, now))
             host_link_send(&activator->link, "ping", NULL);
         host_link_flush(&activator->link);
-        int64_t for_log = log_flush() ? now + LOG_RETRY_MS : NEVER;
+        int64_t for_quotas = log_quota_review(now);
+        int64_t for_log = log_flush() ? now + LOG_RETRY_MS : for_quotas;
         sleep_until(activator,
                     MIN(MIN(for_workers, for_host), MIN(for_log, activator->systemd.ping_at)));
     }
@@ -225,6 +228,7 @@ static int run(struct activator *activator, const struct config *config, json_t 
     memory_give_back();
     serve(activator);
     errand_drop(&activator->audit);
+    log_quota_review(NEVER);
     restart_clear(&activator->restart);
     free(activator->host.restart_failure);
     folder_remover_close(&activator->remover);
@@ -278,9 +282,11 @@ int activator_run(const struct config *config, struct activator_flags flags, jso
         takeover_resources(&activator, state, config);
     else
         containment_open(&activator.containment, &activator.folder);
+    activator.host.store_known = known_store_recall(config);
     bool opened =
-        open_loop(&activator, &error) && (state || (folders_provide_state(config, &error) &&
-                                                    open_sockets(&activator.host, config, &error)));
+        open_loop(&activator, &error) &&
+        (state || ((activator.host.store_known || folders_provide_state(config, &error)) &&
+                   open_sockets(&activator.host, config, &error)));
     int status = opened ? run(&activator, config, state) : complain(&error);
     close_sockets(&activator.host);
     close_loop(&activator);

@@ -50,6 +50,7 @@ static struct config *understand(struct host_setup *setup, const struct frame *b
     setup->skip_time = skip_time;
     setup->replay_always = replay_always;
     setup->crashed = crashed;
+    setup->store_known = json_is_true(json_object_get(begin->header, "store_known"));
     setup->restart_failure =
         memory_string(json_string_value(json_object_get(begin->header, "restart_failure")));
     return config_from_text(blob_data(begin->payload), blob_size(begin->payload), error);

@@ -1,5 +1,6 @@
 #include "activator/host_messages.h"
 
+#include "activator/known_store.h"
 #include "activator/reconfigure.h"
 #include "activator/restart.h"
 #include "activator/survivors.h"
@@ -31,6 +32,14 @@ static void on_up(struct activator *activator, const json_t *message)
     reconfigure_send_notes(activator);
     if (!activator->host.stopping)
         systemd_ready(&activator->systemd);
+}
+
+static void on_store_found(struct activator *activator, const json_t *message)
+{
+    (void)message;
+    if (!activator->host.store_known)
+        known_store_note(activator->setup.config);
+    activator->host.store_known = true;
 }
 
 static void on_activate(struct activator *activator, const json_t *message)
@@ -142,6 +151,7 @@ static const struct handler {
     void (*for_one)(struct activation *activation, const json_t *message);
 } handlers[] = {
     {"up", .for_all = on_up},
+    {"store_found", .for_all = on_store_found},
     {"activate", .for_all = on_activate},
     {"deadline", .for_all = on_deadline},
     {"reload", .for_all = on_reload},

@@ -26,6 +26,7 @@ struct host_process {
     char *restart_failure; /* for the next host to tell whoever asked; or NULL */
     bool adopting;         /* this host was given survivors, and has not yet rebuilt their runs */
     int failed_adoptions;  /* how many hosts in a row have died at that */
+    bool store_known;      /* the store has existed, so no host may make it anew */
     bool stopping, hurried, killed;
     int status; /* the daemon's exit status, as things stand */
 };

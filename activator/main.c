@@ -2,11 +2,14 @@
 #include "activator/activator.h"
 #include "activator/audit.h"
 #include "activator/config_reader.h"
+#include "activator/folders.h"
 #include "activator/host_entry.h"
+#include "activator/identity.h"
 #include "activator/takeover.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/copy_store.h"
+#include "host/new_store.h"
 
 #include <fcntl.h>
 #include <getopt.h>
@@ -21,6 +24,7 @@
 
 static const char help[] =
     "Usage: roused [-c FILE] [--check] [--skip-time] [--replay-always]\n"
+    "       roused [-c FILE] --new-store\n"
     "       roused --copy-store FROM TO\n"
     "\n"
     "The Rouse daemon: starts workers for durable workflows when they have something to do.\n"
@@ -30,6 +34,7 @@ static const char help[] =
     "      --check          check the config and each service's program, and exit\n"
     "      --skip-time      for tests: jump to the next timer whenever everything waits\n"
     "      --replay-always  for tests: unload and replay an instance after each operation\n"
+    "      --new-store      make an empty store in place of one that is missing, and exit\n"
     "      --copy-store     copy a stopped store to an empty one; each is a path or a URI\n"
     "  -h, --help           print this help\n"
     "      --version        print the version\n"
@@ -42,11 +47,12 @@ static const char help[] =
     "  1  an unclean stop, or the system would not let it start\n"
     "  2  bad usage, or a config, run_dir or store that cannot be used\n"
     "  3  a store to copy cannot be reached\n"
-    "  5  another roused is using the run_dir, or a store to copy is in use or not empty\n";
+    "  5  another roused is using the run_dir, a store to copy is in use or not empty,\n"
+    "     or --new-store found a store\n";
 
 struct options {
     const char *config;
-    bool check, copy, check_takeover;
+    bool check, copy, new_store, check_takeover;
     const char *state; /* the descriptor that the last activator left, in a restart */
     struct activator_flags flags;
     const char *answer; /* to print in place of doing anything */
@@ -60,6 +66,7 @@ static bool parse_options(int argc, char **argv, struct options *options)
         {"skip-time", no_argument, NULL, 's'},
         {"replay-always", no_argument, NULL, 'r'},
         {"copy-store", no_argument, NULL, 'y'},
+        {"new-store", no_argument, NULL, 'n'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
         {TAKEOVER_CHECK_OPTION, no_argument, NULL, 'K'},
@@ -81,6 +88,8 @@ static bool parse_options(int argc, char **argv, struct options *options)
             options->flags.replay_always = true;
         else if (option == 'y')
             options->copy = true;
+        else if (option == 'n')
+            options->new_store = true;
         else if (option == 'h')
             options->answer = help;
         else if (option == 'v')
@@ -119,6 +128,18 @@ static int check(const struct config *config)
         return EXIT_REFUSED;
     audit_say(stdout, config, "ok");
     return EXIT_SUCCESS;
+}
+
+static int make_store(const struct config *config)
+{
+    struct error error;
+    if (!folders_provide_state(config, &error))
+        log_error("%s", error.message);
+    else if (!identity_assume(config->identity))
+        log_error("cannot become the user %s: %m", config->identity->name);
+    else
+        return new_store_main(config);
+    return EXIT_REFUSED;
 }
 
 static int take_over(const struct options *options)
@@ -169,7 +190,9 @@ int main(int argc, char **argv)
     struct config *config = load_config(options.config);
     if (!config)
         return EXIT_REFUSED;
-    int status = options.check ? check(config) : activator_run(config, options.flags, NULL);
+    int status = options.check       ? check(config)
+                 : options.new_store ? make_store(config)
+                                     : activator_run(config, options.flags, NULL);
     config_free(config);
     return status;
 }

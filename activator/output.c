@@ -1,6 +1,8 @@
 #include "activator/output.h"
 
+#include "common/clock.h"
 #include "common/log.h"
+#include "common/log_quota.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/utf8.h"
@@ -22,7 +24,7 @@
 #define TAIL_BYTES 768
 
 struct output {
-    const char *type;
+    const struct target *target;
     pid_t pid;
     int fd;
     struct event *readable;
@@ -38,33 +40,45 @@ static void keep_tail(struct output *output, const char *bytes, size_t size)
     output->tail_size = kept + added;
 }
 
-static void log_line(const struct output *output, const char *line, size_t size)
+static struct log_quota *quota_of(const struct output *output)
+{
+    const struct config_rate *rate = &output->target->service->log_rate;
+    return log_quota_of(output->target->address.type, rate->count, rate->interval,
+                        clock_monotonic());
+}
+
+static void log_line(const struct output *output, struct log_quota *quota, const char *line,
+                     size_t size)
 {
     if (size > 0 && line[size - 1] == '\r')
         size--;
     /* A line may open with a syslog priority such as <3>, as it may for systemd's journal. */
     bool ranked = size >= 3 && line[0] == '<' && line[1] >= '0' && line[1] <= '7' && line[2] == '>';
     int priority = ranked ? line[1] - '0' : LOG_INFO;
+    if ((priority == LOG_DEBUG && !log_debugging()) || !log_quota_take(quota, size))
+        return;
+    const char *type = output->target->address.type;
     char *text = ranked ? text_from_bytes(line + 3, size - 3) : text_from_bytes(line, size);
     if (priority <= LOG_ERR)
-        log_error("%s[%d]: %s", output->type, output->pid, text);
+        log_error("%s[%d]: %s", type, output->pid, text);
     else if (priority == LOG_WARNING)
-        log_warning("%s[%d]: %s", output->type, output->pid, text);
+        log_warning("%s[%d]: %s", type, output->pid, text);
     else if (priority < LOG_DEBUG)
-        log_info("%s[%d]: %s", output->type, output->pid, text);
+        log_info("%s[%d]: %s", type, output->pid, text);
     else
-        log_debug("%s[%d]: %s", output->type, output->pid, text);
+        log_debug("%s[%d]: %s", type, output->pid, text);
     free(text);
 }
 
 static void log_whole_lines(struct output *output)
 {
+    struct log_quota *quota = quota_of(output);
     char *start = output->line, *end = start + output->line_size;
     for (char *stop; (stop = memchr(start, '\n', (size_t)(end - start))); start = stop + 1)
-        log_line(output, start, (size_t)(stop - start));
+        log_line(output, quota, start, (size_t)(stop - start));
     if (end - start > LINE_BYTES) {
         size_t size = utf8_cut(start, LINE_BYTES);
-        log_line(output, start, size);
+        log_line(output, quota, start, size);
         start += size;
     }
     output->line_size = (size_t)(end - start);
@@ -102,7 +116,7 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     read_some(context);
 }
 
-struct output *output_open(struct event_base *base, const char *type, uid_t user, int *writer,
+struct output *output_open(struct event_base *base, const struct target *target, int *writer,
                            struct error *error)
 {
     int ends[2];
@@ -111,16 +125,17 @@ struct output *output_open(struct event_base *base, const char *type, uid_t user
         return NULL;
     }
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    if (fchown(ends[1], user, (gid_t)-1) != 0)
-        log_debug("%s: cannot give its output to its user: %s", type, strerror(errno));
+    if (fchown(ends[1], target->service->identity->uid, (gid_t)-1) != 0)
+        log_debug("%s: cannot give its output to its user: %s", target->address.type,
+                  strerror(errno));
     *writer = ends[1];
-    return output_take(base, type, ends[0]);
+    return output_take(base, target, ends[0]);
 }
 
-struct output *output_take(struct event_base *base, const char *type, int fd)
+struct output *output_take(struct event_base *base, const struct target *target, int fd)
 {
     struct output *output = memory_zeroed(sizeof(*output));
-    output->type = type;
+    output->target = target;
     output->fd = fd;
     output->readable = event_new(base, fd, EV_READ | EV_PERSIST, on_readable, output);
     assert(output->readable);
@@ -132,7 +147,7 @@ int output_hand_over(struct output *output)
 {
     read_waiting(output);
     if (output->line_size > 0)
-        log_line(output, output->line, output->line_size);
+        log_line(output, quota_of(output), output->line, output->line_size);
     output->line_size = 0;
     return output->fd;
 }

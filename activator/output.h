@@ -1,6 +1,7 @@
-/* Logs what a worker writes to its stdout and stderr, a line at a time. */
+/* Logs what a worker writes to its stdout and stderr, a line at a time, within its log_rate. */
 #pragma once
 
+#include "activator/target.h"
 #include "common/error.h"
 
 #include <event2/event.h>
@@ -8,15 +9,15 @@
 
 struct output;
 
-/* Gives the pipe's writing end in `*writer`. The pipe belongs to `user`, so that the worker can
- * open /dev/stderr. */
-struct output *output_open(struct event_base *base, const char *type, uid_t user, int *writer,
+/* Gives the pipe's writing end in `*writer`. The pipe belongs to the service's user, so that the
+ * worker can open /dev/stderr. */
+struct output *output_open(struct event_base *base, const struct target *target, int *writer,
                            struct error *error);
 
 /* For a restart. The first logs a line that is not yet whole, and returns the pipe's reading end.
  * The second takes that. */
 int output_hand_over(struct output *output);
-struct output *output_take(struct event_base *base, const char *type, int fd);
+struct output *output_take(struct event_base *base, const struct target *target, int fd);
 
 /* Sets the pid that the logged lines show. */
 void output_name(struct output *output, pid_t pid);

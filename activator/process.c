@@ -72,8 +72,7 @@ static bool make_cell(struct process *process, const struct setup *setup,
 bool process_open_output(struct process *process, const struct setup *setup,
                          const struct target *target, int *writer, struct error *error)
 {
-    process->output = output_open(setup->base, target->address.type, target->service->identity->uid,
-                                  writer, error);
+    process->output = output_open(setup->base, target, writer, error);
     return process->output != NULL;
 }
 

@@ -177,25 +177,37 @@ bool run_folder_open(struct run_folder *folder, const char *path, struct error *
     return false;
 }
 
-static void stop_listening(const char *folder, const char *name, int *listener, bool given)
+static void stop_listening(const char *folder, const char *name, int *listener, bool leave)
 {
     if (*listener < 0)
         return;
     char *path = memory_format("%s/%s", folder, name);
-    if (!given)
+    if (!leave)
         unlink(path);
     free(path);
     close(*listener);
     *listener = -1;
 }
 
+/* If the folder was deleted, another daemon may have made it anew, with sockets of its own. */
+static bool is_still_ours(const struct run_folder *folder)
+{
+    char *path = memory_format("%s/" RUN_FOLDER_LOCK, folder->path);
+    struct stat held, named;
+    bool same = fstat(folder->lock, &held) == 0 && stat(path, &named) == 0 &&
+                held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+    free(path);
+    return same;
+}
+
 /* The lock's file is never removed, because two daemons could then each lock a different file of
  * that name. */
 void run_folder_close(struct run_folder *folder)
 {
-    stop_listening(folder->path, RUNDIR_SOCKET, &folder->socket, folder->socket_given);
+    bool lost = !is_still_ours(folder);
+    stop_listening(folder->path, RUNDIR_SOCKET, &folder->socket, lost || folder->socket_given);
     stop_listening(folder->path, RUNDIR_STATUS_SOCKET, &folder->status_socket,
-                   folder->status_socket_given);
+                   lost || folder->status_socket_given);
     if (folder->lock >= 0)
         close(folder->lock);
     folder->lock = -1;

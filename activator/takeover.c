@@ -143,8 +143,8 @@ static bool take_worker(struct activator *activator, const json_t *worker,
     if (!activation)
         return false;
     process.cell = cell ? memory_format("%s/%s", activator->containment.cgroup, cell) : NULL;
-    process.output = output_take(activator->setup.base, activation->target->address.type,
-                                 descriptor_at(worker, "output"));
+    process.output =
+        output_take(activator->setup.base, activation->target, descriptor_at(worker, "output"));
     output_name(process.output, process.child.pid);
     activation->process = process;
     activation_enter(activation, ACTIVATION_READY);

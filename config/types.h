@@ -64,7 +64,7 @@ struct config_service {
     int min_workers, max_workers, concurrency, max_attempts;
     int keep_rounds;
     int max_running, max_instances; /* 0 is off */
-    struct config_rate rate;
+    struct config_rate rate, log_rate;
     int64_t idle_timeout, template_idle_timeout, unload_after, ownership_timeout;
     int64_t start_timeout, ping_timeout, stop_timeout, kill_grace;
     int64_t timeout; /* of each instance, or NEVER */

@@ -1,6 +1,8 @@
 #include "host/host.h"
 
+#include "common/clock.h"
 #include "common/log.h"
+#include "common/log_quota.h"
 #include "common/memory.h"
 #include "common/zone.h"
 #include "host/activator_messages.h"
@@ -20,6 +22,7 @@
 #include "host/engine/dead_owners.h"
 #include "host/engine/handover.h"
 #include "host/engine/lease.h"
+#include "host/engine/own_socket.h"
 #include "host/engine/poll.h"
 #include "host/engine/pool.h"
 #include "host/engine/run.h"
@@ -94,6 +97,7 @@ static void open_parts(struct host *host, const struct host_setup *setup)
     struct carry *carry = carry_receive(setup->carry_in);
     succession_take_state(host, carry);
     channels_open(host);
+    own_socket_open(host, setup->socket);
     activator_link_open(host, setup->link, setup->unread, activator_messages_handle);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i].open(host);
@@ -115,6 +119,8 @@ static void close_parts(struct host *host)
     for (size_t i = COUNT_OF(parts); i-- > 0;)
         parts[i].close(host);
     store_client_close(host);
+    own_socket_close(host);
+    log_quota_review(NEVER);
 }
 
 static void settle(struct host *host)
@@ -128,18 +134,37 @@ static void settle(struct host *host)
     } while (channels_flush(host) || (host->skip_time && skip_time_ahead(host)));
 }
 
+static void announce_store(struct host *host)
+{
+    if (host->store_known || store_client_trouble(host))
+        return;
+    host->store_known = true;
+    activator_link_send(host, "store_found", NULL);
+}
+
 static void wake(void *context)
 {
     (void)context;
 }
 
+static void tend_log(struct timer *retry)
+{
+    int64_t now = clock_monotonic(), due = log_quota_review(now);
+    if (log_flush())
+        timer_set(retry, LOG_RETRY_MS);
+    else if (due != NEVER && !timer_pending(retry))
+        timer_set(retry, due - now);
+}
+
 static void serve(struct host *host, int carry_out, struct timer *log_retry)
 {
     for (;;) {
+        announce_store(host);
         settle(host);
         if (host->handing_over && succession_review(host, carry_out)) {
             /* Nothing is closed in the usual way, because the workers' owners must stay in the
              * store. */
+            log_quota_review(NEVER);
             log_flush();
             _exit(HOST_EXIT_HANDED_OVER);
         }
@@ -154,8 +179,7 @@ static void serve(struct host *host, int carry_out, struct timer *log_retry)
                 _exit(EXIT_SUCCESS);
             }
         }
-        if (log_flush() && !timer_pending(log_retry))
-            timer_set(log_retry, LOG_RETRY_MS);
+        tend_log(log_retry);
         event_base_loop(host->base, EVLOOP_ONCE);
     }
 }
@@ -168,6 +192,7 @@ int host_main(const struct host_setup *setup)
     (void)signal(SIGXFSZ, SIG_IGN);
     struct host host = {.config = config_ref(setup->config),
                         .activator = setup->activator,
+                        .store_known = setup->store_known,
                         .restart_failure = setup->restart_failure,
                         .skip_time = setup->skip_time,
                         .replay_always = setup->replay_always};
@@ -183,6 +208,7 @@ int host_main(const struct host_setup *setup)
         store_client_open(&host, host.skip_time ? skip_time_clock : NULL, &events_of_store, &error);
     if (opened) {
         open_parts(&host, setup);
+        announce_store(&host);
         activator_link_send(&host, "up", NULL);
         struct timer *log_retry = timer_new(&host, wake, NULL);
         serve(&host, setup->carry_out, log_retry);

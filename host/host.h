@@ -5,6 +5,7 @@
  *
  * Host to activator:
  *   up                         The store is open and both sockets are served.
+ *   store_found                The store has been opened, so it is never to be made anew unasked.
  *   activate {worker, address} Start a worker when back-off and the caps allow. Always ends in
  *                              `exited`.
  *                              With `check`, it is never forked from a template, and neither waits
@@ -77,6 +78,7 @@ struct host_setup {
     int link;
     struct frame_reader *unread; /* what has been read of the link past `begin` */
     json_t *survivors;           /* an array of the `survivor` messages */
+    bool store_known;            /* the store has existed */
     bool crashed;                /* the last host died unasked */
     int socket, status_socket;   /* listening */
     int tcp_socket;              /* listening, if the config has `listen` */

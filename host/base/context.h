@@ -10,6 +10,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define HOST_CUT_OFF                                                                               \
+    "the run_dir or its socket was moved or deleted, so no run begins; stop roused and start it"
+
 struct host {
     struct config *config; /* replaced by a reload: keep no pointer into it without a reference */
     pid_t activator;
@@ -19,6 +22,8 @@ struct host {
     bool restarting;         /* the workers that cannot outlive this host are being stopped */
     bool handing_over; /* to the next host, in a restart: the running steps are left to go on */
     bool done;
+    bool cut_off;                /* see HOST_CUT_OFF */
+    bool store_known;            /* the store has existed, and the activator knows it */
     const char *restart_failure; /* of the restart that the last host left for, or NULL */
 
     struct budget *budget;
@@ -53,10 +58,11 @@ struct host {
     struct checks *checks;
     struct check_workers *check_workers;
     struct heartbeat *heartbeat;
+    struct own_socket *own_socket;
 };
 
-/* Whether this machine begins runs. It does not while it drains, stops or restarts. */
+/* Whether this machine begins runs. It does not while it drains, stops, restarts or is cut off. */
 static inline bool host_takes_work(const struct host *host)
 {
-    return !host->draining && !host->stopping && !host->handing_over;
+    return !host->draining && !host->stopping && !host->handing_over && !host->cut_off;
 }

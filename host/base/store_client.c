@@ -134,6 +134,7 @@ bool store_client_open(struct host *host, int64_t (*wall_clock)(void),
     struct store_options options = {.location = config->store,
                                     .machine = config->machine,
                                     .lease = config->lease,
+                                    .known = host->store_known,
                                     .wall_clock = wall_clock};
     struct store *store = store_open(&options, error);
     if (!store)

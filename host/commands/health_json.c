@@ -66,6 +66,8 @@ static void check_machine(const struct checkup *checkup)
     if (checkup->facts->trouble)
         add_problem(checkup, memory_string("the store cannot commit"),
                     admin ? checkup->facts->trouble : NULL);
+    if (host->cut_off)
+        add_problem(checkup, memory_string(HOST_CUT_OFF), NULL);
     if (host->stopping)
         check_stop(checkup);
     else if (host->draining)
@@ -122,7 +124,7 @@ json_t *health_json(const struct host *host, const struct status_json_facts *fac
     for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
         if (concerns(&checkup, pool->address.type))
             check_address(&checkup, pool);
-    bool down = facts->trouble || host->stopping ||
+    bool down = facts->trouble || host->stopping || host->cut_off ||
                 (only && service_record(host, only)->trouble == SERVICE_FAILED);
     const char *unless_down = json_array_size(checkup.problems) > 0 ? "degraded" : "ok";
     return json_pack("{s:s,s:o}", "status", down ? "down" : unless_down, "problems",

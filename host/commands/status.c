@@ -10,6 +10,7 @@
 #include "host/commands/health_json.h"
 #include "host/commands/metrics.h"
 #include "host/commands/status_json.h"
+#include "host/engine/own_socket.h"
 #include "host/jobs/backlog_history.h"
 #include "host/jobs/heartbeat.h"
 
@@ -35,6 +36,7 @@ struct status {
 
 static void answer_healths(struct host *host, const struct status_json_facts *facts)
 {
+    own_socket_check(host);
     struct status *status = host->status;
     timer_set(status->bulk_patience, NEVER);
     for (struct call *call; (call = LIST_FIRST(&status->healths));) {

@@ -68,10 +68,12 @@ int detection_activations(struct detection *detection, const struct detection_wo
 {
     int wanted = howmany(detection_unplaced(detection, workers), workers->concurrency) +
                  MAX(0, detection->apart - detection->loading_apart);
-    int room = workers->most - workers->live;
+    /* A worker that was dismissed while it started is not live, but holds its room until it is
+     * ready. Otherwise each reload would start as many again. */
+    int present = MAX(workers->live, workers->starting);
+    int room = workers->most - present;
     int count = MAX(0, MIN(wanted - workers->starting, room));
-    int upkeep =
-        MAX(workers->least - workers->live, MIN(workers->outgoing - workers->starting, room));
+    int upkeep = MAX(workers->least - present, MIN(workers->outgoing - workers->starting, room));
     upkeep = MAX(0, upkeep);
     bool queried = detection->queried;
     detection->queried = false;

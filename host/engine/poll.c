@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
+#include "host/engine/own_socket.h"
 #include "host/engine/pool.h"
 #include "host/engine/run.h"
 #include "host/engine/run_mail.h"
@@ -31,6 +32,7 @@ static void on_detected(struct store_op *op, void *context)
     struct host *host = context;
     const struct store_detect *detect = op->error.code == ERROR_NONE ? &op->detect : NULL;
     host->poll->detecting = false;
+    own_socket_check(host);
     pools_polled(host, detect);
     if (!detect)
         return;

@@ -1,6 +1,9 @@
 #include "host/engine/run_log.h"
 
+#include "common/clock.h"
 #include "common/log.h"
+#include "common/log_quota.h"
+#include "common/map.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -8,12 +11,20 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Output that comes faster than the store commits is not kept. */
+/* Output that comes faster than the store commits is not kept. A service that has little queued is
+ * exempt, so that another's flood does not cost it its lines. */
 #define MOST_QUEUED_BYTES ((size_t)8 << 20)
+#define LITTLE_BYTES ((size_t)64 << 10)
 #define OPERATION_BYTES 512
 #define LONGEST_LINE 2048
 
 struct run_log {
+    size_t queued;
+    struct map shares; /* by type */
+};
+
+struct share {
+    struct run_log *run_log;
     size_t queued;
 };
 
@@ -32,13 +43,22 @@ static int priority_of(const char *level)
 static void log_lines(const struct run *run, int priority, const char *source,
                       const struct blob *lines)
 {
+    const struct pool *pool = run->worker->pool;
+    const struct config_rate *rate = &pool->service->log_rate;
+    if (priority == LOG_DEBUG && !log_debugging())
+        return;
+    struct log_quota *quota =
+        log_quota_of(pool->address.type, rate->count, rate->interval, clock_monotonic());
     const char *end = blob_data(lines) + blob_size(lines);
     for (const char *line = blob_data(lines), *stop; line < end; line = stop + 1) {
         stop = memchr(line, '\n', (size_t)(end - line));
         stop = stop ? stop : end;
-        char *text = text_from_bytes(line, (size_t)MIN(stop - line, LONGEST_LINE));
-        log_instance(priority, run->worker->pool->address.type, run->id, "%s%s%s%s",
-                     source ? "[" : "", source ? source : "", source ? "] " : "", text);
+        size_t size = (size_t)MIN(stop - line, LONGEST_LINE);
+        if (!log_quota_take(quota, size))
+            continue;
+        char *text = text_from_bytes(line, size);
+        log_instance(priority, pool->address.type, run->id, "%s%s%s%s", source ? "[" : "",
+                     source ? source : "", source ? "] " : "", text);
         free(text);
     }
 }
@@ -50,8 +70,20 @@ static size_t weight_of(const struct blob *lines)
 
 static void on_kept(struct store_op *op, void *context)
 {
-    struct run_log *run_log = context;
-    run_log->queued -= weight_of(op->log.lines);
+    struct share *share = context;
+    share->queued -= weight_of(op->log.lines);
+    share->run_log->queued -= weight_of(op->log.lines);
+}
+
+static struct share *share_of(struct run_log *run_log, const char *type)
+{
+    struct share *share = map_get(&run_log->shares, type);
+    if (!share) {
+        share = memory_zeroed(sizeof(*share));
+        share->run_log = run_log;
+        map_put(&run_log->shares, type, share);
+    }
+    return share;
 }
 
 static bool is_stdout(const json_t *header)
@@ -81,13 +113,16 @@ void run_log_write(struct run *run, struct call *call, const struct frame *reque
     /* A script's stdout is its result, which does not belong in the machine's log. */
     if (!is_stdout(request->header))
         log_lines(run, priority_of(level), source, request->payload);
-    if (request->payload && run_log->queued < MOST_QUEUED_BYTES) {
+    struct share *share = share_of(run_log, run->worker->pool->address.type);
+    if (request->payload && (run_log->queued < MOST_QUEUED_BYTES ||
+                             share->queued + weight_of(request->payload) <= LITTLE_BYTES)) {
         struct store_op *op = store_op_new(STORE_LOG);
         op->log.row = run->row;
         op->log.source = memory_string(source);
         op->log.lines = blob_ref(request->payload);
         run_log->queued += weight_of(request->payload);
-        run_submit(run, op, on_kept, run_log);
+        share->queued += weight_of(request->payload);
+        run_submit(run, op, on_kept, share);
     }
     free(source);
     call_reply(call, NULL, NULL);
@@ -100,5 +135,6 @@ void run_log_open(struct host *host)
 
 void run_log_close(struct host *host)
 {
+    map_clear(&host->run_log->shares, free);
     free(host->run_log);
 }

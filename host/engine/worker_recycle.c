@@ -84,6 +84,19 @@ static void pair(struct worker *new)
     worker_recycle_drain(old);
 }
 
+/* Reloads that come faster than workers start make each successor outgoing before it is ready. Only
+ * the newest max_workers of those go on serving, or they would pile up. */
+static void shed_outgoing(struct pool *pool)
+{
+    int excess = pool->resolves ? -pool->service->max_workers : 0;
+    struct worker *worker;
+    TAILQ_FOREACH (worker, &pool->workers, in_pool)
+        excess += is_ready_in(worker, WORKER_OUTGOING);
+    TAILQ_FOREACH (worker, &pool->workers, in_pool)
+        if (is_ready_in(worker, WORKER_OUTGOING) && excess-- > 0)
+            worker_recycle_drain(worker);
+}
+
 void worker_recycle_review(struct pool *pool)
 {
     struct worker *worker;
@@ -95,6 +108,7 @@ void worker_recycle_review(struct pool *pool)
             worker_recycle_drain(worker);
         else if (is_ready_in(worker, WORKER_SERVING))
             check_due(worker);
+    shed_outgoing(pool);
 }
 
 void worker_recycle_pool(struct pool *pool)

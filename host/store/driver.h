@@ -108,7 +108,8 @@ struct driver {
 
     void (*close)(struct driver *driver);
 
-    /* The rest are NULL unless the store is across a network. */
+    /* The rest are NULL unless the store is across a network, except that SQLite uses hint_fd() and
+     * listen() to hear that its files are gone. */
 
     /* Says that `statement` is about to be queried with each of `rows` in place of the first of
      * `values`, so that one round trip can do for all. For SQL_INSTANCE_TRY_LOCK, `values` is how

@@ -15,5 +15,6 @@ struct store_options {
     int64_t (*monotonic_clock)(void);
     struct driver *(*driver)(const struct store_options *options);
 
-    bool must_exist;
+    bool must_exist; /* a missing store is refused */
+    bool known;      /* it has existed, so a missing one is not made anew; a file is waited for */
 };

@@ -152,7 +152,7 @@ struct driver *postgres_driver(const struct store_options *options)
     postgres->monotonic_clock = options->monotonic_clock;
     transaction_prepare(&postgres->server, &postgres->driver, options->location, options->lease);
     postgres->server.machine = memory_string(options->machine);
-    postgres->server.must_exist = options->must_exist;
+    postgres->server.must_exist = options->must_exist || options->known;
     pipeline_prepare(&postgres->pipeline, &postgres->server.session);
     return &postgres->driver;
 }

@@ -82,7 +82,10 @@ static bool inspect(struct session *session, const struct schema *schema, struct
     else if (found->version == 1)
         check_leases(session, schema->machine);
     if (found->version == 0 && schema->must_exist)
-        session_fail(session, ERROR_INVALID, "there is no store in the schema %s", schema->name);
+        session_fail(session, ERROR_INVALID,
+                     "there is no store in the schema %s; restore it, or ask for an empty one with "
+                     "`roused --new-store`",
+                     schema->name);
     grid_clear(&grid);
     return !session_troubled(session);
 }

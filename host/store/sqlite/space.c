@@ -105,7 +105,6 @@ void space_release(struct space *space, const char *path)
 bool space_make_room(struct space *space, sqlite3 *db, const char *path)
 {
     space_forget(space);
-    sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     space_reserve(space, path);
     int64_t unused = ask_once(db, "PRAGMA freelist_count") * ask_once(db, "PRAGMA page_size");
     return free_bytes(path) + unused >= ORDINARY_ROOM_BYTES;

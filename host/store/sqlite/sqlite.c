@@ -8,8 +8,6 @@
 #include "host/store/sqlite/statements.h"
 
 #include <assert.h>
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,13 +37,12 @@ struct sqlite {
     int64_t (*wall_clock)(void);
     int64_t (*monotonic_clock)(void);
     struct space space;
-    bool writes; /* the open transaction may */
-    char boot[40];
     sqlite3_stmt *prepared[STATEMENT_COUNT]; /* at first use */
     sqlite3_stmt *controls[CONTROL_COUNT];
     struct map by_text;    /* of sqlite3_stmt */
     sqlite3_stmt *current; /* has more rows */
     bool reconnect;        /* the trouble may end with the file being put back */
+    bool writes;           /* the present transaction does */
     bool corrupt;
     struct stat corrupt_file;
     struct value row[MOST_COLUMNS];
@@ -204,24 +201,11 @@ static void disconnect(struct sqlite *sqlite)
     sqlite->reconnect = false;
 }
 
-static bool read_boot(struct sqlite *sqlite)
-{
-    static const char path[] = "/proc/sys/kernel/random/boot_id";
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return error_set(&sqlite->driver.trouble, ERROR_UNAVAILABLE, "leases need %s: %s", path,
-                         strerror(errno));
-    size_t size = fread(sqlite->boot, 1, sizeof sqlite->boot - 1, file);
-    sqlite->boot[size ? size - 1 : 0] = '\0';
-    fclose(file);
-    return true;
-}
-
 static bool open_file(struct sqlite *sqlite)
 {
-    struct moment now = {.lease = sqlite->monotonic_clock(), .boot = sqlite->boot};
+    struct moment now = {.lease = sqlite->monotonic_clock(), .boot = sqlite->connection.boot.id};
     sqlite->connection.fault = FAULT_STORE;
-    if (read_boot(sqlite) && connection_open(&sqlite->connection, &now, &sqlite->driver.trouble))
+    if (connection_open(&sqlite->connection, &now, &sqlite->driver.trouble))
         return true;
     sqlite->driver.fault = sqlite->connection.fault;
     return false;
@@ -244,7 +228,7 @@ static void begin(struct driver *driver, const struct intent *intent, struct mom
     struct sqlite *sqlite = (struct sqlite *)driver;
     struct connection *connection = &sqlite->connection;
     if (still_corrupt(sqlite)) {
-        *now = (struct moment){.boot = sqlite->boot};
+        *now = (struct moment){.boot = connection->boot.id};
         return;
     }
     driver->trouble.code = ERROR_NONE;
@@ -252,13 +236,11 @@ static void begin(struct driver *driver, const struct intent *intent, struct mom
     sqlite->writes = intent->writes;
     if (intent->on_reserve && (intent->writes || !connection->db))
         space_release(&sqlite->space, connection->path);
-    if (connection->db || open_file(sqlite))
+    if (connection->db ? connection_check(connection, &driver->trouble) : open_file(sqlite))
         control(sqlite, intent->writes ? BEGIN_WRITE : BEGIN_READ);
-    if (intent->writes && !troubled(sqlite))
-        connection_check(connection, &driver->trouble);
     if (intent->writes && !intent->on_reserve && !troubled(sqlite))
         space_reserve(&sqlite->space, connection->path);
-    *now = (struct moment){sqlite->wall_clock(), sqlite->monotonic_clock(), sqlite->boot};
+    *now = (struct moment){sqlite->wall_clock(), sqlite->monotonic_clock(), connection->boot.id};
 }
 
 static bool commit(struct driver *driver)
@@ -273,6 +255,8 @@ static bool commit(struct driver *driver)
     if (db && !sqlite3_get_autocommit(db) &&
         sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL) != SQLITE_OK)
         sqlite->reconnect = true;
+    if (sqlite->writes && !troubled(sqlite))
+        connection_check(&sqlite->connection, &driver->trouble);
     if (sqlite->reconnect)
         disconnect(sqlite);
     if (db && sqlite->corrupt)
@@ -292,6 +276,8 @@ static bool make_room(struct driver *driver)
         driver->trouble = trouble;
     }
     connection->patience = HURRIED_PATIENCE_MS;
+    if (connection->db)
+        connection_empty_log(connection);
     return connection->db && space_make_room(&sqlite->space, connection->db, connection->path);
 }
 
@@ -300,12 +286,24 @@ static int64_t read_clock(struct driver *driver)
     return ((struct sqlite *)driver)->wall_clock();
 }
 
+static int changes_fd(struct driver *driver)
+{
+    return ((struct sqlite *)driver)->connection.files.changes;
+}
+
+/* The commits in a deleted -wal last only as long as this process, so they are saved at once. */
+static bool review_changes(struct driver *driver)
+{
+    struct connection *connection = &((struct sqlite *)driver)->connection;
+    files_clear_changes(&connection->files);
+    return !connection->db || !files_lost(&connection->files);
+}
+
 static void close_driver(struct driver *driver)
 {
     struct sqlite *sqlite = (struct sqlite *)driver;
     disconnect(sqlite);
-    free(sqlite->connection.path);
-    free(sqlite->connection.machine);
+    connection_clear(&sqlite->connection);
     free(sqlite);
 }
 
@@ -318,10 +316,10 @@ struct driver *sqlite_driver(const struct store_options *options)
     sqlite->driver = (struct driver){begin,   commit,     query,      next,        insert,
                                      run_now, query_text, read_clock, close_driver};
     sqlite->driver.make_room = make_room;
-    sqlite->connection.path = memory_string(options->location);
-    sqlite->connection.machine = memory_string(options->machine);
+    sqlite->driver.hint_fd = changes_fd;
+    sqlite->driver.listen = review_changes;
+    connection_init(&sqlite->connection, options);
     sqlite->wall_clock = options->wall_clock ? options->wall_clock : clock_wall;
     sqlite->monotonic_clock = options->monotonic_clock ? options->monotonic_clock : clock_monotonic;
-    sqlite->connection.opened = options->must_exist;
     return &sqlite->driver;
 }

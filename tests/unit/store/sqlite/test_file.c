@@ -1,4 +1,5 @@
 /* Which files are taken as a store, and how much is written to one. */
+#include "host/store/sqlite/checkpoint.h"
 #include "tests/unit/store/fixture.h"
 #include "tests/unit/store/sqlite/disk.h"
 #include "tests/unit/store/sqlite/outside.h"
@@ -140,6 +141,32 @@ Test(file, a_lease_from_another_boot_has_expired)
     store = open_as("alpha");
     cr_assert_eq(detect()->next_expiry, 0);
     cr_assert_str_eq(text_of(must(store_op_new(STORE_RECLAIM))->reclaim.instances), "[\"a\"]");
+}
+
+static bool has_changed(const struct blob *before)
+{
+    struct blob *now = outside_read(location);
+    bool same = blob_equal(before, now);
+    blob_unref(now);
+    return !same;
+}
+
+/* An older SQLite loses commits if a checkpoint runs beside a writer. */
+Test(file, nothing_is_folded_into_the_database_while_another_program_writes)
+{
+    store = open_as("alpha");
+    must(start_op("a", ""));
+    sqlite3 *writer = outside_open("BEGIN IMMEDIATE"), *db = outside_open("SELECT * FROM probe");
+    struct blob *before = outside_read(location);
+    struct store_options options = options_for("beta");
+    store_close(store_open(&options, &(struct error){0}));
+    cr_assert_not(checkpoint_run(db, 0));
+    cr_assert_not(has_changed(before));
+    sqlite3_close(writer);
+    cr_assert(checkpoint_run(db, 0));
+    cr_assert(has_changed(before));
+    blob_unref(before);
+    sqlite3_close(db);
 }
 
 Test(file, looking_and_polling_write_nothing)
