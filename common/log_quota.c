@@ -10,10 +10,14 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#define TELL_PERIOD_MS 1000
+
 struct log_quota {
     char *type;
     int64_t ends, used, dropped;
+    int64_t tell_at; /* when to log `dropped`, if there are any */
     int lines;
+    bool warned;
     LIST_ENTRY(log_quota) in_all;
 };
 
@@ -48,8 +52,11 @@ bool log_quota_take(struct log_quota *quota, size_t size)
         return true;
     }
     if (quota->dropped++ == 0)
+        quota->tell_at = MIN(quota->ends, clock_monotonic() + TELL_PERIOD_MS);
+    if (!quota->warned)
         log_warning("%s: it logs more than its log_rate, so its lines are dropped for a while",
                     quota->type);
+    quota->warned = true;
     return false;
 }
 
@@ -58,13 +65,15 @@ int64_t log_quota_review(int64_t now)
     int64_t due = NEVER;
     for (struct log_quota *quota = LIST_FIRST(&quotas), *next; quota; quota = next) {
         next = LIST_NEXT(quota, in_all);
-        if (now < quota->ends) {
-            due = quota->dropped > 0 ? MIN(due, quota->ends) : due;
-            continue;
-        }
-        if (quota->dropped > 0)
+        if (quota->dropped > 0 && now >= MIN(quota->tell_at, quota->ends)) {
             log_warning("%s: dropped %" PRId64 " line%s past its log_rate", quota->type,
                         quota->dropped, quota->dropped == 1 ? "" : "s");
+            quota->dropped = 0;
+        }
+        if (quota->dropped > 0)
+            due = MIN(due, quota->tell_at);
+        if (now < quota->ends)
+            continue;
         LIST_REMOVE(quota, in_all);
         free(quota->type);
         free(quota);

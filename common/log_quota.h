@@ -18,6 +18,6 @@ struct log_quota *log_quota_of(const char *type, int lines, int64_t interval, in
 /* Whether a line of `size` bytes may be logged. If not, it is counted as dropped. */
 bool log_quota_take(struct log_quota *quota, size_t size);
 
-/* Ends the intervals that are over, and logs how many lines each dropped. NEVER ends them all.
- * Returns when there will be more to tell, or NEVER. */
+/* Ends the intervals that are over, and logs each second how many lines were dropped. NEVER ends
+ * them all. Returns when there will be more to tell, or NEVER. */
 int64_t log_quota_review(int64_t now);

@@ -101,7 +101,7 @@ static const struct setting service_rows[] = {
     {"max_instances", SERVICE(max_instances), SETTING_COUNT, OFF, .least = 1,
      .most = MOST_INSTANCES},
     {"rate", SERVICE(rate), SETTING_RATE, OFF},
-    {"log_rate", SERVICE(log_rate), SETTING_RATE, .fallback = "10000/min", .may_be_off = true},
+    {"log_rate", SERVICE(log_rate), SETTING_RATE, .fallback = "20000/min", .may_be_off = true},
     {"idle_timeout", SERVICE(idle_timeout), SETTING_DURATION, .fallback = "30s",
      .may_be_never = true},
     {"template_idle_timeout", SERVICE(template_idle_timeout), SETTING_DURATION, .fallback = "10m",
