@@ -61,14 +61,10 @@ static int run(const struct host_setup *setup)
     if (setup->config->json_log)
         log_as_json();
     const struct config_identity *user = setup->config->identity;
-    if (!identity_assume(user)) {
+    if (!identity_become_host(user)) {
         log_error("cannot become the user %s: %m", user->name);
         return HOST_EXIT_REFUSED;
     }
-    /* libpq looks for its certificates and passwords under HOME. If it may not look there, it fails
-     * or goes without TLS. */
-    if (!user->inherited)
-        setenv("HOME", user->home, true);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != setup->activator)
         return EXIT_FAILURE;
     return host_main(setup);

@@ -135,7 +135,7 @@ static int make_store(const struct config *config)
     struct error error;
     if (!folders_provide_state(config, &error))
         log_error("%s", error.message);
-    else if (!identity_assume(config->identity))
+    else if (!identity_become_host(config->identity))
         log_error("cannot become the user %s: %m", config->identity->name);
     else
         return new_store_main(config);

@@ -186,3 +186,14 @@ def test_both_schemas_have_the_same_columns_and_the_copy_leaves_out_no_table(box
                                        f" AND attrelid = '{table}'::regclass ORDER BY attnum")
             assert columns == theirs.split()
             assert table == "machines" or f"{table}: verified" in report
+
+
+def test_a_schema_that_was_dropped_is_made_anew_only_when_asked_for(box):
+    daemon = box.daemon()
+    daemon.stop()
+    schema = box.store.rpartition("schema=")[2]
+    postgres.sql(box.store, f'DROP SCHEMA "{schema}" CASCADE')
+    assert "--new-store" in box.run([ROUSED, "-c", daemon.config], 2).stderr
+    box.run([ROUSED, "-c", daemon.config, "--new-store"])
+    assert "already" in box.run([ROUSED, "-c", daemon.config, "--new-store"], 5).stderr
+    daemon.up().until_health("ok")

@@ -27,6 +27,6 @@ int space_provide(struct space *space, sqlite3 *db, const char *path);
 void space_reserve(struct space *space, const char *path);
 void space_release(struct space *space, const char *path);
 
-/* Makes the reserve, once the log has been emptied. Returns whether there is then room for ordinary work, on
- * the disk or in the file's free pages. */
+/* Makes the reserve, once the log has been emptied. Returns whether there is then room for ordinary
+ * work, on the disk or in the file's free pages. */
 bool space_make_room(struct space *space, sqlite3 *db, const char *path);
