@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/queue.h>
 
 #define TELL_PERIOD_MS 1000
 
@@ -18,24 +17,24 @@ struct log_quota {
     int64_t tell_at; /* when to log `dropped`, if there are any */
     int lines;
     bool warned;
-    LIST_ENTRY(log_quota) in_all;
+    struct log_quota *next;
 };
 
 /* A process has one log, so this is global. It has only the services that have logged lately. */
-static LIST_HEAD(, log_quota) quotas;
+static struct log_quota *quotas;
 
 struct log_quota *log_quota_of(const char *type, int lines, int64_t interval, int64_t now)
 {
     if (lines == 0)
         return NULL;
     log_quota_review(now);
-    struct log_quota *quota = LIST_FIRST(&quotas);
+    struct log_quota *quota = quotas;
     while (quota && strcmp(quota->type, type) != 0)
-        quota = LIST_NEXT(quota, in_all);
+        quota = quota->next;
     if (!quota) {
         quota = memory_zeroed(sizeof(*quota));
-        *quota = (struct log_quota){.type = memory_string(type), .ends = NEVER};
-        LIST_INSERT_HEAD(&quotas, quota, in_all);
+        *quota = (struct log_quota){.type = memory_string(type), .ends = NEVER, .next = quotas};
+        quotas = quota;
     }
     /* A reload may have changed the rate. */
     quota->lines = lines;
@@ -63,8 +62,7 @@ bool log_quota_take(struct log_quota *quota, size_t size)
 int64_t log_quota_review(int64_t now)
 {
     int64_t due = NEVER;
-    for (struct log_quota *quota = LIST_FIRST(&quotas), *next; quota; quota = next) {
-        next = LIST_NEXT(quota, in_all);
+    for (struct log_quota **link = &quotas, *quota; (quota = *link);) {
         if (quota->dropped > 0 && now >= MIN(quota->tell_at, quota->ends)) {
             log_warning("%s: dropped %" PRId64 " line%s past its log_rate", quota->type,
                         quota->dropped, quota->dropped == 1 ? "" : "s");
@@ -72,9 +70,11 @@ int64_t log_quota_review(int64_t now)
         }
         if (quota->dropped > 0)
             due = MIN(due, quota->tell_at);
-        if (now < quota->ends)
+        if (now < quota->ends) {
+            link = &quota->next;
             continue;
-        LIST_REMOVE(quota, in_all);
+        }
+        *link = quota->next;
         free(quota->type);
         free(quota);
     }
