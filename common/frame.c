@@ -103,33 +103,60 @@ static bool read_payload_size(const json_t *header, size_t *size, struct error *
     return check_payload_size((unsigned long long)value, error);
 }
 
-static enum frame_progress read_header(struct frame_reader *reader, struct error *error)
+enum frame_progress frame_reader_line(struct frame_reader *reader, const char **line,
+                                      size_t *length, struct error *error)
 {
+    *line = "";
+    *length = 0;
     if (reader->start == reader->end)
         return FRAME_INCOMPLETE;
-    const char *line = reader->buffer + reader->start;
+    *line = reader->buffer + reader->start;
     const char *newline =
         memchr(reader->buffer + reader->scanned, '\n', reader->end - reader->scanned);
-    size_t length = newline ? (size_t)(newline - line) : reader->end - reader->start;
-    reader->scanned = reader->start + length;
-    if (!check_header_size(length, error))
+    *length = newline ? (size_t)(newline - *line) : reader->end - reader->start;
+    reader->scanned = reader->start + *length;
+    if (!check_header_size(*length, error))
         return FRAME_BROKEN;
-    if (!newline)
-        return FRAME_INCOMPLETE;
+    return newline ? FRAME_READY : FRAME_INCOMPLETE;
+}
 
+json_t *frame_reader_header(struct frame_reader *reader, size_t *payload_size, struct error *error)
+{
+    size_t length = reader->scanned - reader->start;
     json_error_t syntax;
-    json_t *header = json_loadb(line, length, JSON_REJECT_DUPLICATES, &syntax);
+    json_t *header =
+        json_loadb(reader->buffer + reader->start, length, JSON_REJECT_DUPLICATES, &syntax);
     if (!header) {
         error_set(error, ERROR_PROTOCOL, "the frame's header is not valid JSON: %s", syntax.text);
-        return FRAME_BROKEN;
+        return NULL;
     }
-    if (!read_payload_size(header, &reader->payload_size, error)) {
+    if (!read_payload_size(header, payload_size, error)) {
         json_decref(header);
-        return FRAME_BROKEN;
+        return NULL;
     }
-    reader->header = header;
     consume(reader, length + 1);
-    return FRAME_READY;
+    return header;
+}
+
+size_t frame_reader_take(struct frame_reader *reader, char *to, size_t most)
+{
+    size_t held = reader->end - reader->start, size = held < most ? held : most;
+    if (to && size)
+        memcpy(to, reader->buffer + reader->start, size);
+    if (size)
+        consume(reader, size);
+    return size;
+}
+
+static enum frame_progress read_header(struct frame_reader *reader, struct error *error)
+{
+    const char *line;
+    size_t length;
+    enum frame_progress progress = frame_reader_line(reader, &line, &length, error);
+    if (progress != FRAME_READY)
+        return progress;
+    reader->header = frame_reader_header(reader, &reader->payload_size, error);
+    return reader->header ? FRAME_READY : FRAME_BROKEN;
 }
 
 enum frame_progress frame_reader_next(struct frame_reader *reader, struct frame *frame,

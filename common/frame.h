@@ -40,6 +40,15 @@ ssize_t frame_reader_fill(struct frame_reader *reader, int fd);
 enum frame_progress frame_reader_next(struct frame_reader *reader, struct frame *frame,
                                       struct error *error);
 
+/* These three do the work of frame_reader_next() in stages, for a caller that limits its memory.
+ * The first finds as much of the header's line as has come, and is FRAME_READY if that is all. The
+ * second then parses it, and returns NULL if the stream cannot go on. The third moves up to `most`
+ * bytes of the payload to `to`, or drops them if that is NULL, and returns how many. */
+enum frame_progress frame_reader_line(struct frame_reader *reader, const char **line,
+                                      size_t *length, struct error *error);
+json_t *frame_reader_header(struct frame_reader *reader, size_t *payload_size, struct error *error);
+size_t frame_reader_take(struct frame_reader *reader, char *to, size_t most);
+
 /* Whether part of a frame has come and the rest has not. */
 bool frame_reader_midway(const struct frame_reader *reader);
 void frame_reader_clear(struct frame_reader *reader);

@@ -237,3 +237,8 @@ struct instance {
 };
 
 void instance_clear(struct instance *instance);
+
+/* Roughly what a loaded instance takes beside its payloads: for itself, and for each record or
+ * variable. */
+#define INSTANCE_BASE_BYTES 4096
+#define INSTANCE_ITEM_BYTES 768

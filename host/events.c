@@ -2,6 +2,7 @@
 
 #include "common/log.h"
 #include "host/base/service.h"
+#include "host/commands/screen.h"
 #include "host/commands/table.h"
 #include "host/commands/wait.h"
 #include "host/engine/run_mail.h"
@@ -58,4 +59,7 @@ static void on_tick(struct host *host)
 const struct poll_handlers events_of_poll = {.detected = on_detected, .tick = on_tick};
 
 const struct connection_handlers events_of_connections = {.request = table_handle,
-                                                          .worker_closed = worker_disconnected};
+                                                          .worker_closed = worker_disconnected,
+                                                          .is_outsider = screen_is_outsider,
+                                                          .wants_payload = screen_wants_payload,
+                                                          .type_of_run = screen_type_of_run};

@@ -131,7 +131,8 @@ static void settle(struct host *host)
         drain_review(host);
         checks_review(host);
         store_client_flush(host);
-    } while (channels_flush(host) || (host->skip_time && skip_time_ahead(host)));
+    } while (channels_flush(host) || budget_settle(host) ||
+             (host->skip_time && skip_time_ahead(host)));
 }
 
 static void announce_store(struct host *host)

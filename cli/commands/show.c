@@ -95,6 +95,7 @@ static char *show_held(const json_t *instance, const char *key)
         {"stopping", "the daemon begins no runs"},
         {"starting", "a worker is starting"},
         {"workers_full", "it queues for room under max_workers and concurrency"},
+        {"memory_budget", "its service waits for room under memory_budget"},
         {"backoff", "it has crashed, and is tried again at its next timer"},
         {"pinned", "only the machine that it is pinned to can run it"},
         {"lock_kept", "its lock has expired, but is left to its owner, by sole_machine or a pin"},

@@ -81,6 +81,18 @@ static void print_running(const json_t *status)
     table_flush(&table);
 }
 
+static char *describe_memory(const json_t *memory)
+{
+    long long held = number(memory, "passing") + number(memory, "kept");
+    long long waiting = number(memory, "waiting");
+    char *used = memory_format("%lld of %lld MiB", held >> 20, number(memory, "budget") >> 20);
+    if (waiting == 0)
+        return used;
+    char *text = memory_format("%s; %lld waiting for room", used, waiting);
+    free(used);
+    return text;
+}
+
 static void print_machine(const json_t *status)
 {
     struct table table = {.columns = 2};
@@ -90,6 +102,10 @@ static void print_machine(const json_t *status)
                                      output_field(status, "version"),
                                      number(status, "activator_pid"), number(status, "host_pid")));
     table_add_row(&table, (const char *[]){"store", output_field(status, "store")});
+    if (json_object_get(status, "memory")) {
+        table_add(&table, "memory");
+        table_take(&table, describe_memory(json_object_get(status, "memory")));
+    }
     if (*output_field(status, "store_trouble"))
         table_add_row(&table, (const char *[]){"trouble", output_field(status, "store_trouble")});
     if (json_is_true(json_object_get(status, "draining")))

@@ -50,24 +50,24 @@ static size_t size_of(const struct half *half)
     return size < SIZE_MAX / 4 ? (size_t)size : SIZE_MAX / 4;
 }
 
-static size_t large_part(size_t bytes)
+static size_t large_part(const struct budget_hold *hold, size_t bytes)
 {
-    return bytes > BUDGET_SMALL_BYTES ? bytes : 0;
+    return bytes > BUDGET_SMALL_BYTES && !hold->piecemeal ? bytes : 0;
 }
 
 static enum line line_for(const struct budget_hold *hold, size_t bytes)
 {
-    return large_part(bytes) ? LINE_LARGE : hold->bytes ? LINE_GROWING : LINE_SMALL;
+    return large_part(hold, bytes) ? LINE_LARGE : hold->bytes ? LINE_GROWING : LINE_SMALL;
 }
 
 static bool fits(const struct budget_hold *hold, size_t bytes)
 {
     const struct budget_share *share = hold->share;
     const struct half *half = share->half;
-    size_t size = size_of(half), own_large = large_part(hold->bytes);
+    size_t size = size_of(half), own_large = large_part(hold, hold->bytes);
     size_t all = half->held - hold->bytes + bytes, mine = share->held - hold->bytes + bytes;
     size_t left = all < size ? size - all : 0;
-    if (large_part(bytes))
+    if (large_part(hold, bytes))
         return mine <= left || half->large - own_large <= size / NEARLY_ALONE ||
                (left > 0 && share->large - own_large <= size / NEARLY_ALONE);
     /* However full the half is, each share may have a little, so that it can go on. */
@@ -107,13 +107,16 @@ void budget_set(struct budget_hold *hold, size_t bytes)
     struct budget_share *share = hold->share;
     share->held = share->held - hold->bytes + bytes;
     share->half->held = share->half->held - hold->bytes + bytes;
-    share->large = share->large - large_part(hold->bytes) + large_part(bytes);
-    share->half->large = share->half->large - large_part(hold->bytes) + large_part(bytes);
+    share->large = share->large - large_part(hold, hold->bytes) + large_part(hold, bytes);
+    share->half->large =
+        share->half->large - large_part(hold, hold->bytes) + large_part(hold, bytes);
     hold->bytes = bytes;
 }
 
 void budget_assign(struct budget_hold *hold, struct budget_share *share)
 {
+    if (hold->share == share)
+        return;
     size_t bytes = hold->bytes;
     budget_set(hold, 0);
     hold->share = share;
@@ -160,7 +163,9 @@ bool budget_is_spent(const struct budget_share *share)
 
 bool budget_is_overdrawn(const struct budget_hold *hold)
 {
-    return large_part(hold->bytes) && !fits(hold, hold->bytes);
+    return large_part(hold, hold->bytes) &&
+           hold->share->large > size_of(hold->share->half) / NEARLY_ALONE &&
+           !fits(hold, hold->bytes);
 }
 
 bool budget_share_waits(const struct budget_share *share)

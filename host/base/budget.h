@@ -24,8 +24,9 @@ enum budget_half {
 struct budget_share;
 
 /* Some bytes of a share. Zero it, give it a share, and set it to 0 before it is freed. Only
- * budget.c writes its fields. */
+ * budget.c writes the fields after the first. */
 struct budget_hold {
+    bool piecemeal; /* it stands for many small things, and so is never large */
     struct budget_share *share;
     size_t bytes;
     size_t wanted; /* 0 unless it waits */

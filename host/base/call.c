@@ -13,7 +13,17 @@ struct call *call_new(struct host *host, struct caller *caller, const struct cal
     call->caller = access_ref(caller);
     call->route = route;
     call->asker = asker;
+    call->copies = 1;
     return call;
+}
+
+bool call_make_room(struct call *call, size_t bytes, void (*ready)(void *context), void *context)
+{
+    size_t wanted = bytes * call->copies;
+    /* A large hold may not wait for more. */
+    if (call->hold.bytes > BUDGET_SMALL_BYTES && call->hold.bytes < wanted)
+        budget_set(&call->hold, BUDGET_SMALL_BYTES);
+    return budget_ask(&call->hold, wanted, ready, context);
 }
 
 void call_more(struct call *call, json_t *header, struct blob *payload)
@@ -28,6 +38,8 @@ void call_drop(struct call *call)
 {
     if (call->route)
         call->route->ended(call);
+    budget_set(&call->hold, 0);
+    frame_clear(&call->request);
     access_unref(call->caller);
     free(call);
 }
@@ -72,4 +84,6 @@ void call_abandon(struct call *call)
     call->route = NULL;
     if (call->abandoned)
         call->abandoned(call);
+    else if (call->hold.wanted)
+        call_drop(call);
 }

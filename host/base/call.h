@@ -5,6 +5,7 @@
 
 #include "common/frame.h"
 #include "host/base/access.h"
+#include "host/base/budget.h"
 #include "host/base/context.h"
 
 #include <sys/queue.h>
@@ -28,6 +29,9 @@ struct call {
     bool has_id;
     bool documented; /* its last reply's payload is a JSON document */
     size_t weight;
+    struct budget_hold hold; /* the room for its request, and for a reply that is being made */
+    size_t copies;           /* how many of a payload its route needs, to send it */
+    struct frame request;    /* kept here while it waits for room to be handled */
     LIST_ENTRY(call) in_asker;
 
     /* These belong to the code that holds the call. If `abandoned` is set, it is called when the
@@ -45,6 +49,11 @@ LIST_HEAD(call_list, call);
 
 struct call *call_new(struct host *host, struct caller *caller, const struct call_route *route,
                       void *asker);
+
+/* Takes room for a reply with a payload of `bytes`, in place of what the call held. If it returns
+ * false, `ready` is called once the call has that room. A call whose asker goes meanwhile is
+ * dropped, unless it has an `abandoned`. */
+bool call_make_room(struct call *call, size_t bytes, void (*ready)(void *context), void *context);
 
 /* Sends a reply that is not the last. Takes `header`. */
 void call_more(struct call *call, json_t *header, struct blob *payload);

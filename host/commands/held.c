@@ -33,6 +33,8 @@ static const char *held_by_lock(const struct host *host, const json_t *instance,
 static const char *held_by_workers(const struct pool *pool)
 {
     const struct host *host = pool->host;
+    if (claim_room_waits(&pool->room))
+        return "memory_budget";
     int64_t slots = (int64_t)pool->service->max_workers * pool->service->concurrency;
     bool starting = false, unstarted = false;
     const struct worker *worker;

@@ -15,6 +15,9 @@
 /* With this many rows, a page fits in a payload even if every row is as large as it can be. */
 #define LONGEST_PAGE 200
 
+/* A variable of up to this size is read without room being taken for it first. */
+#define FIRST_READ_BYTES ((size_t)8 << 10)
+
 static const char *instance_of(const struct store_op *op)
 {
     switch (op->kind) {
@@ -202,19 +205,41 @@ void inspect_history(struct call *call, const struct frame *request)
         on_history);
 }
 
+static void get_variable(struct call *call, size_t room);
+
+static void on_room_for_variable(void *context)
+{
+    struct call *call = context;
+    get_variable(call, call->hold.bytes / call->copies);
+}
+
 static void on_variable(struct store_op *op, void *context)
 {
-    if (!failed(op, context))
-        call_reply(context, NULL, op->get.value);
+    struct call *call = context;
+    if (failed(op, call))
+        return;
+    if (op->needs == 0 || !call->route)
+        call_reply(call, NULL, op->get.value);
+    else if (call_make_room(call, op->needs, on_room_for_variable, call))
+        on_room_for_variable(call);
+}
+
+static void get_variable(struct call *call, size_t room)
+{
+    struct store_op *op = store_op_new(STORE_GET);
+    op->room = room;
+    ask(call, op,
+        copy_name(call->request.header, "instance", &op->get.id, &op->error) &&
+            copy_name(call->request.header, "name", &op->get.name, &op->error),
+        on_variable);
 }
 
 void inspect_variable(struct call *call, const struct frame *request)
 {
-    struct store_op *op = store_op_new(STORE_GET);
-    ask(call, op,
-        copy_name(request->header, "instance", &op->get.id, &op->error) &&
-            copy_name(request->header, "name", &op->get.name, &op->error),
-        on_variable);
+    call->request.header =
+        json_pack("{s:O*,s:O*}", "instance", json_object_get(request->header, "instance"), "name",
+                  json_object_get(request->header, "name"));
+    get_variable(call, FIRST_READ_BYTES);
 }
 
 static void on_logs(struct store_op *op, void *context)

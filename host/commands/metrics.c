@@ -177,6 +177,33 @@ static void reclaimed(const struct scrape *scrape, const struct metric *metric)
     put(scrape, metric, "", NULL, (double)store_client_counters(scrape->host)->reclaimed);
 }
 
+static double of_memory(const struct scrape *scrape, const char *key)
+{
+    return json_number_value(json_object_get(json_object_get(scrape->status, "memory"), key));
+}
+
+static void memory_budget(const struct scrape *scrape, const struct metric *metric)
+{
+    put(scrape, metric, "", NULL, of_memory(scrape, "budget"));
+}
+
+static void memory_held(const struct scrape *scrape, const struct metric *metric)
+{
+    put(scrape, metric, "", (const char *[]){"half", "passing", NULL},
+        of_memory(scrape, "passing"));
+    put(scrape, metric, "", (const char *[]){"half", "kept", NULL}, of_memory(scrape, "kept"));
+}
+
+static void memory_waiting(const struct scrape *scrape, const struct metric *metric)
+{
+    put(scrape, metric, "", NULL, of_memory(scrape, "waiting"));
+}
+
+static void memory_refusals(const struct scrape *scrape, const struct metric *metric)
+{
+    put(scrape, metric, "", NULL, of_memory(scrape, "refused"));
+}
+
 /* The store also remembers schedules that are no longer in the config. */
 static bool shows_schedule(const struct scrape *scrape, const char *type, const char *name)
 {
@@ -208,6 +235,11 @@ static const struct metric metrics[] = {
     {"commit_duration_seconds", "histogram", "From asking for a write until it is durable.",
      commits},
     {"reclaimed_instances_total", "counter", "Instances freed from expired locks.", reclaimed},
+    {"memory_budget_bytes", "gauge", "The setting memory_budget.", memory_budget},
+    {"memory_held_bytes", "gauge", "What is held of each half of the budget.", memory_held},
+    {"memory_waiting", "gauge", "Requests, replies and loads that wait for room.", memory_waiting},
+    {"memory_refusals_total", "counter",
+     "Waits refused and slow clients cut off, for want of room.", memory_refusals},
 
     {"backlog", "gauge", "Runnable instances that no worker has, counted up to 10,000.",
      .each = stored, "runnable"},
@@ -223,6 +255,8 @@ static const struct metric metrics[] = {
      .each = failed},
     {"workers", "gauge", "Worker processes.", .each = workers},
     {"loaded_instances", "gauge", "Instances that are in a worker.", .each = loaded},
+    {"service_memory_bytes", "gauge", "What the service holds of the budget.", .each = reported,
+     "memory"},
 
     {"activations_total", "counter", "Workers started.", .each = reported, "activations"},
     {"failed_starts_total", "counter", "Workers that never became ready.", .each = counted,

@@ -5,18 +5,20 @@
 #include "host/engine/handover.h"
 #include "host/engine/run.h"
 #include "host/engine/run_log.h"
+#include "host/engine/run_save.h"
 #include "host/net/connection.h"
 
 #include <string.h>
 
-static struct run *find_run(const struct call *call, const struct frame *request)
+struct run *run_ops_find_run(const struct host *host, const struct caller *caller,
+                             const json_t *header)
 {
-    const char *token = json_string_value(json_object_get(request->header, "token"));
-    struct run *run = token ? run_by_token(call->host, token) : NULL;
+    const char *token = json_string_value(json_object_get(header, "token"));
+    struct run *run = token ? run_by_token(host, token) : NULL;
     /* The caller is compared with the worker's user and not the config's, because a reload may have
      * given the type another user since the worker started. */
-    bool entitled = run && (call->caller->uid == run->worker->uid ||
-                            access_is_admin(call->host->config, call->caller));
+    bool entitled =
+        run && (caller->uid == run->worker->uid || access_is_admin(host->config, caller));
     return entitled ? run : NULL;
 }
 
@@ -57,7 +59,7 @@ static void warn_late(struct run *run, struct call *call, const struct frame *re
 
 void run_ops_request(struct call *call, const struct frame *request)
 {
-    struct run *run = find_run(call, request);
+    struct run *run = run_ops_find_run(call->host, call->caller, request->header);
     if (run && is_op(request, "log")) {
         run_log_write(run, call, request);
         return;
@@ -83,6 +85,7 @@ void run_ops_request(struct call *call, const struct frame *request)
     }
     flow_request(run->flow, call->has_id ? (uintptr_t)call : 0, request,
                  store_client_now(call->host));
+    run_save_hold(run, &call->hold);
     run_mark(run);
     if (!call->has_id) {
         call_drop(call);
@@ -101,7 +104,7 @@ void run_ops_ended(struct call *call, const struct frame *request)
         call_fail(call, &error);
         return;
     }
-    struct run *run = find_run(call, request);
+    struct run *run = run_ops_find_run(call->host, call->caller, request->header);
     if (run && run->worker == connection_worker(connection_of(call))) {
         run_ref(run);
         if (fault)

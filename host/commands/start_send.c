@@ -62,6 +62,7 @@ void start_request(struct call *call, const struct frame *request)
     char id[ID_SIZE];
     id_ordered(id);
     if (!field_flag(request->header, "wait", &wait, &op->error) ||
+        (wait && !wait_check_room(call, &op->error)) ||
         !start_from_request(start, request->header, request->payload, id, now, &op->error) ||
         !service_address_start(host, call->caller, start, &op->error)) {
         call_fail(call, &op->error);

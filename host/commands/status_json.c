@@ -3,6 +3,7 @@
 #include "common/location.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "host/base/budget.h"
 #include "host/base/service.h"
 #include "host/base/store_client.h"
 #include "host/engine/worker.h"
@@ -36,13 +37,14 @@ static json_t *describe_service(const struct host *host, const struct status_jso
     const struct counters *counters = &record->counters;
     json_int_t crashes = counters->run_crashes + counters->worker_crashes;
     return json_pack(
-        "{s:s,s:s,s:o,s:I,s:o,s:I,s:I,s:I,s:I,s:I,s:I,s:I,s:o,s:[]}", "type", type, "state",
+        "{s:s,s:s,s:o,s:I,s:o,s:I,s:I,s:I,s:I,s:I,s:I,s:I,s:I,s:o,s:[]}", "type", type, "state",
         states[record->trouble], "reason", text_json(record->reason), "runnable",
         status_json_count(facts, type, "runnable"), "backlog_age", backlog_age(host, facts, type),
         "suspended", status_json_count(facts, type, "suspended"), "crashing",
         status_json_count(facts, type, "crashing"), "activations", (json_int_t)record->activations,
         "steps", (json_int_t)counters->tries.count, "completed", (json_int_t)counters->completed,
-        "failed", (json_int_t)counters->failed, "crashes", crashes, "notes",
+        "failed", (json_int_t)counters->failed, "crashes", crashes, "memory",
+        (json_int_t)budget_held_by_service(host, type), "notes",
         record->notes ? json_copy(record->notes) : json_array(), "workers");
 }
 
@@ -82,6 +84,15 @@ static json_t *describe_store(const struct config *config)
     return json;
 }
 
+static json_t *describe_memory(const struct host *host)
+{
+    struct budget_use use = budget_use(host);
+    return json_pack("{s:I,s:I,s:I,s:I,s:I}", "budget", (json_int_t)host->config->memory_budget,
+                     "passing", (json_int_t)use.held[BUDGET_PASSING], "kept",
+                     (json_int_t)use.held[BUDGET_KEPT], "waiting", (json_int_t)use.waiting,
+                     "refused", (json_int_t)use.refused);
+}
+
 static json_t *visible_tries(const struct config *config, const struct status_json_facts *facts,
                              const struct caller *caller)
 {
@@ -111,10 +122,11 @@ json_t *status_json(const struct host *host, const struct status_json_facts *fac
             add_pool(json_object_get(by_type, pool->address.type), unresolved, pool);
     json_decref(by_type);
     const char *other = config->sole_machine ? heartbeat_other_machine(host) : NULL;
-    return json_pack(
-        "{s:s,s:s,s:i,s:i,s:o,s:o,s:b,s:b,s:o,s:o,s:o,s:o}", "machine", config->machine, "version",
-        ROUSE_RELEASE, "activator_pid", host->activator, "host_pid", getpid(), "store",
-        describe_store(config), "store_trouble", text_json(facts->trouble), "draining",
-        host->draining, "stopping", host->stopping, "other_machine", text_json(other), "running",
-        visible_tries(config, facts, caller), "services", services, "unresolved", unresolved);
+    return json_pack("{s:s,s:s,s:i,s:i,s:o,s:o,s:b,s:b,s:o,s:o,s:o,s:o,s:o}", "machine",
+                     config->machine, "version", ROUSE_RELEASE, "activator_pid", host->activator,
+                     "host_pid", getpid(), "store", describe_store(config), "store_trouble",
+                     text_json(facts->trouble), "draining", host->draining, "stopping",
+                     host->stopping, "other_machine", text_json(other), "memory",
+                     describe_memory(host), "running", visible_tries(config, facts, caller),
+                     "services", services, "unresolved", unresolved);
 }

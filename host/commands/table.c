@@ -1,6 +1,7 @@
 #include "host/commands/table.h"
 
 #include "common/field.h"
+#include "common/limits.h"
 #include "common/memory.h"
 #include "host/base/access.h"
 #include "host/commands/backup.h"
@@ -28,6 +29,9 @@
 
 #include <string.h>
 
+/* A page of a list, a history or a log seldom takes more than this. */
+#define PAGE_BYTES ((size_t)320 << 10)
+
 static const struct table_row rows[] = {
     {"start", start_request, FOR_USERS, "POST",
      "type instance after:duration at:time label:labels priority:integer timeout:duration "
@@ -36,16 +40,18 @@ static const struct table_row rows[] = {
     {"send", send_request, FOR_USERS, "POST",
      "instance type key start:flag name dedupe dedupe_header:header", .takes_payload = true},
     {"wait", wait_request, FOR_USERS, "GET", "instance timeout:duration", .payload_key = "result"},
-    {"show", inspect_show, FOR_USERS, "GET", "instance"},
+    {"show", inspect_show, FOR_USERS, "GET", "instance", .reply_bytes = PAGE_BYTES},
     {"list", inspect_list, FOR_USERS, "GET",
      "type status label:labels runnable:flag activatable:flag expired:flag "
-     "warned:flag prefix newest:flag count:flag after:integer limit:integer"},
+     "warned:flag prefix newest:flag count:flag after:integer limit:integer",
+     .reply_bytes = PAGE_BYTES},
     {"history", inspect_history, FOR_USERS, "GET",
-     "instance round:integer after:integer limit:integer"},
-    {"export", saved_history_export, FOR_USERS, "GET", "instance"},
+     "instance round:integer after:integer limit:integer", .reply_bytes = PAGE_BYTES},
+    {"export", saved_history_export, FOR_USERS, "GET", "instance",
+     .reply_bytes = 2 * LIMIT_PAYLOAD_BYTES},
     {"variable", inspect_variable, FOR_USERS, "GET", "instance name",
      .payload_type = "application/octet-stream"},
-    {"logs", inspect_logs, FOR_USERS, "GET", "instance after:integer"},
+    {"logs", inspect_logs, FOR_USERS, "GET", "instance after:integer", .reply_bytes = PAGE_BYTES},
     {"status", status_request, FOR_USERS, "GET", ""},
     {"machines", heartbeat_list_machines, FOR_ADMINS, "GET", ""},
     {"metrics", status_metrics, FOR_USERS, "GET", "", .payload_type = METRICS_TYPE},
@@ -127,12 +133,30 @@ static bool taken_by_check(struct call *call, const struct table_row *row,
     return check_workers_take(call, request) || (changes && check_workers_ignore(call, request));
 }
 
+static void on_room(void *context)
+{
+    struct call *call = context;
+    struct frame request = call->request;
+    call->request = (struct frame){0};
+    table_handle(call, &request);
+    frame_clear(&request);
+}
+
+static bool has_room(struct call *call, const struct table_row *row, const struct frame *request)
+{
+    if (row->reply_bytes == 0 || call->hold.bytes >= row->reply_bytes * call->copies ||
+        call_make_room(call, row->reply_bytes, on_room, call))
+        return true;
+    call->request.header = json_incref(request->header);
+    return false;
+}
+
 void table_handle(struct call *call, const struct frame *request)
 {
     struct error error;
     const struct table_row *row = find_row(request->header, &error);
     if (!row || !admit(call, row, &error))
         call_fail(call, &error);
-    else if (!taken_by_check(call, row, request))
+    else if (!taken_by_check(call, row, request) && has_room(call, row, request))
         row->handle(call, request);
 }

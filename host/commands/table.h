@@ -25,6 +25,10 @@ struct table_row {
      * whole response, of that content type. With `payload_key` it goes into the reply's JSON under
      * that key. */
     const char *payload_type, *payload_key;
+
+    /* The room that is taken for its reply before it is handled, if that may be sizeable and the
+     * handler does not take room itself. */
+    size_t reply_bytes;
 };
 
 /* Finds the row of `op`, or returns NULL. */

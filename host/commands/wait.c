@@ -11,6 +11,7 @@
 #include "host/net/connection.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* However short a wait's timeout is, a read of the store that is under way gets this long to
  * finish. */
@@ -18,6 +19,12 @@
 
 #define MOST_WARNINGS 10
 #define WARNING_BYTES 400
+
+/* A wait is charged this much, which also covers a result of up to the same size. */
+#define WAITER_BYTES ((size_t)2 << 10)
+
+/* A connection may have this many calls open however short of memory its user is. */
+#define FEW_CALLS 8
 
 struct waiters {
     struct map watches;
@@ -28,6 +35,7 @@ struct watch {
     struct host *host;
     char *id;
     bool looking;
+    size_t room; /* the size of result that a waiter has taken room for, until the next look */
     LIST_HEAD(, waiter) waiters;
 };
 
@@ -37,6 +45,8 @@ struct waiter {
     struct timer *timer;
     int64_t until; /* on the monotonic clock, or NEVER */
     bool overdue;
+    size_t result_size; /* 0 unless the instance has ended, and the waiter needs room for that */
+    struct budget_hold hold;
     LIST_ENTRY(waiter) in_watch;
 };
 
@@ -55,6 +65,7 @@ static struct call *dismiss(struct waiter *waiter)
     struct call *call = waiter->call;
     LIST_REMOVE(waiter, in_watch);
     timer_free(waiter->timer);
+    budget_set(&waiter->hold, 0);
     free(waiter);
     return call;
 }
@@ -85,7 +96,42 @@ static json_t *first_warnings(const json_t *all)
     return first;
 }
 
-static void answer(struct waiter *waiter, const struct error *error, const struct store_show *show)
+static void look(struct watch *watch);
+
+static void on_room(void *context)
+{
+    struct waiter *waiter = context;
+    waiter->watch->room = waiter->result_size;
+    look(waiter->watch);
+}
+
+/* `unread` is the size of the result if the store left it out. */
+static void answer_ended(struct waiter *waiter, const struct store_show *show, size_t unread)
+{
+    waiter->result_size = unread ? unread : blob_size(show->result);
+    if (waiter->result_size > WAITER_BYTES &&
+        !call_make_room(waiter->call, waiter->result_size, on_room, waiter))
+        return;
+    if (unread)
+        on_room(waiter);
+    else
+        call_reply(dismiss(waiter),
+                   json_pack("{s:s,s:o,s:o}", "status", instance_status_name(show->status),
+                             "reason", text_json(show->reason), "warnings",
+                             first_warnings(show->warnings)),
+                   show->result);
+}
+
+static void go_on_waiting(struct waiter *waiter)
+{
+    waiter->result_size = 0;
+    connection_park(waiter->call);
+    if (waiter->overdue)
+        time_out(waiter);
+}
+
+static void answer(struct waiter *waiter, const struct error *error, const struct store_show *show,
+                   size_t unread)
 {
     struct error denial;
     if (error->code == ERROR_NOT_FOUND)
@@ -95,21 +141,17 @@ static void answer(struct waiter *waiter, const struct error *error, const struc
                                &denial))
         call_fail(dismiss(waiter), &denial);
     else if (error->code == ERROR_NONE && ends_waits(show->status))
-        call_reply(dismiss(waiter),
-                   json_pack("{s:s,s:o,s:o}", "status", instance_status_name(show->status),
-                             "reason", text_json(show->reason), "warnings",
-                             first_warnings(show->warnings)),
-                   show->result);
-    else if (waiter->overdue)
-        time_out(waiter);
+        answer_ended(waiter, show, unread);
+    else
+        go_on_waiting(waiter);
 }
 
 static void answer_all(struct watch *watch, const struct error *error,
-                       const struct store_show *show)
+                       const struct store_show *show, size_t unread)
 {
     for (struct waiter *waiter = LIST_FIRST(&watch->waiters), *next; waiter; waiter = next) {
         next = LIST_NEXT(waiter, in_watch);
-        answer(waiter, error, show);
+        answer(waiter, error, show, unread);
     }
     prune(watch);
 }
@@ -118,7 +160,7 @@ static void on_looked(struct store_op *op, void *context)
 {
     struct watch *watch = context;
     watch->looking = false;
-    answer_all(watch, &op->error, &op->show);
+    answer_all(watch, &op->error, &op->show, op->needs);
 }
 
 /* Reads the instance from the store, unless a read is already under way. That read is enough:
@@ -131,6 +173,8 @@ static void look(struct watch *watch)
     struct store_op *op = store_op_new(STORE_SHOW);
     op->show.id = memory_string(watch->id);
     op->show.outcome_only = true;
+    op->room = MAX(watch->room, WAITER_BYTES);
+    watch->room = 0;
     store_client_share(op, watch->host->waiters, watch->id);
     store_client_submit(watch->host, op, on_looked, watch);
 }
@@ -139,6 +183,10 @@ static void on_timeout(void *context)
 {
     struct waiter *waiter = context;
     struct watch *watch = waiter->watch;
+    if (waiter->overdue && waiter->result_size > 0) {
+        timer_set(waiter->timer, LOOK_GRACE_MS);
+        return;
+    }
     if (waiter->overdue) {
         time_out(waiter);
         prune(watch);
@@ -179,6 +227,24 @@ static struct watch *watch_for(struct host *host, const char *id)
     return watch;
 }
 
+static struct budget_share *payer(const struct call *call)
+{
+    return budget_of_user(call->host, call->caller->uid, BUDGET_KEPT);
+}
+
+bool wait_check_room(const struct call *call, struct error *error)
+{
+    const struct connection *connection = connection_of(call);
+    if (call->carried || !connection || connection_call_count(connection) <= FEW_CALLS ||
+        !budget_is_spent(payer(call)))
+        return true;
+    budget_count_refusal(call->host);
+    return error_set(error, ERROR_LIMIT,
+                     "user %u has as many waits open as its part of memory_budget allows; let some "
+                     "end first",
+                     call->caller->uid);
+}
+
 void wait_add(struct call *call, const char *id, int64_t timeout, bool just_created)
 {
     if (!call->route) {
@@ -188,6 +254,8 @@ void wait_add(struct call *call, const char *id, int64_t timeout, bool just_crea
     struct waiter *waiter = memory_zeroed(sizeof(*waiter));
     waiter->watch = watch_for(call->host, id);
     waiter->call = call;
+    budget_assign(&waiter->hold, payer(call));
+    budget_set(&waiter->hold, WAITER_BYTES);
     waiter->until = clock_after(clock_monotonic(), timeout);
     LIST_INSERT_HEAD(&waiter->watch->waiters, waiter, in_watch);
     if (timeout != NEVER) {
@@ -208,7 +276,8 @@ void wait_request(struct call *call, const struct frame *request)
     int64_t timeout = NEVER;
     struct error error;
     if (field_required_name(request->header, "instance", &id, &error) &&
-        field_integer(request->header, "timeout", 0, NEVER, &timeout, &error))
+        field_integer(request->header, "timeout", 0, NEVER, &timeout, &error) &&
+        wait_check_room(call, &error))
         wait_add(call, id, timeout, false);
     else
         call_fail(call, &error);
@@ -235,7 +304,8 @@ void wait_notice(struct host *host, const struct store_op *op, const struct stor
         answer_all(watch, &op->error,
                    &(struct store_show){.status = INSTANCE_COMPLETED,
                                         .type = op->save.address.type,
-                                        .result = op->save.standing.result});
+                                        .result = op->save.standing.result},
+                   0);
     else if (watch)
         look(watch);
 }

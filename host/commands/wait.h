@@ -25,3 +25,6 @@ void wait_notice(struct host *host, const struct store_op *op, const struct stor
 /* Reads again each instance in `ids` that a client waits for. If `ids` is NULL, it reads all that
  * are waited for. */
 void wait_review(struct host *host, const json_t *ids);
+
+/* Whether the caller may have one more wait open. */
+bool wait_check_room(const struct call *call, struct error *error);

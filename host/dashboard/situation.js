@@ -10,6 +10,7 @@ const HELD = {
   stopping: "Held while the daemon stops",
   starting: "Waiting for a worker to start",
   workers_full: "Waiting for room in a worker",
+  memory_budget: "Waiting for room in the memory budget",
   backoff: "Waiting to be tried again after a crash",
   pinned: "Waiting for the machine that it is pinned to",
   lock_kept: "Its lock has expired, and is left to its owner until `rouse recover --force`",

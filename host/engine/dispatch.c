@@ -1,6 +1,7 @@
 #include "host/engine/dispatch.h"
 
 #include "common/clock.h"
+#include "common/memory.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 #include "host/engine/lease.h"
@@ -10,12 +11,21 @@
 #include "host/engine/worker.h"
 #include "host/engine/worker_recycle.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+struct claiming {
+    struct worker *worker;
+    struct budget_hold room;
+};
+
 static void on_claimed(struct store_op *op, void *context)
 {
-    struct worker *worker = context;
+    struct claiming *claiming = context;
+    struct worker *worker = claiming->worker;
+    budget_set(&claiming->room, 0);
+    free(claiming);
     struct pool *pool = worker->pool;
     struct store_claim *claim = &op->claim;
     worker->claims.slots -= claim->limit;
@@ -24,6 +34,7 @@ static void on_claimed(struct store_op *op, void *context)
                      claim->more);
     if (op->error.code == ERROR_NONE) {
         pool_set_next_due(pool, claim->next_due);
+        claim_room_needed(&pool->room, op->needs);
         for (size_t i = 0; i < claim->loaded_count; i++)
             run_begin(worker, &claim->loaded[i], claim->apart);
     } else {
@@ -31,7 +42,7 @@ static void on_claimed(struct store_op *op, void *context)
     }
     /* The hint was wrong, or it was for the other sort of instance, apart or not, so the store is
      * asked. */
-    if (claim->loaded_count == 0)
+    if (claim->loaded_count == 0 && op->needs == 0)
         poll_now(pool->host);
     pool_mark(pool);
     worker_unref(worker);
@@ -39,10 +50,13 @@ static void on_claimed(struct store_op *op, void *context)
 
 static void load(struct worker *worker, int slots, bool apart)
 {
-    int limit = detection_try_load(&worker->pool->detection, slots, apart);
-    if (limit == 0)
+    struct budget_hold room = {0};
+    if (slots <= 0 || !detection_has_runnable(&worker->pool->detection, apart) ||
+        !claim_room_take(&worker->pool->room, slots, &room))
         return;
+    int limit = detection_try_load(&worker->pool->detection, slots, apart);
     struct store_op *op = store_op_new(STORE_CLAIM);
+    op->room = room.bytes;
     memcpy(op->claim.owner, worker->lease.owner, ID_SIZE);
     op->claim.limit = limit;
     int64_t timeout = worker->pool->service->timeout;
@@ -51,7 +65,10 @@ static void load(struct worker *worker, int slots, bool apart)
     worker->claims.slots += limit;
     worker->claims.apart = apart;
     store_client_share(op, worker->counters, NULL);
-    store_client_submit(worker->pool->host, op, on_claimed, worker_ref(worker));
+    struct claiming *claiming = memory_zeroed(sizeof(*claiming));
+    claiming->worker = worker_ref(worker);
+    budget_move(&claiming->room, &room);
+    store_client_submit(worker->pool->host, op, on_claimed, claiming);
 }
 
 static bool takes_runs(const struct worker *worker)
@@ -155,7 +172,7 @@ static void activate(struct pool *pool)
 static void share(struct pool *pool)
 {
     const struct detection *known = &pool->detection;
-    bool able = pool->resolves && host_takes_work(pool->host);
+    bool able = pool->resolves && host_takes_work(pool->host) && !claim_room_waits(&pool->room);
     if (able && pool->unshared) {
         struct detection_workers count = count_workers(pool);
         able =
@@ -175,9 +192,11 @@ void dispatch(struct pool *pool)
         if (lease_holds(pool->host))
             load_together(pool, load_apart(pool));
         bool held_for_restart = pool->host->restarting && !pool->rejoins;
-        if (!timer_pending(pool->pause) && !store_client_trouble(pool->host) && !held_for_restart)
+        if (!timer_pending(pool->pause) && !store_client_trouble(pool->host) && !held_for_restart &&
+            !claim_room_waits(&pool->room))
             activate(pool);
     }
+    claim_room_review(&pool->room);
     share(pool);
     for (struct worker *worker = TAILQ_FIRST(&pool->workers), *next; worker; worker = next) {
         next = TAILQ_NEXT(worker, in_pool);

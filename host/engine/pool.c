@@ -41,7 +41,7 @@ static void on_due(void *context)
     pool_mark(pool);
 }
 
-static void on_pause_over(void *context)
+static void on_wait_over(void *context)
 {
     pool_mark(context);
 }
@@ -150,7 +150,8 @@ static struct pool *create(struct host *host, const struct address *address, cha
     pool->rejoins = true;
     pool->next_due = NEVER;
     pool->due = timer_new(host, on_due, pool);
-    pool->pause = timer_new(host, on_pause_over, pool);
+    pool->pause = timer_new(host, on_wait_over, pool);
+    claim_room_begin(&pool->room, host, address->type, on_wait_over, pool);
     TAILQ_INIT(&pool->workers);
     pool_reconfigure(pool);
     map_put(&host->pools->by_key, key, pool);
@@ -162,6 +163,7 @@ static void destroy(void *context)
 {
     struct pool *pool = context;
     TAILQ_REMOVE(&pool->host->pools->all, pool, in_all);
+    claim_room_clear(&pool->room);
     timer_free(pool->due);
     timer_free(pool->pause);
     address_clear(&pool->address);

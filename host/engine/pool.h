@@ -3,12 +3,13 @@
 #pragma once
 
 #include "host/base/context.h"
+#include "host/engine/claim_room.h"
 #include "host/engine/detection.h"
 #include "host/store/operation.h"
 
 #include <sys/queue.h>
 
-/* Only pool.c writes these fields, apart from the two that name another writer. */
+/* Only pool.c writes these fields, apart from the three that name another writer. */
 struct pool {
     struct host *host;
     struct address address;
@@ -20,6 +21,7 @@ struct pool {
     char *problem;              /* why it does not resolve, or why its last worker did not start */
     struct detection detection; /* written by detection.c */
     TAILQ_HEAD(, worker) workers; /* oldest first; written by worker.c */
+    struct claim_room room;       /* written by claim_room.c */
     int64_t next_due;
     struct timer *due;
     struct timer *pause; /* while it is pending, no worker is started */

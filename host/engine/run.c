@@ -78,6 +78,7 @@ void run_unref(struct run *run)
     if (--run->references > 0)
         return;
     run->host->runs->count--;
+    budget_set(&run->saved.unsaved, 0);
     worker_unref(run->worker);
     timer_free(run->timer);
     standing_clear(&run->standing);
@@ -171,8 +172,14 @@ void run_hold_call(struct run *run, struct call *call, bool is_finish)
         run->finish = call;
 }
 
+void run_weigh(struct run *run)
+{
+    budget_set(&run->hold, flow_bytes(run->flow));
+}
+
 static void drop_flow(struct run *run)
 {
+    budget_set(&run->hold, 0);
     flow_free(run->flow);
     run->flow = NULL;
     if (run_by_row(run->host, run->row) == run)
@@ -433,6 +440,9 @@ static void suspend_unreadable(struct run *run, const struct error *error)
 static void go_live(struct run *run)
 {
     enter(run, RUN_LIVE);
+    budget_assign(&run->hold,
+                  budget_of_service(run->host, run->worker->pool->address.type, BUDGET_KEPT));
+    run_weigh(run);
     map_put(&run->host->runs->by_token, run->token, run);
     map_put(&run->host->runs->by_row, row_key(run->row).text, run);
     run_mark(run);

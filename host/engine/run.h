@@ -23,7 +23,8 @@ enum run_state {
 struct run_save {
     uint64_t committed_set; /* the number of the last set of decisions that is on disk */
     int64_t serial;
-    struct save *newest; /* NULL when no save is under way */
+    struct save *newest;        /* NULL when no save is under way */
+    struct budget_hold unsaved; /* the room of the requests that no save has taken yet */
     enum instance_status status;
     int64_t timer;
     int64_t signal;       /* the last that the run had seen by then */
@@ -62,8 +63,9 @@ struct run {
     bool was_idle;   /* it was only waiting when it was stranded */
     size_t replayed; /* how many records it was loaded with */
 
-    struct flow *flow;      /* NULL unless the run is live */
-    struct call_list calls; /* its open operations */
+    struct flow *flow;       /* NULL unless the run is live */
+    struct budget_hold hold; /* the room that its flow takes */
+    struct call_list calls;  /* its open operations */
     struct call *finish;
 
     struct run_save saved;
@@ -124,6 +126,9 @@ bool runs_settle(struct host *host);
 /* Keeps the call of an open operation until the flow answers it. If its asker goes first, the run
  * crashes. */
 void run_hold_call(struct run *run, struct call *call, bool is_finish);
+
+/* Charges the run's service for what its flow now holds. */
+void run_weigh(struct run *run);
 
 /* Says where the instance of a live run stands now. */
 void run_standing(const struct run *run, struct standing *standing);

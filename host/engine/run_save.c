@@ -13,6 +13,7 @@ struct save {
     struct run *run;
     struct flow_decisions held; /* the answers that wait for this save */
     uint64_t last_set;          /* the number of the newest set of decisions that waits for it */
+    struct budget_hold hold;    /* the room of the requests that it saves */
     bool progress, finishes;
     bool only_notes; /* it tells of running tries, and shows no sign of life in the workflow */
 };
@@ -107,6 +108,7 @@ static void on_saved(struct store_op *op, void *context)
     if (save->finishes)
         run_finished(run);
     flow_decisions_clear(&save->held);
+    budget_set(&save->hold, 0);
     free(save);
     run_unref(run);
 }
@@ -169,6 +171,7 @@ static struct save *submit(struct run *run, struct store_op *op)
 
     struct save *save = run->saved.newest = memory_zeroed(sizeof(*save));
     save->run = run_ref(run);
+    budget_move(&save->hold, &run->saved.unsaved);
     save->progress = request->changes.record_count > 0;
     save->only_notes = !save->progress && request->changes.try_count > 0;
     run->saved.progressed |= save->progress;
@@ -261,6 +264,11 @@ void run_save_begin(struct run *run, const struct store_loaded *loaded)
                                    .committed_at = clock_monotonic()};
 }
 
+void run_save_hold(struct run *run, struct budget_hold *request)
+{
+    budget_move(&run->saved.unsaved, request);
+}
+
 void run_save_decisions(struct run *run)
 {
     struct flow_decisions decisions = {0};
@@ -270,6 +278,7 @@ void run_save_decisions(struct run *run)
         save_finish(run, &decisions, last);
     else
         save_progress(run, &decisions.changes);
+    budget_set(&run->saved.unsaved, 0);
     if (run->saved.newest) {
         hold_answers(run->saved.newest, &decisions);
     } else {
@@ -279,6 +288,7 @@ void run_save_decisions(struct run *run)
     flow_decisions_clear(&decisions);
     if (!run->flow)
         return;
+    run_weigh(run);
     flow_release(run->flow, run->saved.committed_set, store_client_now(run->host), &decisions);
     send_answers(&decisions);
     flow_decisions_clear(&decisions);

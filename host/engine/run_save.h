@@ -13,3 +13,6 @@ void run_save_decisions(struct run *run);
 
 /* Releases the lock as `run->release` says. Takes the contents of `standing` and `changes`. */
 void run_save_release(struct run *run, struct standing *standing, struct changes *changes);
+
+/* Takes the room of a request that the flow has been given, and keeps it until that is saved. */
+void run_save_hold(struct run *run, struct budget_hold *request);

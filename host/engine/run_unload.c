@@ -65,6 +65,12 @@ static int64_t review_ownership(struct run *run)
     int64_t left = run->saved.newest ? NEVER : time_left(clock_after(since, timeout));
     if (left > 0)
         return left;
+    /* Nor does the time in which its requests may have gone unread for want of room. */
+    if (budget_share_waits(
+            budget_of_service(run->host, run->worker->pool->address.type, BUDGET_PASSING))) {
+        run->unload.woken_at = clock_monotonic();
+        return timeout;
+    }
     char text[DURATION_TEXT_SIZE];
     char *crash = memory_format("ownership_lost: it executed for over ownership_timeout (%s) "
                                 "without a save",
@@ -123,9 +129,9 @@ static int64_t review_draining(struct run *run)
 static bool must_leave(const struct run *run)
 {
     const struct worker *worker = run->worker;
-    /* A run leaves a worker that is being replaced only once it has recorded something or waits.
-     * Otherwise frequent recycling could keep an instance from ever making progress. */
-    bool displaced = worker->recycle.stage == WORKER_LEAVING &&
+    /* A run leaves a worker that is being replaced, or a host that is short of memory, only once it
+     * has recorded something or waits. Otherwise it might never make progress. */
+    bool displaced = (worker->recycle.stage == WORKER_LEAVING || budget_is_overdrawn(&run->hold)) &&
                      (run->saved.progressed || run->saved.status == INSTANCE_IDLE);
     return !host_takes_work(run->host) || worker_must_stop(worker) || run->mail.suspend_asked ||
            displaced;
@@ -147,7 +153,8 @@ static int64_t review_idle(struct run *run, int64_t to_timer)
     }
     int64_t left = time_left(clock_after(run->unload.idle_since, time_to_stay(run)));
     bool timer_far_off = to_timer != NEVER && to_timer > left && !run->saved.awaits_messages;
-    if (left > 0 && !timer_far_off && !run->mail.unload_asked && !must_leave(run))
+    bool in_the_way = run->hold.bytes > BUDGET_SMALL_BYTES && budget_half_waits(run->hold.share);
+    if (left > 0 && !timer_far_off && !in_the_way && !run->mail.unload_asked && !must_leave(run))
         return left;
     run_stop(run, RELEASE_UNLOAD, NULL);
     return NEVER;

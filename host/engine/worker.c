@@ -274,10 +274,13 @@ static void on_ping(void *context)
 {
     struct worker *worker = context;
     int64_t timeout = worker->pool->service->ping_timeout, now = clock_monotonic();
+    /* Its answer may be behind a request that had to wait for room. */
+    int64_t held_back_at = worker->connection ? connection_held_back_at(worker->connection) : 0;
     if (worker->pinged_at == NEVER) {
         worker->pinged_at = now;
         worker_push(worker, "ping", NULL, NULL);
-    } else if (worker->state == WORKER_AWAY || now - worker->pinged_at >= timeout) {
+    } else if (worker->state == WORKER_AWAY ||
+               (now - worker->pinged_at >= timeout && now - held_back_at >= timeout)) {
         char text[DURATION_TEXT_SIZE];
         char *cause = memory_format("it did not answer within ping_timeout (%s)",
                                     duration_format(timeout, text));

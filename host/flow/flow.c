@@ -79,6 +79,7 @@ static void apply_repair(struct flow *flow, const struct mail *item)
 
 static void deliver(struct flow *flow, struct mail *item)
 {
+    flow->brought_bytes += blob_size(item->data);
     if (item->kind == MAIL_MESSAGE) {
         receive_deliver(flow, item);
         return;
@@ -102,8 +103,10 @@ static void deliver(struct flow *flow, struct mail *item)
 
 static void restore(struct flow *flow, struct instance *instance)
 {
-    for (size_t i = 0; i < instance->variable_count; i++)
+    for (size_t i = 0; i < instance->variable_count; i++) {
         variables_put(flow, instance->variables[i].name, instance->variables[i].value);
+        flow->brought_bytes += INSTANCE_ITEM_BYTES + blob_size(instance->variables[i].value);
+    }
     for (size_t i = 0; i < instance->mail_count; i++)
         apply_repair(flow, &instance->mail[i]);
     loss_load(flow);
@@ -124,6 +127,7 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
     flow->incarnation = memory_string(instance->incarnation);
     flow->folder = memory_string(instance->folder);
     flow->input = blob_ref(instance->input);
+    flow->brought_bytes = blob_size(flow->input);
     flow->options = *options;
     flow->crashed = instance->crashed;
     flow->cancelled = instance->cancelled;
@@ -398,6 +402,13 @@ void flow_tick(struct flow *flow, int64_t now)
 void flow_drain(struct flow *flow)
 {
     flow->draining = true;
+}
+
+size_t flow_bytes(const struct flow *flow)
+{
+    const struct journal *journal = &flow->journal;
+    return INSTANCE_BASE_BYTES + flow->brought_bytes + journal->bytes - journal->freed_bytes +
+           journal->kept_values_bytes + journal->node_count * INSTANCE_ITEM_BYTES;
 }
 
 void flow_take(struct flow *flow, struct flow_decisions *decisions)

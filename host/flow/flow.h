@@ -66,6 +66,9 @@ bool flow_ordered(const struct flow *flow);
 /* The host calls the functions from here to flow_over() after every request, so they take constant
  * time. */
 
+/* Roughly how much memory it holds. */
+size_t flow_bytes(const struct flow *flow);
+
 /* The earliest time at which a tick would do something, or NEVER. */
 int64_t flow_next_timer(const struct flow *flow);
 

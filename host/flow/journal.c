@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "host/flow/turn.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -182,6 +183,7 @@ void journal_visit(struct node *node)
 void journal_save(struct flow *flow, struct node *node)
 {
     struct journal *journal = &flow->journal;
+    assert(!node->spent || node->dirty);
     if (!node->number)
         assign_number(journal, node);
     if (!node->dirty)
@@ -223,6 +225,15 @@ void journal_keep_value(struct flow *flow, struct node *node, struct blob *value
     flow->journal.kept_values_bytes += blob_size(value);
     node->entry.flags |= ENTRY_VALUE_KEPT;
     journal_set_data(node, value);
+}
+
+void journal_spend(struct flow *flow, struct node *node)
+{
+    node->spent = true;
+    if (node->dirty)
+        return;
+    flow->journal.freed_bytes += blob_size(node->data);
+    journal_set_data(node, NULL);
 }
 
 struct group *journal_group(struct node *node)
@@ -277,6 +288,8 @@ void journal_take(struct flow *flow, struct changes *changes)
             .entry = entry_encode(&node->entry, journal_path(node)),
             .data = blob_ref(node->data),
         };
+        if (node->spent)
+            journal_spend(flow, node);
     }
     free(journal->dirty);
     journal->dirty = NULL;

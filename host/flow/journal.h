@@ -43,6 +43,9 @@ void journal_set_data(struct node *node, struct blob *data);
  * own, so that keeping them never brings a journal to its limit. */
 void journal_keep_value(struct flow *flow, struct node *node, struct blob *value);
 
+/* Frees the node's data as soon as a save has taken it. The node must not be saved again. */
+void journal_spend(struct flow *flow, struct node *node);
+
 struct group *journal_group(struct node *node);
 
 /* The group of the atomic scope that an open operation is in, or NULL. */

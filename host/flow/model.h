@@ -72,6 +72,7 @@ struct node {
     bool advanced;      /* this run has changed it, and not just replayed it */
     bool visited;       /* this run has come to it */
     bool dirty;         /* it is to be written with the next save */
+    bool spent;         /* its data is of no more use, and is freed once it is not dirty */
     bool undone;        /* its undo had finished when this run began */
     int unreached_once; /* completed once steps, itself or inside it, that this run has not come to
                          */
@@ -148,6 +149,7 @@ struct journal {
     size_t dirty_count;
     size_t bytes;
     size_t kept_values_bytes; /* of the payloads under ENTRY_VALUE_KEPT, which `bytes` leaves out */
+    size_t freed_bytes;       /* of the nodes that are spent, which `bytes` still counts */
     int64_t last_end_order, last_turn;
     bool ordered; /* every record that needs a turn has one */
 };
@@ -210,6 +212,7 @@ struct flow {
     struct locks locks;
     struct order order;
     struct map variables;
+    size_t brought_bytes; /* the input, and the variables and mail that came from the store */
 
     struct map bodies; /* by handle, until they end */
     int64_t next_handle;

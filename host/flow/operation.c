@@ -105,6 +105,9 @@ void operation_answer(struct flow *flow, struct node *node)
 
     if (entry->state == STATE_COMPLETED && node->undo && !entry_has(entry, ENTRY_COPIED))
         TAILQ_INSERT_TAIL(&node->parent->undos, node, undo_link);
+    else if (entry->state == STATE_COMPLETED && entry->kind == KIND_STEP &&
+             entry_has(entry, ENTRY_NO_UNDO))
+        journal_spend(flow, node);
 
     /* A crashed run cannot have got past this point if the answer was decided only in this run, or
      * is an interruption. So it cannot have begun the body's next step. */

@@ -16,6 +16,9 @@
 
 #define PATIENCE_S 30
 
+/* A payload is held as it was read, as JSON, and as the response. */
+#define PAYLOAD_COPIES 3
+
 struct exchange {
     struct call *call;
     const struct table_row *row;
@@ -149,7 +152,10 @@ struct call *exchange_begin(struct host *host, struct evhttp_request *request, i
     exchange->readable = event_new(host->base, fd, EV_READ, on_readable, exchange);
     event_add(exchange->readable, NULL);
     LIST_INSERT_HEAD(&host->http->exchanges, exchange, in_all);
-    return exchange->call = call_new(host, caller, &route, exchange);
+    struct call *call = exchange->call = call_new(host, caller, &route, exchange);
+    call->copies = PAYLOAD_COPIES;
+    budget_assign(&call->hold, budget_of_user(host, caller->uid, BUDGET_PASSING));
+    return call;
 }
 
 void exchanges_abandon(struct host *host)

@@ -1,7 +1,6 @@
 #include "host/http/http_client.h"
 
 #include "common/clock.h"
-#include "common/limits.h"
 #include "common/map.h"
 #include "common/memory.h"
 #include "host/http/http.h"
@@ -15,7 +14,6 @@
 #include <sys/socket.h>
 
 #define MOST_REMOTE 256
-#define MOST_UNJUDGED_BYTES (8 * LIMIT_PAYLOAD_BYTES)
 
 /* A client that has been idle for less than this may well have a request on its way. */
 #define LIVELY_MS 50
@@ -23,7 +21,7 @@
 struct http_clients {
     TAILQ_HEAD(, http_client) all; /* the one that has been silent for longest comes first */
     struct map by_stream;
-    size_t remote_count, unjudged; /* of those that have not been dropped */
+    size_t remote_count; /* of those that have not been dropped */
 };
 
 struct stream_key {
@@ -50,15 +48,8 @@ static struct http_client *find(const struct host *host, struct evhttp_request *
                       : NULL;
 }
 
-static void forget_bytes(struct http_client *client)
-{
-    clients_of(client->host)->unjudged -= client->unjudged;
-    client->unjudged = 0;
-}
-
 static void discount(struct http_client *client)
 {
-    forget_bytes(client);
     clients_of(client->host)->remote_count -= client->remote && !client->dropped;
     client->dropped = true;
 }
@@ -69,24 +60,34 @@ static void drop(struct http_client *client)
 {
     discount(client);
     shutdown(client->fd, SHUT_RDWR);
+    if (client->upload.hold.wanted)
+        bufferevent_enable(client->stream, EV_READ);
+    budget_set(&client->upload.hold, client->upload.hold.bytes);
 }
 
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
 {
     (void)input;
-    struct http_client *client = context, *other;
-    struct http_clients *clients = clients_of(client->host);
-    if (client->dropped)
+    struct http_client *client = context;
+    if (change->n_added == 0 || client->dropped)
         return;
-    client->unjudged += change->n_added;
-    clients->unjudged += change->n_added;
-    if (clients->unjudged <= MOST_UNJUDGED_BYTES)
-        return;
-    struct http_client *biggest = client;
-    TAILQ_FOREACH (other, &clients->all, in_all)
-        if (other->unjudged > biggest->unjudged)
-            biggest = other;
-    drop(biggest);
+    client->sending = true;
+    if (!upload_grew(client, change->n_added))
+        drop(client);
+}
+
+static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *change, void *context)
+{
+    (void)change;
+    struct http_client *client = context;
+    unsent_set(&client->unsent, evbuffer_get_length(output));
+}
+
+static void on_too_slow(void *context)
+{
+    struct http_client *client = context;
+    budget_count_refusal(client->host);
+    drop(client);
 }
 
 /* Makes room for a TCP connection by dropping those that have been silent for longest, so that
@@ -98,14 +99,6 @@ static bool make_remote_room(struct http_clients *clients)
         if (other->remote && !other->answering && !other->dropped)
             drop(other);
     return clients->remote_count < MOST_REMOTE;
-}
-
-static void note_sending(struct evbuffer *input, const struct evbuffer_cb_info *change,
-                         void *context)
-{
-    (void)input;
-    struct http_client *client = context;
-    client->sending = client->sending || change->n_added > 0;
 }
 
 static void release(struct http_client *client)
@@ -120,7 +113,9 @@ static void on_gone(struct evhttp_connection *connection, void *context)
     struct http_client *client = context;
     struct http_clients *clients = clients_of(client->host);
     evbuffer_remove_cb(bufferevent_get_input(client->stream), on_input, client);
-    evbuffer_remove_cb(bufferevent_get_input(client->stream), note_sending, client);
+    evbuffer_remove_cb(bufferevent_get_output(client->stream), on_output, client);
+    budget_set(&client->upload.hold, 0);
+    unsent_end(&client->unsent);
     discount(client);
     if (!client->remote)
         connection_limit_give_back(client->host, client->caller);
@@ -150,9 +145,12 @@ static void admit(evutil_socket_t none, short what, void *context)
     map_put(&clients->by_stream, stream_key(client->stream).text, client);
     evhttp_connection_set_closecb(connection, on_gone, client);
     client->idle_since = clock_monotonic();
-    evbuffer_add_cb(bufferevent_get_input(client->stream), note_sending, client);
-    if (!access_is_admin(host->config, client->caller))
-        evbuffer_add_cb(bufferevent_get_input(client->stream), on_input, client);
+    /* All remote clients have one uid, which is no user's, and so they have one share. */
+    struct budget_share *payer = budget_of_user(host, client->caller->uid, BUDGET_PASSING);
+    budget_assign(&client->upload.hold, payer);
+    unsent_begin(&client->unsent, host, payer, &client->upload.hold, on_too_slow, client);
+    evbuffer_add_cb(bufferevent_get_input(client->stream), on_input, client);
+    evbuffer_add_cb(bufferevent_get_output(client->stream), on_output, client);
 }
 
 /* This is libevent 2.1's only hook for a new connection, and it is called before the stream has its
@@ -179,12 +177,12 @@ struct bufferevent *http_client_arrive_remote(struct event_base *base, void *hos
     return arrive(host, true);
 }
 
-const struct http_client *http_client_asking(struct host *host, struct evhttp_request *request)
+struct http_client *http_client_asking(struct host *host, struct evhttp_request *request)
 {
     struct http_client *client = find(host, request);
     client->answering = true;
     client->sending = false;
-    forget_bytes(client);
+    upload_end(client);
     return client;
 }
 
@@ -194,6 +192,8 @@ void http_client_answered(struct host *host, struct evhttp_request *request)
     if (!client)
         return;
     client->answering = false;
+    if (client->upload.bytes == 0)
+        budget_set(&client->upload.hold, 0);
     client->idle_since = clock_monotonic();
     TAILQ_REMOVE(&clients_of(host)->all, client, in_all);
     TAILQ_INSERT_TAIL(&clients_of(host)->all, client, in_all);

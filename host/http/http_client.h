@@ -1,11 +1,10 @@
-/* Tracks the HTTP connections, and limits their number and the memory that they hold.
- *
- * libevent reads a whole request before its token can be checked, so only these limits protect the
- * host from a client that has no token. */
+/* Tracks the HTTP connections, and limits their number and the memory that they hold. */
 #pragma once
 
 #include "host/base/access.h"
 #include "host/base/context.h"
+#include "host/http/upload.h"
+#include "host/net/unsent.h"
 
 #include <sys/queue.h>
 
@@ -22,7 +21,8 @@ struct http_client {
     bool sending;          /* part of a request has come */
     int64_t idle_since;    /* when it connected, or was last answered */
     bool dropped;
-    size_t unjudged; /* bytes read since its last whole request */
+    struct upload upload;
+    struct unsent unsent;
     TAILQ_ENTRY(http_client) in_all;
 };
 
@@ -37,7 +37,7 @@ struct bufferevent *http_client_arrive_remote(struct event_base *base, void *hos
 
 /* Call the first when `request` has been read, to learn which client sent it. Call the second just
  * before the request is answered. */
-const struct http_client *http_client_asking(struct host *host, struct evhttp_request *request);
+struct http_client *http_client_asking(struct host *host, struct evhttp_request *request);
 void http_client_answered(struct host *host, struct evhttp_request *request);
 
 /* Whether no client is sending a request, is about to, or has a response still to be written. */

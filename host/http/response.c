@@ -6,7 +6,6 @@
 
 #include <event2/buffer.h>
 #include <event2/http.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const safeguards[][2] = {
@@ -59,17 +58,25 @@ void response_write(struct evbuffer *output, int status, const char *json, bool 
                         "HTTP/1.1 %d %s\r\nContent-Type: " RESPONSE_JSON
                         "\r\nContent-Length: %zu\r\nConnection: close\r\n",
                         status, status == HTTP_OK ? "OK" : "Error", strlen(json) + 1);
+    if (status == RESPONSE_UNAUTHORIZED)
+        evbuffer_add_printf(output, "WWW-Authenticate: Bearer\r\n");
     for (size_t i = 0; i < COUNT_OF(safeguards); i++)
         evbuffer_add_printf(output, "%s: %s\r\n", safeguards[i][0], safeguards[i][1]);
     evbuffer_add_printf(output, head ? "\r\n" : "\r\n%s\n", json);
 }
 
+static int add_piece(const char *piece, size_t size, void *body)
+{
+    return evbuffer_add(body, piece, size);
+}
+
 void response_json(struct host *host, struct evhttp_request *request, int status, json_t *json)
 {
-    char *text = json_dumps(json, JSON_COMPACT);
+    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+        json_dump_callback(json, add_piece, evhttp_request_get_output_buffer(request),
+                           JSON_COMPACT);
     json_decref(json);
-    response_bytes(host, request, status, RESPONSE_JSON, text, strlen(text));
-    free(text);
+    response_bytes(host, request, status, RESPONSE_JSON, "", 0);
 }
 
 void response_error(struct host *host, struct evhttp_request *request, int status,

@@ -29,7 +29,7 @@ static const struct alias {
 struct asking {
     struct host *host;
     struct evhttp_request *request;
-    const struct http_client *client;
+    struct http_client *client;
     const char *path;
     const struct alias *alias;
     const struct table_row *row;
@@ -110,12 +110,13 @@ static bool make_frame(const struct asking *asking, struct frame *frame, struct 
 
 static void command(const struct asking *asking)
 {
-    const struct http_client *client = asking->client;
+    struct http_client *client = asking->client;
     struct caller *caller =
         asking->bears_token ? access_of_token(asking->host->config) : access_ref(client->caller);
     struct call *call =
         exchange_begin(asking->host, asking->request, client->fd, caller, asking->row);
     access_unref(caller);
+    budget_move(&call->hold, &client->upload.hold);
     struct frame frame;
     struct error error;
     if (make_frame(asking, &frame, &error))

@@ -15,6 +15,18 @@
 /* A payload of this size or more is sent by reference. A smaller one is cheaper to copy. */
 #define SHARED_PAYLOAD_BYTES 4096
 
+/* No more than this is read at a time, except straight into a payload. */
+#define READ_BYTES 16384
+
+/* The frame whose header has been parsed. */
+struct arriving {
+    struct frame frame;
+    size_t size;
+    char *next; /* where the next byte of its payload goes */
+    size_t missing;
+    bool admitted;
+};
+
 struct channel {
     struct channels *set;
     int fd;
@@ -22,6 +34,8 @@ struct channel {
     struct timer *stall;
     int64_t patience;
     struct frame_reader reader;
+    struct arriving arriving;
+    size_t to_skip; /* what is still to come of a payload that is not wanted */
     struct evbuffer *output;
     const struct channel_handlers *handlers;
     void *context;
@@ -61,11 +75,12 @@ static void destroy(struct channel *channel)
     timer_free(channel->stall);
     evbuffer_free(channel->output);
     frame_reader_clear(&channel->reader);
+    frame_clear(&channel->arriving.frame);
     close(channel->fd);
     free(channel);
 }
 
-static void refuse(struct channel *channel, const struct error *error)
+void channel_refuse(struct channel *channel, const struct error *error)
 {
     channel_send(channel, frame_from_error(error), NULL);
     channel_finish(channel);
@@ -77,26 +92,103 @@ static bool is_hungry(const struct channel *channel)
            channel->handlers->hungry(channel->context, evbuffer_get_length(channel->output));
 }
 
+static void report_traffic(const struct channel *channel, size_t read_bytes)
+{
+    if (channel->handlers->traffic && !channel->finished)
+        channel->handlers->traffic(channel->context, read_bytes,
+                                   evbuffer_get_length(channel->output));
+}
+
+static void pause_reading(struct channel *channel)
+{
+    channel->paused = true;
+    event_del(channel->readable);
+}
+
+/* Moves what is left unread to a buffer of its own size, or frees the buffer if nothing is. */
+static void shrink_reader(struct channel *channel)
+{
+    struct frame_reader old = channel->reader;
+    channel->reader = (struct frame_reader){0};
+    if (old.start < old.end)
+        frame_reader_feed(&channel->reader, old.buffer + old.start, old.end - old.start);
+    frame_reader_clear(&old);
+}
+
+/* Each of the next two returns whether its part of the frame is in. */
+
+static bool read_header(struct channel *channel)
+{
+    const char *line;
+    size_t length;
+    struct error error;
+    enum frame_progress progress = frame_reader_line(&channel->reader, &line, &length, &error);
+    enum channel_verdict verdict = progress == FRAME_BROKEN ? CHANNEL_REFUSE : CHANNEL_GO;
+    if (verdict == CHANNEL_GO && length > 0 && channel->handlers->line)
+        verdict = channel->handlers->line(channel->context, line, length, progress == FRAME_READY,
+                                          &error);
+    struct arriving *arriving = &channel->arriving;
+    if (verdict == CHANNEL_GO && progress == FRAME_READY) {
+        arriving->frame.header = frame_reader_header(&channel->reader, &arriving->size, &error);
+        verdict = arriving->frame.header ? CHANNEL_GO : CHANNEL_REFUSE;
+        if (length > READ_BYTES)
+            shrink_reader(channel);
+    }
+    if (verdict == CHANNEL_WAIT)
+        pause_reading(channel);
+    if (verdict == CHANNEL_REFUSE)
+        channel_refuse(channel, &error);
+    return arriving->frame.header != NULL;
+}
+
+static bool read_payload(struct channel *channel)
+{
+    struct arriving *arriving = &channel->arriving;
+    if (!arriving->admitted) {
+        enum channel_verdict verdict =
+            channel->handlers->header
+                ? channel->handlers->header(channel->context, arriving->frame.header,
+                                            arriving->size)
+                : CHANNEL_GO;
+        if (verdict == CHANNEL_WAIT) {
+            pause_reading(channel);
+            return false;
+        }
+        arriving->admitted = true;
+        *(verdict == CHANNEL_SKIP ? &channel->to_skip : &arriving->missing) = arriving->size;
+        if (arriving->missing > 0)
+            arriving->frame.payload = blob_reserve(arriving->size, &arriving->next);
+    }
+    size_t taken = frame_reader_take(&channel->reader, arriving->next, arriving->missing);
+    if (taken > 0)
+        arriving->next += taken;
+    arriving->missing -= taken;
+    return arriving->missing == 0;
+}
+
 static void deliver(struct channel *channel)
 {
+    struct arriving *arriving = &channel->arriving;
     while (!channel->finished) {
+        channel->to_skip -= frame_reader_take(&channel->reader, NULL, channel->to_skip);
+        if (channel->to_skip > 0)
+            break;
         if (!is_hungry(channel)) {
-            channel->paused = true;
-            event_del(channel->readable);
+            pause_reading(channel);
             break;
         }
-        struct frame frame;
-        struct error error;
-        enum frame_progress progress = frame_reader_next(&channel->reader, &frame, &error);
-        if (progress == FRAME_BROKEN)
-            refuse(channel, &error);
-        if (progress != FRAME_READY)
+        if ((!arriving->frame.header && !read_header(channel)) || !read_payload(channel))
             break;
+        struct frame frame = arriving->frame;
+        *arriving = (struct arriving){0};
         channel->greeted = true;
         channel->handlers->frame(channel->context, &frame);
         frame_clear(&frame);
     }
-    bool owed = !channel->greeted || frame_reader_midway(&channel->reader);
+    bool buffered = frame_reader_midway(&channel->reader);
+    if (!buffered)
+        shrink_reader(channel);
+    bool owed = !channel->greeted || buffered || arriving->frame.header || channel->to_skip > 0;
     timer_set(channel->stall, owed && !channel->paused ? channel->patience : NEVER);
 }
 
@@ -104,11 +196,24 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
     struct channel *channel = context;
-    ssize_t got = frame_reader_fill(&channel->reader, fd);
-    if (got > 0)
-        deliver(channel);
-    else if (got == 0 || (errno != EAGAIN && errno != EINTR))
-        channel_finish(channel);
+    struct arriving *arriving = &channel->arriving;
+    char piece[READ_BYTES];
+    bool direct = arriving->missing > 0;
+    ssize_t got =
+        direct ? read(fd, arriving->next, arriving->missing) : read(fd, piece, sizeof(piece));
+    if (got <= 0) {
+        if (got == 0 || (errno != EAGAIN && errno != EINTR))
+            channel_finish(channel);
+        return;
+    }
+    if (direct) {
+        arriving->next += got;
+        arriving->missing -= (size_t)got;
+    } else {
+        frame_reader_feed(&channel->reader, piece, (size_t)got);
+    }
+    report_traffic(channel, (size_t)got);
+    deliver(channel);
 }
 
 static void on_writable(evutil_socket_t fd, short what, void *context)
@@ -121,7 +226,7 @@ static void on_stall(void *context)
 {
     struct error error;
     error_set(&error, ERROR_PROTOCOL, "the connection was silent for too long with a frame owed");
-    refuse(context, &error);
+    channel_refuse(context, &error);
 }
 
 struct channel *channel_new(struct host *host, int fd, int64_t patience,
@@ -147,6 +252,9 @@ struct channel *channel_new(struct host *host, int fd, int64_t patience,
 void channel_resume(struct channel *channel, struct frame_reader *unread)
 {
     channel->reader = *unread;
+    channel->arriving =
+        (struct arriving){.frame.header = unread->header, .size = unread->payload_size};
+    channel->reader.header = NULL;
     *unread = (struct frame_reader){0};
     channel->paused = true;
     event_del(channel->readable);
@@ -157,12 +265,17 @@ void channel_hand_over(struct channel *channel, struct carry *carry, json_t *abo
 {
     const struct frame_reader *reader = &channel->reader;
     struct evbuffer *unread = evbuffer_new();
-    if (reader->header) {
+    const struct arriving *arriving = &channel->arriving;
+    if (arriving->frame.header) {
         size_t length;
-        char *line = frame_line(reader->header, reader->payload_size, &length);
+        char *line = frame_line(arriving->frame.header, arriving->size, &length);
         evbuffer_add(unread, line, length);
         free(line);
     }
+    if (arriving->frame.payload)
+        evbuffer_add(unread, blob_data(arriving->frame.payload),
+                     arriving->size - arriving->missing);
+    json_object_set_new(about, "skip", json_integer((json_int_t)channel->to_skip));
     if (reader->start < reader->end)
         evbuffer_add(unread, reader->buffer + reader->start, reader->end - reader->start);
     carry_add(carry, (struct carried){channel->fd, about, unread, channel->output});
@@ -176,6 +289,7 @@ void channel_take_over(struct channel *channel, const struct carried *carried, b
                       evbuffer_get_length(carried->unread));
     evbuffer_add_buffer(channel->output, carried->unsent);
     channel->greeted = greeted;
+    channel->to_skip = (size_t)json_integer_value(json_object_get(carried->about, "skip"));
     channel_resume(channel, &unread);
 }
 
@@ -197,6 +311,7 @@ void channel_send(struct channel *channel, json_t *header, struct blob *payload)
                                blob_ref(payload));
     else if (size > 0)
         evbuffer_add(channel->output, blob_data(payload), size);
+    report_traffic(channel, 0);
     channel_nudge(channel);
 }
 
@@ -213,6 +328,7 @@ static void flush(struct channel *channel)
     if (evbuffer_get_length(channel->output) > 0 &&
         evbuffer_write(channel->output, channel->fd) < 0 && errno != EAGAIN && errno != EINTR)
         evbuffer_drain(channel->output, evbuffer_get_length(channel->output));
+    report_traffic(channel, 0);
     if (channel->finished) {
         destroy(channel);
         return;

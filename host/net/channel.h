@@ -9,7 +9,15 @@
 
 struct channel;
 
-/* Handlers are called only from the loop or from channels_flush(), never from inside a send. */
+enum channel_verdict {
+    CHANNEL_GO,
+    CHANNEL_WAIT,   /* read no more, and ask again after channel_nudge() */
+    CHANNEL_SKIP,   /* deliver the frame at once without its payload, and drop that as it comes */
+    CHANNEL_REFUSE, /* send the error, and close */
+};
+
+/* Handlers are called only from the loop or from channels_flush(), never from inside a send, except
+ * `traffic`. */
 struct channel_handlers {
     void (*frame)(void *context, const struct frame *frame);
     /* The channel is freed when this returns. */
@@ -17,6 +25,13 @@ struct channel_handlers {
     /* This may be NULL. While it returns false, no frame is delivered. It is asked again after each
      * send or channel_nudge(). */
     bool (*hungry)(void *context, size_t unsent_bytes);
+    /* These three may be NULL. The first is asked before more of a header is read, and before one
+     * that is `whole` is parsed. The second is asked before a payload is read, even an empty one.
+     * The third is told of each read, send and write. */
+    enum channel_verdict (*line)(void *context, const char *line, size_t length, bool whole,
+                                 struct error *error);
+    enum channel_verdict (*header)(void *context, const json_t *header, size_t payload_size);
+    void (*traffic)(void *context, size_t read_bytes, size_t unsent_bytes);
 };
 
 void channels_open(struct host *host);
@@ -47,6 +62,9 @@ void channel_send(struct channel *channel, json_t *header, struct blob *payload)
 
 /* Delivers no more frames, and closes after one last try to write what was sent. */
 void channel_finish(struct channel *channel);
+
+/* Sends `error` in a frame of its own, and finishes. */
+void channel_refuse(struct channel *channel, const struct error *error);
 
 /* Has the next channels_flush() look at the channel, and ask `hungry` again. */
 void channel_nudge(struct channel *channel);

@@ -1,11 +1,14 @@
 #include "host/net/connection.h"
 
+#include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/base/access.h"
 #include "host/base/timer.h"
 #include "host/net/channel.h"
 #include "host/net/connection_limit.h"
+#include "host/net/intake.h"
+#include "host/net/unsent.h"
 
 #include <errno.h>
 #include <event2/listener.h>
@@ -20,7 +23,7 @@
 /* A client is not read while this many bytes of its requests and unread replies are queued. That
  * slows one that sends faster than the store commits, or than it reads. */
 #define MOST_QUEUED_BYTES ((size_t)32 << 20)
-#define REQUEST_WEIGHT ((size_t)16 << 10)
+#define MOST_QUEUED_BY_A_STRANGER ((size_t)32 << 10)
 
 struct connections {
     struct host *host;
@@ -39,7 +42,11 @@ struct connection {
     bool of_worker; /* it has asked to register, or has named a run */
     struct worker *worker;
     struct call_list calls;
-    size_t queued;
+    size_t call_count, queued, most_queued;
+    struct budget_share *own_share; /* its user's, which pays unless a run makes the request */
+    struct intake intake;
+    struct unsent unsent;
+    bool for_runs; /* it has made a request of a run, whose service pays for what it is sent */
     LIST_ENTRY(connection) in_all;
 };
 
@@ -53,20 +60,27 @@ static void send_reply(struct call *call, json_t *header, struct blob *payload)
     channel_send(connection_of(call)->channel, header, payload);
 }
 
-void connection_park(struct call *call)
+static void unqueue(struct call *call)
 {
     struct connection *connection = connection_of(call);
     if (!connection || call->weight == 0)
         return;
-    if (connection->queued >= MOST_QUEUED_BYTES)
+    if (connection->queued + unsent_bytes(&connection->unsent) >= connection->most_queued)
         channel_nudge(connection->channel);
     connection->queued -= call->weight;
     call->weight = 0;
 }
 
+void connection_park(struct call *call)
+{
+    budget_set(&call->hold, 0);
+    unqueue(call);
+}
+
 static void forget_call(struct call *call)
 {
-    connection_park(call);
+    unqueue(call);
+    connection_of(call)->call_count--;
     LIST_REMOVE(call, in_asker);
 }
 
@@ -119,7 +133,10 @@ static void take_request(struct connection *connection, const struct frame *fram
     call->carried = carried;
     call->has_id = json_is_integer(id);
     call->id = json_integer_value(id);
-    call->weight = REQUEST_WEIGHT + blob_size(frame->payload);
+    call->weight = INTAKE_REQUEST_BYTES + blob_size(frame->payload);
+    budget_move(&call->hold, &connection->intake.hold);
+    budget_assign(&connection->intake.hold, connection->own_share);
+    connection->call_count++;
     connection->queued += call->weight;
     LIST_INSERT_HEAD(&connection->calls, call, in_asker);
     connection->host->connections->handlers->request(call, frame);
@@ -130,14 +147,73 @@ static void on_frame(void *context, const struct frame *frame)
     take_request(context, frame, false);
 }
 
-/* A worker is always read. It may be blocked in a write, and unable to read its replies until that
- * write ends, so holding it back could deadlock. */
+static enum channel_verdict on_line(void *context, const char *line, size_t length, bool whole,
+                                    struct error *error)
+{
+    struct connection *connection = context;
+    struct host *host = connection->host;
+    if (length > INTAKE_SHORT_LINE &&
+        host->connections->handlers->is_outsider(host, connection->caller)) {
+        error_set(error, ERROR_LIMIT,
+                  "user %u is in no service's allow_group, so its headers are limited to %zu KiB",
+                  connection->caller->uid, INTAKE_SHORT_LINE >> 10);
+        return CHANNEL_REFUSE;
+    }
+    enum channel_verdict verdict = intake_line(&connection->intake, line, length, whole, error);
+    unsent_note_reading(&connection->unsent, 0);
+    return verdict;
+}
+
+static enum channel_verdict on_header(void *context, const json_t *header, size_t payload_size)
+{
+    struct connection *connection = context;
+    struct host *host = connection->host;
+    const struct connection_handlers *handlers = host->connections->handlers;
+    const char *type = handlers->type_of_run(host, connection->caller, header);
+    bool skips = payload_size > 0 && !handlers->wants_payload(host, connection->caller, header);
+    /* What a run is sent counts as kept, so that it never holds up the reading of its worker. */
+    if (type && !connection->for_runs)
+        unsent_assign(&connection->unsent, budget_of_service(host, type, BUDGET_KEPT));
+    connection->for_runs |= type != NULL;
+    /* Whoever asks for one small thing at a time is not the cause of a shortage. */
+    bool favoured = type || (connection->queued == 0 &&
+                             (connection->worker || unsent_bytes(&connection->unsent) == 0));
+    struct budget_share *payer =
+        type ? budget_of_service(host, type, BUDGET_PASSING) : connection->own_share;
+    bool room = intake_request(&connection->intake, payer, skips ? 0 : payload_size, favoured);
+    unsent_note_reading(&connection->unsent, 0);
+    return !room ? CHANNEL_WAIT : skips ? CHANNEL_SKIP : CHANNEL_GO;
+}
+
+static void on_traffic(void *context, size_t read_bytes, size_t unsent_bytes)
+{
+    struct connection *connection = context;
+    unsent_set(&connection->unsent, unsent_bytes);
+    unsent_note_reading(&connection->unsent, read_bytes);
+}
+
+/* A worker or a run that has stalled is left to ping_timeout and ownership_timeout. */
+static void on_too_slow(void *context)
+{
+    struct connection *connection = context;
+    if (connection->worker || connection->for_runs)
+        return;
+    struct error error;
+    error_set(&error, ERROR_LIMIT,
+              "the connection was too slow, while others waited for its part of memory_budget");
+    budget_count_refusal(connection->host);
+    channel_refuse(connection->channel, &error);
+}
+
+/* A worker's unread replies never keep it from being read. It may be blocked in a write, and unable
+ * to read them until that write ends. */
 static bool is_hungry(void *context, size_t unsent_bytes)
 {
     const struct connection *connection = context;
-    if (connection->host->handing_over && !connection->of_worker)
+    if (connection->intake.hold.wanted ||
+        (connection->host->handing_over && !connection->of_worker))
         return false;
-    return connection->worker || connection->queued + unsent_bytes < MOST_QUEUED_BYTES;
+    return connection->worker || connection->queued + unsent_bytes < connection->most_queued;
 }
 
 static void on_closed(void *context)
@@ -147,14 +223,20 @@ static void on_closed(void *context)
         connection->host->connections->handlers->worker_closed(connection->worker);
     while (!LIST_EMPTY(&connection->calls))
         call_abandon(LIST_FIRST(&connection->calls));
+    budget_set(&connection->intake.hold, 0);
+    unsent_end(&connection->unsent);
     connection_limit_give_back(connection->host, connection->caller);
     access_unref(connection->caller);
     LIST_REMOVE(connection, in_all);
     free(connection);
 }
 
-static const struct channel_handlers channel_handlers = {
-    .frame = on_frame, .closed = on_closed, .hungry = is_hungry};
+static const struct channel_handlers channel_handlers = {.frame = on_frame,
+                                                         .closed = on_closed,
+                                                         .hungry = is_hungry,
+                                                         .line = on_line,
+                                                         .header = on_header,
+                                                         .traffic = on_traffic};
 
 /* Takes `fd`. Returns NULL if its user has too many connections. */
 static struct connection *admit(struct host *host, int fd)
@@ -169,6 +251,14 @@ static struct connection *admit(struct host *host, int fd)
     connection->host = host;
     connection->caller = caller;
     connection->channel = channel_new(host, fd, PATIENCE_MS, &channel_handlers, connection);
+    connection->most_queued = host->connections->handlers->is_outsider(host, caller)
+                                  ? MOST_QUEUED_BY_A_STRANGER
+                                  : MOST_QUEUED_BYTES;
+    connection->own_share = budget_of_user(host, caller->uid, BUDGET_PASSING);
+    connection->intake.channel = connection->channel;
+    budget_assign(&connection->intake.hold, connection->own_share);
+    unsent_begin(&connection->unsent, host, connection->own_share, &connection->intake.hold,
+                 on_too_slow, connection);
     LIST_INSERT_HEAD(&host->connections->all, connection, in_all);
     return connection;
 }
@@ -237,6 +327,19 @@ struct worker *connection_worker(const struct connection *connection)
 void connection_set_worker(struct connection *connection, struct worker *worker)
 {
     connection->worker = worker;
+    if (worker && !connection->for_runs)
+        unsent_assign(&connection->unsent,
+                      budget_of_user(connection->host, connection->caller->uid, BUDGET_KEPT));
+}
+
+size_t connection_call_count(const struct connection *connection)
+{
+    return connection->call_count;
+}
+
+int64_t connection_held_back_at(const struct connection *connection)
+{
+    return connection->intake.hold.wanted ? clock_monotonic() : connection->intake.granted_at;
 }
 
 void connections_stop_accepting(struct host *host)

@@ -13,6 +13,11 @@ struct connection_handlers {
     void (*request)(struct call *call, const struct frame *request);
     /* The connection on which `worker` registered has closed. */
     void (*worker_closed)(struct worker *worker);
+    /* These three are described in host/commands/screen.h. */
+    bool (*is_outsider)(struct host *host, const struct caller *caller);
+    bool (*wants_payload)(struct host *host, const struct caller *caller, const json_t *header);
+    const char *(*type_of_run)(struct host *host, const struct caller *caller,
+                               const json_t *header);
 };
 
 void connections_open(struct host *host, int listener, const struct connection_handlers *handlers);
@@ -30,8 +35,14 @@ struct channel *connection_channel(const struct connection *connection);
 struct worker *connection_worker(const struct connection *connection);
 void connection_set_worker(struct connection *connection, struct worker *worker);
 
-/* Stops counting `call` toward its connection's limit on queued bytes. Use it for a call that may
- * wait for a long time. */
+/* Says how many calls are open on the connection. */
+size_t connection_call_count(const struct connection *connection);
+
+/* Gives the last monotonic time at which the connection went unread for want of room, or 0. */
+int64_t connection_held_back_at(const struct connection *connection);
+
+/* Gives back the room for the request of `call`, and stops counting it toward its connection's
+ * limit on queued bytes. Use it for a call that may wait for a long time. */
 void connection_park(struct call *call);
 
 /* While the host is `handing_over`, no more requests are read from clients. Their connections go to

@@ -2,6 +2,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "host/base/budget.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -13,10 +14,17 @@
 /* A user who may use no type can only ask for health, and needs few connections for that. */
 #define MOST_FOR_A_STRANGER 32
 
+/* An idle connection takes less than the first of these. One that is part of the way through a
+ * short header takes more, so a user may have only one for each stretch of the budget of the
+ * second. */
+#define CONNECTION_BYTES ((size_t)4 << 10)
+#define BUDGET_PER_CONNECTION ((int64_t)64 << 10)
+
 struct share {
     uid_t uid;
     long held;
     bool warned;
+    struct budget_hold hold; /* it never waits, so it may be moved */
 };
 
 struct connection_limit {
@@ -35,7 +43,7 @@ static struct share *share_of(struct connection_limit *limit, uid_t uid)
             vacant = share;
     }
     vacant = vacant ? vacant : APPEND(limit->shares, limit->share_count);
-    *vacant = (struct share){.uid = uid};
+    *vacant = (struct share){.uid = uid, .hold.piecemeal = true};
     return vacant;
 }
 
@@ -43,6 +51,7 @@ static bool has_room(const struct host *host, const struct caller *caller, long 
 {
     return access_is_admin(host->config, caller) ||
            (held < host->connection_limit->left &&
+            held < host->config->memory_budget / BUDGET_PER_CONNECTION &&
             (held < MOST_FOR_A_STRANGER || !access_is_stranger(host->config, caller)));
 }
 
@@ -56,7 +65,9 @@ bool connection_limit_take(struct host *host, const struct caller *caller)
         share->warned = true;
         return false;
     }
-    share->held++;
+    if (share->held++ == 0)
+        budget_assign(&share->hold, budget_of_user(host, caller->uid, BUDGET_KEPT));
+    budget_set(&share->hold, (size_t)share->held * CONNECTION_BYTES);
     host->connection_limit->left--;
     return true;
 }
@@ -65,6 +76,7 @@ void connection_limit_give_back(struct host *host, const struct caller *caller)
 {
     struct share *share = share_of(host->connection_limit, caller->uid);
     share->warned &= --share->held > 0;
+    budget_set(&share->hold, (size_t)share->held * CONNECTION_BYTES);
     host->connection_limit->left++;
 }
 

@@ -146,6 +146,7 @@ static void clear(struct store_op *op, bool inputs)
 void store_op_reset(struct store_op *op)
 {
     clear(op, false);
+    op->needs = 0;
     op->error.code = ERROR_NONE;
     op->error.message[0] = '\0';
 }

@@ -396,7 +396,7 @@
 
 /* Locks and loads runnable instances at the owner's address, by priority and then oldest first,
  * as far as caps and pins allow. It raises each one's fence and attempts, and makes it
- * executing. It stops early once 32 MiB are loaded. While it sorts a flood of timers by
+ * executing. It stops early at `room` or 32 MiB. While it sorts a flood of timers by
  * priority, it may load nothing and yet set `more`. If the owner is gone, it fails with
  * ERROR_OWNERSHIP_LOST. An instance's deadline is set at its first claim, and at the first after a
  * retry. */
@@ -504,6 +504,10 @@ struct store_op {
      * the instance that it concerns, or 0. */
     const void *share;
     uint64_t instance;
+
+    /* in: the most bytes that a claim, a get, or a show of the outcome may load, or 0 for any.
+     * out: `needs` is the size of the instance, value or result that was left unread for that. */
+    size_t room, needs;
 
     struct error error; /* out: ERROR_NONE on success */
     struct store_notice *notices;

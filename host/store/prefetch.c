@@ -103,6 +103,7 @@ void prefetch_fetch(struct transaction *tx, const struct store_op *ops)
         if (row && row[STATE_FINISHED].type != VALUE_NULL)
             *APPEND(finished, count) = row[STATE_NUMBER].integer;
     }
+    sql_prefetch(tx, SQL_RESULT_SIZE, finished, count, VALUES(EACH_ROW));
     sql_prefetch(tx, SQL_RESULT_READ, finished, count, VALUES(EACH_ROW));
     free(finished);
 }

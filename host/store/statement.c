@@ -51,6 +51,15 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_INPUT_READ] = {"SELECT data FROM inputs" OF_INSTANCE, .reads = TABLE(inputs)},
     [SQL_RESULT_ADD] = {
         "INSERT INTO results (instance, data) VALUES (?1, ?2)", .writes = TABLE(results)},
+    [SQL_RESULT_SIZE] = {
+        "SELECT CAST(length(data) AS bigint) FROM results" OF_INSTANCE, .reads = TABLE(results)},
+    [SQL_LOAD_SIZE] = {
+        "SELECT CAST(coalesce((SELECT length(data) FROM inputs" OF_INSTANCE "), 0)"
+        " + coalesce((SELECT sum(length(entry) + length(data) + CAST(?2 AS bigint)) "
+        "FROM records" OF_INSTANCE "), 0)"
+        " + coalesce((SELECT sum(length(value) + CAST(?2 AS bigint)) "
+        "FROM variables" OF_INSTANCE "), 0) AS bigint)",
+        .reads = TABLE(inputs) | TABLE(records) | TABLE(variables)},
     [SQL_RESULT_READ] = {
         "SELECT (SELECT data FROM results" OF_INSTANCE ") FROM instances WHERE number = ?1",
         .reads = TABLE(results) | TABLE(instances)},
@@ -122,6 +131,9 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .writes = TABLE(variables)},
     [SQL_VARIABLE_READ] = {
         "SELECT value FROM variables" OF_INSTANCE " AND name = ?2", .reads = TABLE(variables)},
+    [SQL_VARIABLE_SIZE] = {
+        "SELECT CAST(length(value) AS bigint) FROM variables" OF_INSTANCE " AND name = ?2",
+        .reads = TABLE(variables)},
     [SQL_VARIABLES_READ] = {
         "SELECT name, value FROM variables" OF_INSTANCE " ORDER BY name",
         .reads = TABLE(variables)},

@@ -42,6 +42,8 @@ enum statement {
     SQL_INPUT_READ,    /* instance -> data */
     SQL_RESULT_ADD,    /* instance, data */
     SQL_RESULT_READ,   /* instance -> data or null; no row once the instance is deleted */
+    SQL_RESULT_SIZE,   /* instance -> bytes */
+    SQL_LOAD_SIZE, /* instance, bytes for each row -> bytes of its input, records and variables */
 
     SQL_RECORD_PUT,   /* instance, number, entry, data; changes nothing if they are the same */
     SQL_RECORDS_READ, /* instance -> number, entry, data */
@@ -74,6 +76,7 @@ enum statement {
 
     SQL_VARIABLE_PUT,   /* instance, name, value */
     SQL_VARIABLE_READ,  /* instance, name -> value */
+    SQL_VARIABLE_SIZE,  /* instance, name -> bytes */
     SQL_VARIABLES_READ, /* instance -> name, value */
     SQL_VARIABLE_NAMES, /* instance -> name */
 

@@ -1,9 +1,7 @@
 """Who gets in: the token on TCP, other sites' pages, and the proxy of `rouse dashboard`."""
 
-import contextlib
 import os
 import re
-import select
 import signal
 import socket
 import subprocess
@@ -116,10 +114,9 @@ def test_unfinished_uploads_cannot_fill_the_memory(box, listening):
     web = Web(listening[1], TOKEN)
     uploads = [box.closing.enter_context(web.connect()) for _ in range(10)]
     for upload in uploads:
-        with contextlib.suppress(ConnectionError):
-            upload.sendall(b"POST /v1/send HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % (16 << 20)
-                           + bytes(15 << 20))
-    until(lambda: select.select(uploads, [], [], 0)[0], "an upload to be dropped")
+        upload.sendall(b"POST /v1/send HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % (16 << 20)
+                       + bytes(15 << 20))
+    assert [upload.recv(12) for upload in uploads] == [b"HTTP/1.1 401"] * len(uploads)
     assert start(web) == 200
 
 

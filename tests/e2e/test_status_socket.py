@@ -29,7 +29,7 @@ def test_status_is_the_same_as_on_the_other_socket(daemon):
     owner = daemon.until_shown(daemon.start("job"), status="idle")["owner"]["id"]
     code, body = daemon.http("/status")
     status = json.loads(body)
-    assert (code, status) == (200, daemon.status())
+    assert (code, {**status, "memory": None}) == (200, {**daemon.status(), "memory": None})
     assert (status["machine"], status["activator_pid"]) == ("alpha", daemon.process.pid)
     [worker] = status["services"][0]["workers"]
     assert (worker["owner"], worker["running"]) == (owner, 1)

@@ -63,7 +63,7 @@ struct taking {
     int64_t allowed, new_allowed;
     int64_t begun;
     int64_t skipped; /* in the last pass, because another machine had them */
-    size_t bytes;
+    size_t bytes, room_used;
 };
 
 /* Locks the rows of those that will be taken, and fetches what loading them needs. */
@@ -91,6 +91,9 @@ static void prefetch(struct transaction *tx, const struct queued *front, size_t 
         if (row)
             rows[locked++] = rows[i];
     }
+    if (tx->op->room)
+        sql_prefetch(tx, SQL_LOAD_SIZE, rows, locked,
+                     VALUES(EACH_ROW, sql_integer(INSTANCE_ITEM_BYTES)));
     sql_prefetch(tx, SQL_INPUT_READ, rows, locked, VALUES(EACH_ROW));
     sql_prefetch(tx, SQL_MAIL_READ, mailed, mailed_count, VALUES(EACH_ROW, sql_integer(0)));
     sql_prefetch(tx, SQL_RECORDS_READ, begun, begun_count, VALUES(EACH_ROW));
@@ -111,20 +114,30 @@ static bool still_there(const struct transaction *tx, const struct state *state,
            (!at->machine || strcmp(at->machine, tx->machine) == 0);
 }
 
-static void take(struct transaction *tx, struct taking *taking, const struct queued *queued)
+static bool has_room(struct transaction *tx, struct taking *taking, const struct state *state)
+{
+    size_t size = tx->op->room ? load_size(tx, state) : 0;
+    taking->room_used += size;
+    tx->op->needs = taking->room_used > tx->op->room ? size : 0;
+    return tx->op->needs == 0;
+}
+
+/* Returns false if the instance is left for want of room. */
+static bool take(struct transaction *tx, struct taking *taking, const struct queued *queued)
 {
     struct state state = {0};
-    if (state_try(tx, queued->row, &state) && still_there(tx, &state, queued, taking->address)) {
+    if (!state_try(tx, queued->row, &state) || !still_there(tx, &state, queued, taking->address)) {
+        taking->skipped++;
+    } else if (has_room(tx, taking, &state)) {
         lock(tx, &state, taking->owner);
         taking->bytes += load(tx, &state);
         taking->wanted--;
         taking->allowed--;
         taking->new_allowed -= queued->lane == LANE_NEW;
         taking->begun += queued->lane == LANE_NEW;
-    } else {
-        taking->skipped++;
     }
     state_clear(&state);
+    return tx->op->needs == 0;
 }
 
 /* Takes instances from the front of the queue, and sets `more`. Returns true if the queue must be
@@ -153,9 +166,9 @@ static bool take_front(struct transaction *tx, struct taking *taking)
     taking->skipped = 0;
     for (; front && passed < count && taking->allowed > 0; passed++) {
         again = front[passed].lane == LANE_NEW && taking->new_allowed == 0;
-        if (again || taking->wanted <= 0 || taking->bytes >= CLAIM_BYTES)
+        if (again || taking->wanted <= 0 || taking->bytes >= CLAIM_BYTES ||
+            !take(tx, taking, &front[passed]))
             break;
-        take(tx, taking, &front[passed]);
     }
     claim->more = passed < count && taking->allowed > 0;
     free(front);

@@ -102,7 +102,8 @@ void history_variable(struct transaction *tx)
 {
     struct store_get *get = &tx->op->get;
     store_row instance = find(tx, get->id);
-    if (!instance)
+    if (!instance ||
+        !sql_has_room(tx, SQL_VARIABLE_SIZE, VALUES(sql_integer(instance), sql_text(get->name))))
         return;
     const struct value *row =
         sql_query(tx, SQL_VARIABLE_READ, VALUES(sql_integer(instance), sql_text(get->name)));

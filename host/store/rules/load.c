@@ -35,6 +35,13 @@ static size_t load_journal(struct transaction *tx, const struct state *state,
     return bytes;
 }
 
+size_t load_size(struct transaction *tx, const struct state *state)
+{
+    int64_t stored = sql_number(
+        tx, SQL_LOAD_SIZE, VALUES(sql_integer(state->row), sql_integer(INSTANCE_ITEM_BYTES)), 0);
+    return INSTANCE_BASE_BYTES + (size_t)(stored + state->unread_bytes);
+}
+
 size_t load_instance(struct transaction *tx, const struct state *state, struct store_loaded *loaded)
 {
     *loaded = (struct store_loaded){

@@ -196,6 +196,8 @@ json_t *show_in_full(struct transaction *tx, const struct state *state)
 /* Another machine may have deleted the instance since `state` was read. */
 static bool read_result(struct transaction *tx, const struct state *state)
 {
+    if (!sql_has_room(tx, SQL_RESULT_SIZE, VALUES(sql_integer(state->row))))
+        return true;
     const struct value *row = sql_query(tx, SQL_RESULT_READ, VALUES(sql_integer(state->row)));
     if (row)
         tx->op->show.result = sql_blob(&row[0]);

@@ -82,6 +82,13 @@ int64_t sql_number(struct transaction *tx, enum statement statement, struct valu
     return row ? sql_or(&row[0], none) : none;
 }
 
+bool sql_has_room(struct transaction *tx, enum statement statement, struct values values)
+{
+    size_t bytes = tx->op->room ? (size_t)sql_number(tx, statement, values, 0) : 0;
+    tx->op->needs = bytes > tx->op->room ? bytes : 0;
+    return tx->op->needs == 0;
+}
+
 struct blob *sql_payload(struct transaction *tx, enum statement statement, store_row row)
 {
     const struct value *found = sql_query(tx, statement, VALUES(sql_integer(row)));

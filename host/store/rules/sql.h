@@ -77,6 +77,9 @@ struct blob *sql_payload(struct transaction *tx, enum statement statement, store
 int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct values values,
                      size_t *count);
 
+/* Whether the operation has room for as many bytes as the query gives. If not, sets its `needs`. */
+bool sql_has_room(struct transaction *tx, enum statement statement, struct values values);
+
 /* The first column of every row, as a new array of strings. */
 json_t *sql_names(struct transaction *tx, enum statement statement, store_row row);
 

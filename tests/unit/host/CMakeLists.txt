@@ -1,4 +1,4 @@
-rouse_unit_test(host SOURCES test_detection.c LIBRARIES rouse_host)
+rouse_unit_test(host SOURCES test_budget.c test_detection.c LIBRARIES rouse_host)
 
 rouse_unit_test(engine
     SOURCES
@@ -13,7 +13,7 @@ rouse_unit_test(engine
 # The linker sends calls of these to the fakes in fake_time.c and fixture.c.
 foreach(name
         clock_monotonic timer_new timer_free timer_set timer_pending
-        activator_link_send connection_channel connection_set_worker
+        activator_link_send connection_channel connection_held_back_at connection_set_worker
         channel_send channel_finish channel_hung_up)
     target_link_options(test-engine PRIVATE -Wl,--wrap=${name})
 endforeach()

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "host/base/budget.h"
 #include "host/base/service.h"
 #include "host/base/store_client.h"
 #include "host/commands/recycle.h"
@@ -26,6 +27,7 @@
 
 FAKE(activator_link_send);
 FAKE(connection_channel);
+FAKE(connection_held_back_at);
 FAKE(connection_set_worker);
 FAKE(channel_send);
 FAKE(channel_finish);
@@ -111,6 +113,12 @@ struct channel *fake_connection_channel(const struct connection *connection)
     return (struct channel *)connection;
 }
 
+int64_t fake_connection_held_back_at(const struct connection *connection)
+{
+    (void)connection;
+    return 0;
+}
+
 void fake_connection_set_worker(struct connection *connection, struct worker *worker)
 {
     (void)connection, (void)worker;
@@ -130,7 +138,7 @@ bool fake_channel_hung_up(const struct channel *channel)
 static void settle(void)
 {
     for (;;) {
-        while (runs_settle(&host) || pools_settle(&host))
+        while (runs_settle(&host) || pools_settle(&host) || budget_settle(&host))
             continue;
         store_client_flush(&host);
         if (!store_client_busy(&host))
@@ -393,6 +401,7 @@ void fixture_open(const char *services)
     caller->pid = getpid();
     struct error error;
     cr_assert(store_client_open(&host, fake_time_wall, &of_store, &error), "%s", error.message);
+    budget_open(&host);
     services_open(&host);
     pools_open(&host);
     workers_open(&host);
@@ -427,6 +436,7 @@ void fixture_close(void)
     pools_close(&host);
     services_close(&host);
     store_client_close(&host);
+    budget_close(&host);
     event_base_free(host.base);
     config_free(host.config);
     access_unref(caller);

@@ -102,9 +102,9 @@ static void check_every_plan(void)
                                    dialect_rows.add,        dialect_rows.update};
     for (size_t i = 0; i < COUNT_OF(of_rows); i++)
         check_plan(of_rows[i]);
-    const enum statement foreseen[] = {SQL_INPUT_READ,     SQL_RESULT_READ,  SQL_RECORDS_READ,
-                                       SQL_VARIABLES_READ, SQL_MAIL_READ,    SQL_LABELS_READ,
-                                       SQL_INSTANCE_SHOW,  SQL_TRIES_RUNNING};
+    const enum statement foreseen[] = {
+        SQL_INPUT_READ,  SQL_RESULT_READ,   SQL_RECORDS_READ,  SQL_VARIABLES_READ, SQL_MAIL_READ,
+        SQL_LABELS_READ, SQL_INSTANCE_SHOW, SQL_TRIES_RUNNING, SQL_RESULT_SIZE,    SQL_LOAD_SIZE};
     for (size_t i = 0; i < COUNT_OF(foreseen); i++) {
         char *text = dialect_for_many(foreseen[i]);
         check_plan(text);

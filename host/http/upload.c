@@ -1,0 +1,108 @@
+#include "host/http/upload.h"
+
+#include "common/frame.h"
+#include "common/limits.h"
+#include "common/memory.h"
+#include "common/web.h"
+#include "host/http/http_client.h"
+#include "host/http/response.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+/* A request of up to this size is read from anyone, and without room being taken. */
+#define SMALL_REQUEST_BYTES ((size_t)32 << 10)
+#define LARGEST_REQUEST_BYTES (LIMIT_PAYLOAD_BYTES + SMALL_REQUEST_BYTES)
+
+#define AUTHORIZATION "Authorization:"
+
+/* libevent leaves a header's line in the input until all of it has come, so each is seen whole. */
+static bool shows_token(struct evbuffer *input, const char *token)
+{
+    size_t size = MIN(evbuffer_get_length(input), SMALL_REQUEST_BYTES);
+    char *text = memory_zeroed(size + 1), *rest = text;
+    evbuffer_copyout(input, text, size);
+    bool found = false;
+    for (char *line; !found && (line = strsep(&rest, "\r\n"));) {
+        if (strncasecmp(line, AUTHORIZATION, strlen(AUTHORIZATION)) != 0)
+            continue;
+        char *value = line + strlen(AUTHORIZATION), *end = value + strlen(value);
+        while (end > value && (end[-1] == ' ' || end[-1] == '\t'))
+            *--end = '\0';
+        found = web_bears(value + strspn(value, " \t"), token);
+    }
+    free(text);
+    return found;
+}
+
+static bool has_rights(const struct http_client *client)
+{
+    return client->remote ? client->upload.bears_token
+                          : !access_is_stranger(client->host->config, client->caller);
+}
+
+/* The connection stays open for reading, so that a client which sends all before it reads gets this
+ * answer and not a broken pipe. */
+static void refuse(struct http_client *client)
+{
+    struct error error;
+    if (client->remote)
+        error_set(&error, ERROR_DENIED, "this needs the token in roused's token_file");
+    else
+        error_set(&error, ERROR_DENIED,
+                  "user %u is in no service's allow_group, and may only ask for health",
+                  client->caller->uid);
+    json_t *json = frame_from_error(&error);
+    char *text = json_dumps(json, JSON_COMPACT);
+    struct evbuffer *response = evbuffer_new();
+    response_write(response,
+                   client->remote ? RESPONSE_UNAUTHORIZED : response_status_of(error.code), text,
+                   false);
+    evbuffer_write(response, client->fd);
+    evbuffer_free(response);
+    free(text);
+    json_decref(json);
+    shutdown(client->fd, SHUT_WR);
+    client->upload.refused = true;
+}
+
+static void on_granted(void *context)
+{
+    struct http_client *client = context;
+    bufferevent_enable(client->stream, EV_READ);
+    unsent_note_reading(&client->unsent, 0);
+}
+
+bool upload_grew(struct http_client *client, size_t added)
+{
+    struct upload *upload = &client->upload;
+    struct evbuffer *input = bufferevent_get_input(client->stream);
+    if (client->remote && !upload->bears_token && upload->bytes <= SMALL_REQUEST_BYTES)
+        upload->bears_token = shows_token(input, client->host->config->token);
+    upload->bytes += added;
+    if (upload->bytes <= SMALL_REQUEST_BYTES)
+        return true;
+    if (!upload->refused && upload->hold.bytes == 0 && !has_rights(client))
+        refuse(client);
+    if (upload->refused) {
+        evbuffer_drain(input, evbuffer_get_length(input));
+        return upload->bytes <= LARGEST_REQUEST_BYTES;
+    }
+    size_t bytes = upload->bytes <= BUDGET_SMALL_BYTES ? BUDGET_SMALL_BYTES : LARGEST_REQUEST_BYTES;
+    if (!budget_ask(&upload->hold, bytes, on_granted, client))
+        bufferevent_disable(client->stream, EV_READ);
+    unsent_note_reading(&client->unsent, added);
+    return evbuffer_get_length(input) <= LARGEST_REQUEST_BYTES;
+}
+
+void upload_end(struct http_client *client)
+{
+    budget_set(&client->upload.hold, MIN(client->upload.bytes, LARGEST_REQUEST_BYTES));
+    client->upload.bytes = 0;
+}

@@ -1,0 +1,21 @@
+/* Takes room in the memory budget for the request that an HTTP client is sending, and stops reading
+ * while there is none. libevent hands a request over only when it is whole, so the caller's rights
+ * are checked here as soon as it proves to be more than a small one. */
+#pragma once
+
+#include "host/base/budget.h"
+
+struct http_client;
+
+struct upload {
+    struct budget_hold hold;
+    size_t bytes;     /* read since the last whole request */
+    bool bears_token; /* the token has been seen on this connection */
+    bool refused;     /* all that still comes is thrown away */
+};
+
+/* Call it when `added` bytes have been read. Returns false if the client must be dropped. */
+bool upload_grew(struct http_client *client, size_t added);
+
+/* The request is whole, or is given up. The hold is left at the size of what was read. */
+void upload_end(struct http_client *client);

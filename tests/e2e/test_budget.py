@@ -1,0 +1,165 @@
+"""Whatever clients and workflows do, the host stays within memory_budget and 64 MiB."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from harness import until
+from harness.web import Web, free_port
+
+MIB = 1 << 20
+BUDGET = 32
+BIG = b"x" * (4 * MIB)
+MANY = 32  # of BIG, which together are more than the host may hold
+
+
+@pytest.fixture
+def daemon(box):
+    box.service("quiet", "rouse step a -- echo done")
+    box.service("held", "exit 1", kind="worker", concurrency=MANY, unload_after=0)
+    box.service("waits", "rouse receive never")
+    (box.path / "token").write_text("t" * 32)
+    (box.path / "token").chmod(0o600)
+    daemon = box.daemon(memory_budget=f"{BUDGET}M", listen=str(free_port()), token_file="token")
+    yield daemon
+    host = Path(f"/proc/{daemon.host_pid()}")
+    # A sanitizer keeps freed memory for itself.
+    if "libasan" not in (maps := (host / "maps").read_text()) and "libtsan" not in maps:
+        peak = int((host / "status").read_text().split("VmHWM:")[1].split()[0])
+        assert peak < (BUDGET + 64) * 1024
+
+
+def memory(daemon):
+    return daemon.status()["memory"]
+
+
+def is_crowded_but_serves_the_quiet(daemon):
+    until(lambda: memory(daemon)["waiting"] > 0, "the greedy to wait")
+    assert daemon.result(daemon.start("quiet")) == "done\n"
+    assert daemon.health()["status"] == "ok"
+
+
+def test_unfinished_frames_wait_their_turn_and_all_arrive(daemon):
+    go = threading.Event()
+
+    def start(client):
+        request = client.post("start", BIG[1:], type="waits", after=10**9, size=len(BIG))
+        go.wait()
+        client.socket.sendall(b"x")
+        return client.reply(request)["created"]
+
+    with ThreadPoolExecutor(MANY) as threads:
+        created = threads.map(start, [daemon.client() for _ in range(MANY)])
+        try:
+            is_crowded_but_serves_the_quiet(daemon)
+        finally:
+            go.set()
+        assert all(created)
+    assert memory(daemon)["passing"] < MIB
+
+
+def test_http_bodies_wait_their_turn_and_one_without_the_token_is_not_kept(daemon):
+    port, path = int(daemon.settings["listen"]), "/v1/start?type=waits&after=1d"
+    with ThreadPoolExecutor(MANY) as threads:
+        for token, status in (("t" * 32, 200), ("wrong", 401)):
+            asked = threads.map(lambda _: Web(port, token).ask("POST", path, BIG), range(MANY))
+            assert [response.status for response in asked] == [status] * MANY
+
+
+@pytest.mark.parametrize("op", ["wait", "variable"])
+def test_readers_of_a_large_value_who_do_not_read_wait_their_turn(daemon, op):
+    worker = daemon.worker("held")
+    daemon.start("held", "b")
+    run = worker.push("run")
+    worker.call("set", BIG, token=run["token"], name="v")
+    worker.finish(run, BIG)
+    clients = [daemon.client() for _ in range(MANY)]
+    for client in clients:
+        client.post(op, instance="b", name="v", timeout=0)
+    is_crowded_but_serves_the_quiet(daemon)
+    with ThreadPoolExecutor(MANY) as threads:
+        sizes = threads.map(lambda client: len(client.read().payload), clients)
+        assert list(sizes) == [len(BIG)] * MANY
+
+
+def test_a_header_of_too_many_values_is_refused_unparsed(daemon):
+    client = daemon.client()
+    client.socket.sendall(b'{"protocol":1,"op":"health","x":[' + b"{}," * 340000 + b"{}]}\n")
+    assert client.read()["error"] == "limit"
+    assert "error" not in daemon.client().ask("health", x=["a"] * 100000)
+
+
+def test_waits_are_refused_past_the_users_part_and_a_single_one_is_not(daemon):
+    daemon.start("waits", "w")
+    with daemon.client() as client:
+        client.call("health")
+        client.socket.sendall(b'{"id":0,"op":"wait","instance":"w"}\n' * 5000)
+        refusal = client.read()
+        assert refusal["error"] == "limit" and "memory_budget" in refusal["message"]
+        assert client.ask("start", type="quiet", instance="no", wait=True)["error"] == "limit"
+        assert daemon.result(daemon.start("quiet")) == "done\n"
+        assert "no" not in daemon.ids() and memory(daemon)["refused"] > 0
+    until(lambda: memory(daemon)["kept"] < MIB, "the waits to be given up")
+
+
+def test_large_outputs_of_steps_are_not_kept_by_runs_that_go_on(daemon):
+    worker = daemon.worker("held")
+    for _ in range(MANY):
+        daemon.start("held")
+    runs = [worker.push("run") for _ in range(MANY)]
+    for run in runs:
+        assert worker.end_step(run, worker.begin_step(run, "a"), BIG).payload == BIG
+    assert memory(daemon)["kept"] < 2 * MIB
+    for run in runs:
+        worker.finish(run)
+    assert len(daemon.ids(status="completed")) == MANY
+
+
+def test_large_instances_are_loaded_in_turn_and_one_larger_than_the_budget_alone(daemon):
+    worker = daemon.worker("held")
+    daemon.start("held", "giant")
+    run = worker.push("run")
+    steps = range(BUDGET * MIB // len(BIG) + 1)
+    for _ in steps:
+        worker.end_step(run, worker.begin_step(run, "a"), BIG)
+    worker.post("receive", token=run["token"], name="go")
+    worker.unload(run)
+    daemon.until_unloaded("giant")
+    for _ in range(6):
+        daemon.start("held", data=BIG)
+    daemon.send("giant", "go")
+    is_crowded_but_serves_the_quiet(daemon)
+    daemon.until_shown("giant", held="memory_budget")
+    for _ in range(7):
+        run = worker.push("run")
+        if run["instance"] == "giant":
+            assert daemon.service("held")["workers"][0]["running"] == 1
+            assert all(worker.begin_step(run, "a").payload == BIG for _ in steps)
+            worker.call("receive", token=run["token"], name="go")
+        worker.finish(run)
+    assert len(daemon.ids(type="held", status="completed")) == 7
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+def test_a_stranger_is_refused_before_its_payload_and_may_send_only_short_headers(box, daemon):
+    box.path.chmod(0o755)
+    os.seteuid(65534)
+    try:
+        first, second = daemon.client(), daemon.client()
+    finally:
+        os.seteuid(0)
+    assert first.ask("start", type="quiet", size=len(BIG))["error"] == "denied"
+    first.socket.sendall(BIG)
+    assert "error" not in first.ask("health")
+    second.post("health", x="x" * 20000)
+    assert "16 KiB" in second.read()["message"]
+
+
+def test_the_use_of_the_budget_is_shown(daemon):
+    assert f"of {BUDGET} MiB" in daemon.cli("status").stdout
+    metrics = daemon.call("metrics").payload.decode()
+    assert f"\nrouse_memory_budget_bytes {BUDGET * MIB}\n" in metrics
+    assert '\nrouse_memory_held_bytes{half="kept"} ' in metrics
