@@ -1,5 +1,6 @@
 #include "activator/activation.h"
 
+#include "activator/inspection.h"
 #include "activator/limits.h"
 #include "common/clock.h"
 #include "common/duration.h"
@@ -19,8 +20,11 @@
 
 static const struct moves_row states[] = {
     /* A waiting activation becomes ready at once when a restart carries its worker over. */
-    [ACTIVATION_WAITING] = {"waiting", MOVE_TO(ACTIVATION_FORKING) | MOVE_TO(ACTIVATION_STARTING) |
-                                           MOVE_TO(ACTIVATION_READY) | MOVE_TO(ACTIVATION_OVER)},
+    [ACTIVATION_WAITING] = {"waiting", MOVE_TO(ACTIVATION_INSPECTING) | MOVE_TO(ACTIVATION_READY) |
+                                           MOVE_TO(ACTIVATION_OVER)},
+    [ACTIVATION_INSPECTING] = {"inspecting", MOVE_TO(ACTIVATION_FORKING) |
+                                                 MOVE_TO(ACTIVATION_STARTING) |
+                                                 MOVE_TO(ACTIVATION_OVER)},
     [ACTIVATION_FORKING] = {"forking", MOVE_TO(ACTIVATION_WAITING) | MOVE_TO(ACTIVATION_STARTING) |
                                            MOVE_TO(ACTIVATION_OVER)},
     [ACTIVATION_STARTING] = {"starting", MOVE_TO(ACTIVATION_READY) | MOVE_TO(ACTIVATION_REAPED)},
@@ -52,7 +56,8 @@ struct activation *activation_new(const struct setup *setup, struct templates *t
 void activation_free(struct activation *activation)
 {
     free(activation->secret);
-    activation->target->activations--;
+    if (--activation->target->activations == 0)
+        target_rest(activation->target);
     free(activation->reason);
     json_decref(activation->keep);
     free(activation);
@@ -60,7 +65,8 @@ void activation_free(struct activation *activation)
 
 bool activation_is_pending(const struct activation *activation)
 {
-    return activation->state == ACTIVATION_WAITING || activation->state == ACTIVATION_FORKING;
+    return activation->state == ACTIVATION_WAITING || activation->state == ACTIVATION_INSPECTING ||
+           activation->state == ACTIVATION_FORKING;
 }
 
 bool activation_has_process(const struct activation *activation)
@@ -98,14 +104,42 @@ static void let_go_of_template(struct activation *activation, const char *secret
     activation->template = NULL;
 }
 
+/* The program may have been broken since the start, and that is then the better reason for its
+ * failure. Returns false while it is being looked at. */
+static bool inspect_again(struct activation *activation, int64_t now)
+{
+    if (activation->state != ACTIVATION_REAPED || !activation->failed_to_start ||
+        activation->target->checks)
+        return true;
+    struct error error;
+    if (!activation->inspection.pid) {
+        activation->inspected_from = now;
+        return !target_inspect(activation->target, activation->setup->errands,
+                               &activation->inspection, executable(activation), &error);
+    }
+    if (!activation->inspection.over)
+        return now >= activation->inspected_from + INSPECTION_SLOW_MS;
+    char *stamp = inspection_take(&activation->inspection, &error);
+    activation->unsound = !stamp;
+    if (!stamp) {
+        free(activation->reason);
+        activation->reason = memory_string(error.message);
+    }
+    free(stamp);
+    return true;
+}
+
 bool activation_finish(struct activation *activation, int64_t now)
 {
-    if (!process_release(&activation->process))
+    if (!containment_remove_cell(activation->process.cell) || !inspect_again(activation, now) ||
+        !process_release(&activation->process))
         return false;
+    errand_drop(&activation->inspection);
     let_go_of_template(activation, NULL);
     struct host_link *link = activation->setup->link;
     if (activation->failed_to_start)
-        target_failed(activation->target, link, activation->round, activation->reason, now);
+        target_failed(activation->target, link, activation->round, activation->reason,
+                      activation->unsound, now);
     const char *reason = activation->failed_to_start && activation->target->reason
                              ? activation->target->reason
                              : activation->reason;
@@ -144,22 +178,41 @@ void activation_start(struct activation *activation, int64_t now)
 {
     if (activation->state != ACTIVATION_WAITING)
         return;
-    struct target *target = activation->target;
+    const struct target *target = activation->target;
     activation->round = target->round;
     struct error error;
-    bool sound = application_check(&target->application, &error);
+    if (!target_inspect(target, activation->setup->errands, &activation->inspection,
+                        executable(activation), &error)) {
+        fail(activation, error.message, now);
+        return;
+    }
+    activation_enter(activation, ACTIVATION_INSPECTING);
+    activation->inspected_from = now;
+    activation->due = clock_after(now, target->service->start_timeout);
+}
+
+void activation_proceed(struct activation *activation, int64_t now)
+{
+    if (!activation->inspection.over)
+        return;
+    struct target *target = activation->target;
+    struct error error;
+    char *stamp = inspection_take(&activation->inspection, &error);
+    activation->unsound = !stamp;
+    activation->due = NEVER;
     bool forks = !target->checks && strcmp(target->address.activation, "fork") == 0;
-    if (sound && forks)
+    if (stamp && forks)
         activation->template =
-            templates_hold(activation->templates, activation->setup, target, now, &error);
+            templates_hold(activation->templates, activation->setup, target, stamp, now, &error);
     if (activation->template)
         activation_enter(activation, ACTIVATION_FORKING);
-    else if (sound && !forks &&
+    else if (stamp && !forks &&
              process_spawn(&activation->process, activation->setup, target, activation->secret, -1,
                            &error))
         announce(activation, now);
     else
         fail(activation, error.message, now);
+    free(stamp);
 }
 
 static void ask_for_fork(struct activation *activation, int64_t now)
@@ -248,6 +301,8 @@ void activation_retire(struct activation *activation, int64_t now)
 
 void activation_fault(struct activation *activation, const char *reason)
 {
+    if (activation_is_pending(activation))
+        return;
     activation->failed_to_start = true;
     free(activation->reason);
     activation->reason = memory_string(reason);
@@ -271,6 +326,15 @@ void activation_time_out(struct activation *activation)
                     activation->process.child.pid);
         activation_terminate(activation, "it did not exit within stop_timeout", true,
                              clock_after(clock_monotonic(), target->service->kill_grace));
+        return;
+    }
+    if (activation->state == ACTIVATION_INSPECTING) {
+        struct error error;
+        error_set(&error, ERROR_UNAVAILABLE, "%s could not be read within start_timeout (%s)",
+                  target->application.program,
+                  duration_format(target->service->start_timeout, text));
+        if (!activation->inspection.over)
+            fail(activation, error.message, clock_monotonic());
         return;
     }
     bool forking = activation->state == ACTIVATION_FORKING;

@@ -6,9 +6,10 @@
 #include <sys/queue.h>
 
 enum activation_state {
-    ACTIVATION_WAITING,  /* for a back-off to end, or for room under the caps */
-    ACTIVATION_FORKING,  /* it waits for a template to give it a process */
-    ACTIVATION_STARTING, /* it has a process, which has not registered */
+    ACTIVATION_WAITING,    /* for a back-off to end, or for room under the caps */
+    ACTIVATION_INSPECTING, /* an errand looks at its program */
+    ACTIVATION_FORKING,    /* it waits for a template to give it a process */
+    ACTIVATION_STARTING,   /* it has a process, which has not registered */
     ACTIVATION_READY,
     ACTIVATION_REAPED, /* the worker is gone; its descendants may not be */
     ACTIVATION_OVER,
@@ -20,6 +21,8 @@ struct activation {
     struct target *target;
     char *secret;
     enum activation_state state;
+    struct errand inspection;
+    int64_t inspected_from;
     struct process process;
     struct template_process *template; /* held while it is forking */
     struct fork_request fork;
@@ -31,6 +34,7 @@ struct activation {
     bool spared;   /* the lease's deadline does not apply to it */
     json_t *keep;  /* for the next host, if the worker can rejoin one; or NULL */
     bool failed_to_start;
+    bool unsound; /* and the fault is in its program's file */
     char *reason;
     TAILQ_ENTRY(activation) in_table;
 };
@@ -51,6 +55,9 @@ void activation_retire(struct activation *activation, int64_t now);
 void activation_fault(struct activation *activation, const char *reason);
 void activation_time_out(struct activation *activation);
 
+/* Goes on with the start, if its inspection is over. */
+void activation_proceed(struct activation *activation, int64_t now);
+
 /* Advances a forking activation as far as its template allows. `taken` says that the process which
  * answered the fork is already another of the daemon's children, and so is no new worker. */
 void activation_follow(struct activation *activation, bool taken, int64_t now);
@@ -67,10 +74,11 @@ void activation_terminate(struct activation *activation, const char *reason, boo
 void activation_reaped(struct activation *activation, int status, int64_t now);
 
 /* Call this once the worker has been reaped and has left no orphans. It tells the host of the exit,
- * or returns false while a process still lives in the worker's cell. */
+ * or returns false while a process still lives in the worker's cell, or the program of a failed
+ * start is being inspected. */
 bool activation_finish(struct activation *activation, int64_t now);
 
-/* Whether it is waiting or forking, and so has never had a process. */
+/* Whether it is waiting, inspecting or forking, and so has never had a process. */
 bool activation_is_pending(const struct activation *activation);
 
 bool activation_has_process(const struct activation *activation);

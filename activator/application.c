@@ -73,8 +73,21 @@ static int foresee_content(const struct application *application)
     return (ssize_t)strlen(head) == size ? ENOEXEC : 0;
 }
 
-bool application_check(const struct application *application, struct error *error)
+/* Whether the program is one that others may run, but this user may not. */
+static bool is_forbidden(const char *program, const struct config_service *service)
 {
+    int needs = strcmp(service->address.kind, "script") == 0 ? R_OK | X_OK : X_OK;
+    struct stat file;
+    return access(program, needs) != 0 && errno == EACCES &&
+           (stat(program, &file) != 0 || (file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)));
+}
+
+bool application_check(const struct application *application, const struct config_service *service,
+                       struct error *error)
+{
+    if (!service->identity->inherited && is_forbidden(application->program, service))
+        return error_set(error, ERROR_DENIED, "user %s cannot run %s: %s", service->identity->name,
+                         application->program, strerror(EACCES));
     int cause = foresee_file(application->program);
     if (!cause && !executable_check(application->program, error))
         return false;

@@ -12,5 +12,7 @@ struct application {
 struct application application_locate(const struct config *config, const struct address *address);
 void application_clear(struct application *application);
 
-/* Looks at the program without running it. The message says how to mend it. */
-bool application_check(const struct application *application, struct error *error);
+/* Looks at the program without running it. The message says how to mend it. The caller must have
+ * become the service's user, and may block. */
+bool application_check(const struct application *application, const struct config_service *service,
+                       struct error *error);

@@ -1,14 +1,15 @@
 #include "activator/audit.h"
 
 #include "activator/application.h"
+#include "activator/descriptors.h"
 #include "activator/identity.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,33 +41,44 @@ static void report(struct audit *audit, bool fatal, char *text)
     free(text);
 }
 
-/* Only the kernel knows what another user may do, so a child becomes that user and asks. */
-static bool user_may_run(const struct config_service *service, const char *program,
-                         struct error *error)
+static void look_at_programs(struct audit *audit, const struct config_identity *user)
 {
-    if (service->identity->inherited)
-        return true;
-    int needs = strcmp(service->address.kind, "script") == 0 ? R_OK | X_OK : X_OK, status = 0;
+    for (size_t i = 0; i < audit->config->service_count; i++) {
+        const struct config_service *service = &audit->config->services[i];
+        if (service->identity != user)
+            continue;
+        struct application application = application_locate(audit->config, &service->address);
+        struct error error;
+        if (!application_check(&application, service, &error))
+            report(audit, true,
+                   memory_format("service '%s': %s", service->address.type, error.message));
+        application_clear(&application);
+    }
+}
+
+/* Only the kernel knows what another user may do, so a child becomes that user and asks. That also
+ * keeps root from opening whatever a link in the site leads to. */
+static void look_as(struct audit *audit, const struct config_identity *user)
+{
     pid_t pid = fork();
-    if (pid == 0)
-        _exit(identity_assume(service->identity) && access(program, needs) == 0 ? 0 : errno);
-    return pid < 0 || waitpid(pid, &status, 0) < 0 || status == 0 ||
-           error_set(error, ERROR_DENIED, "user %s cannot run %s: %s", service->identity->name,
-                     program, strerror(WEXITSTATUS(status)));
+    if (pid == 0) {
+        log_open("activator");
+        descriptors_close_all_but(&(int){-1}, 1);
+        if (identity_assume(user) && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
+            look_at_programs(audit, user);
+        else
+            report(audit, true, memory_format("cannot become the user %s: %m", user->name));
+        log_flush();
+        _exit(audit->sound ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    int status;
+    if (pid > 0 && waitpid(pid, &status, 0) == pid)
+        audit->sound &= status == 0;
+    else
+        report(audit, true, memory_format("cannot look at the programs of %s: %m", user->name));
 }
 
-static void look_at_program(struct audit *audit, const struct config_service *service)
-{
-    struct application application = application_locate(audit->config, &service->address);
-    struct error error;
-    if (!application_check(&application, &error) ||
-        (audit->checking && !user_may_run(service, application.program, &error)))
-        report(audit, true,
-               memory_format("service '%s': %s", service->address.type, error.message));
-    application_clear(&application);
-}
-
-/* Names those who can write to a site's root and should not, or returns NULL if there are none. */
+/* Names those who can write to a folder and should not, or returns NULL if there are none. */
 static const char *strangers_to(const struct config *config, const struct stat *root)
 {
     if (root->st_mode & S_IWOTH)
@@ -100,14 +112,32 @@ static void look_at_store(struct audit *audit)
                              audit->config->store));
 }
 
+/* Whoever can write to the folder can put sockets of their own in place of the daemon's. */
+static void look_at_run_dir(struct audit *audit)
+{
+    struct stat folder;
+    if (stat(audit->config->run_dir, &folder) != 0 || (folder.st_mode & S_ISVTX))
+        return;
+    const char *who = strangers_to(audit->config, &folder);
+    if (who)
+        report(audit, false,
+               memory_format("run_dir: %s can write to %s, and so pose as the daemon", who,
+                             audit->config->run_dir));
+}
+
 static bool look(const struct config *config, bool checking)
 {
     struct audit audit = {.config = config, .checking = checking, .sound = true};
-    for (size_t i = 0; i < config->service_count; i++)
-        look_at_program(&audit, &config->services[i]);
+    for (size_t i = 0; i < config->identity_count; i++) {
+        if (config->identities[i]->inherited)
+            look_at_programs(&audit, config->identities[i]);
+        else
+            look_as(&audit, config->identities[i]);
+    }
     for (size_t i = 0; i < config->site_count; i++)
         look_at_site(&audit, &config->sites[i]);
     look_at_store(&audit);
+    look_at_run_dir(&audit);
     return audit.sound;
 }
 

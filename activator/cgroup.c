@@ -49,6 +49,18 @@ char *cgroup_own(void)
     return folder;
 }
 
+bool cgroup_is_own(const char *folder)
+{
+    char *real = realpath(folder, NULL);
+    struct statfs system;
+    struct stat file;
+    bool own = real && strcmp(real, folder) == 0 && statfs(folder, &system) == 0 &&
+               system.f_type == CGROUP2_SUPER_MAGIC && stat(folder, &file) == 0 &&
+               file.st_uid == geteuid();
+    free(real);
+    return own;
+}
+
 int cgroup_create(const char *folder)
 {
     return mkdir(folder, 0755) == 0 ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;

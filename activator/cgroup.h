@@ -8,6 +8,9 @@
 /* This process's cgroup, as a new string, or NULL if the hierarchy is not mounted. */
 char *cgroup_own(void);
 
+/* Whether `folder` is a cgroup that belongs to this user, with no link on the way to it. */
+bool cgroup_is_own(const char *folder);
+
 /* Returns the new folder, opened, or -1 with errno set. */
 int cgroup_create(const char *folder);
 

@@ -38,11 +38,12 @@ static void clear_leftovers(const char *cgroup)
 
 /* The last daemon may have run in another cgroup, so it left that cgroup's path in a note. The note
  * is used only if it names this run folder, because a copied run folder carries the note of a
- * daemon that may still be alive. */
+ * daemon that may still be alive. The host of release 1.0 could write the note, so the path must
+ * also be a cgroup that this user made. */
 static void clear_noted(const struct run_folder *folder, const char *name)
 {
     char *noted = run_folder_read_note(folder);
-    if (strcmp(basename(noted), name) == 0)
+    if (strcmp(basename(noted), name) == 0 && cgroup_is_own(noted))
         clear_leftovers(noted);
     free(noted);
 }

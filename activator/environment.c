@@ -5,10 +5,8 @@
 #include "common/release.h"
 #include "common/rundir.h"
 
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct variables {
     char **items;
@@ -42,13 +40,10 @@ static void inherit(struct variables *variables, const char *name, const char *o
         put(variables, memory_format("%s=%s", name, value));
 }
 
-static void inherit_basics(struct variables *variables)
+static void inherit_basics(struct variables *variables, const struct config_identity *user)
 {
-    /* The user database may be on the network and slow, so it is asked only if HOME or USER is
-     * missing. */
-    const struct passwd *user = getenv("HOME") && getenv("USER") ? NULL : getpwuid(geteuid());
-    inherit(variables, "HOME", user ? user->pw_dir : "/");
-    inherit(variables, "USER", user ? user->pw_name : NULL);
+    inherit(variables, "HOME", user->home);
+    inherit(variables, "USER", user->name);
     inherit(variables, "LANG", "C.UTF-8");
     inherit(variables, "PATH", "/usr/local/bin:/usr/bin:/bin");
 #ifdef ROUSE_SANITIZE
@@ -72,8 +67,8 @@ static void put_on_path(struct variables *variables, const char *folder)
 char **environment_build(const struct environment_setup *setup)
 {
     struct variables variables = {0};
-    inherit_basics(&variables);
     const struct config_identity *user = setup->service->identity;
+    inherit_basics(&variables, user);
     if (!user->inherited) {
         put(&variables, memory_format("HOME=%s", user->home));
         put(&variables, memory_format("USER=%s", user->name));

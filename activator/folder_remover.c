@@ -2,11 +2,13 @@
 
 #include "activator/folders.h"
 #include "activator/identity.h"
+#include "common/limits.h"
 #include "common/log.h"
 #include "common/memory.h"
 
 #include <errno.h>
 #include <ftw.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +17,7 @@
 #include <unistd.h>
 
 #define WALK_DESCRIPTORS 32
+#define MOST_WAITING 16384 /* a folder past these is asked for again by the next host */
 
 struct removal {
     char *type, *name;
@@ -65,6 +68,7 @@ static void forget_first(struct folder_remover *remover)
     free(removal->type);
     free(removal->name);
     free(removal);
+    remover->count--;
     remover->pid = 0;
 }
 
@@ -104,8 +108,10 @@ void folder_remover_remove(struct folder_remover *remover, const char *type, con
 {
     /* The name comes from the store and is not trusted, so it must not lead outside the type's
      * folder. */
-    if (!*name || *name == '.' || strchr(name, '/'))
+    if (!*name || *name == '.' || strchr(name, '/') || strlen(name) > NAME_MAX ||
+        strlen(type) > LIMIT_NAME_BYTES || remover->count >= MOST_WAITING)
         return;
+    remover->count++;
     struct removal *removal = memory_zeroed(sizeof(*removal));
     removal->type = memory_string(type);
     removal->name = memory_string(name);

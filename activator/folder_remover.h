@@ -10,6 +10,7 @@
 struct folder_remover {
     const struct setup *setup;
     STAILQ_HEAD(, removal) removals;
+    size_t count;
     pid_t pid; /* works on the first removal; 0 if there is no child */
 };
 

@@ -15,18 +15,6 @@
 /* This mode lets workers reach their own folders, but not list the others. */
 #define PASSAGE 0711
 
-/* The host may own the parent and could leave a link there, so none is followed. A new folder is
- * synced, because the store will say that it exists. */
-static int open_or_make(int parent, const char *name, mode_t mode, bool *made)
-{
-    mode_t mask = umask(0);
-    *made = mkdirat(parent, name, mode) == 0;
-    umask(mask);
-    if (*made ? fsync(parent) != 0 : errno != EEXIST)
-        return -1;
-    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-}
-
 static void close_quietly(int fd)
 {
     int cause = errno;
@@ -35,20 +23,73 @@ static void close_quietly(int fd)
     errno = cause;
 }
 
-/* Opens the folder that holds `path`. If that has to be made, it is given to `owner`, if any. */
-static int open_parent(const char *path, const struct config_identity *owner)
+static bool sync_folder(int folder)
 {
-    char *copy = memory_string(path), *folder = dirname(copy);
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 && errno == ENOENT) {
-        int parent = open_parent(folder, NULL);
+    int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool synced = fd >= 0 && fsync(fd) == 0;
+    close_quietly(fd);
+    return synced;
+}
+
+/* The host may own the parent and could leave a link there, so none is followed. A new folder is
+ * synced, because the store will say that it exists. */
+static int open_or_make(int parent, const char *name, mode_t mode, bool *made)
+{
+    mode_t mask = umask(0);
+    *made = mkdirat(parent, name, mode) == 0;
+    umask(mask);
+    if (*made ? !sync_folder(parent) : errno != EEXIST)
+        return -1;
+    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+/* Another user who owns `parent` could leave a link in it, to steer root to any folder. So such a
+ * link is followed only to a folder that the same user owns. */
+static int open_inside(int parent, const char *name)
+{
+    const int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+    struct stat above, below;
+    if (fstat(parent, &above) != 0)
+        return -1;
+    if (geteuid() != 0 || above.st_uid == 0)
+        return openat(parent, name, flags);
+    int fd = openat(parent, name, flags | O_NOFOLLOW);
+    if (fd >= 0 || errno != ENOTDIR)
+        return fd;
+    fd = openat(parent, name, flags);
+    if (fd < 0 || (fstat(fd, &below) == 0 && below.st_uid == above.st_uid))
+        return fd;
+    close(fd);
+    errno = ELOOP;
+    return -1;
+}
+
+/* Takes `parent`. A missing folder is made if `make` is set, and then given to `owner`, if any. */
+static int descend(int parent, const char *name, bool make, const struct config_identity *owner)
+{
+    int fd = open_inside(parent, name);
+    if (fd < 0 && errno == ENOENT && make) {
         bool made = false;
-        fd = parent < 0 ? -1 : open_or_make(parent, strrchr(folder, '/') + 1, PASSAGE, &made);
-        close_quietly(parent);
+        fd = open_or_make(parent, name, PASSAGE, &made);
         if (fd >= 0 && made && owner && fchown(fd, owner->uid, owner->gid) != 0) {
             close_quietly(fd);
             fd = -1;
         }
+    }
+    close_quietly(parent);
+    return fd;
+}
+
+/* Opens the folder that holds `path`, one name at a time. With an `owner`, what is missing is made,
+ * and that last folder is given to the owner if it is new. */
+static int open_parent(const char *path, const struct config_identity *owner)
+{
+    char *copy = memory_string(path), *rest = dirname(copy);
+    int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    while (fd >= 0 && rest) {
+        const char *name = strsep(&rest, "/");
+        if (*name)
+            fd = descend(fd, name, owner != NULL, rest ? NULL : owner);
     }
     free(copy);
     return fd;
@@ -57,6 +98,11 @@ static int open_parent(const char *path, const struct config_identity *owner)
 bool folders_provide_state(const struct config *config, struct error *error)
 {
     if (geteuid() != 0 || location_is_postgres(config->store))
+        return true;
+    char *copy = memory_string(config->store);
+    bool there = access(dirname(copy), F_OK) == 0;
+    free(copy);
+    if (there)
         return true;
     int fd = open_parent(config->store, config->identity);
     close_quietly(fd);
@@ -92,7 +138,9 @@ int folders_open(const struct config *config, const struct config_service *servi
 {
     int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     char *path = folders_path(config, service);
-    int all = open(config->folders_dir, flags);
+    int state = open_parent(config->folders_dir, NULL);
+    int all = state < 0 ? -1 : openat(state, strrchr(config->folders_dir, '/') + 1, flags);
+    close_quietly(state);
     int own = all < 0 || !is_own(all) ? -1 : openat(all, strrchr(path, '/') + 1, flags);
     close_quietly(all);
     free(path);
@@ -106,7 +154,7 @@ static bool hand_over(int fd, const struct config_identity *user)
            (folder.st_uid == user->uid || fchown(fd, user->uid, user->gid) == 0);
 }
 
-char *folders_provide(const struct config *config, const struct config_service *service)
+void folders_provide(const struct config *config, const struct config_service *service)
 {
     char *path = folders_path(config, service), *all_path = memory_string(path);
     char *name = strrchr(all_path, '/');
@@ -122,5 +170,5 @@ char *folders_provide(const struct config *config, const struct config_service *
     close_quietly(all);
     close_quietly(state);
     free(all_path);
-    return path;
+    free(path);
 }

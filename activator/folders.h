@@ -14,6 +14,6 @@ char *folders_path(const struct config *config, const struct config_service *ser
 /* Opens that folder without following a link that the host could have left. -1 with errno set. */
 int folders_open(const struct config *config, const struct config_service *service);
 
-/* Makes that folder, gives it to the service's user, and returns its path. A failure is only
- * logged, because most workflows never ask for a folder. */
-char *folders_provide(const struct config *config, const struct config_service *service);
+/* Makes that folder and gives it to the service's user. A failure is only logged, because most
+ * workflows never ask for a folder. */
+void folders_provide(const struct config *config, const struct config_service *service);

@@ -56,6 +56,16 @@ static struct config *understand(struct host_setup *setup, const struct frame *b
     return config_from_text(blob_data(begin->payload), blob_size(begin->payload), error);
 }
 
+/* On root's terminal, a process could type commands for root's shell. */
+static bool leave_terminal(void)
+{
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    bool left = nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && setsid() >= 0;
+    if (nothing >= 0)
+        close(nothing);
+    return left;
+}
+
 static int run(const struct host_setup *setup)
 {
     if (setup->config->json_log)
@@ -64,6 +74,10 @@ static int run(const struct host_setup *setup)
     if (!identity_become_host(user)) {
         log_error("cannot become the user %s: %m", user->name);
         return HOST_EXIT_REFUSED;
+    }
+    if (!user->inherited && (!leave_terminal() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)) {
+        log_error("cannot confine the host: %m");
+        return EXIT_FAILURE;
     }
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != setup->activator)
         return EXIT_FAILURE;

@@ -8,7 +8,11 @@
 #include <event2/buffer.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
+
+/* A host that leaves this much unread is replaced. It is room for a few of the largest configs. */
+#define MOST_UNREAD_BYTES ((size_t)64 << 20)
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
@@ -51,8 +55,9 @@ static bool deliver(struct host_link *link)
 {
     struct frame frame;
     struct error error;
-    enum frame_progress progress;
-    while ((progress = frame_reader_next(&link->reader, &frame, &error)) == FRAME_READY) {
+    enum frame_progress progress = FRAME_INCOMPLETE;
+    while (!link->broken &&
+           (progress = frame_reader_next(&link->reader, &frame, &error)) == FRAME_READY) {
         link->on_message(link->context, frame.header);
         frame_clear(&frame);
     }
@@ -63,21 +68,36 @@ static bool deliver(struct host_link *link)
     return !link->broken;
 }
 
+/* Reads what is there now and little more, because a host that keeps writing would otherwise hold
+ * the activator here, past any deadline. */
 void host_link_receive(struct host_link *link)
 {
-    while (link->readable) {
+    int waiting = 0;
+    if (link->readable)
+        ioctl(link->fd, FIONREAD, &waiting);
+    while (link->readable && waiting >= 0) {
         ssize_t size = frame_reader_fill(&link->reader, link->fd);
         if (size < 0 && errno == EAGAIN)
             return;
         if (size <= 0 || !deliver(link))
             host_link_close(link);
+        waiting -= (int)size;
     }
+}
+
+static bool has_room(struct host_link *link)
+{
+    if (!link->broken && evbuffer_get_length(link->output) > MOST_UNREAD_BYTES) {
+        log_error("the host does not read what it is sent");
+        link->broken = true;
+    }
+    return !link->broken;
 }
 
 static void send_text(struct host_link *link, const char *op, json_t *fields, const char *payload)
 {
     json_t *header = fields ? fields : json_object();
-    if (link->readable) {
+    if (link->readable && has_room(link)) {
         json_object_set_new(header, "op", json_string(op));
         size_t length;
         char *line = frame_line(header, strlen(payload), &length);

@@ -14,7 +14,7 @@ struct host_link {
     struct event *readable, *writable; /* NULL while there is no link */
     struct evbuffer *output;
     struct frame_reader reader;
-    bool broken; /* the host sent garbage */
+    bool broken; /* the host sent garbage, or does not read */
 };
 
 /* Takes `fd`, which does not block. */

@@ -5,9 +5,11 @@
 #include "activator/restart.h"
 #include "activator/survivors.h"
 #include "common/clock.h"
+#include "common/limits.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/rundir.h"
+#include "common/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,14 @@ static const char *text_of(const json_t *message, const char *key)
 {
     const char *text = json_string_value(json_object_get(message, key));
     return text ? text : "";
+}
+
+/* Returns a new string of at most `most` bytes. */
+static char *start_of(const json_t *message, const char *key, size_t most)
+{
+    const char *text = text_of(message, key);
+    size_t size = strlen(text);
+    return memory_format("%.*s", (int)(size > most ? utf8_cut(text, most) : size), text);
 }
 
 static void on_up(struct activator *activator, const json_t *message)
@@ -46,6 +56,8 @@ static void on_activate(struct activator *activator, const json_t *message)
 {
     struct address address;
     struct error error;
+    if (strlen(text_of(message, "worker")) > LIMIT_NAME_BYTES)
+        return;
     if (!address_from_json(json_object_get(message, "address"), &address, &error)) {
         worker_table_refuse(&activator->workers, text_of(message, "worker"), error.message);
         return;
@@ -90,7 +102,9 @@ static void on_remove_folder(struct activator *activator, const json_t *message)
 
 static void on_summary(struct activator *activator, const json_t *message)
 {
-    systemd_status(&activator->systemd, text_of(message, "text"));
+    char *text = start_of(message, "text", LIMIT_REASON_BYTES);
+    systemd_status(&activator->systemd, text);
+    free(text);
 }
 
 static void on_pong(struct activator *activator, const json_t *message)
@@ -142,7 +156,9 @@ static void on_kill(struct activation *activation, const json_t *message)
 
 static void on_fault(struct activation *activation, const json_t *message)
 {
-    activation_fault(activation, text_of(message, "reason"));
+    char *reason = start_of(message, "reason", LIMIT_REASON_BYTES);
+    activation_fault(activation, reason);
+    free(reason);
 }
 
 static const struct handler {

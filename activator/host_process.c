@@ -32,9 +32,13 @@ static _Noreturn void become_host(const struct host_process *host, int link)
 {
     log_open("host");
     const struct run_folder *folder = host->folder;
-    int kept[] = {link,          folder->socket,   folder->status_socket,
-                  folder->lock,  host->tcp_socket, host->carry[0],
-                  host->carry[1]};
+    int lock = run_folder_share_lock(folder);
+    if (lock < 0) {
+        log_error("cannot share the lock with the host: %m");
+        _exit(EXIT_FAILURE);
+    }
+    int kept[] = {link,           folder->socket, folder->status_socket, lock, host->tcp_socket,
+                  host->carry[0], host->carry[1]};
     descriptors_close_all_but(kept, COUNT_OF(kept));
     descriptors_pass_on(kept, COUNT_OF(kept), true);
     execl("/proc/self/exe", HOST_ENTRY_NAME, memory_format("%d", link), NULL);

@@ -41,7 +41,7 @@ static char **arguments_of(const struct setup *setup, const struct target *targe
 static bool execute(struct process *process, const struct setup *setup, const struct target *target,
                     const char *secret, struct spawn_plan plan, struct error *error)
 {
-    char *folders = folders_provide(setup->config, target->service);
+    char *folders = folders_path(setup->config, target->service);
     char **arguments = arguments_of(setup, target);
     char **environment = environment_build(&(struct environment_setup){
         .config = setup->config,

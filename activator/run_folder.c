@@ -97,11 +97,25 @@ static bool outwait_last_host(const struct run_folder *folder, struct error *err
     return fcntl(folder->lock, F_OFD_SETLKW, &range) == 0 || refuse(error, "lock", folder->path);
 }
 
+/* Root acts on the note in this file and writes a new one, so nobody else may have a hold on it. */
+static bool check_lock(int lock, const char *path, struct error *error)
+{
+    struct stat file;
+    if (fstat(lock, &file) != 0)
+        return refuse(error, "open", path);
+    if (!S_ISREG(file.st_mode) || !trusted(&file) || file.st_nlink > 1)
+        return error_set(error, ERROR_INVALID,
+                         "%s is not a plain file of the daemon's own; remove it", path);
+    return !(file.st_mode & (S_IWGRP | S_IWOTH)) || fchmod(lock, 0600) == 0 ||
+           refuse(error, "protect", path);
+}
+
 static bool take_lock(struct run_folder *folder, struct error *error)
 {
     char *path = memory_format("%s/" RUN_FOLDER_LOCK, folder->path);
     folder->lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    bool opened = folder->lock >= 0 || refuse(error, "open", path);
+    bool opened =
+        folder->lock >= 0 ? check_lock(folder->lock, path, error) : refuse(error, "open", path);
     free(path);
     return opened && lock_out_others(folder, error) && outwait_last_host(folder, error);
 }
@@ -211,6 +225,19 @@ void run_folder_close(struct run_folder *folder)
     if (folder->lock >= 0)
         close(folder->lock);
     folder->lock = -1;
+}
+
+int run_folder_share_lock(const struct run_folder *folder)
+{
+    struct flock range = {.l_type = F_RDLCK, .l_start = 1, .l_len = 1};
+    char *path = memory_format("/proc/self/fd/%d", folder->lock);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (fd < 0 ||
+        (fcntl(folder->lock, F_OFD_SETLK, &range) == 0 && fcntl(fd, F_OFD_SETLK, &range) == 0))
+        return fd;
+    close(fd);
+    return -1;
 }
 
 char *run_folder_identity(const struct run_folder *folder)

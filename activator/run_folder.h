@@ -8,7 +8,7 @@
 
 struct run_folder {
     const char *path;
-    int lock; /* the host keeps this open too, and the next daemon waits for both to close it */
+    int lock; /* the next daemon waits for this to close, and for the host's share */
     int socket, status_socket;
     bool socket_given, status_socket_given; /* by systemd, which then owns their files */
 };
@@ -17,6 +17,10 @@ struct run_folder {
  */
 bool run_folder_open(struct run_folder *folder, const char *path, struct error *error);
 void run_folder_close(struct run_folder *folder);
+
+/* Returns a descriptor that holds the lock but cannot write to its file, or -1. Only a child may
+ * call this, because closing it would drop the activator's own lock. */
+int run_folder_share_lock(const struct run_folder *folder);
 
 /* Returns a new string that names this run folder. No other daemon on this computer has the same
  * name, and the next daemon in this folder will. */

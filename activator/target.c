@@ -1,5 +1,6 @@
 #include "activator/target.h"
 
+#include "activator/inspection.h"
 #include "common/clock.h"
 #include "common/duration.h"
 #include "common/id.h"
@@ -25,6 +26,7 @@ struct target *target_new(const struct config *config, const struct config_servi
 void target_free(void *target)
 {
     struct target *self = target;
+    errand_drop(&self->recheck);
     address_clear(&self->address);
     application_clear(&self->application);
     config_free(self->config);
@@ -42,9 +44,18 @@ void target_configure(struct target *target, const struct config *config,
     target->application = application_locate(config, &target->address);
 }
 
+bool target_inspect(const struct target *target, struct errands *errands, struct errand *errand,
+                    const char *executable, struct error *error)
+{
+    const struct inspection inspection = {target->config, target->service, &target->address,
+                                          &target->application, executable};
+    return errand_start(errands, errand, inspection_work, &inspection, error);
+}
+
 void target_reset(struct target *target, struct host_link *link)
 {
     bool troubled = target->throttle.state != THROTTLE_OK;
+    errand_drop(&target->recheck);
     target->throttle = (struct throttle){0};
     target->recheck_at = NEVER;
     free(target->reason);
@@ -76,15 +87,13 @@ static void log_failure(const struct target *target, int64_t now)
 }
 
 void target_failed(struct target *target, struct host_link *link, uint64_t round,
-                   const char *reason, int64_t now)
+                   const char *reason, bool unsound, int64_t now)
 {
     if (target->checks || (round != target->round && target->throttle.state != THROTTLE_OK))
         return;
-    struct error error;
-    bool sound = application_check(&target->application, &error);
     free(target->reason);
-    target->reason = memory_string(sound ? reason : error.message);
-    target->recheck_at = sound ? NEVER : now + RECHECK_MS;
+    target->reason = memory_string(reason);
+    target->recheck_at = unsound ? now + RECHECK_MS : NEVER;
     target->round++;
     throttle_fail(&target->throttle, &target->service->rapid_fail, now, id_random_number());
     log_failure(target, now);
@@ -103,18 +112,36 @@ void target_succeeded(struct target *target, struct host_link *link, int64_t now
     target_announce(target, link);
 }
 
-int64_t target_review(struct target *target, int64_t now)
+static void take_recheck(struct target *target, int64_t now)
 {
-    if (now >= target->throttle.held_until)
+    struct error error;
+    char *stamp = inspection_take(&target->recheck, &error);
+    target->recheck_at = stamp ? NEVER : now + RECHECK_MS;
+    if (stamp)
+        target->throttle.held_until = now;
+    free(stamp);
+}
+
+int64_t target_review(struct target *target, struct errands *errands, int64_t now)
+{
+    if (target->recheck.over)
+        take_recheck(target, now);
+    if (now >= target->throttle.held_until) {
+        errand_drop(&target->recheck);
         return NEVER;
+    }
     if (now >= target->recheck_at) {
         struct error error;
-        if (application_check(&target->application, &error)) {
-            target->throttle.held_until = now;
-            target->recheck_at = NEVER;
-            return NEVER;
-        }
-        target->recheck_at = now + RECHECK_MS;
+        bool started = target->recheck.pid || target_inspect(target, errands, &target->recheck,
+                                                             target->application.program, &error);
+        target->recheck_at = started ? NEVER : now + RECHECK_MS;
     }
     return MIN(target->throttle.held_until, target->recheck_at);
+}
+
+void target_rest(struct target *target)
+{
+    if (target->recheck.pid)
+        target->recheck_at = 0;
+    errand_drop(&target->recheck);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "activator/application.h"
+#include "activator/errand.h"
 #include "activator/host_link.h"
 #include "activator/throttle.h"
 
@@ -19,6 +20,7 @@ struct target {
     char *reason;       /* of the last failed start */
     uint64_t round;     /* starts of one round that fail count as one failure */
     int64_t recheck_at; /* when to see if the file has been mended; NEVER if it was not at fault */
+    struct errand recheck;
     int starting, serving; /* its workers, as the table last counted them */
 };
 
@@ -30,18 +32,25 @@ void target_free(void *target);
 void target_configure(struct target *target, const struct config *config,
                       const struct config_service *service);
 
+/* Starts an inspection of its program, which also stamps `executable`. */
+bool target_inspect(const struct target *target, struct errands *errands, struct errand *errand,
+                    const char *executable, struct error *error);
+
 /* Forgets its failed starts. */
 void target_reset(struct target *target, struct host_link *link);
 
-/* Records that a start which began in `round` has failed. If something is wrong with the program's
- * file, that is reported in place of `reason`. */
+/* Records that a start which began in `round` has failed. `unsound` says that the fault is in the
+ * program's file. */
 void target_failed(struct target *target, struct host_link *link, uint64_t round,
-                   const char *reason, int64_t now);
+                   const char *reason, bool unsound, int64_t now);
 void target_succeeded(struct target *target, struct host_link *link, int64_t now);
 
 /* For a target that has work waiting: ends its back-off if its file has been mended. Returns when
  * to call again. */
-int64_t target_review(struct target *target, int64_t now);
+int64_t target_review(struct target *target, struct errands *errands, int64_t now);
+
+/* Call this when it has no activation left. */
+void target_rest(struct target *target);
 
 /* Tells the host the service's state, if this is the service's configured address. */
 void target_announce(const struct target *target, struct host_link *link);

@@ -149,7 +149,6 @@ static struct template_process *start(const struct setup *setup, struct target *
                                     .channel = ends[0],
                                     .due = clock_after(now, target->service->start_timeout),
                                     .idle_since = NEVER};
-    stat(executable(&made), &made.program);
     bool started = process_spawn(&made.process, setup, target, NULL, ends[1], error);
     close(ends[1]);
     if (!started) {
@@ -166,27 +165,17 @@ static struct template_process *start(const struct setup *setup, struct target *
     return template;
 }
 
-/* The change time is compared because no program can set it. It reveals even a copy that keeps the
- * size and the modification time. */
-static bool program_changed(const struct template_process *template)
-{
-    const struct stat *then = &template->program;
-    struct stat now;
-    return stat(executable(template), &now) != 0 || now.st_dev != then->st_dev ||
-           now.st_ino != then->st_ino || now.st_size != then->st_size ||
-           now.st_ctim.tv_sec != then->st_ctim.tv_sec ||
-           now.st_ctim.tv_nsec != then->st_ctim.tv_nsec;
-}
-
 struct template_process *templates_hold(struct templates *all, const struct setup *setup,
-                                        struct target *target, int64_t now, struct error *error)
+                                        struct target *target, const char *stamp, int64_t now,
+                                        struct error *error)
 {
-    if (target->template && program_changed(target->template))
+    if (target->template && strcmp(target->template->stamp, stamp) != 0)
         template_dismiss(target->template, "its program has changed", now);
     if (!target->template) {
         target->template = start(setup, target, now, error);
         if (!target->template)
             return NULL;
+        target->template->stamp = memory_string(stamp);
         LIST_INSERT_HEAD(all, target->template, in_all);
     }
     target->template->holders++;
@@ -297,6 +286,7 @@ int64_t templates_review(struct templates *all, int64_t now)
             LIST_REMOVE(template, in_all);
             free(template->next_cell);
             free(template->failure);
+            free(template->stamp);
             free(template);
         }
     }

@@ -9,7 +9,6 @@
 #include "activator/process.h"
 
 #include <sys/queue.h>
-#include <sys/stat.h>
 
 enum template_state {
     TEMPLATE_LOADING,
@@ -27,9 +26,9 @@ struct template_process {
     char *next_cell; /* NULL without cgroups */
     int channel;
     struct event *readable;
-    struct stat program; /* as it was at the start */
-    int64_t due;         /* the deadline for being ready, or for having left */
-    int64_t idle_since;  /* NEVER while its address has workers */
+    char *stamp;        /* of its program, from the inspection before it started */
+    int64_t due;        /* the deadline for being ready, or for having left */
+    int64_t idle_since; /* NEVER while its address has workers */
     int64_t reaped_at;
     int holders; /* activations that want a worker of it */
     bool busy;   /* one of them has asked for its fork */
@@ -44,7 +43,8 @@ LIST_HEAD(templates, template_process);
 /* Returns the template to fork from for `target`, and starts one if there is none or its program
  * has changed. It adds one to `holders`, which the caller subtracts when it is done. */
 struct template_process *templates_hold(struct templates *all, const struct setup *setup,
-                                        struct target *target, int64_t now, struct error *error);
+                                        struct target *target, const char *stamp, int64_t now,
+                                        struct error *error);
 
 /* Finds a template by its pid, among those that have not been reaped. */
 struct template_process *templates_find(const struct templates *all, pid_t pid);

@@ -1,6 +1,7 @@
 #include "activator/worker_table.h"
 
 #include "activator/admission.h"
+#include "activator/inspection.h"
 #include "activator/orphans.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -14,6 +15,9 @@
 #include <unistd.h>
 
 #define STOP_SLACK_MS 1000
+
+/* How many activations and targets there may be, beyond what the config accounts for. */
+#define SPARE_ENTRIES 4096
 
 void worker_table_open(struct worker_table *table, const struct setup *setup)
 {
@@ -43,6 +47,38 @@ struct activation *worker_table_find(const struct worker_table *table, const cha
     return map_get(&table->by_secret, secret);
 }
 
+struct sweep {
+    struct map kept;
+    const struct templates *templates;
+};
+
+static void keep_if_used(const char *key, void *value, void *context)
+{
+    struct target *target = value;
+    struct sweep *sweep = context;
+    bool used = target->activations > 0 ||
+                (!target->checks && address_equal(&target->address, &target->service->address));
+    const struct template_process *template;
+    LIST_FOREACH (template, sweep->templates, in_all)
+        used |= template->target == target;
+    if (used)
+        map_put(&sweep->kept, key, target);
+    else
+        target_free(target);
+}
+
+/* The host may name any number of applications, so now and then those out of use are forgotten. */
+static void forget_targets(struct worker_table *table)
+{
+    if (table->targets.count < table->targets_kept + SPARE_ENTRIES)
+        return;
+    struct sweep sweep = {.templates = &table->templates};
+    map_each(&table->targets, keep_if_used, &sweep);
+    map_clear(&table->targets, NULL);
+    table->targets = sweep.kept;
+    table->targets_kept = sweep.kept.count;
+}
+
 static struct target *target_at(struct worker_table *table, const struct address *address,
                                 bool checks, const struct config *config, struct error *error)
 {
@@ -54,6 +90,7 @@ static struct target *target_at(struct worker_table *table, const struct address
     free(names);
     struct target *target = map_get(&table->targets, key);
     if (!target) {
+        forget_targets(table);
         target = target_new(config, service, address);
         target->checks = checks;
         map_put(&table->targets, key, target);
@@ -88,11 +125,23 @@ struct activation *worker_table_add(struct worker_table *table, const char *secr
     return add(table, secret, target_at(table, address, false, config, error));
 }
 
+static bool check_room(const struct worker_table *table, struct error *error)
+{
+    const struct config *config = table->setup->config;
+    size_t most = SPARE_ENTRIES, count = table->by_secret.count;
+    for (size_t i = 0; i < config->service_count && count >= most; i++)
+        most += (size_t)config->services[i].max_workers;
+    return count < most ||
+           error_set(error, ERROR_LIMIT, "%zu workers have been asked for already", count);
+}
+
 void worker_table_activate(struct worker_table *table, const char *secret,
                            const struct address *address, bool checks)
 {
     struct error error;
-    if (!worker_table_find(table, secret) &&
+    if (worker_table_find(table, secret))
+        return;
+    if (!check_room(table, &error) ||
         !add(table, secret, target_at(table, address, checks, table->setup->config, &error)))
         worker_table_refuse(table, secret, error.message);
 }
@@ -293,15 +342,17 @@ static int64_t clear_orphans(struct worker_table *table, struct other_children o
     return orphans_clear(&search, now);
 }
 
-static void follow_forks(struct worker_table *table, struct other_children others, int64_t now)
+static void follow_starts(struct worker_table *table, struct other_children others, int64_t now)
 {
     struct activation *activation;
-    TAILQ_FOREACH (activation, &table->activations, in_table)
+    TAILQ_FOREACH (activation, &table->activations, in_table) {
+        activation_proceed(activation, now);
         if (activation->state == ACTIVATION_FORKING)
             activation_follow(activation, knows(table, others, activation->fork.pid), now);
+    }
 }
 
-static struct admission_load count_workers(struct worker_table *table)
+static struct admission_load count_workers(struct worker_table *table, int64_t now, int64_t *next)
 {
     struct admission_load load = {.max_workers = table->setup->config->max_workers,
                                   .max_starting = table->setup->config->max_starting};
@@ -316,7 +367,12 @@ static struct admission_load count_workers(struct worker_table *table)
         bool reaped = activation->state == ACTIVATION_REAPED;
         bool leaving = reaped || activation->retired || activation->killed;
         load.workers++;
-        load.starting += starting;
+        int64_t slow_at = activation->state == ACTIVATION_INSPECTING
+                              ? activation->inspected_from + INSPECTION_SLOW_MS
+                              : NEVER;
+        if (now < slow_at)
+            *next = MIN(*next, slow_at);
+        load.starting += starting && now < slow_at;
         load.leaving += leaving;
         /* The throttle hears of a failed start only when the activation finishes. Until then it
          * counts as starting, so that no second trial begins. */
@@ -337,7 +393,7 @@ static void ask_for_room(struct worker_table *table, bool crowded, int leaving)
 
 static bool start_one(struct worker_table *table, int64_t now, int64_t *next)
 {
-    struct admission_load load = count_workers(table);
+    struct admission_load load = count_workers(table, now, next);
     struct admission_candidate *candidates = NULL;
     size_t count = 0;
     struct activation *activation;
@@ -345,7 +401,7 @@ static bool start_one(struct worker_table *table, int64_t now, int64_t *next)
         if (activation->state != ACTIVATION_WAITING)
             continue;
         struct target *target = activation->target;
-        int64_t again = target_review(target, now);
+        int64_t again = target_review(target, table->setup->errands, now);
         *next = MIN(*next, again);
         if (throttle_allows(&target->throttle, target->starting, now))
             *APPEND(candidates, count) = (struct admission_candidate){target->serving, activation};
@@ -381,10 +437,10 @@ int64_t worker_table_review(struct worker_table *table, struct other_children ot
      * so they are applied before the forks are followed. */
     templates_review(&table->templates, now);
     enforce_timeouts(table, now);
-    follow_forks(table, others, now);
+    follow_starts(table, others, now);
     /* A finished fork frees its template for the next activation, which may be earlier in the list,
      * so the list is walked twice. */
-    follow_forks(table, others, now);
+    follow_starts(table, others, now);
     int64_t timeout = enforce_timeouts(table, now);
     /* Only one worker starts in each review, so that the host's messages and the clock are read
      * again before the next. */

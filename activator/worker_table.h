@@ -10,7 +10,8 @@ struct worker_table {
     struct templates templates;
     struct activations activations; /* oldest first */
     struct map by_secret;
-    struct map targets; /* by address_key(), with a prefix for those of checks */
+    struct map targets;  /* by address_key(), with a prefix for those of checks */
+    size_t targets_kept; /* when they were last swept */
     int64_t deadline;
     int64_t stopping_since; /* or NEVER */
     bool room_asked;

@@ -10,6 +10,7 @@
 #include "config/source.h"
 
 #include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/un.h>
@@ -184,6 +185,8 @@ static bool check_address(const struct config_service *service, const struct add
         return error_set(error, ERROR_INVALID,
                          "the stored site is \"%s\", but the config puts \"%s\" under \"%s\"",
                          address->site, address->type, service->address.site);
+    if (strlen(address->application) >= PATH_MAX)
+        return error_set(error, ERROR_INVALID, "the stored application is too long for a path");
     if (!path_stays_under(address->application))
         return error_set(error, ERROR_INVALID,
                          "the stored application \"%s\" is outside its site: it must be a relative "

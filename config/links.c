@@ -18,9 +18,7 @@ static const char *below(const char *root, const char *folder)
     return strncmp(folder, root, length) == 0 && folder[length] == '/' ? folder + length + 1 : NULL;
 }
 
-/* The folder of `site` that `application` leads to, as a new string. The error is ERROR_NOT_FOUND
- * if it cannot be followed. */
-static char *follow(const char *site, const char *application, struct error *error)
+char *links_follow(const char *site, const char *application, struct error *error)
 {
     char *named = path_from(site, application);
     char *root = realpath(site, NULL);
@@ -75,7 +73,7 @@ static uint32_t stamp_program(const char *path)
 static bool pin(const char *site, struct config_service *service, struct error *error)
 {
     service->named_application = service->address.application;
-    char *release = follow(site, service->named_application, error);
+    char *release = links_follow(site, service->named_application, error);
     service->pinned = release != NULL;
     service->address.application = release ?: memory_string(service->named_application);
     /* A service that has not been deployed yet must not keep the others from running. */
@@ -98,19 +96,5 @@ bool links_read(const struct config *config, struct config_service *service, str
     service->links_stamp = stamp_links(program);
     service->program_stamp = stamp_program(program);
     free(program);
-    return true;
-}
-
-bool links_address(const struct config_service *service, struct address *address,
-                   struct error *error)
-{
-    *address = address_copy(&service->address);
-    if (!service->named_application)
-        return true;
-    char *release = follow(service->site_root, service->named_application, error);
-    if (!release)
-        return service->pinned && error->code == ERROR_NOT_FOUND;
-    free(address->application);
-    address->application = release;
     return true;
 }

@@ -7,8 +7,6 @@
  * its address name the release that they lead to. Fails if that is outside the site. */
 bool links_read(const struct config *config, struct config_service *service, struct error *error);
 
-/* Sets `address` to a copy of the one that an instance gets now. Under `pin_release` the links are
- * followed again, and if this process cannot do that, the release of the last reload is taken.
- * Fails if there is no release inside the site, and `address` is then the configured one. */
-bool links_address(const struct config_service *service, struct address *address,
-                   struct error *error);
+/* The folder of `site` that `application` leads to, as a new string. The error is ERROR_NOT_FOUND
+ * if it cannot be followed. */
+char *links_follow(const char *site, const char *application, struct error *error);

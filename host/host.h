@@ -25,6 +25,7 @@
  *                              worker that is ready and not spared. It applies only once, and
  *                              outlasts the host if any worker does. null cancels it.
  *   reload                     Read the config again. Each is answered by a `reloaded`, in order.
+ *                              Those that come during one reading share the next.
  *   restart                    Check that the installed program can take over. Answered by
  *                              `checked`. If it can, the host later exits HOST_EXIT_HANDED_OVER.
  *   reset {type}               Forget its failed starts, at every address.

@@ -1,9 +1,8 @@
 #include "host/base/access.h"
 
 #include "common/memory.h"
-#include "common/text.h"
+#include "host/base/user_name.h"
 
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -67,11 +66,8 @@ struct caller access_of_workers(const struct config_service *service)
 
 const char *access_name(struct caller *caller)
 {
-    if (!caller->name) {
-        const struct passwd *user = getpwuid(caller->uid);
-        caller->name = user ? text_printable(user->pw_name, strlen(user->pw_name))
-                            : memory_format("%u", caller->uid);
-    }
+    if (!caller->name)
+        caller->name = user_name(caller->uid);
     return caller->name;
 }
 

@@ -4,7 +4,7 @@
 #include "common/map.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "config/links.h"
+#include "host/base/pinning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,14 +42,14 @@ bool service_address_start(const struct host *host, const struct caller *caller,
     if (!service)
         return false;
     address_clear(&start->address);
-    return links_address(service, &start->address, error);
+    return pinning_address(service, &start->address, error);
 }
 
 struct address service_address(const struct config_service *service)
 {
     struct address address;
     struct error error;
-    if (!links_address(service, &address, &error))
+    if (!pinning_address(service, &address, &error))
         log_warning("%s: %s", address.type, error.message);
     return address;
 }

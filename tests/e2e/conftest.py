@@ -4,6 +4,7 @@ With ROUSE_POSTGRES, which harness/postgres.py sets, each test's store is a sche
 """
 
 import os
+import shutil
 
 import pytest
 
@@ -39,3 +40,16 @@ def box(request):
             pytest.fail("\n".join([*problems, sandbox.logs()]), pytrace=False)
     finally:
         sandbox.close(keep="ROUSE_KEEP" in os.environ)
+
+
+@pytest.fixture
+def open_box(box: Sandbox) -> Sandbox:
+    """Other users can run its programs, wherever the build is."""
+    for program in ("bin/roused", "bin/rouse", "libexec/rouse/rouse-script-worker"):
+        (box.path / program).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(box.build / program, box.path / program)
+    for path in (box.path, *box.path.rglob("*")):
+        path.chmod(0o755)
+    box.build = box.path
+    box.store = str(box.path / "var/state/rouse.db")
+    return box

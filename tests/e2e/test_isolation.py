@@ -9,23 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROUSED, alive, processes, until
+from harness import ROUSED, alive, processes, until
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change users")
 HOST, WORKER, OTHER = "daemon", "nobody", "bin"
-
-
-@pytest.fixture
-def open_box(box):
-    """Other users can run its programs, wherever the build is."""
-    for program in ("bin/roused", "bin/rouse", "libexec/rouse/rouse-script-worker"):
-        (box.path / program).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(BUILD / program, box.path / program)
-    for path in (box.path, *box.path.rglob("*")):
-        path.chmod(0o755)
-    box.build = box.path
-    box.store = str(box.path / "var/state/rouse.db")
-    return box
 
 
 def ids_of(pid):

@@ -1,7 +1,6 @@
 #include "activator/environment.h"
 
 #include <criterion/criterion.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -59,9 +58,10 @@ Test(environment, a_daemon_with_no_environment_still_gives_a_usable_one)
     static const char *const basics[] = {"HOME", "USER", "LANG", "PATH"};
     for (size_t i = 0; i < 4; i++)
         unsetenv(basics[i]);
+    user = (struct config_identity){.name = "ann", .home = "/home/ann", .inherited = true};
     build(NULL, 0);
-    const struct passwd *own = getpwuid(geteuid());
-    cr_assert_str_eq(value_of("HOME"), own ? own->pw_dir : "/");
+    cr_assert_str_eq(value_of("HOME"), "/home/ann");
+    cr_assert_str_eq(value_of("USER"), "ann");
     cr_assert_str_eq(value_of("LANG"), "C.UTF-8");
     cr_assert_str_eq(value_of("PATH"), "/opt/bin:/usr/local/bin:/usr/bin:/bin");
 }

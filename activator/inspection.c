@@ -1,0 +1,94 @@
+#include "activator/inspection.h"
+
+#include "activator/folders.h"
+#include "activator/identity.h"
+#include "common/memory.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* An answer is either the stamp, or this mark and the reason. */
+#define UNSOUND '!'
+
+static bool is_neighbours(const struct inspection *inspection, const struct stat *file)
+{
+    bool known = false;
+    for (size_t i = 0; i < inspection->config->identity_count; i++)
+        known |= inspection->config->identities[i]->uid == file->st_uid;
+    return known && file->st_uid != 0 && file->st_uid != inspection->service->identity->uid;
+}
+
+/* Whether the host or another service could have written anything between the site's root and the
+ * program of `address`. */
+static bool is_exposed(const struct inspection *inspection, const struct address *address)
+{
+    const char *root = inspection->service->site_root;
+    char *path = memory_format("%s/%s/%s", root, address->application, address->service);
+    bool exposed = false;
+    for (char *end = path + strlen(root); *end && !exposed;) {
+        end += 1 + strcspn(end + 1, "/");
+        char kept = *end;
+        *end = '\0';
+        struct stat file;
+        exposed = stat(path, &file) == 0 &&
+                  ((file.st_mode & S_IWOTH) || is_neighbours(inspection, &file));
+        *end = kept;
+    }
+    free(path);
+    return exposed;
+}
+
+/* The host chooses the application, and must not get a file of its own run as another user. Where
+ * the configured program is just as open, that is how the site is deployed. */
+static bool check_origin(const struct inspection *inspection, struct error *error)
+{
+    uid_t host = inspection->config->identity->uid;
+    return host == 0 || host == inspection->service->identity->uid ||
+           !is_exposed(inspection, inspection->address) ||
+           is_exposed(inspection, &inspection->service->address) ||
+           error_set(error, ERROR_DENIED,
+                     "will not run %s: the host's user or another service can write to it, or to a "
+                     "folder above it",
+                     inspection->application->program);
+}
+
+static bool become_user(const struct config_identity *user, struct error *error)
+{
+    /* A change of user clears the signal that a parent's death sends. */
+    return (identity_assume(user) && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0) ||
+           error_set(error, ERROR_FAILED, "cannot become the user %s: %m", user->name);
+}
+
+void inspection_work(const void *context, FILE *answer)
+{
+    const struct inspection *inspection = context;
+    folders_provide(inspection->config, inspection->service);
+    struct error error;
+    if (!become_user(inspection->service->identity, &error) ||
+        !application_check(inspection->application, inspection->service, &error) ||
+        !check_origin(inspection, &error)) {
+        (void)fprintf(answer, "%c%s", UNSOUND, error.message);
+        return;
+    }
+    /* No program can set the change time. It reveals even a copy that keeps the size and the
+     * modification time. */
+    struct stat file = {0};
+    stat(inspection->executable, &file);
+    (void)fprintf(answer, "%ju %ju %jd %jd.%ld", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
+                  (intmax_t)file.st_size, (intmax_t)file.st_ctim.tv_sec,
+                  (long)file.st_ctim.tv_nsec);
+}
+
+char *inspection_take(struct errand *errand, struct error *error)
+{
+    char *answer = errand_take(errand, error);
+    if (!answer || *answer != UNSOUND)
+        return answer;
+    error_set(error, ERROR_FAILED, "%s", answer + 1);
+    free(answer);
+    return NULL;
+}
