@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/duration.h"
+#include "common/limits.h"
 #include "common/log.h"
 #include "common/map.h"
 #include "common/memory.h"
@@ -185,8 +186,11 @@ void worker_condemn(struct worker *worker)
 void worker_fault(struct worker *worker, const char *reason)
 {
     pool_set_problem(worker->pool, reason);
+    /* The worker wrote the reason, and one that overflowed a header would break the link. */
+    char *start = memory_format("%.*s", LIMIT_REASON_BYTES, reason);
     if (worker->state == WORKER_READY)
-        tell_activator(worker, "fault", json_pack("{s:o}", "reason", text_json(reason)));
+        tell_activator(worker, "fault", json_pack("{s:o}", "reason", text_json(start)));
+    free(start);
     worker_kill(worker, reason, WORKER_BLAMELESS);
 }
 
