@@ -103,10 +103,8 @@ static void deliver(struct flow *flow, struct mail *item)
 
 static void restore(struct flow *flow, struct instance *instance)
 {
-    for (size_t i = 0; i < instance->variable_count; i++) {
+    for (size_t i = 0; i < instance->variable_count; i++)
         variables_put(flow, instance->variables[i].name, instance->variables[i].value);
-        flow->brought_bytes += INSTANCE_ITEM_BYTES + blob_size(instance->variables[i].value);
-    }
     for (size_t i = 0; i < instance->mail_count; i++)
         apply_repair(flow, &instance->mail[i]);
     loss_load(flow);

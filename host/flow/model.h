@@ -212,7 +212,7 @@ struct flow {
     struct locks locks;
     struct order order;
     struct map variables;
-    size_t brought_bytes; /* the input, and the variables and mail that came from the store */
+    size_t brought_bytes; /* the input, the variables, and all the mail that has come */
 
     struct map bodies; /* by handle, until they end */
     int64_t next_handle;

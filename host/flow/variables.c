@@ -118,7 +118,10 @@ void variables_put(struct flow *flow, const char *name, struct blob *value)
 {
     /* An empty value is kept as an empty blob, because NULL would mean that the variable is not
      * set. */
-    blob_unref(map_put(&flow->variables, name, value ? blob_ref(value) : blob_copy("", 0)));
+    struct blob *old = map_put(&flow->variables, name, value ? blob_ref(value) : blob_copy("", 0));
+    flow->brought_bytes += blob_size(value) + (old ? 0 : INSTANCE_ITEM_BYTES);
+    flow->brought_bytes -= blob_size(old);
+    blob_unref(old);
 }
 
 void variables_write(struct flow *flow, const char *name, struct blob *value)

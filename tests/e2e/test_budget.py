@@ -118,6 +118,23 @@ def test_large_outputs_of_steps_are_not_kept_by_runs_that_go_on(daemon):
     assert len(daemon.ids(status="completed")) == MANY
 
 
+def test_a_run_that_outgrows_its_share_is_unloaded_until_there_is_room(daemon):
+    worker = daemon.worker("held")
+    for _ in range(2):
+        daemon.start("held")
+    first, second = worker.push("run"), worker.push("run")
+    for name in "uv":
+        worker.call("set", BIG, token=first["token"], name=name)
+    worker.begin_step(first, "a")
+    worker.call("set", BIG + BIG, token=second["token"], name="v")
+    worker.post("step", token=second["token"], name="a")
+    worker.unload(second)
+    daemon.until_shown(second["instance"], held="memory_budget")
+    daemon.call("terminate", instance=first["instance"])
+    worker.unload(first)
+    assert worker.push("run")["instance"] == second["instance"]
+
+
 def test_large_instances_are_loaded_in_turn_and_one_larger_than_the_budget_alone(daemon):
     worker = daemon.worker("held")
     daemon.start("held", "giant")
