@@ -8,9 +8,8 @@
 #define TINY_HEADER_BYTES ((size_t)32 << 10)
 #define TINY_PAYLOAD_BYTES ((size_t)4 << 10)
 
-/* Roughly what Jansson allocates for an object, for a member's name, and for any other value. */
+/* Roughly what Jansson allocates for an object or an array, and for a name or any other value. */
 #define OBJECT_BYTES 256
-#define MEMBER_BYTES 96
 #define VALUE_BYTES 96
 
 /* The longest header that is a list of one-letter names takes less than this. */
@@ -27,9 +26,7 @@ static size_t size_when_parsed(const char *line, size_t length)
             i += line[i] == '\\';
         else if (line[i] == '{' || line[i] == '[')
             bytes += OBJECT_BYTES;
-        else if (line[i] == ':')
-            bytes += MEMBER_BYTES;
-        else if (line[i] == ',')
+        else if (line[i] == ':' || line[i] == ',')
             bytes += VALUE_BYTES;
     }
     return bytes;
