@@ -76,6 +76,26 @@ static bool feeds_pipeline(void)
     return true;
 }
 
+/* Whether the shell that made this call was started with `-o pipefail`, as a service's `shell` may
+ * be. An option that a script sets for itself cannot be seen from here. */
+static bool caller_has_pipefail(void)
+{
+    char *path = memory_format("/proc/%d/cmdline", getppid()), *word = NULL;
+    FILE *stream = fopen(path, "re");
+    free(path);
+    if (!stream)
+        return false;
+    size_t size = 0;
+    bool after_option = false, found = false;
+    while (!found && getdelim(&word, &size, '\0', stream) > 0) {
+        found = after_option && strcmp(word, "pipefail") == 0;
+        after_option = word[0] == '-' && word[strlen(word) - 1] == 'o';
+    }
+    free(word);
+    fclose(stream);
+    return found;
+}
+
 /* Takes `message`. */
 static void attach(const struct invocation *invocation, const char *kind, char *message)
 {
@@ -92,13 +112,20 @@ void hidden_failure_check(const struct invocation *invocation, int status)
 {
     /* An interruption cannot be lost, because every later call meets it again. */
     if (status == 0 || status == error_exit_status(ERROR_INTERRUPTED) || run_env_in_step() ||
-        !feeds_pipeline())
+        caller_has_pipefail() || !feeds_pipeline())
         return;
     attach(invocation, "hidden_failure",
            memory_format("%s %s failed with status %d on the left of a pipe, where a shell without "
                          "pipefail goes on; put the pipeline in a step with --sh, or assign the "
                          "output to a variable first",
                          invocation->command->name, invocation->operands[0], status));
+}
+
+void hidden_failure_patched(const struct invocation *invocation, const struct error *error)
+{
+    attach(invocation, "hidden_failure",
+           memory_format("patched %s was refused, which an `if` takes for the old path: %s",
+                         invocation->operands[0], error->message));
 }
 
 void hidden_failure_refused(const struct invocation *invocation)

@@ -9,3 +9,6 @@ void hidden_failure_check(const struct invocation *invocation, int status);
 
 /* Attaches the warning that a step's output was past the limit. */
 void hidden_failure_refused(const struct invocation *invocation);
+
+/* Warns that `patched` was refused. It stands in a condition, where any failure reads as "no". */
+void hidden_failure_patched(const struct invocation *invocation, const struct error *error);

@@ -166,6 +166,8 @@ int operation_patched(const struct invocation *invocation)
         client_call_once(invocation, new_operation(invocation, "name"), NULL, &reply, &error);
     int status = json_is_true(json_object_get(reply.header, "patched")) ? 0 : 1;
     frame_clear(&reply);
+    if (!answered)
+        hidden_failure_patched(invocation, &error);
     return answered ? status : output_failure(&error);
 }
 

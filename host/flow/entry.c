@@ -25,6 +25,7 @@ static const struct number_field {
     {"b", offsetof(struct entry, began), 0},
     {"e", offsetof(struct entry, ended), NEVER},
     {"u", offsetof(struct entry, until), NEVER},
+    {"for", offsetof(struct entry, duration), 0},
     {"o", offsetof(struct entry, end_order), 0},
     {"w", offsetof(struct entry, turn), 0},
     {"wb", offsetof(struct entry, begin_turn), 0},

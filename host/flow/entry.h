@@ -54,6 +54,7 @@ struct entry {
 
     int64_t began, ended;
     int64_t until;     /* its timer, or NEVER */
+    int64_t duration;  /* what a sleep was asked for; 0 if there is none to compare */
     int64_t end_order; /* its place among the steps, scopes and branches that have ended */
     /* The turns of its last reply and of its body's directive, or 0; see order.h. */
     int64_t turn, begin_turn;

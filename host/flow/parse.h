@@ -12,8 +12,9 @@ struct parsed_request {
     const char *name;
     const struct frame *request;
     bool concurrent;
-    int64_t flags; /* for the entry */
-    int64_t until; /* a sleep's end, or a timeout's; NEVER without one */
+    int64_t flags;    /* for the entry */
+    int64_t until;    /* a sleep's end, or a timeout's; NEVER without one */
+    int64_t duration; /* a sleep's; 0 if it gave a time instead */
     json_t *undo;
 
     const char *arguments;

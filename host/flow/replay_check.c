@@ -1,5 +1,6 @@
 #include "host/flow/replay_check.h"
 
+#include "common/duration.h"
 #include "common/memory.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
@@ -96,6 +97,72 @@ static bool check_branches(struct flow *flow, struct node **found,
     return true;
 }
 
+/* Whether the record says something of the order of the code. A label may be anywhere. */
+static bool keeps_its_place(const struct node *node)
+{
+    return kind_is_operation(node->entry.kind) && !kind_table[node->entry.kind].may_be_inserted;
+}
+
+static bool expects_more(const struct node *parent)
+{
+    for (size_t i = parent->child_count; parent->unvisited > 0 && i-- > 0;)
+        if (journal_expects(parent->children[i]) && keeps_its_place(parent->children[i]))
+            return true;
+    return false;
+}
+
+static int by_number(const void *node, const void *item)
+{
+    int64_t wanted = ((const struct node *)node)->number;
+    int64_t found = (*(struct node *const *)item)->number;
+    return (wanted > found) - (wanted < found);
+}
+
+/* Whether the code has come to the record before the one above it, or after the one below it. */
+static bool out_of_place(const struct node *node)
+{
+    struct node **first = node->parent->children, **end = first + node->parent->child_count;
+    struct node **above = (struct node **)bsearch(node, (void *)first, node->parent->child_count,
+                                                  sizeof(struct node *), by_number);
+    struct node **below = above + 1;
+    while (above > first && !keeps_its_place(above[-1]))
+        above--;
+    while (below < end && !keeps_its_place(*below))
+        below++;
+    return (above > first && journal_expects(above[-1])) || (below < end && (*below)->visited);
+}
+
+/* Sleeps have no names, so one that is added or dropped gives each later one the record of another.
+ * That is certain if both the length and the place differ. The length alone may be an edit. */
+static bool check_sleep(struct flow *flow, struct node **found, const struct parsed_request *parsed)
+{
+    struct node *node = *found;
+    struct entry *entry = &node->entry;
+    if (!entry->duration || !parsed->duration || entry->duration == parsed->duration ||
+        entry->state == STATE_NEW || flow->cancelled)
+        return true;
+    char was[DURATION_TEXT_SIZE], is[DURATION_TEXT_SIZE];
+    duration_format(entry->duration, was);
+    duration_format(parsed->duration, is);
+    if (!parsed->concurrent && !node->parent->body->had_concurrent && out_of_place(node)) {
+        if (!accept_or_suspend(flow, followed_by(explain_node(node), "for ", was),
+                               memory_format("asks for a sleep of %s in another place", is)))
+            return false;
+        set_aside(flow, node, ENTRY_REPLACED);
+        *found = NULL;
+    } else if (!entry_ended(entry)) {
+        char *message = memory_format(
+            "a sleep that began for %s keeps its end, though the code now asks for %s. If a sleep "
+            "was added or dropped above it, put that change behind `patched`",
+            was, is);
+        decide_warn(flow, "sleep_changed", message);
+        free(message);
+        entry->duration = 0;
+        journal_save(flow, node);
+    }
+    return true;
+}
+
 /* The code is back at an unfinished record that other code went past. What that other code began
  * instead may hold a lock that this record needs. The record is expected again, so that its own
  * locks are given up if later code goes past it too. */
@@ -121,7 +188,8 @@ bool replay_check_recorded(struct flow *flow, struct node **node,
         if (entry->state == STATE_NEW && !loss_check_displaced(flow, parsed))
             return false;
         loss_reached(flow, *node, parsed);
-        return check_branches(flow, node, parsed);
+        return entry->kind == KIND_SLEEP ? check_sleep(flow, node, parsed)
+                                         : check_branches(flow, node, parsed);
     }
     if ((*node)->entry.state != STATE_NEW &&
         !accept_or_suspend(flow, explain_node(*node), describe_request((*node)->parent, parsed)))
@@ -134,7 +202,7 @@ bool replay_check_recorded(struct flow *flow, struct node **node,
 static char *first_expected(const struct node *parent)
 {
     size_t i = 0;
-    while (!journal_expects(parent->children[i]))
+    while (!journal_expects(parent->children[i]) || !keeps_its_place(parent->children[i]))
         i++;
     return followed_by(explain_node(parent->children[i]), "", "next");
 }
@@ -155,7 +223,7 @@ static bool recorded_as_ended(const struct flow *flow, const struct node *node)
 
 bool replay_check_on_new_ground(const struct flow *flow, const struct node *node)
 {
-    if (node->unvisited > 0 || recorded_as_ended(flow, node) ||
+    if (expects_more(node) || recorded_as_ended(flow, node) ||
         entry_has(&node->entry, ENTRY_COMMITTING))
         return false;
     /* The run that accepts changes may still come to the records that it has gone past. */
@@ -186,7 +254,8 @@ bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_
     if (!loss_check_new(flow, body, parsed))
         return false;
     if (parent->unvisited > 0 && !parsed->concurrent) {
-        if (!accept_or_suspend(flow, first_expected(parent), describe_request(parent, parsed)))
+        if (expects_more(parent) &&
+            !accept_or_suspend(flow, first_expected(parent), describe_request(parent, parsed)))
             return false;
         make_expected_skippable(flow, parent);
     }
@@ -204,7 +273,7 @@ static bool check_early_failure(struct flow *flow, struct body *body)
     char *found = memory_format("ends before it: %s", failure);
     bool fits = loss_check_once(flow, body, found) &&
                 (recorded_as_ended(flow, parent) || loss_check_undos(flow, parent, true, found)) &&
-                (parent->unvisited == 0 ||
+                (!expects_more(parent) ||
                  accept_or_suspend(flow, first_expected(parent), memory_string(found)));
     if (fits)
         make_expected_skippable(flow, parent);
@@ -224,8 +293,7 @@ static bool check_early_end(struct flow *flow, struct body *body)
         return false;
     const struct node *left = NULL;
     for (size_t i = 0; parent->unvisited > 0 && !left && i < parent->child_count; i++)
-        if (journal_expects(parent->children[i]) &&
-            !kind_table[parent->children[i]->entry.kind].may_be_inserted)
+        if (journal_expects(parent->children[i]) && keeps_its_place(parent->children[i]))
             left = parent->children[i];
     if (!left || (body->had_concurrent && body->earlier_failure))
         return true;

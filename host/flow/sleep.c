@@ -14,10 +14,12 @@ bool sleep_parse(struct parsed_request *parsed, int64_t now, struct error *error
     if (!parse_duration(parsed, "duration", &duration, error) ||
         !field_integer(parsed->request->header, "until", INT64_MIN, NEVER, &parsed->until, error))
         return false;
-    if (duration >= 0)
+    if (duration >= 0) {
+        parsed->duration = duration;
         parsed->until = clock_after(now, duration);
-    else if (parsed->until < 0)
+    } else if (parsed->until < 0) {
         parsed->until = 0;
+    }
     return parse_check_time(parsed->until, error);
 }
 
@@ -28,6 +30,7 @@ void sleep_open(struct flow *flow, struct node *node, const struct parsed_reques
         journal_set_state(flow, node, STATE_WAITING);
         entry->flags |= ENTRY_BEGUN;
         entry->until = parsed->until;
+        entry->duration = parsed->duration;
         journal_save(flow, node);
     }
     if (entry_ended(entry))

@@ -103,12 +103,14 @@ def test_the_services_shell_runs_branches_cleanups_and_undos(box):
     box.service("job", """
         rouse step a --undo '[[ -o pipefail ]] && echo "undo $(cat)" >>notes' -- echo seat
         rouse step b --cleanup '[[ -o pipefail ]] && echo cleanup >>notes' -- false || :
+        rouse parallel seen 'rouse step c -- false | cat || echo seen >>notes'
         rouse parallel p '(exit 3) | cat'
     """, shell="bash -euo pipefail -c")
     daemon = box.daemon()
     daemon.start("job", "a")
     daemon.cli("wait", "a", status=1)
-    assert box.lines("notes") == ["cleanup", "undo seat"]
+    assert box.lines("notes") == ["cleanup", "seen", "undo seat"]
+    assert warnings(daemon, "a") == []
 
     box.services["job"]["shell"] = "bash"
     daemon.write_config()
@@ -117,6 +119,7 @@ def test_the_services_shell_runs_branches_cleanups_and_undos(box):
 
 def test_a_failure_that_a_pipe_hides_is_warned_of(box):
     box.service("left", "rouse step dump -- false | cat")
+    box.service("condition", "rouse step a --sh 'if rouse patched x; then echo new; fi'")
     box.service("big", "rouse step dump -- yes | cat")
     box.service("function", """
         #!/bin/bash
@@ -142,6 +145,7 @@ def test_a_failure_that_a_pipe_hides_is_warned_of(box):
     for name in box.services:
         daemon.start(name, name)
     for name, kind, advice in [("left", "hidden_failure", "--sh"),
+                               ("condition", "hidden_failure", "old path"),
                                ("big", "output_refused", "--output"),
                                ("function", "hidden_failure", "pipefail"),
                                ("seen", "skipped", "a host was down")]:

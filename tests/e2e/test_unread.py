@@ -85,6 +85,7 @@ def test_by_default_an_unread_message_is_warned_of_even_if_a_lost_race_gave_it_b
     (alert,) = daemon.ids(type="alert")
     told = json.loads(daemon.result(alert))
     assert (told["id"], told["status"], told["cause"]) == (job, "completed", "unread")
+    assert told["reason"].startswith(warning)
     assert "warning unread: it ended without reading" in daemon.log()
     assert 'rouse_warnings_total{type="job"} 1' in daemon.call("metrics").payload.decode()
 

@@ -66,6 +66,8 @@ void alert_raise(struct transaction *tx, const struct state *state, const char *
     if (!address)
         return;
     json_t *description = show_in_full(tx, state);
+    if (state->unread_alert)
+        json_object_set_new(description, "reason", text_json(state->unread_alert));
     start_alert(tx, address, state->id, cause, description);
     json_decref(description);
 }

@@ -87,6 +87,7 @@ void state_clear(struct state *state)
 #define DO(NAME, field, kind) COLUMN_FREE(field)
     EACH_COLUMN();
 #undef DO
+    free(state->unread_alert);
     *state = (struct state){0};
 }
 

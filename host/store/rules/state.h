@@ -31,7 +31,7 @@ struct state {
     COLUMNS_FIXED(STATE_FIELD)
     struct placement at;
     char owner_id[ID_SIZE];
-    bool alerts_unread; /* it has just completed with unread messages that call for an alert */
+    char *unread_alert; /* if it has just completed with messages that call for an alert: why */
 
     /* These are as the store has them. `stored` shares its strings with `at`. */
     struct placement stored;

@@ -82,13 +82,13 @@ void unread_warn(struct transaction *tx, struct state *state)
     const char *name = keyed[KEYED_LOWEST_NAME].text;
     bool one_name = strcmp(name, keyed[KEYED_HIGHEST_NAME].text) == 0;
     bool completed = state->at.status == INSTANCE_COMPLETED;
-    state->alerts_unread = completed && keyed[KEYED_HIGHEST_ROUTE].integer == ROUTE_KEY_OR_START;
     const char *advice = state->messages_read > 0
                              ? "; with on_unread = \"restart\", a new instance takes such messages"
                              : "; it read no message at all";
-    warning_raise(tx, state, "unread",
-                  memory_format("it ended without reading %" PRId64
-                                " message%s sent by key (\"%s\"%s)%s",
-                                count, count == 1 ? "" : "s", name, one_name ? "" : " and others",
-                                completed ? advice : ""));
+    char *message = memory_format(
+        "it ended without reading %" PRId64 " message%s sent by key (\"%s\"%s)%s", count,
+        count == 1 ? "" : "s", name, one_name ? "" : " and others", completed ? advice : "");
+    if (completed && keyed[KEYED_HIGHEST_ROUTE].integer == ROUTE_KEY_OR_START)
+        state->unread_alert = memory_string(message);
+    warning_raise(tx, state, "unread", message);
 }

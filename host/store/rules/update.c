@@ -14,7 +14,7 @@ static void tell_of_status(struct transaction *tx, const struct state *state)
     if (at->status == INSTANCE_FAILED ||
         (at->status == INSTANCE_SUSPENDED && at->suspension != SUSPENSION_OPERATOR))
         alert_raise(tx, state, instance_status_name(at->status));
-    else if (state->alerts_unread)
+    else if (state->unread_alert)
         alert_raise(tx, state, "unread");
 }
 
