@@ -26,12 +26,24 @@ static bool has_input(enum kind kind)
     return kind == KIND_CALL || kind == KIND_START;
 }
 
+/* A send is known by whom it is for. Its data may well hold a time. */
+static void digest_receiver(struct parsed_request *parsed)
+{
+    const char *receiver = json_string_value(parse_optional(parsed, "instance"));
+    parsed->preview = receiver ? receiver : json_string_value(parse_optional(parsed, "key"));
+    if (parsed->preview)
+        snprintf(parsed->digest, sizeof(parsed->digest), "%016" PRIx64,
+                 hash_add(HASH_START, parsed->preview, strlen(parsed->preview)));
+}
+
 bool arguments_parse(struct parsed_request *parsed, struct error *error)
 {
     const struct frame *request = parsed->request;
     if (has_input(parsed->kind) && !parse_optional(parsed, "unreadable"))
         snprintf(parsed->digest, sizeof(parsed->digest), "%016" PRIx64,
                  hash_add(HASH_START, blob_data(request->payload), blob_size(request->payload)));
+    if (parsed->kind == KIND_SEND)
+        digest_receiver(parsed);
     if (parsed->kind != KIND_STEP)
         return true;
     const char *digest = "";
@@ -123,8 +135,10 @@ static char *describe_change(const struct node *node, const struct parsed_reques
                               "step of its own");
     char *message = memory_format("the %s of %s changed: record %" PRId64
                                   " has digest %s, but the code now passes %s. %s",
-                                  has_input(parsed->kind) ? "input" : "arguments", operation,
-                                  node->number, node->entry.digest, passed, advice);
+                                  has_input(parsed->kind)     ? "input"
+                                  : parsed->kind == KIND_SEND ? "receiver"
+                                                              : "arguments",
+                                  operation, node->number, node->entry.digest, passed, advice);
     free(advice);
     free(passed);
     free(operation);

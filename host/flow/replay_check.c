@@ -271,10 +271,14 @@ static bool check_early_failure(struct flow *flow, struct body *body)
     struct node *parent = body->node;
     char *failure = explain_body_failure(body);
     char *found = memory_format("ends before it: %s", failure);
-    bool fits = loss_check_once(flow, body, found) &&
-                (recorded_as_ended(flow, parent) || loss_check_undos(flow, parent, true, found)) &&
-                (!expects_more(parent) ||
-                 accept_or_suspend(flow, first_expected(parent), memory_string(found)));
+    bool fits =
+        loss_check_once(flow, body, found) &&
+        (recorded_as_ended(flow, parent) || loss_check_undos(flow, parent, true, found)) &&
+        (!expects_more(parent) ||
+         accept_or_suspend(
+             flow, first_expected(parent),
+             memory_format("%s\nAccepting the changes lets that failure stand, and runs the undos.",
+                           found)));
     if (fits)
         make_expected_skippable(flow, parent);
     free(found);

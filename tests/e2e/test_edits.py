@@ -2,6 +2,8 @@
 
 import json
 
+from harness import until
+
 BILLING = """
     rouse label plan=basic
     rouse step open --undo 'echo closed' -- true
@@ -81,3 +83,22 @@ def test_a_label_may_be_dropped(box):
         "rouse step renew", "rouse patched new; rouse step renew"))
     daemon.cli("wake", "paid")
     assert daemon.result("paid") == "renewed\n"
+
+
+def test_a_broken_script_says_what_accepting_it_would_do(box):
+    daemon = billing(box, "trial")
+    assert "runs the undos" in edit(box, daemon, "rouse sleep 14d", "fi", 1)["trial"]
+
+
+def test_sends_to_a_list_in_another_order_do_not_get_each_others_answers(box):
+    loop = 'for peer in {}; do rouse send --type peer --key $peer --start m; rouse receive go; done'
+    box.service("peer", "rouse receive never")
+    box.service("job", loop.format("a b c"), unload_after=0)
+    daemon = box.daemon()
+    daemon.start("job", "j")
+    daemon.send("j", "go")
+    until(lambda: len(daemon.ids(type="peer")) == 2)
+    daemon.until_unloaded("j")
+    box.script("job.sh", loop.format("b c a"))
+    daemon.send("j", "go")
+    assert 'receiver of send "m" changed' in daemon.until_shown("j", status="suspended")["reason"]
