@@ -61,7 +61,7 @@ Test(looking, show_describes_a_loaded_instance_in_full)
         "\"sole\":false},\"deadline\":null,\"started_by\":null,\"running\":[],\"running_count\":0,"
         "\"warning_count\":0,\"warnings\":[],"
         "\"schedule\":null,\"retryable\":false,\"round\":1,\"rerun_of\":null,"
-        "\"priority\":0,\"pinned_to\":null,\"held_by_cap\":null,"
+        "\"priority\":0,\"pinned_to\":null,\"held_by_cap\":null,\"needs_force\":false,"
         "\"fence\":1,\"attempts\":1,\"unread\":1,\"pending\":null,\"keys\":[],\"variables\":[],"
         "\"inbox\":[{\"name\":\"other\",\"sender\":\"tester\",\"size\":5,"
         "\"sent\":\"2027-01-15T08:00:01.000Z\"}]}",
