@@ -11,8 +11,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define PREVIEW_BYTES ((size_t)64 << 10)
-
 enum {
     LONGEST_COMPARED = LIMIT_NAME_BYTES
 };
@@ -177,15 +175,17 @@ const char *text_nearest(const char *word, const char *const *candidates, size_t
     return nearest;
 }
 
-void text_set_preview(json_t *object, const char *key, const struct blob *payload)
+/* NOLINTNEXTLINE(misc-no-recursion): Jansson and Rouse both nest only so deep. */
+size_t text_json_bytes(const json_t *json)
 {
-    const char *bytes = blob_data(payload);
-    /* Text that is cut short must stay text. */
-    size_t size = utf8_cut(bytes, MIN(blob_size(payload), PREVIEW_BYTES));
-    text_set_bytes(object, key, bytes, size);
-    char *size_key = memory_format("%s_size", key);
-    json_object_set_new(object, size_key, json_integer((json_int_t)blob_size(payload)));
-    free(size_key);
+    size_t bytes = json ? json_string_length(json) + sizeof("\"\",") : 0;
+    for (size_t i = 0; i < json_array_size(json); i++)
+        bytes += text_json_bytes(json_array_get(json, i));
+    const char *key;
+    const json_t *value;
+    json_object_foreach ((json_t *)json, key, value)
+        bytes += strlen(key) + sizeof("\"\"") + text_json_bytes(value);
+    return bytes;
 }
 
 uint64_t text_hash(const char *text)

@@ -25,8 +25,9 @@ json_t *text_json(const char *text);
  * under `key` + "_base64". */
 void text_set_bytes(json_t *object, const char *key, const void *bytes, size_t size);
 
-/* Puts the first 64 KiB of a payload there, and its whole size under `key` + "_size". */
-void text_set_preview(json_t *object, const char *key, const struct blob *payload);
+/* Roughly the size of `json` as text, found without writing it. Escapes are not counted, and can
+ * make the text six times as long. */
+size_t text_json_bytes(const json_t *json);
 
 /* The hash of common/hash.h, over a whole string. */
 uint64_t text_hash(const char *text);

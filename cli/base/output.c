@@ -117,6 +117,22 @@ char *output_joined(const json_t *array)
     return text;
 }
 
+char *output_names(const json_t *object, const char *key, const char *count_key, size_t most)
+{
+    const json_t *all = json_object_get(object, key);
+    json_t *first = json_array();
+    for (size_t i = 0; i < json_array_size(all) && i < most; i++)
+        json_array_append(first, json_array_get(all, i));
+    json_int_t count =
+        json_integer_value(json_object_get(object, count_key)) ?: (json_int_t)json_array_size(all);
+    json_int_t others = count - (json_int_t)json_array_size(first);
+    if (others > 0)
+        json_array_append_new(first, json_sprintf("and %lld more", others));
+    char *text = output_joined(first);
+    json_decref(first);
+    return text;
+}
+
 char *output_relative(const char *time)
 {
     int64_t then;

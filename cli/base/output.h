@@ -44,3 +44,7 @@ int output_finish(int status);
 
 /* Prints the `warning` in a reply's header. False if it has none. */
 bool output_warning(const json_t *reply);
+
+/* Returns the first `most` names under `key` as a new string, and says how many more there are.
+ * The daemon may have left some out itself, so their number is taken from `count_key`. */
+char *output_names(const json_t *object, const char *key, const char *count_key, size_t most);

@@ -12,12 +12,13 @@
 #include <string.h>
 
 #define REASON_BYTES 80
+#define NAMES_LISTED 5
 
 static const char *const headings[] = {"ID", "TYPE", "STATUS", "CREATED", "DETAIL"};
 
 static char *describe_wait(const json_t *instance)
 {
-    char *names = output_joined(json_object_get(instance, "waiting_for"));
+    char *names = output_names(instance, "waiting_for", "waiting_count", NAMES_LISTED);
     char *timer = output_relative(output_field(instance, "next_timer"));
     char *text = memory_format("%s%s%s%s%s", *names ? "waits for " : "", names,
                                *names && *timer ? "; " : "", *timer ? "timer " : "", timer);

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define EXCERPT_BYTES 200
+#define NAMES_SHOWN 100
 
 static char *show_text(const json_t *instance, const char *key)
 {
@@ -33,9 +34,19 @@ static char *show_count(const json_t *instance, const char *key)
     return count ? memory_format("%lld", count) : memory_string("");
 }
 
-static char *show_names(const json_t *instance, const char *key)
+static char *show_awaited(const json_t *instance, const char *key)
 {
-    return output_joined(json_object_get(instance, key));
+    return output_names(instance, key, "waiting_count", NAMES_SHOWN);
+}
+
+static char *show_keys(const json_t *instance, const char *key)
+{
+    return output_names(instance, key, "key_count", NAMES_SHOWN);
+}
+
+static char *show_variables(const json_t *instance, const char *key)
+{
+    return output_names(instance, key, "variable_count", NAMES_SHOWN);
 }
 
 static char *show_payload(const json_t *instance, const char *key)
@@ -145,7 +156,7 @@ static const struct {
     {"warning", "warnings", .each = describe_warning},
     {"pending", "pending", show_text},
     {"held by", "held", show_held},
-    {"waiting for", "waiting_for", show_names},
+    {"waiting for", "waiting_for", show_awaited},
     {"next timer", "next_timer", show_time},
     {"created", "created", show_time},
     {"started by", "started_by", show_starter},
@@ -157,8 +168,8 @@ static const struct {
     {"schedule", "schedule", show_schedule},
     {"priority", "priority", show_count},
     {"labels", "labels", show_labels},
-    {"keys", "keys", show_names},
-    {"variables", "variables", show_names},
+    {"keys", "keys", show_keys},
+    {"variables", "variables", show_variables},
     {"address", "address", show_address},
     {"pinned to", "pinned_to", show_text},
     {"owner", "owner", show_owner},

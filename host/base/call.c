@@ -1,5 +1,6 @@
 #include "host/base/call.h"
 
+#include "common/limits.h"
 #include "common/memory.h"
 
 #include <stdlib.h>
@@ -59,7 +60,14 @@ void call_reply_both(struct call *call, json_t *header, json_t *document)
 {
     char *text = json_dumps(document, JSON_COMPACT);
     json_decref(document);
-    struct blob *payload = blob_copy(text, strlen(text));
+    size_t size = strlen(text);
+    if (size > LIMIT_PAYLOAD_BYTES) {
+        free(text);
+        json_decref(header);
+        call_refuse(call, ERROR_LIMIT, "the reply would pass the limit of 16 MiB; ask for less");
+        return;
+    }
+    struct blob *payload = blob_copy(text, size);
     free(text);
     call->documented = true;
     call_reply(call, header, payload);

@@ -1,6 +1,6 @@
 #include "host/commands/history_json.h"
 
-#include "common/text.h"
+#include "common/preview.h"
 #include "host/flow/flow.h"
 
 #include <string.h>
@@ -30,10 +30,11 @@ static json_int_t number_of(const json_t *try)
     return json_integer_value(json_object_get(try, "number"));
 }
 
-static json_t *describe_record(const struct store_history *history, const struct record *record)
+static json_t *describe_record(const struct store_history *history, size_t place)
 {
+    const struct record *record = &history->records[place];
     json_t *operation = flow_describe(record, history->incarnation);
-    text_set_preview(operation, "data", record->data);
+    preview_set(operation, "data", (struct preview){record->data, history->sizes[place]});
     size_t index;
     const json_t *try;
     json_array_foreach (history->tries, index, try)
@@ -56,7 +57,7 @@ static json_t *describe_unrecorded(const json_t *try)
     json_object_set(operation, "parent", json_integer_value(parent) ? parent : json_null());
     copy_field(operation, "tries", try, "attempt");
     add_try(operation, try);
-    text_set_preview(operation, "data", NULL);
+    preview_set(operation, "data", (struct preview){0});
     return operation;
 }
 
@@ -64,7 +65,7 @@ json_t *history_json(const struct store_history *history)
 {
     json_t *operations = json_array(), *next = json_null();
     for (size_t i = 0; i < history->record_count; i++)
-        json_array_append_new(operations, describe_record(history, &history->records[i]));
+        json_array_append_new(operations, describe_record(history, i));
     if (history->more && history->record_count > 0)
         next = json_integer(history->records[history->record_count - 1].number);
     size_t index;
@@ -75,6 +76,6 @@ json_t *history_json(const struct store_history *history)
     json_t *page = json_pack("{s:o,s:o,s:I,s:O*}", "operations", operations, "next", next, "round",
                              (json_int_t)history->round_given, "events", history->events);
     if (history->round && history->after == 0)
-        text_set_preview(page, "input", history->input);
+        preview_set(page, "input", history->input);
     return page;
 }

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* With this many rows, a page fits in a payload even if every row is as large as it can be. */
+/* The store ends a page sooner if its rows are large. */
 #define LONGEST_PAGE 200
 
 /* A variable of up to this size is read without room being taken for it first. */
@@ -89,7 +89,6 @@ static json_t *problem_at(const struct host *host, const struct address *address
 static void explain(const struct host *host, const struct store_show *show)
 {
     json_t *description = show->description;
-    json_object_update_new(description, json_pack("{sn sn}", "problem", "held"));
     if (instance_status_finished(show->status))
         return;
     json_t *named = json_copy(json_object_get(description, "address"));
@@ -112,16 +111,8 @@ static void on_shown(struct store_op *op, void *context)
     struct call *call = context;
     if (failed(op, call))
         return;
-    json_t *description = json_incref(op->show.description);
-    text_set_preview(description, "input", op->show.input);
-    if (instance_status_finished(op->show.status)) {
-        text_set_preview(description, "result", op->show.result);
-    } else {
-        json_object_set_new(description, "result", json_null());
-        json_object_set_new(description, "result_size", json_null());
-    }
     explain(call->host, &op->show);
-    call_reply_document(call, description);
+    call_reply_document(call, json_incref(op->show.description));
 }
 
 void inspect_show(struct call *call, const struct frame *request)

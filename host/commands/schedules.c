@@ -101,8 +101,8 @@ void schedules_request(struct call *call, const struct frame *request)
     struct error error;
     if (!field_name(request->header, "type", &type, &error) ||
         !field_integer(request->header, "count", 1, MOST_TIMES, &count, &error) ||
-        (type && !(service_find(call->host, type, &error) &&
-                   access_check_use(call->host->config, call->caller, type, &error)))) {
+        (type && !(access_check_use(call->host->config, call->caller, type, &error) &&
+                   service_find(call->host, type, &error)))) {
         call_fail(call, &error);
         return;
     }

@@ -105,3 +105,9 @@ export function clock(time) {
 export function program({ site, application, service }) {
   return `${site}:${application === "." ? "" : `${application}/`}${service}`;
 }
+
+/** The first of `total` names, and how many follow. @param {string[]} first @param {number} total */
+export function names(first, total) {
+  const others = total > first.length ? `, and ${total - first.length} more` : "";
+  return first.join(", ") + others;
+}

@@ -4,7 +4,7 @@ import { ADVICE, instanceActions } from "./actions.js";
 import { get, refusal } from "./api.js";
 import { Commands } from "./commands.js";
 import { h } from "./dom.js";
-import { local, number, program, relative, size, words } from "./format.js";
+import { local, names, number, program, relative, size, words } from "./format.js";
 import { Journal } from "./journal.js";
 import { instancesLink } from "./links.js";
 import { live } from "./live.js";
@@ -61,7 +61,7 @@ function about(shown) {
     "Next timer": when(shown.next_timer, both),
     Parent: shown.parent && toInstance(shown.parent),
     Schedule: schedule && [link("#/schedules", schedule.name), `, for ${local(schedule.at)}`],
-    Keys: shown.keys.join(", "),
+    Keys: names(shown.keys, shown.key_count),
     Program: `${program(address)} (${address.kind}, ${address.activation})`,
     Owner: owner && `${owner.id} on ${owner.machine}`,
     "Pinned to": shown.pinned_to,

@@ -1,8 +1,10 @@
 // Instances at a glance: a sentence on what one is doing, and a table of them.
 
 import { h } from "./dom.js";
-import { count, duration, excerpt, relative } from "./format.js";
+import { count, duration, excerpt, names, relative } from "./format.js";
 import { badge, table, toInstance, when } from "./widgets.js";
+
+const NAMES_LISTED = 5;
 
 /** @type {Record<string, string>} */
 const HELD = {
@@ -34,8 +36,8 @@ function activity(instance) {
   if (status === "executing")
     return owner ? `Running on ${owner.machine}${steps(instance)}` : "Waiting for a worker";
   const timer = next_timer && `next timer ${relative(next_timer)}`;
-  if (waiting_for.length)
-    return `Waiting for ${waiting_for.join(", ")}${timer ? `; ${timer}` : ""}`;
+  const awaited = names(waiting_for.slice(0, NAMES_LISTED), instance.waiting_count);
+  if (awaited) return `Waiting for ${awaited}${timer ? `; ${timer}` : ""}`;
   return timer ? `Waiting; ${timer}` : "Waiting";
 }
 

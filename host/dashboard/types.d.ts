@@ -30,6 +30,7 @@ interface Instance {
   finished: Time | null;
   next_timer: Time | null;
   waiting_for: string[];
+  waiting_count: number;
   labels: Record<string, string>;
   parent: string | null;
   address: Address;
@@ -58,7 +59,9 @@ type Carrying<Key extends string> = Partial<
 
 interface Shown extends Instance, Carrying<"input">, Carrying<"result"> {
   keys: string[];
+  key_count: number;
   variables: string[];
+  variable_count: number;
   inbox: { name: string; sender: string | null; sent: Time; size: number }[];
   problem: string | null;
   held: string | null;

@@ -37,8 +37,10 @@ export class Variables {
   }
 
   /** @param {Shown} shown */
-  draw({ id, variables }) {
+  draw({ id, variables, variable_count }) {
     const all = variables.map((name) => this.#one(id, name));
+    if (variable_count > all.length)
+      all.push(h("p", null, `And ${variable_count - all.length} more`));
     return all.length > 0 && card("Variables", null, all);
   }
 }

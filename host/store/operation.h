@@ -25,6 +25,7 @@
  * - Loads, crashes, suspensions and commands are noted as events; the newest 1,000 are kept. */
 #pragma once
 
+#include "common/preview.h"
 #include "common/rewind.h"
 #include "host/store/operation_parts.h"
 
@@ -133,15 +134,15 @@
     F(IN, struct rewind, rewind)                                                                   \
     F(OUT, bool, created)
 
-/* Describes an instance. `description` is the `show` object of docs/protocol.md. */
+/* Describes an instance. `description` is the `show` object of docs/protocol.md, as far as the store
+ * knows it. Only previews of the input and the result are read for it. */
 #define STORE_SHOW_FIELDS(F)                                                                       \
     F(IN, char *, id)                                                                              \
-    F(IN, bool, outcome_only)                /* leave out `description` and `input` */             \
+    F(IN, bool, outcome_only)                /* give `result` in place of `description` */             \
     F(OUT, enum instance_status, status)                                                           \
     F(OUT, char *, type)                                                                           \
     F(OUT, char *, reason)                                                                         \
     F(OUT, json_t *, description)                                                                  \
-    F(OUT, struct blob *, input)                                                                   \
     F(OUT, struct blob *, result)                                                                  \
     F(OUT, json_t *, warnings)               /* with `outcome_only`: as in `description` */
 
@@ -159,7 +160,8 @@
     F(OUT, struct store_cursor, next)
 
 /* Gives a page of instances, in order of creation. `instances` holds `show` objects, without the
- * fields that only `show` has, and with only the oldest try in `running`. */
+ * fields that only `show` has, and with only the oldest try in `running`. The page ends early
+ * once it has 2 MiB. */
 #define STORE_LIST_FIELDS(F)                                                                       \
     F(IN, char *, type)                      /* NULL for any */                                    \
     F(IN, bool, by_status)                                                                         \
@@ -178,19 +180,22 @@
     F(OUT, int64_t, count)                   /* of all matches, with `count_only` */               \
     F(OUT, store_row, next)                  /* `after` for the next page, or 0 at the end */
 
-/* Gives a page of the journal: at most `limit` records, and fewer once their payloads pass 256
- * KiB. The first page also has `events`, which is [{"at", "event", "detail"}], oldest first.
- * `tries` is the oldest 1,000 of [{"key", "name", "path", "parent", "number", "attempt", "began",
+/* Gives a page of the journal: at most `limit` records, and fewer once they pass 256 KiB. A
+ * record's `data` is the head of its preview, and `sizes` has the size of each whole payload.
+ * The first page also has `events`, which is [{"at", "event", "detail"}], oldest first, and is the
+ * newest 1 MiB of them. `tries` is the oldest 1,000, or 1 MiB, of
+ * [{"key", "name", "path", "parent", "number", "attempt", "began",
  * "progress", "arguments", "state"}], where a `parent` or `number` of 0 means none. A round that is
  * not kept is ERROR_NOT_FOUND. */
 #define STORE_HISTORY_FIELDS(F)                                                                    \
     F(IN, int64_t, round)                    /* from 1, or 0 for the present one */                \
     F(OUT, int64_t, round_given)                                                                   \
-    F(OUT, struct blob *, input)             /* on the first page, if `round` is given */                \
+    F(OUT, struct preview, input)            /* on the first page, if `round` is given */          \
     F(IN, char *, id)                                                                              \
     F(IN, int64_t, after)                                                                          \
     F(IN, int, limit)                                                                              \
     F(OUT_ARRAY, struct record, records, record_count)                                             \
+    F(OUT_ARRAY, int64_t, sizes, size_count)                                                       \
     F(OUT, bool, more)                                                                             \
     F(OUT, json_t *, events)                                                                       \
     F(OUT, char *, incarnation)                                                                    \

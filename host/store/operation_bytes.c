@@ -1,9 +1,20 @@
-/* Adds up the payloads in an operation. Names and other small parts are not counted. */
+/* Adds up the payloads and the descriptions in an operation. Small parts are not counted. */
+#include "common/text.h"
 #include "host/store/operation.h"
 
 static size_t of_blob(struct blob *const *blob)
 {
     return blob_size(*blob);
+}
+
+static size_t of_json(json_t *const *json)
+{
+    return text_json_bytes(*json);
+}
+
+static size_t of_preview(const struct preview *preview)
+{
+    return blob_size(preview->head);
 }
 
 static size_t of_record(const struct record *record)
@@ -79,6 +90,8 @@ static size_t of_other(const void *field)
 #define BYTES(field)                                                                               \
     _Generic((field),                                                                              \
         struct blob *: of_blob,                                                                    \
+        json_t *: of_json,                                                                         \
+        struct preview: of_preview,                                                                \
         struct changes: of_changes,                                                                \
         struct mail: of_mail,                                                                      \
         struct record: of_record,                                                                  \

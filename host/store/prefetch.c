@@ -98,8 +98,9 @@ void prefetch_fetch(struct transaction *tx, const struct store_op *ops)
     size_t count = 0;
     for (const struct store_op *op = ops; op; op = op->next) {
         const struct value *row =
-            op->kind == STORE_SHOW ? sql_query(tx, SQL_INSTANCE_FIND, VALUES(sql_text(op->show.id)))
-                                   : NULL;
+            op->kind == STORE_SHOW && op->show.outcome_only
+                ? sql_query(tx, SQL_INSTANCE_FIND, VALUES(sql_text(op->show.id)))
+                : NULL;
         if (row && row[STATE_FINISHED].type != VALUE_NULL)
             *APPEND(finished, count) = row[STATE_NUMBER].integer;
     }

@@ -2,9 +2,12 @@
  * QUEUE as "FROM instances WHERE address = ", in a form that reads the index instances_due. */
 #pragma once
 
+#include "common/preview.h"
 #include "host/store/columns.h"
 
 /* clang-format off */
+#define TEXT_OF(number) #number
+#define NUMBER(macro) TEXT_OF(macro)
 #define ADDRESS "type, activation, site, application, service, kind"
 #define TYPE "(SELECT type FROM addresses WHERE number = ?1)"
 #define UNFINISHED " status IN ('executing', 'idle', 'suspended')"
@@ -21,6 +24,16 @@
 #define STATE                                                                                      \
     "SELECT number, updated" COLUMNS(COLUMN_NAME) ","                                              \
     " (SELECT id FROM owners WHERE number = i.owner) FROM instances i"
+
+/* HEAD(table, column) is how the back end reads the head of a payload without reading the rest. */
+#define HEAD_BYTES NUMBER(PREVIEW_READ_BYTES)
+#define PREVIEW(HEAD, table, column, more)                                                         \
+    {"SELECT " HEAD(#table, #column) ", length(" #column ") FROM " #table                          \
+     " WHERE instance = ?1" more, .reads = TABLE(table)}
+#define PREVIEWS(HEAD)                                                                             \
+    [SQL_INPUT_PREVIEW] = PREVIEW(HEAD, inputs, data, ""),                                         \
+    [SQL_RESULT_PREVIEW] = PREVIEW(HEAD, results, data, ""),                                       \
+    [SQL_ROUND_PREVIEW] = PREVIEW(HEAD, past_rounds, input, " AND number = ?2")
 
 #define OWNER "SELECT number, address, max_attempts, sole, kept FROM owners WHERE id = ?1"
 

@@ -8,8 +8,6 @@
 #define TRY "key, name, path, arguments, parent, number, attempt, began, progress, ended"
 #define RUNNING OF_INSTANCE " AND ended = 0 AND cut_off = 0"
 #define NAMED OF_INSTANCE " AND name = ?2"
-#define TEXT_OF(number) #number
-#define NUMBER(macro) TEXT_OF(macro)
 #define COPY(table, columns)                                                                       \
     {"INSERT INTO " #table " SELECT CAST(?1 AS bigint), " columns " FROM " #table                  \
      " WHERE instance = ?2", .reads = TABLE(table), .writes = TABLE(table)}
@@ -79,8 +77,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "INSERT INTO past_rounds VALUES (?1, ?2, ?3, (SELECT data FROM inputs" OF_INSTANCE "))",
         .reads = TABLE(inputs), .writes = TABLE(past_rounds)},
     [SQL_ROUND_READ] = {
-        "SELECT incarnation, CASE WHEN ?3 = 1 THEN input END FROM past_rounds" OF_INSTANCE
-        " AND number = ?2",
+        "SELECT incarnation FROM past_rounds" OF_INSTANCE " AND number = ?2",
         .reads = TABLE(past_rounds)},
     [SQL_ROUND_OLDEST] = {
         "SELECT number FROM past_rounds" OF_INSTANCE " ORDER BY number LIMIT 1",
@@ -138,7 +135,9 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT name, value FROM variables" OF_INSTANCE " ORDER BY name",
         .reads = TABLE(variables)},
     [SQL_VARIABLE_NAMES] = {
-        "SELECT name FROM variables" OF_INSTANCE " ORDER BY name", .reads = TABLE(variables)},
+        "SELECT name, (SELECT count(*) FROM variables" OF_INSTANCE ") FROM variables" OF_INSTANCE
+        " ORDER BY name LIMIT ?2",
+        .reads = TABLE(variables)},
 
     [SQL_MAIL_ADD] = {
         "INSERT INTO mail (instance, number, kind, sent, name, sender, record, error, data, route)"
@@ -193,6 +192,10 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_KEY_FIND] = {
         "SELECT instance FROM keys WHERE type = ?1 AND key = ?2", .reads = TABLE(keys)},
     [SQL_KEYS_READ] = {"SELECT key FROM keys" OF_INSTANCE " ORDER BY key", .reads = TABLE(keys)},
+    [SQL_KEY_NAMES] = {
+        "SELECT key, (SELECT count(*) FROM keys" OF_INSTANCE ") FROM keys" OF_INSTANCE
+        " ORDER BY key LIMIT ?2",
+        .reads = TABLE(keys)},
 
     [SQL_DEDUPE_ADD] = {
         "INSERT INTO dedupes (instance, dedupe, type, key) VALUES (?1, ?2, ?3, ?4)",

@@ -47,13 +47,18 @@ enum statement {
 
     SQL_RECORD_PUT,   /* instance, number, entry, data; changes nothing if they are the same */
     SQL_RECORDS_READ, /* instance -> number, entry, data */
-    SQL_RECORDS_PAGE, /* instance, after, limit, bytes -> the same; may end after those bytes and
-                         one */
+
+    /* PREVIEW is the head of a payload and its whole size, as in struct preview. */
+    SQL_INPUT_PREVIEW,  /* instance -> PREVIEW */
+    SQL_RESULT_PREVIEW, /* instance -> PREVIEW */
+    SQL_ROUND_PREVIEW,  /* instance, number -> PREVIEW of its input */
+    SQL_RECORDS_PAGE,   /* instance, after, limit, bytes -> number, entry, PREVIEW; may end after
+                           those bytes and one */
 
     SQL_ROUND_RECORDS_READ, /* as SQL_RECORDS_READ, for only the present round */
     SQL_RECORDS_TRIM,       /* instance, the last number to delete */
     SQL_ROUND_ADD,          /* instance, number, incarnation */
-    SQL_ROUND_READ,         /* instance, number, whether to give the input -> incarnation, input */
+    SQL_ROUND_READ,         /* instance, number -> incarnation */
     SQL_ROUND_OLDEST,       /* instance -> number */
     SQL_ROUNDS_TRIM,        /* instance, the last number to delete */
     SQL_FIRST_VALUES_NOTE,  /* instance */
@@ -78,7 +83,7 @@ enum statement {
     SQL_VARIABLE_READ,  /* instance, name -> value */
     SQL_VARIABLE_SIZE,  /* instance, name -> bytes */
     SQL_VARIABLES_READ, /* instance -> name, value */
-    SQL_VARIABLE_NAMES, /* instance -> name */
+    SQL_VARIABLE_NAMES, /* instance, limit -> name, how many there are */
 
     SQL_MAIL_ADD,     /* instance, then the columns of SQL_MAIL_READ */
     SQL_MAIL_READ,    /* instance, after -> number, kind, sent, name, sender, record, error, data,
@@ -104,6 +109,7 @@ enum statement {
     SQL_KEY_ADD,   /* type, key, instance */
     SQL_KEY_FIND,  /* type, key -> instance; locks */
     SQL_KEYS_READ, /* instance -> key */
+    SQL_KEY_NAMES, /* instance, limit -> key, how many there are */
 
     SQL_DEDUPE_ADD,        /* instance, dedupe, type, key */
     SQL_DEDUPE_FIND,       /* instance, dedupe -> a row */

@@ -13,6 +13,7 @@
 
 /* clang-format off */
 #define QUEUE " FROM instances WHERE address = "
+#define HEAD(table, column) "substring(" column " FROM 1 FOR " HEAD_BYTES ")"
 #define PLACE(stretch)                                                                             \
     "(SELECT number, rank, due, lane" stretch " ORDER BY rank, due, number + 0 LIMIT ?3)"
 
@@ -134,8 +135,10 @@ static const struct sql statements[STATEMENT_COUNT] = {
         " ON CONFLICT (instance, number) DO UPDATE SET entry = excluded.entry, data = excluded.data"
         " WHERE records.entry <> excluded.entry OR records.data <> excluded.data",
         .writes = TABLE(records)},
+    PREVIEWS(HEAD),
     [SQL_RECORDS_PAGE] = {
-        "SELECT number, entry, data FROM (SELECT *, sum(length(data))"
+        "SELECT number, entry, " HEAD("records", "data") ", length(data)"
+        " FROM (SELECT *, sum(length(entry) + least(length(data), " HEAD_BYTES "))"
         " OVER (ORDER BY number ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING) AS before"
         " FROM records WHERE instance = ?1 AND number > ?2 ORDER BY number LIMIT ?3) page"
         " WHERE coalesce(before, 0) <= ?4 ORDER BY number",

@@ -11,6 +11,7 @@
 #include <sys/param.h>
 
 #define PAGE_BYTES ((size_t)256 << 10)
+#define EVENT_BYTES ((size_t)1 << 20)
 
 static store_row find(struct transaction *tx, const char *id)
 {
@@ -25,11 +26,15 @@ static store_row find(struct transaction *tx, const char *id)
 static json_t *events_json(struct transaction *tx, store_row instance)
 {
     json_t *events = json_array();
+    size_t bytes = 0;
     const struct value *row = sql_query(tx, SQL_EVENTS_READ, VALUES(sql_integer(instance)));
-    for (; row; row = sql_next(tx))
-        json_array_append_new(
-            events, json_pack("{s:o,s:o,s:o}", "at", timestamp_json(row[0].integer), "event",
-                              text_json(row[1].text), "detail", text_json(row[2].text)));
+    for (; row; row = sql_next(tx)) {
+        json_t *event = json_pack("{s:o,s:o,s:o}", "at", timestamp_json(row[0].integer), "event",
+                                  text_json(row[1].text), "detail", text_json(row[2].text));
+        json_array_append_new(events, event);
+        for (bytes += text_json_bytes(event); bytes > EVENT_BYTES; json_array_remove(events, 0))
+            bytes -= text_json_bytes(json_array_get(events, 0));
+    }
     return events;
 }
 
@@ -47,7 +52,8 @@ static void read_page(struct transaction *tx, store_row instance, int64_t base)
          row = sql_next(tx)) {
         *APPEND(history->records, history->record_count) =
             (struct record){row[0].integer - base, sql_blob(&row[1]), sql_blob(&row[2])};
-        bytes += row[2].size;
+        *APPEND(history->sizes, history->size_count) = row[3].integer;
+        bytes += row[1].size + row[2].size;
     }
     history->more = row && row[0].integer < end;
 }
@@ -58,19 +64,19 @@ static void read_present_round(struct transaction *tx, const struct state *state
     history->incarnation = memory_string(state->incarnation);
     history->tries = tries_history(tx, state);
     if (history->round && history->after == 0)
-        history->input = sql_payload(tx, SQL_INPUT_READ, state->row);
+        history->input = sql_preview(tx, SQL_INPUT_PREVIEW, VALUES(sql_integer(state->row)));
 }
 
 static void read_past_round(struct transaction *tx, const struct state *state)
 {
     struct store_history *history = &tx->op->history;
     struct value instance = sql_integer(state->row);
-    const struct value *row =
-        sql_query(tx, SQL_ROUND_READ,
-                  VALUES(instance, sql_integer(history->round), sql_integer(history->after == 0)));
+    struct values round = VALUES(instance, sql_integer(history->round));
+    const struct value *row = sql_query(tx, SQL_ROUND_READ, round);
     if (row) {
         history->incarnation = memory_string(row[0].text);
-        history->input = sql_blob(&row[1]);
+        if (history->after == 0)
+            history->input = sql_preview(tx, SQL_ROUND_PREVIEW, round);
         return;
     }
     error_set(&tx->op->error, ERROR_NOT_FOUND,

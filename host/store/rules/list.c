@@ -1,5 +1,6 @@
 /* Finds the instances that match a filter, a page at a time. */
 #include "common/memory.h"
+#include "common/text.h"
 #include "host/store/rules/permission.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/show.h"
@@ -7,6 +8,9 @@
 #include <stdlib.h>
 
 #define LAST_CHARACTER "\xf4\x8f\xbf\xbf"
+
+/* A page ends once it has this much, so that it fits in a payload however much of it is escaped. */
+#define PAGE_BYTES ((size_t)2 << 20)
 
 struct listing {
     enum statement oldest_first, newest_first, count;
@@ -63,6 +67,25 @@ static store_row *list_instances(struct transaction *tx, const struct store_list
     return rows;
 }
 
+static void describe_page(struct transaction *tx, struct store_list *list, const store_row *rows,
+                          size_t count)
+{
+    list->instances = json_array();
+    show_prefetch(tx, rows, count);
+    size_t done = 0;
+    for (size_t bytes = 0; done < count && bytes < PAGE_BYTES; done++) {
+        struct state state = {0};
+        if (state_read(tx, rows[done], &state)) {
+            json_t *instance = show_describe(tx, &state);
+            bytes += text_json_bytes(instance);
+            json_array_append_new(list->instances, instance);
+        }
+        state_clear(&state);
+    }
+    if (done < count)
+        list->next = rows[done - 1];
+}
+
 void list_operation(struct transaction *tx)
 {
     struct store_list *list = &tx->op->list;
@@ -77,13 +100,6 @@ void list_operation(struct transaction *tx)
         count = (size_t)list->limit;
         list->next = rows[count - 1];
     }
-    list->instances = json_array();
-    show_prefetch(tx, rows, count);
-    for (size_t i = 0; i < count; i++) {
-        struct state state = {0};
-        if (state_read(tx, rows[i], &state))
-            json_array_append_new(list->instances, show_describe(tx, &state));
-        state_clear(&state);
-    }
+    describe_page(tx, list, rows, count);
     free(rows);
 }

@@ -10,9 +10,13 @@
 #include "host/store/rules/tries.h"
 #include "host/store/rules/warning.h"
 
+#include <string.h>
+
 enum {
     RUNNING_LISTED = 1,
     RUNNING_SHOWN = 100,
+    NAMES_SHOWN = 10000, /* in each list of names, which also ends once it has NAME_BYTES_SHOWN */
+    NAME_BYTES_SHOWN = 1 << 20,
 };
 
 static json_t *owner_json(const struct transaction *tx, const struct state *state,
@@ -113,10 +117,53 @@ void show_prefetch(struct transaction *tx, const store_row *rows, size_t count)
                  VALUES(EACH_ROW, sql_text(tx->now.boot), sql_integer(tx->now.lease)));
 }
 
+/* A list of names that is cut short if it is very long. */
+struct names {
+    json_t *first;
+    size_t bytes;
+    int64_t count; /* of them all */
+};
+
+/* Returns false if the list is full. */
+static bool add_name(struct names *names, const char *name)
+{
+    if (json_array_size(names->first) == NAMES_SHOWN || names->bytes >= NAME_BYTES_SHOWN)
+        return false;
+    json_array_append_new(names->first, text_json(name));
+    names->bytes += strlen(name);
+    return true;
+}
+
+static void set_names(json_t *object, const char *key, const char *count_key, struct names names)
+{
+    json_object_set_new(object, key, names.first);
+    json_object_set_new(object, count_key, json_integer(names.count));
+}
+
+static struct names read_names(struct transaction *tx, enum statement statement, store_row instance)
+{
+    const struct value *row =
+        sql_query(tx, statement, VALUES(sql_integer(instance), sql_integer(NAMES_SHOWN)));
+    struct names names = {.first = json_array(), .count = row ? row[1].integer : 0};
+    while (row && add_name(&names, row[0].text))
+        row = sql_next(tx);
+    return names;
+}
+
+static struct names awaited_names(const struct state *state)
+{
+    json_t *all = state->waiting_for ? json_loads(state->waiting_for, 0, NULL) : NULL;
+    struct names names = {.first = json_array(), .count = (int64_t)json_array_size(all)};
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (!add_name(&names, json_string_value(json_array_get(all, i)) ?: ""))
+            break;
+    json_decref(all);
+    return names;
+}
+
 static json_t *describe(struct transaction *tx, const struct state *state, int most_running)
 {
     struct address address = sql_address(tx, state->at.address);
-    json_t *waiting = state->waiting_for ? json_loads(state->waiting_for, 0, NULL) : NULL;
     json_t *object = json_object();
     json_object_set_new(object, "id", text_json(state->id));
     json_object_set_new(object, "type", text_json(address.type));
@@ -127,7 +174,7 @@ static json_t *describe(struct transaction *tx, const struct state *state, int m
     add_relations(tx, state, object);
     json_object_set_new(object, "finished", timestamp_json(state->at.finished));
     json_object_set_new(object, "next_timer", timestamp_json(state->timer));
-    json_object_set_new(object, "waiting_for", waiting ? waiting : json_array());
+    set_names(object, "waiting_for", "waiting_count", awaited_names(state));
     json_object_set_new(object, "labels", labels_json(tx, state));
     json_object_set_new(object, "address", address_names(&address));
     json_object_set_new(object, "round", json_integer(state->rounds + 1));
@@ -164,32 +211,28 @@ static json_t *inbox_json(struct transaction *tx, store_row instance)
     return inbox;
 }
 
-static json_t *describe_contents(struct transaction *tx, const struct state *state)
-{
-    json_t *object = describe(tx, state, RUNNING_SHOWN);
-    json_object_set_new(object, "warnings", warning_list(tx, state));
-    json_object_set_new(object, "keys", sql_names(tx, SQL_KEYS_READ, state->row));
-    json_object_set_new(object, "variables", sql_names(tx, SQL_VARIABLE_NAMES, state->row));
-    json_object_set_new(object, "inbox", inbox_json(tx, state->row));
-    return object;
-}
-
-static void add_payload(struct transaction *tx, json_t *object, const char *key,
+static void add_preview(struct transaction *tx, json_t *object, const char *key,
                         enum statement statement, store_row row)
 {
-    struct blob *payload = sql_payload(tx, statement, row);
-    text_set_preview(object, key, payload);
-    blob_unref(payload);
+    struct preview preview = sql_preview(tx, statement, VALUES(sql_integer(row)));
+    preview_set(object, key, preview);
+    preview_clear(&preview);
 }
 
 json_t *show_in_full(struct transaction *tx, const struct state *state)
 {
-    json_t *object = describe_contents(tx, state);
-    add_payload(tx, object, "input", SQL_INPUT_READ, state->row);
-    json_object_update_new(object,
-                           json_pack("{sn sn sn sn}", "result", "result_size", "problem", "held"));
+    json_t *object = describe(tx, state, RUNNING_SHOWN);
+    json_object_set_new(object, "warnings", warning_list(tx, state));
+    set_names(object, "keys", "key_count", read_names(tx, SQL_KEY_NAMES, state->row));
+    set_names(object, "variables", "variable_count",
+              read_names(tx, SQL_VARIABLE_NAMES, state->row));
+    json_object_set_new(object, "inbox", inbox_json(tx, state->row));
+    add_preview(tx, object, "input", SQL_INPUT_PREVIEW, state->row);
     if (state_finished(state))
-        add_payload(tx, object, "result", SQL_RESULT_READ, state->row);
+        add_preview(tx, object, "result", SQL_RESULT_PREVIEW, state->row);
+    else
+        json_object_update_new(object, json_pack("{sn sn}", "result", "result_size"));
+    json_object_update_new(object, json_pack("{sn sn}", "problem", "held"));
     return object;
 }
 
@@ -211,7 +254,7 @@ void show_operation(struct transaction *tx)
     struct state state;
     if (!permission_find(tx, show->id, &state, &tx->op->error))
         return;
-    if (state_finished(&state) && !read_result(tx, &state)) {
+    if (show->outcome_only && state_finished(&state) && !read_result(tx, &state)) {
         state_clear(&state);
         return;
     }
@@ -219,12 +262,10 @@ void show_operation(struct transaction *tx)
     show->status = state.at.status;
     show->type = memory_string(address.type);
     show->reason = memory_string(state.reason);
-    if (show->outcome_only) {
+    if (show->outcome_only)
         show->warnings = warning_list(tx, &state);
-    } else {
-        show->description = describe_contents(tx, &state);
-        show->input = sql_payload(tx, SQL_INPUT_READ, state.row);
-    }
+    else
+        show->description = show_in_full(tx, &state);
     address_clear(&address);
     state_clear(&state);
 }

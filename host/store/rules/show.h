@@ -18,7 +18,7 @@ enum show_column {
 /* The object that `show` and `list` share. */
 json_t *show_describe(struct transaction *tx, const struct state *state);
 
-/* The whole `show` object, as the host gives it. */
+/* The whole `show` object. Its `problem` and `held` are null, because only a host knows them. */
 json_t *show_in_full(struct transaction *tx, const struct state *state);
 
 /* The `schedule` field of that object. `name` may be NULL. */

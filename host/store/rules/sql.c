@@ -105,6 +105,12 @@ int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct va
     return numbers;
 }
 
+struct preview sql_preview(struct transaction *tx, enum statement statement, struct values values)
+{
+    const struct value *row = sql_query(tx, statement, values);
+    return row ? (struct preview){sql_blob(&row[0]), row[1].integer} : (struct preview){0};
+}
+
 json_t *sql_names(struct transaction *tx, enum statement statement, store_row row)
 {
     json_t *names = json_array();

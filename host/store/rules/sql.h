@@ -80,6 +80,9 @@ int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct va
 /* Whether the operation has room for as many bytes as the query gives. If not, sets its `needs`. */
 bool sql_has_room(struct transaction *tx, enum statement statement, struct values values);
 
+/* Runs a query that gives a PREVIEW. The preview is empty if there is no row. */
+struct preview sql_preview(struct transaction *tx, enum statement statement, struct values values);
+
 /* The first column of every row, as a new array of strings. */
 json_t *sql_names(struct transaction *tx, enum statement statement, store_row row);
 

@@ -7,6 +7,7 @@
 enum {
     NAMED_IN_EVENT = 10,
     GIVEN_IN_HISTORY = 1000,
+    BYTES_IN_HISTORY = 1 << 20,
     GIVEN_IN_COUNTS = 100,
 };
 
@@ -180,8 +181,10 @@ json_t *tries_everywhere(struct transaction *tx)
 json_t *tries_history(struct transaction *tx, const struct state *state)
 {
     json_t *tries = json_array();
+    size_t bytes = 0;
     for (const struct value *row = first_note(tx, state);
-         row && json_array_size(tries) < GIVEN_IN_HISTORY; row = sql_next(tx)) {
+         row && json_array_size(tries) < GIVEN_IN_HISTORY && bytes < BYTES_IN_HISTORY;
+         row = sql_next(tx)) {
         if (row[TRY_ENDED].integer)
             continue;
         json_t *entry = try_json(row);
@@ -191,6 +194,7 @@ json_t *tries_history(struct transaction *tx, const struct state *state)
                                                 (json_int_t)row[TRY_NUMBER].integer, "arguments",
                                                 text_json(row[TRY_ARGUMENTS].text), "state",
                                                 row[TRY_CUT_OFF].integer ? "cut_off" : "running"));
+        bytes += text_json_bytes(entry);
         json_array_append_new(tries, entry);
     }
     return tries;

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/map.h"
 #include "common/memory.h"
+#include "host/store/sqlite/blob_head.h"
 #include "host/store/sqlite/connection.h"
 #include "host/store/sqlite/space.h"
 #include "host/store/sqlite/statements.h"
@@ -206,7 +207,7 @@ static bool open_file(struct sqlite *sqlite)
     struct moment now = {.lease = sqlite->monotonic_clock(), .boot = sqlite->connection.boot.id};
     sqlite->connection.fault = FAULT_STORE;
     if (connection_open(&sqlite->connection, &now, &sqlite->driver.trouble))
-        return true;
+        return check(sqlite, blob_head_define(sqlite->connection.db));
     sqlite->driver.fault = sqlite->connection.fault;
     return false;
 }

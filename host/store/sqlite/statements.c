@@ -9,6 +9,10 @@
 #define QUEUE " FROM instances INDEXED BY instances_due WHERE address = "
 #define PLACE(stretch) "SELECT number, rank, due, lane" stretch
 
+#define HEAD(table, column)                                                                        \
+    "CASE WHEN length(" column ") <= " HEAD_BYTES " THEN " column                                  \
+    " ELSE blob_head('" table "', '" column "', rowid) END"
+
 #define PARAMETER(NAME, name, kind) ", ?"
 #define ASSIGN(NAME, name, kind) ", " #name " = ?"
 
@@ -74,8 +78,9 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "INSERT INTO records (instance, number, entry, data) VALUES (?1, ?2, ?3, ?4)"
         " ON CONFLICT DO UPDATE SET entry = ?3, data = ?4"
         " WHERE entry <> ?3 OR data <> ?4"},
+    PREVIEWS(HEAD),
     [SQL_RECORDS_PAGE] = {
-        "SELECT number, entry, data FROM records"
+        "SELECT number, entry, " HEAD("records", "data") ", length(data) FROM records"
         " WHERE instance = ?1 AND number > ?2 ORDER BY number"},
 
     [SQL_HOST_HOLDINGS] = {

@@ -185,6 +185,13 @@ struct store_op *show_op(const char *id)
     return op;
 }
 
+struct store_op *result_op(const char *id)
+{
+    struct store_op *op = show_op(id);
+    op->show.outcome_only = true;
+    return op;
+}
+
 struct store_op *owner_op(const char *owner, const char *type)
 {
     struct store_op *op = store_op_new(STORE_ADD_OWNER);

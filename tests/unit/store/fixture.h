@@ -45,6 +45,7 @@ struct store_op *start_op(const char *id, const char *input); /* of type "job" *
 struct store_op *send_op(const char *id, const char *name, const char *data);
 struct store_op *command_op(enum store_command command, const char *id);
 struct store_op *show_op(const char *id);
+struct store_op *result_op(const char *id);
 struct store_op *owner_op(const char *owner, const char *type);
 struct store_op *adopt_op(const char *owner);
 struct store_op *drop_op(const char *owner);

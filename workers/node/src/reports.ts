@@ -29,6 +29,7 @@ export interface Instance {
   finished: string | null;
   next_timer: string | null;
   waiting_for: string[];
+  waiting_count: number;
   labels: Record<string, string>;
   parent: string | null;
   round: number;

@@ -59,6 +59,8 @@ Test(looking, show_describes_a_loaded_instance_in_full)
         "\"site\":\"default\",\"application\":\".\",\"service\":\"v1\",\"kind\":\"worker\"},"
         "\"owner\":{\"id\":\"w\",\"machine\":\"alpha\",\"expires\":\"2027-01-15T08:00:30.000Z\","
         "\"sole\":false},\"deadline\":null,\"started_by\":null,\"running\":[],\"running_count\":0,"
+        "\"waiting_count\":1,\"key_count\":0,\"variable_count\":0,\"problem\":null,\"held\":null,"
+        "\"input\":\"\",\"input_size\":0,\"result\":null,\"result_size\":null,"
         "\"warning_count\":0,\"warnings\":[],"
         "\"schedule\":null,\"retryable\":false,\"round\":1,\"rerun_of\":null,"
         "\"priority\":0,\"pinned_to\":null,\"held_by_cap\":null,\"needs_force\":false,"

@@ -32,7 +32,7 @@ Test(rounds, the_last_are_kept_apart_each_with_its_input)
     const struct store_history *second = &must(round_op(2))->history;
     cr_assert(second->record_count == 1 && second->records[0].number == 1 && !second->more);
     cr_assert_str_eq(blob_data(second->records[0].data), "second");
-    cr_assert_str_eq(blob_data(second->input), "2");
+    cr_assert_str_eq(blob_data(second->input.head), "2");
     cr_assert_eq(history("a")->record_count, 0);
     play_round("fourth", "5", 0);
     for (int round = 1; round <= 4; round++)

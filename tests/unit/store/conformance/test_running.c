@@ -87,7 +87,7 @@ Test(running, payloads_and_names_come_back_byte_for_byte)
     finish->save.standing.result = blob_copy(raw, sizeof raw);
     finish->save.standing.reason = memory_string("bad \xff");
     must(finish);
-    cr_assert(blob_equal(must(show_op(id))->show.result, finish->save.standing.result));
+    cr_assert(blob_equal(must(result_op(id))->show.result, finish->save.standing.result));
     assert_field(id, "reason", "bad \\xff");
     must(start_op("007", ""));
     cr_assert(must(start_op("7", ""))->start.created);
@@ -181,7 +181,7 @@ Test(running, a_repeated_save_changes_nothing)
     run.serial--;
     cr_assert_eq(must(finish_op(&run, "repeated"))->notices[0].status, INSTANCE_COMPLETED);
     cr_assert_str_eq(blob_data(history("a")->records[0].data), "kept");
-    cr_assert_str_eq(blob_data(must(show_op("a"))->show.result), "kept");
+    cr_assert_str_eq(blob_data(must(result_op("a"))->show.result), "kept");
 }
 
 Test(running, starting_over_empties_the_journal_and_keeps_the_rest)

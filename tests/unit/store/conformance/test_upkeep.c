@@ -166,7 +166,7 @@ Test(upkeep, a_retry_takes_back_the_keys_and_drops_the_result)
     run = load("w");
     cr_assert_eq(run.instance->mail[run.instance->mail_count - 1].kind, MAIL_REVIVE);
     must(finish_op(&run, "whole"));
-    cr_assert_str_eq(blob_data(must(show_op("a"))->show.result), "whole");
+    cr_assert_str_eq(blob_data(must(result_op("a"))->show.result), "whole");
 }
 
 Test(upkeep, a_retry_needs_room_under_max_instances_and_takes_it)

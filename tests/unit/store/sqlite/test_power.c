@@ -38,8 +38,8 @@ static char *describe(void)
     if (show->error.code == ERROR_NOT_FOUND)
         return memory_string("nothing");
     cr_assert_eq(show->error.code, ERROR_NONE, "%s", show->error.message);
-    return memory_format("%s, %zu records, result %s", text_of(show->show.description),
-                         history("a")->record_count, blob_data(show->show.result));
+    return memory_format("%s, %zu records", text_of(show->show.description),
+                         history("a")->record_count);
 }
 
 static struct store_op *step(struct store_op *op)
