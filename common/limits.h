@@ -14,6 +14,8 @@
 #define LIMIT_INBOX_BYTES ((size_t)256 << 20)
 #define LIMIT_NAME_BYTES 255
 #define LIMIT_LABELS 64
+#define LIMIT_KEYS 10000
+#define LIMIT_DEDUPES 100000   /* at least so many of the newest are remembered */
 #define LIMIT_PRIORITY 1000000 /* above or below 0 */
 #define LIMIT_REASON_BYTES 4096
 #define LIMIT_SCOPE_DEPTH 32

@@ -77,6 +77,15 @@ static void time_out(struct waiter *waiter)
     call_fail(dismiss(waiter), &error);
 }
 
+/* The type is not named, since the caller has no right to know it. */
+static void deny(struct waiter *waiter)
+{
+    struct error error;
+    error_set(&error, ERROR_DENIED, "instance \"%s\" is of a type that this user may not use",
+              waiter->watch->id);
+    call_fail(dismiss(waiter), &error);
+}
+
 static bool ends_waits(enum instance_status status)
 {
     return instance_status_finished(status) || status == INSTANCE_SUSPENDED;
@@ -133,13 +142,11 @@ static void go_on_waiting(struct waiter *waiter)
 static void answer(struct waiter *waiter, const struct error *error, const struct store_show *show,
                    size_t unread)
 {
-    struct error denial;
     if (error->code == ERROR_NOT_FOUND)
         call_fail(dismiss(waiter), error);
     else if (error->code == ERROR_NONE &&
-             !access_check_use(waiter->watch->host->config, waiter->call->caller, show->type,
-                               &denial))
-        call_fail(dismiss(waiter), &denial);
+             !access_may_use(waiter->watch->host->config, waiter->call->caller, show->type))
+        deny(waiter);
     else if (error->code == ERROR_NONE && ends_waits(show->status))
         answer_ended(waiter, show, unread);
     else

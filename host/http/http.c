@@ -2,6 +2,7 @@
 
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/http/linger.h"
 #include "host/http/route.h"
 
 #include <event2/event.h>
@@ -68,6 +69,7 @@ void http_close(struct host *host)
     if (http->remote)
         evhttp_free(http->remote);
     http_clients_close(host);
+    linger_end_all(&http->lingerers);
     free(http);
 }
 

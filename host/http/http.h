@@ -4,12 +4,14 @@
 #include "host/base/context.h"
 #include "host/http/exchange.h"
 #include "host/http/http_client.h"
+#include "host/http/linger.h"
 
 struct http {
     struct evhttp *local, *remote;       /* `remote` is NULL without `listen` */
     struct evconnlistener *accepting[2]; /* of the same two */
     struct http_clients *clients;
     struct exchange_list exchanges;
+    struct lingerers lingerers;
 };
 
 /* Both are listening sockets; `tcp_socket` may be -1. */

@@ -4,6 +4,7 @@
 #include "common/map.h"
 #include "common/memory.h"
 #include "host/http/http.h"
+#include "host/http/linger.h"
 #include "host/net/connection_limit.h"
 
 #include <event2/buffer.h>
@@ -67,11 +68,11 @@ static void drop(struct http_client *client)
 
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
 {
-    (void)input;
     struct http_client *client = context;
     if (change->n_added == 0 || client->dropped)
         return;
     client->sending = true;
+    chunks_follow(&client->chunks, input, change->n_added);
     if (!upload_grew(client, change->n_added))
         drop(client);
 }
@@ -116,6 +117,8 @@ static void on_gone(struct evhttp_connection *connection, void *context)
     evbuffer_remove_cb(bufferevent_get_output(client->stream), on_output, client);
     budget_set(&client->upload.hold, 0);
     unsent_end(&client->unsent);
+    if (client->sending && !client->dropped)
+        linger_begin(&client->host->http->lingerers, client->host->base, client->fd);
     discount(client);
     if (!client->remote)
         connection_limit_give_back(client->host, client->caller);
@@ -183,6 +186,9 @@ struct http_client *http_client_asking(struct host *host, struct evhttp_request 
     client->answering = true;
     client->sending = false;
     upload_end(client);
+    /* What is left in the input is the start of the next request. */
+    client->chunks = (struct chunks){0};
+    chunks_follow(&client->chunks, bufferevent_get_input(client->stream), SIZE_MAX);
     return client;
 }
 

@@ -3,6 +3,7 @@
 
 #include "host/base/access.h"
 #include "host/base/context.h"
+#include "host/http/chunks.h"
 #include "host/http/upload.h"
 #include "host/net/unsent.h"
 
@@ -21,6 +22,7 @@ struct http_client {
     bool sending;          /* part of a request has come */
     int64_t idle_since;    /* when it connected, or was last answered */
     bool dropped;
+    struct chunks chunks;
     struct upload upload;
     struct unsent unsent;
     TAILQ_ENTRY(http_client) in_all;

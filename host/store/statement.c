@@ -192,14 +192,17 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_KEY_FIND] = {
         "SELECT instance FROM keys WHERE type = ?1 AND key = ?2", .reads = TABLE(keys)},
     [SQL_KEYS_READ] = {"SELECT key FROM keys" OF_INSTANCE " ORDER BY key", .reads = TABLE(keys)},
+    [SQL_KEY_COUNT] = {"SELECT count(*) FROM keys" OF_INSTANCE, .reads = TABLE(keys)},
     [SQL_KEY_NAMES] = {
         "SELECT key, (SELECT count(*) FROM keys" OF_INSTANCE ") FROM keys" OF_INSTANCE
         " ORDER BY key LIMIT ?2",
         .reads = TABLE(keys)},
 
     [SQL_DEDUPE_ADD] = {
-        "INSERT INTO dedupes (instance, dedupe, type, key) VALUES (?1, ?2, ?3, ?4)",
+        "INSERT INTO dedupes (instance, dedupe, type, key, number) VALUES (?1, ?2, ?3, ?4, ?5)",
         .writes = TABLE(dedupes)},
+    [SQL_DEDUPES_TRIM] = {
+        "DELETE FROM dedupes" OF_INSTANCE " AND number <= ?2", .writes = TABLE(dedupes)},
     [SQL_DEDUPE_FIND] = {
         "SELECT 1 FROM dedupes" OF_INSTANCE " AND dedupe = ?2", .reads = TABLE(dedupes)},
     [SQL_DEDUPE_FIND_KEYED] = {

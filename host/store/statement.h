@@ -109,9 +109,11 @@ enum statement {
     SQL_KEY_ADD,   /* type, key, instance */
     SQL_KEY_FIND,  /* type, key -> instance; locks */
     SQL_KEYS_READ, /* instance -> key */
+    SQL_KEY_COUNT, /* instance -> how many it has */
     SQL_KEY_NAMES, /* instance, limit -> key, how many there are */
 
-    SQL_DEDUPE_ADD,        /* instance, dedupe, type, key */
+    SQL_DEDUPE_ADD,        /* instance, dedupe, type, key, number */
+    SQL_DEDUPES_TRIM,      /* instance, the last number to delete */
     SQL_DEDUPE_FIND,       /* instance, dedupe -> a row */
     SQL_DEDUPE_FIND_KEYED, /* type, key, dedupe -> id */
 

@@ -129,3 +129,11 @@ def test_one_users_flood_of_connections_locks_out_nobody_else(box, rouse, who, p
     other = {**MEMBER, "user": 61004}
     assert rouse(other, "start", "open", "--wait").stdout == "served\n"
     assert daemon.http("/health", **other)[0] == 200
+
+
+@pytest.mark.parametrize("command", [
+    "wait secret", "show secret", "history secret", "logs secret", "send secret go",
+    "schedules closet", "start closet", "list --type closet",
+])
+def test_a_denial_names_no_other_type(daemon, rouse, command):
+    assert "closed" not in rouse(MEMBER, *command.split(), status=6).stderr

@@ -129,9 +129,14 @@ static bool bind(struct progress *progress, const struct action *action)
     struct value type = sql_text(address.type);
     struct value key = sql_text(action->name);
     store_row holder = sql_number(tx, SQL_KEY_FIND, VALUES(type, key), 0);
-    if (!holder)
-        sql_run(tx, SQL_KEY_ADD, VALUES(type, key, sql_integer(progress->source->row)));
+    struct value row = sql_integer(progress->source->row);
+    bool full = !holder && sql_number(tx, SQL_KEY_COUNT, VALUES(row), 0) >= LIMIT_KEYS;
+    if (!holder && !full)
+        sql_run(tx, SQL_KEY_ADD, VALUES(type, key, row));
     address_clear(&address);
+    if (full)
+        return error_set(&progress->error, ERROR_LIMIT, "an instance has at most %d keys",
+                         LIMIT_KEYS);
 
     struct state other;
     if (!holder || holder == progress->source->row || !state_look(tx, holder, &other))

@@ -57,6 +57,18 @@ static enum route route_of(const struct send *send)
     return send->or_start ? ROUTE_KEY_OR_START : ROUTE_KEY;
 }
 
+/* Refusing new dedupe keys would cut a long-lived instance off for good, so its oldest are
+ * forgotten instead. That reads all its keys, and so it is done only now and then. */
+static void remember(struct transaction *tx, const struct send *send, struct state *state)
+{
+    struct value row = sql_integer(state->row);
+    sql_run(tx, SQL_DEDUPE_ADD,
+            VALUES(row, sql_text(send->dedupe), sql_text(send->type),
+                   sql_text(send->id ? NULL : send->key), sql_integer(++state->last_dedupe)));
+    if (state->last_dedupe > LIMIT_DEDUPES && state->last_dedupe % (LIMIT_DEDUPES / 10) == 0)
+        sql_run(tx, SQL_DEDUPES_TRIM, VALUES(row, sql_integer(state->last_dedupe - LIMIT_DEDUPES)));
+}
+
 static bool deliver_once(struct transaction *tx, const struct send *send, struct state *state,
                          bool *duplicate, struct error *error)
 {
@@ -68,8 +80,7 @@ static bool deliver_once(struct transaction *tx, const struct send *send, struct
     if (!check_room(state, send, error))
         return false;
     if (send->dedupe)
-        sql_run(tx, SQL_DEDUPE_ADD,
-                VALUES(row, dedupe, sql_text(send->type), sql_text(send->id ? NULL : send->key)));
+        remember(tx, send, state);
     inbox_deliver(tx, state,
                   (struct mail){.kind = MAIL_MESSAGE,
                                 .name = send->name,

@@ -34,6 +34,10 @@ ALTER TABLE logs ADD COLUMN source text COLLATE "C";
 ALTER TABLE mail ADD COLUMN route smallint NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN messages_read bigint NOT NULL DEFAULT 0;
 
+-- Dedupe keys are numbered, so that the oldest can be forgotten. Release 1.0's have no number.
+ALTER TABLE dedupes ADD COLUMN number bigint;
+ALTER TABLE instances ADD COLUMN last_dedupe bigint NOT NULL DEFAULT 0;
+
 -- `sole` is the setting sole_machine. An owner is `kept` from when another machine finds its lease
 -- expired and leaves it some locks, until it is heard from again.
 ALTER TABLE machines ADD COLUMN sole smallint NOT NULL DEFAULT 0;

@@ -30,6 +30,10 @@ ALTER TABLE logs ADD COLUMN source TEXT;
 ALTER TABLE mail ADD COLUMN route INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN messages_read INTEGER NOT NULL DEFAULT 0;
 
+-- Dedupe keys are numbered, so that the oldest can be forgotten. Release 1.0's have no number.
+ALTER TABLE dedupes ADD COLUMN number INTEGER;
+ALTER TABLE instances ADD COLUMN last_dedupe INTEGER NOT NULL DEFAULT 0;
+
 -- `sole` is the setting sole_machine. An owner is `kept` from when another machine finds its lease
 -- expired and leaves it some locks, until it is heard from again.
 ALTER TABLE machines ADD COLUMN sole INTEGER NOT NULL DEFAULT 0;

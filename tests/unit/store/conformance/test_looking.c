@@ -59,7 +59,8 @@ Test(looking, show_describes_a_loaded_instance_in_full)
         "\"site\":\"default\",\"application\":\".\",\"service\":\"v1\",\"kind\":\"worker\"},"
         "\"owner\":{\"id\":\"w\",\"machine\":\"alpha\",\"expires\":\"2027-01-15T08:00:30.000Z\","
         "\"sole\":false},\"deadline\":null,\"started_by\":null,\"running\":[],\"running_count\":0,"
-        "\"waiting_count\":1,\"key_count\":0,\"variable_count\":0,\"problem\":null,\"held\":null,"
+        "\"waiting_count\":1,\"key_count\":0,\"variable_count\":0,"
+        "\"needs_force\":false,\"problem\":null,\"held\":null,"
         "\"input\":\"\",\"input_size\":0,\"result\":null,\"result_size\":null,"
         "\"warning_count\":0,\"warnings\":[],"
         "\"schedule\":null,\"retryable\":false,\"round\":1,\"rerun_of\":null,"
@@ -143,10 +144,10 @@ Test(looking, history_pages_by_count_and_by_size)
     struct run run = start_and_load("a", "w");
     char *large = memory_format("%200000s", "");
     for (int number = 1; number <= 5; number++)
-        must(step_op(&run, number, number <= 2 ? large : ""));
+        must(step_op(&run, number, number <= 4 ? large : ""));
     free(large);
     const struct store_history *first = history("a");
-    cr_assert(first->record_count == 2 && first->more && first->events);
+    cr_assert(first->record_count == 4 && first->more && first->events);
 
     struct store_op *op = store_op_new(STORE_HISTORY);
     op->history = (struct store_history){.id = memory_string("a"), .after = 3, .limit = 2};

@@ -1,6 +1,7 @@
 /* What is read of an instance stays small, however large the instance is. */
 #include "common/limits.h"
 #include "common/text.h"
+#include "tests/unit/store/backend.h"
 #include "tests/unit/store/fixture.h"
 
 #include <string.h>
@@ -83,4 +84,53 @@ Test(sizes, wide_waits_are_cut_short_and_end_a_page_early)
         after = page->next;
     }
     cr_assert_eq(after, 0);
+}
+
+/* Changes the store behind the rules' back, to come near a limit quickly. */
+static void arrange(const char *sql)
+{
+    struct store_options options = options_for("alpha");
+    struct driver *driver = backend_driver(&options);
+    driver->begin(driver, &(struct intent){.writes = true}, &(struct moment){0});
+    driver->query_text(driver, sql, (struct values){0});
+    cr_assert(driver->commit(driver), "%s", driver->trouble.message);
+    driver->close(driver);
+}
+
+static enum error_code bind_key(struct run *run, const char *key)
+{
+    must(action_list_op(run, &(struct action){ACTION_BIND, .name = memory_string(key)}, 1));
+    const struct store_signals *signals = &must(signals_op(run))->signals;
+    run->signal = signals->signal;
+    return signals->mail->code;
+}
+
+Test(sizes, only_a_new_key_is_refused_at_the_limit)
+{
+    struct run run = start_and_load("a", "w");
+    arrange("INSERT INTO keys WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up"
+            " WHERE n < 9999) SELECT 'job', 'k' || n, number FROM up, instances");
+    cr_assert_eq(bind_key(&run, "last"), ERROR_NONE);
+    cr_assert_eq(bind_key(&run, "another"), ERROR_LIMIT);
+    cr_assert_eq(bind_key(&run, "k1"), ERROR_NONE);
+    assert_field("a", "key_count", "10000");
+}
+
+static bool is_duplicate(const char *dedupe)
+{
+    struct store_op *op = send_op("a", "go", "");
+    op->send.send.dedupe = memory_string(dedupe);
+    return must(op)->send.duplicate;
+}
+
+Test(sizes, the_oldest_dedupe_keys_are_forgotten)
+{
+    must(start_op("a", ""));
+    arrange("INSERT INTO dedupes (instance, dedupe) SELECT number, 'of 1.0' FROM instances");
+    arrange("UPDATE instances SET last_dedupe = 9999");
+    cr_assert(!is_duplicate("too old") && !is_duplicate("oldest kept"));
+    arrange("UPDATE instances SET last_dedupe = 109999");
+    cr_assert(is_duplicate("too old") && !is_duplicate("newest"));
+    cr_assert(is_duplicate("oldest kept") && is_duplicate("newest") && is_duplicate("of 1.0"));
+    cr_assert_not(is_duplicate("too old"));
 }

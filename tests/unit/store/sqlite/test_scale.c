@@ -1,5 +1,6 @@
 /* The work of an operation, counted in steps of SQLite's virtual machine, does not depend on how
  * many instances wait or have finished. */
+#include "host/store/sqlite/blob_head.h"
 #include "host/store/sqlite/statements.h"
 #include "tests/unit/store/fixture.h"
 #include "tests/unit/store/sqlite/outside.h"
@@ -258,6 +259,7 @@ static int check_line(void *context, int count, char **columns, char **names)
 Test(scale, no_statement_scans_a_table_that_grows)
 {
     sqlite3 *db = outside_open("");
+    blob_head_define(db);
     for (enum statement statement = 0; statement < STATEMENT_COUNT; statement++) {
         cr_assert(statements_text(statement), "statement %d has no text", statement);
         char *sql = memory_format("EXPLAIN QUERY PLAN %s", statements_text(statement));
