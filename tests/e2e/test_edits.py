@@ -1,8 +1,10 @@
 """Everyday edits under instances that wait: what `check` says of each, and what then happens."""
 
 import json
+import re
 
 from harness import until
+from harness.paths import SOURCE
 
 BILLING = """
     rouse label plan=basic
@@ -102,3 +104,18 @@ def test_sends_to_a_list_in_another_order_do_not_get_each_others_answers(box):
     box.script("job.sh", loop.format("b c a"))
     daemon.send("j", "go")
     assert 'receiver of send "m" changed' in daemon.until_shown("j", status="suspended")["reason"]
+
+
+def test_the_manuals_change_in_two_places_charges_old_and_new_instances_once(box):
+    box.script("charge", "echo charged")
+    box.service("job", "rouse sleep 14d; rouse step charge --once -- ./charge", unload_after=0)
+    daemon = box.daemon()
+    daemon.start("job", "old")
+    daemon.until_unloaded("old")
+    page = (SOURCE / "docs/changing.md").read_text()
+    box.script("job.sh", re.search(r"```sh\n(early=no.*?)```", page, re.S)[1])
+    daemon.start("job", "new")
+    daemon.until_unloaded("new")
+    for name in "old", "new":
+        daemon.cli("wake", name)
+        assert daemon.result(name) == "charged\n"

@@ -111,3 +111,19 @@ def test_a_pinned_instance_stays_on_the_release_of_its_start(box):
     point(box, "/usr")
     assert "outside the site" in daemon.cli("start", "job", status=2).stderr
     assert "outside the site" in daemon.cli("reload", status=None).stderr
+
+
+def test_a_successor_is_pinned_to_the_release_of_its_own_start(box):
+    deploy(box, "rouse receive push; rouse receive go; echo VERSION",
+           pin_release=True, on_unread="restart")
+    point(box, "v1")
+    daemon = box.daemon()
+    first, _ = (daemon.call("send", type="job", key="k", start=True, name="push")["instance"]
+                for _ in range(2))
+    point(box, "v2")
+    daemon.send(first, "go")
+    assert daemon.result(first) == "1\n"
+    point(box, "v1")
+    (successor,) = set(daemon.ids()) - {first}
+    daemon.send(successor, "go")
+    assert daemon.result(successor) == "2\n"

@@ -162,7 +162,7 @@ void outside_operate(struct world *world)
 {
     enum suspension suspension = world->standing.suspension;
     world->tally->suspensions++;
-    rules_require(suspension != SUSPENSION_CHANGED_CODE || world->edited, 0,
+    rules_require(suspension != SUSPENSION_CHANGED_CODE || (world->edits && world->edited), 0,
                   "the same code fits its journal");
     if (suspension == SUSPENSION_CHANGED_CODE) {
         settle_changes(world);

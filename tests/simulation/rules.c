@@ -35,6 +35,7 @@ static bool in_undo(const struct statement *statement)
 void rules_try(struct world *world, const struct statement *step, const char *key, int64_t attempt)
 {
     struct facts *facts = &world->facts[step->id];
+    rules_require(!facts->copied, step->id, "a copied step never runs again");
     /* A renamed step runs again, and each of the two has an undo of its own. */
     bool may_repeat = world->forced || (world->edited && in_undo(step));
     rules_require(!step->once || !facts->worked || may_repeat, step->id,
@@ -99,6 +100,7 @@ void rules_undo(struct world *world, const struct statement *caller, const struc
 {
     struct facts *facts = &world->facts[done->id];
     int *last = &world->run.last_undone[caller->id];
+    rules_require(!facts->copied, done->id, "a copied step is not undone");
     unless_edited(world, facts->completion, done->id, "only what has completed is undone");
     unless_edited(world, !*last || facts->completion < *last, done->id, "undos run newest first");
     unless_edited(world, !facts->undone_by || facts->undone_by == caller->id + 1, done->id,

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "tests/simulation/chance.h"
+#include "tests/simulation/copy.h"
 #include "tests/simulation/outside.h"
 #include "tests/simulation/rules.h"
 #include "tests/simulation/threads.h"
@@ -330,12 +331,10 @@ static void clear(struct world *world)
     instance_clear(&world->stored.instance);
 }
 
-void world_execute(struct world *world)
+static void run_to_end(struct world *world)
 {
-    world->now = START_TIME;
-    stored_init(&world->stored);
     if (world->program->timeout)
-        world->stored.instance.deadline = START_TIME + world->program->timeout;
+        world->stored.instance.deadline = world->now + world->program->timeout;
     for (int events = 0; !instance_status_finished(world->standing.status); events++) {
         rules_require(events < MOST_EVENTS, 0, "every program ends");
         if (world->run.flow) {
@@ -349,5 +348,18 @@ void world_execute(struct world *world)
     world->tally->completed += world->standing.status == INSTANCE_COMPLETED;
     world->tally->failed += world->standing.status == INSTANCE_FAILED;
     world->tally->cancelled += world->standing.status == INSTANCE_CANCELLED;
+}
+
+void world_execute(struct world *world)
+{
+    world->now = START_TIME;
+    stored_init(&world->stored);
+    run_to_end(world);
+    struct world copy;
+    if (!world->edits && copy_prepare(world, &copy)) {
+        world->tally->reruns++;
+        run_to_end(&copy);
+        clear(&copy);
+    }
     clear(world);
 }

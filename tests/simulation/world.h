@@ -37,6 +37,7 @@ struct facts {
     int winner, message;
     int place; /* of its answer among all those that the code has heard, from 1 */
 
+    bool copied; /* it is a completed step that a rerun has copied */
     char *key;
     int tries;
     bool unrecorded; /* a try has begun whose end has not been committed */
@@ -87,14 +88,14 @@ struct child {
 struct tally {
     long requests, crashes, unloads, undos, suspensions;
     long restarts, hand_ins, cleanups, stops, overdue, timeouts;
-    long edits, accepted, forced;
+    long edits, accepted, forced, reruns;
     long completed, failed, cancelled;
 };
 
 struct world {
     const struct program *program;
     struct edits *edits; /* NULL if the program stays as it is */
-    bool edited;
+    bool edited; /* the journal may hold what these facts do not: after an edit, or in a rerun */
     bool forced; /* an operator has forced changes, and so answers for what is lost */
     uint64_t chance;
     bool faults_everywhere;
@@ -113,8 +114,8 @@ struct world {
     struct tally *tally;
 };
 
-/* Runs the program to its end. `world` has its program, chance, tally and flags, and is otherwise
- * zeroed. Aborts if a rule is broken. */
+/* Runs the program to its end, and then a rerun of it if it has no edits. `world` has its program,
+ * chance, tally and flags, and is otherwise zeroed. Aborts if a rule is broken. */
 void world_execute(struct world *world);
 
 /* Makes a request, and queues what the flow decides. Takes `header`. */
