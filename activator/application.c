@@ -1,6 +1,7 @@
 #include "activator/application.h"
 
 #include "common/executable.h"
+#include "common/job.h"
 #include "common/memory.h"
 
 #include <assert.h>
@@ -25,6 +26,13 @@ struct application application_locate(const struct config *config, const struct 
         if (strcmp(config->sites[i].name, address->site) == 0)
             root = config->sites[i].root;
     assert(root);
+    /* The store must not choose a command's folder, where its relative paths start. */
+    const struct config_service *service = config_service(config, address->type);
+    if (service->command && strcmp(address->service, JOB_SERVICE) == 0)
+        return (struct application){.folder = memory_string(service->folder)
+                                                  ?: join(root, service->address.application),
+                                    .program = memory_string(JOB_SERVICE),
+                                    .is_command = true};
     char *folder = join(root, address->application);
     return (struct application){.folder = folder, .program = join(folder, address->service)};
 }
@@ -82,9 +90,29 @@ static bool is_forbidden(const char *program, const struct config_service *servi
            (stat(program, &file) != 0 || (file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)));
 }
 
+/* A shell that is named without a folder is looked up in PATH when the command runs. */
+static bool check_command(const struct application *application,
+                          const struct config_service *service, struct error *error)
+{
+    char *inside = memory_format("%s/.", application->folder);
+    int cause = access(inside, X_OK) == 0 ? 0 : errno;
+    free(inside);
+    if (cause)
+        return error_set(error, ERROR_FAILED, "user %s cannot enter the command's folder %s: %s",
+                         service->identity->name, application->folder, strerror(cause));
+    struct words shell = {0};
+    words_split(&shell, service->shell ?: JOB_SHELL);
+    if (shell.items[0][0] == '/' && (cause = foresee_file(shell.items[0])))
+        executable_explain(shell.items[0], cause, error);
+    words_free(shell.items);
+    return !cause;
+}
+
 bool application_check(const struct application *application, const struct config_service *service,
                        struct error *error)
 {
+    if (application->is_command)
+        return check_command(application, service, error);
     if (!service->identity->inherited && is_forbidden(application->program, service))
         return error_set(error, ERROR_DENIED, "user %s cannot run %s: %s", service->identity->name,
                          application->program, strerror(EACCES));

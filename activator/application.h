@@ -4,8 +4,9 @@
 #include "config/config.h"
 
 struct application {
-    char *folder; /* in which the program runs */
-    char *program;
+    char *folder;  /* in which the program runs */
+    char *program; /* for a command, only a name for messages */
+    bool is_command;
 };
 
 /* `address` must have passed config_resolve(). */

@@ -31,6 +31,15 @@ static void put(struct variables *variables, char *entry)
     *place = entry;
 }
 
+static void unset(struct variables *variables, const char *name)
+{
+    char *entry = memory_format("%s=", name);
+    char **place = slot(variables, entry);
+    free(*place);
+    *place = variables->items[--variables->count];
+    free(entry);
+}
+
 static void inherit(struct variables *variables, const char *name, const char *otherwise)
 {
     const char *value = getenv(name);
@@ -73,9 +82,14 @@ char **environment_build(const struct environment_setup *setup)
         put(&variables, memory_format("HOME=%s", user->home));
         put(&variables, memory_format("USER=%s", user->name));
     }
+    put_on_path(&variables, setup->bin_folder);
     for (size_t i = 0; i < setup->service->environment.count; i++)
         put(&variables, memory_string(setup->service->environment.items[i]));
-    put_on_path(&variables, setup->bin_folder);
+    /* A script must find `rouse`. A command gets exactly the PATH that its service gives. */
+    if (!setup->is_command)
+        put_on_path(&variables, setup->bin_folder);
+    for (size_t i = 0; i < setup->service->unset_environment.count; i++)
+        unset(&variables, setup->service->unset_environment.items[i]);
     put(&variables, memory_format("ROUSE_SOCKET=%s/" RUNDIR_SOCKET, setup->config->run_dir));
     put(&variables, memory_format("ROUSE_TYPE=%s", setup->service->address.type));
     put(&variables, memory_format("ROUSE_MACHINE=%s", setup->config->machine));

@@ -10,6 +10,7 @@ struct environment_setup {
     const char *bin_folder;  /* where `rouse` is */
     const char *application; /* its folder, with no link followed */
     const char *folders;
+    bool is_command;
     const char *secret; /* NULL for a template */
 };
 

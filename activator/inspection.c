@@ -47,7 +47,8 @@ static bool is_exposed(const struct inspection *inspection, const struct address
 static bool check_origin(const struct inspection *inspection, struct error *error)
 {
     uid_t host = inspection->config->identity->uid;
-    return host == 0 || host == inspection->service->identity->uid ||
+    return inspection->application->is_command || host == 0 ||
+           host == inspection->service->identity->uid ||
            !is_exposed(inspection, inspection->address) ||
            is_exposed(inspection, &inspection->service->address) ||
            error_set(error, ERROR_DENIED,

@@ -5,6 +5,7 @@
 #include "activator/environment.h"
 #include "activator/folders.h"
 #include "activator/limits.h"
+#include "common/job.h"
 #include "common/memory.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@
 
 static bool is_script(const struct target *target)
 {
-    return strcmp(target->address.kind, "script") == 0;
+    return target->application.is_command || strcmp(target->address.kind, "script") == 0;
 }
 
 const char *process_executable(const struct setup *setup, const struct target *target)
@@ -24,18 +25,40 @@ const char *process_executable(const struct setup *setup, const struct target *t
     return is_script(target) ? setup->installation->script_worker : target->application.program;
 }
 
-/* A new array of borrowed strings. */
+static void add_args(struct words *words, const struct config_service *service)
+{
+    for (size_t i = 0; i < service->args.count; i++)
+        words_add(words, service->args.items[i]);
+}
+
+static void add_command(struct words *words, const struct setup *setup,
+                        const struct config_service *service)
+{
+    struct words command = {0};
+    words_split(&command, service->shell ?: JOB_SHELL);
+    words_add(&command, service->command);
+    /* The shell takes the next word as $0. */
+    if (service->args.count > 0)
+        words_add(&command, service->address.type);
+    add_args(&command, service);
+    char *rouse = memory_format("%s/rouse", setup->installation->bin_folder);
+    job_add_words(words, &(struct job){rouse, command.items, service->retries, service->once});
+    free(rouse);
+    words_free(command.items);
+}
+
 static char **arguments_of(const struct setup *setup, const struct target *target)
 {
-    const struct config_strings *args = &target->service->args;
-    char **arguments = (char **)memory_zeroed((args->count + 3) * sizeof(*arguments));
-    size_t count = 0;
-    arguments[count++] = (char *)process_executable(setup, target);
+    struct words words = {0};
+    words_add(&words, process_executable(setup, target));
+    if (target->application.is_command) {
+        add_command(&words, setup, target->service);
+        return words.items;
+    }
     if (is_script(target))
-        arguments[count++] = target->application.program;
-    for (size_t i = 0; i < args->count; i++)
-        arguments[count++] = args->items[i];
-    return arguments;
+        words_add(&words, target->application.program);
+    add_args(&words, target->service);
+    return words.items;
 }
 
 static bool execute(struct process *process, const struct setup *setup, const struct target *target,
@@ -49,13 +72,14 @@ static bool execute(struct process *process, const struct setup *setup, const st
         .bin_folder = setup->installation->bin_folder,
         .application = target->application.folder,
         .folders = folders,
+        .is_command = target->application.is_command,
         .secret = secret,
     });
     plan.arguments = arguments;
     plan.environment = environment;
     bool started = spawn_start(&plan, &process->child, error);
     environment_free(environment);
-    free((void *)arguments);
+    words_free(arguments);
     free(folders);
     return started;
 }

@@ -323,6 +323,7 @@ static const struct command_spec commands[] = {
         {OPTION_FAILED_ON, "exit statuses that mean that it had no effect", .needs = {OPTION_ONCE}},
         {OPTION_UNDO, "what undoes it, with its output on stdin"},
         {OPTION_STDIN, "read stdin to its end, and give that to each try"},
+        {OPTION_WITH_INPUT, "give each try the instance's input on stdin", .excludes = {OPTION_STDIN}},
         {OPTION_SH, "run shell code, which fails if any stage of a pipeline does"},
         {OPTION_OUTPUT, "send its stdout to a file, which appears only on success",
          .excludes = {OPTION_LOG}},

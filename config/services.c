@@ -6,6 +6,7 @@
 #include "config/dropins.h"
 #include "config/links.h"
 #include "config/permissions.h"
+#include "config/short_forms.h"
 #include "config/source.h"
 
 #include <stdlib.h>
@@ -179,6 +180,7 @@ static void read_defaults(struct reading *reading)
     check_workers(reading, keys, &reading->defaults);
     check_shell(reading, keys, reading->defaults.shell);
     note_mention(reading, keys, &reading->defaults);
+    short_forms_check_defaults(reading->reader->mistakes, keys);
     permissions_check_defaults(&reading->accounts, reading->reader->mistakes, keys,
                                &reading->defaults);
     const config_setting_t *type = config_setting_get_member(keys, "type");
@@ -227,6 +229,7 @@ static void read_service(struct reading *reading, const config_setting_t *keys)
     group_own(&settings_service, service);
     group_read(reading->reader, &settings_service, keys, service);
     check_required(reading, keys);
+    short_forms_read(reading->reader->mistakes, keys, reading->default_keys, service);
     check_site(reading, keys);
     check_type(reading, keys, service->address.type);
     check_workers(reading, keys, service);

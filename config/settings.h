@@ -31,6 +31,7 @@ enum setting_form {
     FORM_LOCATION,   /* the same, or a PostgreSQL URI */
     FORM_INNER_PATH, /* relative, and stays under where it starts */
     FORM_ASSIGNMENT, /* NAME=value */
+    FORM_VARIABLE,   /* NAME alone */
     FORM_CRON,
     FORM_ZONE,
 };

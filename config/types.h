@@ -9,7 +9,8 @@
 #include <sys/types.h>
 
 enum {
-    CONFIG_NICE_OFF = 100 /* workers keep the daemon's niceness */
+    CONFIG_NICE_OFF = 100,          /* workers keep the daemon's niceness */
+    CONFIG_COMMAND_BYTES = 64 << 10 /* half of what Linux allows for one argument */
 };
 
 struct config_strings {
@@ -58,6 +59,12 @@ struct config_service {
     struct address address; /* what new instances get */
     const char *site_root;  /* of address.site */
     struct config_strings former_services, args, environment;
+    struct config_strings unset_environment;
+    char *command; /* or NULL; with one, address.service is JOB_SERVICE */
+    char *folder;  /* where the command runs; NULL: in the application */
+    int retries;
+    bool once;
+    char *cron;                             /* as written, or NULL; it is also among `schedules` */
     char *user;                             /* as written, or NULL */
     struct config_group group, allow_group; /* as written */
     const struct config_identity *identity; /* of its workers; never NULL */

@@ -125,13 +125,25 @@ static bool check_inner_path(const char *text, struct error *error)
                      text);
 }
 
-/* The message leaves the item out, since it may be a secret. */
-static bool check_assignment(const char *text, struct error *error)
+/* Whether `text` begins with a variable's name, and `next` follows that. */
+static bool names_variable(const char *text, char next)
 {
     const char *end = text;
     while (isalnum((unsigned char)*end) || *end == '_')
         end++;
-    return (end > text && *end == '=' && !isdigit((unsigned char)*text)) ||
+    return end > text && *end == next && !isdigit((unsigned char)*text);
+}
+
+static bool check_variable(const char *text, struct error *error)
+{
+    return names_variable(text, '\0') ||
+           error_set(error, ERROR_INVALID, "must be a variable's name: letters, digits and _");
+}
+
+/* The message leaves the item out, since it may be a secret. */
+static bool check_assignment(const char *text, struct error *error)
+{
+    return names_variable(text, '=') ||
            error_set(error, ERROR_INVALID,
                      "must be \"NAME=value\", with only letters, digits and _ before the =");
 }
@@ -164,6 +176,8 @@ static char *parse_text(const struct setting *setting, const char *text, const c
         return check_inner_path(text, error) ? path_tidy(text) : NULL;
     case FORM_ASSIGNMENT:
         return check_assignment(text, error) ? memory_string(text) : NULL;
+    case FORM_VARIABLE:
+        return check_variable(text, error) ? memory_string(text) : NULL;
     case FORM_CRON:
         return cron_parse(text, &(struct cron){0}, error) ? memory_string(text) : NULL;
     case FORM_ZONE:

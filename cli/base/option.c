@@ -80,6 +80,7 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_VERSION] = {"--version"},
     [OPTION_WAIT] = {"--wait"},
     [OPTION_WARNED] = {"--warned"},
+    [OPTION_WITH_INPUT] = {"--with-input"},
 };
 
 const struct option *option_get(enum option_id id)

@@ -75,6 +75,7 @@ enum option_id {
     OPTION_VERSION,
     OPTION_WAIT,
     OPTION_WARNED,
+    OPTION_WITH_INPUT,
     OPTION_TOTAL,
 };
 

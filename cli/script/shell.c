@@ -1,6 +1,7 @@
 #include "cli/script/shell.h"
 
 #include "common/executable.h"
+#include "common/job.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/words.h"
@@ -43,7 +44,7 @@ static struct words shell_words(const char *otherwise)
 
 char **shell_command(const char *text)
 {
-    struct words words = shell_words("/bin/sh -euc");
+    struct words words = shell_words(JOB_SHELL);
     words_add(&words, text);
     return words.items;
 }

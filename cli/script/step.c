@@ -210,6 +210,19 @@ static void carry_out(struct step *step, const struct frame *frame)
     command_result_clear(&result);
 }
 
+static bool read_input(struct step *step, struct error *error)
+{
+    const struct invocation *invocation = step->invocation;
+    if (!invocation_has(invocation, OPTION_WITH_INPUT))
+        return !invocation_has(invocation, OPTION_STDIN) || payload_read("-", &step->input, error);
+    struct frame reply;
+    bool answered = client_call_once(invocation, client_operation(json_pack("{ss}", "op", "input")),
+                                     NULL, &reply, error);
+    step->input = answered ? blob_ref(reply.payload) : NULL;
+    frame_clear(&reply);
+    return answered;
+}
+
 static bool is_zero(const struct invocation *invocation, enum option_id id)
 {
     return invocation_has(invocation, id) && invocation->options[id].number == 0;
@@ -230,7 +243,7 @@ int step_command(const struct invocation *invocation)
         return output_misuse("--sh needs a command");
     struct step step = {.invocation = invocation};
     struct error error;
-    if (invocation_has(invocation, OPTION_STDIN) && !payload_read("-", &step.input, &error))
+    if (!read_input(&step, &error))
         return output_failure(&error);
     user_code_init(&step.code);
     step_watch_init(&step.watch, invocation, &step.link);

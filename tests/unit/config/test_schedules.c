@@ -34,7 +34,7 @@ Test(schedules, mistakes_are_named)
     static const char *const cases[][2] = {
         {SERVICE("schedules = \"@daily\";"), "schedules: must look like"},
         {SERVICE("schedules = ( \"@daily\" );"), "a schedule must look like"},
-        {SERVICE("cron = \"@daily\";"), "\"cron\" belongs in a schedule"},
+        {SERVICE("overlap = \"skip\";"), "\"overlap\" belongs in a schedule"},
         {SCHEDULE("name = \"n\";"), "this schedule has no \"cron\""},
         {SCHEDULE("name = \"n\"; cron = \"0 24 * * *\";"), "cron: the hour cannot be \"24\""},
         {SCHEDULE("name = \"n\"; cron = \"@daily\"; timezone = \"Berlin\";"),

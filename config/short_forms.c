@@ -1,0 +1,101 @@
+#include "config/short_forms.h"
+
+#include "common/job.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SCHEDULE_NAME "default"
+
+/* A default that does not fit a service is passed over. Its own key is a mistake. */
+static void refuse(struct mistakes *mistakes, const config_setting_t *keys, const char *key,
+                   const char *why)
+{
+    unsigned line = group_line(keys, key);
+    if (line)
+        mistakes_add(mistakes, line, "%s: %s", key, why);
+}
+
+static void replace(char **field, const char *text)
+{
+    free(*field);
+    *field = memory_string(text);
+}
+
+static void check_program(struct mistakes *mistakes, const config_setting_t *keys,
+                          const config_setting_t *defaults)
+{
+    refuse(mistakes, keys, "retries", "needs \"command\"; in a script, give --retries to a step");
+    refuse(mistakes, keys, "once", "needs \"command\"; in a script, give --once to a step");
+    refuse(mistakes, keys, "folder", "needs \"command\"; a program runs in its application");
+    if (!group_line(keys, "service") && !(defaults && group_line(defaults, "service")))
+        mistakes_add(mistakes, config_setting_source_line(keys),
+                     "this service has no \"service\" or \"command\"");
+}
+
+static void read_tries(struct mistakes *mistakes, const config_setting_t *keys,
+                       struct config_service *service)
+{
+    if (!service->once || service->retries == 0)
+        return;
+    unsigned line = group_line(keys, "retries");
+    if (!line == !group_line(keys, "once"))
+        mistakes_add(mistakes, line ?: config_setting_source_line(keys),
+                     "retries: a command that runs once cannot be retried; keep one of the two");
+    else if (line)
+        service->once = false;
+    else
+        service->retries = 0;
+}
+
+static void read_command(struct mistakes *mistakes, const config_setting_t *keys,
+                         struct config_service *service)
+{
+    const char *command = service->command;
+    if (!command[strspn(command, " \t\r\n")])
+        refuse(mistakes, keys, "command", "is empty");
+    if (strlen(command) > CONFIG_COMMAND_BYTES)
+        refuse(mistakes, keys, "command", "is longer than 64 KiB; put it in a script");
+    refuse(mistakes, keys, "service", "cannot stand beside \"command\"; keep one of the two");
+    if (strcmp(service->address.kind, "script") != 0)
+        refuse(mistakes, keys, "kind", "a command cannot be a worker; name it in \"service\"");
+    if (service->pin_release)
+        refuse(mistakes, keys, "pin_release", "a command has no release; name a \"service\"");
+    read_tries(mistakes, keys, service);
+    replace(&service->address.service, JOB_SERVICE);
+    replace(&service->address.kind, "script");
+    service->pin_release = false;
+}
+
+static void read_cron(struct mistakes *mistakes, const config_setting_t *keys,
+                      struct config_service *service)
+{
+    for (size_t i = 0; i < service->schedules.count; i++)
+        if (strcmp(service->schedules.items[i].name ?: "", SCHEDULE_NAME) == 0) {
+            refuse(mistakes, keys, "cron",
+                   "this service already has a schedule \"" SCHEDULE_NAME "\"");
+            return;
+        }
+    struct config_schedule *schedule = group_add_schedule(&service->schedules);
+    schedule->name = memory_string(SCHEDULE_NAME);
+    schedule->cron = memory_string(service->cron);
+}
+
+void short_forms_read(struct mistakes *mistakes, const config_setting_t *keys,
+                      const config_setting_t *defaults, struct config_service *service)
+{
+    /* A `command` that is not text has been reported already. */
+    if (!group_line(keys, "command"))
+        check_program(mistakes, keys, defaults);
+    else if (service->command)
+        read_command(mistakes, keys, service);
+    if (service->cron)
+        read_cron(mistakes, keys, service);
+}
+
+void short_forms_check_defaults(struct mistakes *mistakes, const config_setting_t *keys)
+{
+    refuse(mistakes, keys, "command", "cannot be a default; each service has its own");
+    refuse(mistakes, keys, "cron", "cannot be a default; each service has its own");
+}
