@@ -18,11 +18,29 @@ static bool has(const struct cron *cron, enum cron_field field, int value)
     return cron->values[field] >> value & 1;
 }
 
+bool cron_has_day(const struct cron *cron, int month, int length, int day, int weekday)
+{
+    int turns = cron->turns[weekday];
+    bool by_day = has(cron, CRON_DAY, day) || (day == length && has(cron, CRON_DAY, CRON_LAST));
+    bool by_weekday = has(cron, CRON_WEEKDAY, weekday) ||
+                      (turns >> ((day - 1) / CRON_WEEK + 1) & 1) ||
+                      (day + CRON_WEEK > length && (turns >> CRON_LAST & 1));
+    bool both = cron->starred[CRON_DAY] || cron->starred[CRON_WEEKDAY];
+    return has(cron, CRON_MONTH, month) && (both ? by_day && by_weekday : by_day || by_weekday);
+}
+
+bool cron_is_local(const struct cron *cron)
+{
+    return !cron->at_boot && !cron->every;
+}
+
 static bool on_day(const struct cron *cron, const struct tm *date)
 {
-    bool day = has(cron, CRON_DAY, date->tm_mday), weekday = has(cron, CRON_WEEKDAY, date->tm_wday);
-    bool both = cron->starred[CRON_DAY] || cron->starred[CRON_WEEKDAY];
-    return has(cron, CRON_MONTH, date->tm_mon + 1) && (both ? day && weekday : day || weekday);
+    static const int lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    int year = date->tm_year + 1900;
+    bool leap_day = date->tm_mon == 1 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    return cron_has_day(cron, date->tm_mon + 1, lengths[date->tm_mon] + leap_day, date->tm_mday,
+                        date->tm_wday);
 }
 
 /* The first face from `least` on that matches. One comes within 40 years. */
@@ -90,7 +108,7 @@ static int64_t next_moment(const struct cron *cron, const char *zone, int64_t fr
 
 int64_t cron_next(const struct cron *cron, const char *zone, int64_t after)
 {
-    if (after >= LIMIT_TIME_MS)
+    if (cron->at_boot || after >= LIMIT_TIME_MS)
         return NEVER;
     after = MAX(after, 0);
     int64_t next = cron->every ? clock_after(after - after % cron->every, cron->every)

@@ -11,10 +11,13 @@
 
 #define SPACE " \t\r\n"
 #define EVERY "@every"
+#define REBOOT "@reboot"
 
 enum {
     SHORT_NAME = 3,
     SUNDAY_LAST = 7,
+    MOST_TURNS = 5,
+    FEBRUARY = 2,
     PAST_ANY_VALUE = 1000,
 };
 
@@ -28,12 +31,14 @@ static const struct field {
     const char *title;
     int least, most;
     const char *const *names; /* from `least` on */
+    const char *extras;       /* the forms that only the two day fields take */
 } fields[CRON_FIELDS] = {
     [CRON_MINUTE] = {"minute", 0, 59},
     [CRON_HOUR] = {"hour", 0, 23},
-    [CRON_DAY] = {"day of the month", 1, 31},
+    [CRON_DAY] = {"day of the month", 1, 31, NULL, ", or L or ?"},
     [CRON_MONTH] = {"month", 1, 12, months},
-    [CRON_WEEKDAY] = {"day of the week", 0, SUNDAY_LAST, weekdays},
+    [CRON_WEEKDAY] = {"day of the week", 0, SUNDAY_LAST, weekdays,
+                      ", or such as 5L or mon#2, or ?"},
 };
 
 static const struct {
@@ -41,7 +46,7 @@ static const struct {
 } shorthands[] = {
     {"@hourly", "0 * * * *"},   {"@daily", "0 0 * * *"},   {"@midnight", "0 0 * * *"},
     {"@weekly", "0 0 * * 0"},   {"@monthly", "0 0 1 * *"}, {"@yearly", "0 0 1 1 *"},
-    {"@annually", "0 0 1 1 *"},
+    {"@annually", "0 0 1 1 *"}, {REBOOT, REBOOT},
 };
 
 static bool take(const char **at, char wanted)
@@ -77,9 +82,9 @@ static bool refuse_item(const char *item, const struct field *field, struct erro
 {
     return error_set(error, ERROR_INVALID,
                      "the %s cannot be \"%.40s\": it takes *, %d to %d%s, and lists, ranges and "
-                     "steps of those",
-                     field->title, item, field->least, field->most,
-                     field->names ? " or names" : "");
+                     "steps of those%s",
+                     field->title, item, field->least, field->most, field->names ? " or names" : "",
+                     field->extras ?: "");
 }
 
 static bool read_item(const char *item, const struct field *field, uint64_t *values,
@@ -87,7 +92,7 @@ static bool read_item(const char *item, const struct field *field, uint64_t *val
 {
     const char *at = item;
     int first = field->least, last = field->most, step = 1;
-    if (!take(&at, '*')) {
+    if (!take(&at, '*') && !(field->extras && take(&at, '?'))) {
         if (!take_value(&at, field, &first))
             return refuse_item(item, field, error);
         last = *at == '/' ? field->most : first;
@@ -101,7 +106,8 @@ static bool read_item(const char *item, const struct field *field, uint64_t *val
     if (first > last)
         return error_set(error, ERROR_INVALID, "the %s \"%.40s\" runs backwards; write %d-%d,%d-%d",
                          field->title, item, first, field->most, field->least, last);
-    if (step > field->most - field->least + 1)
+    /* In the days, crontabs use a long step to get a field that opens with a star. */
+    if (!field->extras && step > field->most - field->least + 1)
         return error_set(error, ERROR_INVALID,
                          "the step in \"%.40s\" is longer than the %s's range; use \"@every D\"",
                          item, field->title);
@@ -110,16 +116,48 @@ static bool read_item(const char *item, const struct field *field, uint64_t *val
     return true;
 }
 
+/* Reads an item that names a day by its place in the month: L, 5L or mon#2. It returns false if the
+ * item is none of these. */
+static bool read_place(const char *item, enum cron_field field, struct cron *cron)
+{
+    if (field == CRON_DAY && strcasecmp(item, "L") == 0) {
+        cron->values[CRON_DAY] |= UINT64_C(1) << CRON_LAST;
+        return true;
+    }
+    if (field != CRON_WEEKDAY)
+        return false;
+    const char *mark = item + strcspn(item, "#Ll");
+    char *name = memory_format("%.*s", (int)(mark - item), item);
+    const char *at = name;
+    int weekday = 0, turn = CRON_LAST;
+    bool good = take_value(&at, &fields[CRON_WEEKDAY], &weekday) && !*at;
+    free(name);
+    if (take(&mark, '#'))
+        good = good && take_number(&mark, &turn) && turn >= 1 && turn <= MOST_TURNS && !*mark;
+    else
+        good = good && strcasecmp(mark, "L") == 0;
+    if (good)
+        cron->turns[weekday % CRON_WEEK] |= 1 << turn;
+    return good;
+}
+
+static bool has_a_day_in(const struct cron *cron, int month, int length)
+{
+    for (int day = 1; day <= length; day++)
+        for (int weekday = 0; weekday < CRON_WEEK; weekday++)
+            if (cron_has_day(cron, month, length, day, weekday))
+                return true;
+    return false;
+}
+
+/* Every date falls on every weekday in some year. */
 static bool has_a_date(const struct cron *cron)
 {
-    static const int longest[] = {0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    if (!cron->starred[CRON_DAY] && !cron->starred[CRON_WEEKDAY])
-        return true;
-    for (size_t month = 1; month < COUNT_OF(longest); month++)
-        if ((cron->values[CRON_MONTH] >> month & 1) &&
-            __builtin_ctzll(cron->values[CRON_DAY]) <= longest[month])
+    static const int shortest[] = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    for (int month = 1; month < (int)COUNT_OF(shortest); month++)
+        if (has_a_day_in(cron, month, shortest[month]))
             return true;
-    return false;
+    return has_a_day_in(cron, FEBRUARY, shortest[FEBRUARY] + 1);
 }
 
 /* Cuts `text` up. */
@@ -136,9 +174,9 @@ static bool read_fields(char *text, struct cron *cron, struct error *error)
                          "such as \"30 2 * * mon-fri\", and has %zu",
                          count);
     for (size_t i = 0; i < CRON_FIELDS; i++) {
-        cron->starred[i] = *words[i] == '*';
+        cron->starred[i] = *words[i] == '*' || *words[i] == '?';
         for (const char *item; (item = strsep(&words[i], ","));)
-            if (!read_item(item, &fields[i], &cron->values[i], error))
+            if (!read_place(item, i, cron) && !read_item(item, &fields[i], &cron->values[i], error))
                 return false;
     }
     uint64_t *days = &cron->values[CRON_WEEKDAY];
@@ -170,12 +208,15 @@ bool cron_parse(const char *text, struct cron *cron, struct error *error)
 {
     *cron = (struct cron){0};
     text = expand(text + strspn(text, SPACE));
+    cron->at_boot = strcmp(text, REBOOT) == 0;
+    if (cron->at_boot)
+        return true;
     if (strncasecmp(text, EVERY, strlen(EVERY)) == 0)
         return read_every(text + strlen(EVERY), cron, error);
     if (*text == '@')
         return error_set(error, ERROR_INVALID,
                          "\"%.40s\" is not @hourly, @daily, @midnight, @weekly, @monthly, @yearly, "
-                         "@annually or \"@every D\"",
+                         "@annually, @reboot or \"@every D\"",
                          text);
     char *copy = memory_string(text);
     bool good = read_fields(copy, cron, error);

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         int64_t first = cron_next(&cron, "Europe/Berlin", BEFORE_A_CHANGE);
         int64_t second = cron_next(&cron, "Europe/Berlin", first);
         assert(first > BEFORE_A_CHANGE);
-        assert(cron.every || second != NEVER);
+        assert(!cron_is_local(&cron) || second != NEVER);
         if (second != NEVER)
             assert(cron_latest(&cron, "Europe/Berlin", BEFORE_A_CHANGE, second - 1) == first);
     } else {

@@ -71,6 +71,25 @@ Test(cron, either_day_field_matches_unless_one_opens_with_a_star)
     expect_times("0 0 */2 * fri", "UTC", "2030-01-01 00:00, 2030-01-11 00:00, 2030-01-25 00:00");
 }
 
+Test(cron, takes_a_day_by_its_place_in_the_month)
+{
+    expect_times("0 0 L * ?", "UTC", "2032-01-01 00:00, 2032-01-31 00:00, 2032-02-29 00:00");
+    expect_times("0 0 15,l feb *", "UTC", "2100-01-01 00:00, 2100-02-15 00:00, 2100-02-28 00:00");
+    expect_times("0 0 ? * 5L", "UTC", "2030-01-01 00:00, 2030-01-25 00:00, 2030-02-22 00:00");
+    expect_times("0 0 * * mon#2,sunL", "UTC",
+                 "2030-01-01 00:00, 2030-01-14 00:00, 2030-01-27 00:00, 2030-02-11 00:00");
+    expect_times("0 0 * feb 7#5", "UTC", "2030-01-01 00:00, 2032-02-29 00:00, 2060-02-29 00:00");
+    expect_times("0 9 */40,1-7 * mon", "UTC",
+                 "2030-01-01 00:00, 2030-01-07 09:00, 2030-02-04 09:00");
+}
+
+Test(cron, a_boot_has_no_time)
+{
+    struct cron cron = parsed(" @Reboot\n");
+    cr_expect(cron.at_boot);
+    cr_expect_eq(cron_next(&cron, "UTC", 0), NEVER);
+}
+
 Test(cron, half_past_two_comes_once_on_both_days_that_the_clocks_change)
 {
     expect_times("30 2 * * *", "Europe/Berlin",
@@ -109,16 +128,19 @@ Test(cron, a_bad_rule_is_refused_with_the_cause)
         {"0 30 2 * * *", "has 6"},
         {"60 * * * *", "the minute cannot be \"60\""},
         {"0 0 0 * *", "1 to 31"},
-        {"0 0 L * *", "day of the month"},
+        {"0 0 LW * *", "day of the month"},
         {"0 0 * * mo", "day of the week"},
-        {"0 0 * * 1#2", "day of the week"},
+        {"0 0 * * 1#6", "day of the week"},
+        {"0 0 * * L", "day of the week"},
+        {"? 0 * * *", "the minute"},
+        {"0 0 */40 * mon#2", "never due"},
         {"1,,2 * * * *", "the minute"},
         {"*/0 * * * *", "the minute"},
         {"99999999999999999999 * * * *", "the minute"},
         {"*/90 * * * *", "@every"},
         {"0 22-2 * * *", "write 22-23,0-2"},
         {"0 0 30 feb *", "never due"},
-        {"@reboot", "@daily"},
+        {"@boot", "@reboot"},
         {"@daily 5", "@daily"},
         {"@every 1500ms", "whole number of seconds"},
         {"@every never", "whole number of seconds"},
