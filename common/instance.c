@@ -307,3 +307,16 @@ void instance_clear(struct instance *instance)
     free_tries(instance->tries, instance->try_count);
     *instance = (struct instance){0};
 }
+
+void want_clear(struct want *want)
+{
+    free(want->name);
+    *want = (struct want){0};
+}
+
+void supply_clear(struct supply *supply)
+{
+    blob_unref(supply->data);
+    free_mail(supply->messages, supply->message_count);
+    *supply = (struct supply){0};
+}

@@ -42,6 +42,7 @@ struct record {
     int64_t number;     /* from 1, in the order in which operations were first recorded */
     struct blob *entry; /* a JSON object, written and read by the flow rules */
     struct blob *data;  /* the operation's payload */
+    size_t left_bytes;  /* unless 0, `data` is left in the store, and has this size */
 };
 
 void record_clear(struct record *record);
@@ -84,6 +85,7 @@ struct mail {
     enum error_code code; /* in an outcome: unless ERROR_NONE, `data` is the message */
     enum route route;     /* of a message */
     struct blob *data;
+    size_t left_bytes; /* as in a record; only an outcome in a load may have any */
 };
 
 struct mail mail_copy(const struct mail *mail);
@@ -202,8 +204,9 @@ void changes_clear(struct changes *changes);
 /* Where an instance stands after a save. */
 struct standing {
     enum instance_status status;
-    int64_t next_timer;  /* or NEVER */
-    json_t *waiting_for; /* an array of distinct message names, or NULL */
+    int64_t next_timer;    /* or NEVER */
+    json_t *waiting_for;   /* an array of distinct message names, or NULL */
+    size_t others_awaited; /* names that are not in `waiting_for`; if any, every message wakes it */
     enum suspension suspension;
     char *reason;        /* why it is suspended, failed or cancelled, or waits to retry */
     struct blob *result; /* when finished */
@@ -215,7 +218,8 @@ struct standing {
 
 void standing_clear(struct standing *standing);
 
-/* All that is needed to run an instance. */
+/* What is needed to begin a run of an instance. The rest is left in the store until it is wanted.
+ */
 struct instance {
     char *id;
     char *incarnation;
@@ -230,8 +234,12 @@ struct instance {
     size_t record_count;
     struct variable *variables;
     size_t variable_count;
-    struct mail *mail; /* by number */
+    bool variables_left; /* it has others */
+    struct mail *mail;   /* by number */
     size_t mail_count;
+    /* Messages with numbers past the first of these, and up to the second, are left out. */
+    int64_t messages_through, messages_left_through;
+    size_t largest_left; /* of the payloads that the load came across and left out */
     struct try_note *tries;
     size_t try_count;
 };
@@ -242,3 +250,31 @@ void instance_clear(struct instance *instance);
  * variable. */
 #define INSTANCE_BASE_BYTES 4096
 #define INSTANCE_ITEM_BYTES 768
+
+enum want_kind {
+    WANT_RECORD,   /* the payload of the record `number` */
+    WANT_OUTCOME,  /* the payload of the mail `number` */
+    WANT_VARIABLE, /* the value of `name` */
+    WANT_MESSAGES, /* the first of those called `name`, past `number` and up to `through` */
+};
+
+/* Something that was left in the store, and that a run now needs. */
+struct want {
+    enum want_kind kind;
+    char *name;
+    int64_t number, through;
+    int limit;       /* the most messages to give */
+    int64_t receive; /* the record of the `fresh` receive that they are for, or 0 */
+};
+
+/* The store's answer to a want. */
+struct supply {
+    bool found;
+    struct blob *data;
+    struct mail *messages; /* by number */
+    size_t message_count;
+    int64_t through; /* no message of that name up to this number was passed over */
+};
+
+void want_clear(struct want *want);
+void supply_clear(struct supply *supply);

@@ -73,6 +73,14 @@ static size_t payload_bytes(const struct instance *instance)
     return bytes;
 }
 
+static bool is_whole(const struct instance *instance)
+{
+    for (size_t i = 0; i < instance->mail_count; i++)
+        if (instance->mail[i].left_bytes)
+            return false;
+    return !instance->variables_left;
+}
+
 static json_t *history_json(const struct instance *instance, const char *type, int64_t now)
 {
     json_t *history = json_pack("{s:i,s:s,s:o,s:s,s:I,s:I,s:b}", FORMAT, VERSION, "type", type,
@@ -95,7 +103,7 @@ static void on_read(struct store_op *op, void *context)
     }
     const struct instance *instance = &op->peek.instances[0].instance;
     json_t *history = NULL;
-    if (payload_bytes(instance) < LIMIT_PAYLOAD_BYTES)
+    if (payload_bytes(instance) < LIMIT_PAYLOAD_BYTES && is_whole(instance))
         history = history_json(instance, op->peek.address.type, store_client_now(call->host));
     /* The CLI indents it, and that file must fit in a request. */
     if (history &&

@@ -26,6 +26,9 @@
 
 #define MOST_PARTING_WARNINGS 8
 
+/* See struct flow_options. */
+#define SPARE_BYTES ((size_t)256 << 10)
+
 struct runs {
     struct map by_token, by_row;
     TAILQ_HEAD(, run) marked;
@@ -130,7 +133,7 @@ bool runs_settle(struct host *host)
 
 void run_standing(const struct run *run, struct standing *standing)
 {
-    flow_standing(run->flow, standing);
+    (run->release == RELEASE_UNLOAD ? flow_standing : flow_standing_briefly)(run->flow, standing);
     /* A drained flow looks idle because it holds its calls back. The next run must make them. */
     if (run->unload.draining && standing->status == INSTANCE_IDLE)
         standing->status = INSTANCE_EXECUTING;
@@ -474,6 +477,7 @@ static bool load_flow(struct run *run, struct store_loaded *loaded, struct error
     run->replayed = loaded->instance.record_count;
     struct flow_options options = run_push_options(run->host, service);
     options.stranded = run->stranded;
+    options.spare_bytes = SPARE_BYTES;
     options.on_try = count_try;
     options.context = run->worker->counters;
     run->flow = flow_load(&loaded->instance, &options, store_client_now(run->host), error);

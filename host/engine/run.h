@@ -48,7 +48,7 @@ struct run_unload {
     int64_t drain_by;   /* when what is still executing is cut off, or NEVER */
 };
 
-/* Only run.c writes these fields, apart from the three parts that name another writer. */
+/* Only run.c writes these fields, apart from the parts that name another writer. */
 struct run {
     struct host *host;
     struct worker *worker;
@@ -68,6 +68,7 @@ struct run {
     struct call_list calls;  /* its open operations */
     struct call *finish;
 
+    bool fetching; /* the store is looking up the flow's wants; only run_fetch.c writes this */
     struct run_save saved;
     struct run_mail mail;
     struct run_unload unload;
@@ -130,7 +131,7 @@ void run_hold_call(struct run *run, struct call *call, bool is_finish);
 /* Charges the run's service for what its flow now holds. */
 void run_weigh(struct run *run);
 
-/* Says where the instance of a live run stands now. */
+/* Says where the instance of a live run stands now. It is brief unless the run is stopping. */
 void run_standing(const struct run *run, struct standing *standing);
 
 /* A record of the run has been committed, so it no longer needs its worker to itself. */

@@ -16,7 +16,7 @@ static void deliver(struct run *run, struct store_signals *signals)
     run->mail.suspend_asked |= signals->suspend;
     run->mail.unload_asked |= signals->unload;
     run_mark(run);
-    if (run->mail.fetch_again)
+    if (run->mail.fetch_again || signals->more)
         run_mail_fetch(run);
 }
 

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
+#include "host/engine/run_fetch.h"
 #include "host/engine/run_save.h"
 
 #include <stdlib.h>
@@ -61,8 +62,9 @@ static int64_t review_ownership(struct run *run)
 {
     int64_t timeout = service_of(run)->ownership_timeout;
     int64_t since = MAX(run->saved.committed_at, run->unload.woken_at);
-    /* The time that a save spends in the store does not count against the run. */
-    int64_t left = run->saved.newest ? NEVER : time_left(clock_after(since, timeout));
+    /* The time that a save or a fetch spends in the store does not count against the run. */
+    int64_t left =
+        run->saved.newest || run->fetching ? NEVER : time_left(clock_after(since, timeout));
     if (left > 0)
         return left;
     /* Nor does the time in which its requests may have gone unread for want of room. */
@@ -177,6 +179,7 @@ static int64_t review_live(struct run *run)
     run_save_decisions(run);
     if (run->state != RUN_LIVE)
         return NEVER;
+    run_fetch(run);
     int64_t to_timer = timer_delay(flow_next_timer(run->flow), now);
     if (flow_overdue(run->flow)) {
         worker_condemn(run->worker);

@@ -110,7 +110,7 @@ static void defer(struct flow *flow, struct node *node, const struct parsed_requ
     bool begins = node->entry.state == STATE_NEW;
     if (begins) {
         if (parsed->kind != KIND_LABEL)
-            journal_set_data(node, parsed->request->payload);
+            journal_set_data(flow, node, parsed->request->payload);
         journal_conclude(flow, node, STATE_COMPLETED);
     }
     if (node->entry.state == STATE_COMPLETED) {
@@ -251,6 +251,18 @@ static bool awaits(const struct node *node, const struct mail *item)
     return entry_has(entry, ENTRY_COMMITTING) || kind_table[entry->kind].has_action;
 }
 
+/* Children may all have been called while the journal had room, so each result is checked too. */
+static bool take_result(struct flow *flow, struct node *call, struct blob *result)
+{
+    struct error error;
+    if (blob_size(result) > 0 && !journal_has_room(flow, call->parent, 0, &error)) {
+        entry_set_error(&call->entry, error.code, error_exit_status(error.code), error.message);
+        return false;
+    }
+    journal_set_data(flow, call, result);
+    return true;
+}
+
 void actions_take_outcome(struct flow *flow, const struct mail *item)
 {
     struct node *node = journal_record(flow, item->record);
@@ -273,9 +285,9 @@ void actions_take_outcome(struct flow *flow, const struct mail *item)
     }
     if (entry->kind == KIND_SEND && !entry->counterpart)
         entry->counterpart = memory_string(item->name);
-    if (entry->kind == KIND_CALL && item->code == ERROR_NONE)
-        journal_set_data(node, item->data);
-    journal_conclude(flow, node, item->code == ERROR_NONE ? STATE_COMPLETED : STATE_FAILED);
+    bool succeeded = item->code == ERROR_NONE &&
+                     (entry->kind != KIND_CALL || take_result(flow, node, item->data));
+    journal_conclude(flow, node, succeeded ? STATE_COMPLETED : STATE_FAILED);
     if (node->open)
         operation_answer(flow, node);
 }

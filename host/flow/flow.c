@@ -7,6 +7,7 @@
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
+#include "host/flow/fetch.h"
 #include "host/flow/finish.h"
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
@@ -30,6 +31,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+#define BRIEF_NAMES 100
 
 /* Interrupts the whole workflow, after a cancel or at its deadline. */
 static void interrupt_all(struct flow *flow)
@@ -79,9 +82,12 @@ static void apply_repair(struct flow *flow, const struct mail *item)
 
 static void deliver(struct flow *flow, struct mail *item)
 {
-    flow->brought_bytes += blob_size(item->data);
     if (item->kind == MAIL_MESSAGE) {
         receive_deliver(flow, item);
+        return;
+    }
+    if (item->left_bytes) {
+        fetch_outcome_later(flow, item);
         return;
     }
     if (item->kind == MAIL_OUTCOME)
@@ -103,8 +109,7 @@ static void deliver(struct flow *flow, struct mail *item)
 
 static void restore(struct flow *flow, struct instance *instance)
 {
-    for (size_t i = 0; i < instance->variable_count; i++)
-        variables_put(flow, instance->variables[i].name, instance->variables[i].value);
+    variables_load(flow, instance);
     for (size_t i = 0; i < instance->mail_count; i++)
         apply_repair(flow, &instance->mail[i]);
     loss_load(flow);
@@ -125,7 +130,7 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
     flow->incarnation = memory_string(instance->incarnation);
     flow->folder = memory_string(instance->folder);
     flow->input = blob_ref(instance->input);
-    flow->brought_bytes = blob_size(flow->input);
+    flow->fetch.expected_bytes = options->stranded ? 0 : instance->largest_left;
     flow->options = *options;
     flow->crashed = instance->crashed;
     flow->cancelled = instance->cancelled;
@@ -136,6 +141,8 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
     TAILQ_INIT(&flow->running);
     try_note_load(flow, instance);
     locks_init(&flow->locks);
+    receive_init(&flow->inbox, instance);
+    fetch_init(&flow->fetch);
 
     if (journal_load(flow, instance, error)) {
         /* A stranded flow's workflow never opens an operation, so it is busy to the end. */
@@ -170,6 +177,7 @@ void flow_free(struct flow *flow)
     receive_clear(&flow->inbox);
     locks_clear(&flow->locks);
     variables_clear(flow);
+    fetch_clear(&flow->fetch);
     map_clear(&flow->bodies, NULL);
     map_clear(&flow->displaced, NULL);
     blob_unref(flow->input);
@@ -320,9 +328,8 @@ static void take_under_handle(struct flow *flow, int64_t handle, uint64_t caller
     decide_refuse(flow, caller, &error);
 }
 
-void flow_request(struct flow *flow, uint64_t caller, const struct frame *request, int64_t now)
+static void take_request(struct flow *flow, uint64_t caller, const struct frame *request)
 {
-    advance(flow, now);
     struct error error;
     const char *op = NULL;
     int64_t handle = 0;
@@ -340,7 +347,40 @@ void flow_request(struct flow *flow, uint64_t caller, const struct frame *reques
         take_rejoin(flow, caller, request);
     else
         take_under_handle(flow, handle, caller, op, request);
+    advance(flow, flow->now);
+}
+
+void flow_request(struct flow *flow, uint64_t caller, const struct frame *request, int64_t now)
+{
     advance(flow, now);
+    if (!fetch_park(flow, caller, request))
+        take_request(flow, caller, request);
+}
+
+bool flow_waits_for_store(const struct flow *flow)
+{
+    return fetch_pending(flow) && !flow_over(flow);
+}
+
+struct want *flow_wants(struct flow *flow, size_t *count)
+{
+    return fetch_wants(flow, count);
+}
+
+void flow_supply(struct flow *flow, const struct want *wants, struct supply *supplies, size_t count,
+                 int64_t now)
+{
+    flow->now = now;
+    flow->fetch.expected_bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!flow_over(flow))
+            fetch_supply(flow, &wants[i], &supplies[i]);
+        supply_clear(&supplies[i]);
+    }
+    advance(flow, now);
+    uint64_t caller;
+    for (struct frame request; fetch_unpark(flow, &caller, &request); frame_clear(&request))
+        take_request(flow, caller, &request);
 }
 
 void flow_deliver(struct flow *flow, struct mail *item, int64_t now)
@@ -405,8 +445,10 @@ void flow_drain(struct flow *flow)
 size_t flow_bytes(const struct flow *flow)
 {
     const struct journal *journal = &flow->journal;
-    return INSTANCE_BASE_BYTES + flow->brought_bytes + journal->bytes - journal->freed_bytes +
-           journal->kept_values_bytes + journal->node_count * INSTANCE_ITEM_BYTES;
+    size_t payloads = blob_size(flow->input) + journal->bytes + journal->kept_values_bytes -
+                      journal->left_bytes + flow->inbox.bytes + flow->variables.bytes +
+                      flow->fetch.parked_bytes + flow->fetch.expected_bytes;
+    return INSTANCE_BASE_BYTES + payloads + journal->node_count * INSTANCE_ITEM_BYTES;
 }
 
 void flow_take(struct flow *flow, struct flow_decisions *decisions)
@@ -424,6 +466,11 @@ void flow_release(struct flow *flow, uint64_t saved, int64_t now, struct flow_de
 {
     *released = (struct flow_decisions){0};
     flow->now = now;
+    /* A parked request may be the one that has the next turn. */
+    if (flow_waits_for_store(flow)) {
+        flow->order.review_at = NEVER;
+        return;
+    }
     for (struct body *body; (body = order_release(flow, saved, released));)
         body_woken(flow, body);
 }
@@ -458,7 +505,7 @@ bool flow_step_running(const struct flow *flow)
 
 bool flow_code_running(const struct flow *flow)
 {
-    return (flow->executing > 0 || order_pending(flow)) && !flow_over(flow);
+    return (flow->executing > 0 || order_pending(flow) || fetch_pending(flow)) && !flow_over(flow);
 }
 
 bool flow_overdue(const struct flow *flow)
@@ -470,7 +517,8 @@ enum instance_status flow_status(const struct flow *flow)
 {
     if (flow->status != INSTANCE_EXECUTING)
         return flow_step_running(flow) ? INSTANCE_EXECUTING : flow->status;
-    bool waits = flow->busy == 0 && flow->busy_until == NEVER && flow->order.count == 0;
+    bool waits = flow->busy == 0 && flow->busy_until == NEVER && flow->order.count == 0 &&
+                 !fetch_pending(flow);
     return waits ? INSTANCE_IDLE : INSTANCE_EXECUTING;
 }
 
@@ -479,7 +527,7 @@ bool flow_over(const struct flow *flow)
     return flow->starts_over || (flow->status != INSTANCE_EXECUTING && !flow_step_running(flow));
 }
 
-void flow_standing(const struct flow *flow, struct standing *standing)
+static void stand(const struct flow *flow, size_t most_names, struct standing *standing)
 {
     *standing = (struct standing){.status = flow_status(flow), .next_timer = NEVER};
     if (flow->starts_over) {
@@ -487,7 +535,7 @@ void flow_standing(const struct flow *flow, struct standing *standing)
         standing->input = blob_ref(flow->result);
     } else if (!flow_over(flow)) {
         standing->next_timer = MIN(timers_next(&flow->timers), flow->deadline);
-        standing->waiting_for = receive_awaited(&flow->inbox);
+        receive_awaited(&flow->inbox, most_names, standing);
         standing->reason = standing->status == INSTANCE_IDLE ? step_explain_wait(flow) : NULL;
     } else {
         standing->suspension = flow->suspension;
@@ -497,6 +545,16 @@ void flow_standing(const struct flow *flow, struct standing *standing)
         if (standing->status != INSTANCE_SUSPENDED)
             standing->result = blob_ref(flow->result);
     }
+}
+
+void flow_standing(const struct flow *flow, struct standing *standing)
+{
+    stand(flow, SIZE_MAX, standing);
+}
+
+void flow_standing_briefly(const struct flow *flow, struct standing *standing)
+{
+    stand(flow, BRIEF_NAMES, standing);
 }
 
 json_t *flow_describe(const struct record *record, const char *incarnation)

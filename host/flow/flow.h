@@ -27,6 +27,18 @@ void flow_request(struct flow *flow, uint64_t caller, const struct frame *reques
  * number. */
 void flow_deliver(struct flow *flow, struct mail *item, int64_t now);
 
+/* Whether it cannot go on without something that is left in the store. The caller then saves the
+ * decisions so far, has the store look up flow_wants() after those saves, and calls flow_supply().
+ * Only one such look-up may be under way. */
+bool flow_waits_for_store(const struct flow *flow);
+
+/* Returns a new array, which may be empty. */
+struct want *flow_wants(struct flow *flow, size_t *count);
+
+/* Takes the contents of `supplies`, which answer the first `count` of `wants`. */
+void flow_supply(struct flow *flow, const struct want *wants, struct supply *supplies, size_t count,
+                 int64_t now);
+
 /* Cancels the instance. A second call does no harm. */
 void flow_cancel(struct flow *flow, int64_t now);
 
@@ -94,6 +106,9 @@ bool flow_over(const struct flow *flow);
 
 /* Fills in all of `standing`, in time linear in the number of distinct names waited for. */
 void flow_standing(const struct flow *flow, struct standing *standing);
+
+/* Does the same in constant time, by giving only the first 100 of those names. */
+void flow_standing_briefly(const struct flow *flow, struct standing *standing);
 
 /* These four are for a flow that is `checking`. This one says whether anything is recorded that
  * code could fail to fit. */

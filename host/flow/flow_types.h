@@ -15,6 +15,9 @@ struct flow_options {
     /* The run only finds out whether the code fits the journal. It begins no try and no undo, and
      * its changes are not saved. */
     bool checking;
+    /* It holds about this much of unread messages, and as much of variables, and leaves the rest in
+     * the store. With 0 it holds all that it is given. */
+    size_t spare_bytes;
     int64_t kill_grace;
     uint64_t seed; /* for jitter */
     /* Told of each try that ends, unless NULL. It must not call the flow. */

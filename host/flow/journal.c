@@ -5,7 +5,6 @@
 #include "common/memory.h"
 #include "host/flow/turn.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,9 +28,14 @@ static size_t length(const char *text)
     return text ? strlen(text) : 0;
 }
 
+static size_t data_bytes(const struct node *node)
+{
+    return blob_size(node->data) + node->left_bytes;
+}
+
 static void count_bytes(struct journal *journal, struct node *node)
 {
-    size_t bytes = (entry_has(&node->entry, ENTRY_VALUE_KEPT) ? 0 : blob_size(node->data)) +
+    size_t bytes = (entry_has(&node->entry, ENTRY_VALUE_KEPT) ? 0 : data_bytes(node)) +
                    length(node->entry.arguments) + length(node->entry.digest) +
                    length(node->entry.message) + entry_errors_bytes(&node->entry) +
                    length(node->entry.ran_with);
@@ -88,9 +92,12 @@ static bool load_record(struct flow *flow, const struct record *record)
 
     struct node *node = make_node(journal, parent, entry);
     node->data = blob_ref(record->data);
+    node->left_bytes = record->left_bytes;
+    journal->left_bytes += record->left_bytes;
+    journal->may_want |= record->left_bytes > 0;
     node->loaded = true;
     if (entry_has(&entry, ENTRY_VALUE_KEPT))
-        journal->kept_values_bytes += blob_size(node->data);
+        journal->kept_values_bytes += data_bytes(node);
     assign_number(journal, node);
     count_bytes(journal, node);
     if (journal_expects(node))
@@ -183,7 +190,6 @@ void journal_visit(struct node *node)
 void journal_save(struct flow *flow, struct node *node)
 {
     struct journal *journal = &flow->journal;
-    assert(!node->spent || node->dirty);
     if (!node->number)
         assign_number(journal, node);
     if (!node->dirty)
@@ -211,8 +217,10 @@ void journal_conclude(struct flow *flow, struct node *node, enum state state)
     journal_save(flow, node);
 }
 
-void journal_set_data(struct node *node, struct blob *data)
+void journal_set_data(struct flow *flow, struct node *node, struct blob *data)
 {
+    flow->journal.left_bytes -= node->left_bytes;
+    node->left_bytes = 0;
     struct blob *old = node->data;
     node->data = blob_ref(data);
     blob_unref(old);
@@ -224,16 +232,39 @@ void journal_keep_value(struct flow *flow, struct node *node, struct blob *value
         return;
     flow->journal.kept_values_bytes += blob_size(value);
     node->entry.flags |= ENTRY_VALUE_KEPT;
-    journal_set_data(node, value);
+    journal_set_data(flow, node, value);
 }
 
-void journal_spend(struct flow *flow, struct node *node)
+static bool is_in_race(const struct node *node)
 {
-    node->spent = true;
-    if (node->dirty)
+    while (node && (!entry_has(&node->entry, ENTRY_ANY) || node->entry.state == STATE_COMPLETED))
+        node = node->parent;
+    return node != NULL;
+}
+
+static bool is_worth_leaving(const struct flow *flow, const struct node *node)
+{
+    enum kind kind = node->entry.kind;
+    size_t spare = flow->options.spare_bytes;
+    return spare && blob_size(node->data) > spare &&
+           (kind == KIND_CALL || kind == KIND_GET || (kind == KIND_RECEIVE && !is_in_race(node)));
+}
+
+void journal_leave_data(struct flow *flow, struct node *node)
+{
+    if (!node->data || node->dirty || node->open || !(node->spent || is_worth_leaving(flow, node)))
         return;
-    flow->journal.freed_bytes += blob_size(node->data);
-    journal_set_data(node, NULL);
+    size_t size = blob_size(node->data);
+    journal_set_data(flow, node, NULL);
+    node->left_bytes = size;
+    flow->journal.left_bytes += size;
+    flow->journal.may_want |= !node->visited;
+}
+
+void journal_supply(struct flow *flow, struct node *node, struct blob *data)
+{
+    if (node->left_bytes)
+        journal_set_data(flow, node, data);
 }
 
 struct group *journal_group(struct node *node)
@@ -287,9 +318,9 @@ void journal_take(struct flow *flow, struct changes *changes)
             .number = node->number,
             .entry = entry_encode(&node->entry, journal_path(node)),
             .data = blob_ref(node->data),
+            .left_bytes = node->left_bytes,
         };
-        if (node->spent)
-            journal_spend(flow, node);
+        journal_leave_data(flow, node);
     }
     free(journal->dirty);
     journal->dirty = NULL;

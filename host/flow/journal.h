@@ -37,14 +37,17 @@ void journal_set_state(const struct flow *flow, struct node *node, enum state st
 void journal_conclude(struct flow *flow, struct node *node, enum state state);
 
 /* Shares `data`. */
-void journal_set_data(struct node *node, struct blob *data);
+void journal_set_data(struct flow *flow, struct node *node, struct blob *data);
 
 /* Records what a `set` or `label` writes, if there is room. These values have an allowance of their
  * own, so that keeping them never brings a journal to its limit. */
 void journal_keep_value(struct flow *flow, struct node *node, struct blob *value);
 
-/* Frees the node's data as soon as a save has taken it. The node must not be saved again. */
-void journal_spend(struct flow *flow, struct node *node);
+/* Drops a payload that the store has, if it is spent, or is large and has no open call. */
+void journal_leave_data(struct flow *flow, struct node *node);
+
+/* Gives the node the payload that was left in the store, unless it has been replaced since. */
+void journal_supply(struct flow *flow, struct node *node, struct blob *data);
 
 struct group *journal_group(struct node *node);
 

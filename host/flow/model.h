@@ -60,8 +60,9 @@ struct group {
 struct node {
     struct entry entry;
     struct blob *data;
-    int64_t number; /* 0 until it is recorded */
-    size_t bytes;   /* what it adds to the journal's size */
+    size_t left_bytes; /* unless 0, `data` is left in the store, and has this size */
+    int64_t number;    /* 0 until it is recorded */
+    size_t bytes;      /* what it adds to the journal's size */
 
     struct node *parent;
     struct node **children; /* those that are recorded, by number */
@@ -90,6 +91,7 @@ struct node {
     int64_t due;             /* when that timer comes */
     struct node_list *queue; /* where it waits for a message or a lock */
     TAILQ_ENTRY(node) queue_link;
+    int64_t looked_through; /* a `fresh` receive has been supplied with messages up to this one */
     struct open_step *step;
 
     struct body *body;
@@ -149,7 +151,8 @@ struct journal {
     size_t dirty_count;
     size_t bytes;
     size_t kept_values_bytes; /* of the payloads under ENTRY_VALUE_KEPT, which `bytes` leaves out */
-    size_t freed_bytes;       /* of the nodes that are spent, which `bytes` still counts */
+    size_t left_bytes;        /* of the payloads that are left in the store */
+    bool may_want;            /* replay may yet come to one of those */
     int64_t last_end_order, last_turn;
     bool ordered; /* every record that needs a turn has one */
 };
@@ -180,10 +183,35 @@ struct timers {
     size_t count, capacity;
 };
 
+/* Which messages are in memory: all those up to `through`, and all those past `left_through`. */
+struct known {
+    int64_t through, left_through;
+};
+
 struct inbox {
-    struct map names;   /* each message name to its queue of messages and receives */
-    struct map awaited; /* the same, for only the names that a receive waits for */
+    struct map names;                  /* each message name to its queue of messages and receives */
+    TAILQ_HEAD(, named_queue) awaited; /* those in which a receive waits, oldest first */
+    size_t awaited_count;
     int64_t last_message;
+    struct known known; /* of the names that have no queue */
+    bool any_left;      /* a message of some name has been left in the store */
+    size_t bytes;       /* of the messages in memory */
+};
+
+struct variables {
+    struct map names; /* to what is known of each; see variables.c */
+    bool others_left; /* the store may have some that are not among those */
+    size_t bytes;     /* of the values in memory */
+};
+
+/* See fetch.h. */
+struct fetch {
+    STAILQ_HEAD(, parked) parked;
+    size_t parked_bytes;
+    size_t expected_bytes; /* room that is kept for the first supply */
+    struct mail *outcomes; /* without their payloads; those from `next_outcome` on are still due */
+    size_t outcome_count, next_outcome;
+    bool outdated; /* what was last asked for may have changed since */
 };
 
 struct locks {
@@ -211,8 +239,8 @@ struct flow {
     struct inbox inbox;
     struct locks locks;
     struct order order;
-    struct map variables;
-    size_t brought_bytes; /* the input, the variables, and all the mail that has come */
+    struct variables variables;
+    struct fetch fetch;
 
     struct map bodies; /* by handle, until they end */
     int64_t next_handle;

@@ -107,7 +107,7 @@ void operation_answer(struct flow *flow, struct node *node)
         TAILQ_INSERT_TAIL(&node->parent->undos, node, undo_link);
     else if (entry->state == STATE_COMPLETED && entry->kind == KIND_STEP &&
              entry_has(entry, ENTRY_NO_UNDO))
-        journal_spend(flow, node);
+        node->spent = true;
 
     /* A crashed run cannot have got past this point if the answer was decided only in this run, or
      * is an interruption. So it cannot have begun the body's next step. */
@@ -115,6 +115,7 @@ void operation_answer(struct flow *flow, struct node *node)
         body->step_may_have_begun = false;
 
     node->open = false;
+    journal_leave_data(flow, node);
     timers_remove(&flow->timers, node);
     decide_busy(flow, &node->busy, false);
     TAILQ_REMOVE(&body->open, node, open_link);

@@ -186,7 +186,7 @@ void parallel_open(struct flow *flow, struct node *node, const struct parsed_req
         entry->count = parsed->count;
         entry->limit = parsed->limit;
         if (entry_has(entry, ENTRY_EACH))
-            journal_set_data(node, parsed->request->payload);
+            journal_set_data(flow, node, parsed->request->payload);
         journal_save(flow, node);
     }
     run_branches(flow, node);

@@ -7,6 +7,10 @@
 #include "host/flow/timers.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
+
+#define MESSAGE_BYTES 256 /* roughly what one takes beside its payload */
+#define LONGEST_PAGE 256
 
 struct message {
     struct mail item;
@@ -16,7 +20,50 @@ struct message {
 struct named_queue {
     TAILQ_HEAD(message_list, message) messages; /* by number */
     struct node_list receives;
+    struct known known;
+    int page; /* how many messages to ask the store for, which doubles each time */
+    TAILQ_ENTRY(named_queue) awaited_link;
 };
+
+void receive_init(struct inbox *inbox, const struct instance *instance)
+{
+    TAILQ_INIT(&inbox->awaited);
+    inbox->known = (struct known){instance->messages_through, instance->messages_left_through};
+    inbox->last_message = instance->messages_left_through;
+    inbox->any_left = instance->messages_left_through != 0;
+}
+
+static bool all_known(const struct known *known)
+{
+    return known->through >= known->left_through;
+}
+
+static bool is_known(const struct known *known, int64_t number)
+{
+    return number <= known->through || all_known(known);
+}
+
+static size_t weight(const struct mail *item)
+{
+    return MESSAGE_BYTES + blob_size(item->data);
+}
+
+/* Takes the contents of `item`. */
+static struct message *new_message(struct inbox *inbox, struct mail *item)
+{
+    struct message *message = memory_zeroed(sizeof(*message));
+    message->item = *item;
+    *item = (struct mail){0};
+    inbox->bytes += weight(&message->item);
+    return message;
+}
+
+static void free_message(struct inbox *inbox, struct message *message)
+{
+    inbox->bytes -= weight(&message->item);
+    mail_clear(&message->item);
+    free(message);
+}
 
 bool receive_parse(struct parsed_request *parsed, int64_t now, struct error *error)
 {
@@ -30,6 +77,8 @@ static struct named_queue *queue_named(struct inbox *inbox, const char *name)
         queue = memory_zeroed(sizeof(*queue));
         TAILQ_INIT(&queue->messages);
         TAILQ_INIT(&queue->receives);
+        queue->known = inbox->known;
+        queue->page = 1;
         map_put(&inbox->names, name, queue);
     }
     return queue;
@@ -40,8 +89,11 @@ static void stop_waiting(struct flow *flow, struct node *node)
     if (!node->queue)
         return;
     TAILQ_REMOVE(node->queue, node, queue_link);
-    if (TAILQ_EMPTY(node->queue))
-        map_remove(&flow->inbox.awaited, node->entry.name);
+    struct named_queue *queue = queue_named(&flow->inbox, node->entry.name);
+    if (TAILQ_EMPTY(node->queue)) {
+        TAILQ_REMOVE(&flow->inbox.awaited, queue, awaited_link);
+        flow->inbox.awaited_count--;
+    }
     node->queue = NULL;
 }
 
@@ -54,10 +106,9 @@ static void take(struct flow *flow, struct node *node, struct named_queue *queue
     node->entry.sent = message->item.sent;
     node->entry.route = message->item.route;
     node->entry.counterpart = memory_string(message->item.sender);
-    journal_set_data(node, message->item.data);
+    journal_set_data(flow, node, message->item.data);
     decide_consume(flow, message->item.number);
-    mail_clear(&message->item);
-    free(message);
+    free_message(&flow->inbox, message);
     operation_conclude(flow, node, STATE_COMPLETED);
 }
 
@@ -110,8 +161,11 @@ void receive_open(struct flow *flow, struct node *node, const struct parsed_requ
         return;
     }
     node->queue = &queue->receives;
+    if (TAILQ_EMPTY(node->queue)) {
+        TAILQ_INSERT_TAIL(&flow->inbox.awaited, queue, awaited_link);
+        flow->inbox.awaited_count++;
+    }
     TAILQ_INSERT_TAIL(node->queue, node, queue_link);
-    map_put(&flow->inbox.awaited, entry->name, queue);
     timers_set(&flow->timers, node);
 }
 
@@ -128,27 +182,104 @@ void receive_expire(struct flow *flow, struct node *node)
     operation_conclude(flow, node, STATE_TIMED_OUT);
 }
 
-static void offer(struct flow *flow, struct message *message)
+/* Returns whether a receive took it. */
+static bool offer(struct flow *flow, struct message *message)
 {
     struct named_queue *queue = queue_named(&flow->inbox, message->item.name);
     struct node *node;
     TAILQ_FOREACH (node, &queue->receives, queue_link) {
         if (fresh_enough(&node->entry, &message->item) && message->item.sent <= node->entry.until) {
             take(flow, node, queue, message);
-            return;
+            return true;
         }
     }
+    return false;
+}
+
+/* Notes that the newest message is left in the store. */
+static void leave(struct inbox *inbox, struct known *known, int64_t number)
+{
+    inbox->any_left = true;
+    if (all_known(known))
+        known->through = number - 1;
+    known->left_through = number;
+}
+
+static bool may_hold(const struct flow *flow, const struct known *known, const struct mail *item)
+{
+    size_t spare = flow->options.spare_bytes;
+    return item->number <= known->through ||
+           (all_known(known) && (!spare || flow->inbox.bytes + weight(item) <= spare));
 }
 
 void receive_deliver(struct flow *flow, struct mail *item)
 {
-    struct message *message = memory_zeroed(sizeof(*message));
-    message->item = *item;
-    *item = (struct mail){0};
-    flow->inbox.last_message = message->item.number;
-    struct named_queue *queue = queue_named(&flow->inbox, message->item.name);
+    struct inbox *inbox = &flow->inbox;
+    int64_t number = item->number;
+    inbox->last_message = MAX(inbox->last_message, number);
+    struct named_queue *queue = map_get(&inbox->names, item->name);
+    bool holds = may_hold(flow, queue ? &queue->known : &inbox->known, item);
+    if (!queue && !holds) {
+        leave(inbox, &inbox->known, number);
+        mail_clear(item);
+        return;
+    }
+    queue = queue_named(inbox, item->name);
+    struct message *message = new_message(inbox, item);
     TAILQ_INSERT_TAIL(&queue->messages, message, link);
-    offer(flow, message);
+    if (offer(flow, message) || holds)
+        return;
+    TAILQ_REMOVE(&queue->messages, message, link);
+    free_message(inbox, message);
+    leave(inbox, &queue->known, number);
+}
+
+bool receive_want(struct flow *flow, const struct node *node, const struct parsed_request *parsed,
+                  struct want *want)
+{
+    bool fresh = ((node ? node->entry.flags : parsed->flags) & ENTRY_FRESH) != 0;
+    if (fresh && !node)
+        return false;
+    const struct named_queue *queue = queue_named(&flow->inbox, parsed->name);
+    struct known known = queue->known;
+    if (fresh)
+        known.through = MAX(known.through, MAX(node->looked_through, node->entry.message_number));
+    const struct message *first =
+        fresh ? first_for(queue, &node->entry) : TAILQ_FIRST(&queue->messages);
+    *want = (struct want){.kind = WANT_MESSAGES,
+                          .name = (char *)parsed->name,
+                          .number = known.through,
+                          .through = known.left_through,
+                          .limit = queue->page,
+                          .receive = fresh ? node->number : 0};
+    return !is_known(&known, first ? first->item.number : INT64_MAX);
+}
+
+/* Takes the contents of `item`, unless the queue has that message already. */
+static void merge(struct inbox *inbox, struct named_queue *queue, struct mail *item)
+{
+    struct message *earlier = TAILQ_LAST(&queue->messages, message_list);
+    while (earlier && earlier->item.number > item->number)
+        earlier = TAILQ_PREV(earlier, message_list, link);
+    if (earlier && earlier->item.number == item->number)
+        return;
+    struct message *message = new_message(inbox, item);
+    if (earlier)
+        TAILQ_INSERT_AFTER(&queue->messages, earlier, message, link);
+    else
+        TAILQ_INSERT_HEAD(&queue->messages, message, link);
+}
+
+void receive_supply(struct flow *flow, const struct want *want, struct supply *supply)
+{
+    struct named_queue *queue = queue_named(&flow->inbox, want->name);
+    for (size_t i = 0; i < supply->message_count; i++)
+        merge(&flow->inbox, queue, &supply->messages[i]);
+    if (want->number <= queue->known.through)
+        queue->known.through = MAX(queue->known.through, supply->through);
+    else
+        journal_record(flow, want->receive)->looked_through = supply->through;
+    queue->page = MIN(2 * queue->page, LONGEST_PAGE);
 }
 
 struct returned {
@@ -167,8 +298,7 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
 
     entry->flags |= ENTRY_RETURNED;
     journal_save(flow, node);
-    struct message *message = memory_zeroed(sizeof(*message));
-    message->item = (struct mail){
+    struct mail item = {
         .number = entry->message_number,
         .kind = MAIL_MESSAGE,
         .sent = entry->sent,
@@ -177,7 +307,7 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
         .sender = memory_string(entry->counterpart),
         .data = blob_ref(node->data),
     };
-    *APPEND(returned->messages, returned->count) = message;
+    *APPEND(returned->messages, returned->count) = new_message(&flow->inbox, &item);
 }
 
 static int by_number(const void *a, const void *b)
@@ -211,6 +341,7 @@ void receive_give_back(struct flow *flow, const struct node *race)
     if (returned.count == 0)
         return;
 
+    flow->fetch.outdated = true;
     qsort(returned.messages, returned.count, sizeof(struct message *), by_number);
     for (size_t i = returned.count; i-- > 0;)
         put_back(flow, returned.messages[i]);
@@ -219,19 +350,14 @@ void receive_give_back(struct flow *flow, const struct node *race)
     free(returned.messages);
 }
 
-static void add_name(const char *name, void *queue, void *names)
+void receive_awaited(const struct inbox *inbox, size_t most, struct standing *standing)
 {
-    (void)queue;
-    json_array_append_new(names, json_string(name));
-}
-
-json_t *receive_awaited(const struct inbox *inbox)
-{
-    if (inbox->awaited.count == 0)
-        return NULL;
-    json_t *names = json_array();
-    map_each(&inbox->awaited, add_name, names);
-    return names;
+    const struct named_queue *queue = TAILQ_FIRST(&inbox->awaited);
+    standing->waiting_for = queue ? json_array() : NULL;
+    for (size_t i = 0; queue && i < most; i++, queue = TAILQ_NEXT(queue, awaited_link))
+        json_array_append_new(standing->waiting_for,
+                              json_string(TAILQ_FIRST(&queue->receives)->entry.name));
+    standing->others_awaited = inbox->awaited_count - json_array_size(standing->waiting_for);
 }
 
 static void free_queue(void *value)
@@ -248,6 +374,5 @@ static void free_queue(void *value)
 
 void receive_clear(struct inbox *inbox)
 {
-    map_clear(&inbox->awaited, NULL);
     map_clear(&inbox->names, free_queue);
 }

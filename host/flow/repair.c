@@ -51,7 +51,7 @@ static void reset(struct flow *flow, struct node *node)
     *entry = blank;
     journal_set_state(flow, node, STATE_NEW);
     node->advanced = true;
-    journal_set_data(node, NULL);
+    journal_set_data(flow, node, NULL);
     journal_save(flow, node);
 }
 
@@ -69,7 +69,7 @@ void repair_resolve(struct flow *flow, bool done, struct blob *output)
         node->entry.flags &= ~ENTRY_UNCLEAN;
         try_note_remove(flow, node);
         entry_set_error(&node->entry, ERROR_NONE, 0, NULL);
-        journal_set_data(node, output);
+        journal_set_data(flow, node, output);
         journal_conclude(flow, node, STATE_COMPLETED);
         return;
     }

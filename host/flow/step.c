@@ -160,7 +160,7 @@ static void conclude(struct flow *flow, struct node *node, enum state state, str
     node->entry.until = NEVER;
     node->entry.last_try_ended = 0;
     node->entry.interruption = interruption_of(flow, node);
-    journal_set_data(node, output);
+    journal_set_data(flow, node, output);
     journal_conclude(flow, node, state);
 }
 
@@ -182,7 +182,7 @@ static void try_failed(struct flow *flow, struct node *node, const struct try_en
     struct entry *entry = &node->entry;
     record_error(flow, node, end);
     if (entry_has(entry, ENTRY_ONCE) && (!end->certain || node->step->stopped)) {
-        journal_set_data(node, end->output);
+        journal_set_data(flow, node, end->output);
         step_suspend_in_doubt(flow, node);
         return;
     }

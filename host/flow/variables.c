@@ -114,14 +114,75 @@ void variables_restore_uses(struct flow *flow)
     }
 }
 
+#define VALUE_BYTES 256 /* roughly what one takes beside its payload */
+
+/* What is in memory of a variable. One that has none is left in the store, or is not set. */
+struct value {
+    bool set;
+    struct blob *data;
+};
+
+static size_t weight(const struct value *value)
+{
+    return VALUE_BYTES + blob_size(value->data);
+}
+
+static void release_value(void *value)
+{
+    blob_unref(((struct value *)value)->data);
+    free(value);
+}
+
+static void forget(struct variables *variables, const char *name)
+{
+    struct value *value = map_remove(&variables->names, name);
+    if (!value)
+        return;
+    variables->bytes -= weight(value);
+    release_value(value);
+}
+
+static void hold(struct variables *variables, const char *name, bool set, struct blob *data)
+{
+    forget(variables, name);
+    struct value *value = memory_zeroed(sizeof(*value));
+    *value = (struct value){set, blob_ref(data)};
+    variables->bytes += weight(value);
+    map_put(&variables->names, name, value);
+}
+
+/* The store has every value by the time that it is asked for one, so any may be dropped. */
+static void drop_if_over(struct flow *flow, const char *name)
+{
+    if (flow->options.spare_bytes && flow->variables.bytes > flow->options.spare_bytes) {
+        forget(&flow->variables, name);
+        flow->variables.others_left = true;
+    }
+}
+
+void variables_load(struct flow *flow, const struct instance *instance)
+{
+    flow->variables.others_left = instance->variables_left;
+    for (size_t i = 0; i < instance->variable_count; i++)
+        hold(&flow->variables, instance->variables[i].name, true, instance->variables[i].value);
+}
+
+bool variables_want(const struct flow *flow, const char *name, struct want *want)
+{
+    *want = (struct want){.kind = WANT_VARIABLE, .name = (char *)name};
+    return flow->variables.others_left && !map_get(&flow->variables.names, name);
+}
+
+void variables_supply(struct flow *flow, const char *name, const struct supply *supply)
+{
+    hold(&flow->variables, name, supply->found, supply->data);
+}
+
 void variables_put(struct flow *flow, const char *name, struct blob *value)
 {
-    /* An empty value is kept as an empty blob, because NULL would mean that the variable is not
-     * set. */
-    struct blob *old = map_put(&flow->variables, name, value ? blob_ref(value) : blob_copy("", 0));
-    flow->brought_bytes += blob_size(value) + (old ? 0 : INSTANCE_ITEM_BYTES);
-    flow->brought_bytes -= blob_size(old);
-    blob_unref(old);
+    flow->fetch.outdated = true;
+    hold(&flow->variables, name, true, value);
+    drop_if_over(flow, name);
 }
 
 void variables_write(struct flow *flow, const char *name, struct blob *value)
@@ -135,13 +196,14 @@ void variables_write(struct flow *flow, const char *name, struct blob *value)
 static enum state read_value(struct flow *flow, struct node *node, struct group *atomic)
 {
     const struct node *written = atomic ? map_get(&atomic->written, node->entry.name) : NULL;
-    struct blob *value = written ? written->data : map_get(&flow->variables, node->entry.name);
-    if (!written && !value) {
+    const struct value *value = map_get(&flow->variables.names, node->entry.name);
+    if (!written && (!value || !value->set)) {
         entry_set_error(&node->entry, ERROR_NOT_FOUND, error_exit_status(ERROR_NOT_FOUND),
                         "the variable is not set");
         return STATE_FAILED;
     }
-    journal_set_data(node, value);
+    journal_set_data(flow, node, written ? written->data : value->data);
+    drop_if_over(flow, node->entry.name);
     return STATE_COMPLETED;
 }
 
@@ -154,7 +216,7 @@ static enum state use_value(struct flow *flow, struct node *node, struct group *
     if (node->entry.kind == KIND_GET)
         return read_value(flow, node, atomic);
     if (atomic) {
-        journal_set_data(node, value);
+        journal_set_data(flow, node, value);
     } else {
         journal_keep_value(flow, node, value);
         variables_write(flow, node->entry.name, value);
@@ -177,12 +239,7 @@ void variables_open(struct flow *flow, struct node *node, const struct parsed_re
     operation_answer(flow, node);
 }
 
-static void release_value(void *value)
-{
-    blob_unref(value);
-}
-
 void variables_clear(struct flow *flow)
 {
-    map_clear(&flow->variables, release_value);
+    map_clear(&flow->variables.names, release_value);
 }

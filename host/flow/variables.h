@@ -17,3 +17,9 @@ void variables_write(struct flow *flow, const char *name, struct blob *value);
 void variables_restore_uses(struct flow *flow);
 
 void variables_clear(struct flow *flow);
+
+void variables_load(struct flow *flow, const struct instance *instance);
+
+/* Says whether the store must be asked before the variable is read. `want` borrows `name`. */
+bool variables_want(const struct flow *flow, const char *name, struct want *want);
+void variables_supply(struct flow *flow, const char *name, const struct supply *supply);

@@ -123,7 +123,8 @@ static struct store_op *leave(struct backlog *backlog, struct place *place)
  * middle of their service's line. A client's may depend on anything that it asked before. */
 static bool is_of_run(const struct store_op *op)
 {
-    return op->kind == STORE_SAVE || op->kind == STORE_SIGNALS || op->kind == STORE_LOG;
+    return op->kind == STORE_SAVE || op->kind == STORE_SIGNALS || op->kind == STORE_FETCH ||
+           op->kind == STORE_LOG;
 }
 
 /* Finds what a share's turn goes to: its first operation, or one that this has to wait for. */

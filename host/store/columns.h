@@ -45,7 +45,7 @@
     X(DEADLINE, deadline, time)             /* 0 from a retry until the next load sets it */       \
     X(HAS_TRIES, has_tries, flag)           /* false only if it has no row in `tries` */           \
     X(WARNING_COUNT, warning_count, integer)                                                       \
-    X(WAITING_FOR, waiting_for, text)       /* a JSON array of message names */                    \
+    X(WAITING_FOR, waiting_for, text)       /* JSON: message names, then how many others */        \
     X(REASON, reason, text)
 
 /* Indexes cover these, so SQLite writes them only when one has changed. Their fields are in
@@ -61,6 +61,7 @@
     X(TIMED, timed, flag)                   /* set by state_store() */                             \
     X(RANK, rank, integer)                  /* set by state_store() */                             \
     X(MACHINE, machine, text_or_empty)      /* the machine that it is pinned to */                 \
+    X(MAILBOX, mailbox, reference)          /* see state_mailbox() */                              \
     X(FINISHED, finished, time)
 
 /* These never change once the instance is stored. */

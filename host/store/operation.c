@@ -73,6 +73,8 @@ static void free_nothing(void *field)
         struct send *: send_clear,                                                                 \
         struct standing *: standing_clear,                                                         \
         struct start *: start_clear,                                                               \
+        struct supply *: supply_clear,                                                             \
+        struct want *: want_clear,                                                                 \
         struct store_caps *: free_caps,                                                            \
         struct store_demand *: free_demand,                                                        \
         struct store_loaded *: free_loaded,                                                        \

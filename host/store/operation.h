@@ -10,8 +10,9 @@
  * changes nothing, and does not disturb the others in its batch.
  *
  * Rules that hold across operations:
- * - Mail that an idle instance waits for (a message named in `waiting_for`, or any other kind)
- * makes it executing, loaded or not. So does a cancel. A suspended instance stays suspended.
+ * - Mail that an idle instance waits for (a message named in `waiting_for`, any message if it has
+ * `others_awaited`, or any other kind) makes it executing, loaded or not. So does a cancel. A
+ * suspended instance stays suspended.
  * - Mail, a cancel, a suspend, an unload, a terminate: each raises the instance's signal number.
  * - An instance that is unlocked while a suspend is asked for becomes suspended.
  * - An instance that finishes loses its keys, and a parent that called it gets MAIL_OUTCOME, unless
@@ -73,7 +74,8 @@
     X(DROP_OWNER, drop_owner, owner_drop, WRITES | WAITS)                                          \
     X(CLAIM, claim, claim_operation, WRITES | WAITS)                                               \
     X(SAVE, save, save_operation, WRITES | WAITS)                                                  \
-    X(SIGNALS, signals, inbox_signals, WAITS)
+    X(FETCH, fetch, fetch_operation, WAITS)                                                        \
+    X(SIGNALS, signals, fetch_signals, WAITS)
 
 /* STORE_HINT is never submitted. The store adds it to the operations that have finished. */
 #define STORE_KINDS(X) STORE_OPERATIONS(X) X(HINT, hint)
@@ -146,7 +148,7 @@
     F(OUT, struct blob *, result)                                                                  \
     F(OUT, json_t *, warnings)               /* with `outcome_only`: as in `description` */
 
-/* Reads instances as a claim loads them, but locks and changes nothing. With `id` it reads that
+/* Reads instances with their whole journals, and locks and changes nothing. With `id` it reads that
  * one. Otherwise it reads a page of the unfinished instances of `type`, which all have one address,
  * and stops early at 4 MiB. A page may be empty, and the end is a `next` of zeroes. */
 #define STORE_PEEK_FIELDS(F)                                                                       \
@@ -401,7 +403,8 @@
 
 /* Locks and loads runnable instances at the owner's address, by priority and then oldest first,
  * as far as caps and pins allow. It raises each one's fence and attempts, and makes it
- * executing. It stops early at `room` or 32 MiB. While it sorts a flood of timers by
+ * executing. It leaves out what is large or far back in a queue, as statement.h says, and stops
+ * early at `room` or 32 MiB. While it sorts a flood of timers by
  * priority, it may load nothing and yet set `more`. If the owner is gone, it fails with
  * ERROR_OWNERSHIP_LOST. An instance's deadline is set at its first claim, and at the first after a
  * retry. */
@@ -451,15 +454,24 @@
     F(IN, char *, refusal)                   /* the store's own: why it cannot take this save */    \
     F(IN, char *, crash)                     /* the reason, with RELEASE_CRASH */
 
+/* Reads what a load left in the store. The supplies answer the wants in order, and stop early after
+ * 1 MiB. It fails with ERROR_OWNERSHIP_LOST unless the instance is still held under `fence`. */
+#define STORE_FETCH_FIELDS(F)                                                                      \
+    F(IN, store_row, row)                                                                          \
+    F(IN, int64_t, fence)                                                                          \
+    F(IN_ARRAY, struct want, wants, want_count)                                                    \
+    F(OUT_ARRAY, struct supply, supplies, supply_count)
+
 /* Reads what has reached a locked instance since signal number `after`. Mail is numbered by
  * signal numbers too. It fails with ERROR_OWNERSHIP_LOST unless the instance is still held under
- * `fence`. */
+ * `fence`. Where there is much mail, it stops at `signal` and sets `more`. */
 #define STORE_SIGNALS_FIELDS(F)                                                                    \
     F(IN, store_row, row)                                                                          \
     F(IN, int64_t, fence)                                                                          \
     F(IN, int64_t, after)                                                                          \
     F(OUT, int64_t, signal)                                                                        \
     F(OUT_ARRAY, struct mail, mail, mail_count)                                                    \
+    F(OUT, bool, more)                                                                             \
     F(OUT, bool, cancel)                                                                           \
     F(OUT, bool, cancel_now)                                                                       \
     F(OUT, bool, suspend)                                                                          \

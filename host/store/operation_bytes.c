@@ -80,6 +80,14 @@ static size_t of_loaded(const struct store_loaded *loaded)
     return bytes;
 }
 
+static size_t of_supply(const struct supply *supply)
+{
+    size_t bytes = blob_size(supply->data);
+    for (size_t i = 0; i < supply->message_count; i++)
+        bytes += of_mail(&supply->messages[i]);
+    return bytes;
+}
+
 static size_t of_other(const void *field)
 {
     (void)field;
@@ -99,6 +107,7 @@ static size_t of_other(const void *field)
         struct standing: of_standing,                                                              \
         struct start: of_start,                                                                    \
         struct store_loaded: of_loaded,                                                            \
+        struct supply: of_supply,                                                                  \
         default: of_other)(&(field))
 
 /* These expand within a function that has `fields` and `bytes`. */

@@ -78,6 +78,9 @@ void prefetch_name(struct intent *intent, const struct store_op *op)
     case STORE_SHOW:
         name(intent, LOOK_IDS, sql_text(op->show.id));
         break;
+    case STORE_FETCH:
+        name(intent, LOOK_NUMBERS, sql_integer(op->fetch.row));
+        break;
     case STORE_SIGNALS:
         name(intent, LOOK_NUMBERS, sql_integer(op->signals.row));
         break;

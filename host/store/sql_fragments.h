@@ -39,8 +39,14 @@
 
 #define SCHEDULE "SELECT through, rule FROM schedules WHERE type = ?1 AND name = ?2"
 
+/* The id of the instance that has the mailbox of the row `d`. */
+#define MAILBOX_HOLDER                                                                             \
+    "SELECT coalesce((SELECT id FROM instances WHERE mailbox = d.instance),"                       \
+    " (SELECT id FROM instances WHERE number = d.instance))"
+
 #define FINISHED_AFTER                                                                             \
-    "SELECT finished, number, status, id, machine, owner FROM instances WHERE address = ?1"        \
+    "SELECT finished, number, status, id, machine, owner, mailbox"                                 \
+    " FROM instances WHERE address = ?1"                                                           \
     " AND finished >= ?2 AND finished <= ?4 AND (finished > ?2 OR number + 0 > ?3)"                \
     " ORDER BY finished, number + 0 LIMIT ?5"
 

@@ -8,6 +8,16 @@
 #define TRY "key, name, path, arguments, parent, number, attempt, began, progress, ended"
 #define RUNNING OF_INSTANCE " AND ended = 0 AND cut_off = 0"
 #define NAMED OF_INSTANCE " AND name = ?2"
+#define SMALL(column)                                                                              \
+    "CASE WHEN length(" column ") <= " NUMBER(SMALL_PAYLOAD_BYTES) " THEN " column " END"
+#define MAIL                                                                                       \
+    "SELECT number, kind, sent, name, sender, record, error, " SMALL("data") ", route,"            \
+    " length(data) FROM mail"
+#define RECORDS                                                                                    \
+    "SELECT number, entry, CASE WHEN length(data) <= CAST(?2 AS bigint) THEN data END,"            \
+    " length(data) FROM records" OF_INSTANCE
+#define AT_MOST(size, most) "CASE WHEN " size " <= " NUMBER(most) " THEN " size " ELSE 0 END"
+#define UNKEYED " WHERE instance + 0 = ?1 AND route = 0"
 #define COPY(table, columns)                                                                       \
     {"INSERT INTO " #table " SELECT CAST(?1 AS bigint), " columns " FROM " #table                  \
      " WHERE instance = ?2", .reads = TABLE(table), .writes = TABLE(table)}
@@ -53,21 +63,24 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT CAST(length(data) AS bigint) FROM results" OF_INSTANCE, .reads = TABLE(results)},
     [SQL_LOAD_SIZE] = {
         "SELECT CAST(coalesce((SELECT length(data) FROM inputs" OF_INSTANCE "), 0)"
-        " + coalesce((SELECT sum(length(entry) + length(data) + CAST(?2 AS bigint)) "
-        "FROM records" OF_INSTANCE "), 0)"
-        " + coalesce((SELECT sum(length(value) + CAST(?2 AS bigint)) "
-        "FROM variables" OF_INSTANCE "), 0) AS bigint)",
+        " + coalesce((SELECT sum(length(entry) + " AT_MOST("length(data)", LOAD_RECORD_BYTES)
+        " + CAST(?2 AS bigint)) + max(length(data)) FROM records" OF_INSTANCE "), 0)"
+        " + coalesce((SELECT sum(" AT_MOST("size", SMALL_PAYLOAD_BYTES) ") + max(size)"
+        " FROM (SELECT length(value) AS size FROM variables" OF_INSTANCE
+        " ORDER BY name LIMIT " NUMBER(LOAD_VARIABLES) ") part), 0) AS bigint)",
         .reads = TABLE(inputs) | TABLE(records) | TABLE(variables)},
     [SQL_RESULT_READ] = {
         "SELECT (SELECT data FROM results" OF_INSTANCE ") FROM instances WHERE number = ?1",
         .reads = TABLE(results) | TABLE(instances)},
 
-    [SQL_RECORDS_READ] = {
-        "SELECT number, entry, data FROM records" OF_INSTANCE " ORDER BY number",
-        .reads = TABLE(records)},
+    [SQL_ENTRY_PUT] = {
+        "UPDATE records SET entry = ?3" OF_INSTANCE " AND number = ?2 AND entry <> ?3"
+        " RETURNING number",
+        .writes = TABLE(records)},
+    [SQL_RECORDS_READ] = {RECORDS " ORDER BY number", .reads = TABLE(records)},
 
     [SQL_ROUND_RECORDS_READ] = {
-        "SELECT number, entry, data FROM records" OF_INSTANCE " AND number >"
+        RECORDS " AND number >"
         " (SELECT rounds * " NUMBER(ROUND_STRIDE) " FROM instances WHERE number = ?1)"
         " ORDER BY number",
         .reads = TABLE(records) | TABLE(instances)},
@@ -132,7 +145,8 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT CAST(length(value) AS bigint) FROM variables" OF_INSTANCE " AND name = ?2",
         .reads = TABLE(variables)},
     [SQL_VARIABLES_READ] = {
-        "SELECT name, value FROM variables" OF_INSTANCE " ORDER BY name",
+        "SELECT name, " SMALL("value") ", length(value) FROM variables" OF_INSTANCE
+        " ORDER BY name LIMIT ?2",
         .reads = TABLE(variables)},
     [SQL_VARIABLE_NAMES] = {
         "SELECT name, (SELECT count(*) FROM variables" OF_INSTANCE ") FROM variables" OF_INSTANCE
@@ -143,31 +157,42 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "INSERT INTO mail (instance, number, kind, sent, name, sender, record, error, data, route)"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO NOTHING",
         .writes = TABLE(mail)},
-    [SQL_MAIL_READ] = {
-        "SELECT number, kind, sent, name, sender, record, error, data, route FROM mail"
-        OF_INSTANCE " AND number > ?2 ORDER BY number",
+    [SQL_MAIL_READ] = {MAIL OF_INSTANCE " AND number > ?2 ORDER BY number LIMIT ?3", .reads = TABLE(mail)},
+    /* The name is compared as a range, so that only the index of names can give this order. */
+    [SQL_MAIL_NAMED] = {
+        MAIL OF_INSTANCE " AND kind = 0 AND (name, number) > (?4, ?2) AND name <= ?4"
+        " ORDER BY name, number LIMIT ?3",
         .reads = TABLE(mail)},
+    [SQL_NOTES_READ] = {
+        MAIL UNKEYED " AND kind > 0 AND number + 0 > ?2 ORDER BY number + 0",
+        .reads = TABLE(mail)},
+    [SQL_MAIL_DATA] = {
+        "SELECT data FROM mail" OF_INSTANCE " AND number = ?2", .reads = TABLE(mail)},
     [SQL_MAIL_NAMES] = {
         "SELECT kind, name FROM mail" OF_INSTANCE " AND number > ?2", .reads = TABLE(mail)},
     [SQL_MAIL_INBOX] = {
         "SELECT name, sender, sent, length(data) FROM mail" OF_INSTANCE
-        " AND kind = 0 ORDER BY number LIMIT 100",
+        " AND kind + 0 = 0 ORDER BY number LIMIT 100",
         .reads = TABLE(mail)},
     [SQL_MAIL_TAKE] = {
         "DELETE FROM mail" OF_INSTANCE " AND number = ?2 RETURNING kind, length(data)",
         .writes = TABLE(mail)},
-    [SQL_NOTES_DELETE] = {"DELETE FROM mail" OF_INSTANCE " AND kind <> 0", .writes = TABLE(mail)},
+    [SQL_NOTES_DELETE] = {
+        "DELETE FROM mail" UNKEYED " AND kind > 0", .writes = TABLE(mail)},
 
     [SQL_UNREAD_KEYED] = {
-        "SELECT count(*), CAST(sum(length(data)) AS bigint), max(route), min(name), max(name)"
+        "SELECT count(*), max(route), min(name), max(name)"
         " FROM mail" OF_INSTANCE " AND route <> 0",
         .reads = TABLE(mail)},
-    [SQL_MAIL_PASS] = {
-        "UPDATE mail SET instance = ?2" OF_INSTANCE " AND route <> 0", .writes = TABLE(mail)},
-    [SQL_KEYS_PASS] = {"UPDATE keys SET instance = ?2" OF_INSTANCE, .writes = TABLE(keys)},
-    [SQL_DEDUPES_PASS] = {
-        "UPDATE dedupes SET instance = ?2" OF_INSTANCE " AND key IS NOT NULL",
+    [SQL_UNREAD_UNKEYED] = {
+        "SELECT count(*), CAST(sum(length(data)) AS bigint) FROM mail" UNKEYED " AND kind < 1",
+        .reads = TABLE(mail)},
+    [SQL_MAIL_KEEP] = {
+        "UPDATE mail SET instance = ?2" UNKEYED, .writes = TABLE(mail)},
+    [SQL_DEDUPES_KEEP] = {
+        "UPDATE dedupes SET instance = ?2 WHERE instance + 0 = ?1 AND key IS NULL",
         .writes = TABLE(dedupes)},
+    [SQL_KEYS_PASS] = {"UPDATE keys SET instance = ?2" OF_INSTANCE, .writes = TABLE(keys)},
     [SQL_VARIABLES_PASS] = {
         "INSERT INTO variables (instance, name, value)"
         " SELECT CAST(?2 AS bigint), name, value FROM variables" OF_INSTANCE,
@@ -206,8 +231,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_DEDUPE_FIND] = {
         "SELECT 1 FROM dedupes" OF_INSTANCE " AND dedupe = ?2", .reads = TABLE(dedupes)},
     [SQL_DEDUPE_FIND_KEYED] = {
-        "SELECT (SELECT id FROM instances WHERE number = instance)"
-        " FROM dedupes WHERE type = ?1 AND key = ?2 AND dedupe = ?3",
+        MAILBOX_HOLDER " FROM dedupes d WHERE type = ?1 AND key = ?2 AND dedupe = ?3",
         .reads = TABLE(instances) | TABLE(dedupes)},
 
     [SQL_EVENT_ADD] = {

@@ -14,6 +14,16 @@
  * journal can hold, and is part of the store's format. */
 #define ROUND_STRIDE 10000000
 
+/* A statement that reads many variables or items of mail gives only payloads up to this size. For a
+ * larger one it gives null, and the size tells the two apart. */
+#define SMALL_PAYLOAD_BYTES 8192
+
+/* A load has the first of the mail, and then all the mail that is not a message. It has the first
+ * variables by name, and every record, but without a large payload. */
+#define LOAD_MAIL 16
+#define LOAD_VARIABLES 64
+#define LOAD_RECORD_BYTES 65536
+
 enum statement {
     SQL_SAVEPOINT,
     SQL_SAVEPOINT_UNDO,
@@ -43,10 +53,12 @@ enum statement {
     SQL_RESULT_ADD,    /* instance, data */
     SQL_RESULT_READ,   /* instance -> data or null; no row once the instance is deleted */
     SQL_RESULT_SIZE,   /* instance -> bytes */
-    SQL_LOAD_SIZE, /* instance, bytes for each row -> bytes of its input, records and variables */
+    SQL_LOAD_SIZE, /* instance, bytes for each row -> bytes that a load reads of its input, records
+                      and variables, with the largest payloads that it leaves out */
 
     SQL_RECORD_PUT,   /* instance, number, entry, data; changes nothing if they are the same */
-    SQL_RECORDS_READ, /* instance -> number, entry, data */
+    SQL_ENTRY_PUT,    /* instance, number, entry; changes nothing if it is the same */
+    SQL_RECORDS_READ, /* instance, the largest data to give -> number, entry, data, size */
 
     /* PREVIEW is the head of a payload and its whole size, as in struct preview. */
     SQL_INPUT_PREVIEW,  /* instance -> PREVIEW */
@@ -82,21 +94,26 @@ enum statement {
     SQL_VARIABLE_PUT,   /* instance, name, value */
     SQL_VARIABLE_READ,  /* instance, name -> value */
     SQL_VARIABLE_SIZE,  /* instance, name -> bytes */
-    SQL_VARIABLES_READ, /* instance -> name, value */
+    SQL_VARIABLES_READ, /* instance, limit -> name, value, size */
     SQL_VARIABLE_NAMES, /* instance, limit -> name, how many there are */
 
-    SQL_MAIL_ADD,     /* instance, then the columns of SQL_MAIL_READ */
-    SQL_MAIL_READ,    /* instance, after -> number, kind, sent, name, sender, record, error, data,
-                         route */
+    /* For mail and dedupes, `instance` is its mailbox. MAIL is number, kind, sent, name, sender,
+     * record, error, data and route. */
+    SQL_MAIL_ADD,     /* instance, MAIL */
+    SQL_MAIL_READ,    /* instance, after, limit -> MAIL, size */
+    SQL_MAIL_NAMED,   /* instance, after, limit, name -> the same, for only those messages */
+    SQL_NOTES_READ,   /* instance, after -> the same, for all mail but messages */
+    SQL_MAIL_DATA,    /* instance, number -> data */
     SQL_MAIL_NAMES,   /* instance, after -> kind, name */
     SQL_MAIL_INBOX,   /* instance -> name, sender, sent, size; the first 100 messages */
     SQL_MAIL_TAKE,    /* instance, number -> kind, size */
     SQL_NOTES_DELETE, /* instance; all mail but messages */
 
-    SQL_UNREAD_KEYED,   /* instance -> count, bytes, highest route, lowest and highest name */
-    SQL_MAIL_PASS,      /* instance, successor; moves the messages that were sent by key */
+    SQL_UNREAD_KEYED,   /* instance -> count, highest route, lowest and highest name */
+    SQL_UNREAD_UNKEYED, /* instance -> count and bytes of the messages that were sent by id */
+    SQL_MAIL_KEEP,      /* instance, another; moves all but the messages that were sent by key */
+    SQL_DEDUPES_KEEP,   /* instance, another; moves those of sends by id */
     SQL_KEYS_PASS,      /* instance, successor */
-    SQL_DEDUPES_PASS,   /* instance, successor; moves those of sends by key */
     SQL_VARIABLES_PASS, /* instance, successor; copies them */
 
     SQL_CALL_ADD,  /* child, the parent's incarnation, record */

@@ -20,6 +20,7 @@ MANY = 32  # of BIG, which together are more than the host may hold
 def daemon(box):
     box.service("quiet", "rouse step a -- echo done")
     box.service("held", "exit 1", kind="worker", concurrency=MANY, unload_after=0)
+    box.service("stays", "exit 1", kind="worker", unload_after="1h")
     box.service("waits", "rouse receive never")
     (box.path / "token").write_text("t" * 32)
     (box.path / "token").chmod(0o600)
@@ -139,9 +140,10 @@ def test_large_instances_are_loaded_in_turn_and_one_larger_than_the_budget_alone
     worker = daemon.worker("held")
     daemon.start("held", "giant")
     run = worker.push("run")
-    steps = range(BUDGET * MIB // len(BIG) + 1)
+    output = BIG[:1 << 16]  # the largest that a load reads
+    steps = range(BUDGET * MIB // len(output) + 1)
     for _ in steps:
-        worker.end_step(run, worker.begin_step(run, "a"), BIG)
+        worker.end_step(run, worker.begin_step(run, "a"), output)
     worker.post("receive", token=run["token"], name="go")
     worker.unload(run)
     daemon.until_unloaded("giant")
@@ -154,7 +156,7 @@ def test_large_instances_are_loaded_in_turn_and_one_larger_than_the_budget_alone
         run = worker.push("run")
         if run["instance"] == "giant":
             assert daemon.service("held")["workers"][0]["running"] == 1
-            assert all(worker.begin_step(run, "a").payload == BIG for _ in steps)
+            assert all(worker.begin_step(run, "a").payload == output for _ in steps)
             worker.call("receive", token=run["token"], name="go")
         worker.finish(run)
     assert len(daemon.ids(type="held", status="completed")) == 7
@@ -180,3 +182,41 @@ def test_the_use_of_the_budget_is_shown(daemon):
     metrics = daemon.call("metrics").payload.decode()
     assert f"\nrouse_memory_budget_bytes {BUDGET * MIB}\n" in metrics
     assert '\nrouse_memory_held_bytes{half="kept"} ' in metrics
+
+
+def test_variables_and_outputs_past_the_budget_are_read_back_when_they_are_used(daemon):
+    worker = daemon.worker("held")
+    instance = daemon.start("held")
+    names = [str(i) for i in range(MANY)]
+    for is_replay in (False, True):
+        run = worker.push("run")
+        step = worker.begin_step(run, "a")
+        assert (step if is_replay else worker.end_step(run, step, BIG)).payload == BIG
+        for name in names:
+            value = b"" if is_replay else name.encode() + BIG
+            worker.call("set", value, token=run["token"], name=name)
+        receive = worker.post("receive", token=run["token"], name="go")
+        if not is_replay:
+            worker.unload(run)
+            daemon.until_unloaded(instance)
+            daemon.send(instance, "go", BIG)
+    assert worker.reply(receive).payload == BIG
+    assert worker.call("get", token=run["token"], name="7").payload == b"7" + BIG
+    assert memory(daemon)["kept"] < MIB
+    worker.finish(run)
+
+
+def test_messages_that_flood_a_loaded_instance_stay_in_the_store_and_come_in_order(daemon):
+    worker = daemon.worker("stays")
+    instance = daemon.start("stays")
+    run = worker.push("run")
+    sent = [str(i).encode() + BIG[:20_000] for i in range(300)]
+    client = daemon.client()
+    for request in [client.post("send", data, instance=instance, name="m") for data in sent]:
+        client.reply(request)
+    daemon.send(instance, "last")
+    worker.call("receive", token=run["token"], name="last")
+    assert memory(daemon)["kept"] < MIB
+    for data in sent:
+        assert worker.call("receive", token=run["token"], name="m").payload == data
+    worker.finish(run)

@@ -89,11 +89,11 @@ int main(int argc, char **argv)
         "%" PRIu64 " programs from seed %" PRIu64 " broke no rule\n"
         "%ld requests, %ld crashes, %ld unloads, %ld suspensions, %ld undos\n"
         "%ld restarts, %ld hand-ins, %ld cleanups, %ld stopped tries, %ld overdue, %ld timeouts\n"
-        "%ld edits, %ld changes accepted, %ld forced, %ld reruns\n"
+        "%ld edits, %ld changes accepted, %ld forced, %ld reruns, %ld look-ups\n"
         "%ld executions completed, %ld failed, %ld were cancelled\n",
         count, first, tally.requests, tally.crashes, tally.unloads, tally.suspensions, tally.undos,
         tally.restarts, tally.hand_ins, tally.cleanups, tally.stops, tally.overdue, tally.timeouts,
-        tally.edits, tally.accepted, tally.forced, tally.reruns, tally.completed, tally.failed,
-        tally.cancelled);
+        tally.edits, tally.accepted, tally.forced, tally.reruns, tally.lookups, tally.completed,
+        tally.failed, tally.cancelled);
     return 0;
 }

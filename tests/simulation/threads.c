@@ -279,3 +279,9 @@ void threads_hear(struct world *world, const struct flow_answer *answer)
     if (statement->decides && statement->parent->verb != VERB_TOGETHER && value % 2 && thread->at)
         thread->at = thread->at->next;
 }
+
+bool threads_about_to_end(const struct thread *thread)
+{
+    return thread->owner->verb != VERB_STEP &&
+           (!thread->at || thread->status || thread->at->verb == VERB_THROW);
+}

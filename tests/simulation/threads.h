@@ -18,3 +18,6 @@ void threads_strand(struct world *world);
 
 /* Whether any of those tries is left. */
 bool threads_unanswered(const struct world *world);
+
+/* Whether it is code outside a step, and its next request is its end. */
+bool threads_about_to_end(const struct thread *thread);

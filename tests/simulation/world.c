@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "tests/simulation/chance.h"
 #include "tests/simulation/copy.h"
+#include "tests/simulation/lookup.h"
 #include "tests/simulation/outside.h"
 #include "tests/simulation/rules.h"
 #include "tests/simulation/threads.h"
@@ -16,6 +17,9 @@
 #define START_TIME 1000000
 #define KILL_GRACE 50
 #define MOST_EVENTS 200000
+
+/* A flow holds everything, nothing, or about one message. */
+static const size_t spares[] = {0, 1, 400};
 
 static bool one_in(struct world *world, int count)
 {
@@ -63,6 +67,7 @@ static void take(struct world *world)
 {
     struct run *run = &world->run;
     flow_take(run->flow, &APPEND(run->saves, run->save_count)->decisions);
+    lookup_ask(world);
     release(world);
 }
 
@@ -94,6 +99,7 @@ static void commit(struct world *world, bool heard)
     for (size_t i = 0; i < changes->action_list_count; i++)
         outside_carry_out(world, &changes->action_lists[i]);
     rules_committed(world, save);
+    lookup_read(world);
     if (!heard)
         return;
     hear(world, &save->decisions);
@@ -107,6 +113,7 @@ static void drop_flow(struct world *world)
     for (size_t i = 0; i < run->save_count; i++)
         flow_decisions_clear(&run->saves[i].decisions);
     free(run->saves);
+    lookup_clear(&run->lookup);
     flow_free(run->flow);
     memset(run, 0, offsetof(struct run, threads));
 }
@@ -123,10 +130,15 @@ static void load(struct world *world, bool stranded)
 {
     trace(world, stranded ? "restart" : "load", 0, NULL);
     struct error error;
-    struct instance instance = stored_load(&world->stored);
+    bool little = one_in(world, 2);
+    struct instance instance =
+        little ? stored_load_little(&world->stored, (size_t)chance_below(&world->chance, 3))
+               : stored_load(&world->stored);
     struct flow_options options = {.suspend_on_error = world->program->suspend_on_error,
                                    .ordered = true,
                                    .stranded = stranded,
+                                   .spare_bytes =
+                                       spares[chance_below(&world->chance, COUNT_OF(spares))],
                                    .kill_grace = KILL_GRACE,
                                    .seed = world->chance};
     world->run.seen = world->stored.last_item;
@@ -307,7 +319,12 @@ static void happen(struct world *world)
 
     struct thread *thread = threads_pick(world);
     rules_require(!idle || !thread, 0, "an instance with code to run is not idle");
-    if (saves_pending(world) && (!thread || one_in(world, 2))) {
+    /* The rules take the next save for that of an `end`, so no `end` may be parked. */
+    if (thread && flow_waits_for_store(run->flow) && threads_about_to_end(thread))
+        thread = NULL;
+    if ((!thread || one_in(world, 3)) && lookup_answer(world)) {
+        take(world);
+    } else if (saves_pending(world) && (!thread || one_in(world, 2))) {
         commit(world, true);
     } else if (thread) {
         bool first_time = threads_advance(world, thread);

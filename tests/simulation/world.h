@@ -63,12 +63,22 @@ struct save {
     bool cleaned; /* that `end` was a cleanup's */
 };
 
+/* See lookup.h. */
+struct lookup {
+    bool asked;
+    size_t after_saves;
+    struct want *wants;
+    struct supply *supplies; /* NULL until the store has read them */
+    size_t count;
+};
+
 /* What does not outlive a run. */
 struct run {
     struct flow *flow;
     bool draining, stranded;
     int64_t seen;    /* the last inbox item delivered */
     int cancel_seen; /* as world.c ranks cancels */
+    struct lookup lookup;
     struct save *saves;
     size_t save_count, committed;
     uint64_t heard; /* the number of the last set of decisions whose answers have been */
@@ -86,7 +96,7 @@ struct child {
 };
 
 struct tally {
-    long requests, crashes, unloads, undos, suspensions;
+    long lookups, requests, crashes, unloads, undos, suspensions;
     long restarts, hand_ins, cleanups, stops, overdue, timeouts;
     long edits, accepted, forced, reruns;
     long completed, failed, cancelled;

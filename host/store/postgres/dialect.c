@@ -162,8 +162,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT instance FROM keys WHERE type = ?1 AND key = ?2 FOR SHARE NOWAIT",
         .reads = TABLE(keys)},
     [SQL_DEDUPE_FIND_KEYED] = {
-        "SELECT (SELECT id FROM instances WHERE number = instance)"
-        " FROM dedupes WHERE type = ?1 AND key = ?2 AND dedupe || '' = ?3",
+        MAILBOX_HOLDER " FROM dedupes d WHERE type = ?1 AND key = ?2 AND dedupe || '' = ?3",
         .reads = TABLE(instances) | TABLE(dedupes)},
 
     [SQL_OWNER_FIND] = {OWNER " FOR UPDATE NOWAIT", .reads = TABLE(owners)},
@@ -240,6 +239,9 @@ static const struct sql statements[STATEMENT_COUNT] = {
 };
 
 #define BYTES(size, table) "SELECT sum(" size ") FROM " table " WHERE instance = ?1"
+#define FIRST_BYTES(size, table, order, limit)                                                     \
+    "SELECT sum(size) FROM (SELECT " size " AS size FROM " table " WHERE instance = ?1"            \
+    " ORDER BY " order " LIMIT " limit ") front"
 
 /* Queries for the size of an instance's answer, for the statements where that may be large. */
 static const char *const weights[STATEMENT_COUNT] = {
@@ -247,8 +249,8 @@ static const char *const weights[STATEMENT_COUNT] = {
     [SQL_RESULT_READ] = BYTES("length(data)", "results"),
     [SQL_RECORDS_READ] = BYTES("length(entry) + length(data)", "records"),
     [SQL_ROUND_RECORDS_READ] = BYTES("length(entry) + length(data)", "records"),
-    [SQL_VARIABLES_READ] = BYTES("length(name) + length(value)", "variables"),
-    [SQL_MAIL_READ] = BYTES("100 + length(data)", "mail"),
+    [SQL_VARIABLES_READ] = FIRST_BYTES("length(name) + length(value)", "variables", "name", "?2"),
+    [SQL_MAIL_READ] = FIRST_BYTES("100 + length(data)", "mail", "number", "?3"),
 };
 /* clang-format on */
 

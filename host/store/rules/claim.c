@@ -87,7 +87,7 @@ static void prefetch(struct transaction *tx, const struct queued *front, size_t 
         else if (row && row[STATE_FENCE].integer > 0)
             begun[begun_count++] = rows[i];
         if (row && row[STATE_SIGNAL].integer > 0)
-            mailed[mailed_count++] = rows[i];
+            mailed[mailed_count++] = sql_or(&row[STATE_MAILBOX], rows[i]);
         if (row)
             rows[locked++] = rows[i];
     }
@@ -95,11 +95,16 @@ static void prefetch(struct transaction *tx, const struct queued *front, size_t 
         sql_prefetch(tx, SQL_LOAD_SIZE, rows, locked,
                      VALUES(EACH_ROW, sql_integer(INSTANCE_ITEM_BYTES)));
     sql_prefetch(tx, SQL_INPUT_READ, rows, locked, VALUES(EACH_ROW));
-    sql_prefetch(tx, SQL_MAIL_READ, mailed, mailed_count, VALUES(EACH_ROW, sql_integer(0)));
-    sql_prefetch(tx, SQL_RECORDS_READ, begun, begun_count, VALUES(EACH_ROW));
-    sql_prefetch(tx, SQL_VARIABLES_READ, begun, begun_count, VALUES(EACH_ROW));
-    sql_prefetch(tx, SQL_ROUND_RECORDS_READ, continued, continued_count, VALUES(EACH_ROW));
-    sql_prefetch(tx, SQL_VARIABLES_READ, continued, continued_count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_MAIL_READ, mailed, mailed_count,
+                 VALUES(EACH_ROW, sql_integer(0), sql_integer(LOAD_MAIL)));
+    sql_prefetch(tx, SQL_RECORDS_READ, begun, begun_count,
+                 VALUES(EACH_ROW, sql_integer(LOAD_RECORD_BYTES)));
+    sql_prefetch(tx, SQL_VARIABLES_READ, begun, begun_count,
+                 VALUES(EACH_ROW, sql_integer(LOAD_VARIABLES)));
+    sql_prefetch(tx, SQL_ROUND_RECORDS_READ, continued, continued_count,
+                 VALUES(EACH_ROW, sql_integer(LOAD_RECORD_BYTES)));
+    sql_prefetch(tx, SQL_VARIABLES_READ, continued, continued_count,
+                 VALUES(EACH_ROW, sql_integer(LOAD_VARIABLES)));
     free(continued);
     free(rows);
 }

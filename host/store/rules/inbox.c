@@ -1,7 +1,6 @@
 #include "host/store/rules/inbox.h"
 
 #include "common/memory.h"
-#include "host/store/rules/rules.h"
 
 #include <string.h>
 
@@ -16,7 +15,7 @@ static bool wakes(const json_t *names, int64_t kind, const char *name)
         return true;
     for (size_t i = 0; name && i < json_array_size(names); i++) {
         const char *awaited = json_string_value(json_array_get(names, i));
-        if (awaited && strcmp(awaited, name) == 0)
+        if (!awaited || strcmp(awaited, name) == 0)
             return true;
     }
     return false;
@@ -26,10 +25,10 @@ static void add(struct transaction *tx, struct state *state, const struct mail *
 {
     const char *error = mail->code == ERROR_NONE ? NULL : error_name(mail->code);
     struct values values =
-        VALUES(sql_integer(state->row), sql_integer(mail->number), sql_integer(mail->kind),
-               sql_integer(mail->sent), sql_text(mail->name), sql_text(mail->sender),
-               sql_integer(mail->record), sql_text(error), sql_bytes(mail->data),
-               sql_integer(mail->route));
+        VALUES(sql_integer(state_mailbox(state)), sql_integer(mail->number),
+               sql_integer(mail->kind), sql_integer(mail->sent), sql_text(mail->name),
+               sql_text(mail->sender), sql_integer(mail->record), sql_text(error),
+               sql_bytes(mail->data), sql_integer(mail->route));
     if (is_new)
         sql_run(tx, SQL_MAIL_ADD, values);
     else if (!sql_insert(tx, SQL_MAIL_ADD, values))
@@ -61,8 +60,8 @@ void inbox_deliver(struct transaction *tx, struct state *state, struct mail mail
 
 void inbox_consume(struct transaction *tx, struct state *state, int64_t number)
 {
-    const struct value *row =
-        sql_query(tx, SQL_MAIL_TAKE, VALUES(sql_integer(state->row), sql_integer(number)));
+    const struct value *row = sql_query(
+        tx, SQL_MAIL_TAKE, VALUES(sql_integer(state_mailbox(state)), sql_integer(number)));
     if (row && row[0].integer == MAIL_MESSAGE) {
         state->unread--;
         state->messages_read++;
@@ -70,58 +69,25 @@ void inbox_consume(struct transaction *tx, struct state *state, int64_t number)
     }
 }
 
+void inbox_await(struct state *state, const struct standing *standing)
+{
+    json_t *names = json_copy(standing->waiting_for);
+    if (standing->others_awaited)
+        json_array_append_new(names, json_integer((json_int_t)standing->others_awaited));
+    if (json_array_size(names))
+        state->waiting_for = json_dumps(names, JSON_COMPACT);
+    json_decref(names);
+}
+
 bool inbox_awaited(struct transaction *tx, const struct state *state, int64_t after)
 {
     if (state->signal <= after)
         return false;
     json_t *names = awaited_names(state);
-    const struct value *row =
-        sql_query(tx, SQL_MAIL_NAMES, VALUES(sql_integer(state->row), sql_integer(after)));
+    const struct value *row = sql_query(
+        tx, SQL_MAIL_NAMES, VALUES(sql_integer(state_mailbox(state)), sql_integer(after)));
     while (row && !wakes(names, row[0].integer, row[1].text))
         row = sql_next(tx);
     json_decref(names);
     return row != NULL;
-}
-
-struct mail *inbox_read(struct transaction *tx, const struct state *state, int64_t after,
-                        size_t *count)
-{
-    struct mail *mail = NULL;
-    *count = 0;
-    if (state->signal <= after)
-        return NULL;
-    const struct value *row =
-        sql_query(tx, SQL_MAIL_READ, VALUES(sql_integer(state->row), sql_integer(after)));
-    /* If `state` is not locked, later mail may have come since it was read. */
-    for (; row && row[0].integer <= state->signal; row = sql_next(tx))
-        *APPEND(mail, *count) = (struct mail){
-            .number = row[0].integer,
-            .kind = (enum mail_kind)row[1].integer,
-            .sent = row[2].integer,
-            .name = memory_string(row[3].text),
-            .sender = memory_string(row[4].text),
-            .record = row[5].integer,
-            .code = row[6].text ? error_from_name(row[6].text) : ERROR_NONE,
-            .data = sql_blob(&row[7]),
-            .route = (enum route)row[8].integer,
-        };
-    return mail;
-}
-
-void inbox_signals(struct transaction *tx)
-{
-    struct store_signals *signals = &tx->op->signals;
-    struct state state = {0};
-    if (state_read(tx, signals->row, &state) && state.at.owner && state.fence == signals->fence) {
-        signals->signal = state.signal;
-        signals->cancel = state.cancel != 0;
-        signals->cancel_now = state.cancel_now;
-        signals->suspend = state.suspend;
-        signals->unload = state.unload;
-        signals->terminated = state.at.status == INSTANCE_TERMINATED;
-        signals->mail = inbox_read(tx, &state, signals->after, &signals->mail_count);
-    } else {
-        error_set(&tx->op->error, ERROR_OWNERSHIP_LOST, "the run no longer holds its instance");
-    }
-    state_clear(&state);
 }

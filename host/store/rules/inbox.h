@@ -9,9 +9,8 @@ void inbox_deliver(struct transaction *tx, struct state *state, struct mail mail
 void inbox_restore(struct transaction *tx, struct state *state, const struct mail *mail);
 void inbox_consume(struct transaction *tx, struct state *state, int64_t number);
 
+/* Notes which messages will wake the instance. */
+void inbox_await(struct state *state, const struct standing *standing);
+
 /* Whether mail that the instance waits for has come since signal number `after`. */
 bool inbox_awaited(struct transaction *tx, const struct state *state, int64_t after);
-
-/* The mail since signal number `after`, as a new array. */
-struct mail *inbox_read(struct transaction *tx, const struct state *state, int64_t after,
-                        size_t *count);

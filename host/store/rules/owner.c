@@ -65,9 +65,12 @@ void owner_adopt(struct transaction *tx)
     store_row *held = sql_numbers(tx, SQL_OWNER_HOLDINGS, VALUES(sql_integer(owner)), &count);
     sql_prefetch(tx, SQL_INSTANCE_LOCK, held, count, VALUES(EACH_ROW));
     sql_prefetch(tx, SQL_INPUT_READ, held, count, VALUES(EACH_ROW));
-    sql_prefetch(tx, SQL_MAIL_READ, held, count, VALUES(EACH_ROW, sql_integer(0)));
-    sql_prefetch(tx, SQL_RECORDS_READ, held, count, VALUES(EACH_ROW));
-    sql_prefetch(tx, SQL_VARIABLES_READ, held, count, VALUES(EACH_ROW));
+    sql_prefetch(tx, SQL_MAIL_READ, held, count,
+                 VALUES(EACH_ROW, sql_integer(0), sql_integer(LOAD_MAIL)));
+    sql_prefetch(tx, SQL_RECORDS_READ, held, count,
+                 VALUES(EACH_ROW, sql_integer(LOAD_RECORD_BYTES)));
+    sql_prefetch(tx, SQL_VARIABLES_READ, held, count,
+                 VALUES(EACH_ROW, sql_integer(LOAD_VARIABLES)));
     struct state state;
     for (size_t i = 0; i < count && state_read(tx, held[i], &state); i++) {
         load_instance(tx, &state, APPEND(adopt->loaded, adopt->loaded_count));

@@ -1,4 +1,4 @@
-/* Reads instances whole, as a claim does, but without locking or changing them. */
+/* Reads instances whole, without locking or changing them. */
 #include "common/memory.h"
 #include "host/store/rules/load.h"
 #include "host/store/rules/permission.h"
@@ -12,7 +12,7 @@
 static size_t add(struct transaction *tx, struct store_peek *peek, const struct state *state)
 {
     struct store_loaded *loaded = APPEND(peek->instances, peek->instance_count);
-    size_t bytes = load_instance(tx, state, loaded);
+    size_t bytes = load_instance_whole(tx, state, loaded);
     if (!state->at.machine || strcmp(state->at.machine, tx->machine) != 0) {
         free(loaded->instance.folder);
         loaded->instance.folder = NULL;

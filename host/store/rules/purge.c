@@ -21,13 +21,19 @@ enum finished_column {
     FINISHED_ID,
     FINISHED_MACHINE,
     FINISHED_OWNER,
+    FINISHED_MAILBOX,
 };
+
+static void delete_rows(struct transaction *tx, const struct state *state, enum statement statement)
+{
+    bool in_mailbox = statement == SQL_MAIL_DELETE || statement == SQL_DEDUPES_DELETE;
+    sql_run(tx, statement, VALUES(sql_integer(in_mailbox ? state_mailbox(state) : state->row)));
+}
 
 void purge_instance(struct transaction *tx, const struct state *state)
 {
-    struct values row = VALUES(sql_integer(state->row));
-    sql_run(tx, SQL_INSTANCE_DELETE, row);
-#define X(NAME, ...) sql_run(tx, SQL_##NAME##_DELETE, row);
+    delete_rows(tx, state, SQL_INSTANCE_DELETE);
+#define X(NAME, ...) delete_rows(tx, state, SQL_##NAME##_DELETE);
     TABLES_OF_AN_INSTANCE(X)
 #undef X
     notice_add(tx, state);
@@ -49,6 +55,7 @@ static struct state state_of(const struct value *row)
         .at.finished = row[FINISHED_AT].integer,
         .at.machine = row[FINISHED_MACHINE].size ? memory_string(row[FINISHED_MACHINE].text) : NULL,
         .at.owner = row[FINISHED_OWNER].integer,
+        .at.mailbox = row[FINISHED_MAILBOX].integer,
         .at.due = NEVER,
     };
     instance_status_parse(row[FINISHED_STATUS].text, &state.at.status, &(struct error){0});

@@ -27,10 +27,14 @@ static void write_journal(struct transaction *tx, struct state *state,
         /* A record counts as progress only if it is new or changed, and finding that out costs a
          * round trip. So the store is asked only if there are attempts to reset, and never in a
          * first run, which has no earlier records to repeat. */
-        if (state->fence == 1 || (state->attempts == 0 && !state->at.apart))
+        if (record->left_bytes) {
+            if (!sql_query(tx, SQL_ENTRY_PUT, (struct values){values.items, 3}))
+                continue;
+        } else if (state->fence == 1 || (state->attempts == 0 && !state->at.apart)) {
             sql_run(tx, SQL_RECORD_PUT, values);
-        else if (!sql_insert(tx, SQL_RECORD_PUT, values))
+        } else if (!sql_insert(tx, SQL_RECORD_PUT, values)) {
             continue;
+        }
         state->attempts = 0;
         state->at.apart = false;
     }
@@ -78,7 +82,7 @@ static void start_over(struct transaction *tx, struct state *state, const struct
     struct value row = sql_integer(state->row);
     round_end(tx, state, save->keep_rounds);
     sql_run(tx, SQL_INPUT_REPLACE, VALUES(row, sql_bytes(save->standing.input)));
-    sql_run(tx, SQL_NOTES_DELETE, VALUES(row));
+    sql_run(tx, SQL_NOTES_DELETE, VALUES(sql_integer(state_mailbox(state))));
     tries_clear(tx, state);
     id_random(state->incarnation);
     state->attempts = 0;
@@ -109,8 +113,7 @@ static void go_on(struct transaction *tx, struct state *state, const struct stor
 {
     const struct standing *standing = &save->standing;
     state->timer = standing->next_timer;
-    if (json_array_size(standing->waiting_for))
-        state->waiting_for = json_dumps(standing->waiting_for, JSON_COMPACT);
+    inbox_await(state, standing);
     if (standing->status == INSTANCE_IDLE && state->cancel <= save->signal &&
         !inbox_awaited(tx, state, save->signal)) {
         state->at.status = INSTANCE_IDLE;

@@ -61,20 +61,21 @@ static enum route route_of(const struct send *send)
  * forgotten instead. That reads all its keys, and so it is done only now and then. */
 static void remember(struct transaction *tx, const struct send *send, struct state *state)
 {
-    struct value row = sql_integer(state->row);
+    struct value mailbox = sql_integer(state_mailbox(state));
     sql_run(tx, SQL_DEDUPE_ADD,
-            VALUES(row, sql_text(send->dedupe), sql_text(send->type),
+            VALUES(mailbox, sql_text(send->dedupe), sql_text(send->type),
                    sql_text(send->id ? NULL : send->key), sql_integer(++state->last_dedupe)));
     if (state->last_dedupe > LIMIT_DEDUPES && state->last_dedupe % (LIMIT_DEDUPES / 10) == 0)
-        sql_run(tx, SQL_DEDUPES_TRIM, VALUES(row, sql_integer(state->last_dedupe - LIMIT_DEDUPES)));
+        sql_run(tx, SQL_DEDUPES_TRIM,
+                VALUES(mailbox, sql_integer(state->last_dedupe - LIMIT_DEDUPES)));
 }
 
 static bool deliver_once(struct transaction *tx, const struct send *send, struct state *state,
                          bool *duplicate, struct error *error)
 {
-    struct value row = sql_integer(state->row);
+    struct value mailbox = sql_integer(state_mailbox(state));
     struct value dedupe = sql_text(send->dedupe);
-    *duplicate = send->dedupe && sql_query(tx, SQL_DEDUPE_FIND, VALUES(row, dedupe));
+    *duplicate = send->dedupe && sql_query(tx, SQL_DEDUPE_FIND, VALUES(mailbox, dedupe));
     if (*duplicate)
         return true;
     if (!check_room(state, send, error))

@@ -153,7 +153,11 @@ static struct names read_names(struct transaction *tx, enum statement statement,
 static struct names awaited_names(const struct state *state)
 {
     json_t *all = state->waiting_for ? json_loads(state->waiting_for, 0, NULL) : NULL;
-    struct names names = {.first = json_array(), .count = (int64_t)json_array_size(all)};
+    size_t last = json_array_size(all) - 1;
+    int64_t others = json_integer_value(json_array_get(all, last));
+    if (others)
+        json_array_remove(all, last);
+    struct names names = {.first = json_array(), .count = (int64_t)json_array_size(all) + others};
     for (size_t i = 0; i < json_array_size(all); i++)
         if (!add_name(&names, json_string_value(json_array_get(all, i)) ?: ""))
             break;
@@ -226,7 +230,7 @@ json_t *show_in_full(struct transaction *tx, const struct state *state)
     set_names(object, "keys", "key_count", read_names(tx, SQL_KEY_NAMES, state->row));
     set_names(object, "variables", "variable_count",
               read_names(tx, SQL_VARIABLE_NAMES, state->row));
-    json_object_set_new(object, "inbox", inbox_json(tx, state->row));
+    json_object_set_new(object, "inbox", inbox_json(tx, state_mailbox(state)));
     add_preview(tx, object, "input", SQL_INPUT_PREVIEW, state->row);
     if (state_finished(state))
         add_preview(tx, object, "result", SQL_RESULT_PREVIEW, state->row);

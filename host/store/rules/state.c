@@ -209,3 +209,8 @@ void state_event(struct transaction *tx, struct state *state, const char *event,
         sql_run(tx, SQL_EVENT_ERASE,
                 VALUES(sql_integer(state->row), sql_integer(number - EVENTS_KEPT)));
 }
+
+int64_t state_mailbox(const struct state *state)
+{
+    return state->at.mailbox ? state->at.mailbox : state->row;
+}

@@ -11,7 +11,6 @@
 /* The columns of SQL_UNREAD_KEYED. */
 enum keyed_column {
     KEYED_COUNT,
-    KEYED_BYTES,
     KEYED_HIGHEST_ROUTE,
     KEYED_LOWEST_NAME,
     KEYED_HIGHEST_NAME,
@@ -22,7 +21,8 @@ static const struct value *find_keyed(struct transaction *tx, const struct state
 {
     if (state->unread == 0)
         return NULL;
-    const struct value *row = sql_query(tx, SQL_UNREAD_KEYED, VALUES(sql_integer(state->row)));
+    const struct value *row =
+        sql_query(tx, SQL_UNREAD_KEYED, VALUES(sql_integer(state_mailbox(state))));
     return row && row[KEYED_COUNT].integer > 0 ? row : NULL;
 }
 
@@ -46,18 +46,26 @@ static bool start_successor(struct transaction *tx, const struct state *state,
 void unread_restart(struct transaction *tx, struct state *state, const struct address *address)
 {
     /* If this instance read nothing, its successor would do the same, and so on for ever. */
-    const struct value *keyed = state->messages_read > 0 ? find_keyed(tx, state) : NULL;
-    if (!keyed)
+    if (state->messages_read <= 0 || state->unread == 0)
         return;
-    int64_t count = keyed[KEYED_COUNT].integer, bytes = keyed[KEYED_BYTES].integer;
+    int64_t mailbox = state_mailbox(state);
+    const struct value *by_id = sql_query(tx, SQL_UNREAD_UNKEYED, VALUES(sql_integer(mailbox)));
+    if (!by_id || by_id[0].integer == state->unread)
+        return;
+    int64_t count = state->unread - by_id[0].integer,
+            bytes = state->unread_bytes - by_id[1].integer;
     struct state successor;
     if (!start_successor(tx, state, address, &successor))
         return;
 
+    /* The successor takes the mailbox, and what is not for it moves to the one that it gives up. */
+    successor.at.mailbox = mailbox;
+    state->at.mailbox = successor.row;
+    struct values mailboxes = VALUES(sql_integer(mailbox), sql_integer(successor.row));
+    sql_run(tx, SQL_MAIL_KEEP, mailboxes);
+    sql_run(tx, SQL_DEDUPES_KEEP, mailboxes);
     struct values both = VALUES(sql_integer(state->row), sql_integer(successor.row));
     sql_run(tx, SQL_KEYS_PASS, both);
-    sql_run(tx, SQL_MAIL_PASS, both);
-    sql_run(tx, SQL_DEDUPES_PASS, both);
     sql_run(tx, SQL_VARIABLES_PASS, both);
     sql_run(tx, SQL_FIRST_VALUES_NOTE, VALUES(sql_integer(successor.row)));
     state->unread -= count;

@@ -22,7 +22,7 @@ static void hear(struct flow_decisions *decisions)
     flow_decisions_clear(decisions);
 }
 
-static void settle(void)
+static void save(void)
 {
     struct flow_decisions decisions;
     flow_take(drive.flow, &decisions);
@@ -44,13 +44,37 @@ static void settle(void)
     hear(&decisions);
 }
 
+static void supply(void)
+{
+    size_t count;
+    struct want *wants = flow_wants(drive.flow, &count);
+    struct supply *supplies = memory_zeroed((count + 1) * sizeof(*supplies));
+    for (size_t i = 0; i < count; i++) {
+        supplies[i] = stored_supply(&drive.stored, &wants[i]);
+        drive.fetched_messages += supplies[i].message_count;
+    }
+    drive.fetches++;
+    flow_supply(drive.flow, wants, supplies, count, drive.now);
+    for (size_t i = 0; i < count; i++)
+        want_clear(&wants[i]);
+    free(wants);
+    free(supplies);
+}
+
+static void settle(void)
+{
+    for (save(); flow_waits_for_store(drive.flow) && !drive.store_stalls; save())
+        supply();
+}
+
 static void load(bool crashed)
 {
     flow_free(drive.flow);
     drive.stored.instance.crashed = crashed;
     drive.seen = drive.stored.last_item;
     struct error error;
-    struct instance instance = stored_load(&drive.stored);
+    struct instance instance =
+        drive.loads_little ? stored_load_little(&drive.stored, 1) : stored_load(&drive.stored);
     drive.flow = flow_load(&instance, &drive.options, drive.now, &error);
     cr_assert_not_null(drive.flow, "%s", error.message);
     settle();

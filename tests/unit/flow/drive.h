@@ -34,6 +34,9 @@ struct drive {
     struct call **calls;
     size_t call_count;
     int64_t seen;
+    bool loads_little; /* as stored_load_little() does, with one message */
+    bool store_stalls; /* nothing that the flow wants is supplied */
+    size_t fetches, fetched_messages;
 };
 
 extern struct drive drive;

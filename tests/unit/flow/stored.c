@@ -15,7 +15,7 @@ void stored_init(struct stored *stored)
 
 static struct record copy_record(const struct record *record)
 {
-    return (struct record){record->number, blob_ref(record->entry), blob_ref(record->data)};
+    return (struct record){record->number, blob_ref(record->entry), blob_ref(record->data), 0};
 }
 
 static struct variable copy_variable(const struct variable *variable)
@@ -132,8 +132,12 @@ void stored_apply(struct stored *stored, const struct changes *changes)
         struct record *kept = index < instance->record_count
                                   ? &instance->records[index]
                                   : APPEND(instance->records, instance->record_count);
+        struct record written = changes->records[i];
+        if (written.left_bytes)
+            written.data = kept->data;
+        written = copy_record(&written);
         record_clear(kept);
-        *kept = copy_record(&changes->records[i]);
+        *kept = written;
     }
     for (size_t i = 0; i < changes->variable_count; i++)
         stored_set(stored, &changes->variables[i]);
@@ -159,4 +163,71 @@ const struct mail *stored_item_after(const struct stored *stored, int64_t after)
 {
     size_t at = position(&stored->instance, after + 1);
     return at < stored->instance.mail_count ? &stored->instance.mail[at] : NULL;
+}
+
+static size_t leave(struct blob **data)
+{
+    size_t size = blob_size(*data);
+    blob_unref(*data);
+    *data = NULL;
+    return size;
+}
+
+struct instance stored_load_little(const struct stored *stored, size_t messages)
+{
+    struct instance copy = stored_load(stored);
+    for (size_t i = 0; i < copy.record_count; i++)
+        copy.records[i].left_bytes = leave(&copy.records[i].data);
+    copy.variables_left = copy.variable_count > 0;
+    while (copy.variable_count > 0)
+        variable_clear(&copy.variables[--copy.variable_count]);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < copy.mail_count; i++) {
+        struct mail *item = &copy.mail[i];
+        if (item->kind == MAIL_OUTCOME) {
+            item->left_bytes = leave(&item->data);
+        } else if (item->kind == MAIL_MESSAGE && messages > 0) {
+            messages--;
+            copy.messages_through = item->number;
+        } else if (item->kind == MAIL_MESSAGE) {
+            copy.messages_left_through = stored->last_item;
+            mail_clear(item);
+            continue;
+        }
+        copy.mail[kept++] = *item;
+    }
+    copy.mail_count = kept;
+    return copy;
+}
+
+static struct supply supply_messages(const struct instance *instance, const struct want *want)
+{
+    struct supply supply = {.through = want->through};
+    for (size_t i = position(instance, want->number + 1);
+         i < instance->mail_count && instance->mail[i].number <= supply.through; i++) {
+        const struct mail *item = &instance->mail[i];
+        if (item->kind != MAIL_MESSAGE || strcmp(item->name, want->name) != 0)
+            continue;
+        *APPEND(supply.messages, supply.message_count) = mail_copy(item);
+        if (supply.message_count == (size_t)want->limit)
+            supply.through = item->number;
+    }
+    return supply;
+}
+
+struct supply stored_supply(const struct stored *stored, const struct want *want)
+{
+    const struct instance *instance = &stored->instance;
+    if (want->kind == WANT_MESSAGES)
+        return supply_messages(instance, want);
+    if (want->kind == WANT_VARIABLE) {
+        const struct variable *variable = find_variable(instance, want->name);
+        return variable ? (struct supply){true, .data = blob_ref(variable->value)}
+                        : (struct supply){0};
+    }
+    struct blob *data = want->kind == WANT_RECORD
+                            ? instance->records[want->number - 1].data
+                            : instance->mail[position(instance, want->number)].data;
+    return (struct supply){true, .data = blob_ref(data)};
 }

@@ -13,6 +13,12 @@ void stored_init(struct stored *stored);
 /* A copy, for flow_load(). */
 struct instance stored_load(const struct stored *stored);
 
+/* The same, but with only the first `messages` messages, and with the variables and the payloads of
+ * records and outcomes left out. */
+struct instance stored_load_little(const struct stored *stored, size_t messages);
+
+struct supply stored_supply(const struct stored *stored, const struct want *want);
+
 /* Applies all but the actions and the warnings. Aborts if the changes consume or restore an item
  * out of turn. */
 void stored_apply(struct stored *stored, const struct changes *changes);

@@ -6,12 +6,12 @@ target_compile_options(store_conformance PRIVATE -Wno-missing-prototypes -Wno-fo
 
 file(GLOB sqlite_tests CONFIGURE_DEPENDS sqlite/*.c)
 rouse_unit_test(store-sqlite
-    SOURCES fixture.c ${sqlite_tests}
+    SOURCES fixture.c long_inbox.c ${sqlite_tests}
     LIBRARIES store_conformance PkgConfig::SQLITE)
 
 pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
 file(GLOB postgres_tests CONFIGURE_DEPENDS postgres/*.c)
 rouse_unit_test(store-postgres
     LAUNCHER ${ROUSE_WITH_POSTGRES}
-    SOURCES fixture.c ${postgres_tests}
+    SOURCES fixture.c long_inbox.c ${postgres_tests}
     LIBRARIES store_conformance PkgConfig::PQ)

@@ -384,6 +384,16 @@ const char *ids_of(const struct store_op *claim)
     return json_string_value(ids);
 }
 
+struct store_op *fetch_op(const struct run *run, struct want want)
+{
+    struct store_op *op = store_op_new(STORE_FETCH);
+    op->fetch.row = run->loaded->row;
+    op->fetch.fence = run->loaded->fence;
+    want.name = memory_string(want.name);
+    *APPEND(op->fetch.wants, op->fetch.want_count) = want;
+    return op;
+}
+
 struct store_op *signals_op(const struct run *run)
 {
     struct store_op *op = store_op_new(STORE_SIGNALS);

@@ -81,6 +81,7 @@ struct store_op *wait_op(struct run *run, const char *name, int64_t timer); /* i
 struct store_op *finish_op(struct run *run, const char *result);
 struct store_op *suspend_op(struct run *run, enum suspension suspension);
 struct store_op *signals_op(const struct run *run);
+struct store_op *fetch_op(const struct run *run, struct want want); /* copies its name */
 struct store_op *action_list_op(struct run *run, const struct action *actions, size_t count);
 struct store_op *pin_op(struct run *run, const char *folder);
 struct store_op *log_op(const struct run *run, const char *lines);

@@ -101,3 +101,12 @@ CREATE TABLE first_values (
 -- A label that the present round has `changed` has its value from before in `former`, if it had one.
 ALTER TABLE labels ADD COLUMN changed smallint NOT NULL DEFAULT 0;
 ALTER TABLE labels ADD COLUMN former text COLLATE "C";
+
+-- A long inbox is read by name, and is handed to a successor whole. host/store/rules/state.h
+-- explains `mailbox`.
+ALTER TABLE instances ADD COLUMN mailbox bigint;
+CREATE INDEX instances_mailbox ON instances (mailbox) WHERE mailbox IS NOT NULL;
+CREATE INDEX mail_named ON mail (instance, name, number) WHERE kind = 0;
+-- These two are on an expression, so that no other index suits the statements that need them.
+CREATE INDEX mail_unkeyed ON mail ((instance + 0), kind) WHERE route = 0;
+CREATE INDEX dedupes_unkeyed ON dedupes ((instance + 0)) WHERE key IS NULL;

@@ -120,6 +120,38 @@ Test(unread, one_successor_gets_the_key_the_messages_the_variables_and_the_dedup
         cr_assert_eq(blob_data(successor->mail[i].data)[0], "234"[i]);
 }
 
+Test(unread, each_of_a_line_of_successors_keeps_only_what_was_sent_to_it_by_id)
+{
+    struct run run = begin();
+    send_keyed("2", true);
+    send_keyed("3", true);
+    const char *ids[2];
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        ids[i] = run.instance->id;
+        struct store_op *by_id = send_op(ids[i], ids[i], "");
+        by_id->send.send.dedupe = strdup("same");
+        cr_assert_not(must(by_id)->send.duplicate);
+        must(restarting(reading_first(&run, finish_op(&run, ""))));
+        run = load("w");
+        cr_assert_eq(run.instance->mail_count, 2 - i);
+        cr_assert_str_eq(send_keyed("1", true)->id, run.instance->id);
+    }
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        assert_field(ids[i], "unread", "1");
+        cr_assert(strstr(field(ids[i], "inbox"), ids[i]) &&
+                  !strstr(field(ids[i], "inbox"), "push"));
+    }
+    struct store_op *purge = store_op_new(STORE_PURGE);
+    purge->purge.type = strdup("job");
+    purge->purge.before = EPOCH + DAY;
+    cr_assert_gt(must(purge)->purge.purged, 0);
+    cr_assert(strstr(field(run.instance->id, "inbox"), "push"));
+    cr_assert(send_keyed("1", true)->duplicate);
+    must(reading_first(&run, finish_op(&run, "")));
+    must(command_op(COMMAND_DELETE, run.instance->id));
+    cr_assert_not(send_keyed("1", true)->duplicate);
+}
+
 Test(unread, an_instance_that_gave_back_all_that_it_read_gets_no_successor)
 {
     struct run run = begin();

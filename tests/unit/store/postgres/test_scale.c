@@ -2,6 +2,7 @@
  * of a growing table than a stretch of an index. */
 #include "host/store/postgres/dialect.h"
 #include "tests/unit/store/fixture.h"
+#include "tests/unit/store/long_inbox.h"
 #include "tests/unit/store/postgres/outside.h"
 
 #include <stdlib.h>
@@ -43,7 +44,7 @@ static void check_scan(const json_t *node, const char *sql)
     cr_assert_str_not_empty(index, "%s of %s: %s", text_at(node, "Node Type"),
                             text_at(node, "Relation Name"), sql);
     char *question =
-        memory_format("SELECT '(' || pg_get_indexdef('%s'::regclass, 1, false) || ' '", index);
+        memory_format("SELECT '(' || pg_get_indexdef('%s'::regclass, 1, true) || ' '", index);
     char *first = outside_ask(&outside, question);
     cr_assert(strstr(text_at(node, "Index Cond"), first), "all of %s is read: %s", index, sql);
 
@@ -174,4 +175,42 @@ Test(scale, a_purge_deletes_from_each_table_once_for_many_instances)
     cr_assert(deletes);
     cr_assert_leq(strtol(deletes, NULL, 10), batches);
     free(deletes);
+}
+
+static void require_index(enum statement statement, const char *index)
+{
+    json_t *plan = outside_plan(&outside, dialect_text(statement));
+    char *text = json_dumps(plan, 0);
+    cr_assert(strstr(text, index), "%s is not used: %s", index, text);
+    free(text);
+    json_decref(plan);
+}
+
+static void check_inbox_plans(void)
+{
+    require_index(SQL_MAIL_READ, "mail_pkey");
+    require_index(SQL_MAIL_TAKE, "mail_pkey");
+    require_index(SQL_MAIL_DATA, "mail_pkey");
+    require_index(SQL_MAIL_NAMED, "mail_named");
+    require_index(SQL_NOTES_READ, "mail_unkeyed");
+    require_index(SQL_NOTES_DELETE, "mail_unkeyed");
+    require_index(SQL_UNREAD_UNKEYED, "mail_unkeyed");
+    require_index(SQL_MAIL_KEEP, "mail_unkeyed");
+    require_index(SQL_DEDUPES_KEEP, "dedupes_unkeyed");
+}
+
+Test(scale, a_long_inbox_is_read_by_its_indexes_and_handed_over_without_moving_a_row)
+{
+    check_inbox_plans();
+    analyze();
+    check_inbox_plans();
+    long_inbox_add(300);
+    analyze();
+    check_inbox_plans();
+    outside_run(&outside, "CREATE TABLE places AS SELECT ctid AS place FROM mail");
+    long_inbox_read_and_hand_over();
+    char *unmoved =
+        outside_ask(&outside, "SELECT count(*) FROM mail WHERE ctid IN (SELECT place FROM places)");
+    cr_assert_str_eq(unmoved, "299");
+    free(unmoved);
 }

@@ -3,6 +3,7 @@
 #include "host/store/sqlite/blob_head.h"
 #include "host/store/sqlite/statements.h"
 #include "tests/unit/store/fixture.h"
+#include "tests/unit/store/long_inbox.h"
 #include "tests/unit/store/sqlite/outside.h"
 
 #include <string.h>
@@ -268,4 +269,22 @@ Test(scale, no_statement_scans_a_table_that_grows)
         free(sql);
     }
     sqlite3_close(db);
+}
+
+static long cost_of_a_hand_over(void)
+{
+    steps = 0;
+    long_inbox_read_and_hand_over();
+    return steps;
+}
+
+Test(scale, a_hundred_times_the_unread_messages_cost_no_more_to_read_or_hand_over)
+{
+    long_inbox_add(30);
+    cost_of_a_hand_over();
+    cost_of_a_hand_over();
+    long few = cost_of_a_hand_over();
+    long_inbox_add(3000);
+    long many = cost_of_a_hand_over();
+    cr_assert_leq(many, few + few / 50, "%ld steps, against %ld", many, few);
 }
