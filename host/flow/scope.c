@@ -106,6 +106,28 @@ void scope_expire(struct flow *flow, struct node *node)
     scope_interrupt(flow, node);
 }
 
+static void release_all_within(struct flow *flow, struct node *node)
+{
+    scope_skipped(flow, node);
+    for (size_t i = 0; i < node->child_count; i++)
+        release_all_within(flow, node->children[i]);
+}
+
+/* Changed code may open a scope inside something that has ended. Replay cannot come to what was
+ * recorded after that until this scope is over, so those records must give up their locks. */
+static bool take_locks(struct flow *flow, struct node *scope)
+{
+    for (const struct node *above = scope->parent; above->parent && above->entry.kind != KIND_UNDO;
+         above = above->parent) {
+        if (!entry_ended(&above->entry) || !kind_is_operation(above->entry.kind))
+            continue;
+        for (size_t i = 0; i < above->parent->child_count; i++)
+            if (!above->parent->children[i]->visited)
+                release_all_within(flow, above->parent->children[i]);
+    }
+    return locks_take(&flow->locks, scope);
+}
+
 void scope_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
@@ -130,7 +152,7 @@ void scope_open(struct flow *flow, struct node *node, const struct parsed_reques
         run_body(flow, node);
     else if (interruption_of(node))
         scope_interrupt(flow, node);
-    else if (!entry_synchronized(entry) || locks_take(&flow->locks, node))
+    else if (!entry_synchronized(entry) || take_locks(flow, node))
         enter(flow, node);
     if (node->open && !interruption_of(node) && !entry_has(entry, ENTRY_COMMITTING))
         timers_set(&flow->timers, node);

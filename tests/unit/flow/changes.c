@@ -340,3 +340,19 @@ Test(changes, a_once_step_whose_record_went_to_a_new_first_item_does_not_run_aga
     cr_assert_not(once(TOP, "pay"));
     assert_needs_force("once step", "asks anew");
 }
+
+Test(changes, a_scope_added_inside_a_finished_one_gets_the_lock_that_a_later_scope_held)
+{
+    const char *outer = "'op':'scope','name':'outer'",
+               *later = "'op':'scope','name':'later','sync':['v']";
+    end(newest_handle(request_with(TOP, NULL, outer)), 0, NULL);
+    request_with(TOP, NULL, later);
+    post(MAIL_ACCEPT_CHANGES, NULL, NULL);
+    reload();
+    int64_t inside = newest_handle(request_with(TOP, NULL, outer));
+    struct call *added = request(inside, "'op':'scope','name':'added','sync':['v']");
+    end(newest_handle(added), 0, NULL);
+    assert_result(added, "ok");
+    end(inside, 0, NULL);
+    cr_assert_eq(request_with(TOP, NULL, later)->directive_count, 1);
+}
