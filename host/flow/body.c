@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
+#include "host/flow/journal.h"
 #include "host/flow/order.h"
 #include "host/flow/replay_check.h"
 #include "host/flow/unawaited.h"
@@ -116,7 +117,9 @@ void body_interrupt(struct flow *flow, struct body *body, enum interruption inte
     for (struct node *node = TAILQ_FIRST(&body->open); node; node = next) {
         next = TAILQ_NEXT(node, open_link);
         const struct kind_rules *rules = &kind_table[node->entry.kind];
-        if (rules->interrupt && !entry_ended(&node->entry))
+        if (node->put_off)
+            node->put_off->take_up(flow, node);
+        else if (rules->interrupt && !entry_ended(&node->entry))
             rules->interrupt(flow, node);
     }
 }
@@ -139,6 +142,28 @@ static void release_handle(struct flow *flow, struct body *body)
     map_clear(&body->occurrences, free);
 }
 
+/* Changed code may fail at a call that is not its newest record. This marks that call, so that a
+ * retry finds it. */
+static void mark_last_call(struct flow *flow, const struct body *body)
+{
+    const struct node *last = body->last_answered;
+    const struct node *parent = body->node;
+    if (entry_ended(&parent->entry) || (body->status == 0 && !body->returned_interruption))
+        return;
+    bool failed = last && !body->returned_interruption && !body->had_concurrent &&
+                  last->entry.code != ERROR_NONE;
+    /* The marks that other code has left are cleared. */
+    bool newest = true;
+    for (size_t i = parent->child_count; i-- > 0;) {
+        struct node *child = parent->children[i];
+        if (entry_has(&child->entry, ENTRY_LAST_CALL) != (failed && child == last && !newest)) {
+            child->entry.flags ^= ENTRY_LAST_CALL;
+            journal_save(flow, child);
+        }
+        newest &= !kind_is_operation(child->entry.kind) || entry_has(&child->entry, ENTRY_REFUSED);
+    }
+}
+
 void body_end(struct flow *flow, struct body *body, int64_t status, const char *message)
 {
     release_handle(flow, body);
@@ -147,6 +172,7 @@ void body_end(struct flow *flow, struct body *body, int64_t status, const char *
     body->message = explain_keep_end(message);
     if (!replay_check_end(flow, body) || !unawaited_check(flow, body))
         return;
+    mark_last_call(flow, body);
     body_interrupt(flow, body, INTERRUPTION_ABANDONED);
     body->ending = true;
     body_update(flow, body, false);

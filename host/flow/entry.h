@@ -37,6 +37,7 @@ enum entry_flag {
     ENTRY_UNDO_WAIVED = 1 << 15,     /* an operator has given up its undo */
     ENTRY_REFUSED = 1 << 16,         /* another operation was open in its scope */
     ENTRY_OTHER_ARGUMENTS = 1 << 17, /* its digest has differed, and is not compared any more */
+    ENTRY_LAST_CALL = 1 << 18,       /* its code ended on its failure, though later records exist */
     ENTRY_VALUE_KEPT = 1 << 20,      /* its payload is what it wrote, which only a rerun needs */
     ENTRY_COPIED = 1 << 21,          /* it was done by the instance that this one is a rerun of */
 };

@@ -18,6 +18,7 @@
 struct parked {
     uint64_t caller;
     struct frame request;
+    struct node *node; /* in place of those two, an operation that has been put off */
     STAILQ_ENTRY(parked) link;
 };
 
@@ -119,6 +120,46 @@ static bool want_for(struct flow *flow, const struct frame *request, struct want
            want_for_operation(flow, body, &parsed, want);
 }
 
+static bool want_for_put_off(struct flow *flow, const struct node *node, struct want *want)
+{
+    struct parsed_request parsed;
+    struct error error;
+    if (!node->put_off || !anything_left(flow) || decide_paused(flow) ||
+        !parse_request(&parsed, node->entry.kind, &node->put_off->request, node->parent->body,
+                       flow->now, &error))
+        return false;
+    if (parsed.kind == KIND_RECEIVE)
+        return receive_want(flow, NULL, &parsed, want);
+    return parsed.kind == KIND_GET && variables_want(flow, parsed.name, want);
+}
+
+static bool want_for_parked(struct flow *flow, const struct parked *parked, struct want *want)
+{
+    return parked->node ? want_for_put_off(flow, parked->node, want)
+                        : want_for(flow, &parked->request, want);
+}
+
+/* A run that is ending asks the store for nothing, so it leaves the operation for the next. */
+static void take_up(struct flow *flow, struct node *node)
+{
+    if (node->put_off && (decide_paused(flow) || flow->options.checking))
+        decide_busy(flow, &node->busy, true);
+    else if (node->put_off)
+        node->put_off->take_up(flow, node);
+}
+
+void fetch_take_up(struct flow *flow, struct node *node)
+{
+    struct want want;
+    if (flow->options.checking || (!fetch_pending(flow) && !want_for_put_off(flow, node, &want))) {
+        take_up(flow, node);
+        return;
+    }
+    struct parked *parked = memory_zeroed(sizeof(*parked));
+    parked->node = node;
+    STAILQ_INSERT_TAIL(&flow->fetch.parked, parked, link);
+}
+
 bool fetch_park(struct flow *flow, uint64_t caller, const struct frame *request)
 {
     struct want want;
@@ -141,16 +182,22 @@ bool fetch_park(struct flow *flow, uint64_t caller, const struct frame *request)
 
 bool fetch_unpark(struct flow *flow, uint64_t *caller, struct frame *request)
 {
-    struct parked *parked = STAILQ_FIRST(&flow->fetch.parked);
-    struct want want;
-    if (!parked || outcomes_due(&flow->fetch) || want_for(flow, &parked->request, &want))
-        return false;
-    STAILQ_REMOVE_HEAD(&flow->fetch.parked, link);
-    *caller = parked->caller;
-    *request = parked->request;
-    flow->fetch.parked_bytes -= blob_size(request->payload);
-    free(parked);
-    return true;
+    for (;;) {
+        struct parked *first = STAILQ_FIRST(&flow->fetch.parked);
+        struct want want;
+        if (!first || outcomes_due(&flow->fetch) || want_for_parked(flow, first, &want))
+            return false;
+        STAILQ_REMOVE_HEAD(&flow->fetch.parked, link);
+        struct parked parked = *first;
+        free(first);
+        if (!parked.node) {
+            *caller = parked.caller;
+            *request = parked.request;
+            flow->fetch.parked_bytes -= blob_size(request->payload);
+            return true;
+        }
+        take_up(flow, parked.node);
+    }
 }
 
 static bool is_among(const struct want *wants, size_t count, const struct want *want)
@@ -175,7 +222,7 @@ struct want *fetch_wants(struct flow *flow, size_t *count)
     const struct parked *parked = wants ? NULL : STAILQ_FIRST(&fetch->parked);
     for (int i = 0; parked && i < LOOK_AHEAD; i++, parked = STAILQ_NEXT(parked, link)) {
         struct want want;
-        if (!want_for(flow, &parked->request, &want) || is_among(wants, *count, &want))
+        if (!want_for_parked(flow, parked, &want) || is_among(wants, *count, &want))
             continue;
         want.name = memory_string(want.name);
         *APPEND(wants, *count) = want;

@@ -17,6 +17,9 @@ void fetch_outcome_later(struct flow *flow, struct mail *item);
 /* Returns false if the request can be taken now. */
 bool fetch_park(struct flow *flow, uint64_t caller, const struct frame *request);
 
+/* Begins an operation that has been put off, as soon as the store has given what it needs. */
+void fetch_take_up(struct flow *flow, struct node *node);
+
 /* Moves out the oldest parked request, if it can be taken now. */
 bool fetch_unpark(struct flow *flow, uint64_t *caller, struct frame *request);
 

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "host/flow/actions.h"
 #include "host/flow/body.h"
+#include "host/flow/catch_up.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/fetch.h"
@@ -66,6 +67,7 @@ static void advance(struct flow *flow, int64_t now)
         kind_table[node->entry.kind].expire(flow, node);
     while ((node = timers_pop(&flow->try_timers, now)))
         step_review(flow, node);
+    catch_up_review(flow, step_proceed);
 }
 
 /* Applies an operator's retry or resolve. These are sent only to a suspended or failed instance, so
@@ -182,6 +184,7 @@ void flow_free(struct flow *flow)
     map_clear(&flow->displaced, NULL);
     blob_unref(flow->input);
     blob_unref(flow->result);
+    free(flow->catch_up.steps);
     free(flow->acceptances);
     free(flow->reason);
     free(flow->incarnation);
@@ -494,8 +497,8 @@ int64_t flow_next_timer(const struct flow *flow)
     if (flow_over(flow))
         return NEVER;
     int64_t timer = MIN(timers_next(&flow->timers), flow->order.review_at);
-    int64_t try_timer = timers_next(&flow->try_timers);
-    return MIN(MIN(timer, try_timer), MIN(flow->busy_until, flow->deadline));
+    int64_t step_timer = MIN(timers_next(&flow->try_timers), catch_up_due(flow));
+    return MIN(MIN(timer, step_timer), MIN(flow->busy_until, flow->deadline));
 }
 
 bool flow_step_running(const struct flow *flow)

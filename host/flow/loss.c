@@ -139,7 +139,7 @@ static void find_once(struct node *node, const char *arguments, int64_t before,
 
 /* An item that is put at the front of a list gives each step of its loop the record of the next,
  * and leaves the last with none. */
-bool loss_check_displaced(struct flow *flow, const struct parsed_request *parsed)
+static bool check_displaced(struct flow *flow, const struct parsed_request *parsed)
 {
     const struct node *node =
         parsed->arguments ? map_get(&flow->displaced, parsed->arguments) : NULL;
@@ -153,14 +153,50 @@ bool loss_check_displaced(struct flow *flow, const struct parsed_request *parsed
     return false;
 }
 
-bool loss_check_new(struct flow *flow, const struct body *body, const struct parsed_request *parsed)
+static bool same_text(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+/* Unchanged code may have asked for other once steps while this concurrent one was open. So of
+ * those that were recorded after it, only one with its arguments and another name counts. */
+static void drop_later(struct losses *losses, const struct node *reset, const char *arguments)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < losses->count; i++) {
+        struct node *node = losses->nodes[i];
+        if (node->number < reset->number || (same_text(node->entry.arguments, arguments) &&
+                                             !same_text(node->entry.name, reset->entry.name)))
+            losses->nodes[kept++] = node;
+    }
+    losses->count = kept;
+}
+
+/* Settles the once steps that the step `name` in `parent` could repeat. */
+static bool settle_repeats(struct flow *flow, struct losses *losses, const struct node *parent,
+                           const char *name, const char *where)
+{
+    if (losses->count == 0) {
+        free(losses->nodes);
+        return true;
+    }
+    char *operation = explain_operation(parent, "step", name);
+    char *found = memory_format("asks for %s %s", operation, where);
+    bool goes_on = settle(flow, losses, ENTRY_ONCE_WAIVED, found);
+    free(found);
+    free(operation);
+    return goes_on;
+}
+
+bool loss_check_new(struct flow *flow, const struct body *body, const struct parsed_request *parsed,
+                    const struct node *reset)
 {
     /* A step that is not declared once can be recognized only by its arguments. */
     bool once = (parsed->flags & ENTRY_ONCE) != 0;
     if (parsed->kind != KIND_STEP || (!once && !parsed->arguments) || body->interruption)
         return true;
 
-    if (!loss_check_displaced(flow, parsed))
+    if (!check_displaced(flow, parsed))
         return false;
 
     /* Other branches, and operations that overlap, replay at a pace of their own. An ordered replay
@@ -178,14 +214,67 @@ bool loss_check_new(struct flow *flow, const struct body *body, const struct par
             before = flow->journal.ordered ? MIN(before, node->entry.begin_turn) : 0;
         overlaps = before == 0 || node->entry.kind == KIND_UNDO;
     }
-    if (losses.count == 0)
+    if (reset && parsed->concurrent)
+        drop_later(&losses, reset, parsed->arguments);
+    return settle_repeats(flow, &losses, body->node, parsed->name, "before it");
+}
+
+/* The number of the newest record that the node's code has asked for. A concurrent step does not
+ * count, since it may have been recorded long after it was asked for. Code that waits for one
+ * unfinished operation is past all its records. */
+static int64_t newest_asked(const struct flow *flow, const struct node *node)
+{
+    const struct node *open = node->body ? TAILQ_FIRST(&node->body->open) : NULL;
+    if (open && !open->concurrent && !entry_ended(&open->entry))
+        return INT64_MAX;
+    for (size_t i = node->child_count; i-- > 0;) {
+        const struct node *child = node->children[i];
+        if (child->visited && kind_is_operation(child->entry.kind) &&
+            !(child->concurrent && (child->entry.kind == KIND_STEP || !flow->journal.ordered)))
+            return child->number;
+    }
+    return 0;
+}
+
+/* Finds the once steps like `step` that the code has gone past, which unchanged code never does.
+ * With `past`, that is known of all in `node`. */
+static void find_moved(const struct flow *flow, const struct node *node, const struct entry *step,
+                       bool past, struct losses *losses)
+{
+    int64_t newest = newest_asked(flow, node);
+    for (size_t i = 0; i < node->child_count; i++) {
+        struct node *child = node->children[i];
+        const struct entry *entry = &child->entry;
+        if (!child->unreached_once || entry->kind == KIND_UNDO)
+            continue;
+        bool left = entry->kind == KIND_BRANCH
+                        ? entry->occurrence >= node->entry.count
+                        : !child->visited && (child->number < newest ||
+                                              entry_has(entry, ENTRY_SKIPPABLE | ENTRY_REPLACED));
+        if (entry->kind != KIND_STEP)
+            find_moved(flow, child, step, past || left, losses);
+        else if ((past || left) &&
+                 (entry->arguments && step->arguments ? same_text(entry->arguments, step->arguments)
+                                                      : same_text(entry->name, step->name)))
+            *APPEND(losses->nodes, losses->count) = child;
+    }
+}
+
+bool loss_check_moved(struct flow *flow, const struct node *step)
+{
+    if (!flow->root->unreached_once)
         return true;
-    char *operation = explain_operation(body->node, "step", parsed->name);
-    char *found = memory_format("asks for %s before it", operation);
-    bool goes_on = settle(flow, &losses, ENTRY_ONCE_WAIVED, found);
-    free(found);
-    free(operation);
-    return goes_on;
+    /* A step in something that had ended is changed code, whatever the other branches have come to.
+     * Those that wait for a free place have come to nothing yet. */
+    bool changed = false;
+    for (const struct node *node = step->parent; node; node = node->parent) {
+        if (node->entry.kind == KIND_UNDO)
+            return true;
+        changed |= entry_ended(&node->entry);
+    }
+    struct losses losses = {0};
+    find_moved(flow, flow->root, &step->entry, changed, &losses);
+    return settle_repeats(flow, &losses, step->parent, step->entry.name, "instead");
 }
 
 bool loss_check_once(struct flow *flow, const struct body *body, const char *found)

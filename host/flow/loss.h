@@ -14,14 +14,14 @@ void loss_reached(struct flow *flow, struct node *node, const struct parsed_requ
 /* The record is about to take these arguments in place of its own. */
 void loss_arguments_accepted(struct flow *flow, struct node *node, const char *arguments);
 
-/* Checks that a step which is about to run is not a once step whose record has gone to other
- * arguments. */
-bool loss_check_displaced(struct flow *flow, const struct parsed_request *parsed);
+/* Checks an operation that is about to run, which may be a recorded once step under another name or
+ * in another place. `reset` is its record if an operator has reset that, and otherwise NULL. */
+bool loss_check_new(struct flow *flow, const struct body *body, const struct parsed_request *parsed,
+                    const struct node *reset);
 
-/* Checks a new operation, which may be a recorded once step under another name or in another
- * place. */
-bool loss_check_new(struct flow *flow, const struct body *body,
-                    const struct parsed_request *parsed);
+/* Checks that a once step is not one that another branch has recorded and no longer comes to. Call
+ * it when replay has caught up. */
+bool loss_check_moved(struct flow *flow, const struct node *step);
 
 /* Checks that a body whose code has ended has come to its once steps. `found` says what the code
  * did, as in "ends before it". */

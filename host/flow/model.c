@@ -35,6 +35,7 @@ static void free_group(struct group *group)
     model_discard_deferred(group);
     map_clear(&group->shared, free);
     free(group->undos_due);
+    free(group->put_off);
     free(group);
 }
 
@@ -49,6 +50,9 @@ void model_free_step(struct node *node)
 void model_free_node(struct node *node)
 {
     model_free_step(node);
+    if (node->put_off)
+        frame_clear(&node->put_off->request);
+    free(node->put_off);
     entry_clear(&node->entry);
     blob_unref(node->data);
     json_decref(node->undo);

@@ -8,6 +8,8 @@
 #include "host/flow/flow_types.h"
 #include <sys/queue.h>
 
+struct flow;
+
 TAILQ_HEAD(node_list, node);
 
 /* How a step is tried again. */
@@ -43,6 +45,13 @@ struct deferred {
     struct action action;
 };
 
+/* An operation that has not begun, because the scope around it waits for its variables. */
+struct put_off {
+    struct frame request;
+    /* Begins it and frees this. It is called when the wait ends, or at an interruption. */
+    void (*take_up)(struct flow *flow, struct node *node);
+};
+
 /* What a scope, a parallel or the finish needs beyond a node. */
 struct group {
     struct node **undos_due; /* the undos still to run, oldest first */
@@ -51,6 +60,9 @@ struct group {
     struct deferred *deferred;
     size_t deferred_count;
     struct map written; /* variable name to the newest deferred `set` */
+
+    struct node **put_off; /* the operations inside that have waited for its variables */
+    size_t put_off_count;
 
     int64_t next_branch, running;
     size_t next_item;  /* where the next branch's item begins in the node's data */
@@ -93,6 +105,7 @@ struct node {
     TAILQ_ENTRY(node) queue_link;
     int64_t looked_through; /* a `fresh` receive has been supplied with messages up to this one */
     struct open_step *step;
+    struct put_off *put_off;
 
     struct body *body;
     struct group *group;
@@ -118,7 +131,8 @@ struct body {
 
     size_t waiting_wakes; /* its answers that wait for their turn */
     bool awake;           /* one has been sent, and its code has not come to rest */
-    int64_t answers;      /* how many of its operations have been answered */
+    struct node *last_answered;
+    int64_t answers; /* how many of its operations have been answered */
     /* The last of them may have been answered before the code could open its rivals in a race. */
     bool answered_at_once;
 
@@ -176,6 +190,13 @@ struct order {
     int64_t waiting_since;       /* when the next answer was ready to go, or 0 */
     int64_t slow_ms;             /* see SLOW_CODE_ALLOWANCE_MS */
     int64_t review_at;           /* when its wait ends, or NEVER */
+};
+
+/* See catch_up.h. */
+struct catch_up {
+    struct node **steps;
+    size_t count;
+    int64_t until; /* 0 until a step has had to wait */
 };
 
 struct timers {
@@ -239,6 +260,7 @@ struct flow {
     struct inbox inbox;
     struct locks locks;
     struct order order;
+    struct catch_up catch_up;
     struct variables variables;
     struct fetch fetch;
 

@@ -7,6 +7,7 @@
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
+#include "host/flow/loss.h"
 #include "host/flow/order.h"
 #include "host/flow/parse.h"
 #include "host/flow/replay_check.h"
@@ -99,6 +100,7 @@ void operation_answer(struct flow *flow, struct node *node)
                          : outcome(body, node);
     replay_check_mark_replaying(flow, node->parent, header);
     unawaited_answered(node);
+    body->last_answered = node;
     order_reply(flow, node, header,
                 !entry->interruption && kind_table[entry->kind].answers_with_data ? node->data
                                                                                   : NULL);
@@ -225,6 +227,59 @@ static void warn_not_run(struct flow *flow, struct body *body, const struct pars
     free(operation);
 }
 
+static void take_up(struct flow *flow, struct node *node);
+
+/* A scope that has given up its variables is replayed without them, but does no new work. */
+static bool put_off(struct node *node, const struct parsed_request *parsed)
+{
+    const struct entry *entry = &node->entry;
+    const struct body *body = node->parent->body;
+    bool works =
+        entry->state == STATE_NEW ||
+        (entry->kind == KIND_STEP && (!entry_ended(entry) || entry_has(entry, ENTRY_UNCLEAN)));
+    if (!body->synchronized || !body->synchronized->queue || !works || interruption_in(body))
+        return false;
+    struct group *group = journal_group(body->synchronized);
+    *APPEND(group->put_off, group->put_off_count) = node;
+    node->put_off = memory_zeroed(sizeof(*node->put_off));
+    node->put_off->take_up = take_up;
+    node->put_off->request =
+        (struct frame){json_deep_copy(parsed->request->header), blob_ref(parsed->request->payload)};
+    return true;
+}
+
+static void begin(struct flow *flow, struct node *node, const struct parsed_request *parsed)
+{
+    if (put_off(node, parsed))
+        return;
+    bool is_new = node->entry.state == STATE_NEW;
+    /* A step sees to its own interruption, because it may have to run or clean up first. */
+    bool is_sound_step = parsed->kind == KIND_STEP && parsed->problem.code == ERROR_NONE;
+    if (is_new && interruption_in(node->parent->body) && !node->may_have_begun && !is_sound_step) {
+        operation_conclude_interrupted(flow, node);
+    } else if (is_new && parsed->problem.code != ERROR_NONE) {
+        entry_set_error(&node->entry, parsed->problem.code, error_exit_status(parsed->problem.code),
+                        parsed->problem.message);
+        operation_conclude(flow, node, STATE_FAILED);
+    } else {
+        kind_table[parsed->kind].open(flow, node, parsed);
+    }
+}
+
+static void take_up(struct flow *flow, struct node *node)
+{
+    struct frame request = node->put_off->request;
+    free(node->put_off);
+    node->put_off = NULL;
+    struct parsed_request parsed;
+    struct error error;
+    /* It was sound when it was made, but its timer may be out of range by now. */
+    if (!parse_request(&parsed, node->entry.kind, &request, node->parent->body, flow->now, &error))
+        parsed.problem = error;
+    begin(flow, node, &parsed);
+    frame_clear(&request);
+}
+
 /* `node` is NULL, or a recorded node that an operator has reset. */
 static void open_new(struct flow *flow, struct body *body, uint64_t caller,
                      const struct parsed_request *parsed, struct node *node, int64_t occurrence)
@@ -244,7 +299,7 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller,
         operation_refuse(flow, body, caller, op, parsed->name, &error);
         return;
     }
-    if (!node && !replay_check_new(flow, body, parsed))
+    if (!(node ? loss_check_new(flow, body, parsed, node) : replay_check_new(flow, body, parsed)))
         return;
 
     if (!node)
@@ -253,17 +308,7 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller,
     node->may_have_begun = repeats;
     entry_begin(&node->entry, flow->now, parsed->flags, parsed->arguments, parsed->digest);
     attach(flow, node, caller, parsed);
-    /* A step sees to its own interruption, because it may have to run or clean up first. */
-    bool is_sound_step = parsed->kind == KIND_STEP && parsed->problem.code == ERROR_NONE;
-    if (interruption_in(body) && !repeats && !is_sound_step) {
-        operation_conclude_interrupted(flow, node);
-    } else if (parsed->problem.code != ERROR_NONE) {
-        entry_set_error(&node->entry, parsed->problem.code, error_exit_status(parsed->problem.code),
-                        parsed->problem.message);
-        operation_conclude(flow, node, STATE_FAILED);
-    } else {
-        kind_table[parsed->kind].open(flow, node, parsed);
-    }
+    begin(flow, node, parsed);
 }
 
 void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum kind kind,
@@ -293,5 +338,5 @@ void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum 
         return;
     }
     attach(flow, node, caller, &parsed);
-    kind_table[kind].open(flow, node, &parsed);
+    begin(flow, node, &parsed);
 }

@@ -79,7 +79,7 @@ static void reopen(struct flow *flow, struct node *node, enum state state)
 {
     struct entry *entry = &node->entry;
     journal_set_state(flow, node, state);
-    entry->flags &= ~ENTRY_SUSPENDED;
+    entry->flags &= ~(ENTRY_SUSPENDED | ENTRY_LAST_CALL);
     entry->ended = NEVER;
     entry->interruption = INTERRUPTION_NONE;
     entry_set_error(entry, ERROR_NONE, 0, NULL);
@@ -89,8 +89,7 @@ static void reopen(struct flow *flow, struct node *node, enum state state)
 
 static void rewind_node(struct flow *flow, struct node *node);
 
-/* Takes back the interruption that ended a body, or else the failure of its last call. */
-static void rewind_body(struct flow *flow, const struct node *node)
+static void rewind_last_records(struct flow *flow, const struct node *node)
 {
     bool was_interrupted = false;
     for (size_t i = node->child_count; i-- > 0;) {
@@ -109,6 +108,18 @@ static void rewind_body(struct flow *flow, const struct node *node)
             return;
         was_interrupted |= interruption != INTERRUPTION_ABANDONED;
     }
+}
+
+/* Takes back the interruption that ended a body, or else the failure of its last call. */
+static void rewind_body(struct flow *flow, const struct node *node)
+{
+    for (size_t i = 0; i < node->child_count; i++) {
+        if (entry_has(&node->children[i]->entry, ENTRY_LAST_CALL)) {
+            rewind_node(flow, node->children[i]);
+            return;
+        }
+    }
+    rewind_last_records(flow, node);
 }
 
 static void rewind_group(struct flow *flow, struct node *node)

@@ -185,8 +185,6 @@ bool replay_check_recorded(struct flow *flow, struct node **node,
         const struct entry *entry = &(*node)->entry;
         if (entry_has(entry, ENTRY_SKIPPABLE) && !entry_ended(entry))
             take_up_again(flow, *node, parsed->concurrent);
-        if (entry->state == STATE_NEW && !loss_check_displaced(flow, parsed))
-            return false;
         loss_reached(flow, *node, parsed);
         return entry->kind == KIND_SLEEP ? check_sleep(flow, node, parsed)
                                          : check_branches(flow, node, parsed);
@@ -251,7 +249,7 @@ bool replay_check_new(struct flow *flow, struct body *body, const struct parsed_
     struct node *parent = body->node;
     if (kind_table[parsed->kind].may_be_inserted)
         return true;
-    if (!loss_check_new(flow, body, parsed))
+    if (!loss_check_new(flow, body, parsed, NULL))
         return false;
     if (parent->unvisited > 0 && !parsed->concurrent) {
         if (expects_more(parent) &&

@@ -5,6 +5,7 @@
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
+#include "host/flow/fetch.h"
 #include "host/flow/journal.h"
 #include "host/flow/locks.h"
 #include "host/flow/operation.h"
@@ -45,6 +46,20 @@ static void run_body(struct flow *flow, struct node *node)
     body_interrupt(flow, body, interruption_of(node));
 }
 
+/* Goes on with a body that was replayed while the scope waited for its variables. */
+static void end_wait(struct flow *flow, struct node *node, enum interruption interruption)
+{
+    if (node->body->ended) {
+        scope_body_ended(flow, node);
+        return;
+    }
+    body_interrupt(flow, node->body, interruption);
+    const struct group *group = node->group;
+    for (size_t i = 0; group && i < group->put_off_count; i++)
+        if (group->put_off[i]->put_off)
+            fetch_take_up(flow, group->put_off[i]);
+}
+
 /* Begins the scope's body. The scope already holds the locks of the variables that it names. */
 static void enter(struct flow *flow, struct node *node)
 {
@@ -52,7 +67,10 @@ static void enter(struct flow *flow, struct node *node)
     journal_set_state(flow, node, STATE_RUNNING);
     node->entry.flags |= ENTRY_BEGUN;
     journal_save(flow, node);
-    run_body(flow, node);
+    if (node->body)
+        end_wait(flow, node, INTERRUPTION_NONE);
+    else
+        run_body(flow, node);
 }
 
 static void report(struct flow *flow, struct node *node)
@@ -82,14 +100,17 @@ static void conclude_cut_short(struct flow *flow, struct node *node, enum interr
 
 void scope_interrupt(struct flow *flow, struct node *node)
 {
-    if (node->body && !node->body->ended) {
+    if (node->body && node->queue) {
+        locks_stop_waiting(node);
+        timers_remove(&flow->timers, node);
+        end_wait(flow, node, interruption_of(node));
+    } else if (node->body && !node->body->ended) {
         timers_remove(&flow->timers, node);
         body_interrupt(flow, node->body, interruption_of(node));
     } else if (!node->body) {
         locks_stop_waiting(node);
         timers_remove(&flow->timers, node);
-        /* A scope that had begun and then gave up its locks is replayed without them, so that its
-         * undos become known. */
+        /* A scope that had begun is replayed all the same, so that its undos become known. */
         if (entry_has(&node->entry, ENTRY_BEGUN)) {
             run_body(flow, node);
             return;
@@ -128,6 +149,14 @@ static bool take_locks(struct flow *flow, struct node *scope)
     return locks_take(&flow->locks, scope);
 }
 
+/* The scope has given up its variables, and another has them. What it has recorded is replayed now,
+ * so that its answers keep their turns. */
+static void replay_while_waiting(struct flow *flow, struct node *node)
+{
+    node->advanced = true; /* no lost run can have begun its next step */
+    run_body(flow, node);
+}
+
 void scope_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
@@ -154,6 +183,8 @@ void scope_open(struct flow *flow, struct node *node, const struct parsed_reques
         scope_interrupt(flow, node);
     else if (!entry_synchronized(entry) || take_locks(flow, node))
         enter(flow, node);
+    else if (entry_has(entry, ENTRY_BEGUN))
+        replay_while_waiting(flow, node);
     if (node->open && !interruption_of(node) && !entry_has(entry, ENTRY_COMMITTING))
         timers_set(&flow->timers, node);
 }
@@ -178,6 +209,8 @@ static void decide_outcome(struct flow *flow, struct node *node)
 
 void scope_body_ended(struct flow *flow, struct node *node)
 {
+    if (node->queue)
+        return;
     if (!entry_ended(&node->entry) && !entry_has(&node->entry, ENTRY_COMMITTING))
         decide_outcome(flow, node);
     if (entry_ended(&node->entry))

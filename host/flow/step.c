@@ -2,10 +2,12 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "host/flow/catch_up.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/interruption.h"
 #include "host/flow/journal.h"
+#include "host/flow/loss.h"
 #include "host/flow/operation.h"
 #include "host/flow/step_policy.h"
 #include "host/flow/timers.h"
@@ -26,11 +28,11 @@ static void begin_code(struct flow *flow, struct node *node)
         decide_busy(flow, &node->busy, true);
     } else if (owes_cleanup(node)) {
         try_begin_cleanup(flow, node);
-    } else {
-        if (entry_has(&node->entry, ENTRY_ONCE)) {
-            journal_set_state(flow, node, STATE_RUNNING);
-            journal_save(flow, node);
-        }
+    } else if (!entry_has(&node->entry, ENTRY_ONCE)) {
+        try_begin(flow, node);
+    } else if (!catch_up_holds(flow, node) && loss_check_moved(flow, node)) {
+        journal_set_state(flow, node, STATE_RUNNING);
+        journal_save(flow, node);
         try_begin(flow, node);
     }
 }
@@ -44,8 +46,7 @@ static bool gives_way(const struct flow *flow, const struct node *node)
     return !node->may_have_begun || (try_must_stop(flow, node) && !node->undo);
 }
 
-/* Moves on an open step that has no code running and no timer. */
-static void proceed(struct flow *flow, struct node *node)
+void step_proceed(struct flow *flow, struct node *node)
 {
     const struct entry *entry = &node->entry;
     bool due = entry->state != STATE_WAITING || entry->until <= flow->now || node->may_have_begun;
@@ -91,7 +92,7 @@ void step_open(struct flow *flow, struct node *node, const struct parsed_request
         node->may_have_begun = entry->until <= flow->now && flow->crashed && !node->advanced;
     if (node->step->cut_off && !entry_has(entry, ENTRY_ONCE))
         node->may_have_begun = true;
-    proceed(flow, node);
+    step_proceed(flow, node);
 }
 
 void step_interrupt(struct flow *flow, struct node *node)
@@ -100,7 +101,7 @@ void step_interrupt(struct flow *flow, struct node *node)
         try_interrupt(flow, node);
     } else if (node->timer_slot) {
         timers_remove(&flow->timers, node);
-        proceed(flow, node);
+        step_proceed(flow, node);
     }
 }
 
@@ -257,7 +258,7 @@ void step_code_ended(struct flow *flow, struct node *node, const struct try_end 
     if (flow->options.stranded)
         decide_reply(flow, node->caller, json_object(), NULL);
     else if (goes_on && !flow->overdue)
-        proceed(flow, node);
+        step_proceed(flow, node);
 }
 
 void step_review(struct flow *flow, struct node *node)

@@ -30,3 +30,6 @@ void step_suspend_in_doubt(struct flow *flow, struct node *node);
 /* If the next timer is a failed step's retry, returns a new string that says so. Otherwise returns
  * NULL. */
 char *step_explain_wait(const struct flow *flow);
+
+/* Moves on an open step that has no code running and no timer. */
+void step_proceed(struct flow *flow, struct node *node);

@@ -124,13 +124,36 @@ static bool wrap_in_scope(struct edits *edits, struct statement **link)
     return true;
 }
 
+/* Moves a once step from anywhere, such as another branch, to before this statement. */
+static bool move_here(struct edits *edits, struct statement **link)
+{
+    struct program *program = edits->program;
+    const struct statement *target = *link;
+    if (in_atomic(target->parent) || program_in_undo(target))
+        return false;
+    int first = chance_below(&edits->chance, program->count);
+    for (int i = 0; i < program->count; i++) {
+        struct statement *step = &program->statements[(first + i) % program->count];
+        bool moves = step->once && step->parent != target->parent && !program_in_undo(step);
+        struct statement **from = moves ? link_to(program, step) : NULL;
+        if (from && drop(edits, from)) {
+            link = link_to(program, target);
+            step->parent = target->parent;
+            step->next = *link;
+            *link = step;
+            return true;
+        }
+    }
+    return false;
+}
+
 static const struct {
     const char *name;
     bool (*make)(struct edits *edits, struct statement **link);
 } kinds[] = {
     {"add a step", add_step},     {"add a namesake", add_namesake}, {"drop", drop},
     {"drop the undo", drop_undo}, {"rename", change_name},          {"swap", swap_with_next},
-    {"wrap", wrap_in_scope},
+    {"wrap", wrap_in_scope},      {"move a step here", move_here},
 };
 
 bool edits_make(struct edits *edits)

@@ -228,3 +228,9 @@ void program_print(const struct statement *statement, int depth)
     if (statement->undo)
         program_print(statement->undo, depth + 1);
 }
+
+bool program_in_undo(const struct statement *statement)
+{
+    return statement->parent &&
+           (statement->parent->undo == statement || program_in_undo(statement->parent));
+}

@@ -57,3 +57,4 @@ struct program {
 void program_generate(struct program *program, uint64_t seed);
 void program_print(const struct statement *statement, int depth);
 const char *program_verb(enum verb verb);
+bool program_in_undo(const struct statement *statement);

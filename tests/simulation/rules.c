@@ -26,18 +26,12 @@ static int number_of(const struct blob *blob)
     return (int)strtol(blob_data(blob), NULL, 10);
 }
 
-static bool in_undo(const struct statement *statement)
-{
-    return statement->parent &&
-           (statement->parent->undo == statement || in_undo(statement->parent));
-}
-
 void rules_try(struct world *world, const struct statement *step, const char *key, int64_t attempt)
 {
     struct facts *facts = &world->facts[step->id];
     rules_require(!facts->copied, step->id, "a copied step never runs again");
     /* A renamed step runs again, and each of the two has an undo of its own. */
-    bool may_repeat = world->forced || (world->edited && in_undo(step));
+    bool may_repeat = world->forced || (world->edited && program_in_undo(step));
     rules_require(!step->once || !facts->worked || may_repeat, step->id,
                   "a once step repeats only by force");
     unless_edited(world, !facts->completion, step->id, "a recorded step never runs again");
@@ -55,6 +49,7 @@ void rules_try(struct world *world, const struct statement *step, const char *ke
     if (!facts->key)
         facts->key = memory_string(key);
     facts->tries++;
+    facts->tried_in = step->parent;
     facts->tried_with_undo = step->undo != NULL;
     facts->unrecorded = true;
     facts->unclean = step->cleans;
@@ -309,7 +304,7 @@ static void check_messages(const struct world *world)
     }
 }
 
-/* The undo of a scope stands for those inside it. */
+/* The undo of a scope stands for those inside it, also for a step that has moved out since. */
 static bool is_undone(const struct world *world, const struct statement *statement)
 {
     return statement &&
@@ -322,7 +317,8 @@ static void check_undos(const struct world *world)
         return;
     for (int i = 0; i < world->program->count; i++)
         rules_require(!world->facts[i].owes_undo ||
-                          is_undone(world, &world->program->statements[i]),
+                          is_undone(world, &world->program->statements[i]) ||
+                          is_undone(world, world->facts[i].tried_in),
                       i, "an undo is skipped only by force");
 }
 

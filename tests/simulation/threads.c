@@ -158,7 +158,7 @@ static void rejoin(struct world *world, struct thread *thread)
                         json_pack("{sI sI sI ss ss}", "handle", (json_int_t)thread->handle,
                                   "attempt", (json_int_t)thread->attempt, "now",
                                   (json_int_t)thread->began, "place", thread->place, "key",
-                                  world->facts[thread->owner->id].key));
+                                  thread->key));
     thread->must_rejoin = false;
     world_request(world, thread->owner, header, "");
     if (thread->done)
@@ -217,7 +217,9 @@ static void begin_try(struct world *world, const struct statement *step, const j
     thread->began = number_in(directive, "now");
     snprintf(thread->place, sizeof(thread->place), "%s",
              json_string_value(json_object_get(directive, "place")));
-    rules_try(world, step, json_string_value(json_object_get(directive, "key")), thread->attempt);
+    snprintf(thread->key, sizeof(thread->key), "%s",
+             json_string_value(json_object_get(directive, "key")));
+    rules_try(world, step, thread->key, thread->attempt);
 }
 
 static void obey(struct world *world, const struct statement *caller, const struct frame *directive)

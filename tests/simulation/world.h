@@ -26,7 +26,7 @@ struct thread {
     bool must_rejoin;   /* the host has restarted since the worker last spoke of it */
     bool stopped, hung; /* it has been told to stop; it will never end */
     int64_t attempt, began;
-    char place[48];
+    char place[48], key[96];
 };
 
 /* What is known of a statement, over all runs. */
@@ -48,6 +48,7 @@ struct facts {
     int64_t handed_in; /* the last attempt that was handed in after a restart */
     int completion;    /* its place among the steps and scopes whose success is committed, from 1 */
     int undone_by;     /* the caller that was told to undo it */
+    const struct statement *tried_in; /* its parent then, which an edit may change */
     bool tried_with_undo;
     bool owes_undo;     /* it had an undo when it completed */
     bool undo_finished; /* the success of its undo is committed */

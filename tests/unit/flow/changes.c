@@ -356,3 +356,129 @@ Test(changes, a_scope_added_inside_a_finished_one_gets_the_lock_that_a_later_sco
     end(inside, 0, NULL);
     cr_assert_eq(request_with(TOP, NULL, later)->directive_count, 1);
 }
+
+#define CONCURRENT_ONCE "'op':'step','name':'%s','once':true,'concurrent':true"
+
+Test(changes, the_retry_of_an_interrupted_once_step_does_not_repeat_its_former_name)
+{
+    drive.options.ordered = true;
+    reload();
+    end(newest_handle(request(TOP, CONCURRENT_ONCE, "pay")), 0, "");
+    drive.stored.instance.deadline = drive.now;
+    reload();
+    request(TOP, CONCURRENT_ONCE, "pay-out");
+    pass(1000);
+    finish(1);
+    assert_status("failed");
+    drive.stored.instance.deadline = 0;
+    post(MAIL_REVIVE, NULL, NULL);
+    reload();
+    cr_assert_eq(request(TOP, CONCURRENT_ONCE, "pay-out")->directive_count, 0);
+    assert_needs_force("once step", "step \"pay\"");
+}
+
+Test(changes, a_once_step_that_was_resolved_as_not_done_does_not_repeat_its_other_name)
+{
+    request(TOP, "'op':'step','name':'pay','once':true,'arguments':'x'");
+    crash();
+    post(MAIL_RESOLVE_AGAIN, NULL, NULL);
+    reload();
+    cr_assert(once(TOP, "pay-out"));
+    reload();
+    cr_assert_not(once(TOP, "pay"));
+    assert_needs_force("once step", "step \"pay-out\"");
+    force_changes();
+    cr_assert(once(TOP, "pay"));
+}
+
+Test(changes, a_retry_finds_the_failed_step_of_an_undo_that_has_gained_one_before_it)
+{
+    step_with_undo(TOP, "drain");
+    failing_step(newest_handle(finish(1)), "refill", 3);
+    accept_changes();
+    step_with_undo(TOP, "drain");
+    int64_t undo = newest_handle(finish(1));
+    step(undo, "log-in", "");
+    assert_result(step(undo, "refill", ""), "failed");
+    end(undo, 3, NULL);
+    cr_assert_eq(standing()->suspension, SUSPENSION_UNDO_FAILED);
+
+    post(MAIL_RETRY, NULL, NULL);
+    reload();
+    step_with_undo(TOP, "drain");
+    undo = newest_handle(finish(1));
+    cr_assert_eq(step(undo, "log-in", "")->directive_count, 0);
+    assert_result(step(undo, "refill", ""), "ok");
+    end(undo, 0, NULL);
+    assert_status("failed");
+}
+
+#define PAIR "'op':'parallel','name':'p','count':2"
+#define WAIT "'op':'receive','name':'never'"
+#define PAY "'op':'step','name':'pay','once':true,'arguments':'x'"
+
+/* The second branch has paid and waits. On replay the first asks to pay before the second has made
+ * a call. Returns the first's call, and sets the second's handle. */
+static struct call *pay_in_the_other_branch(int64_t *second)
+{
+    *second = handle_of(request(TOP, PAIR), 1);
+    once(*second, "pay");
+    request(*second, WAIT);
+    reload();
+    struct call *pair = request(TOP, PAIR);
+    *second = handle_of(pair, 1);
+    struct call *call = request(handle_of(pair, 0), PAY);
+    cr_assert_eq(call->directive_count, 0);
+    return call;
+}
+
+Test(changes, a_once_step_that_has_moved_to_another_branch_does_not_run_again)
+{
+    int64_t second;
+    struct call *call = pay_in_the_other_branch(&second);
+    request(second, WAIT);
+    cr_assert_eq(call->directive_count, 0);
+    assert_needs_force("once step", "step \"pay\" in p/1");
+}
+
+Test(changes, a_once_step_runs_as_soon_as_another_branch_has_come_to_its_like)
+{
+    int64_t second;
+    struct call *call = pay_in_the_other_branch(&second);
+    cr_assert_not(once(second, "pay"));
+    cr_assert_eq(call->directive_count, 1);
+}
+
+Test(changes, a_once_step_does_not_wait_for_ever_for_another_branch)
+{
+    int64_t second;
+    struct call *call = pay_in_the_other_branch(&second);
+    pass(9999);
+    cr_assert_eq(call->directive_count, 0);
+    pass(1);
+    cr_assert_eq(call->directive_count, 1);
+}
+
+Test(changes, a_once_step_that_has_moved_from_a_queued_branch_does_not_run_again)
+{
+    struct call *pair = request(TOP, PAIR ",'limit':1");
+    end(handle_of(pair, 0), 0, NULL);
+    once(handle_of(pair, 1), "pay");
+    accept_changes();
+    cr_assert_not(once(handle_of(request(TOP, PAIR ",'limit':1"), 0), "pay"));
+    assert_needs_force("once step", "step \"pay\" in p/1");
+}
+
+Test(changes, a_once_step_that_was_put_before_a_wait_and_then_moved_does_not_run_again)
+{
+    request(handle_of(request(TOP, PAIR), 1), WAIT);
+    accept_changes();
+    int64_t second = handle_of(request(TOP, PAIR), 1);
+    cr_assert(once(second, "pay"));
+    request(second, WAIT);
+    reload();
+    struct call *pair = request(TOP, PAIR);
+    request(handle_of(pair, 1), WAIT);
+    cr_assert_not(once(handle_of(pair, 0), "pay"));
+    assert_needs_force("once step", "step \"pay\" in p/1");
+}

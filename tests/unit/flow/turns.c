@@ -157,3 +157,57 @@ Test(turns, replay_does_not_wait_for_the_turns_of_a_finished_undo)
         reload();
     }
 }
+
+#define LOCKED "'op':'scope','name':'s','sync':['v']"
+
+Test(turns, a_retried_scope_replays_in_its_turns_and_waits_for_its_variables_only_to_go_on)
+{
+    drive.options.suspend_on_error = true;
+    reload();
+    struct call *pair = request(TOP, PAIR);
+    struct call *left = request(handle_of(pair, 0), LOCKED);
+    request(handle_of(pair, 1), LOCKED);
+    step_with_undo(newest_handle(left), "a");
+    failing_step(newest_handle(left), "b", 3);
+    end(newest_handle(left), 3, NULL);
+    assert_status("suspended");
+
+    post(MAIL_RETRY, NULL, NULL);
+    reload();
+    pair = request(TOP, PAIR);
+    left = request(handle_of(pair, 0), LOCKED);
+    struct call *right = request(handle_of(pair, 1), LOCKED);
+    assert_result(step_with_undo(newest_handle(left), "a"), "ok");
+    struct call *retried = request(newest_handle(left), "'op':'step','name':'b'");
+    step(newest_handle(right), "c", "");
+    cr_assert_eq(retried->directive_count, 0);
+    end(newest_handle(right), 0, NULL);
+    cr_assert_eq(retried->directive_count, 1);
+}
+
+Test(turns, a_read_that_waited_for_a_retried_scopes_variables_gets_its_value_from_the_store)
+{
+    drive.options.suspend_on_error = true;
+    reload();
+    struct call *pair = request(TOP, PAIR);
+    struct call *left = request(handle_of(pair, 0), LOCKED);
+    request(handle_of(pair, 1), LOCKED);
+    step_with_undo(newest_handle(left), "a");
+    assert_result(request(newest_handle(left), "'op':'get','name':'v'"), "not_found");
+    end(newest_handle(left), 3, NULL);
+
+    post(MAIL_RETRY, NULL, NULL);
+    drive.options.spare_bytes = 1;
+    reload();
+    pair = request(TOP, PAIR);
+    left = request(handle_of(pair, 0), LOCKED);
+    struct call *right = request(handle_of(pair, 1), LOCKED);
+    step_with_undo(newest_handle(left), "a");
+    struct call *read = request(newest_handle(left), "'op':'get','name':'v'");
+    request_with(newest_handle(right), "written", "'op':'set','name':'v'");
+    assert_result(read, "open");
+    end(newest_handle(right), 0, NULL);
+    request(handle_of(pair, 1), WAIT);
+    cr_assert_str_eq(payload_of(read), "written");
+    cr_assert_gt(drive.fetches, 0);
+}

@@ -1,0 +1,52 @@
+#include "host/flow/catch_up.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "host/flow/decide.h"
+#include "host/flow/fetch.h"
+
+#include <stdlib.h>
+
+/* Code may run for long between two operations, so a run waits for it only this long. */
+#define PATIENCE_MS 10000
+
+static bool is_behind(const struct flow *flow)
+{
+    const struct order *order = &flow->order;
+    return flow->root->unreached_once > 0 &&
+           (!flow->catch_up.until || flow->now < flow->catch_up.until) &&
+           (flow->executing > 0 || fetch_pending(flow) ||
+            (order->count > 0 && order->next_due < order->due_count));
+}
+
+bool catch_up_holds(struct flow *flow, struct node *step)
+{
+    struct catch_up *catch_up = &flow->catch_up;
+    if (catch_up->count == 0 && !is_behind(flow))
+        return false;
+    if (!catch_up->until)
+        catch_up->until = flow->now + PATIENCE_MS;
+    *APPEND(catch_up->steps, catch_up->count) = step;
+    decide_busy(flow, &step->busy, true);
+    return true;
+}
+
+int64_t catch_up_due(const struct flow *flow)
+{
+    if (flow->catch_up.count == 0)
+        return NEVER;
+    return is_behind(flow) ? flow->catch_up.until : flow->now;
+}
+
+void catch_up_review(struct flow *flow, void (*go_on)(struct flow *flow, struct node *step))
+{
+    if (catch_up_due(flow) > flow->now)
+        return;
+    struct catch_up held = flow->catch_up;
+    flow->catch_up = (struct catch_up){.until = held.until};
+    for (size_t i = 0; i < held.count; i++) {
+        decide_busy(flow, &held.steps[i]->busy, false);
+        go_on(flow, held.steps[i]);
+    }
+    free(held.steps);
+}
