@@ -299,6 +299,9 @@ static bool check_early_end(struct flow *flow, struct body *body)
             left = parent->children[i];
     if (!left || (body->had_concurrent && body->earlier_failure))
         return true;
+    /* To a check, a failure is more than suspect, and its verdict names what is left. */
+    if (flow->options.checking && body->status != 0)
+        return true;
 
     char *operation = explain_node(left);
     char *message =
