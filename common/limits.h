@@ -13,6 +13,7 @@
 #define LIMIT_INBOX_MESSAGES 100000
 #define LIMIT_INBOX_BYTES ((size_t)256 << 20)
 #define LIMIT_NAME_BYTES 255
+#define LIMIT_VARIABLES_BYTES ((size_t)256 << 20)
 #define LIMIT_LABELS 64
 #define LIMIT_KEYS 10000
 #define LIMIT_DEDUPES 100000   /* at least so many of the newest are remembered */

@@ -40,6 +40,7 @@
     X(UNREAD_BYTES, unread_bytes, integer)                                                         \
     X(MESSAGES_READ, messages_read, integer)                                                       \
     X(LAST_DEDUPE, last_dedupe, integer)    /* the number of its newest dedupe key */              \
+    X(VARIABLE_TALLY, variable_tally, integer) /* see rules/variable_limit.c */                    \
     X(LAST_EVENT, last_event, integer)                                                             \
     X(ROUNDS, rounds, integer)              /* how many have ended with a `continue` */            \
     X(DEADLINE, deadline, time)             /* 0 from a retry until the next load sets it */       \

@@ -438,7 +438,8 @@
  *
  * A save that the store cannot take, although it takes others, fails with ERROR_UNAVAILABLE, and so
  * does every later save of the run. Their changes are dropped. The one that is a release also
- * suspends the instance, with the cause as its reason. */
+ * suspends the instance, with the cause as its reason. The same goes for a save that would take
+ * the variables past their limit. */
 #define STORE_SAVE_FIELDS(F)                                                                       \
     F(IN, store_row, row)                                                                          \
     F(IN, store_owner_id, owner)                                                                   \

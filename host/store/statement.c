@@ -148,6 +148,10 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT name, " SMALL("value") ", length(value) FROM variables" OF_INSTANCE
         " ORDER BY name LIMIT ?2",
         .reads = TABLE(variables)},
+    [SQL_VARIABLES_SIZE] = {
+        "SELECT CAST(coalesce(sum(length(value) + CAST(?2 AS bigint)), 0) AS bigint)"
+        " FROM variables" OF_INSTANCE,
+        .reads = TABLE(variables)},
     [SQL_VARIABLE_NAMES] = {
         "SELECT name, (SELECT count(*) FROM variables" OF_INSTANCE ") FROM variables" OF_INSTANCE
         " ORDER BY name LIMIT ?2",

@@ -95,6 +95,7 @@ enum statement {
     SQL_VARIABLE_READ,  /* instance, name -> value */
     SQL_VARIABLE_SIZE,  /* instance, name -> bytes */
     SQL_VARIABLES_READ, /* instance, limit -> name, value, size */
+    SQL_VARIABLES_SIZE, /* instance, bytes to add for each -> bytes */
     SQL_VARIABLE_NAMES, /* instance, limit -> name, how many there are */
 
     /* For mail and dedupes, `instance` is its mailbox. MAIL is number, kind, sent, name, sender,

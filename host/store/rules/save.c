@@ -11,6 +11,7 @@
 #include "host/store/rules/tries.h"
 #include "host/store/rules/unread.h"
 #include "host/store/rules/update.h"
+#include "host/store/rules/variable_limit.h"
 #include "host/store/rules/warning.h"
 
 #include <stdlib.h>
@@ -182,11 +183,12 @@ static void refuse(struct transaction *tx, const char *why)
 
 /* Drops a save that the store cannot take, or that follows such a one. The serial stays as it is,
  * which is how the later ones are known, and the cause is kept as the reason until the release. */
-static void drop_save(struct transaction *tx, struct state *state, const struct store_save *save)
+static void drop_save(struct transaction *tx, struct state *state, const struct store_save *save,
+                      const char *refusal)
 {
     struct error *error = &tx->op->error;
-    if (save->refusal)
-        error_set(error, ERROR_UNAVAILABLE, "its progress could not be saved: %s", save->refusal);
+    if (refusal)
+        error_set(error, ERROR_UNAVAILABLE, "its progress could not be saved: %s", refusal);
     else
         error_set(error, ERROR_UNAVAILABLE, "%s",
                   state->reason ? state->reason : "its progress could not be saved");
@@ -213,7 +215,11 @@ static void save_to(struct transaction *tx, struct state *state, const struct st
     }
     bool terminated = state->at.status == INSTANCE_TERMINATED;
     if (!terminated && (save->refusal || save->serial > state->serial + 1)) {
-        drop_save(tx, state, save);
+        drop_save(tx, state, save, save->refusal);
+        return;
+    }
+    if (!terminated && !variable_limit_admit(tx, state, &save->changes)) {
+        drop_save(tx, state, save, "its variables would pass their limit of 256 MiB");
         return;
     }
     if (terminated) {

@@ -71,6 +71,7 @@ void unread_restart(struct transaction *tx, struct state *state, const struct ad
     state->unread -= count;
     state->unread_bytes -= bytes;
     successor.unread = count;
+    successor.variable_tally = state->variable_tally;
     successor.last_dedupe = state->last_dedupe;
     successor.unread_bytes = bytes;
     /* The messages keep their numbers, so later ones must be numbered after them. */

@@ -38,6 +38,9 @@ ALTER TABLE instances ADD COLUMN messages_read bigint NOT NULL DEFAULT 0;
 ALTER TABLE dedupes ADD COLUMN number bigint;
 ALTER TABLE instances ADD COLUMN last_dedupe bigint NOT NULL DEFAULT 0;
 
+-- Release 1.0's instances begin at the limit, so that their variables are measured at the next `set`.
+ALTER TABLE instances ADD COLUMN variable_tally bigint NOT NULL DEFAULT 268435456;
+
 -- `sole` is the setting sole_machine. An owner is `kept` from when another machine finds its lease
 -- expired and leaves it some locks, until it is heard from again.
 ALTER TABLE machines ADD COLUMN sole smallint NOT NULL DEFAULT 0;

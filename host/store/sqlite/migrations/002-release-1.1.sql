@@ -34,6 +34,9 @@ ALTER TABLE instances ADD COLUMN messages_read INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE dedupes ADD COLUMN number INTEGER;
 ALTER TABLE instances ADD COLUMN last_dedupe INTEGER NOT NULL DEFAULT 0;
 
+-- Release 1.0's instances begin at the limit, so that their variables are measured at the next `set`.
+ALTER TABLE instances ADD COLUMN variable_tally INTEGER NOT NULL DEFAULT 268435456;
+
 -- `sole` is the setting sole_machine. An owner is `kept` from when another machine finds its lease
 -- expired and leaves it some locks, until it is heard from again.
 ALTER TABLE machines ADD COLUMN sole INTEGER NOT NULL DEFAULT 0;

@@ -134,3 +134,28 @@ Test(sizes, the_oldest_dedupe_keys_are_forgotten)
     cr_assert(is_duplicate("oldest kept") && is_duplicate("newest") && is_duplicate("of 1.0"));
     cr_assert_not(is_duplicate("too old"));
 }
+
+static struct store_op *set_op(struct run *run, const char *name, const char *value)
+{
+    struct store_op *op = save_op(run, INSTANCE_EXECUTING, RELEASE_NONE);
+    *APPEND(op->save.changes.variables, op->save.changes.variable_count) =
+        (struct variable){.name = memory_string(name), .value = bytes(value)};
+    return op;
+}
+
+Test(sizes, variables_that_are_past_their_limit_may_change_but_not_grow)
+{
+    struct run run = start_and_load("a", "w");
+    must(set_op(&run, "x", "old"));
+    arrange("INSERT INTO variables WITH RECURSIVE up(n) AS (SELECT 100000 UNION ALL SELECT n + 1"
+            " FROM up WHERE n < 361400) SELECT instance, 'v' || n, value FROM up, variables");
+    arrange("UPDATE instances SET variable_tally = 268435456");
+    must(set_op(&run, "x", "new"));
+    cr_assert_eq(outcome(set_op(&run, "y", "")), ERROR_UNAVAILABLE);
+    cr_assert_eq(outcome(wait_op(&run, "go", NEVER)), ERROR_UNAVAILABLE);
+    const json_t *shown = must(show_op("a"))->show.description;
+    cr_assert_str_eq(json_string_value(json_object_get(shown, "status")), "suspended");
+    cr_assert(strstr(text_of(json_object_get(shown, "reason")), "limit of 256 MiB"));
+    cr_assert_eq(json_integer_value(json_object_get(shown, "variable_count")), 261402);
+    cr_assert_eq(json_array_size(json_object_get(shown, "variables")), 10000);
+}
