@@ -31,6 +31,16 @@ static const struct command_spec commands[] = {
         {OPTION_LANG, "sh, c, python or node; sh by default"},
         {OPTION_JSON, "print the files and the commands as JSON"}}},
 
+    {"import-crontab", PLACE_OUTSIDE, "FILE [OPTION...]", "Print a crontab as a config's services",
+     .details = "- is stdin. Names each line that it cannot carry over on stderr, and then exits 1.",
+     .examples = "rouse import-crontab jobs.txt >services.d/cron.conf\n"
+                 "rouse import-crontab --system cron.d/backup >services.d/backup.conf",
+     .words = WORDS_TEXT, .least = 1, .most = 1, .run = import_crontab_command, .options = {
+        {OPTION_SYSTEM, "it has a user column, as /etc/crontab and cron.d files do",
+         .excludes = {OPTION_USER}},
+        {OPTION_USER, "whose crontab it is; yours by default"},
+        {OPTION_PREFIX, "what the types begin with; else the user's or the file's name"}}},
+
     {"start", PLACE_BOTH, "TYPE [OPTION...]\nTYPE --each F [OPTION...]",
      "Start an instance, and print its id",
      .details = "The same id, type and input again is a success that starts nothing.\n"

@@ -16,6 +16,8 @@
 #define JOB_STEP "command"
 /* What runs shell text when a service names no `shell`. */
 #define JOB_SHELL "/bin/sh -euc"
+/* The longest shell text: half of what Linux allows for one argument. */
+#define JOB_COMMAND_BYTES ((size_t)64 << 10)
 
 struct job {
     const char *rouse; /* the path of that program */

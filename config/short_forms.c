@@ -55,7 +55,7 @@ static void read_command(struct mistakes *mistakes, const config_setting_t *keys
     const char *command = service->command;
     if (!command[strspn(command, " \t\r\n")])
         refuse(mistakes, keys, "command", "is empty");
-    if (strlen(command) > CONFIG_COMMAND_BYTES)
+    if (strlen(command) > JOB_COMMAND_BYTES)
         refuse(mistakes, keys, "command", "is longer than 64 KiB; put it in a script");
     refuse(mistakes, keys, "service", "cannot stand beside \"command\"; keep one of the two");
     if (strcmp(service->address.kind, "script") != 0)

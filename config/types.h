@@ -9,8 +9,7 @@
 #include <sys/types.h>
 
 enum {
-    CONFIG_NICE_OFF = 100,          /* workers keep the daemon's niceness */
-    CONFIG_COMMAND_BYTES = 64 << 10 /* half of what Linux allows for one argument */
+    CONFIG_NICE_OFF = 100 /* workers keep the daemon's niceness */
 };
 
 struct config_strings {

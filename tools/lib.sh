@@ -75,6 +75,17 @@ need_promtool() {
         rm prometheus_*.deb) || die "could not get promtool. Put it on the PATH."
 }
 
+# Installing Debian's cron would start it, so it is only unpacked. ROUSE_CRON names the folder.
+need_cron() {
+    export ROUSE_CRON="$ROUSE_BUILDS/cron"
+    [ ! -x "$ROUSE_CRON/usr/sbin/cron" ] && command -v dpkg-deb >/dev/null || return 0
+    say "Unpacking cron into $ROUSE_CRON"
+    mkdir -p "$ROUSE_CRON"
+    as_root apt-get -qq update || true
+    (cd "$ROUSE_CRON" && apt-get -qq download cron && dpkg-deb -x cron_*.deb . &&
+        rm cron_*.deb) || die "could not get cron."
+}
+
 # Any Node will do, and Debian's npm conflicts with those from elsewhere.
 need_node() {
     command -v npm >/dev/null || need nodejs npm

@@ -10,6 +10,7 @@ int check_command(const struct invocation *invocation);
 int control_recover(const struct invocation *invocation);
 int control_resolve(const struct invocation *invocation);
 int history_command(const struct invocation *invocation);
+int import_crontab_command(const struct invocation *invocation);
 int init_command(const struct invocation *invocation);
 int list_command(const struct invocation *invocation);
 int logs_command(const struct invocation *invocation);

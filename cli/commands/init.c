@@ -14,6 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define SERVICES_FOLDER "services.d"
+
 static const struct project_file {
     const char *language, *name, *text;
 } templates[] = {
@@ -81,6 +83,14 @@ static bool write_file(int folder, const struct project_file *source)
     return false;
 }
 
+/* The config names this folder, so it must exist. Version control keeps no empty one. */
+static bool make_services_folder(int folder)
+{
+    static const struct project_file keeper = {.name = SERVICES_FOLDER "/.keep", .text = ""};
+    return (mkdirat(folder, SERVICES_FOLDER, 0755) == 0 || errno == EEXIST) &&
+           (write_file(folder, &keeper) || errno == EEXIST);
+}
+
 /* All of them, or none. */
 static bool write_files(const char *path, const struct project_file **files, size_t count,
                         struct error *error)
@@ -96,10 +106,13 @@ static bool write_files(const char *path, const struct project_file **files, siz
                   files[done]->name);
     else if (done < count)
         error_set(error, ERROR_INVALID, "cannot write %s/%s: %m", path, files[done]->name);
-    for (size_t i = 0; done < count && i < done; i++)
+    bool whole = done == count &&
+                 (make_services_folder(folder) ||
+                  error_set(error, ERROR_INVALID, "cannot make %s/" SERVICES_FOLDER ": %m", path));
+    for (size_t i = 0; !whole && i < done; i++)
         unlinkat(folder, files[i]->name, 0);
     close(folder);
-    return done == count;
+    return whole;
 }
 
 /* Where the library's source is, beside this program's bin folder. */

@@ -13,13 +13,13 @@ OPTION = r"--[a-z][a-z-]*"
 
 def commands(box):
     overview = box.run([ROUSE, "--help"]).stdout.split("Options:")[0]
-    return set(re.findall(r"^  ([a-z]+)  ", overview, re.MULTILINE))
+    return set(re.findall(r"^  ([a-z][a-z-]*)  ", overview, re.MULTILINE))
 
 
 def manual():
     """The text under each command's heading."""
     pages = "".join((SOURCE / "docs" / page).read_text() for page in ("commands.md", "scripts.md"))
-    return dict(re.findall(r"^### `([a-z]+)[^\n]*\n(.*?)(?=^#+ |\Z)", pages, re.M | re.S))
+    return dict(re.findall(r"^### `([a-z-]+)[^\n]*\n(.*?)(?=^#+ |\Z)", pages, re.M | re.S))
 
 
 def test_the_manual_has_every_command_and_option_and_no_others(box):

@@ -83,3 +83,29 @@ def test_check_names_a_missing_folder_or_shell(box):
     said = box.run([box.build / "bin/roused", "--check", "-c", daemon.config], 2).stderr
     assert f"cannot enter the command's folder {box.path}/nowhere" in said
     assert "/no/shell" in said
+
+
+def test_a_running_command_outlives_a_restart_and_fits_a_check(box):
+    command(box, "job", "echo try >>tries; until test -e go; do sleep 0.02; done")
+    daemon = box.daemon()
+    daemon.start("job", "j")
+    box.until_lines("tries")
+    daemon.cli("restart")
+    daemon.cli("check", "job")
+    box.touch("go")
+    daemon.result("j")
+    assert box.lines("tries") == ["try"]
+
+
+def test_a_stored_application_does_not_choose_the_folder(box):
+    for name in ("old", "new"):
+        (box.path / name).mkdir()
+    command(box, "job", "pwd >>../folders; test -e ../go", application="old")
+    daemon = box.daemon()
+    daemon.until_shown(daemon.start("job", "j"), status="failed")
+    command(box, "job", "pwd >>../folders", application="new")
+    daemon.write_config()
+    daemon.cli("reload")
+    daemon.cli("retry", "j")
+    daemon.result("j")
+    assert box.lines("folders") == [f"{box.path}/old", f"{box.path}/new"]
