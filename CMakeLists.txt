@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(Rouse VERSION 1.1.0 DESCRIPTION "Activation service for durable workflows" LANGUAGES C)
 
 option(ROUSE_TESTS "Build the tests (needs Criterion and pytest)" OFF)
+option(ROUSE_TEST_POSTGRES "Include the unit tests that link libpq" ON)
 option(ROUSE_MAN "Make the man pages and bash completion (needs Python and lowdown)" OFF)
 option(ROUSE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(ROUSE_WERROR "Treat compiler warnings as errors" OFF)

@@ -10,9 +10,11 @@
 #include "activator/takeover.h"
 #include "activator/tcp_listener.h"
 #include "common/clock.h"
+#include "common/event_interval.h"
 #include "common/log.h"
 #include "common/log_quota.h"
 #include "common/memory.h"
+#include "common/signal_name.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -64,10 +66,10 @@ static int64_t longest_stop(const struct config *config)
 static void stop(struct activator *activator, int number)
 {
     if (activator->host.stopping) {
-        log_info("SIG%s again: not waiting for running steps", sigabbrev_np(number));
+        log_info("%s again: not waiting for running steps", signal_name(number));
         worker_table_kill_all(&activator->workers, "the daemon stopped");
     } else {
-        log_info("SIG%s: stopping", sigabbrev_np(number));
+        log_info("%s: stopping", signal_name(number));
         systemd_stopping(&activator->systemd, longest_stop(activator->setup.config));
     }
     worker_table_stop(&activator->workers, clock_monotonic());
@@ -153,7 +155,7 @@ static void sleep_until(struct activator *activator, int64_t time)
     } else {
         int64_t left = time - clock_monotonic();
         left = MIN(MAX(left, 0), LONGEST_SLEEP_MS);
-        evtimer_add(activator->timer, (&(struct timeval){left / 1000, left % 1000 * 1000}));
+        evtimer_add(activator->timer, EVENT_INTERVAL(left));
     }
     event_base_loop(activator->setup.base, EVLOOP_ONCE);
 }

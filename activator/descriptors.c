@@ -1,6 +1,7 @@
 #include "activator/descriptors.h"
 
 #include "common/memory.h"
+#include "common/syscalls.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -22,11 +23,11 @@ void descriptors_close_all_but(int *kept, size_t count)
     int from = STDERR_FILENO + 1;
     for (size_t i = 0; i < count; i++) {
         if (kept[i] > from)
-            close_range((unsigned)from, (unsigned)kept[i] - 1, 0);
+            sys_close_range((unsigned)from, (unsigned)kept[i] - 1);
         if (kept[i] >= from)
             from = kept[i] + 1;
     }
-    close_range((unsigned)from, ~0U, 0);
+    sys_close_range((unsigned)from, ~0U);
 }
 
 void descriptors_pass_on(const int *descriptors, size_t count, bool on)

@@ -5,6 +5,7 @@
 #include "common/limits.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/syscalls.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -16,8 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define WALK_DESCRIPTORS 32
-#define MOST_WAITING 16384 /* a folder past these is asked for again by the next host */
+#define WALK_DESCRIPTORS 256 /* musl walks no deeper than this */
+#define MOST_WAITING 16384   /* a folder past these is asked for again by the next host */
 
 struct removal {
     char *type, *name;
@@ -30,10 +31,11 @@ static int unlock(const char *path, const struct stat *file, int type, struct FT
 {
     (void)walk;
     if ((type != FTW_D && type != FTW_DNR) || (file->st_mode & S_IRWXU) == S_IRWXU)
-        return FTW_CONTINUE;
-    if (chmod(path, S_IRWXU) == 0)
-        nftw(path, unlock, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL);
-    return FTW_SKIP_SUBTREE;
+        return 0;
+    /* The walk goes on into a folder that it could read, but not into one that it could not. */
+    if (chmod(path, S_IRWXU) == 0 && type == FTW_DNR)
+        nftw(path, unlock, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT);
+    return 0;
 }
 
 static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
@@ -51,12 +53,12 @@ static int become_remover(const struct config *config, const struct config_servi
     int folders = folders_open(config, service);
     if (folders < 0)
         return errno == ENOENT ? 0 : errno;
-    if (fchdir(folders) != 0 || close_range(0, ~0U, 0) != 0 ||
+    if (fchdir(folders) != 0 || sys_close_range(0, ~0U) != 0 ||
         !identity_assume(service->identity) || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0)
         return errno;
     if (getppid() != parent)
         return ESRCH;
-    nftw(name, unlock, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL);
+    nftw(name, unlock, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT);
     int walked = nftw(name, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     return walked == 0 || errno == ENOENT ? 0 : errno;
 }

@@ -5,13 +5,14 @@
 #include "activator/identity.h"
 #include "activator/limits.h"
 #include "common/memory.h"
+#include "common/signal_name.h"
+#include "common/syscalls.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -54,8 +55,8 @@ static bool reset_descriptors(const struct spawn_plan *plan, int report)
      * keep the daemon's lock held. */
     unsigned first = plan->channel >= 0 ? SPAWN_CHANNEL + 1 : SPAWN_CHANNEL,
              kept = (unsigned)report;
-    return (kept == first || close_range(first, kept - 1, 0) == 0) &&
-           close_range(kept + 1, ~0U, 0) == 0;
+    return (kept == first || sys_close_range(first, kept - 1) == 0) &&
+           sys_close_range(kept + 1, ~0U) == 0;
 }
 
 /* Chooses the signal that the child gets if the activator dies. A worker ends itself and its
@@ -106,7 +107,7 @@ bool spawn_start(const struct spawn_plan *plan, struct spawned *child, struct er
     }
     int cause = errno;
     close(report[1]);
-    int pidfd = pid > 0 ? pidfd_open(pid, 0) : -1;
+    int pidfd = pid > 0 ? sys_pidfd_open(pid) : -1;
     if (pidfd >= 0) {
         *child = (struct spawned){.pid = pid, .pidfd = pidfd, .report = report[0]};
         return true;
@@ -125,7 +126,7 @@ bool spawn_adopt(pid_t pid, struct spawned *child, struct error *error)
     if (!children_include(pid))
         return error_set(error, ERROR_FAILED,
                          "a forked worker exited at once, or was not left for the daemon to adopt");
-    *child = (struct spawned){.pid = pid, .pidfd = pidfd_open(pid, 0), .report = -1};
+    *child = (struct spawned){.pid = pid, .pidfd = sys_pidfd_open(pid), .report = -1};
     return child->pidfd >= 0 || cannot_start(error, errno);
 }
 
@@ -156,7 +157,7 @@ bool spawn_failure(const struct spawned *child, const char *file, struct error *
 
 void spawn_kill(const struct spawned *child)
 {
-    pidfd_send_signal(child->pidfd, SIGKILL, NULL, 0);
+    sys_pidfd_send_signal(child->pidfd, SIGKILL);
 }
 
 void spawn_release(struct spawned *child)
@@ -170,7 +171,7 @@ char *spawn_describe_end(int status)
 {
     if (WIFEXITED(status))
         return memory_format("exited with status %d", WEXITSTATUS(status));
-    const char *name = sigabbrev_np(WTERMSIG(status));
-    return name ? memory_format("was killed by SIG%s", name)
+    const char *name = signal_name(WTERMSIG(status));
+    return name ? memory_format("was killed by %s", name)
                 : memory_format("was killed by signal %d", WTERMSIG(status));
 }

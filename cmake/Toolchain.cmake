@@ -21,6 +21,21 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmiss
                     -Wvla -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 add_link_options(-Wl,--as-needed -Wl,--gc-sections)
 
+# A 32-bit build too handles files past 2 GiB and times past 2038. Users' programs and the system's
+# libraries may be built otherwise, so rouse.h has no off_t or time_t, and libevent is given times
+# through common/event_interval.h.
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    add_compile_definitions(_FILE_OFFSET_BITS=64 _TIME_BITS=64)
+endif()
+
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h ROUSE_GLIBC)
+if(NOT ROUSE_GLIBC)
+    add_compile_options(-include ${PROJECT_SOURCE_DIR}/common/libc_gaps.h)
+    # musl gives a thread a stack of 128 KiB unless told. This is what glibc usually gives.
+    add_link_options(-Wl,-z,stack-size=8388608)
+endif()
+
 # Assertions guard invariants, and stay on in every build type.
 add_compile_options(-UNDEBUG)
 

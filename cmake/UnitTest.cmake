@@ -15,5 +15,6 @@ function(rouse_unit_test name)
     set_target_properties(test-${name} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     add_test(NAME ${name} COMMAND ${arg_LAUNCHER} $<TARGET_FILE:test-${name}>)
-    set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Tested: 0 ;LeakSanitizer")
+    set_tests_properties(${name} PROPERTIES LABELS unit
+        FAIL_REGULAR_EXPRESSION "Tested: 0 ;LeakSanitizer")
 endfunction()

@@ -1,5 +1,7 @@
 #include "common/clock.h"
 
+_Static_assert(sizeof(time_t) == 8, "times after 2038 need glibc 2.34 or musl 1.2");
+
 int64_t clock_microseconds(clockid_t clock)
 {
     struct timespec now;

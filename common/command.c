@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "common/quiet.h"
 #include "common/shared_fd.h"
+#include "common/syscalls.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -19,7 +20,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -145,7 +145,7 @@ static bool start(struct watch *watch, const struct command *command, struct err
         return false;
 
     watch->state.pid = pid;
-    watch->fds[WATCH_EXIT].fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    watch->fds[WATCH_EXIT].fd = sys_pidfd_open(pid);
     if (watch->fds[WATCH_EXIT].fd >= 0)
         return true;
     error_set(error, ERROR_LIMIT, "cannot watch %s: %s", command->argv[0], strerror(errno));

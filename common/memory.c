@@ -32,7 +32,10 @@ void *memory_resize(void *memory, size_t size)
 
 void memory_give_back(void)
 {
+#ifdef __GLIBC__
+    /* musl gives memory back as it is freed. */
     malloc_trim(0);
+#endif
 }
 
 void memory_return_large_blocks(void)

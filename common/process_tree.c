@@ -1,8 +1,8 @@
 #include "common/process_tree.h"
 
+#include "common/kin.h"
 #include "common/memory.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,38 +65,23 @@ void process_tree_add(struct process_tree *tree, pid_t pid)
     *APPEND(tree->members, tree->count) = process;
 }
 
-static void add_listed(struct process_tree *tree, const char *path,
-                       const struct process_tree *spared)
+static void add_children(struct process_tree *tree, pid_t parent, const struct process_tree *spared,
+                         struct kin_census *census)
 {
-    FILE *list = fopen(path, "re");
-    if (!list)
-        return;
-    char *word = NULL;
-    size_t capacity = 0;
-    while (getdelim(&word, &capacity, ' ', list) > 0) {
-        pid_t pid = (pid_t)strtol(word, NULL, 10);
-        if (pid > 0 && !process_tree_find(spared, pid))
-            process_tree_add(tree, pid);
-    }
-    free(word);
-    fclose(list);
+    size_t count;
+    pid_t *children = kin_children(parent, census, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!process_tree_find(spared, children[i]))
+            process_tree_add(tree, children[i]);
+    free(children);
 }
 
 void process_tree_add_children(struct process_tree *tree, pid_t parent,
                                const struct process_tree *spared)
 {
-    char *folder = memory_format("/proc/%d/task", parent);
-    DIR *threads = opendir(folder);
-    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-        if (entry->d_name[0] == '.')
-            continue;
-        char *path = memory_format("%s/%s/children", folder, entry->d_name);
-        add_listed(tree, path, spared);
-        free(path);
-    }
-    if (threads)
-        closedir(threads);
-    free(folder);
+    struct kin_census census = {0};
+    add_children(tree, parent, spared, &census);
+    free(census.entries);
 }
 
 void process_tree_refresh(struct process_tree *tree)
@@ -110,8 +95,10 @@ void process_tree_refresh(struct process_tree *tree)
             *APPEND(fresh.members, fresh.count) = now;
         }
     }
+    struct kin_census census = {0};
     for (size_t i = 0; i < fresh.count; i++)
-        process_tree_add_children(&fresh, fresh.members[i].pid, NULL);
+        add_children(&fresh, fresh.members[i].pid, NULL, &census);
+    free(census.entries);
     process_tree_clear(tree);
     *tree = fresh;
 }

@@ -4,6 +4,8 @@
 #include "common/utf8.h"
 
 #include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_*.+-"
@@ -67,7 +69,8 @@ static void copy_string(struct pass *pass)
     copy(pass, 1);
 }
 
-/* A whole number gets the suffix that has it read as 64 bits. */
+/* A whole number gets the suffix that has it read as 64 bits. It is written afresh, as the nearest
+ * that fits, because releases of libconfig differ on one that does not. */
 static void copy_word(struct pass *pass)
 {
     size_t length = strspn(pass->in, WORD);
@@ -75,9 +78,12 @@ static void copy_word(struct pass *pass)
     bool decimal = length > sign && sign + strspn(pass->in + sign, "0123456789") == length;
     bool hex = length > 2 && (opens_with(pass, "0x") || opens_with(pass, "0X")) &&
                2 + strspn(pass->in + 2, "0123456789abcdefABCDEF") == length;
-    copy(pass, length);
-    if (decimal || hex)
-        *pass->out++ = 'L';
+    if (!decimal && !hex) {
+        copy(pass, length);
+        return;
+    }
+    pass->out += sprintf(pass->out, "%lldL", strtoll(pass->in, NULL, hex ? 16 : 10));
+    pass->in += length;
 }
 
 /* Text copied from a web page or a word processor brings these. */

@@ -1,6 +1,7 @@
 #include "host/base/timer.h"
 
 #include "common/clock.h"
+#include "common/event_interval.h"
 #include "common/memory.h"
 
 #include <event2/event.h>
@@ -46,8 +47,7 @@ void timer_set(struct timer *timer, int64_t delay)
         delay = 0;
     /* libevent counts from the time at which this turn of the loop began, unless told otherwise. */
     event_base_update_cache_time(event_get_base(&timer->event));
-    struct timeval interval = {.tv_sec = delay / 1000, .tv_usec = delay % 1000 * 1000};
-    evtimer_add(&timer->event, &interval);
+    evtimer_add(&timer->event, EVENT_INTERVAL(delay));
 }
 
 bool timer_pending(const struct timer *timer)

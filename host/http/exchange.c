@@ -1,5 +1,6 @@
 #include "host/http/exchange.h"
 
+#include "common/event_interval.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/http/http.h"
@@ -66,7 +67,7 @@ static void respond_with_fields(struct exchange *exchange, int status)
     struct bufferevent *stream =
         bufferevent_socket_new(host->base, event_get_fd(exchange->readable), BEV_OPT_CLOSE_ON_FREE);
     bufferevent_setcb(stream, NULL, on_written, on_write_failed, NULL);
-    bufferevent_set_timeouts(stream, NULL, &(struct timeval){.tv_sec = PATIENCE_S});
+    bufferevent_set_timeouts(stream, NULL, EVENT_INTERVAL((int64_t)PATIENCE_S * 1000));
     char *text = json_dumps(exchange->fields, JSON_COMPACT);
     response_write(bufferevent_get_output(stream), status, text, exchange->head);
     free(text);

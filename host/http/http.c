@@ -1,24 +1,46 @@
 #include "host/http/http.h"
 
+#include "common/event_interval.h"
 #include "common/limits.h"
 #include "common/memory.h"
 #include "host/http/linger.h"
 #include "host/http/route.h"
 
+#include <dlfcn.h>
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/listener.h>
+#include <netdb.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define PATIENCE_S 30
 #define LONGEST_HEADERS (16 << 10)
-#define ACCEPT_PAUSE_US 100000
+#define ACCEPT_PAUSE_MS 100
 
 /* libevent is told to accept every method, so that Rouse can refuse a wrong one itself and name the
  * right one. */
 #define EVERY_METHOD                                                                               \
     (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST | EVHTTP_REQ_PUT | EVHTTP_REQ_DELETE |     \
      EVHTTP_REQ_PATCH | EVHTTP_REQ_OPTIONS)
+
+#ifndef __GLIBC__
+/* libevent 2.1 asks for the name of each peer, and exits if there is none. musl has none for a Unix
+ * socket, so this takes the place of its function and answers as glibc does. */
+__attribute__((visibility("default"))) int getnameinfo(const struct sockaddr *address,
+                                                       socklen_t size, char *host,
+                                                       socklen_t host_size, char *port,
+                                                       socklen_t port_size, int flags)
+{
+    if (address->sa_family != AF_UNIX) {
+        __typeof__(getnameinfo) *original = dlsym(RTLD_NEXT, "getnameinfo");
+        return original(address, size, host, host_size, port, port_size, flags);
+    }
+    snprintf(host, host_size, "localhost");
+    snprintf(port, port_size, "0");
+    return 0;
+}
+#endif
 
 static void resume_accepting(evutil_socket_t fd, short what, void *listener)
 {
@@ -31,7 +53,7 @@ static void on_accept_error(struct evconnlistener *listener, void *context)
     (void)context;
     evconnlistener_disable(listener);
     event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, resume_accepting, listener,
-                    &(struct timeval){.tv_usec = ACCEPT_PAUSE_US});
+                    EVENT_INTERVAL(ACCEPT_PAUSE_MS));
 }
 
 static struct evhttp *serve(struct host *host, int listener, struct evconnlistener **accepting,

@@ -1,6 +1,7 @@
 #include "host/http/linger.h"
 
 #include "common/clock.h"
+#include "common/event_interval.h"
 #include "common/memory.h"
 
 #include <errno.h>
@@ -50,7 +51,7 @@ void linger_begin(struct lingerers *all, struct event_base *base, int fd)
     linger->slot = slot;
     linger->until = clock_monotonic() + LONGEST_MS;
     linger->readable = event_new(base, copy, EV_READ | EV_PERSIST, on_readable, linger);
-    event_add(linger->readable, &(struct timeval){.tv_sec = SILENCE_S});
+    event_add(linger->readable, EVENT_INTERVAL((int64_t)SILENCE_S * 1000));
 }
 
 void linger_end_all(struct lingerers *all)

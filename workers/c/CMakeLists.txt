@@ -25,7 +25,7 @@ add_custom_command(OUTPUT librouse.o
     DEPENDS rouse_session rouse_api rouse_common ${objects}
     COMMAND_EXPAND_LISTS VERBATIM)
 add_library(rouse_static STATIC librouse.o)
-target_link_libraries(rouse_static INTERFACE ${JANSSON_LIBRARIES} -pthread)
+target_link_libraries(rouse_static INTERFACE ${JANSSON_LDFLAGS} -pthread)
 set_target_properties(rouse_static PROPERTIES LINKER_LANGUAGE C)
 
 # Programs in this tree see the public header alone, as <rouse.h>.

@@ -12,8 +12,12 @@
 
 void attempt_open(struct attempt *attempt, struct run *run)
 {
-    *attempt = (struct attempt){
-        .run = run, .deadline = ROUSE_FOREVER, .fd = -1, .stirred = PTHREAD_COND_INITIALIZER};
+    *attempt = (struct attempt){.run = run, .deadline = ROUSE_FOREVER, .fd = -1};
+    pthread_condattr_t options;
+    pthread_condattr_init(&options);
+    pthread_condattr_setclock(&options, CLOCK_MONOTONIC);
+    pthread_cond_init(&attempt->stirred, &options);
+    pthread_condattr_destroy(&options);
 }
 
 static void forget(struct attempt *attempt)
@@ -142,8 +146,7 @@ int attempt_pause(struct attempt *attempt, int64_t duration)
     int64_t wanted = clock_after(clock_monotonic(), MAX(duration, 0));
     struct timespec end = timespec_of(MIN(wanted, attempt->deadline));
     link_lock(link);
-    while (!attempt->told &&
-           pthread_cond_clockwait(&attempt->stirred, &link->lock, CLOCK_MONOTONIC, &end) == 0)
+    while (!attempt->told && pthread_cond_timedwait(&attempt->stirred, &link->lock, &end) == 0)
         continue;
     link_unlock(link);
     return attempt_check(attempt);

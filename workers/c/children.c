@@ -1,12 +1,10 @@
 #include "workers/c/children.h"
 
-#include "common/memory.h"
+#include "common/kin.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -16,43 +14,22 @@
 #define MOST_GENERATIONS 256
 
 /* Returns whether any was killed, in which case its own children have now fallen to us. */
-static bool end_generation(long thread)
+static bool end_generation(void)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/self/task/%ld/children", thread);
-    FILE *list = fopen(path, "re");
-    if (!list)
-        return false;
-
-    pid_t *killed = NULL;
-    size_t count = 0;
-    char *word = NULL;
-    size_t capacity = 0;
-    while (getdelim(&word, &capacity, ' ', list) > 0) {
-        pid_t pid = (pid_t)strtol(word, NULL, 10);
-        if (pid > 0 && kill(pid, SIGKILL) == 0)
-            *APPEND(killed, count) = pid;
-        else if (pid > 0)
-            waitpid(pid, NULL, WNOHANG);
+    struct kin_census census = {0};
+    size_t count, killed = 0;
+    pid_t *children = kin_children(getpid(), &census, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (kill(children[i], SIGKILL) == 0)
+            children[killed++] = children[i];
+        else
+            waitpid(children[i], NULL, WNOHANG);
     }
-    fclose(list);
-    for (size_t i = 0; i < count; i++)
-        TEMP_FAILURE_RETRY(waitpid(killed[i], NULL, 0));
-    free(word);
-    free(killed);
-    return count > 0;
-}
-
-static bool end_generation_of_all(void)
-{
-    DIR *threads = opendir("/proc/self/task");
-    if (!threads)
-        return false;
-    bool any = false;
-    for (const struct dirent *entry; (entry = readdir(threads));)
-        any |= end_generation(strtol(entry->d_name, NULL, 10));
-    closedir(threads);
-    return any;
+    for (size_t i = 0; i < killed; i++)
+        TEMP_FAILURE_RETRY(waitpid(children[i], NULL, 0));
+    free(children);
+    free(census.entries);
+    return killed > 0;
 }
 
 void children_end_all(void)
@@ -61,5 +38,5 @@ void children_end_all(void)
     /* A child that its own thread reaps first is not seen, but its orphans are, one look later. */
     int quiet = 0;
     for (int i = 0; i < MOST_GENERATIONS && quiet < 2; i++)
-        quiet = end_generation_of_all() ? 0 : quiet + 1;
+        quiet = end_generation() ? 0 : quiet + 1;
 }

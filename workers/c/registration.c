@@ -1,12 +1,12 @@
 #include "workers/c/registration.h"
 
 #include "common/memory.h"
+#include "common/syscalls.h"
 #include "workers/c/dial.h"
 #include "workers/c/exchange.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 /* A host that hangs up at once must not make its workers spin. */
@@ -39,7 +39,7 @@ bool registration_make(struct session *session, struct error *error)
     session->machine = memory_string(machine ? machine : "");
     if (json_is_true(json_object_get(reply.header, "rejoins")))
         session->daemon_fd =
-            pidfd_open((pid_t)json_integer_value(json_object_get(reply.header, "daemon")), 0);
+            sys_pidfd_open((pid_t)json_integer_value(json_object_get(reply.header, "daemon")));
     frame_clear(&reply);
     request_clear(&request);
     return session->registered;

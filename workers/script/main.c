@@ -1,4 +1,5 @@
 /* rouse-script-worker PROGRAM [ARG...]: the stock worker, which makes any executable a workflow. */
+#include "common/kin.h"
 #include "common/rundir.h"
 #include "workers/c/template.h"
 #include "workers/script/script.h"
@@ -28,7 +29,9 @@ int main(int argc, char **argv)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     char *socket = rundir_find_socket();
-    struct script script = {.argv = argv + 1, .sweeper = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    struct script script = {
+        .argv = argv + 1,
+        .sweeper = {.kin_are_listed = kin_are_listed(), .lock = PTHREAD_MUTEX_INITIALIZER}};
     struct session_options options = {.socket = socket,
                                       .type = type,
                                       .secret = getenv("ROUSE_WORKER"),

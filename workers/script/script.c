@@ -69,6 +69,8 @@ static enum command_verdict look(const struct command_state *state, void *contex
     struct script_run *current = context;
     struct command_guard *guard = &current->guard;
     int file = current->sweep.file;
+    if (current->sweep.launching)
+        sweep_note_command(&current->script->sweeper, &current->sweep, state->pid);
     if (current->run->stopped)
         return wind_down(current, state);
     guard->wake_at = script_log_stdout(&current->log, state, file);
@@ -128,7 +130,9 @@ static struct command_result run_script(struct script_run *current, struct progr
     how.argv = program->argv;
     how.folder = program->folder;
     how.variables = all.items;
+    sweep_before_command(&current->script->sweeper, &current->sweep);
     struct command_result result = command_run(&how);
+    sweep_note_command(&current->script->sweeper, &current->sweep, 0);
     words_free(all.items);
     for (char **variable = variables; *variable; variable++)
         free(*variable);
@@ -154,9 +158,11 @@ static void undo(const struct frame *directive, void *argument)
     struct script_run *current = argument;
     bool replaying = json_is_true(json_object_get(directive->header, "replaying"));
     int64_t handle = json_integer_value(json_object_get(directive->header, "handle"));
+    sweep_before_command(&current->script->sweeper, &current->sweep);
     struct command_result result =
         command_run_undo(json_object_get(directive->header, "undo"), handle, directive->payload,
                          supervision(current, replaying));
+    sweep_note_command(&current->script->sweeper, &current->sweep, 0);
     if (settle(current, &result))
         run_end(current->run, handle,
                 &(struct run_outcome){.status = result.status, .message = result.message});

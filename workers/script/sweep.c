@@ -1,5 +1,6 @@
 #include "workers/script/sweep.h"
 
+#include "common/kin.h"
 #include "common/memory.h"
 #include "common/run_file.h"
 
@@ -26,6 +27,24 @@ void sweep_close(struct sweeper *sweeper, struct sweep *sweep)
     LIST_REMOVE(sweep, siblings);
     pthread_mutex_unlock(&sweeper->lock);
     free(sweep->leftovers);
+}
+
+void sweep_before_command(struct sweeper *sweeper, struct sweep *sweep)
+{
+    sweep->launching = !sweeper->kin_are_listed;
+    if (sweep->launching)
+        pthread_mutex_lock(&sweeper->lock);
+}
+
+void sweep_note_command(struct sweeper *sweeper, struct sweep *sweep, pid_t pid)
+{
+    if (sweeper->kin_are_listed)
+        return;
+    if (!sweep->launching)
+        pthread_mutex_lock(&sweeper->lock);
+    sweep->launching = false;
+    sweep->command = pid;
+    pthread_mutex_unlock(&sweeper->lock);
 }
 
 /* Adds `process` to the run's leftovers if one of its steps left it behind. */
@@ -80,11 +99,11 @@ bool sweep_ask(struct sweeper *sweeper, struct sweep *sweep, pid_t root)
     return working;
 }
 
-static bool has_grace(const struct sweeper *sweeper, pid_t pid)
+static bool is_spared(const struct sweeper *sweeper, pid_t pid)
 {
     const struct sweep *sweep;
     LIST_FOREACH (sweep, &sweeper->sweeps, siblings)
-        if (process_tree_find(&sweep->stopping, pid))
+        if (sweep->command == pid || process_tree_find(&sweep->stopping, pid))
             return true;
     return false;
 }
@@ -104,31 +123,31 @@ static bool kill_orphan(struct sweeper *sweeper, const struct process_tree *aske
     return false;
 }
 
+/* Orphans fall to the main thread. Where the kernel does not tell threads apart, the result also
+ * has the runs' own commands. */
+static pid_t *find_orphans(const struct sweeper *sweeper, size_t *count)
+{
+    if (sweeper->kin_are_listed)
+        return kin_children_of_thread(getpid(), getpid(), count);
+    struct kin_census census = {0};
+    pid_t *children = kin_children(getpid(), &census, count);
+    free(census.entries);
+    return children;
+}
+
 /* Returns whether any was killed, in which case its own children have now fallen to the worker.
  * Parents go first, so none lives to report a child's death as a failure. */
 static bool end_generation(struct sweeper *sweeper, const struct process_tree *asked)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/self/task/%d/children", getpid());
-    FILE *list = fopen(path, "re");
-    if (!list)
-        return false;
-
-    pid_t *killed = NULL;
-    size_t count = 0;
-    char *word = NULL;
-    size_t capacity = 0;
-    while (getdelim(&word, &capacity, ' ', list) > 0) {
-        pid_t pid = (pid_t)strtol(word, NULL, 10);
-        if (pid > 0 && !has_grace(sweeper, pid) && kill_orphan(sweeper, asked, pid))
-            *APPEND(killed, count) = pid;
-    }
-    fclose(list);
+    size_t count, killed = 0;
+    pid_t *orphans = find_orphans(sweeper, &count);
     for (size_t i = 0; i < count; i++)
-        TEMP_FAILURE_RETRY(waitpid(killed[i], NULL, 0));
-    free(word);
-    free(killed);
-    return count > 0;
+        if (!is_spared(sweeper, orphans[i]) && kill_orphan(sweeper, asked, orphans[i]))
+            orphans[killed++] = orphans[i];
+    for (size_t i = 0; i < killed; i++)
+        TEMP_FAILURE_RETRY(waitpid(orphans[i], NULL, 0));
+    free(orphans);
+    return killed > 0;
 }
 
 char *sweep_finish(struct sweeper *sweeper, struct sweep *sweep)

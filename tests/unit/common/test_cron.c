@@ -257,5 +257,6 @@ Test(cron, random_rules_agree_with_a_clock_watcher_across_changes_of_the_clocks)
         else
             cr_assert(strstr(error.message, "never due"), "%s: %s", model.text, error.message);
     }
-    cr_expect_gt(due, 150);
+    /* Each C library has its own rand_r(), so the count varies. */
+    cr_expect_gt(due, 100);
 }

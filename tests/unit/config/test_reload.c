@@ -91,6 +91,8 @@ Test(reload, names_the_key_that_needs_a_restart)
     config_free(old);
 }
 
+/* Only glibc says how much memory is in use. */
+#ifdef __GLIBC__
 Test(reload, a_thousand_types_take_less_than_a_mebibyte)
 {
     FILE *file = fopen("t.conf", "w");
@@ -108,3 +110,4 @@ Test(reload, a_thousand_types_take_less_than_a_mebibyte)
     cr_expect_str_eq(config_service(copy, "type-999")->address.service, "program-999.sh");
     config_free(copy);
 }
+#endif

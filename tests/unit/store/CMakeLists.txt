@@ -9,9 +9,11 @@ rouse_unit_test(store-sqlite
     SOURCES fixture.c long_inbox.c ${sqlite_tests}
     LIBRARIES store_conformance PkgConfig::SQLITE)
 
-pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
-file(GLOB postgres_tests CONFIGURE_DEPENDS postgres/*.c)
-rouse_unit_test(store-postgres
-    LAUNCHER ${ROUSE_WITH_POSTGRES}
-    SOURCES fixture.c long_inbox.c ${postgres_tests}
-    LIBRARIES store_conformance PkgConfig::PQ)
+if(ROUSE_TEST_POSTGRES)
+    pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
+    file(GLOB postgres_tests CONFIGURE_DEPENDS postgres/*.c)
+    rouse_unit_test(store-postgres
+        LAUNCHER ${ROUSE_WITH_POSTGRES}
+        SOURCES fixture.c long_inbox.c ${postgres_tests}
+        LIBRARIES store_conformance PkgConfig::PQ)
+endif()

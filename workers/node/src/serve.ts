@@ -1,5 +1,6 @@
 // serve(): makes this process a worker, whether the daemon started it or somebody else did.
-import { readdirSync, readFileSync, writeSync } from "node:fs";
+import { writeSync } from "node:fs";
+import { killDescendants } from "./children";
 import { findSocket } from "./connection";
 import { invalid, RouseError } from "./errors";
 import { watchStrays } from "./strays";
@@ -32,29 +33,6 @@ function refuseToFork(descriptor: number): never {
     'Node cannot fork, as it has several threads from its start: use activation = "spawn"';
   writeSync(descriptor, `refuse ${reason}`);
   process.exit(2);
-}
-
-function killDescendants(pid: number): void {
-  try {
-    const threads = readdirSync(`/proc/${pid}/task`);
-    const lists = threads.map((thread) =>
-      readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8"),
-    );
-    for (const child of lists.join(" ").split(" ").map(Number).filter(Boolean)) killTree(child);
-  } catch {
-    // It has ended already.
-  }
-}
-
-function killTree(pid: number): void {
-  try {
-    // Stopped, it can start no child behind our back.
-    process.kill(pid, "SIGSTOP");
-    killDescendants(pid);
-    process.kill(pid, "SIGKILL");
-  } catch {
-    // It has ended already.
-  }
 }
 
 async function serveDaemon(

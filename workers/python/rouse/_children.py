@@ -4,7 +4,20 @@ import os
 import signal
 
 
+def _parent(pid: str) -> int:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as stat:
+            # The file begins "PID (NAME) S PARENT", and the name may itself hold brackets.
+            return int(stat.read().rpartition(b")")[2].split()[1])
+    except (OSError, IndexError):
+        return 0  # It has ended.
+
+
 def _children(pid: int) -> list[int]:
+    if not os.path.exists("/proc/thread-self/children"):
+        # This kernel was built without CONFIG_PROC_CHILDREN.
+        return [int(each) for each in os.listdir("/proc")
+                if each.isdigit() and _parent(each) == pid]
     found: list[int] = []
     for thread in os.listdir(f"/proc/{pid}/task"):
         try:
