@@ -75,8 +75,10 @@ debian_toolchain() {
 make_i386() {
     need lib32gcc-12-dev
     unpack_debian bookworm i386
-    debian_toolchain i386-linux-gnu ld-linux.so.2 -m32
-    echo 'set(CMAKE_LINKER ld -m elf_i386)' >>"$ROOT/toolchain.cmake"
+    debian_toolchain i386-linux-gnu ld-linux.so.2 "-m32 -Wno-psabi"
+    printf '#!/bin/sh\nexec ld -m elf_i386 "$@"\n' >"$ROOT/ld"
+    chmod +x "$ROOT/ld"
+    echo "set(CMAKE_LINKER $ROOT/ld CACHE FILEPATH \"\")" >>"$ROOT/toolchain.cmake"
 }
 
 # The next Debian has the newest of each library, such as libconfig 1.8.

@@ -23,6 +23,6 @@ set_target_properties(stall PROPERTIES
 
 # Shells and interpreters load this too, so it cannot depend on a sanitizer's library.
 add_library(no-children MODULE no_children.c)
-target_compile_options(no-children PRIVATE -fno-sanitize=all)
+target_compile_options(no-children PRIVATE -fno-builtin -fno-sanitize=all)
 target_link_options(no-children PRIVATE -fno-sanitize=all)
 set_target_properties(no-children PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
