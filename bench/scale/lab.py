@@ -1,7 +1,6 @@
 """Daemons to measure, with their stores in a folder that is removed afterwards."""
 
 import contextlib
-import os
 import sys
 import tempfile
 import time
@@ -38,20 +37,11 @@ class Lab:
         with self.closing:
             self.folder = Path(self.closing.enter_context(
                 tempfile.TemporaryDirectory(prefix="scale-", dir=options.folder)))
-            self.cluster = self._start_postgres() if with_postgres else None
+            self.cluster = (self.closing.enter_context(postgres.durable_cluster(self.folder))
+                            if with_postgres else None)
             self.box = Sandbox()
             self.closing.callback(self.box.close)
             self.closing = self.closing.pop_all()
-
-    def _start_postgres(self) -> postgres.Cluster:
-        """With its default settings, so fsync and synchronous_commit are on."""
-        cluster = postgres.Cluster()
-        cluster.data = self.folder / "postgres"
-        cluster.data.mkdir()
-        self.folder.chmod(0o711)
-        if account := postgres.unprivileged():
-            os.chown(cluster.data, account["user"], account["group"])
-        return self.closing.enter_context(cluster)
 
     def daemon(self, name: str, *services: dict[str, Any]) -> Daemon:
         """A running daemon with a new store of its own."""

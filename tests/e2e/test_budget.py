@@ -165,11 +165,7 @@ def test_large_instances_are_loaded_in_turn_and_one_larger_than_the_budget_alone
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
 def test_a_stranger_is_refused_before_its_payload_and_may_send_only_short_headers(box, daemon):
     box.path.chmod(0o755)
-    os.seteuid(65534)
-    try:
-        first, second = daemon.client(), daemon.client()
-    finally:
-        os.seteuid(0)
+    first, second = daemon.client(uid=65534), daemon.client(uid=65534)
     assert first.ask("start", type="quiet", size=len(BIG))["error"] == "denied"
     first.socket.sendall(BIG)
     assert "error" not in first.ask("health")

@@ -1,37 +1,19 @@
 """What does not fit the disk stops alone, and a disk that is full can be read and freed."""
 
-import subprocess
-from pathlib import Path
-
 import pytest
+
+from harness.disk import Disk
+from harness.neighbour import Payment
 
 pytestmark = pytest.mark.sqlite
 
 
-class Disk:
-    """A small file system for the store, in a namespace that outlives the daemon."""
-
-    def __init__(self, box, megabytes):
-        if box.run(["unshare", "-rm", "true"], None).returncode != 0:
-            pytest.skip("needs a mount namespace, for a small disk")
-        (box.path / "disk").mkdir()
-        box.store = str(box.path / "disk/rouse.db")
-        mount = f"mount -t tmpfs -o size={megabytes}m tmpfs disk && echo && exec sleep 600"
-        self.holder = box.spawn(["unshare", "-rm", "sh", "-c", mount], stdout=subprocess.PIPE)
-        self.holder.stdout.readline()
-        self.prefix = ["nsenter", "-t", str(self.holder.pid), "-U", "-m", "--preserve-credentials",
-                       f"--wdns={box.path}"]
-        self.filler = Path(f"/proc/{self.holder.pid}/root{box.path}/disk/filler")
-
-    def fill(self):
-        with pytest.raises(OSError), self.filler.open("ab", buffering=0) as filler:
-            while True:
-                filler.write(bytes(1 << 20))
-
-
 @pytest.fixture
 def disk(box):
+    if not Disk.possible(box):
+        pytest.skip("needs a mount namespace, for a small disk")
     disk = Disk(box, 10)
+    box.store = str(disk.inside / "rouse.db")
     yield disk
     disk.holder.kill()
     disk.holder.wait()
@@ -42,18 +24,15 @@ def test_an_output_that_does_not_fit_stops_only_its_instance(box, disk, script):
     (box.path / "size").write_text("12000000")
     (box.path / "output").write_text('#!/bin/sh\nhead -c "$(cat size)" /dev/zero\n')
     (box.path / "output").chmod(0o755)
-    gate = box.gate()
+    payment = Payment(box)
     box.service("big", script)
-    box.service("pay", "rouse step pay --once -- sh -c './gate; echo paid'")
     daemon = box.configure().up(prefix=disk.prefix)
-    daemon.start("pay", "innocent")
-    gate.reached()
+    payment.begin(daemon)
     daemon.start("big", "big")
     assert "the disk is full" in daemon.until_shown("big", status="suspended")["reason"]
     refusal = daemon.client().ask("start", bytes(12000000), type="pay")
     assert refusal["error"] == "unavailable" and "the disk is full" in refusal["message"]
-    gate.open()
-    assert daemon.result("innocent") == "paid\n"
+    payment.finish(daemon)
     assert "cannot commit" not in daemon.log()
 
     (box.path / "size").write_text("0")

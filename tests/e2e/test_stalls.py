@@ -5,7 +5,7 @@ import pwd
 
 import pytest
 
-from harness import BUILD, until
+from harness import stall, until
 
 pytestmark = pytest.mark.sqlite
 
@@ -20,10 +20,8 @@ def stalling(box):
 
     def start(settings=None, **keys):
         box.service("far", site="far", application="current", service="far.sh", **keys)
-        return box.configure(sites={"far": box.path / "far"}, **settings or {}).up(env={
-            "LD_PRELOAD": str(BUILD / "tests/libstall.so"),
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
-            "STALL_FILE": str(box.path / "stall"), "STALL_SITE": str(box.path / "far")})
+        return box.configure(sites={"far": box.path / "far"}, **settings or {}).up(
+            env=stall.environment(box))
 
     return start
 

@@ -16,11 +16,6 @@ target_link_libraries(c-client PRIVATE rouse_static)
 set_target_properties(c-worker c-conformance c-application c-client PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_library(stall MODULE stall.c)
-target_compile_options(stall PRIVATE -U_FORTIFY_SOURCE -fno-sanitize=all)
-set_target_properties(stall PROPERTIES
-    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-
 # Shells and interpreters load this too, so it cannot depend on a sanitizer's library.
 add_library(no-children MODULE no_children.c)
 target_compile_options(no-children PRIVATE -fno-builtin -fno-sanitize=all)

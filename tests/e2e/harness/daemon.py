@@ -129,9 +129,14 @@ class Daemon:
         env = {"ROUSE_SOCKET": str(self.socket), **options.pop("env", {})}
         return self.box.run([self.build / "bin/rouse", *arguments], status, env, **options)
 
-    def client(self) -> Client:
-        """A connection that is closed with the sandbox."""
-        return self.box.closing.enter_context(Client(self.socket))
+    def client(self, uid: Optional[int] = None) -> Client:
+        """A connection that is closed with the sandbox. Root can make it as another user."""
+        own = os.geteuid()
+        os.seteuid(own if uid is None else uid)
+        try:
+            return self.box.closing.enter_context(Client(self.socket))
+        finally:
+            os.seteuid(own)
 
     def worker(self, service_type: str, **fields: Any) -> Worker:
         worker = Worker(self.socket)

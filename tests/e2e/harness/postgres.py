@@ -136,6 +136,17 @@ class Cluster:
         shutil.rmtree(self.path)
 
 
+def durable_cluster(folder: Path) -> Cluster:
+    """With its data in that folder and its default settings, so every commit is synced."""
+    cluster = Cluster()
+    cluster.data = folder / "postgres"
+    cluster.data.mkdir()
+    folder.chmod(0o711)
+    if account := unprivileged():
+        os.chown(cluster.data, account["user"], account["group"])
+    return cluster
+
+
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Cluster((), None, **QUICK, max_connections=200) as cluster:
