@@ -49,7 +49,10 @@ def actor(ctx: rouse.Context) -> None:
 
 @rouse.workflow
 def wide(ctx: rouse.Context, count: int) -> None:
-    ctx.each("replies", range(count), lambda index: ctx.receive(f"reply-{index}"))
+    def reply(index: int) -> None:
+        ctx.receive(f"reply-{index}")
+
+    ctx.each("replies", range(count), reply)
 
 
 @rouse.workflow
