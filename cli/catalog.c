@@ -245,12 +245,36 @@ static const struct command_spec commands[] = {
         {OPTION_TYPE, "every unfinished instance of this type"},
         {OPTION_JSON, "print a JSON object"}}},
 
-    {"schedules", PLACE_OUTSIDE, "[TYPE] [OPTION...]", "Show the schedules, and when each is next due",
+    {"schedules", PLACE_OUTSIDE, "[TYPE [NAME]] [OPTION...]",
+     "Show the schedules, and when each is next due",
+     .details = "With NAME, also shows how that schedule's last times went.",
      .examples = "rouse schedules\n"
-                 "rouse schedules backup --next 5",
-     .most = 1, .run = schedules_command, .options = {
+                 "rouse schedules backup nightly --next 5",
+     .most = 2, .run = schedules_command, .options = {
         {OPTION_NEXT, "how many times to show for each; 1 by default"},
         {OPTION_JSON, "print a JSON object on each line"}}},
+
+    {"schedule", PLACE_OUTSIDE,
+     "pause|resume|run|remove TYPE NAME\n"
+     "backfill TYPE NAME --from TIME --to TIME\n"
+     "add TYPE NAME --cron RULE [OPTION...]",
+     "Pause, run, backfill, add or remove a schedule",
+     .details = "Each holds for all machines. run and backfill print the ids that they start.",
+     .examples = "rouse schedule run backup nightly\n"
+                 "rouse schedule backfill db dump --from 2026-01-01T00:00 --to 2026-01-08T00:00\n"
+                 "rouse schedule add report alice --cron '0 9 * * mon' --input alice",
+     .least = 3, .most = 3, .run = schedule_command, .options = {
+        {OPTION_FROM_TIME, "backfill: the earliest time"},
+        {OPTION_TO, "backfill: the latest time"},
+        {OPTION_CRON, "add: when it is due"},
+        {OPTION_TIMEZONE, "add: such as Europe/Berlin; the daemon's by default"},
+        {OPTION_INPUT, "add: the input of its instances", .excludes = {OPTION_INPUT_FILE}},
+        {OPTION_INPUT_FILE, "add: that input, from a file; - is stdin"},
+        {OPTION_OVERLAP, "add: skip, allow or queue; skip by default"},
+        {OPTION_MISSED, "add: once or skip; once by default"},
+        {OPTION_JITTER, "add: delay each instance by up to this long"},
+        {OPTION_REPLACE, "add: change the schedule if it exists"},
+        {OPTION_JSON, "print JSON objects"}}},
 
     {"purge", PLACE_OUTSIDE, "[OPTION...]", "Delete old finished instances, and print how many",
      .examples = "rouse purge --older-than 30d --dry-run\n"

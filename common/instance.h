@@ -121,6 +121,7 @@ struct start {
     json_t *labels;                    /* an object of strings, or NULL */
     int64_t not_before;                /* 0 for now */
     int priority;                      /* higher is claimed first */
+    bool pinned;                       /* only this machine may run it */
     int64_t timeout;                   /* counted from its first load; 0 leaves it to its service */
     char *starter_kind, *starter_name; /* who asked, or NULL; a child has its parent's */
 };

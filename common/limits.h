@@ -21,4 +21,6 @@
 #define LIMIT_REASON_BYTES 4096
 #define LIMIT_SCOPE_DEPTH 32
 #define LIMIT_BRANCHES 10000
+#define LIMIT_SCHEDULE_INPUT_BYTES ((size_t)64 << 10) /* of one that is kept in the store */
+#define LIMIT_BACKFILL_TIMES 10000
 #define LIMIT_TIME_MS INT64_C(253402300799999) /* the end of the year 9999 */

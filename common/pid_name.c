@@ -56,13 +56,22 @@ bool pid_name_is_gone(const char **text)
     return zombie || (then && now && then != now);
 }
 
-char *pid_name_space(void)
+char *pid_name_boot(void)
 {
     char boot[64];
-    struct stat pids;
-    if (!read_line("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)) ||
-        stat("/proc/self/ns/pid", &pids) < 0)
+    if (!read_line("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)))
         return NULL;
     boot[strcspn(boot, "\n")] = '\0';
-    return memory_format("%s/%ju ", boot, (uintmax_t)pids.st_ino);
+    return memory_string(boot);
+}
+
+char *pid_name_space(void)
+{
+    struct stat pids;
+    char *boot = pid_name_boot();
+    char *space = boot && stat("/proc/self/ns/pid", &pids) == 0
+                      ? memory_format("%s/%ju ", boot, (uintmax_t)pids.st_ino)
+                      : NULL;
+    free(boot);
+    return space;
 }

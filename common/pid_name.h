@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* This boot's id, as a new string. It is NULL if /proc cannot be read. */
+char *pid_name_boot(void);
+
 /* This process's space, "BOOT/NAMESPACE ", as a new string. It is NULL if /proc cannot be read. */
 char *pid_name_space(void);
 

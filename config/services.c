@@ -1,8 +1,10 @@
 #include "config/services.h"
 
+#include "common/cron.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/words.h"
+#include "common/zone.h"
 #include "config/dropins.h"
 #include "config/links.h"
 #include "config/permissions.h"
@@ -216,6 +218,21 @@ static void check_type(struct reading *reading, const config_setting_t *keys, co
                      type, earlier);
 }
 
+static void check_local_zone(struct mistakes *mistakes, const config_setting_t *keys,
+                             const struct config_schedules *schedules)
+{
+    for (size_t i = 0; i < schedules->count; i++) {
+        const struct config_schedule *schedule = &schedules->items[i];
+        struct cron cron;
+        struct error error;
+        if (!schedule->timezone && schedule->name && schedule->cron &&
+            cron_parse(schedule->cron, &cron, &error) && cron_is_local(&cron) &&
+            !zone_check_local(&error))
+            mistakes_add(mistakes, config_setting_source_line(keys), "schedule \"%s\": %s",
+                         schedule->name, error.message);
+    }
+}
+
 static void read_service(struct reading *reading, const config_setting_t *keys)
 {
     if (!config_setting_is_group(keys)) {
@@ -230,6 +247,7 @@ static void read_service(struct reading *reading, const config_setting_t *keys)
     group_read(reading->reader, &settings_service, keys, service);
     check_required(reading, keys);
     short_forms_read(reading->reader->mistakes, keys, reading->default_keys, service);
+    check_local_zone(reading->reader->mistakes, keys, &service->schedules);
     check_site(reading, keys);
     check_type(reading, keys, service->address.type);
     check_workers(reading, keys, service);

@@ -65,10 +65,11 @@ static const struct setting schedule_rows[] = {
     {"cron", SCHEDULE(cron), SETTING_TEXT, FORM_CRON, .required = true},
     {"timezone", SCHEDULE(timezone), SETTING_TEXT, FORM_ZONE},
     {"input", SCHEDULE(input), SETTING_TEXT, FORM_ANY},
-    {"overlap", SCHEDULE(may_overlap), SETTING_SWITCH, .fallback = "skip",
-     .choices = {"skip", "allow"}},
+    {"overlap", SCHEDULE(overlap), SETTING_TEXT, FORM_CHOICE, .fallback = "skip",
+     .choices = {"skip", "allow", "queue"}},
     {"missed", SCHEDULE(skip_missed), SETTING_SWITCH, .fallback = "once",
      .choices = {"once", "skip"}},
+    {"jitter", SCHEDULE(jitter), SETTING_DURATION, .fallback = "0s"},
 };
 
 const struct settings settings_schedule = {schedule_rows, COUNT_OF(schedule_rows), "in a schedule"};

@@ -43,7 +43,7 @@ struct setting {
     enum setting_form form;
     const char *fallback; /* the default, as a user would write it */
     int64_t least, most;
-    const char *choices[2];
+    const char *choices[3];
     const struct settings *members;
     bool may_be_never;
     bool may_be_off; /* which is stored as `off` */

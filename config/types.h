@@ -31,7 +31,9 @@ struct config_rate {
 struct config_schedule {
     char *name, *cron;
     char *timezone, *input; /* or NULL */
-    bool may_overlap, skip_missed;
+    char *overlap;          /* "skip", "allow" or "queue" */
+    int64_t jitter;
+    bool skip_missed;
 };
 
 struct config_schedules {

@@ -99,6 +99,9 @@ static bool check_choice(const struct setting *setting, const char *text, struct
     const char *first = setting->choices[0], *second = setting->choices[1];
     if (settings_offers(setting, text))
         return true;
+    if (setting->choices[2])
+        return error_set(error, ERROR_INVALID, "must be \"%s\", \"%s\" or \"%s\", not \"%.80s\"",
+                         first, second, setting->choices[2], text);
     return error_set(error, ERROR_INVALID, "must be \"%s%s%s\", not \"%.80s\"", first,
                      second ? "\" or \"" : "", second ? second : "", text);
 }

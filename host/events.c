@@ -7,6 +7,7 @@
 #include "host/commands/wait.h"
 #include "host/engine/run_mail.h"
 #include "host/engine/worker.h"
+#include "host/jobs/added_schedules.h"
 #include "host/jobs/backlog_history.h"
 #include "host/jobs/folder_cleanup.h"
 #include "host/jobs/schedule.h"
@@ -54,6 +55,7 @@ static void on_tick(struct host *host)
 {
     wait_review(host, NULL);
     schedule_poll(host);
+    added_schedules_poll(host);
 }
 
 const struct poll_handlers events_of_poll = {.detected = on_detected, .tick = on_tick};

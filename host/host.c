@@ -31,6 +31,7 @@
 #include "host/engine/worker_fairness.h"
 #include "host/events.h"
 #include "host/http/http.h"
+#include "host/jobs/added_schedules.h"
 #include "host/jobs/backlog_history.h"
 #include "host/jobs/folder_cleanup.h"
 #include "host/jobs/heartbeat.h"
@@ -88,6 +89,7 @@ static const struct {
     {checks_open, checks_close},
     {purge_open, purge_close},
     {schedule_open, schedule_close},
+    {added_schedules_open, added_schedules_close},
     {handover_open, handover_close},
     {heartbeat_open, heartbeat_close},
 };

@@ -17,6 +17,7 @@ int logs_command(const struct invocation *invocation);
 int machines_command(const struct invocation *invocation);
 int purge_command(const struct invocation *invocation);
 int rerun_command(const struct invocation *invocation);
+int schedule_command(const struct invocation *invocation);
 int schedules_command(const struct invocation *invocation);
 int send_command(const struct invocation *invocation);
 int show_command(const struct invocation *invocation);

@@ -4,8 +4,11 @@
 #include "cli/base/table.h"
 #include "cli/commands/commands.h"
 #include "common/memory.h"
+#include "common/text.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 static const char *const headings[] = {"TYPE", "NAME", "CRON",        "ZONE",
                                        "NEXT", "LAST", "LAST SUCCESS"};
@@ -15,8 +18,11 @@ static char *describe_next(const json_t *schedule, size_t index)
     const char *local =
         json_string_value(json_array_get(json_object_get(schedule, "next_local"), index));
     const char *time = json_string_value(json_array_get(json_object_get(schedule, "next"), index));
+    if (json_is_true(json_object_get(schedule, "paused")))
+        return memory_string("paused");
     if (!time || !local)
-        return memory_string("never");
+        return memory_string(strcasecmp(output_field(schedule, "cron"), "@reboot") ? "never"
+                                                                                   : "at boot");
     char *relative = output_relative(time);
     char *text = memory_format("%s (%s)", local, relative);
     free(relative);
@@ -30,8 +36,12 @@ static void add_rows(struct table *table, const json_t *schedule)
     table_add(table, output_field(schedule, "cron"));
     table_add(table, json_string_value(json_object_get(schedule, "timezone")) ?: "local");
     table_take(table, describe_next(schedule, 0));
-    table_add(table, output_field(schedule, "last_status"));
+    const json_t *outcome = json_array_get(json_object_get(schedule, "outcomes"), 0);
+    table_add(table, json_string_value(json_object_get(schedule, "last_status"))
+                         ?: output_field(outcome, "status"));
     table_take(table, output_relative(output_field(schedule, "last_success")));
+    if (json_is_true(json_object_get(schedule, "paused")))
+        return;
     for (size_t i = 1; i < json_array_size(json_object_get(schedule, "next")); i++) {
         char *next = describe_next(schedule, i);
         table_add_row(table, (const char *const[]){"", "", "", "", next, "", ""});
@@ -39,27 +49,59 @@ static void add_rows(struct table *table, const json_t *schedule)
     }
 }
 
-int schedules_command(const struct invocation *invocation)
+static void print_outcomes(const json_t *outcomes)
 {
-    json_t *request = invocation_request(invocation, "schedules", "type");
-    invocation_copy(invocation, OPTION_NEXT, request, "count");
-    struct error error;
-    json_t *answer = client_query_once(invocation, request, &error);
-    if (!answer)
-        return output_failure(&error);
-    struct table table = {.columns = COUNT_OF(headings)};
+    static const char *const titles[] = {"DUE", "OUTCOME", "INSTANCE", "REASON"};
+    static const char *const keys[] = {"at", "status", "instance", "reason"};
+    if (json_array_size(outcomes) == 0)
+        return;
+    putchar('\n');
+    struct table table = {.columns = COUNT_OF(titles)};
+    table_add_row(&table, titles);
+    for (size_t i = 0; i < json_array_size(outcomes); i++)
+        for (size_t j = 0; j < COUNT_OF(keys); j++)
+            table_add(&table, output_field(json_array_get(outcomes, i), keys[j]));
+    table_flush(&table);
+}
+
+struct listing {
+    const struct invocation *invocation;
+    struct table table;
+    size_t count;
+};
+
+static void print_page(json_t *page, void *context)
+{
+    struct listing *listing = context;
     size_t index;
     const json_t *schedule;
-    json_array_foreach (json_object_get(answer, "schedules"), index, schedule) {
-        if (invocation_has(invocation, OPTION_JSON)) {
+    json_array_foreach (json_object_get(page, "schedules"), index, schedule) {
+        if (invocation_has(listing->invocation, OPTION_JSON)) {
             output_json(schedule);
             continue;
         }
-        if (index == 0)
-            table_add_row(&table, headings);
-        add_rows(&table, schedule);
+        if (listing->count++ == 0)
+            table_add_row(&listing->table, headings);
+        add_rows(&listing->table, schedule);
+        if (listing->invocation->operand_count > 1) {
+            table_flush(&listing->table);
+            print_outcomes(json_object_get(schedule, "outcomes"));
+        }
     }
-    table_flush(&table);
-    json_decref(answer);
-    return 0;
+    table_flush(&listing->table);
+}
+
+int schedules_command(const struct invocation *invocation)
+{
+    json_t *request = invocation_request(invocation, "schedules", "type");
+    if (invocation->operand_count > 1)
+        json_object_set_new(request, "name", text_json(invocation->operands[1]));
+    invocation_copy(invocation, OPTION_NEXT, request, "count");
+    struct listing listing = {invocation, {.columns = COUNT_OF(headings)}};
+    struct client client;
+    struct error error;
+    client_init(&client, invocation);
+    bool done = client_pages(&client, request, print_page, &listing, &error);
+    client_clear(&client);
+    return done ? 0 : output_failure(&error);
 }

@@ -53,6 +53,7 @@ struct host {
     struct run_log *run_log;
     struct folder_cleanup *folder_cleanup;
     struct schedules *schedules;
+    struct added_schedules *added_schedules;
     struct purge *purge;
     struct backup *backup;
     struct checks *checks;

@@ -8,6 +8,7 @@
 #include "host/engine/pool.h"
 #include "host/engine/run.h"
 #include "host/engine/worker_recycle.h"
+#include "host/jobs/added_schedules.h"
 #include "host/jobs/purge.h"
 #include "host/jobs/schedule.h"
 #include "host/net/activator_link.h"
@@ -72,6 +73,7 @@ void reload_apply(struct host *host, const struct blob *config)
     runs_review(host);
     poll_reconfigure(host);
     schedule_review(host);
+    added_schedules_review(host);
     purge_reconfigure(host);
     program_changes_review(host, old);
     config_free(old);

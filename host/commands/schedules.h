@@ -1,4 +1,4 @@
-/* Answers `schedules` with each configured schedule, its next times, and what the store knows of
+/* Answers `schedules` with each schedule, its next times, and what the store knows of
  * it. */
 #pragma once
 

@@ -18,6 +18,8 @@
 #include "host/commands/restart.h"
 #include "host/commands/run_ops.h"
 #include "host/commands/saved_history.h"
+#include "host/commands/schedule_change.h"
+#include "host/commands/schedule_run.h"
 #include "host/commands/schedules.h"
 #include "host/commands/start_send.h"
 #include "host/commands/status.h"
@@ -56,7 +58,16 @@ static const struct table_row rows[] = {
     {"machines", heartbeat_list_machines, FOR_ADMINS, "GET", ""},
     {"metrics", status_metrics, FOR_USERS, "GET", "", .payload_type = METRICS_TYPE},
     {"backlog", backlog_history_request, FOR_USERS, "GET", ""},
-    {"schedules", schedules_request, FOR_USERS, "GET", "type count:integer"},
+    {"schedules", schedules_request, FOR_USERS, "GET", "type name count:integer after",
+     .reply_bytes = PAGE_BYTES},
+    {"schedule_add", schedule_change_add, FOR_ADMINS, "POST",
+     "type name cron timezone overlap missed jitter:duration replace:flag", .takes_payload = true},
+    {"schedule_remove", schedule_change_remove, FOR_ADMINS, "POST", "type name"},
+    {"schedule_pause", schedule_change_pause, FOR_ADMINS, "POST", "type name"},
+    {"schedule_resume", schedule_change_resume, FOR_ADMINS, "POST", "type name"},
+    {"schedule_run", schedule_run_now, FOR_ADMINS, "POST", "type name"},
+    {"schedule_backfill", schedule_run_backfill, FOR_ADMINS, "POST", "type name from:time to:time",
+     .reply_bytes = PAGE_BYTES},
     {"suspend", control_suspend, FOR_ADMINS, "POST", "instance if_status"},
     {"resume", control_resume, FOR_ADMINS, "POST",
      "instance if_status accept_changes:flag force:flag"},

@@ -131,6 +131,8 @@ interface Schedule {
   name: string;
   cron: string;
   timezone: string | null;
+  paused: boolean;
+  outcomes: { status: string }[];
   next: Time[];
   last_due: Time | null;
   last_instance: string | null;
@@ -165,7 +167,7 @@ interface Replies {
   history: { operations: Operation[]; next: number | null; events?: InstanceEvent[] };
   logs: { lines: LogLine[]; next: number; dropped: number };
   wait: Carrying<"result">;
-  schedules: { schedules: Schedule[] };
+  schedules: { schedules: Schedule[]; next: string | null };
   machines: { machines: Machine[] };
 }
 

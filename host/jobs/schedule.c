@@ -1,26 +1,26 @@
 #include "host/jobs/schedule.h"
 
 #include "common/clock.h"
-#include "common/cron.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/pid_name.h"
+#include "common/zone.h"
 #include "host/base/service.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
+#include "host/jobs/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#define MISSED_AFTER_MS 60000
 #define RETRY_MS 1000
 
 struct entry {
-    const struct config_service *service;
-    const struct config_schedule *keys;
-    struct cron cron;
+    struct plan plan;
     int64_t through; /* every time up to this one has been dealt with */
     int64_t next;
+    bool booted; /* for "@reboot": the store has been told of this boot */
 };
 
 /* The entries are rebuilt, and their config released, only while no store operation refers to
@@ -29,6 +29,9 @@ struct schedules {
     struct config *config;
     struct entry *entries;
     size_t count;
+    json_t *zones;       /* has a key for each zone of the entries, where "" is the local one */
+    uint64_t zone_rules; /* by which their next times were worked out */
+    int64_t polled;
     struct timer *timer;
     size_t pending;
     bool declared; /* the store knows the present config's schedules, and `through` is read */
@@ -38,7 +41,17 @@ struct schedules {
 static void set_through(struct entry *entry, int64_t through)
 {
     entry->through = through;
-    entry->next = cron_next(&entry->cron, entry->keys->timezone, through);
+    entry->next = plan_next(&entry->plan, through);
+}
+
+static uint64_t rules_of_zones(const struct schedules *schedules)
+{
+    uint64_t sum = 0;
+    const char *zone;
+    json_t *unused;
+    json_object_foreach (schedules->zones, zone, unused)
+        sum += zone_rules(*zone ? zone : NULL);
+    return sum;
 }
 
 static void end_operation(struct host *host, const struct store_op *op)
@@ -59,8 +72,16 @@ static void on_declared(struct store_op *op, void *context)
     struct host *host = context;
     struct schedules *schedules = host->schedules;
     schedules->declared = op->error.code == ERROR_NONE;
-    for (size_t i = 0; schedules->declared && i < schedules->count; i++)
-        set_through(&schedules->entries[i], op->declare.schedules[i].through);
+    schedules->zone_rules = rules_of_zones(schedules);
+    if (schedules->zones)
+        zone_reload();
+    for (size_t i = 0; schedules->declared && i < schedules->count; i++) {
+        const struct store_schedule *stored = &op->declare.schedules[i];
+        set_through(&schedules->entries[i], stored->through);
+        if (stored->was_added)
+            log_warning("%s: the config's schedule \"%s\" replaces the one that was added",
+                        stored->type, stored->name);
+    }
     end_operation(host, op);
 }
 
@@ -69,6 +90,8 @@ static void forget_entries(struct schedules *schedules)
     free(schedules->entries);
     schedules->entries = NULL;
     schedules->count = 0;
+    json_decref(schedules->zones);
+    schedules->zones = NULL;
     config_free(schedules->config);
 }
 
@@ -83,8 +106,11 @@ static void declare(struct host *host)
         for (size_t j = 0; j < service->schedules.count; j++) {
             const struct config_schedule *keys = &service->schedules.items[j];
             struct entry *entry = APPEND(schedules->entries, schedules->count);
-            *entry = (struct entry){.service = service, .keys = keys};
-            cron_parse(keys->cron, &entry->cron, &(struct error){0});
+            *entry = (struct entry){.plan = plan_of_config(service, keys)};
+            if (cron_is_local(&entry->plan.cron)) {
+                schedules->zones = schedules->zones ?: json_object();
+                json_object_set_new(schedules->zones, keys->timezone ?: "", json_true());
+            }
             *APPEND(op->declare.schedules, op->declare.count) = (struct store_schedule){
                 .type = memory_string(service->address.type),
                 .name = memory_string(keys->name),
@@ -96,11 +122,11 @@ static void declare(struct host *host)
     store_client_submit(host, op, on_declared, host);
 }
 
-static struct entry *entry_of(const struct schedules *schedules, const struct store_fire *fire)
+static struct entry *entry_of(const struct schedules *schedules, const struct store_job *job)
 {
     struct entry *entry = schedules->entries;
-    while (strcmp(entry->keys->name, fire->name) != 0 ||
-           strcmp(entry->service->address.type, fire->address.type) != 0)
+    while (strcmp(entry->plan.keys.name, job->name) != 0 ||
+           strcmp(entry->plan.service->address.type, job->address.type) != 0)
         entry++;
     return entry;
 }
@@ -108,39 +134,41 @@ static struct entry *entry_of(const struct schedules *schedules, const struct st
 static void on_fired(struct store_op *op, void *context)
 {
     struct host *host = context;
-    const struct store_fire *fire = &op->fire;
     if (op->error.code == ERROR_NONE)
-        set_through(entry_of(host->schedules, fire), fire->through);
+        set_through(entry_of(host->schedules, &op->fire.job), op->fire.through);
     if (op->error.code == ERROR_NOT_FOUND)
         host->schedules->declared = false;
-    for (size_t i = 0; i < json_array_size(fire->skips); i++)
-        log_warning("%s: %s", fire->address.type,
-                    json_string_value(json_array_get(fire->skips, i)));
-    if (fire->started)
-        log_info("%s: schedule \"%s\" started %s", fire->address.type, fire->name, fire->started);
+    plan_log_fired(&op->fire);
     end_operation(host, op);
 }
 
-/* If several of a schedule's times have passed, only the latest can start an instance. The others
- * are reported as missed. */
-static void fire(struct host *host, const struct entry *entry, int64_t now)
+static void on_booted(struct store_op *op, void *context)
 {
-    const struct config_schedule *keys = entry->keys;
-    int64_t latest = cron_latest(&entry->cron, keys->timezone, entry->through, now);
-    int64_t too_late = keys->skip_missed ? now - MISSED_AFTER_MS : 0;
-    struct store_op *op = store_op_new(STORE_FIRE);
-    op->fire = (struct store_fire){
-        .address = service_address(entry->service),
-        .name = memory_string(keys->name),
-        .input = keys->input ? blob_copy(keys->input, strlen(keys->input)) : NULL,
-        .after = entry->through,
-        .at = latest,
-        .missed = entry->next < MAX(latest, too_late) ? entry->next : 0,
-        .starts = latest >= too_late,
-        .may_overlap = keys->may_overlap,
-    };
+    struct host *host = context;
+    const struct store_run_schedule *run = &op->run_schedule;
+    entry_of(host->schedules, &run->job)->booted = op->error.code == ERROR_NONE;
+    if (json_array_size(run->started) > 0)
+        log_info("%s: schedule \"%s\" started %s", run->job.address.type, run->job.name,
+                 json_string_value(json_array_get(run->started, 0)));
+    end_operation(host, op);
+}
+
+static void tell_of_boot(struct host *host, struct entry *entry)
+{
+    const char *type = entry->plan.service->address.type;
+    char *boot = pid_name_boot();
+    if (!boot) {
+        log_error("%s: schedule \"%s\" cannot run, because the boot's id cannot be read", type,
+                  entry->plan.keys.name);
+        entry->booted = true;
+        return;
+    }
+    struct store_op *op = store_op_new(STORE_RUN_SCHEDULE);
+    op->run_schedule = (struct store_run_schedule){
+        .occasion = OCCASION_BOOT, .job = plan_job(&entry->plan, true), .boot = boot};
+    store_client_share(op, service_counters(host, type), NULL);
     host->schedules->pending++;
-    store_client_submit(host, op, on_fired, host);
+    store_client_submit(host, op, on_booted, host);
 }
 
 void schedule_review(struct host *host)
@@ -154,22 +182,47 @@ void schedule_review(struct host *host)
     }
     int64_t now = store_client_now(host), next = NEVER;
     for (size_t i = 0; i < schedules->count; i++) {
-        const struct entry *entry = &schedules->entries[i];
-        if (entry->next <= now)
-            fire(host, entry, now);
-        else
+        struct entry *entry = &schedules->entries[i];
+        if (entry->plan.cron.at_boot && !entry->booted) {
+            tell_of_boot(host, entry);
+        } else if (entry->next <= now) {
+            schedules->pending++;
+            store_client_submit(host, plan_fire(host, &entry->plan, entry->through, entry->next),
+                                on_fired, host);
+        } else {
             next = MIN(next, entry->next);
+        }
     }
     timer_set(schedules->timer, timer_delay(next, now));
+}
+
+/* After an upgrade of the zones, a schedule that is not due goes on from now by the new rules. So a
+ * time that has run by the old ones does not run again. */
+static void follow_zones(struct schedules *schedules, int64_t now)
+{
+    uint64_t rules = rules_of_zones(schedules);
+    if (rules == schedules->zone_rules)
+        return;
+    schedules->zone_rules = rules;
+    zone_reload();
+    for (size_t i = 0; i < schedules->count; i++) {
+        struct entry *entry = &schedules->entries[i];
+        if (entry->next > now)
+            entry->next = plan_next(&entry->plan, MAX(entry->through, now));
+    }
 }
 
 void schedule_poll(struct host *host)
 {
     struct schedules *schedules = host->schedules;
     int64_t now = store_client_now(host);
+    if (schedules->polled > now + STORE_CLOCK_SLIP_MS)
+        schedules->declared = false;
+    schedules->polled = now;
     for (size_t i = 0; i < schedules->count; i++)
         if (schedules->entries[i].through > now + STORE_CLOCK_SLIP_MS)
             schedules->declared = false;
+    follow_zones(schedules, now);
     schedule_review(host);
 }
 

@@ -40,6 +40,13 @@ static void free_schedule(struct store_schedule *schedule)
     free(schedule->rule);
 }
 
+static void free_job(struct store_job *job)
+{
+    address_clear(&job->address);
+    free(job->name);
+    blob_unref(job->input);
+}
+
 static void free_demand(struct store_demand *demand)
 {
     address_clear(&demand->address);
@@ -77,6 +84,7 @@ static void free_nothing(void *field)
         struct want *: want_clear,                                                                 \
         struct store_caps *: free_caps,                                                            \
         struct store_demand *: free_demand,                                                        \
+        struct store_job *: free_job,                                                              \
         struct store_loaded *: free_loaded,                                                        \
         struct store_schedule *: free_schedule,                                                    \
         struct store_cursor *: free_nothing,                                                       \

@@ -55,12 +55,17 @@
     X(LOGS, logs, log_read, READS)                                                                 \
     X(MOVE, move, move_operation, WRITES)                                                          \
     X(SCHEDULES, schedules, schedule_list, READS)                                                  \
+    X(CHANGE_SCHEDULE, change_schedule, schedule_change, WRITES)                                   \
+    X(RUN_SCHEDULE, run_schedule, schedule_run, WRITES)                                            \
     X(PURGE, purge, purge_operation, WRITES)                                                       \
     X(MACHINES, machines, machine_list, READS)                                                     \
     X(REGISTER_HOST, register_host, owner_register_host, WRITES | ALONE)                           \
     X(HEARTBEAT, heartbeat, machine_heartbeat, WRITES)                                             \
     X(DECLARE, declare, schedule_declare, WRITES | ALONE)                                          \
     X(FIRE, fire, schedule_fire, WRITES)                                                           \
+    X(DUE_TYPES, due_types, schedule_due_types, READS)                                             \
+    X(DUE, due, schedule_due, READS)                                                               \
+    X(REZONE, rezone, schedule_rezone, WRITES | ALONE)                                             \
     X(OWNERS, owners, owner_list, READS)                                                           \
     X(RENEW, renew, owner_renew, WRITES)                                                           \
     X(RECLAIM, reclaim, owner_reclaim, WRITES)                                                     \
@@ -246,10 +251,42 @@
     F(OUT, int64_t, moved)                   /* how many were at another address */                \
     F(OUT, bool, more)                       /* the batch was full, so ask again */
 
-/* Describes the schedules. `types` is {TYPE: {NAME: {"last_due", "last_success",
- * "last_instance", "last_status", "skipped"}}}, as in the `schedule` object of docs/protocol.md. */
+/* Describes schedules. `types` is {TYPE: {NAME: {"last_due", "last_success", "last_instance",
+ * "last_status", "skipped", "paused", "outcomes"}}}, as in the `schedule` object of
+ * docs/protocol.md. An added schedule also has its "definition". The first page has all that
+ * configs have declared, and each page has up to 100 added ones, in order of type and name. */
 #define STORE_SCHEDULES_FIELDS(F)                                                                  \
-    F(OUT, json_t *, types)
+    F(IN, char *, type)                      /* NULL for any */                                    \
+    F(IN, char *, name)                      /* with `type`: only that one */                      \
+    F(IN, char *, after)                     /* NULL for the first page */                         \
+    F(OUT, json_t *, types)                                                                        \
+    F(OUT, char *, next)                     /* `after` for the next page, or NULL */
+
+/* Adds, removes, pauses or resumes a schedule. Only an added one can be removed. Adding another
+ * definition or input under a name is ERROR_CONFLICT without `replace`, and always while a config
+ * has the name. The store compares a definition, and never reads it. A schedule that is added,
+ * replaced or resumed goes on from now. */
+#define STORE_CHANGE_SCHEDULE_FIELDS(F)                                                            \
+    F(IN, enum store_schedule_change, change)                                                      \
+    F(IN, char *, type)                                                                            \
+    F(IN, char *, name)                                                                            \
+    F(IN, bool, declared)                    /* this machine's config has it */                    \
+    F(IN, char *, definition)                /* this and the other inputs are for adding */        \
+    F(IN, struct blob *, input)                                                                    \
+    F(IN, char *, zone)                      /* NULL if its times depend on none */                \
+    F(IN, char *, zone_rules)                /* as in STORE_REZONE */                              \
+    F(IN, int64_t, due)                      /* its first time */                                  \
+    F(IN, int64_t, now)                      /* from which `due` was worked out */                 \
+    F(IN, bool, replace)                                                                           \
+    F(OUT, bool, changed)
+
+/* Starts a schedule's instances outside its course, as enum store_occasion describes. */
+#define STORE_RUN_SCHEDULE_FIELDS(F)                                                               \
+    F(IN, enum store_occasion, occasion)                                                           \
+    F(IN, struct store_job, job)                                                                   \
+    F(IN_ARRAY, int64_t, times, time_count)  /* for a backfill */                                  \
+    F(IN, char *, boot)                      /* for a boot: this machine's boot id */              \
+    F(OUT, json_t *, started)                /* [ID] */
 
 /* Deletes, or only counts, one small batch of the instances that had finished by `before`. */
 #define STORE_PURGE_FIELDS(F)                                                                      \
@@ -299,25 +336,41 @@
     F(OUT, json_t *, others)
 
 /* Declares this machine's schedules, in place of those that it declared before. A schedule that
- * is new, has another rule, or was dropped meanwhile goes on from now. */
+ * is new, has another rule, or was dropped meanwhile goes on from now. It takes the place of an
+ * added schedule with the same name. */
 #define STORE_DECLARE_FIELDS(F)                                                                    \
     F(IN_ARRAY, struct store_schedule, schedules, count)
 
 /* Moves a schedule on from `after` to `at`, and does nothing if it has already left `after`.
- * Each skip is counted and raises an alert. A schedule that was never declared is
- * ERROR_NOT_FOUND. */
+ * Each skip is counted and raises an alert. A paused schedule moves on, but starts and skips
+ * nothing. One that was never declared, or has been removed, is ERROR_NOT_FOUND. */
 #define STORE_FIRE_FIELDS(F)                                                                       \
-    F(IN, struct address, address)                                                                 \
-    F(IN, char *, name)                                                                            \
-    F(IN, struct blob *, input)                                                                    \
+    F(IN, struct store_job, job)                                                                   \
     F(IN, int64_t, after)                                                                          \
     F(IN, int64_t, at)                                                                             \
     F(IN, int64_t, missed)                   /* the first of the times that are skipped, or 0 */   \
-    F(IN, bool, starts)                      /* start one for `at`, unless it would overlap */     \
-    F(IN, bool, may_overlap)                                                                       \
+    F(IN, bool, starts)                      /* start one for `at`, as its overlap allows */       \
+    F(IN, int64_t, due)                      /* of an added schedule: its next time */             \
     F(OUT, int64_t, through)                                                                       \
     F(OUT, char *, started)                  /* the new instance's id, or NULL */                  \
     F(OUT, json_t *, skips)                  /* the reasons, or NULL */
+
+/* Says when each type's added schedules next need a host. The cost does not depend on how many
+ * there are. */
+#define STORE_DUE_TYPES_FIELDS(F)                                                                  \
+    F(OUT, json_t *, types)                  /* {TYPE: time} */                                    \
+    F(OUT, json_t *, zones)                  /* {ZONE: rules}, or NULL if there is no type */
+
+/* Gives a batch of the type's added schedules that need a host now. Each stays so until it is fired.
+ * One may turn out to have no time that has passed, and is then fired with `at` equal to `after`. */
+#define STORE_DUE_FIELDS(F)                                                                        \
+    F(IN, char *, type)                                                                            \
+    F(OUT, json_t *, schedules)              /* [{"name", "definition", "through"}] */
+
+/* Notes that a zone has other rules, and has STORE_DUE give all its added schedules. */
+#define STORE_REZONE_FIELDS(F)                                                                     \
+    F(IN, char *, zone)                                                                            \
+    F(IN, char *, rules)                     /* any text that changes when they do */
 
 /* Lists the owners that are registered under this machine's name. */
 #define STORE_OWNERS_FIELDS(F)                                                                     \

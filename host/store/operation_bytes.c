@@ -32,6 +32,11 @@ static size_t of_start(const struct start *start)
     return blob_size(start->input);
 }
 
+static size_t of_job(const struct store_job *job)
+{
+    return blob_size(job->input);
+}
+
 static size_t of_send(const struct send *send)
 {
     return blob_size(send->data) + (send->or_start ? of_start(send->or_start) : 0);
@@ -106,6 +111,7 @@ static size_t of_other(const void *field)
         struct send: of_send,                                                                      \
         struct standing: of_standing,                                                              \
         struct start: of_start,                                                                    \
+        struct store_job: of_job,                                                                  \
         struct store_loaded: of_loaded,                                                            \
         struct supply: of_supply,                                                                  \
         default: of_other)(&(field))

@@ -110,6 +110,42 @@ struct store_schedule {
     char *type, *name; /* in */
     char *rule;        /* any text that changes when its times do */
     int64_t through;   /* out: every time up to this one has been dealt with */
+    bool was_added;    /* out: it took the place of a schedule that was added at run time */
+};
+
+/* What to do while an instance of the schedule is unfinished. */
+enum store_overlap {
+    OVERLAP_SKIP,
+    OVERLAP_ALLOW,
+    OVERLAP_QUEUE, /* start one that waits for its turn, unless one waits already */
+};
+
+/* What a schedule starts. */
+struct store_job {
+    struct address address;
+    char *name;
+    bool added;         /* at run time, so that the store has its input */
+    struct blob *input; /* of any other */
+    enum store_overlap overlap;
+    int64_t delay; /* from the instance's time to its beginning */
+};
+
+enum store_occasion {
+    /* One instance for now, even if the schedule is paused. If its overlap would skip it, that is
+     * ERROR_CONFLICT. */
+    OCCASION_REQUEST,
+    /* One for each of the times that has none. Unless they may overlap, they are all queued. */
+    OCCASION_BACKFILL,
+    /* One that is pinned to this machine and may overlap, unless the schedule is paused or has
+     * seen this boot. */
+    OCCASION_BOOT,
+};
+
+enum store_schedule_change {
+    SCHEDULE_ADD,
+    SCHEDULE_REMOVE,
+    SCHEDULE_PAUSE,
+    SCHEDULE_RESUME,
 };
 
 /* A place among the finished instances. Zeroed, it is both the start and the end. */

@@ -37,7 +37,14 @@
 
 #define OWNER "SELECT number, address, max_attempts, sole, kept FROM owners WHERE id = ?1"
 
-#define SCHEDULE "SELECT through, rule FROM schedules WHERE type = ?1 AND name = ?2"
+#define OF_SCHEDULE " WHERE type = ?1 AND name = ?2"
+#define SCHEDULE                                                                                   \
+    "SELECT through, rule, paused, definition, outcomes, boots FROM schedules" OF_SCHEDULE
+#define SCHEDULE_FACTS                                                                             \
+    "SELECT type, name, last_due, last_success, skipped,"                                          \
+    " (SELECT id FROM instances WHERE number = s.instance),"                                       \
+    " (SELECT status FROM instances WHERE number = s.instance), paused, outcomes, definition"      \
+    " FROM schedules s"
 
 /* The id of the instance that has the mailbox of the row `d`. */
 #define MAILBOX_HOLDER                                                                             \
@@ -67,7 +74,7 @@
 #define RUNNABLE_BEGUN(SELECTING, address, lane)                                                   \
     RUNNABLE(SELECTING, PART(address, "''", lane)) " UNION ALL "                                   \
     RUNNABLE(SELECTING, PART(address, "?2", lane))
-#define RUNNABLE_NEW(SELECTING, address) RUNNABLE(SELECTING, PART(address, "''", "2"))
+#define RUNNABLE_NEW(SELECTING, address) RUNNABLE_BEGUN(SELECTING, address, "2")
 
 #define DUE(stretch) "SELECT due" stretch
 #define OVER(what, rows) "(SELECT " what " FROM (" rows " LIMIT ?3) part)"
@@ -82,7 +89,7 @@
 #define NEXT_DUE(address)                                                                          \
     "SELECT CASE WHEN EXISTS (SELECT 1" QUEUE address " AND timed = 1 AND due IS NOT NULL) THEN"   \
     " (SELECT min(due) FROM (" NEXT_BEGUN(address, "0") " UNION ALL " NEXT_BEGUN(address, "1")     \
-    " UNION ALL " NEXT(PART(address, "''", "2")) ") part) END"
+    " UNION ALL " NEXT_BEGUN(address, "2") ") part) END"
 
 #define ANY(rows) "(" rows " LIMIT 1) IS NOT NULL"
 #define QUEUED ANY("SELECT 1" QUEUE "a.number AND due IS NOT NULL")

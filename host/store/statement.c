@@ -325,26 +325,75 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_SCHEDULE_PUT] = {
         "INSERT INTO schedules (type, name, machine, rule, through, skipped)"
         " VALUES (?1, ?2, ?3, ?4, ?5, 0)"
-        " ON CONFLICT (type, name) DO UPDATE SET machine = ?3, rule = ?4, through = ?5",
+        " ON CONFLICT (type, name) DO UPDATE SET machine = ?3, rule = ?4, through = ?5,"
+        " definition = NULL, zone = NULL, due = NULL, input = NULL",
         .writes = TABLE(schedules)},
+    [SQL_SCHEDULE_MAKE] = {
+        "INSERT INTO schedules (type, name, through, skipped) VALUES (?1, ?2, ?3, 0)"
+        " ON CONFLICT DO NOTHING",
+        .writes = TABLE(schedules)},
+    [SQL_SCHEDULE_DEFINE] = {
+        "UPDATE schedules SET through = ?3, definition = ?4, zone = ?5, due = ?6, input = ?7,"
+        " machine = NULL, rule = NULL" OF_SCHEDULE,
+        .writes = TABLE(schedules)},
+    [SQL_SCHEDULE_DELETE] = {"DELETE FROM schedules" OF_SCHEDULE, .writes = TABLE(schedules)},
+    [SQL_SCHEDULE_INPUT] = {"SELECT input FROM schedules" OF_SCHEDULE, .reads = TABLE(schedules)},
+    [SQL_SCHEDULE_PAUSE] = {
+        "UPDATE schedules SET paused = ?3" OF_SCHEDULE, .writes = TABLE(schedules)},
     [SQL_SCHEDULE_ADVANCE] = {
-        "UPDATE schedules SET through = ?3, last_due = ?3, instance = coalesce(?4, instance),"
-        " skipped = skipped + ?5 WHERE type = ?1 AND name = ?2",
+        "UPDATE schedules SET through = ?3, due = ?4, last_due = coalesce(?5, last_due),"
+        " skipped = skipped + ?6" OF_SCHEDULE,
         .writes = TABLE(schedules)},
-    [SQL_SCHEDULE_SUCCEED] = {
-        "UPDATE schedules SET last_success = ?3 WHERE type = ?1 AND name = ?2",
+    [SQL_SCHEDULE_STARTED] = {
+        "UPDATE schedules SET instance = ?3" OF_SCHEDULE, .writes = TABLE(schedules)},
+    [SQL_SCHEDULE_OUTCOMES] = {
+        "UPDATE schedules SET outcomes = ?3, last_success = coalesce(?4, last_success)" OF_SCHEDULE,
         .writes = TABLE(schedules)},
+    [SQL_SCHEDULE_BOOTS] = {
+        "UPDATE schedules SET boots = ?3" OF_SCHEDULE, .writes = TABLE(schedules)},
+    [SQL_SCHEDULE_READ] = {
+        SCHEDULE_FACTS OF_SCHEDULE, .reads = TABLE(instances) | TABLE(schedules)},
     [SQL_SCHEDULES_DISOWN] = {
-        "UPDATE schedules SET machine = NULL WHERE machine = ?1", .writes = TABLE(schedules)},
+        "UPDATE schedules SET machine = NULL WHERE definition IS NULL AND machine = ?1",
+        .writes = TABLE(schedules)},
     [SQL_SCHEDULES_RETIRE] = {
-        "UPDATE schedules SET rule = NULL WHERE machine IS NULL AND rule IS NOT NULL",
+        "UPDATE schedules SET rule = NULL"
+        " WHERE definition IS NULL AND machine IS NULL AND rule IS NOT NULL",
         .writes = TABLE(schedules)},
     [SQL_SCHEDULES_READ] = {
-        "SELECT type, name, last_due, last_success, skipped,"
-        " (SELECT id FROM instances WHERE number = s.instance),"
-        " (SELECT status FROM instances WHERE number = s.instance) FROM schedules s",
+        SCHEDULE_FACTS " WHERE definition IS NULL ORDER BY machine",
         .reads = TABLE(instances) | TABLE(schedules)},
-    [SQL_FIRING_ADD] = {"INSERT INTO firings VALUES (?1, ?2, ?3, ?4, 1)", .writes = TABLE(firings)},
+    [SQL_ADDED_NEXT_TYPE] = {
+        "SELECT type, due FROM schedules WHERE due IS NOT NULL AND type > ?1"
+        " ORDER BY type, due LIMIT 1",
+        .reads = TABLE(schedules)},
+    [SQL_ADDED_PAGE] = {
+        SCHEDULE_FACTS " WHERE type = ?1 AND name > ?2 AND definition IS NOT NULL"
+        " ORDER BY name LIMIT ?3",
+        .reads = TABLE(instances) | TABLE(schedules)},
+    [SQL_ADDED_DUE] = {
+        "SELECT name, definition, through FROM schedules WHERE type = ?1 AND due <= ?2"
+        " ORDER BY due LIMIT ?3",
+        .reads = TABLE(schedules)},
+    [SQL_ADDED_REWIND] = {
+        "UPDATE schedules SET through = ?1, due = ?1 WHERE due IS NOT NULL AND through > ?2",
+        .writes = TABLE(schedules)},
+    [SQL_ADDED_REZONE] = {
+        "UPDATE schedules SET through = CASE WHEN through > ?1 THEN through ELSE ?1 END, due = ?1"
+        " WHERE zone = ?2 AND due > ?1 AND due < ?3",
+        .writes = TABLE(schedules)},
+    [SQL_ZONE_ADD] = {
+        "INSERT INTO zones VALUES (?1, ?2) ON CONFLICT DO NOTHING", .writes = TABLE(zones)},
+    [SQL_ZONE_UPDATE] = {"UPDATE zones SET rules = ?2 WHERE zone = ?1", .writes = TABLE(zones)},
+    [SQL_ZONES_READ] = {"SELECT zone, rules FROM zones", .reads = TABLE(zones)},
+
+    [SQL_FIRING_ADD] = {
+        "INSERT INTO firings VALUES (?1, ?2, ?3, ?4, ?5)", .writes = TABLE(firings)},
+    [SQL_FIRING_AT] = {
+        "SELECT instance FROM firings" OF_SCHEDULE " AND at = ?3 LIMIT 1", .reads = TABLE(firings)},
+    [SQL_FIRING_QUEUED] = {
+        "SELECT instance FROM firings" OF_SCHEDULE " AND unfinished = 2 ORDER BY at LIMIT 1",
+        .reads = TABLE(firings)},
     [SQL_FIRING_READ] = {"SELECT at, type, name FROM firings" OF_INSTANCE, .reads = TABLE(firings)},
     [SQL_FIRING_MARK] = {
         "UPDATE firings SET unfinished = ?2" OF_INSTANCE, .writes = TABLE(firings)},

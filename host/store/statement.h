@@ -172,17 +172,37 @@ enum statement {
     SQL_ALERT_DELETE, /* type */
 
     /* SCHEDULE is a type and a name. */
-    SQL_SCHEDULE_LOCK,     /* SCHEDULE -> through, rule */
-    SQL_SCHEDULE_PUT,      /* SCHEDULE, machine, rule, through */
-    SQL_SCHEDULE_ADVANCE,  /* SCHEDULE, time, instance or null, more skipped */
-    SQL_SCHEDULE_SUCCEED,  /* SCHEDULE, time */
+    SQL_SCHEDULE_LOCK,     /* SCHEDULE -> enum locked_column */
+    SQL_SCHEDULE_PUT,      /* SCHEDULE, machine, rule, through; it is no longer an added one */
+    SQL_SCHEDULE_MAKE,     /* SCHEDULE, through; does nothing if it exists */
+    SQL_SCHEDULE_DEFINE,   /* SCHEDULE, through, definition, zone, due, input */
+    SQL_SCHEDULE_DELETE,   /* SCHEDULE */
+    SQL_SCHEDULE_INPUT,    /* SCHEDULE -> input */
+    SQL_SCHEDULE_PAUSE,    /* SCHEDULE, whether it is paused */
+    SQL_SCHEDULE_ADVANCE,  /* SCHEDULE, through, due or null, last due or null, more skipped */
+    SQL_SCHEDULE_STARTED,  /* SCHEDULE, instance */
+    SQL_SCHEDULE_OUTCOMES, /* SCHEDULE, outcomes, time of a success or null */
+    SQL_SCHEDULE_BOOTS,    /* SCHEDULE, boots */
+    SQL_SCHEDULE_READ,     /* SCHEDULE -> enum schedule_column */
     SQL_SCHEDULES_DISOWN,  /* machine */
     SQL_SCHEDULES_RETIRE,  /* takes their rule from those that have no machine */
-    SQL_SCHEDULES_READ,    /* -> enum schedule_column */
-    SQL_FIRING_ADD,        /* instance, SCHEDULE, time */
+    SQL_SCHEDULES_READ,    /* -> enum schedule_column, of those that configs have declared */
+    /* These concern only the schedules that were added at run time. */
+    SQL_ADDED_NEXT_TYPE, /* type -> the next type that has any, and its earliest due */
+    SQL_ADDED_PAGE,      /* type, the name to go on after, limit -> enum schedule_column */
+    SQL_ADDED_DUE,       /* type, now, limit -> name, definition, through */
+    SQL_ADDED_REWIND,    /* now, a later time; those that are past that time go on from now */
+    SQL_ADDED_REZONE,    /* now, zone, NEVER; those that are not due yet are looked at again */
+    SQL_ZONE_ADD,        /* zone, rules; does nothing if it exists */
+    SQL_ZONE_UPDATE,     /* zone, rules */
+    SQL_ZONES_READ,      /* -> zone, rules */
+
+    SQL_FIRING_ADD,        /* instance, SCHEDULE, time, enum firing_stage */
     SQL_FIRING_READ,       /* instance -> time, SCHEDULE */
-    SQL_FIRING_MARK,       /* instance, whether it is unfinished */
-    SQL_FIRING_UNFINISHED, /* SCHEDULE -> instance */
+    SQL_FIRING_MARK,       /* instance, enum firing_stage */
+    SQL_FIRING_AT,         /* SCHEDULE, time -> instance */
+    SQL_FIRING_UNFINISHED, /* SCHEDULE -> an instance that is unfinished, and not queued */
+    SQL_FIRING_QUEUED,     /* SCHEDULE -> the queued instance with the earliest time */
 
     SQL_ADDRESS_NEXT, /* number, type or null -> the next higher number */
     /* address, the finished and number to go on after, the latest finished, limit -> enum

@@ -43,7 +43,8 @@
     X(CAPS, caps, "type", NULL, NULL)                                                              \
     X(BEGINNINGS, beginnings, "type", "at", NULL)                                                  \
     X(ALERTS, alerts, "type", NULL, NULL)                                                          \
-    X(SCHEDULES, schedules, "type", "name", NULL)                                                  \
+    X(SCHEDULES, schedules, "type", "name", "coalesce(length(input), 0)")                          \
+    X(ZONES, zones, "zone", NULL, NULL)                                                            \
     X(MIGRATIONS, migrations, "version", NULL, NULL)
 
 #define TABLES(X)                                                                                  \

@@ -129,6 +129,14 @@ def test_every_route_answers_as_the_file_says(box, api):
     assert api("rerun", instance="f", new_instance="f2", **{"from": "1"})["created"]
     assert api("wait", instance="f2")["status"] == "completed"
     api("delete", instance="f2")
+    mine = {"type": "echo", "name": "mine"}
+    assert api("schedule_add", cron="@daily", timezone="UTC", jitter="1m", **mine)["changed"]
+    assert api("schedule_pause", **mine)["changed"] and api("schedule_resume", **mine)["changed"]
+    api("wait", instance=api("schedule_run", **mine)["instance"])
+    night = {"from": "2020-01-01T00:00:00Z", "to": "2020-01-01T12:00:00Z"}
+    assert api("schedule_backfill", **mine, **night)["instances"] == ["echo-mine-20200101T000000Z"]
+    assert api("schedules", **mine)["schedules"][0]["outcomes"][0]["status"] == "completed"
+    api("schedule_remove", **mine)
     assert api("schedules")["schedules"][0]["name"] == "rare"
     until(lambda: api("purge", type="flaky", older_than="0")["purged"] == 1)
     until(lambda: api("machines")["machines"])

@@ -75,6 +75,15 @@ def test_admin_group_does_everything(daemon, rouse):
     assert daemon.show("secret")["status"] == "terminated"
 
 
+def test_only_administrators_change_schedules_and_others_see_those_of_their_types(daemon, rouse):
+    for service in ("open", "closed"):
+        rouse(ADMIN, "schedule", "add", service, "mine", "--cron", "@yearly")
+    assert "open" in (listed := rouse(MEMBER, "schedules").stdout) and "closed" not in listed
+    for verb, *options in (["pause"], ["resume"], ["run"], ["remove"], ["add", "--cron", "@daily"],
+                           ["backfill", "--from", "2020-01-01T00:00", "--to", "2020-01-02T00:00"]):
+        rouse(MEMBER, "schedule", verb, "open", "mine", *options, status=6)
+
+
 def test_a_reload_takes_a_right_away(box, daemon, rouse):
     rouse(MEMBER, "start", "open")
     del box.services["open"]["allow_group"]

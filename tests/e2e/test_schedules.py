@@ -29,13 +29,13 @@ def set_clock(box, time):
     (box.path / "offset.new").replace(box.path / "offset")
 
 
-def up_at(daemon, time):
+def up_at(daemon, time, **environment):
     set_clock(daemon.box, time)
     daemon.settings["detection_period"] = "20ms"
     daemon.up(env={
         "LD_PRELOAD": str(LIBRARY), "FAKETIME_TIMESTAMP_FILE": str(daemon.box.path / "offset"),
         "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        "ASAN_OPTIONS": "verify_asan_link_order=0", **environment})
     schedule(daemon)  # comes back after the store has been told of the schedules
     return daemon
 

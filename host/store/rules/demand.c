@@ -4,7 +4,7 @@
 #include "host/store/rules/caps.h"
 #include "host/store/rules/machine.h"
 #include "host/store/rules/rules.h"
-#include "host/store/rules/schedule.h"
+#include "host/store/rules/schedule_list.h"
 #include "host/store/rules/tries.h"
 
 #include <stdlib.h>

@@ -8,26 +8,29 @@ enum {
     LISTED_AT_ONCE = 100,
 };
 
-static void pin(struct transaction *tx, struct state *state, const char *name)
+static void pin(struct transaction *tx, struct state *state)
 {
-    struct address address = sql_address(tx, state->at.address);
     sql_run(tx, SQL_PIN_ADD, VALUES(sql_text(tx->machine)));
-    sql_run(tx, SQL_FOLDER_ADD,
-            VALUES(sql_text(name), sql_text(tx->machine), sql_text(address.type),
-                   sql_integer(state->row)));
-    address_clear(&address);
     state->at.machine = memory_string(tx->machine);
     state_event(tx, state, "pinned", tx->machine);
     update_instance(tx, state);
 }
 
+/* An instance that was pinned from its start has no folder until it asks for one. */
 void folder_pin(struct transaction *tx, store_row row, const char *name)
 {
     struct state state;
     if (!state_read(tx, row, &state))
         return;
+    if (!state.at.machine || !sql_query(tx, SQL_FOLDER_FIND, VALUES(sql_integer(row)))) {
+        struct address address = sql_address(tx, state.at.address);
+        sql_run(tx, SQL_FOLDER_ADD,
+                VALUES(sql_text(name), sql_text(tx->machine), sql_text(address.type),
+                       sql_integer(row)));
+        address_clear(&address);
+    }
     if (!state.at.machine)
-        pin(tx, &state, name);
+        pin(tx, &state);
     state_clear(&state);
 }
 

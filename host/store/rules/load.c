@@ -2,10 +2,10 @@
 
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/store/rules/firing.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/mail_page.h"
 #include "host/store/rules/round.h"
-#include "host/store/rules/schedule.h"
 #include "host/store/rules/tries.h"
 
 #include <stdlib.h>
@@ -154,7 +154,7 @@ static size_t load(struct transaction *tx, const struct state *state, struct rea
         .instance.incarnation = memory_string(state->incarnation),
         .instance.folder = folder_name(tx, state),
         .instance.input = sql_payload(tx, SQL_INPUT_READ, state->row),
-        .instance.scheduled = schedule_time(tx, state),
+        .instance.scheduled = firing_time(tx, state),
         .instance.cancelled = state->cancel != 0,
         .instance.cancelled_now = state->cancel_now,
         .instance.deadline = state->deadline == NEVER ? 0 : state->deadline,

@@ -31,11 +31,14 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
     state.at.address = sql_address_number(tx, &start->address);
     state.at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING;
     state.timer = delayed ? start->not_before : NEVER;
+    state.at.machine = start->pinned ? (char *)tx->machine : NULL;
     bool added = state_add(tx, &state);
     *row = state.row;
     if (!added)
         return check_repeat(tx, start, error);
 
+    if (start->pinned)
+        sql_run(tx, SQL_PIN_ADD, VALUES(sql_text(tx->machine)));
     notice_add(tx, &state);
     sql_run(tx, SQL_INPUT_ADD, VALUES(sql_integer(*row), sql_bytes(start->input)));
     const char *name;

@@ -8,7 +8,7 @@
 enum lane {
     LANE_BEGUN = 0, /* has been loaded before */
     LANE_APART = 1, /* is retried in a worker of its own, after crashes */
-    LANE_NEW = 2,   /* never locked yet, and so never pinned */
+    LANE_NEW = 2,   /* never locked yet */
 };
 
 /* An instance's rank is minus its priority, and the lowest goes first. Timers must lie in order of

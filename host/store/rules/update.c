@@ -2,15 +2,15 @@
 
 #include "host/store/rules/alert.h"
 #include "host/store/rules/caps.h"
+#include "host/store/rules/firing.h"
 #include "host/store/rules/notice.h"
-#include "host/store/rules/schedule.h"
 
 static void tell_of_status(struct transaction *tx, const struct state *state)
 {
     const struct placement *at = &state->at;
     if (state->origin_kind == ORIGIN_SCHEDULE &&
         state_finished(state) != instance_status_finished(state->stored.status))
-        schedule_follow(tx, state);
+        firing_follow(tx, state);
     if (at->status == INSTANCE_FAILED ||
         (at->status == INSTANCE_SUSPENDED && at->suspension != SUSPENSION_OPERATOR))
         alert_raise(tx, state, instance_status_name(at->status));

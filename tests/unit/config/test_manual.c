@@ -33,6 +33,8 @@ static char *range_of(const struct setting *setting)
     if (setting->type == SETTING_DURATION)
         return memory_format("from %s%s", duration_format(setting->least, least),
                              setting->may_be_never ? ", or never" : "");
+    if (setting->choices[2])
+        return memory_format("%s, %s, %s", first, second, setting->choices[2]);
     return first ? memory_format("%s%s%s", first, second ? ", " : "", second ? second : "") : NULL;
 }
 
@@ -105,7 +107,7 @@ static void expect_default_numbers(const struct settings *settings, const void *
         const void *field = (const char *)object + setting->offset;
         struct error error;
         int64_t ms;
-        if (setting->members)
+        if (setting->type == SETTING_GROUP)
             expect_default_numbers(setting->members, field);
         if (setting->type == SETTING_COUNT)
             cr_expect_eq(*(const int *)field,

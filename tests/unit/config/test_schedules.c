@@ -21,10 +21,11 @@ Test(schedules, are_inherited_replaced_and_carried_to_the_host)
     cr_expect(a->retention == INT64_C(172800000) && b->retention == NEVER && !b->on_failure);
     cr_assert(a->schedules.count == 1 && b->schedules.count == 1);
     const struct config_schedule *plain = a->schedules.items, *full = b->schedules.items;
-    cr_expect(!plain->timezone && !plain->input && !plain->may_overlap && !plain->skip_missed);
+    cr_expect(!plain->timezone && !plain->input && strcmp(plain->overlap, "skip") == 0 &&
+              !plain->skip_missed);
     cr_expect_str_eq(full->timezone, "Asia/Tokyo");
     cr_expect_str_eq(full->input, "\xff");
-    cr_expect(full->may_overlap && full->skip_missed);
+    cr_expect(strcmp(full->overlap, "allow") == 0 && full->skip_missed);
     config_free(copy);
     json_decref(sent);
 }

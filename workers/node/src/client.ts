@@ -1,6 +1,6 @@
 // The client: the daemon's commands, many at once over one connection.
 import { check, Connection, findSocket, type Reply, type Request } from "./connection";
-import { type Duration, milliseconds } from "./duration";
+import { type Duration, milliseconds, type Time, timestamp } from "./duration";
 import { fromReply, NotCompleted, RouseError } from "./errors";
 import { known } from "./options";
 import { decode, encode, type Payload, type Recorded } from "./payload";
@@ -11,6 +11,7 @@ import type {
   InstanceStatus,
   JournalEntry,
   LogLine,
+  Schedule,
   Status,
 } from "./reports";
 import {
@@ -27,6 +28,16 @@ import type { Workflow } from "./workflow";
 
 export interface WaitOptions extends PayloadOptions {
   timeout?: Duration;
+}
+
+export interface ScheduleOptions {
+  input?: unknown;
+  timezone?: string;
+  overlap?: Schedule["overlap"];
+  missed?: Schedule["missed"];
+  jitter?: Duration;
+  /** Changes a schedule that exists and differs, which is otherwise a conflict. */
+  replace?: boolean;
 }
 
 export interface Filter {
@@ -220,6 +231,56 @@ export class Client {
   /** Settles a `once` step that is in doubt: it was done, with this output, or is to run again. */
   async resolve(id: string, { done, output }: { done: boolean; output?: unknown }): Promise<void> {
     await this.ask({ op: "resolve", instance: id, done }, encode(output, "the step's output"));
+  }
+
+  /** Each schedule, with its next `count` times and its recent outcomes. */
+  schedules(
+    filter: { type?: string; name?: string; count?: number } = {},
+  ): AsyncGenerator<Schedule> {
+    return this.pages({ ...known("schedules", filter), op: "schedules" }, "schedules");
+  }
+
+  /** Keeps a schedule in the store. */
+  async addSchedule(
+    type: string,
+    name: string,
+    cron: string,
+    options: ScheduleOptions = {},
+  ): Promise<void> {
+    const { input, jitter, ...keys } = known("addSchedule", options);
+    await this.ask(
+      { ...keys, op: "schedule_add", type, name, cron, jitter: milliseconds(jitter) },
+      encode(input, "the input"),
+    );
+  }
+
+  async removeSchedule(type: string, name: string): Promise<void> {
+    await this.ask({ op: "schedule_remove", type, name });
+  }
+
+  async pauseSchedule(type: string, name: string): Promise<void> {
+    await this.ask({ op: "schedule_pause", type, name });
+  }
+
+  async resumeSchedule(type: string, name: string): Promise<void> {
+    await this.ask({ op: "schedule_resume", type, name });
+  }
+
+  /** Starts an instance now, as the schedule's overlap allows, and gives its id. */
+  async runSchedule(type: string, name: string): Promise<string> {
+    return (await this.report<{ instance: string }>({ op: "schedule_run", type, name })).instance;
+  }
+
+  /** Starts an instance for each time from `from` to `to` that has none, and gives their ids. */
+  async backfillSchedule(type: string, name: string, from: Time, to: Time): Promise<string[]> {
+    const request = {
+      op: "schedule_backfill",
+      type,
+      name,
+      from: timestamp(from),
+      to: timestamp(to),
+    };
+    return (await this.report<{ instances: string[] }>(request)).instances;
   }
 
   /** Unlocks the instances of dead owners. `force` includes sole machines and pins. */

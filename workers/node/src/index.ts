@@ -1,4 +1,4 @@
-export { Client, type Filter, type WaitOptions } from "./client";
+export { Client, type Filter, type ScheduleOptions, type WaitOptions } from "./client";
 export type { Body, Context, ParallelOptions, ReceiveOptions, ScopeOptions } from "./context";
 export type { Duration, Time } from "./duration";
 export {
@@ -20,6 +20,8 @@ export type {
   JournalEntry,
   LogLine,
   RunningTry,
+  Schedule,
+  ScheduleOutcome,
   Status,
   Warning,
 } from "./reports";

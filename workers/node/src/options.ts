@@ -9,6 +9,8 @@ const KNOWN = {
   start: "id labels priority after at timeout bytes",
   send: "dedupe",
   wait: "timeout bytes",
+  schedules: "type name count",
+  addSchedule: "input timezone overlap missed jitter replace",
 };
 
 /** @internal Gives `options` back. */

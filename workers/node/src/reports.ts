@@ -103,3 +103,34 @@ export interface CheckReport {
   elsewhere: { address: Record<string, string>; count: number }[];
   ignored: Record<string, number>;
 }
+
+export interface ScheduleOutcome {
+  at: string;
+  instance: string | null;
+  status: InstanceStatus | "skipped";
+  reason: string | null;
+  finished: string;
+}
+
+export interface Schedule {
+  type: string;
+  name: string;
+  cron: string;
+  timezone: string | null;
+  overlap: "skip" | "allow" | "queue";
+  missed: "once" | "skip";
+  /** In milliseconds. */
+  jitter: number;
+  /** It is kept in the store, and not in the config. */
+  added: boolean;
+  paused: boolean;
+  next: string[];
+  next_local: string[];
+  last_due: string | null;
+  last_instance: string | null;
+  last_status: InstanceStatus | null;
+  last_success: string | null;
+  skipped: number;
+  /** The newest comes first. */
+  outcomes: ScheduleOutcome[];
+}

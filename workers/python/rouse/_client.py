@@ -10,7 +10,7 @@ from typing import Any, Iterable, Iterator, Mapping, overload
 from ._errors import NotCompleted, from_reply
 from ._payload import decode, encode
 from ._requests import Key, Target, send_request, start_request, type_of, wants_bytes
-from ._time import Duration, Time, milliseconds
+from ._time import Duration, Time, milliseconds, timestamp
 from ._wire import PROTOCOL, Connection, Frame, Header, find_socket, pack
 from ._workflow import Input, Result, Workflow
 
@@ -166,6 +166,41 @@ class Client:
     def resolve(self, id: str, *, done: bool, output: object = None) -> None:
         """Settles a `once` step in doubt: it was done, with this output, or is to run again."""
         self.command("resolve", output, instance=id, done=done)
+
+    def schedules(self, type: Target | None = None, name: str | None = None, *,
+                  count: int | None = None) -> Iterator[Report]:
+        """Each schedule, with its next `count` times and its recent outcomes."""
+        request = {"op": "schedules", "type": type and type_of(type), "name": name, "count": count}
+        return self._pages(request, "schedules")
+
+    def add_schedule(self, type: Target, name: str, cron: str, input: object = None, *,
+                     timezone: str | None = None, overlap: str | None = None,
+                     missed: str | None = None, jitter: Duration | None = None,
+                     replace: bool = False) -> None:
+        """Keeps a schedule in the store. One that exists and differs needs `replace`."""
+        self.command("schedule_add", input, type=type_of(type), name=name, cron=cron,
+                     timezone=timezone, overlap=overlap, missed=missed,
+                     jitter=milliseconds(jitter), replace=replace)
+
+    def remove_schedule(self, type: Target, name: str) -> None:
+        self.command("schedule_remove", type=type_of(type), name=name)
+
+    def pause_schedule(self, type: Target, name: str) -> None:
+        self.command("schedule_pause", type=type_of(type), name=name)
+
+    def resume_schedule(self, type: Target, name: str) -> None:
+        self.command("schedule_resume", type=type_of(type), name=name)
+
+    def run_schedule(self, type: Target, name: str) -> str:
+        """Starts an instance now, as the schedule's overlap allows, and gives its id."""
+        request = {"op": "schedule_run", "type": type_of(type), "name": name}
+        return str(self._report(request)["instance"])
+
+    def backfill_schedule(self, type: Target, name: str, first: Time, last: Time) -> _Ids:
+        """Starts an instance for each time from `first` to `last` that has none."""
+        request = {"op": "schedule_backfill", "type": type_of(type), "name": name,
+                   "from": timestamp(first), "to": timestamp(last)}
+        return [*self._report(request)["instances"]]
 
     def recover(self, *, force: bool = False) -> _Ids:
         """Unlocks the instances of dead owners. `force` includes sole machines and pins."""

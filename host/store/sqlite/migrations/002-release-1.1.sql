@@ -109,3 +109,28 @@ CREATE INDEX mail_named ON mail (instance, name, number) WHERE kind = 0;
 -- These two are on an expression, so that no other index suits the statements that need them.
 CREATE INDEX mail_unkeyed ON mail ((instance + 0), kind) WHERE route = 0;
 CREATE INDEX dedupes_unkeyed ON dedupes ((instance + 0)) WHERE key IS NULL;
+
+-- Schedules. `outcomes` is a JSON array, newest first. `boots` is a JSON object, with the boot in
+-- which each machine last started it.
+ALTER TABLE schedules ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE schedules ADD COLUMN outcomes TEXT;
+ALTER TABLE schedules ADD COLUMN boots TEXT;
+
+-- Only a schedule that was added at run time has these. A host must look at it again at `due`.
+ALTER TABLE schedules ADD COLUMN definition TEXT;
+ALTER TABLE schedules ADD COLUMN zone TEXT;
+ALTER TABLE schedules ADD COLUMN due INTEGER;
+ALTER TABLE schedules ADD COLUMN input BLOB;
+CREATE INDEX schedules_declared ON schedules (machine) WHERE definition IS NULL;
+CREATE INDEX schedules_due ON schedules (type, due) WHERE due IS NOT NULL;
+CREATE INDEX schedules_through ON schedules (through) WHERE due IS NOT NULL;
+
+-- For each zone of those schedules, a hash of the rules by which their `due` was worked out.
+CREATE TABLE zones (
+    zone  TEXT PRIMARY KEY,
+    rules TEXT NOT NULL
+);
+
+-- `unfinished` is 2 for an instance that is queued behind another of its schedule.
+CREATE INDEX firings_queued ON firings (type, name, at) WHERE unfinished = 2;
+CREATE INDEX firings_at ON firings (at, type, name);

@@ -18,11 +18,11 @@ static int64_t declare(const char *rule)
 static struct store_op *fire_op(int64_t after, int64_t at)
 {
     struct store_op *op = store_op_new(STORE_FIRE);
-    op->fire = (struct store_fire){.address = address_of("job"),
-                                   .name = memory_string("n"),
-                                   .after = after,
-                                   .at = at,
-                                   .starts = true};
+    op->fire =
+        (struct store_fire){.job = {.address = address_of("job"), .name = memory_string("n")},
+                            .after = after,
+                            .at = at,
+                            .starts = true};
     return op;
 }
 
@@ -86,6 +86,76 @@ Test(upkeep, a_schedule_that_one_machine_drops_keeps_its_place_for_another)
     pass(DAY);
     store = alpha;
     cr_assert_eq(declare("r"), EPOCH);
+}
+
+static struct store_op *change_op(enum store_schedule_change change, const char *definition)
+{
+    struct store_op *op = store_op_new(STORE_CHANGE_SCHEDULE);
+    op->change_schedule = (struct store_change_schedule){.change = change,
+                                                         .type = memory_string("job"),
+                                                         .name = memory_string("n"),
+                                                         .definition = memory_string(definition),
+                                                         .now = EPOCH,
+                                                         .due = EPOCH + DAY};
+    return op;
+}
+
+static size_t count_due(void)
+{
+    struct store_op *op = store_op_new(STORE_DUE);
+    op->due.type = memory_string("job");
+    return json_array_size(must(op)->due.schedules);
+}
+
+static const char *fire_added(int64_t after, int64_t at)
+{
+    struct store_op *op = fire_op(after, at);
+    op->fire.job.added = true;
+    op->fire.due = at + DAY;
+    return must(op)->fire.started;
+}
+
+Test(upkeep, an_added_schedule_is_given_only_while_it_is_due)
+{
+    cr_assert(must(change_op(SCHEDULE_ADD, "one"))->change_schedule.changed);
+    cr_assert_not(must(change_op(SCHEDULE_ADD, "one"))->change_schedule.changed);
+    cr_assert_eq(outcome(change_op(SCHEDULE_ADD, "two")), ERROR_CONFLICT);
+    cr_assert_eq(count_due(), 0);
+    pass(DAY);
+    cr_assert_eq(count_due(), 1);
+    cr_assert(fire_added(EPOCH, EPOCH + DAY) && !fire_added(EPOCH, EPOCH + DAY));
+    cr_assert_eq(count_due(), 0);
+
+    must(change_op(SCHEDULE_PAUSE, NULL));
+    pass(DAY);
+    cr_assert_not(fire_added(EPOCH + DAY, EPOCH + 2 * DAY));
+    pass(DAY);
+    cr_assert_eq(count_due(), 0);
+    must(change_op(SCHEDULE_RESUME, NULL));
+    cr_assert_eq(count_due(), 1);
+    cr_assert_str_eq(schedule_fact("skipped"), "0");
+    must(change_op(SCHEDULE_REMOVE, NULL));
+    cr_assert_eq(count_due(), 0);
+}
+
+static const char *fire_queuing(int64_t day)
+{
+    struct store_op *op = fire_op(EPOCH + (day - 1) * DAY, EPOCH + day * DAY);
+    op->fire.job.overlap = OVERLAP_QUEUE;
+    return must(op)->fire.started;
+}
+
+Test(upkeep, one_instance_queues_and_begins_when_the_earlier_one_ends)
+{
+    declare("r");
+    const char *first = fire_queuing(1), *second = fire_queuing(2);
+    cr_assert_not(fire_queuing(3));
+    must(command_op(COMMAND_TERMINATE, second));
+    const char *fourth = fire_queuing(4);
+    assert_field(fourth, "status", "idle");
+    must(command_op(COMMAND_TERMINATE, first));
+    assert_field(fourth, "status", "executing");
+    cr_assert_str_eq(schedule_fact("skipped"), "1");
 }
 
 Test(upkeep, a_taken_id_does_not_stop_a_schedule)
