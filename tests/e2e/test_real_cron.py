@@ -57,7 +57,7 @@ USER=other
 
 RULES = ["* * * * *", "*/15 9-17 * * mon-fri", "0 0 13 * fri", "0 0 */2 * fri", "0 0 * * 7",
          "*/90 */30 * * *", "0 9 */40,1-7 * mon", "1-59/29 * * JAN,mar *", "30 2 * * *",
-         "30 * * * *", "@hourly", "@daily", "@weekly", "@monthly", "@yearly"]
+         "30 * * * *", "@hourly", "@daily", "@weekly", "@monthly", "@yearly", "@reboot"]
 
 # In UTC, an hour behind the machine. cron makes up for a jump of under three hours, so each of
 # these is the next minute or further off than that.
@@ -90,6 +90,7 @@ class Pair:
         self.daemon = box.configure(services_dir="services.d", detection_period="20ms")
         self.daemon.up(prefix=inside, env=self.clock, umask=0o022)
         self.daemon.call("schedules")  # This comes back once the store knows of them.
+        self.until_rouse_rests()
 
     def write(self, name, text, mode=0o644):
         path = self.box.path / name
