@@ -2,6 +2,7 @@
 
 import time
 
+import node_programs
 from figures import milliseconds
 from harness import Client, Daemon, until
 
@@ -91,7 +92,12 @@ def unread(scene: Scene, count: int) -> str:
 def branches(scene: Scene, count: int) -> str:
     """N branches each wait for a message of another name. The instance is listed and shown, and
     200 of the messages come one by one."""
-    scene.workflows("wide")
+    # In Node a branch needs no thread.
+    node_programs.write(scene.box, "wide.mjs", """
+await serve([workflow("wide", (ctx, count) => ctx.each("replies", [...Array(count).keys()],
+  (branch, index) => branch.receive(`reply-${index}`)))]);
+""")
+    node_programs.declare(scene.box, "wide", program="wide.mjs")
     daemon = scene.begin()
     daemon.start("wide", "wide", str(count))
     assert until_at_rest(daemon, "wide") == "idle", daemon.show("wide")["reason"]

@@ -48,14 +48,6 @@ def actor(ctx: rouse.Context) -> None:
 
 
 @rouse.workflow
-def wide(ctx: rouse.Context, count: int) -> None:
-    def reply(index: int) -> None:
-        ctx.receive(f"reply-{index}")
-
-    ctx.each("replies", range(count), reply)
-
-
-@rouse.workflow
 def printer(ctx: rouse.Context, seconds: float) -> None:
     ctx.step("print", lambda: subprocess.call(["timeout", str(seconds), "yes", "chatter"]))
 
@@ -67,4 +59,4 @@ def busy(ctx: rouse.Context) -> None:
 
 
 if __name__ == "__main__":
-    rouse.serve(burst, hoard, child, parent, actor, wide, printer, busy)
+    rouse.serve(burst, hoard, child, parent, actor, printer, busy)
