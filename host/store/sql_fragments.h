@@ -39,7 +39,7 @@
 
 #define OF_SCHEDULE " WHERE type = ?1 AND name = ?2"
 #define SCHEDULE                                                                                   \
-    "SELECT through, rule, paused, definition, outcomes, boots FROM schedules" OF_SCHEDULE
+    "SELECT through, rule, paused, definition, outcomes, boots, machine FROM schedules" OF_SCHEDULE
 #define SCHEDULE_FACTS                                                                             \
     "SELECT type, name, last_due, last_success, skipped,"                                          \
     " (SELECT id FROM instances WHERE number = s.instance),"                                       \

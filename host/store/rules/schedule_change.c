@@ -86,13 +86,13 @@ static bool set_paused(struct transaction *tx, const struct schedule_row *row, b
 static bool apply(struct transaction *tx, const struct schedule_row *row)
 {
     const struct store_change_schedule *asked = &tx->op->change_schedule;
-    bool in_config = asked->declared || row->rule;
-    if (!in_config && !row->definition && asked->change != SCHEDULE_ADD)
+    bool in_config = asked->declared || row->declared;
+    if (!in_config && !row->rule && !row->definition && asked->change != SCHEDULE_ADD)
         return error_set(&tx->op->error, ERROR_NOT_FOUND, "type \"%s\" has no schedule \"%s\"",
                          asked->type, asked->name);
     if (asked->change == SCHEDULE_PAUSE || asked->change == SCHEDULE_RESUME)
         return set_paused(tx, row, asked->change == SCHEDULE_PAUSE);
-    if (in_config)
+    if (in_config || (asked->change == SCHEDULE_REMOVE && !row->definition))
         return error_set(&tx->op->error, ERROR_CONFLICT,
                          "schedule \"%s\" belongs to the config%s: change it there, and reload",
                          asked->name, asked->declared ? "" : " of another machine");

@@ -20,6 +20,7 @@ enum locked_column {
     LOCKED_DEFINITION,
     LOCKED_OUTCOMES,
     LOCKED_BOOTS,
+    LOCKED_MACHINE,
 };
 
 static json_t *parse(const struct value *column)
@@ -41,6 +42,7 @@ bool schedule_row_lock(struct transaction *tx, const char *type, const char *nam
         return false;
     row->through = columns[LOCKED_THROUGH].integer;
     row->paused = columns[LOCKED_PAUSED].integer;
+    row->declared = columns[LOCKED_MACHINE].text != NULL;
     row->rule = memory_string(columns[LOCKED_RULE].text);
     row->definition = memory_string(columns[LOCKED_DEFINITION].text);
     row->outcomes = schedule_row_outcomes(&columns[LOCKED_OUTCOMES]);

@@ -7,7 +7,8 @@ struct schedule_row {
     struct value type, name; /* borrowed from the caller */
     int64_t through;
     bool paused;
-    char *rule;       /* NULL unless a config has it */
+    bool declared;    /* the machine that last declared it has not dropped it since */
+    char *rule;       /* NULL unless a config may have it */
     char *definition; /* NULL unless it was added at run time */
     json_t *outcomes, *boots;
 };

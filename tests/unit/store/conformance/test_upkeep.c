@@ -138,6 +138,16 @@ Test(upkeep, an_added_schedule_is_given_only_while_it_is_due)
     cr_assert_eq(count_due(), 0);
 }
 
+Test(upkeep, a_name_that_the_configs_have_dropped_can_be_added_while_other_machines_are_up)
+{
+    must(store_op_new(STORE_HEARTBEAT));
+    store = open_as("beta");
+    declare("r");
+    cr_assert_eq(outcome(change_op(SCHEDULE_ADD, "one")), ERROR_CONFLICT);
+    declare(NULL);
+    cr_assert(must(change_op(SCHEDULE_ADD, "one"))->change_schedule.changed);
+}
+
 static const char *fire_queuing(int64_t day)
 {
     struct store_op *op = fire_op(EPOCH + (day - 1) * DAY, EPOCH + day * DAY);
