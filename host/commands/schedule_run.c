@@ -29,7 +29,7 @@ struct task {
 /* Ends the call with `error`, or with the instances if that is NULL. */
 static void finish(struct task *task, const struct error *error)
 {
-    if (json_array_size(task->started) > 0)
+    if (task->plan.service && json_array_size(task->started) > 0)
         log_info("%s: schedule \"%s\" started %zu at the request of %s",
                  task->plan.service->address.type, task->name, json_array_size(task->started),
                  access_name(task->call->caller));
