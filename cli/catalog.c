@@ -8,6 +8,7 @@
 
 static const struct command_option common_options[] = {
     {OPTION_SOCKET, "the daemon's socket; else $ROUSE_SOCKET, else the default"},
+    {OPTION_LOCAL, "use your private daemon, which has the work of `rouse run`"},
     {OPTION_HELP, "explain rouse, or the command"},
     {OPTION_VERSION, "print the version"},
     {0},
@@ -23,6 +24,25 @@ static const struct command_option common_options[] = {
     {OPTION_JSON, "print each id as JSON"}
 
 static const struct command_spec commands[] = {
+    {"run", PLACE_OUTSIDE, "[OPTION...] SCRIPT\n[OPTION...] -- CMD...\n--resume",
+     "Run a workflow script or a command durably, with no config",
+     .details = "Runs it in this folder and environment, under your private daemon, which other\n"
+                "commands reach with --local. Shows its output, and exits with its status.\n"
+                "Ctrl-C only detaches. The same command with the same --id goes on where it was.",
+     .examples = "rouse run ./script.sh\n"
+                 "rouse run --id photos --retries 5 -- rsync -a photos/ nas:photos/\n"
+                 "rouse run --at '2030-01-31 09:00' --detach -- ./send-report",
+     .words = WORDS_PROGRAM, .run = run_command, .options = {
+        {OPTION_ID, "the instance's id"},
+        {OPTION_INPUT, "its input, which a command gets on stdin", .excludes = {OPTION_INPUT_FILE}},
+        {OPTION_INPUT_FILE, "its input, from a file; - is stdin"},
+        {OPTION_RETRIES, "try a command that fails up to N more times"},
+        {OPTION_TIMEOUT, "stop it this long after it begins, and exit 124"},
+        {OPTION_AT, "begin at this time"},
+        {OPTION_DETACH, "print the id, and do not wait"},
+        {OPTION_RESUME, "run the private daemon in the foreground until nothing is unfinished",
+         .excludes = {OPTION_ID, OPTION_DETACH}}}},
+
     {"init", PLACE_OUTSIDE, "[--lang LANG] DIR", "Write a config and a first workflow",
      .details = "Makes DIR if it is missing, overwrites nothing, and prints the next commands.",
      .examples = "rouse init hello\n"

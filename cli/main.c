@@ -36,8 +36,8 @@ static int dispatch(const struct invocation *invocation)
         return 0;
     }
     if (command->place == PLACE_SCRIPT && !run_env_token()) {
-        output_message("%s works only inside a workflow's script: name the script in roused.conf, "
-                       "and run it with `rouse start TYPE`",
+        output_message("%s works only inside a workflow's script: run the script with `rouse run "
+                       "SCRIPT`, or name it in roused.conf and use `rouse start TYPE`",
                        command->name);
         return error_exit_status(ERROR_INVALID);
     }

@@ -126,13 +126,14 @@ static bool start(struct watch *watch, const struct command *command, struct err
                                        : open_input(command->input);
     int output = -1, errors = -1;
     pid_t pid = -1;
-    bool piped = command->output == COMMAND_CAPTURE || command->output == COMMAND_TO_FILE;
+    bool piped = command->output != COMMAND_INHERIT && command->output != COMMAND_TO_STDERR;
 
     if (input >= 0 && open_pipe(&watch->fds[WATCH_STDERR].fd, &errors) &&
         (!piped || open_pipe(&watch->fds[WATCH_STDOUT].fd, &output))) {
         int outputs[] = {[COMMAND_CAPTURE] = output,
                          [COMMAND_INHERIT] = STDOUT_FILENO,
                          [COMMAND_TO_STDERR] = errors,
+                         [COMMAND_BESIDE_STDERR] = output,
                          [COMMAND_TO_FILE] = output};
         pid = launch(watch, (int[]){input, outputs[command->output], errors}, error);
     } else {
@@ -195,20 +196,32 @@ static void keep_tail(struct watch *watch, const char *bytes, size_t size)
     watch->tail_size = kept + fresh;
 }
 
-static void pass_on(struct watch *watch, const char *bytes, size_t size)
+static void deliver(const struct watch *watch, struct command_piece *piece)
 {
     const struct command *command = watch->command;
+    if (watch->quiet || piece->size == 0)
+        return;
+    command_source_prefix(piece, command->source);
+    if (command->listen)
+        command->listen(piece, command->listener);
+    else
+        command_source_write(piece, watch->labelled);
+}
+
+static void pass_on_stdout(struct watch *watch)
+{
+    char chunk[CHUNK_BYTES];
+    size_t size = read_some(&watch->fds[WATCH_STDOUT].fd, chunk);
+    deliver(watch, &(struct command_piece){COMMAND_SOURCE_STDOUT, chunk, size});
+}
+
+static void pass_on(struct watch *watch, const char *bytes, size_t size)
+{
     for (size_t at = 0; at < size;) {
         struct command_piece piece;
         at += command_source_read(bytes + at, size - at, &piece);
         keep_tail(watch, piece.bytes, piece.size);
-        if (watch->quiet)
-            continue;
-        command_source_prefix(&piece, command->source);
-        if (command->listen)
-            command->listen(&piece, command->listener);
-        else
-            command_source_write(&piece, watch->labelled);
+        deliver(watch, &piece);
     }
 }
 
@@ -254,6 +267,8 @@ static void advance(struct watch *watch, int64_t deadline)
         memcpy(guard->fds, &watch->fds[WATCH_GUARD], sizeof(guard->fds));
     if (watch->fds[WATCH_STDOUT].revents && watch->command->output == COMMAND_TO_FILE)
         copy_stdout(watch);
+    else if (watch->fds[WATCH_STDOUT].revents && watch->command->output == COMMAND_BESIDE_STDERR)
+        pass_on_stdout(watch);
     else if (watch->fds[WATCH_STDOUT].revents)
         read_stdout(watch);
     if (watch->fds[WATCH_STDERR].revents)

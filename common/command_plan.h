@@ -12,6 +12,7 @@ enum command_stdout {
     COMMAND_CAPTURE, /* up to LIMIT_PAYLOAD_BYTES; a command that prints more is killed */
     COMMAND_INHERIT,
     COMMAND_TO_STDERR,
+    COMMAND_BESIDE_STDERR, /* the same, but under the source COMMAND_SOURCE_STDOUT */
     COMMAND_TO_FILE, /* through a pipe, so that a failed write is noticed whatever the command does
                       */
 };

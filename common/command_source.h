@@ -10,6 +10,7 @@
 
 #define COMMAND_SOURCE_VARIABLE "ROUSE_STDERR"
 #define COMMAND_SOURCE_SIZE 256
+#define COMMAND_SOURCE_STDOUT "stdout"
 
 struct command_piece {
     char source[COMMAND_SOURCE_SIZE]; /* a path such as "each/3/upload", or "" */

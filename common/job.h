@@ -14,6 +14,8 @@
 #define JOB_SERVICE "(command)"
 /* The step's name, which journals hold. */
 #define JOB_STEP "command"
+/* If this is set, the step keeps its stdout apart from its stderr on their way to the log. */
+#define JOB_APART_VARIABLE "ROUSE_STDOUT_APART"
 /* What runs shell text when a service names no `shell`. */
 #define JOB_SHELL "/bin/sh -euc"
 /* The longest shell text: half of what Linux allows for one argument. */

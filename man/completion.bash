@@ -38,7 +38,7 @@ _rouse() {
     for ((i = 1; i < cword; i++)); do
         case ${words[i]} in
         --socket) socket=(--socket "${words[i + 1]}") ;;
-        --socket=*) socket=("${words[i]}") ;;
+        --local | --socket=*) socket=("${words[i]}") ;;
         esac
         if [[ ${_rouse_values["$command ${words[i]}"]-} ]]; then
             i=$((i + 1))

@@ -1,5 +1,6 @@
 #include "cli/base/client.h"
 
+#include "cli/base/local.h"
 #include "cli/base/output.h"
 #include "cli/base/run_env.h"
 #include "common/clock.h"
@@ -27,9 +28,16 @@ void client_init(struct client *client, const struct invocation *invocation)
 {
     const char *chosen = invocation_text(invocation, OPTION_SOCKET);
     const char *own = getenv("ROUSE_SOCKET");
+    bool is_local = invocation_has(invocation, OPTION_LOCAL);
+    if (is_local) {
+        /* The first request reports what is wrong with the folders. */
+        const struct local *local = local_find(&(struct error){0});
+        chosen = local ? local->socket : "";
+    }
     *client = (struct client){
         .path = chosen ? memory_string(chosen) : rundir_find_socket(),
         .fd = -1,
+        .local = is_local,
         .in_run = run_env_token() && (!chosen || (own && strcmp(chosen, own) == 0)),
         .patience = STARTING_MS,
     };
@@ -51,6 +59,11 @@ void client_clear(struct client *client)
 
 static bool open_connection(struct client *client, struct error *error)
 {
+    if (client->local && !client->in_run) {
+        const struct local *local = local_find(error);
+        if (!local || !local_reach(local, error))
+            return false;
+    }
     size_t length = strlen(client->path);
     if (length == 0 || length > UNIX_SOCKET_LONGEST_PATH)
         return error_set(error, ERROR_INVALID, "the socket's path has %zu bytes, not 1 to %zu",

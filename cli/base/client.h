@@ -13,6 +13,7 @@ struct client {
     int fd;
     struct frame_reader reader;
     int64_t last_id;
+    bool local;       /* it is the caller's private daemon, which is started if need be */
     bool in_run;      /* this process is part of a run, and this is its daemon */
     bool operating;   /* its last request was an operation of that run */
     bool repeatable;  /* its last request may be made again of the next host */

@@ -21,6 +21,7 @@ enum command_words {
     WORDS_VALUE,    /* a name, then any text, even one that looks like an option */
     WORDS_TEXT,     /* whatever the command makes of them */
     WORDS_COMMAND,  /* a name, and after `--` a command */
+    WORDS_PROGRAM,  /* a file, or after `--` a command */
     WORDS_BRANCHES, /* a name, then shell commands, or after `--` one command */
 };
 

@@ -25,7 +25,8 @@ static size_t known_options(const struct invocation *invocation, enum option_id 
 
 static bool takes_command(const struct command_spec *command)
 {
-    return command && (command->words == WORDS_COMMAND || command->words == WORDS_BRANCHES);
+    return command && (command->words == WORDS_COMMAND || command->words == WORDS_BRANCHES ||
+                       command->words == WORDS_PROGRAM);
 }
 
 static enum option_id find_option(const struct invocation *invocation, const char *name,
@@ -178,6 +179,8 @@ static bool check_operands(const struct invocation *invocation, struct error *er
     if (command->words == WORDS_COMMAND && !invocation->argv &&
         !invocation_has(invocation, OPTION_SH))
         return error_set(error, ERROR_INVALID, "%s needs -- and then a command", command->name);
+    if (command->words == WORDS_PROGRAM)
+        return true;
     if (count > (size_t)command->most)
         return error_set(error, ERROR_INVALID, "unexpected argument \"%s\"",
                          invocation->operands[command->most]);
@@ -199,6 +202,8 @@ bool invocation_parse(struct invocation *invocation, const struct command_table 
         return true;
     if (!invocation->command)
         return error_set(error, ERROR_INVALID, "a command is needed");
+    if (invocation_has(invocation, OPTION_LOCAL) && invocation_has(invocation, OPTION_SOCKET))
+        return error_set(error, ERROR_INVALID, "--local cannot be used with --socket");
     for (const struct command_option *option = invocation->command->options; option->id; option++)
         if (invocation_has(invocation, option->id) && !check_option(invocation, option, error))
             return false;

@@ -18,6 +18,7 @@ int machines_command(const struct invocation *invocation);
 int purge_command(const struct invocation *invocation);
 int rerun_command(const struct invocation *invocation);
 int schedule_command(const struct invocation *invocation);
+int run_command(const struct invocation *invocation);
 int schedules_command(const struct invocation *invocation);
 int send_command(const struct invocation *invocation);
 int show_command(const struct invocation *invocation);

@@ -259,7 +259,9 @@ static void print_advice(const struct invocation *invocation, const json_t *inst
 {
     const char *socket = invocation_text(invocation, OPTION_SOCKET);
     char *word = socket ? text_shell_word(socket) : NULL;
-    char *rouse = word ? memory_format("rouse --socket %s", word) : memory_string("rouse");
+    char *rouse =
+        word ? memory_format("rouse --socket %s", word)
+             : memory_string(invocation_has(invocation, OPTION_LOCAL) ? "rouse --local" : "rouse");
     struct table table = {.columns = 3};
     advise(&table, instance, rouse);
     if (table.cell_count > 0)

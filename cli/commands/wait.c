@@ -51,7 +51,9 @@ static int print_outcome(const struct invocation *invocation, const char *id,
     print_reason(id, suspended ? "is" : "ended as", status, reason);
     if (suspended) {
         char *word = text_shell_word(id);
-        output_message("for the way on, run: rouse show %s%s", *id == '-' ? "-- " : "", word);
+        output_message("for the way on, run: rouse show %s%s%s",
+                       invocation_has(invocation, OPTION_LOCAL) ? "--local " : "",
+                       *id == '-' ? "-- " : "", word);
         free(word);
     }
     return error_exit_status(ERROR_FAILED);

@@ -11,6 +11,7 @@
 #include "cli/script/step_watch.h"
 #include "cli/script/user_code.h"
 #include "common/hash.h"
+#include "common/job.h"
 #include "common/memory.h"
 #include "common/run_file.h"
 #include "common/shared_fd.h"
@@ -167,6 +168,7 @@ static struct command_result run_code(struct step *step, const struct directive 
         memory_format("ROUSE_ATTEMPT=%lld", attempt),
         progress ? memory_format("ROUSE_PROGRESS=%s", progress) : memory_string("ROUSE_PROGRESS"),
         shared_fd_variable(PROGRESS_VARIABLE, step->watch.progress[0]),
+        memory_string(JOB_APART_VARIABLE),
         NULL,
     };
     bool logged = !is_try || invocation_has(invocation, OPTION_LOG);
@@ -178,6 +180,8 @@ static struct command_result run_code(struct step *step, const struct directive 
         .guard = guard,
         .source = invocation->operands[0],
     };
+    if (how.output == COMMAND_TO_STDERR && getenv(JOB_APART_VARIABLE))
+        how.output = COMMAND_BESIDE_STDERR;
     struct command_result result;
     if (!is_try)
         result = user_code_run_text(&step->code, directive->handle,

@@ -37,13 +37,13 @@ def complete(box):
 
 @pytest.mark.parametrize("folder, scope", [(".", "--system"), ("user", "--user")])
 def test_systemd_finds_no_fault_in_the_units(box, folder, scope):
-    units = [box.path / unit.name for unit in (SYSTEMD / folder).glob("roused.*")]
+    units = [box.path / unit.name for unit in (SYSTEMD / folder).glob("roused*")]
     for unit in units:
         text = (SYSTEMD / folder / unit.name).read_text()
         unit.write_text(re.sub(r"(?m)^(Exec\w+=)", rf"\1{ROUSED.parent}/", text))
     # It exits 0 after a misspelled key, and also speaks of this machine's own units.
     verdict = box.run(["systemd-analyze", "verify", scope, "--man=no", *units])
-    assert units and "roused." not in verdict.stdout + verdict.stderr
+    assert units and not re.search("roused[.-]", verdict.stdout + verdict.stderr)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder to another user")

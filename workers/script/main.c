@@ -1,12 +1,15 @@
-/* rouse-script-worker PROGRAM [ARG...]: the stock worker, which makes any executable a workflow. */
+/* rouse-script-worker PROGRAM [ARG...]: the stock worker, which makes any executable a workflow.
+ * The private daemon gives it `--stored FOLDER` instead: see common/stored_command.h. */
 #include "common/kin.h"
 #include "common/rundir.h"
+#include "common/stored_command.h"
 #include "workers/c/template.h"
 #include "workers/script/script.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 int main(int argc, char **argv)
@@ -31,6 +34,7 @@ int main(int argc, char **argv)
     char *socket = rundir_find_socket();
     struct script script = {
         .argv = argv + 1,
+        .stored = strcmp(argv[1], STORED_OPTION) == 0 ? argv[2] : NULL,
         .sweeper = {.kin_are_listed = kin_are_listed(), .lock = PTHREAD_MUTEX_INITIALIZER}};
     struct session_options options = {.socket = socket,
                                       .type = type,

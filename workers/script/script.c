@@ -8,6 +8,7 @@
 #include "common/timestamp.h"
 #include "workers/script/program.h"
 #include "workers/script/script_log.h"
+#include "workers/script/stored.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,6 +31,7 @@ struct script_run {
     struct command_guard guard;
     struct sweep sweep;
     struct script_log log;
+    struct stored *stored; /* or NULL */
     int stopped_fd, stranded_fd;
     bool stopping;
     int64_t look_at, kill_at;
@@ -71,6 +73,8 @@ static enum command_verdict look(const struct command_state *state, void *contex
     int file = current->sweep.file;
     if (current->sweep.launching)
         sweep_note_command(&current->script->sweeper, &current->sweep, state->pid);
+    if (current->stored)
+        stored_print(current->stored, state->output, state->size);
     if (current->run->stopped)
         return wind_down(current, state);
     guard->wake_at = script_log_stdout(&current->log, state, file);
@@ -86,6 +90,14 @@ static enum command_verdict look(const struct command_state *state, void *contex
     return COMMAND_GO_ON;
 }
 
+static void hear(const struct command_piece *piece, void *listener)
+{
+    struct script_run *current = listener;
+    if (current->stored)
+        stored_hear(current->stored, piece);
+    script_log_hear(piece, &current->log);
+}
+
 /* Somebody who starts the worker by hand wants to see the replay too. */
 static struct command supervision(struct script_run *current, bool replaying)
 {
@@ -99,8 +111,8 @@ static struct command supervision(struct script_run *current, bool replaying)
     return (struct command){.guard = &current->guard,
                             .root = true,
                             .quiet = replaying && !current->log.echo,
-                            .listen = script_log_hear,
-                            .listener = &current->log};
+                            .listen = hear,
+                            .listener = current};
 }
 
 static struct command_result run_script(struct script_run *current, struct program *program)
@@ -126,9 +138,11 @@ static struct command_result run_script(struct script_run *current, struct progr
     struct command how = supervision(current, run->replaying);
     struct words all = {0};
     words_add_all(&all, variables);
-    program_open(program, current->script->argv, &all);
+    const struct stored *stored = current->stored;
+    program_open(program, stored ? stored->argv.items : current->script->argv, &all);
     how.argv = program->argv;
-    how.folder = program->folder;
+    how.folder = stored ? stored->command.folder : program->folder;
+    how.environment = stored ? stored->environment.items : NULL;
     how.variables = all.items;
     sweep_before_command(&current->script->sweeper, &current->sweep);
     struct command_result result = command_run(&how);
@@ -173,7 +187,10 @@ static void run_to_end(struct script_run *current)
 {
     struct program program;
     struct command_result result = run_script(current, &program);
-    if (result.end == COMMAND_UNRUNNABLE)
+    if (current->stored)
+        stored_note_status(current->stored, result.status);
+    /* A fault holds up the whole service, whose other stored commands may be sound. */
+    if (result.end == COMMAND_UNRUNNABLE && !current->stored)
         run_abandon(current->run, "fault", result.message);
     else if (settle(current, &result))
         run_finish(current->run,
@@ -182,6 +199,20 @@ static void run_to_end(struct script_run *current)
                    undo, current);
     program_close(&program);
     command_result_clear(&result);
+}
+
+static void run_stored(struct script_run *current)
+{
+    struct stored stored;
+    struct error error;
+    current->stored = &stored;
+    if (stored_open(&stored, current->script->stored, current->run, &error))
+        run_to_end(current);
+    else
+        run_finish(current->run, &(struct run_outcome){.status = 1, .message = error.message}, undo,
+                   current);
+    current->stored = NULL;
+    stored_close(&stored);
 }
 
 void script_execute(struct run *run, void *argument)
@@ -198,7 +229,7 @@ void script_execute(struct run *run, void *argument)
         run_abandon(run, "fault", "the worker has run out of descriptors");
     } else {
         sweep_open(&current.script->sweeper, &current.sweep);
-        run_to_end(&current);
+        (current.script->stored ? run_stored : run_to_end)(&current);
         sweep_close(&current.script->sweeper, &current.sweep);
     }
     if (current.sweep.file >= 0)

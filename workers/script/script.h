@@ -6,6 +6,7 @@
 
 struct script {
     char *const *argv;
+    const char *stored; /* or NULL; in place of `argv`, the folder of each instance's command */
     struct sweeper sweeper;
 };
 
