@@ -119,7 +119,7 @@ static bool inspect_again(struct activation *activation, int64_t now)
     }
     if (!activation->inspection.over)
         return now >= activation->inspected_from + INSPECTION_SLOW_MS;
-    char *stamp = inspection_take(&activation->inspection, &error);
+    char *stamp = inspection_take(&activation->inspection, NULL, &error);
     activation->unsound = !stamp;
     if (!stamp) {
         free(activation->reason);
@@ -197,21 +197,23 @@ void activation_proceed(struct activation *activation, int64_t now)
         return;
     struct target *target = activation->target;
     struct error error;
-    char *stamp = inspection_take(&activation->inspection, &error);
+    struct words variables = {0};
+    char *stamp = inspection_take(&activation->inspection, &variables, &error);
     activation->unsound = !stamp;
     activation->due = NEVER;
     bool forks = !target->checks && strcmp(target->address.activation, "fork") == 0;
     if (stamp && forks)
-        activation->template =
-            templates_hold(activation->templates, activation->setup, target, stamp, now, &error);
+        activation->template = templates_hold(activation->templates, activation->setup, target,
+                                              stamp, variables.items, now, &error);
     if (activation->template)
         activation_enter(activation, ACTIVATION_FORKING);
     else if (stamp && !forks &&
              process_spawn(&activation->process, activation->setup, target, activation->secret, -1,
-                           &error))
+                           variables.items, &error))
         announce(activation, now);
     else
         fail(activation, error.message, now);
+    words_free(variables.items);
     free(stamp);
 }
 

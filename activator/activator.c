@@ -1,6 +1,7 @@
 #include "activator/activator.h"
 
 #include "activator/audit.h"
+#include "activator/credentials.h"
 #include "activator/folders.h"
 #include "activator/host_messages.h"
 #include "activator/known_store.h"
@@ -235,6 +236,8 @@ static int run(struct activator *activator, const struct config *config, json_t 
     free(activator->host.restart_failure);
     folder_remover_close(&activator->remover);
     worker_table_close(&activator->workers);
+    if (run_folder_is_still_ours(&activator->folder))
+        credentials_sweep(setup->config->run_dir, NULL);
     systemd_close(&activator->systemd);
     json_decref(activator->notes);
     config_free((struct config *)setup->config);

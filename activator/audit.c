@@ -1,11 +1,15 @@
 #include "activator/audit.h"
 
 #include "activator/application.h"
+#include "activator/credentials.h"
 #include "activator/descriptors.h"
 #include "activator/identity.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "config/environment_file.h"
+#include "config/secret_file.h"
+#include "config/secrets.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +82,29 @@ static void look_as(struct audit *audit, const struct config_identity *user)
         report(audit, true, memory_format("cannot look at the programs of %s: %m", user->name));
 }
 
+static void look_at_secrets(struct audit *audit, const struct config_service *service)
+{
+    const char *type = service->address.type, *path = service->environment_file;
+    struct environment_file file = {0};
+    struct error error;
+    if (path && !environment_file_read(path, &file, &error))
+        report(audit, true,
+               memory_format("service '%s': environment_file: %s", type, error.message));
+    else if (file.doubt)
+        report(audit, false,
+               memory_format("service '%s': environment_file: %s, line %u: %s", type, path,
+                             file.doubtful_line, file.doubt));
+    words_free(file.variables.items);
+    for (size_t i = 0; i < service->credentials.count; i++) {
+        struct blob *content = secret_file_read(
+            secrets_credential_path(service->credentials.items[i]), CREDENTIAL_BYTES, &error);
+        if (!content)
+            report(audit, true,
+                   memory_format("service '%s': credentials: %s", type, error.message));
+        blob_unref(content);
+    }
+}
+
 /* Names those who can write to a folder and should not, or returns NULL if there are none. */
 static const char *strangers_to(const struct config *config, const struct stat *root)
 {
@@ -134,6 +161,8 @@ static bool look(const struct config *config, bool checking)
         else
             look_as(&audit, config->identities[i]);
     }
+    for (size_t i = 0; i < config->service_count; i++)
+        look_at_secrets(&audit, &config->services[i]);
     for (size_t i = 0; i < config->site_count; i++)
         look_at_site(&audit, &config->sites[i]);
     look_at_store(&audit);

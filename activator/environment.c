@@ -85,6 +85,8 @@ char **environment_build(const struct environment_setup *setup)
     put_on_path(&variables, setup->bin_folder);
     for (size_t i = 0; i < setup->service->environment.count; i++)
         put(&variables, memory_string(setup->service->environment.items[i]));
+    for (char *const *entry = setup->from_file; entry && *entry; entry++)
+        put(&variables, memory_string(*entry));
     /* A script must find `rouse`. A command gets exactly the PATH that its service gives. */
     if (!setup->is_command)
         put_on_path(&variables, setup->bin_folder);
@@ -95,6 +97,8 @@ char **environment_build(const struct environment_setup *setup)
     put(&variables, memory_format("ROUSE_MACHINE=%s", setup->config->machine));
     put(&variables, memory_format("ROUSE_FOLDERS=%s", setup->folders));
     put(&variables, memory_format(RELEASE_NAMED_VARIABLE "=%s", setup->application));
+    if (setup->credentials)
+        put(&variables, memory_format("CREDENTIALS_DIRECTORY=%s", setup->credentials));
     if (setup->service->shell)
         put(&variables, memory_format("ROUSE_SHELL=%s", setup->service->shell));
     put(&variables, setup->secret ? memory_format("ROUSE_WORKER=%s", setup->secret)

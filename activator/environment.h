@@ -10,6 +10,8 @@ struct environment_setup {
     const char *bin_folder;  /* where `rouse` is */
     const char *application; /* its folder, with no link followed */
     const char *folders;
+    char *const *from_file;  /* its environment file's variables, or NULL */
+    const char *credentials; /* their folder, or NULL */
     bool is_command;
     const char *secret; /* NULL for a template */
 };

@@ -1,6 +1,7 @@
 #include "activator/process.h"
 
 #include "activator/cgroup.h"
+#include "activator/credentials.h"
 #include "activator/descendants.h"
 #include "activator/environment.h"
 #include "activator/folders.h"
@@ -62,9 +63,11 @@ static char **arguments_of(const struct setup *setup, const struct target *targe
 }
 
 static bool execute(struct process *process, const struct setup *setup, const struct target *target,
-                    const char *secret, struct spawn_plan plan, struct error *error)
+                    const char *secret, char *const *variables, struct spawn_plan plan,
+                    struct error *error)
 {
     char *folders = folders_path(setup->config, target->service);
+    char *credentials = credentials_path(setup->config, target->service);
     char **arguments = arguments_of(setup, target);
     char **environment = environment_build(&(struct environment_setup){
         .config = setup->config,
@@ -72,6 +75,8 @@ static bool execute(struct process *process, const struct setup *setup, const st
         .bin_folder = setup->installation->bin_folder,
         .application = target->application.folder,
         .folders = folders,
+        .from_file = variables,
+        .credentials = credentials,
         .is_command = target->application.is_command,
         .secret = secret,
     });
@@ -80,6 +85,7 @@ static bool execute(struct process *process, const struct setup *setup, const st
     bool started = spawn_start(&plan, &process->child, error);
     environment_free(environment);
     words_free(arguments);
+    free(credentials);
     free(folders);
     return started;
 }
@@ -101,7 +107,7 @@ bool process_open_output(struct process *process, const struct setup *setup,
 }
 
 bool process_spawn(struct process *process, const struct setup *setup, const struct target *target,
-                   const char *secret, int channel, struct error *error)
+                   const char *secret, int channel, char *const *variables, struct error *error)
 {
     struct spawn_plan plan = {.service = target->service,
                               .folder = target->application.folder,
@@ -110,7 +116,7 @@ bool process_spawn(struct process *process, const struct setup *setup, const str
                               .cgroup = -1};
     bool started = process_open_output(process, setup, target, &plan.output, error) &&
                    make_cell(process, setup, target, !secret, &plan.cgroup, error) &&
-                   execute(process, setup, target, secret, plan, error);
+                   execute(process, setup, target, secret, variables, plan, error);
     if (plan.output >= 0)
         close(plan.output);
     if (plan.cgroup >= 0)

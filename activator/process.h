@@ -17,9 +17,10 @@ struct process {
 /* The file that is executed for `target`: its program, or the stock worker. */
 const char *process_executable(const struct setup *setup, const struct target *target);
 
-/* Starts a worker that has `secret`; or, if that is NULL, a template that has `channel`. */
+/* Starts a worker that has `secret`; or, if that is NULL, a template that has `channel`.
+ * `variables` are those of its environment file, or NULL. */
 bool process_spawn(struct process *process, const struct setup *setup, const struct target *target,
-                   const char *secret, int channel, struct error *error);
+                   const char *secret, int channel, char *const *variables, struct error *error);
 
 /* Opens the output of a worker that is yet to be forked, and gives the end that it will write
  * to. */

@@ -2,6 +2,7 @@
 
 #include "activator/audit.h"
 #include "activator/config_reader.h"
+#include "activator/credentials.h"
 #include "activator/limits.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -19,6 +20,7 @@ void reconfigure_adopt(struct activator *activator, const struct config *config)
 {
     config_free((struct config *)activator->setup.config);
     activator->setup.config = config_ref(config);
+    credentials_sweep(config->run_dir, config);
     json_decref(activator->notes);
     activator->notes = limits_prepare(&activator->containment, config);
     size_t i;

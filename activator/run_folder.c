@@ -203,8 +203,7 @@ static void stop_listening(const char *folder, const char *name, int *listener, 
     *listener = -1;
 }
 
-/* If the folder was deleted, another daemon may have made it anew, with sockets of its own. */
-static bool is_still_ours(const struct run_folder *folder)
+bool run_folder_is_still_ours(const struct run_folder *folder)
 {
     char *path = memory_format("%s/" RUN_FOLDER_LOCK, folder->path);
     struct stat held, named;
@@ -218,7 +217,7 @@ static bool is_still_ours(const struct run_folder *folder)
  * that name. */
 void run_folder_close(struct run_folder *folder)
 {
-    bool lost = !is_still_ours(folder);
+    bool lost = !run_folder_is_still_ours(folder);
     stop_listening(folder->path, RUNDIR_SOCKET, &folder->socket, lost || folder->socket_given);
     stop_listening(folder->path, RUNDIR_STATUS_SOCKET, &folder->status_socket,
                    lost || folder->status_socket_given);

@@ -29,3 +29,6 @@ char *run_folder_identity(const struct run_folder *folder);
 /* One line of text that is left for the next daemon. It is read as a new string, "" if none. */
 char *run_folder_read_note(const struct run_folder *folder);
 bool run_folder_write_note(const struct run_folder *folder, const char *note);
+
+/* If the folder was deleted, another daemon may have made it anew, with files of its own. */
+bool run_folder_is_still_ours(const struct run_folder *folder);

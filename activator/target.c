@@ -115,7 +115,7 @@ void target_succeeded(struct target *target, struct host_link *link, int64_t now
 static void take_recheck(struct target *target, int64_t now)
 {
     struct error error;
-    char *stamp = inspection_take(&target->recheck, &error);
+    char *stamp = inspection_take(&target->recheck, NULL, &error);
     target->recheck_at = stamp ? NEVER : now + RECHECK_MS;
     if (stamp)
         target->throttle.held_until = now;

@@ -136,8 +136,8 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     receive(context);
 }
 
-static struct template_process *start(const struct setup *setup, struct target *target, int64_t now,
-                                      struct error *error)
+static struct template_process *start(const struct setup *setup, struct target *target,
+                                      char *const *variables, int64_t now, struct error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
@@ -149,7 +149,7 @@ static struct template_process *start(const struct setup *setup, struct target *
                                     .channel = ends[0],
                                     .due = clock_after(now, target->service->start_timeout),
                                     .idle_since = NEVER};
-    bool started = process_spawn(&made.process, setup, target, NULL, ends[1], error);
+    bool started = process_spawn(&made.process, setup, target, NULL, ends[1], variables, error);
     close(ends[1]);
     if (!started) {
         close(ends[0]);
@@ -166,13 +166,13 @@ static struct template_process *start(const struct setup *setup, struct target *
 }
 
 struct template_process *templates_hold(struct templates *all, const struct setup *setup,
-                                        struct target *target, const char *stamp, int64_t now,
-                                        struct error *error)
+                                        struct target *target, const char *stamp,
+                                        char *const *variables, int64_t now, struct error *error)
 {
     if (target->template && strcmp(target->template->stamp, stamp) != 0)
-        template_dismiss(target->template, "its program has changed", now);
+        template_dismiss(target->template, "its program has changed, or a secret", now);
     if (!target->template) {
-        target->template = start(setup, target, now, error);
+        target->template = start(setup, target, variables, now, error);
         if (!target->template)
             return NULL;
         target->template->stamp = memory_string(stamp);

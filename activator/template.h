@@ -41,10 +41,11 @@ struct template_process {
 LIST_HEAD(templates, template_process);
 
 /* Returns the template to fork from for `target`, and starts one if there is none or its program
- * has changed. It adds one to `holders`, which the caller subtracts when it is done. */
+ * or a secret has changed. `variables` is as for process_spawn(). It adds one to `holders`, which
+ * the caller subtracts when it is done. */
 struct template_process *templates_hold(struct templates *all, const struct setup *setup,
-                                        struct target *target, const char *stamp, int64_t now,
-                                        struct error *error);
+                                        struct target *target, const char *stamp,
+                                        char *const *variables, int64_t now, struct error *error);
 
 /* Finds a template by its pid, among those that have not been reaped. */
 struct template_process *templates_find(const struct templates *all, pid_t pid);

@@ -382,6 +382,8 @@ static const struct command_spec commands[] = {
         {OPTION_OUTPUT, "send its stdout to a file, which appears only on success",
          .excludes = {OPTION_LOG}},
         {OPTION_LOG, "send its stdout to the log, unrecorded"},
+        {OPTION_SECRET, "never show its arguments or its output, and drop its stderr",
+         .excludes = {OPTION_LOG}},
         {OPTION_ANY_ARGS, "let the command differ on replay"}}},
 
     {"warn", PLACE_SCRIPT, "KIND TEXT", "Attach a warning to the instance",

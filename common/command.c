@@ -199,7 +199,7 @@ static void keep_tail(struct watch *watch, const char *bytes, size_t size)
 static void deliver(const struct watch *watch, struct command_piece *piece)
 {
     const struct command *command = watch->command;
-    if (watch->quiet || piece->size == 0)
+    if (watch->quiet || command->secret || piece->size == 0)
         return;
     command_source_prefix(piece, command->source);
     if (command->listen)
@@ -220,7 +220,8 @@ static void pass_on(struct watch *watch, const char *bytes, size_t size)
     for (size_t at = 0; at < size;) {
         struct command_piece piece;
         at += command_source_read(bytes + at, size - at, &piece);
-        keep_tail(watch, piece.bytes, piece.size);
+        if (!watch->command->secret)
+            keep_tail(watch, piece.bytes, piece.size);
         deliver(watch, &piece);
     }
 }

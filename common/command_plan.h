@@ -30,6 +30,7 @@ struct command {
     struct command_guard *guard; /* with one, the command gets a process group of its own */
     bool root;                   /* it adopts its own orphans, and dies with the calling thread */
     bool quiet;                  /* it has run before: see quiet.h */
+    bool secret;                 /* its stderr is dropped */
     const char *source;          /* its name in the log: see command_source.h */
     /* Gets its stderr in pieces of any size. NULL: they go to the caller's. */
     void (*listen)(const struct command_piece *piece, void *listener);

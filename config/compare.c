@@ -24,7 +24,7 @@ bool config_same_process(const struct config_service *a, const struct config_ser
             return false;
     }
     return strcmp(a->site_root, b->site_root) == 0 && a->links_stamp == b->links_stamp &&
-           same_identity(a->identity, b->identity);
+           a->secrets_stamp == b->secrets_stamp && same_identity(a->identity, b->identity);
 }
 
 static bool refuse(const char *key, const char *old, const char *new, struct error *error)

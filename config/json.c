@@ -217,6 +217,7 @@ static json_t *services_out(const struct config *config)
         set_number(json, "allow_gid", service->allow_group.gid);
         set_number(json, "links_stamp", service->links_stamp);
         set_number(json, "program_stamp", service->program_stamp);
+        set_number(json, "secrets_stamp", service->secrets_stamp);
         set_number(json, "pinned", service->pinned);
         if (service->named_application)
             json_object_set_new(json, "named_application", text_out(service->named_application));
@@ -236,6 +237,7 @@ static bool service_in(const json_t *json, struct config *config)
     service->allow_group.gid = (gid_t)number_at(json, "allow_gid");
     service->links_stamp = (uint32_t)number_at(json, "links_stamp");
     service->program_stamp = (uint32_t)number_at(json, "program_stamp");
+    service->secrets_stamp = (uint32_t)number_at(json, "secrets_stamp");
     service->pinned = number_at(json, "pinned") != 0;
     service->named_application = text_in(json_object_get(json, "named_application"));
     return service->identity && service->address.type && service->address.site &&

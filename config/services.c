@@ -8,6 +8,7 @@
 #include "config/dropins.h"
 #include "config/links.h"
 #include "config/permissions.h"
+#include "config/secrets.h"
 #include "config/short_forms.h"
 #include "config/source.h"
 
@@ -254,7 +255,8 @@ static void read_service(struct reading *reading, const config_setting_t *keys)
     check_machine_cap(reading, keys, service);
     check_shell(reading, keys, service->shell);
     struct error error;
-    if (!links_read(reading->config, service, &error))
+    service->secrets_stamp = secrets_stamp(service);
+    if (!links_read(reading->config, service, &error) || !secrets_check(service, &error))
         mistakes_add(reading->reader->mistakes, config_setting_source_line(keys), "%s",
                      error.message);
     note_mention(reading, keys, service);

@@ -32,6 +32,7 @@ enum setting_form {
     FORM_INNER_PATH, /* relative, and stays under where it starts */
     FORM_ASSIGNMENT, /* NAME=value */
     FORM_VARIABLE,   /* NAME alone */
+    FORM_CREDENTIAL, /* PATH or NAME=PATH */
     FORM_CRON,
     FORM_ZONE,
 };

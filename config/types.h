@@ -61,8 +61,11 @@ struct config_service {
     const char *site_root;  /* of address.site */
     struct config_strings former_services, args, environment;
     struct config_strings unset_environment;
-    char *command; /* or NULL; with one, address.service is JOB_SERVICE */
-    char *folder;  /* where the command runs; NULL: in the application */
+    char *environment_file;            /* or NULL */
+    struct config_strings credentials; /* each is "NAME=/path" */
+    uint32_t secrets_stamp;            /* changes when the file of one of those two does */
+    char *command;                     /* or NULL; with one, address.service is JOB_SERVICE */
+    char *folder;                      /* where the command runs; NULL: in the application */
     int retries;
     bool once;
     char *cron;                             /* as written, or NULL; it is also among `schedules` */

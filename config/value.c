@@ -9,6 +9,7 @@
 #include "common/zone.h"
 #include "config/path.h"
 #include "config/quantity.h"
+#include "config/secrets.h"
 #include "config/types.h"
 
 #include <ctype.h>
@@ -181,6 +182,8 @@ static char *parse_text(const struct setting *setting, const char *text, const c
         return check_assignment(text, error) ? memory_string(text) : NULL;
     case FORM_VARIABLE:
         return check_variable(text, error) ? memory_string(text) : NULL;
+    case FORM_CREDENTIAL:
+        return secrets_parse_credential(text, folder, error);
     case FORM_CRON:
         return cron_parse(text, &(struct cron){0}, error) ? memory_string(text) : NULL;
     case FORM_ZONE:

@@ -74,6 +74,7 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_RETRIES] = {"--retries", KIND_NUMBER, "N"},
     [OPTION_ROUND] = {"--round", KIND_NUMBER, "N"},
     [OPTION_RUNNABLE] = {"--runnable"},
+    [OPTION_SECRET] = {"--secret"},
     [OPTION_SERVICE] = {"--service", KIND_TEXT, "PATH"},
     [OPTION_SH] = {"--sh", KIND_TEXT, "'CMD'"},
     [OPTION_SOCKET] = {"--socket", KIND_TEXT, "PATH"},

@@ -132,6 +132,7 @@ static bool launch(struct check_program *program, const struct location *locatio
         memory_format("ROUSE_WORKER=%s", output_field(offer, "worker")),
         memory_format(RELEASE_NAMED_VARIABLE "=%s", location->folder),
         shell ? memory_format("ROUSE_SHELL=%s", shell) : memory_string("ROUSE_SHELL"),
+        memory_string("CREDENTIALS_DIRECTORY"),
         memory_string("ROUSE_RUN"),
         memory_string("ROUSE_HANDLE"),
         NULL,

@@ -86,6 +86,8 @@ static char *describe_detail(const json_t *operation)
     long long attempt = json_integer_value(json_object_get(operation, "attempt"));
     if (json_is_true(json_object_get(operation, "copied")))
         json_array_append_new(parts, json_string("copied"));
+    if (json_is_true(json_object_get(operation, "secret")))
+        json_array_append_new(parts, json_string("secret"));
     if (attempt > 0)
         json_array_append_new(parts, json_sprintf("try %lld", attempt));
     else if (tries > 1)

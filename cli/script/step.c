@@ -79,6 +79,7 @@ static json_t *step_request(const struct step *step)
     invocation_copy(invocation, OPTION_EVERY, request, "every");
     invocation_copy(invocation, OPTION_FOR, request, "for");
     invocation_copy(invocation, OPTION_ONCE, request, "once");
+    invocation_copy(invocation, OPTION_SECRET, request, "secret");
     invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
     invocation_copy(invocation, OPTION_STALL, request, "stall");
     json_object_set_new(request, "notify", json_true());
@@ -179,6 +180,7 @@ static struct command_result run_code(struct step *step, const struct directive 
         .output = logged ? COMMAND_TO_STDERR : COMMAND_CAPTURE,
         .guard = guard,
         .source = invocation->operands[0],
+        .secret = invocation_has(invocation, OPTION_SECRET),
     };
     if (how.output == COMMAND_TO_STDERR && getenv(JOB_APART_VARIABLE))
         how.output = COMMAND_BESIDE_STDERR;
@@ -207,6 +209,13 @@ static void carry_out(struct step *step, const struct frame *frame)
     struct command_result result = run_code(step, &directive, is_try);
     if (is_try && result.status != 0)
         judge_failure(step->invocation, &result, directive.end);
+    /* These two messages would be logged, and they name the program or the file. */
+    if (invocation_has(step->invocation, OPTION_SECRET) &&
+        (result.end == COMMAND_UNRUNNABLE || result.end == COMMAND_UNWRITTEN)) {
+        free(result.message);
+        result.message = memory_format("step %s: cannot run its command or write its output",
+                                       step->invocation->operands[0]);
+    }
     if (step->watch.guard.cause)
         output_message("step %s: %s", step->invocation->operands[0], step->watch.guard.cause);
     directive_report(&directive, &result);

@@ -34,7 +34,10 @@ static json_t *describe_record(const struct store_history *history, size_t place
 {
     const struct record *record = &history->records[place];
     json_t *operation = flow_describe(record, history->incarnation);
-    preview_set(operation, "data", (struct preview){record->data, history->sizes[place]});
+    bool secret = json_is_true(json_object_get(operation, "secret"));
+    preview_set(operation, "data",
+                secret ? (struct preview){0}
+                       : (struct preview){record->data, history->sizes[place]});
     size_t index;
     const json_t *try;
     json_array_foreach (history->tries, index, try)

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/base/store_client.h"
+#include "host/flow/flow.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,14 +22,16 @@ static json_t *with_bytes(json_t *object, const char *key, const struct blob *by
     return object;
 }
 
-static json_t *records_json(const struct instance *instance)
+static json_t *records_json(const struct instance *instance, bool *any_secret)
 {
     json_t *records = json_array();
     for (size_t i = 0; i < instance->record_count; i++) {
         const struct record *record = &instance->records[i];
-        json_t *entry = json_loadb(blob_data(record->entry), blob_size(record->entry), 0, NULL);
-        json_array_append_new(
-            records, with_bytes(json_pack("{s:o?}", "entry", entry), "data", record->data));
+        bool secret;
+        json_t *entry = flow_export(record, &secret);
+        *any_secret |= secret;
+        json_array_append_new(records, with_bytes(json_pack("{s:o?}", "entry", entry), "data",
+                                                  secret ? NULL : record->data));
     }
     return records;
 }
@@ -45,8 +48,9 @@ static json_t *variables_json(const struct instance *instance)
     return variables;
 }
 
-/* Unread messages are left out, because a replay stops before the code could see one. */
-static json_t *mail_json(const struct instance *instance)
+/* Unread messages are left out, because a replay stops before the code could see one. So is the
+ * output that an operator has given, if it may be a secret step's. */
+static json_t *mail_json(const struct instance *instance, bool any_secret)
 {
     json_t *mail = json_array();
     for (size_t i = 0; i < instance->mail_count; i++) {
@@ -58,7 +62,8 @@ static json_t *mail_json(const struct instance *instance)
                                      (json_int_t)item->sent, "name", text_json(item->name),
                                      "record", (json_int_t)item->record, "error",
                                      item->code == ERROR_NONE ? NULL : error_name(item->code)),
-                           "data", item->data));
+                           "data",
+                           any_secret && item->kind == MAIL_RESOLVE_DONE ? NULL : item->data));
     }
     return mail;
 }
@@ -88,9 +93,10 @@ static json_t *history_json(const struct instance *instance, const char *type, i
                                 "saved", (json_int_t)now, "scheduled",
                                 (json_int_t)instance->scheduled, "cancelled", instance->cancelled);
     with_bytes(history, "input", instance->input);
-    json_object_set_new(history, "records", records_json(instance));
+    bool any_secret = false;
+    json_object_set_new(history, "records", records_json(instance, &any_secret));
     json_object_set_new(history, "variables", variables_json(instance));
-    json_object_set_new(history, "mail", mail_json(instance));
+    json_object_set_new(history, "mail", mail_json(instance, any_secret));
     return history;
 }
 

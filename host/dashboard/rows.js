@@ -59,6 +59,7 @@ function details({ operation }) {
     Progress: operation.progress,
     Key: operation.key,
     Arguments: operation.arguments,
+    "Arguments and output": operation.secret ? "secret" : null,
     "Exit status": status,
     Sender: operation.sender,
     Instance: instance && toInstance(instance),

@@ -87,6 +87,7 @@ interface Operation extends Carrying<"data"> {
   winner?: number;
   key?: string;
   arguments?: string | null;
+  secret?: boolean;
   attempt?: number;
   progress?: string | null;
 }

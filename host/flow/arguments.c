@@ -57,18 +57,28 @@ bool arguments_parse(struct parsed_request *parsed, struct error *error)
     return true;
 }
 
+static char *describe_other_text(const struct node *node, const struct parsed_request *parsed)
+{
+    char *operation = explain_node(node);
+    char *message =
+        entry_has(&node->entry, ENTRY_SECRET)
+            ? memory_format("the code no longer fits the journal: the journal has %s with other "
+                            "arguments than the code, and they are secret",
+                            operation)
+            : memory_format("the code no longer fits the journal: the journal has %s as "
+                            "%s, but the code has it as %s",
+                            operation, node->entry.arguments, parsed->arguments);
+    free(operation);
+    return message;
+}
+
 static bool check_text(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
     if (!entry->arguments || !parsed->arguments || strcmp(entry->arguments, parsed->arguments) == 0)
         return true;
     if (!flow->accepts_changes && !flow->cancelled) {
-        char *operation = explain_node(node);
-        decide_suspend(flow, SUSPENSION_CHANGED_CODE,
-                       memory_format("the code no longer fits the journal: the journal has %s as "
-                                     "%s, but the code has it as %s",
-                                     operation, entry->arguments, parsed->arguments));
-        free(operation);
+        decide_suspend(flow, SUSPENSION_CHANGED_CODE, describe_other_text(node, parsed));
         return false;
     }
     loss_arguments_accepted(flow, node, parsed->arguments);
@@ -125,7 +135,10 @@ static char *describe_change(const struct node *node, const struct parsed_reques
                              const struct node *other)
 {
     char *operation = explain_node(node);
-    char *passed = describe_passed(parsed);
+    bool secret = entry_has(&node->entry, ENTRY_SECRET);
+    char *passed = secret ? memory_string("others") : describe_passed(parsed);
+    char *recorded =
+        secret ? memory_string("secret ones") : memory_format("digest %s", node->entry.digest);
     char *advice =
         other ? memory_format("That is what record %" PRId64 " was given, so one would get the "
                               "other's answer. Keep their order the same on every run: sort the "
@@ -134,12 +147,13 @@ static char *describe_change(const struct node *node, const struct parsed_reques
               : memory_string("Make a value that can change, such as a time or a random id, in a "
                               "step of its own");
     char *message = memory_format("the %s of %s changed: record %" PRId64
-                                  " has digest %s, but the code now passes %s. %s",
+                                  " has %s, but the code now passes %s. %s",
                                   has_input(parsed->kind)     ? "input"
                                   : parsed->kind == KIND_SEND ? "receiver"
                                                               : "arguments",
-                                  operation, node->number, node->entry.digest, passed, advice);
+                                  operation, node->number, recorded, passed, advice);
     free(advice);
+    free(recorded);
     free(passed);
     free(operation);
     return message;
@@ -178,5 +192,11 @@ static bool check_digest(struct flow *flow, struct node *node, const struct pars
 
 bool arguments_check(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
+    /* Code that has made a step secret also hides what is on record of it. That is never undone. */
+    if ((parsed->flags & ENTRY_SECRET) && !entry_has(&node->entry, ENTRY_SECRET)) {
+        node->entry.flags |= ENTRY_SECRET;
+        if (node->number)
+            journal_save(flow, node);
+    }
     return check_text(flow, node, parsed) && check_digest(flow, node, parsed);
 }

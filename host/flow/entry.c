@@ -79,11 +79,16 @@ void entry_begin(struct entry *entry, int64_t now, int64_t flags, const char *ar
                  const char *digest)
 {
     entry->began = now;
-    entry->flags = flags | (entry->flags & ENTRY_UNCLEAN);
+    entry->flags = flags | (entry->flags & (ENTRY_UNCLEAN | ENTRY_SECRET));
     free(entry->arguments);
     entry->arguments = memory_string(arguments);
     free(entry->digest);
     entry->digest = *digest ? memory_string(digest) : NULL;
+}
+
+const char *entry_shown_arguments(const struct entry *entry)
+{
+    return entry_has(entry, ENTRY_SECRET) ? NULL : entry->arguments;
 }
 
 uint64_t entry_step_hash(const struct entry *entry)
@@ -236,7 +241,9 @@ static void describe_step(json_t *object, const struct entry *entry, const char 
     }
     char *key = incarnation ? entry_step_key(entry, incarnation) : NULL;
     json_object_set_new(object, "key", text_json(key));
-    json_object_set_new(object, "arguments", text_json(entry->arguments));
+    json_object_set_new(object, "arguments", text_json(entry_shown_arguments(entry)));
+    if (entry_has(entry, ENTRY_SECRET))
+        json_object_set_new(object, "secret", json_true());
     json_object_set_new(object, "errors", errors);
     free(key);
 }
@@ -270,6 +277,17 @@ json_t *entry_describe(const struct record *record, const char *incarnation)
     if (entry.winner)
         json_object_set_new(object, "winner", json_integer(entry.winner - 1));
     entry_clear(&entry);
+    return object;
+}
+
+json_t *entry_export(const struct record *record, bool *secret)
+{
+    json_t *object = json_loadb(blob_data(record->entry), blob_size(record->entry), 0, NULL);
+    *secret = (json_integer_value(json_object_get(object, "f")) & ENTRY_SECRET) != 0;
+    /* The digest goes too, because a short secret can be guessed from it. */
+    for (const char *const *key = (const char *[]){"a", "d", "ran_with", NULL}; *secret && *key;
+         key++)
+        json_object_del(object, *key);
     return object;
 }
 

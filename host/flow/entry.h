@@ -40,6 +40,7 @@ enum entry_flag {
     ENTRY_LAST_CALL = 1 << 18,       /* its code ended on its failure, though later records exist */
     ENTRY_VALUE_KEPT = 1 << 20,      /* its payload is what it wrote, which only a rerun needs */
     ENTRY_COPIED = 1 << 21,          /* it was done by the instance that this one is a rerun of */
+    ENTRY_SECRET = 1 << 22,          /* its arguments and its payload are never shown */
 };
 
 struct entry {
@@ -99,6 +100,9 @@ bool entry_covers_all(const struct entry *entry);
 void entry_begin(struct entry *entry, int64_t now, int64_t flags, const char *arguments,
                  const char *digest);
 
+/* Returns its arguments, or NULL if it has none that may be shown. */
+const char *entry_shown_arguments(const struct entry *entry);
+
 /* Hashes a step's place in the workflow. Its record's number would not do, because a try that is
  * lost in a crash may have no record, and the next try must get the same value. */
 uint64_t entry_step_hash(const struct entry *entry);
@@ -124,5 +128,9 @@ bool entry_decode(const struct blob *stored, struct entry *entry, json_t **path)
 
 /* Returns the operation as `history` gives it. */
 json_t *entry_describe(const struct record *record, const char *incarnation);
+
+/* Returns a record's entry as a saved history gives it, or NULL if it is no JSON. `*secret` says
+ * whether its payload must be left out. */
+json_t *entry_export(const struct record *record, bool *secret);
 
 void entry_clear(struct entry *entry);

@@ -560,6 +560,11 @@ void flow_standing_briefly(const struct flow *flow, struct standing *standing)
     stand(flow, BRIEF_NAMES, standing);
 }
 
+json_t *flow_export(const struct record *record, bool *secret)
+{
+    return entry_export(record, secret);
+}
+
 json_t *flow_describe(const struct record *record, const char *incarnation)
 {
     return entry_describe(record, incarnation);

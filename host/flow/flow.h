@@ -127,3 +127,7 @@ char *flow_check_verdict(struct flow *flow);
 /* A record as `history` gives it, without its payload: a new object. A step's key is made
  * from `incarnation`, and is null if that is NULL. */
 json_t *flow_describe(const struct record *record, const char *incarnation);
+
+/* A record's entry as a saved history gives it: a new object, or NULL. If `*secret` is set, the
+ * payload must be left out. */
+json_t *flow_export(const struct record *record, bool *secret);

@@ -146,7 +146,9 @@ static bool check_displaced(struct flow *flow, const struct parsed_request *pars
     if (!node || flow->forces_changes)
         return true;
     char *recorded = explain_node(node);
-    char *found = memory_format("asks anew for what that step ran: %s", parsed->arguments);
+    bool secret = (node->entry.flags | parsed->flags) & ENTRY_SECRET;
+    char *found = memory_format("asks anew for what that step ran: %s",
+                                secret ? "(secret)" : parsed->arguments);
     suspend(flow, ONCE_RISK, recorded, found);
     free(found);
     free(recorded);

@@ -174,7 +174,8 @@ static void refuse_second(struct flow *flow, struct body *body, uint64_t caller,
 
     if (!node)
         node = journal_add(flow, body->node, parsed->kind, parsed->name, occurrence);
-    entry_begin(&node->entry, flow->now, ENTRY_REFUSED, parsed->arguments, "");
+    entry_begin(&node->entry, flow->now, ENTRY_REFUSED | (parsed->flags & ENTRY_SECRET),
+                parsed->arguments, "");
     entry_set_error(&node->entry, error.code, error_exit_status(error.code), error.message);
     journal_conclude(flow, node, STATE_FAILED);
     repeat_refusal(flow, node, caller);

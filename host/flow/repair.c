@@ -33,7 +33,7 @@ static void reset(struct flow *flow, struct node *node)
     struct entry blank = {
         .kind = entry->kind,
         .state = entry->state,
-        .flags = entry->flags & (ENTRY_REPLACED | ENTRY_UNCLEAN),
+        .flags = entry->flags & (ENTRY_REPLACED | ENTRY_UNCLEAN | ENTRY_SECRET),
         .errors = entry->errors,
         .parent = entry->parent,
         .name = entry->name,

@@ -245,8 +245,13 @@ static bool cleanup_ended(struct flow *flow, struct node *node, const struct try
     return true;
 }
 
-void step_code_ended(struct flow *flow, struct node *node, const struct try_end *end)
+void step_code_ended(struct flow *flow, struct node *node, const struct try_end *reported)
 {
+    /* An error often quotes the arguments. The words for an overdue try are the daemon's own. */
+    struct try_end shown = *reported;
+    const struct try_end *end = &shown;
+    if (entry_has(&node->entry, ENTRY_SECRET) && !flow->overdue)
+        shown.message = "its error is not kept, because the step is secret";
     try_release(flow, node);
     bool goes_on =
         node->step->cleaning ? cleanup_ended(flow, node, end) : try_ended(flow, node, end);

@@ -59,7 +59,7 @@ static void write_note(struct flow *flow, struct node *node, bool ended)
         .key = entry_step_key(entry, flow->incarnation),
         .name = memory_string(entry->name),
         .path = path ? json_dumps(path, JSON_COMPACT) : memory_string("[]"),
-        .arguments = memory_string(entry->arguments),
+        .arguments = memory_string(entry_shown_arguments(entry)),
         .parent = entry->parent,
         .number = node->number,
         .attempt = ended ? entry->tries : entry->tries + 1,

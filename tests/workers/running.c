@@ -126,12 +126,28 @@ static int misplaced(struct rouse *at, void *argument)
     return rouse_outputf(at, "%d %d", rouse_check(at), rouse_stop_fd(at));
 }
 
+static int give_token(struct rouse *at, void *argument)
+{
+    return rouse_outputf(at, "hunter2");
+}
+
+static int refuse_token(struct rouse *at, void *argument)
+{
+    return rouse_fail(at, "%s is wrong", (const char *)argument);
+}
+
+static int secretive(struct rouse *at, void *argument)
+{
+    struct rouse_bytes token;
+    ROUSE_TRY(rouse_step(at, "get", give_token, NULL, &token, STEP(.secret = true)));
+    ROUSE_TRY(rouse_receive(at, "go", ROUSE_FOREVER, NULL, NULL));
+    return rouse_step(at, "use", refuse_token, (void *)token.data, NULL,
+                      STEP(.secret = true, .arguments = token.data, .retries = 1, .backoff = 1));
+}
+
 const struct rouse_workflow running_workflows[] = {
-    {"survivor", work_and_note},
-    {"survivors", survivors},
-    {"stoppable", stoppable},
-    {"impatient", impatient},
-    {"resumes", resumes},
-    {"misplaced", misplaced},
-    {NULL, NULL},
+    {"secretive", secretive}, {"survivor", work_and_note},
+    {"survivors", survivors}, {"stoppable", stoppable},
+    {"impatient", impatient}, {"resumes", resumes},
+    {"misplaced", misplaced}, {NULL, NULL},
 };

@@ -40,6 +40,7 @@ int rouse_step_sized(struct rouse *at, const char *name, rouse_function *functio
     struct rouse_step_options chosen;
     request_options(request, &chosen, sizeof(chosen), options, size);
     request_flag(request, "once", chosen.once);
+    request_flag(request, "secret", chosen.secret);
     if (chosen.retries)
         request_integer(request, "retries", chosen.retries);
     request_option(request, "backoff", chosen.backoff);

@@ -200,6 +200,7 @@ struct rouse_step_options {
     int64_t timeout;    /* a try should stop after this long */
     int64_t stall;      /* or after this long without rouse_progress() */
     int64_t kill_after; /* a try that is still running then is killed, with its worker */
+    bool secret;        /* its arguments, output and errors are never shown */
     /* Called with the step's argument after each try that failed or was cut off. */
     rouse_function *cleanup;
 };

@@ -17,7 +17,7 @@ import {
   startRequest,
   wantsBytes,
 } from "./requests";
-import { stepOperation, type StepOptions } from "./step";
+import { readOutput, stepOperation, type StepOptions } from "./step";
 import type { Step } from "./try";
 import type { Workflow } from "./workflow";
 
@@ -102,9 +102,8 @@ export class Context {
     code: (step: Step) => T | Promise<T>,
     options: StepOptions<T> = {},
   ): Promise<Recorded<T>> {
-    const { undo, bytes } = options;
-    const read = (output: Buffer) =>
-      decode(output, bytes, `the output of step "${name}"`) as Recorded<T>;
+    const { undo } = options;
+    const read = (output: Buffer) => readOutput(name, options, output);
     return this.place.perform(() => {
       const number = undo && this.keepUndo((ctx, output) => undo(ctx, read(output)));
       return stepOperation(this.place.run, name, code, options, number);

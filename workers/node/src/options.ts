@@ -2,7 +2,7 @@
 import { invalid } from "./errors";
 
 const KNOWN = {
-  step: "retries backoff maxBackoff every giveUpAfter timeout stall killAfter cleanup once arguments undo bytes",
+  step: "retries backoff maxBackoff every giveUpAfter timeout stall killAfter cleanup once arguments undo bytes secret",
   receive: "timeout fresh bytes",
   scope: "timeout sync atomic undo",
   parallel: "limit",

@@ -3,7 +3,7 @@ import { recordedError, recordError } from "./cause";
 import type { Reply } from "./connection";
 import type { Context } from "./context";
 import { type Duration, milliseconds } from "./duration";
-import { describe, Failed, fromReply, invalid, ReplayError, Timeout } from "./errors";
+import { describe, errorName, Failed, fromReply, invalid, ReplayError, Timeout } from "./errors";
 import { known } from "./options";
 import { type Audit, decode, encode, type Payload, type Recorded } from "./payload";
 import type { Operation } from "./place";
@@ -34,6 +34,8 @@ export interface StepOptions<T = unknown> {
   undo?: (ctx: Context, output: Recorded<T>) => unknown;
   /** The function returns bytes. */
   bytes?: boolean;
+  /** Its arguments, output and errors are never shown. */
+  secret?: boolean;
 }
 
 const LONGEST_TIMER = 2 ** 31 - 1;
@@ -41,6 +43,17 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 function encodeOutput(value: unknown, what: string, audit: Audit, bytes = false): Payload {
   if (value instanceof Uint8Array === bytes) return encode(value, what, audit);
   throw invalid(bytes ? `${what} is not bytes` : `${what} is bytes, which needs { bytes: true }`);
+}
+
+/** @internal */
+export function readOutput<T>(name: string, options: StepOptions<T>, output: Buffer): Recorded<T> {
+  const what = `the output of step "${name}"`;
+  try {
+    return decode(output, options.bytes, what) as Recorded<T>;
+  } catch (error) {
+    // The error quotes the output.
+    throw options.secret ? invalid(`${what} cannot be read as JSON`) : error;
+  }
 }
 
 /** @internal */
@@ -65,6 +78,7 @@ export function stepOperation<T>(
     notify: true,
     undo,
     once: options.once,
+    secret: options.secret,
     arguments: options.arguments,
     retries: options.retries,
     backoff: milliseconds(options.backoff),
@@ -76,6 +90,15 @@ export function stepOperation<T>(
     kill_after: milliseconds(options.killAfter),
     cleanup: cleanup && true,
   };
+
+  function audit(): Audit {
+    const usual = run.audit(true);
+    // The usual report names the part by its keys, which may be the secret.
+    const report = (): void => {
+      usual.report(`${what} is changed by JSON. Convert it yourself`);
+    };
+    return options.secret ? { ...usual, report } : usual;
+  }
 
   async function attempt(directive: Reply): Promise<void> {
     const step = (current = new Try(run, request, directive));
@@ -93,14 +116,15 @@ export function stepOperation<T>(
     try {
       const value = await (tidy ?? code)(step);
       returned = true;
-      const output = tidy ? "" : encodeOutput(value, what, run.audit(true), options.bytes);
+      const output = tidy ? "" : encodeOutput(value, what, audit(), options.bytes);
       step.end({ op: "end", handle, status: 0 }, output);
     } catch (thrown) {
       const { final = false, certain = false } = thrown instanceof Failed ? thrown : {};
       // To try again would repeat the step's effects, and mend nothing.
       const retry = !(final || returned || thrown instanceof ReplayError);
       const error = returned ? thrown : (step.stopped ?? thrown);
-      step.end({ op: "end", handle, ...describe(error), retry, certain }, recordError(error));
+      const record = recordError(options.secret ? { name: errorName(error), message: "" } : error);
+      step.end({ op: "end", handle, ...describe(error), retry, certain }, record);
     }
     clearTimeout(timer);
     current = undefined;
@@ -114,7 +138,7 @@ export function stepOperation<T>(
     },
     read(reply, output) {
       if (reply.error) throw fromReply(reply, recordedError(output));
-      return decode(output, options.bytes, what) as Recorded<T>;
+      return readOutput(name, options, output);
     },
   };
 }

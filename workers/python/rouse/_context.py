@@ -67,7 +67,8 @@ class Context:
              timeout: Duration | None = None, once: bool = False, failed_on: Exceptions = (),
              undo: Callable[[T], object] | None = None, arguments: str | None = None,
              bytes: bool = False, stall: Duration | None = None,
-             kill_after: Duration | None = None, cleanup: Callable[[], object] | None = None) -> T:
+             kill_after: Duration | None = None, cleanup: Callable[[], object] | None = None,
+             secret: bool = False) -> T:
         """Calls function(*args) and records its outcome. On replay it gives that outcome.
 
         The output comes back through JSON, also the first time. Any exception comes as Failed.
@@ -77,7 +78,7 @@ class Context:
         if cleanup is not None:
             cleanup = effect(cleanup, f'the cleanup of "{name}"')
         given = Arguments(args)
-        tries = Tries(name, function, given, bytes, limit, no_retry_on, failed_on, cleanup)
+        tries = Tries(name, function, given, bytes, limit, no_retry_on, failed_on, cleanup, secret)
         request = {"op": "step", "name": name, "notify": True, "once": once or None,
                    "arguments": arguments, "retries": retries, "backoff": milliseconds(backoff),
                    "max_backoff": milliseconds(max_backoff), "every": milliseconds(every),
@@ -86,6 +87,8 @@ class Context:
             request.update(stall=milliseconds(stall), kill_after=milliseconds(kill_after))
         if cleanup is not None:
             request["cleanup"] = True
+        if secret:
+            request["secret"] = True
         if undo is not None:
             reverse = effect(undo, f'the undo of "{name}"')
             request["undo"] = self._run.keep_undo(lambda output: reverse(tries.read(output)))

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, Callable, Union
 
 from ._arguments import Arguments
-from ._changes import checked, report, warn
+from ._changes import checked, find_change, report, warn
 from ._code import complete
 from ._errors import Error, Failed, Interrupted, Timeout, Unloaded, from_reply
 from ._failure import summary, verdict
@@ -109,7 +109,7 @@ class Tries:
 
     def __init__(self, name: str, code: Callable[..., object], arguments: Arguments,
                  raw: bool, timeout: int | None, final: Exceptions, certain: Exceptions,
-                 cleanup: Callable[[], object] | None) -> None:
+                 cleanup: Callable[[], object] | None, secret: bool) -> None:
         if not callable(code):
             raise Error(f'step "{name}" needs a function to run, and was given a '
                         f"{type(code).__name__}. Pass the function and its arguments, uncalled")
@@ -125,9 +125,16 @@ class Tries:
         self._final = final
         self._certain = certain
         self._cleanup = cleanup
+        self._secret = secret
 
     def read(self, output: bytes) -> Any:
-        return decode(output, self._raw, self._what)
+        try:
+            return decode(output, self._raw, self._what)
+        except Error:
+            if not self._secret:
+                raise
+        # The first error quotes the output, so this one is raised where it is not chained to that.
+        raise Error(f"{self._what} is not JSON")
 
     def perform(self, place: Place, request: Header) -> Any:
         exchange = place.begin(request)
@@ -166,7 +173,8 @@ class Tries:
             # To try again after it has returned would repeat its effects, and mend nothing.
             end["retry"] = not (returned or said.final or isinstance(error, self._final))
             end["certain"] = not returned and bool(said.certain or isinstance(error, self._certain))
-            output = encode(summary(error), self._what)
+            told = summary(error)
+            output = encode({**told, "message": ""} if self._secret else told, self._what)
         finally:
             here.reset(outer)
             if step._progress:
@@ -182,9 +190,18 @@ class Tries:
 
     def _encode(self, step: Step, value: object) -> bytes:
         if isinstance(value, BYTES) == self._raw:
-            return checked(step, value, self._what, returns=True)
+            return self._check(step, value)
         problem = "is not bytes" if self._raw else "is bytes, which needs bytes=True"
         raise Error(f"{self._what} {problem}")
+
+    def _check(self, step: Step, value: object) -> bytes:
+        if not self._secret:
+            return checked(step, value, self._what, returns=True)
+        payload = encode(value, self._what)
+        # The usual report names the part by its keys, which may be the secret.
+        if not self._raw and find_change(value, payload, True):
+            report(step, f"{self._what} is changed by JSON. Convert it yourself")
+        return payload
 
 
 def _recall(error: Error, output: bytes) -> None:
