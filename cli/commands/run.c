@@ -69,11 +69,14 @@ static bool describe(const struct invocation *invocation, struct stored_command 
         .retries = (int)invocation->options[OPTION_RETRIES].number,
         .umask = (int)umask(077),
     };
-    if (!command->folder)
-        return error_set(error, ERROR_INVALID, "cannot find the current folder: %m");
+    if (!command->folder) {
+        error_set(error, ERROR_INVALID, "cannot find the current folder: %m");
+        return false;
+    }
     if (command->is_script)
         add_script(command, invocation->operands[0]);
-    words_add_all(&command->argv, invocation->argv);
+    else
+        words_add_all(&command->argv, invocation->argv);
     /* Rouse's own variables would name the caller's daemon and run, and not the command's. */
     for (char **entry = environ; *entry; entry++)
         if (strncmp(*entry, "ROUSE_", strlen("ROUSE_")) != 0)
