@@ -13,6 +13,10 @@
 /* Large holds that come to no more than this fraction of a half leave another nearly alone. */
 #define NEARLY_ALONE 8
 
+/* A share whose large holds come to no more than this is modest. It is enough for the largest
+ * payload, and is part of the memory that the host may use beyond its budget. */
+#define MODEST_BYTES ((size_t)32 << 20)
+
 /* Each line is served in order, and none waits for another. Those that grow are apart because the
  * new ones may be waiting for the very bytes that they hold. */
 enum line {
@@ -24,7 +28,9 @@ enum line {
 
 struct half {
     const struct host *host;
+    bool lasting; /* its holds may stay for as long as a step runs */
     size_t held, large;
+    size_t modest; /* the part of `large` that modest shares have */
     size_t waiting;
     TAILQ_HEAD(, budget_share) queue; /* the shares that wait; the last served is at the end */
 };
@@ -60,6 +66,19 @@ static enum line line_for(const struct budget_hold *hold, size_t bytes)
     return large_part(hold, bytes) ? LINE_LARGE : hold->bytes ? LINE_GROWING : LINE_SMALL;
 }
 
+static size_t modest_part(const struct budget_share *share)
+{
+    return share->large <= MODEST_BYTES ? share->large : 0;
+}
+
+/* Without this, one service's long step could keep every other's large instances out. */
+static bool fits_as_only_large(const struct budget_hold *hold, size_t bytes)
+{
+    const struct budget_share *share = hold->share;
+    return share->half->lasting && share->large == large_part(hold, hold->bytes) &&
+           share->half->modest - modest_part(share) + bytes <= MODEST_BYTES;
+}
+
 static bool fits(const struct budget_hold *hold, size_t bytes)
 {
     const struct budget_share *share = hold->share;
@@ -69,7 +88,8 @@ static bool fits(const struct budget_hold *hold, size_t bytes)
     size_t left = all < size ? size - all : 0;
     if (large_part(hold, bytes))
         return mine <= left || half->large - own_large <= size / NEARLY_ALONE ||
-               (left > 0 && share->large - own_large <= size / NEARLY_ALONE);
+               (left > 0 && share->large - own_large <= size / NEARLY_ALONE) ||
+               fits_as_only_large(hold, bytes);
     /* However full the half is, each share may have a little, so that it can go on. */
     size_t small = share->held - share->large;
     size_t others = hold->wanted && hold->bytes ? small - share->stalled : small - hold->bytes;
@@ -107,7 +127,9 @@ void budget_set(struct budget_hold *hold, size_t bytes)
     struct budget_share *share = hold->share;
     share->held = share->held - hold->bytes + bytes;
     share->half->held = share->half->held - hold->bytes + bytes;
+    share->half->modest -= modest_part(share);
     share->large = share->large - large_part(hold, hold->bytes) + large_part(hold, bytes);
+    share->half->modest += modest_part(share);
     share->half->large =
         share->half->large - large_part(hold, hold->bytes) + large_part(hold, bytes);
     hold->bytes = bytes;
@@ -258,6 +280,7 @@ void budget_open(struct host *host)
     host->budget = memory_zeroed(sizeof(*host->budget));
     for (size_t i = 0; i < BUDGET_HALVES; i++) {
         host->budget->halves[i].host = host;
+        host->budget->halves[i].lasting = i == BUDGET_KEPT;
         TAILQ_INIT(&host->budget->halves[i].queue);
     }
     memory_return_large_blocks();

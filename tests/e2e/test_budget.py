@@ -136,6 +136,15 @@ def test_a_run_that_outgrows_its_share_is_unloaded_until_there_is_room(daemon):
     assert worker.push("run")["instance"] == second["instance"]
 
 
+def test_a_long_step_that_fills_the_budget_does_not_hold_up_another_service(daemon):
+    worker = daemon.worker("held")
+    daemon.start("held", data=BIG * 4)
+    worker.begin_step(worker.push("run"), "long")
+    assert memory(daemon)["kept"] >= BUDGET * MIB // 2
+    for instance in [daemon.start("quiet", data=BIG), daemon.start("quiet")]:
+        assert daemon.result(instance) == "done\n"
+
+
 def test_large_instances_are_loaded_in_turn_and_one_larger_than_the_budget_alone(daemon):
     worker = daemon.worker("held")
     daemon.start("held", "giant")
