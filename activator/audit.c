@@ -4,6 +4,7 @@
 #include "activator/credentials.h"
 #include "activator/descriptors.h"
 #include "activator/identity.h"
+#include "activator/known_store.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -132,6 +133,9 @@ static void look_at_site(struct audit *audit, const struct config_site *site)
 
 static void look_at_store(struct audit *audit)
 {
+    char *doubt = known_store_doubt(audit->config);
+    if (doubt)
+        report(audit, false, doubt);
     struct stat store;
     if (stat(audit->config->store, &store) == 0 && (store.st_mode & (S_IROTH | S_IWOTH)))
         report(audit, false,

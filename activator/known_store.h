@@ -6,4 +6,9 @@
 #include "config/config.h"
 
 bool known_store_recall(const struct config *config);
+
+/* Returns a warning, as a new string, if the config has used other stores and now names a file that
+ * is not there. Otherwise it returns NULL. */
+char *known_store_doubt(const struct config *config);
+
 void known_store_note(const struct config *config);

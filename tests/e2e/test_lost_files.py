@@ -95,11 +95,28 @@ def test_an_empty_store_is_made_only_when_asked_for(box):
     assert daemon.ids() == []
 
 
-def test_a_config_that_names_another_store_gets_a_new_one(box):
+def test_a_mistyped_store_is_warned_of_and_the_right_one_is_not_forgotten(box):
     daemon = with_one_instance(box)
     daemon.settings["store"] = box.store + "2"
     daemon.restart()
     assert daemon.ids() == []
+    assert f"this config used {box.store} before" in daemon.log()
+    Path(box.store).rename(box.path / "away")
+    daemon.settings["store"] = box.store
+    daemon.restart()
+    assert "missing or empty" in daemon.until_health("down")[0]
+
+
+def test_a_store_that_was_moved_is_waited_for_at_its_new_place(box):
+    daemon = with_one_instance(box)
+    daemon.stop()
+    Path(box.store).rename(box.path / "on the way")
+    daemon.settings["store"] = box.store + "2"
+    assert "missing or empty" in daemon.up().until_health("down")[0]
+    assert "the daemon waits for the file" in daemon.log()
+    (box.path / "on the way").rename(box.store + "2")
+    daemon.until_health("ok")
+    assert daemon.ids() == ["old"]
 
 
 def test_a_daemon_without_its_run_dir_is_down_and_leaves_its_successor_alone(box):
