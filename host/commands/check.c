@@ -161,6 +161,7 @@ static void read_page(struct check *check, const char *id)
     op->peek.after = check->next;
     op->peek.limit = PAGE_INSTANCES;
     check->reading = true;
+    store_client_share(op, check, id);
     store_client_submit(check->host, op, on_read, check);
 }
 

@@ -20,7 +20,7 @@ struct waiter {
 static void on_peeked(struct store_op *op, void *context)
 {
     json_t *found = context;
-    if (op->error.code == ERROR_NONE && op->peek.instance_count > 0) {
+    if (op->error.code == ERROR_NONE && (op->peek.instance_count > 0 || op->needs > 0)) {
         log_warning("%s: its program has changed under unfinished instances; see `rouse check`",
                     op->peek.type);
         json_array_append_new(found, json_string(op->peek.type));
@@ -44,6 +44,7 @@ void program_changes_review(struct host *host, const struct config *old)
         op->peek.type = memory_string(address->type);
         op->peek.only = address_copy(address);
         op->peek.limit = 1;
+        op->room = 1; /* it only matters whether there is one */
         store_client_submit(host, op, on_peeked, json_incref(changes->found));
         changes->asked = true;
     }

@@ -107,9 +107,9 @@ static void on_read(struct store_op *op, void *context)
         call_fail(call, &op->error);
         return;
     }
-    const struct instance *instance = &op->peek.instances[0].instance;
+    const struct instance *instance = op->needs ? NULL : &op->peek.instances[0].instance;
     json_t *history = NULL;
-    if (payload_bytes(instance) < LIMIT_PAYLOAD_BYTES && is_whole(instance))
+    if (instance && payload_bytes(instance) < LIMIT_PAYLOAD_BYTES && is_whole(instance))
         history = history_json(instance, op->peek.address.type, store_client_now(call->host));
     /* The CLI indents it, and that file must fit in a request. */
     if (history &&
@@ -132,6 +132,7 @@ void saved_history_export(struct call *call, const struct frame *request)
     }
     struct store_op *op = store_op_new(STORE_PEEK);
     op->peek.id = memory_string(id);
+    op->room = LIMIT_PAYLOAD_BYTES;
     op->permitted = access_permitted(call->host->config, call->caller);
     store_client_share(op, call->asker, op->peek.id);
     store_client_submit(call->host, op, on_read, call);

@@ -155,7 +155,8 @@
 
 /* Reads instances with their whole journals, and locks and changes nothing. With `id` it reads that
  * one. Otherwise it reads a page of the unfinished instances of `type`, which all have one address,
- * and stops early at 4 MiB. A page may be empty, and the end is a `next` of zeroes. */
+ * and stops early at 4 MiB. A page may be empty, and the end is a `next` of zeroes. An
+ * instance whose input and journal do not fit the `room` is passed over, and ends the page. */
 #define STORE_PEEK_FIELDS(F)                                                                       \
     F(IN, char *, id)                                                                              \
     F(IN, char *, type)                                                                            \
@@ -576,7 +577,7 @@ struct store_op {
     const void *share;
     uint64_t instance;
 
-    /* in: the most bytes that a claim, a get, or a show of the outcome may load, or 0 for any.
+    /* in: the most bytes that a claim, get, peek or show of the outcome may load, or 0 for any.
      * out: `needs` is the size of the instance, value or result that was left unread for that. */
     size_t room, needs;
 

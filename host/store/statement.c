@@ -69,6 +69,11 @@ static const struct sql statements[STATEMENT_COUNT] = {
         " FROM (SELECT length(value) AS size FROM variables" OF_INSTANCE
         " ORDER BY name LIMIT " NUMBER(LOAD_VARIABLES) ") part), 0) AS bigint)",
         .reads = TABLE(inputs) | TABLE(records) | TABLE(variables)},
+    [SQL_JOURNAL_SIZE] = {
+        "SELECT CAST(coalesce((SELECT length(data) FROM inputs" OF_INSTANCE "), 0)"
+        " + coalesce((SELECT sum(length(entry) + coalesce(length(data), 0)) FROM records"
+        OF_INSTANCE "), 0) AS bigint)",
+        .reads = TABLE(inputs) | TABLE(records)},
     [SQL_RESULT_READ] = {
         "SELECT (SELECT data FROM results" OF_INSTANCE ") FROM instances WHERE number = ?1",
         .reads = TABLE(results) | TABLE(instances)},

@@ -145,6 +145,15 @@ def test_a_long_step_that_fills_the_budget_does_not_hold_up_another_service(daem
         assert daemon.result(instance) == "done\n"
 
 
+def test_a_journal_too_large_to_export_is_refused_unread(daemon):
+    worker = daemon.worker("held")
+    instance = daemon.start("held")
+    run = worker.push("run")
+    for _ in range(MANY):
+        worker.end_step(run, worker.begin_step(run, "a"), BIG)
+    assert daemon.client().ask("export", instance=instance)["error"] == "limit"
+
+
 def test_large_instances_are_loaded_in_turn_and_one_larger_than_the_budget_alone(daemon):
     worker = daemon.worker("held")
     daemon.start("held", "giant")

@@ -11,6 +11,8 @@
 
 static size_t add(struct transaction *tx, struct store_peek *peek, const struct state *state)
 {
+    if (!sql_has_room(tx, SQL_JOURNAL_SIZE, VALUES(sql_integer(state->row))))
+        return PAGE_BYTES;
     struct store_loaded *loaded = APPEND(peek->instances, peek->instance_count);
     size_t bytes = load_instance_whole(tx, state, loaded);
     if (!state->at.machine || strcmp(state->at.machine, tx->machine) != 0) {
