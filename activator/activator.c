@@ -45,8 +45,6 @@ static void reap(struct activator *activator)
                 worker_table_stop(&activator->workers, clock_monotonic());
         } else if (pid == activator->restart.checker) {
             restart_checker_reaped(activator, status);
-        } else if (pid == activator->remover.pid) {
-            folder_remover_reaped(&activator->remover, status);
         } else {
             worker_table_reaped(&activator->workers, pid, status, clock_monotonic());
             errands_reaped(&activator->errands, pid, status);
@@ -174,7 +172,6 @@ static void serve(struct activator *activator)
         if (activator->audit.over)
             errand_drop(&activator->audit);
         struct other_children others = {.host = host->pid,
-                                        .remover = activator->remover.pid,
                                         .checker = activator->restart.checker};
         int64_t for_workers = worker_table_review(table, others, now);
         int64_t for_restart = restart_review(activator, now);
@@ -184,6 +181,7 @@ static void serve(struct activator *activator)
             return;
         if (systemd_ping_due(&activator->systemd, now))
             host_link_send(&activator->link, "ping", NULL);
+        folder_remover_review(&activator->remover);
         host_link_flush(&activator->link);
         int64_t for_quotas = log_quota_review(now);
         int64_t for_log = log_flush() ? now + LOG_RETRY_MS : for_quotas;

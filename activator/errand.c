@@ -53,7 +53,7 @@ static char *read_answer(const struct errand *errand, struct error *error)
 {
     if (errand->status != 0) {
         char *end = spawn_describe_end(errand->status);
-        error_set(error, ERROR_FAILED, "the process that was to read the files %s", end);
+        error_set(error, ERROR_FAILED, "the process that was to work on the files %s", end);
         free(end);
         return NULL;
     }

@@ -1,4 +1,4 @@
-/* Removes the folders of instances that have ended, one at a time. A child process does each
+/* Removes the folders of instances that have ended, one at a time for each type. An errand does each
  * removal as the service's user. So a link that a workflow left cannot trick root into removing
  * something else, and a large folder does not block the activator. */
 #pragma once
@@ -9,14 +9,14 @@
 
 struct folder_remover {
     const struct setup *setup;
-    STAILQ_HEAD(, removal) removals;
-    size_t count;
-    pid_t pid; /* works on the first removal; 0 if there is no child */
+    LIST_HEAD(, removal_line) lines;
 };
 
 void folder_remover_open(struct folder_remover *remover, const struct setup *setup);
 void folder_remover_remove(struct folder_remover *remover, const char *type, const char *name);
-void folder_remover_reaped(struct folder_remover *remover, int status);
+
+/* Reports the removals that have ended, and begins the next. */
+void folder_remover_review(struct folder_remover *remover);
 
 /* Drops the removals that are still queued. The next host will ask for them again. */
 void folder_remover_close(struct folder_remover *remover);

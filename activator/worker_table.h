@@ -60,7 +60,7 @@ void worker_table_reconfigure(struct worker_table *table, int64_t now);
 /* The activator's children that are not workers, templates or orphans. Each is 0 if it is not
  * running. */
 struct other_children {
-    pid_t host, remover, checker;
+    pid_t host, checker;
 };
 
 /* Returns when to call again. */

@@ -75,7 +75,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                      .base = base};
     worker_table_open(&activator.workers, &activator.setup);
     folder_remover_open(&activator.remover, &activator.setup);
-    activator.remover.pid = getpid(); /* a remover that is busy only queues */
     int ends[2];
     assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
     host_link_open(&activator.link, base, ends[0]);
@@ -88,7 +87,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     host_link_flush(&activator.link);
     check_answers(ends[1]);
 
-    activator.remover.pid = 0;
     folder_remover_close(&activator.remover);
     worker_table_close(&activator.workers);
     host_link_close(&activator.link);
