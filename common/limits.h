@@ -14,6 +14,8 @@
 #define LIMIT_INBOX_BYTES ((size_t)256 << 20)
 #define LIMIT_NAME_BYTES 255
 #define LIMIT_VARIABLES_BYTES ((size_t)256 << 20)
+#define LIMIT_SHOWN_NAMES 10000 /* in each list of names that describes an instance */
+#define LIMIT_SHOWN_NAME_BYTES ((size_t)1 << 20)
 #define LIMIT_LABELS 64
 #define LIMIT_KEYS 10000
 #define LIMIT_DEDUPES 100000   /* at least so many of the newest are remembered */

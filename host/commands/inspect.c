@@ -1,6 +1,7 @@
 #include "host/commands/inspect.h"
 
 #include "common/field.h"
+#include "common/limits.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/base/service.h"
@@ -8,6 +9,8 @@
 #include "host/commands/held.h"
 #include "host/commands/history_json.h"
 #include "host/engine/pool.h"
+#include "host/engine/run.h"
+#include "host/flow/flow.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -106,12 +109,35 @@ static void explain(const struct host *host, const struct store_show *show)
     json_decref(named);
 }
 
+/* While an instance is loaded, the store has only the first of the names that it waits for. */
+static void complete_awaited(const struct host *host, const struct store_show *show)
+{
+    json_t *names = json_object_get(show->description, "waiting_for");
+    json_t *count = json_object_get(show->description, "waiting_count");
+    const struct run *run = run_by_row(host, show->row);
+    if (json_integer_value(count) == (json_int_t)json_array_size(names) || !run || !run->flow)
+        return;
+    struct standing standing;
+    flow_standing(run->flow, &standing);
+    size_t all = json_array_size(standing.waiting_for);
+    json_integer_set(count, (json_int_t)all);
+    json_array_clear(names);
+    for (size_t i = 0, bytes = 0; i < MIN(all, LIMIT_SHOWN_NAMES) && bytes < LIMIT_SHOWN_NAME_BYTES;
+         i++) {
+        json_t *name = json_array_get(standing.waiting_for, i);
+        json_array_append(names, name);
+        bytes += json_string_length(name);
+    }
+    standing_clear(&standing);
+}
+
 static void on_shown(struct store_op *op, void *context)
 {
     struct call *call = context;
     if (failed(op, call))
         return;
     explain(call->host, &op->show);
+    complete_awaited(call->host, &op->show);
     call_reply_document(call, json_incref(op->show.description));
 }
 

@@ -146,6 +146,7 @@
 #define STORE_SHOW_FIELDS(F)                                                                       \
     F(IN, char *, id)                                                                              \
     F(IN, bool, outcome_only)                /* give `result` in place of `description` */             \
+    F(OUT, store_row, row)                                                                         \
     F(OUT, enum instance_status, status)                                                           \
     F(OUT, char *, type)                                                                           \
     F(OUT, char *, reason)                                                                         \

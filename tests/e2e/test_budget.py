@@ -234,3 +234,15 @@ def test_messages_that_flood_a_loaded_instance_stay_in_the_store_and_come_in_ord
     for data in sent:
         assert worker.call("receive", token=run["token"], name="m").payload == data
     worker.finish(run)
+
+
+def test_show_gives_every_name_that_a_loaded_instance_waits_for(daemon):
+    worker = daemon.worker("stays")
+    instance = daemon.start("stays")
+    token = worker.push("run")["token"]
+    names = [f"m{i}" for i in range(150)]
+    worker.post("parallel", token=token, name="all", count=len(names))
+    for name in names:
+        worker.post("receive", token=token, handle=worker.read()["handle"], name=name)
+    daemon.until_shown(instance, status="idle", waiting_count=len(names))
+    assert sorted(daemon.show(instance)["waiting_for"]) == sorted(names)

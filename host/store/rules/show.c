@@ -1,6 +1,7 @@
 #include "host/store/rules/show.h"
 
 #include "common/clock.h"
+#include "common/limits.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/timestamp.h"
@@ -15,8 +16,6 @@
 enum {
     RUNNING_LISTED = 1,
     RUNNING_SHOWN = 100,
-    NAMES_SHOWN = 10000, /* in each list of names, which also ends once it has NAME_BYTES_SHOWN */
-    NAME_BYTES_SHOWN = 1 << 20,
 };
 
 static json_t *owner_json(const struct transaction *tx, const struct state *state,
@@ -127,7 +126,7 @@ struct names {
 /* Returns false if the list is full. */
 static bool add_name(struct names *names, const char *name)
 {
-    if (json_array_size(names->first) == NAMES_SHOWN || names->bytes >= NAME_BYTES_SHOWN)
+    if (json_array_size(names->first) == LIMIT_SHOWN_NAMES || names->bytes >= LIMIT_SHOWN_NAME_BYTES)
         return false;
     json_array_append_new(names->first, text_json(name));
     names->bytes += strlen(name);
@@ -143,7 +142,7 @@ static void set_names(json_t *object, const char *key, const char *count_key, st
 static struct names read_names(struct transaction *tx, enum statement statement, store_row instance)
 {
     const struct value *row =
-        sql_query(tx, statement, VALUES(sql_integer(instance), sql_integer(NAMES_SHOWN)));
+        sql_query(tx, statement, VALUES(sql_integer(instance), sql_integer(LIMIT_SHOWN_NAMES)));
     struct names names = {.first = json_array(), .count = row ? row[1].integer : 0};
     while (row && add_name(&names, row[0].text))
         row = sql_next(tx);
@@ -263,6 +262,7 @@ void show_operation(struct transaction *tx)
         return;
     }
     struct address address = sql_address(tx, state.at.address);
+    show->row = state.row;
     show->status = state.at.status;
     show->type = memory_string(address.type);
     show->reason = memory_string(state.reason);
