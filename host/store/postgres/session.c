@@ -113,8 +113,8 @@ static bool survives(struct session *session, enum waited waited)
         return waited == WAITED_READY || lose(session);
     session->hung = true;
     session_fail(session, ERROR_UNAVAILABLE,
-                 "the server has not answered for %g s; it may be stuck, or waiting for a "
-                 "synchronous standby",
+                 "the server has not answered for %g s; it may be stuck, waiting for a "
+                 "synchronous standby, or too slow for this `lease`",
                  (double)session->patience / 1000);
     session_close(session);
     return false;

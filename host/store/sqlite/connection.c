@@ -56,8 +56,10 @@ bool connection_trouble(struct connection *connection, int result, struct error 
         connection->fault = FAULT_OPERATION;
     if (primary == SQLITE_FULL)
         system = ENOSPC;
-    char *text = memory_format("%s (%s)", cause ? cause : sqlite3_errstr(result),
-                               system ? strerror(system) : sqlite3_errmsg(connection->db));
+    char *text = memory_format(
+        "%s (%s)%s", cause ? cause : sqlite3_errstr(result),
+        system ? strerror(system) : sqlite3_errmsg(connection->db),
+        connection->fault == FAULT_FULL ? "; free some space, or `rouse purge` old instances" : "");
     fail(connection, ERROR_UNAVAILABLE, text, error);
     free(text);
     return false;
@@ -134,6 +136,11 @@ static bool provide_file(const struct connection *connection, struct error *erro
         if (fd >= 0 && close(fd) == 0)
             return true;
     }
+    if (errno == EACCES)
+        return fail(connection, ERROR_INVALID,
+                    "Permission denied; the host's user must be able to write to it and to its "
+                    "folder, so chown them, or correct `store`",
+                    error);
     bool passes = errno == ENOSPC || errno == EDQUOT || errno == EIO || errno == EMFILE ||
                   errno == ENFILE || errno == ENOMEM;
     return fail(connection, passes ? ERROR_UNAVAILABLE : ERROR_INVALID, strerror(errno), error);
