@@ -171,8 +171,7 @@ static void serve(struct activator *activator)
         int64_t for_reload = reconfigure_review(activator, now);
         if (activator->audit.over)
             errand_drop(&activator->audit);
-        struct other_children others = {.host = host->pid,
-                                        .checker = activator->restart.checker};
+        struct other_children others = {.host = host->pid, .checker = activator->restart.checker};
         int64_t for_workers = worker_table_review(table, others, now);
         int64_t for_restart = restart_review(activator, now);
         int64_t for_host = host_process_review(host, now);

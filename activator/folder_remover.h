@@ -1,6 +1,6 @@
-/* Removes the folders of instances that have ended, one at a time for each type. An errand does each
- * removal as the service's user. So a link that a workflow left cannot trick root into removing
- * something else, and a large folder does not block the activator. */
+/* Removes the folders of instances that have ended, one at a time for each type. An errand does
+ * each removal as the service's user. So a link that a workflow left cannot trick root into
+ * removing something else, and a large folder does not block the activator. */
 #pragma once
 
 #include "activator/setup.h"

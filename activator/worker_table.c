@@ -314,8 +314,8 @@ static int64_t enforce_timeouts(struct worker_table *table, int64_t now)
 
 static bool knows(const struct worker_table *table, struct other_children others, pid_t child)
 {
-    return child == others.host || child == others.checker ||
-           find_process(table, child) || templates_find(&table->templates, child);
+    return child == others.host || child == others.checker || find_process(table, child) ||
+           templates_find(&table->templates, child);
 }
 
 struct family {

@@ -53,7 +53,7 @@ enum statement {
     SQL_RESULT_ADD,    /* instance, data */
     SQL_RESULT_READ,   /* instance -> data or null; no row once the instance is deleted */
     SQL_RESULT_SIZE,   /* instance -> bytes */
-    SQL_JOURNAL_SIZE, /* instance -> the bytes of its input and records */
+    SQL_JOURNAL_SIZE,  /* instance -> the bytes of its input and records */
     SQL_LOAD_SIZE, /* instance, bytes for each row -> bytes that a load reads of its input, records
                       and variables, with the largest payloads that it leaves out */
 

@@ -39,6 +39,23 @@ def test_a_hung_site_holds_up_only_its_own_service(box, stalling, keys):
     assert daemon.result(far) == "far\n"
 
 
+def test_a_removal_that_hangs_holds_up_only_its_own_services(box):
+    for name in ("far", "near"):
+        box.service(name, "rouse dir; rouse receive go >/dev/null")
+    daemon = box.configure().up(env=stall.environment(box) | {"STALL_SITE": "/nowhere"})
+    folders = {}
+    for name in ("far", "near"):
+        daemon.until_shown(daemon.start(name, name), status="idle")
+    box.touch("stall")
+    for name in ("far", "near"):
+        daemon.send(name, "go")
+        folders[name] = daemon.result(name).strip()
+    until(lambda: not os.path.exists(folders["near"]), "the other service's folder to go")
+    assert os.path.exists(folders["far"])
+    (box.path / "stall").unlink()
+    until(lambda: not os.path.exists(folders["far"]), "the removal to go on")
+
+
 def test_a_site_that_stays_hung_is_a_failed_start_and_does_not_delay_a_stop(box, stalling):
     daemon = stalling(start_timeout="100ms")
     box.touch("stall")

@@ -1,8 +1,10 @@
 /* Preloaded into roused, this stands in for a disk and a user database that hang. While the file
- * $STALL_FILE exists, a look at a path under $STALL_SITE waits, and so does a look-up by uid. */
+ * $STALL_FILE exists, a look at a path under $STALL_SITE waits, and so does a look-up by uid,
+ * and the removal of anything from a working folder that is named "far". */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,6 +37,15 @@ char *realpath(const char *name, char *resolved)
     *(void **)&real = dlsym(RTLD_NEXT, "realpath");
     stall_at(name);
     return real(name, resolved);
+}
+
+int remove(const char *filename)
+{
+    char *folder = getcwd(NULL, 0);
+    if (folder && strcmp(strrchr(folder, '/'), "/far") == 0)
+        stall();
+    free(folder);
+    return unlink(filename) == 0 ? 0 : rmdir(filename);
 }
 
 int getpwuid_r(uid_t uid, struct passwd *resultbuf, char *buffer, size_t buflen,

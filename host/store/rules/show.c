@@ -126,7 +126,8 @@ struct names {
 /* Returns false if the list is full. */
 static bool add_name(struct names *names, const char *name)
 {
-    if (json_array_size(names->first) == LIMIT_SHOWN_NAMES || names->bytes >= LIMIT_SHOWN_NAME_BYTES)
+    if (json_array_size(names->first) == LIMIT_SHOWN_NAMES ||
+        names->bytes >= LIMIT_SHOWN_NAME_BYTES)
         return false;
     json_array_append_new(names->first, text_json(name));
     names->bytes += strlen(name);
