@@ -221,6 +221,7 @@ static int run(struct activator *activator, const struct config *config, json_t 
     worker_table_open(&activator->workers, setup);
     folder_remover_open(&activator->remover, setup);
     reconfigure_adopt(activator, config);
+    credentials_sweep(config->run_dir, config);
     warn_of_risks(activator, config, state != NULL);
     if (state)
         takeover_workers(activator, state);

@@ -62,26 +62,26 @@ static int open_all(const char *run_dir, mode_t mode)
     return fd;
 }
 
-/* A worker may be reading the old copy, so the new one takes its place whole. */
-static bool write_copy(int folder, const char *name, const struct blob *content,
+/* A worker may be reading the old copy, so the new one takes its place whole. The draft is made in `all`, where no worker lists it. */
+static bool write_copy(int all, int folder, const char *name, const struct blob *content,
                        const struct config_identity *user)
 {
     char *draft = memory_format(".%d", getpid());
-    unlinkat(folder, draft, 0);
-    int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+    unlinkat(all, draft, 0);
+    int fd = openat(all, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
     FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
     bool written = file &&
                    fwrite(blob_data(content), 1, blob_size(content), file) == blob_size(content) &&
                    (user->inherited || fchown(fd, user->uid, user->gid) == 0);
-    written = file && fclose(file) == 0 && written && renameat(folder, draft, folder, name) == 0;
+    written = file && fclose(file) == 0 && written && renameat(all, draft, folder, name) == 0;
     int cause = errno;
-    unlinkat(folder, draft, 0);
+    unlinkat(all, draft, 0);
     free(draft);
     errno = cause;
     return written;
 }
 
-static bool provide_one(int folder, const char *credential, const struct config_identity *user,
+static bool provide_one(int all, int folder, const char *credential, const struct config_identity *user,
                         uint64_t *hash, struct error *error)
 {
     struct blob *content =
@@ -90,7 +90,9 @@ static bool provide_one(int folder, const char *credential, const struct config_
         return false;
     *hash = hash_add(*hash, blob_data(content), blob_size(content) + 1);
     char *name = secrets_credential_name(credential);
-    bool written = write_copy(folder, name, content, user) ||
+    /* A reload's sweep may take the draft away, and then it is written again. */
+    bool written = write_copy(all, folder, name, content, user) ||
+                   (errno == ENOENT && write_copy(all, folder, name, content, user)) ||
                    error_set(error, ERROR_FAILED, "cannot copy %s into the run_dir: %m", name);
     free(name);
     blob_unref(content);
@@ -110,7 +112,7 @@ bool credentials_provide(const struct config *config, const struct config_servic
         (own >= 0 && (user->inherited || fchown(own, (uid_t)-1, user->gid) == 0)) ||
         error_set(error, ERROR_FAILED, "cannot make %s/" ALL "/%s: %m", config->run_dir, name);
     for (size_t i = 0; provided && i < service->credentials.count; i++)
-        provided = provide_one(own, service->credentials.items[i], user, hash, error);
+        provided = provide_one(all, own, service->credentials.items[i], user, hash, error);
     if (own >= 0)
         close(own);
     if (all >= 0)
@@ -119,13 +121,12 @@ bool credentials_provide(const struct config *config, const struct config_servic
     return provided;
 }
 
-/* A draft stays as long as its service has credentials, since an errand may be writing it. */
 static bool is_wanted(const struct config_service *service, const char *name)
 {
     size_t length = strlen(name);
     for (size_t i = 0; service && i < service->credentials.count; i++) {
         const char *credential = service->credentials.items[i];
-        if (*name == '.' || (strncmp(credential, name, length) == 0 && credential[length] == '='))
+        if (strncmp(credential, name, length) == 0 && credential[length] == '=')
             return true;
     }
     return false;
@@ -167,7 +168,9 @@ void credentials_sweep(const char *run_dir, const struct config *config)
         free(name);
     }
     for (const struct dirent *entry; (entry = readdir(entries));)
-        if (entry->d_name[0] != '.')
+        if (entry->d_name[0] == '.') /* An errand that was killed may have left a draft. */
+            unlinkat(dirfd(entries), entry->d_name, 0);
+        else
             sweep_folder(dirfd(entries), entry->d_name, map_get(&wanted, entry->d_name));
     map_clear(&wanted, NULL);
     closedir(entries);

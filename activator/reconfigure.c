@@ -20,7 +20,6 @@ void reconfigure_adopt(struct activator *activator, const struct config *config)
 {
     config_free((struct config *)activator->setup.config);
     activator->setup.config = config_ref(config);
-    credentials_sweep(config->run_dir, config);
     json_decref(activator->notes);
     activator->notes = limits_prepare(&activator->containment, config);
     size_t i;
@@ -44,6 +43,8 @@ static void swap(struct activator *activator, const struct config *config)
     activator->restart.reloaded = true;
     host_link_send_config(&activator->link, "config", NULL, config);
     worker_table_reconfigure(&activator->workers, clock_monotonic());
+    /* This comes after the outdated starts have been ended, so that none of them copies more. */
+    credentials_sweep(config->run_dir, config);
     reconfigure_send_notes(activator);
     log_info("reloaded %s (%zu service%s)", config->path, config->service_count,
              config->service_count == 1 ? "" : "s");

@@ -96,7 +96,6 @@ def test_root_refuses_a_file_that_another_user_could_replace(box):
 @as_root
 @pytest.mark.sqlite
 def test_only_the_services_user_reads_the_copies(open_box):
-    open_box.path.chmod(0o755)
     write_secret(open_box, "keys/key", b"k")
     write_secret(open_box, "keys/env", b"A=a")
     open_box.service("job", 'printf "$A"; cat "$CREDENTIALS_DIRECTORY"/*', user=WORKER,
