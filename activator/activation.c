@@ -22,9 +22,9 @@ static const struct moves_row states[] = {
     /* A waiting activation becomes ready at once when a restart carries its worker over. */
     [ACTIVATION_WAITING] = {"waiting", MOVE_TO(ACTIVATION_INSPECTING) | MOVE_TO(ACTIVATION_READY) |
                                            MOVE_TO(ACTIVATION_OVER)},
-    [ACTIVATION_INSPECTING] = {"inspecting", MOVE_TO(ACTIVATION_FORKING) |
-                                                 MOVE_TO(ACTIVATION_STARTING) |
-                                                 MOVE_TO(ACTIVATION_OVER)},
+    [ACTIVATION_INSPECTING] = {"inspecting",
+                               MOVE_TO(ACTIVATION_WAITING) | MOVE_TO(ACTIVATION_FORKING) |
+                                   MOVE_TO(ACTIVATION_STARTING) | MOVE_TO(ACTIVATION_OVER)},
     [ACTIVATION_FORKING] = {"forking", MOVE_TO(ACTIVATION_WAITING) | MOVE_TO(ACTIVATION_STARTING) |
                                            MOVE_TO(ACTIVATION_OVER)},
     [ACTIVATION_STARTING] = {"starting", MOVE_TO(ACTIVATION_READY) | MOVE_TO(ACTIVATION_REAPED)},
@@ -189,6 +189,15 @@ void activation_start(struct activation *activation, int64_t now)
     activation_enter(activation, ACTIVATION_INSPECTING);
     activation->inspected_from = now;
     activation->due = clock_after(now, target->service->start_timeout);
+}
+
+void activation_start_over(struct activation *activation)
+{
+    if (activation->state != ACTIVATION_INSPECTING)
+        return;
+    errand_drop(&activation->inspection);
+    activation_enter(activation, ACTIVATION_WAITING);
+    activation->due = NEVER;
 }
 
 void activation_proceed(struct activation *activation, int64_t now)

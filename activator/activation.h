@@ -55,6 +55,9 @@ void activation_retire(struct activation *activation, int64_t now);
 void activation_fault(struct activation *activation, const char *reason);
 void activation_time_out(struct activation *activation);
 
+/* Drops an inspection that is under way, so that the next start makes a new one. */
+void activation_start_over(struct activation *activation);
+
 /* Goes on with the start, if its inspection is over. */
 void activation_proceed(struct activation *activation, int64_t now);
 

@@ -62,7 +62,8 @@ static int open_all(const char *run_dir, mode_t mode)
     return fd;
 }
 
-/* A worker may be reading the old copy, so the new one takes its place whole. The draft is made in `all`, where no worker lists it. */
+/* A worker may be reading the old copy, so the new one takes its place whole. The draft is made in
+ * `all`, where no worker lists it. */
 static bool write_copy(int all, int folder, const char *name, const struct blob *content,
                        const struct config_identity *user)
 {
@@ -81,8 +82,8 @@ static bool write_copy(int all, int folder, const char *name, const struct blob 
     return written;
 }
 
-static bool provide_one(int all, int folder, const char *credential, const struct config_identity *user,
-                        uint64_t *hash, struct error *error)
+static bool provide_one(int all, int folder, const char *credential,
+                        const struct config_identity *user, uint64_t *hash, struct error *error)
 {
     struct blob *content =
         secret_file_read(secrets_credential_path(credential), CREDENTIAL_BYTES, error);

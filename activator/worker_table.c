@@ -256,9 +256,17 @@ static void reconfigure(const char *key, void *value, void *context)
 
 void worker_table_reconfigure(struct worker_table *table, int64_t now)
 {
-    map_each(&table->targets, reconfigure, &(struct change){.table = table, .now = now});
     struct error error;
     struct activation *activation;
+    /* Secrets that were read under the old settings must not reach a worker of the new ones. */
+    TAILQ_FOREACH (activation, &table->activations, in_table) {
+        const struct target *target = activation->target;
+        const struct config_service *service =
+            config_resolve(table->setup->config, &target->address, &error);
+        if (service && !config_same_process(target->service, service))
+            activation_start_over(activation);
+    }
+    map_each(&table->targets, reconfigure, &(struct change){.table = table, .now = now});
     TAILQ_FOREACH (activation, &table->activations, in_table)
         if (activation_is_pending(activation) &&
             !config_resolve(table->setup->config, &activation->target->address, &error))

@@ -18,7 +18,7 @@ void step_expire(struct flow *flow, struct node *node);
 void step_attach(struct flow *flow, struct node *node, const struct step_policy *policy);
 
 /* The step's try or cleanup has ended. */
-void step_code_ended(struct flow *flow, struct node *node, const struct try_end *end);
+void step_code_ended(struct flow *flow, struct node *node, const struct try_end *reported);
 
 /* The time of its running try or cleanup has come in `flow->try_timers`. */
 void step_review(struct flow *flow, struct node *node);
