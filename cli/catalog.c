@@ -401,11 +401,14 @@ static const struct command_spec commands[] = {
      .words = WORDS_TEXT, .most = 1, .run = operation_sleep, .options = {
         {OPTION_UNTIL, "wait until this time"}}},
 
-    {"receive", PLACE_SCRIPT, "NAME [OPTION...]", "Wait for a message, and print it",
-     .examples = "answer=$(rouse receive approval --timeout 3d)",
-     .least = 1, .most = 1, .run = operation_receive, .options = {
-        {OPTION_TIMEOUT, "give up after this long, with exit 124"},
-        {OPTION_FRESH, "pass over messages that were sent before the wait began"}}},
+    {"receive", PLACE_SCRIPT, "NAME... [OPTION...]", "Wait for a message, and print it",
+     .details = "Takes the oldest message that has any of the names.",
+     .examples = "answer=$(rouse receive approval --timeout 3d)\n"
+                 "message=$(rouse receive add remove checkout --json)",
+     .least = 1, .most = INT_MAX, .run = operation_receive, .options = {
+        {OPTION_TIMEOUT, "give up after this long, with exit 124; 0 only checks"},
+        {OPTION_FRESH, "pass over messages that were sent before the wait began"},
+        {OPTION_JSON, "print its name, sender and data as JSON"}}},
 
     {"get", PLACE_BOTH, "VAR [OPTION...]", "Print an instance's variable",
      .details = "Exits 4 if it is not set.",

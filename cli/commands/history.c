@@ -56,7 +56,9 @@ static bool is_kind(const json_t *operation, const char *kind)
 
 static char *describe_title(const json_t *operation, struct node *parent)
 {
-    const char *kind = output_field(operation, "kind"), *name = output_field(operation, "name");
+    const char *kind = output_field(operation, "kind");
+    const char *name =
+        output_field(operation, json_object_get(operation, "received") ? "received" : "name");
     const char *item = is_kind(operation, "branch") ? parent->next_item : NULL;
     const char *end = item ? strchr(item, '\n') : NULL;
     if (!end)

@@ -95,12 +95,33 @@ int operation_sleep(const struct invocation *invocation)
     return ask(invocation, request, NULL);
 }
 
+static void print_message(const char *first_name, const struct frame *reply)
+{
+    const char *name = output_field(reply->header, "name");
+    json_t *message = json_pack("{ss ss}", "name", *name ? name : first_name, "sender",
+                                output_field(reply->header, "sender"));
+    text_set_bytes(message, "data", blob_data(reply->payload), blob_size(reply->payload));
+    output_json(message);
+    json_decref(message);
+}
+
 int operation_receive(const struct invocation *invocation)
 {
-    json_t *request = new_operation(invocation, "name");
+    json_t *request = new_operation(invocation, "name"), *others = json_array();
+    for (size_t i = 1; i < invocation->operand_count; i++)
+        json_array_append_new(others, json_string(invocation->operands[i]));
+    json_object_set_new(request, "others", others);
     invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
     invocation_copy(invocation, OPTION_FRESH, request, "fresh");
-    return ask(invocation, request, NULL);
+
+    struct frame reply;
+    struct error error;
+    bool answered = client_call_once(invocation, request, NULL, &reply, &error);
+    if (!answered || !invocation_has(invocation, OPTION_JSON))
+        return conclude(answered, &reply, &error);
+    print_message(invocation->operands[0], &reply);
+    frame_clear(&reply);
+    return 0;
 }
 
 int operation_get(const struct invocation *invocation)

@@ -52,6 +52,7 @@ static const struct text_field {
     {"d", offsetof(struct entry, digest)},
     {"message", offsetof(struct entry, message)},
     {"ran_with", offsetof(struct entry, ran_with)},
+    {"received", offsetof(struct entry, received)},
     {"peer", offsetof(struct entry, counterpart)},
 };
 
@@ -63,6 +64,11 @@ bool entry_has(const struct entry *entry, enum entry_flag flag)
 bool entry_ended(const struct entry *entry)
 {
     return state_is_outcome(entry->state);
+}
+
+const char *entry_message_name(const struct entry *entry)
+{
+    return entry->received ? entry->received : entry->name;
 }
 
 bool entry_synchronized(const struct entry *entry)
@@ -154,6 +160,8 @@ struct blob *entry_encode(const struct entry *entry, json_t *path)
         json_object_set_new(object, "error", json_string(error_name(entry->code)));
     if (entry->sync)
         json_object_set(object, "sync", entry->sync);
+    if (entry->others)
+        json_object_set(object, "others", entry->others);
     if (entry->errors)
         json_object_set(object, "errors", entry->errors);
     if (json_array_size(path) > 0)
@@ -209,6 +217,7 @@ static bool read_fields(const json_t *object, struct entry *entry)
     const char *error = json_string_value(json_object_get(object, "error"));
     entry->code = error ? error_from_name(error) : ERROR_NONE;
     entry->sync = json_incref(json_object_get(object, "sync"));
+    entry->others = json_incref(json_object_get(object, "others"));
     entry->errors = json_incref(json_object_get(object, "errors"));
 
     return (entry->name || kind_table[entry->kind].nameless) && all_strings(entry->sync) &&
@@ -274,6 +283,10 @@ json_t *entry_describe(const struct record *record, const char *incarnation)
     if (entry.counterpart)
         json_object_set_new(object, entry.kind == KIND_RECEIVE ? "sender" : "instance",
                             text_json(entry.counterpart));
+    if (entry.others)
+        json_object_set(object, "others", entry.others);
+    if (entry.others && entry.state == STATE_COMPLETED)
+        json_object_set_new(object, "received", json_string(entry_message_name(&entry)));
     if (entry.winner)
         json_object_set_new(object, "winner", json_integer(entry.winner - 1));
     entry_clear(&entry);
@@ -296,6 +309,7 @@ void entry_clear(struct entry *entry)
     for (size_t i = 0; i < COUNT_OF(text_fields); i++)
         free(*(char **)((char *)entry + text_fields[i].offset));
     json_decref(entry->sync);
+    json_decref(entry->others);
     json_decref(entry->errors);
     *entry = (struct entry){0};
 }

@@ -80,7 +80,9 @@ struct entry {
     /* The number of the message that a receive took, and when that was sent. While a `fresh`
      * receive waits, the number is that of the last message that it must pass over. */
     int64_t message_number, sent;
-    int64_t route; /* of the message that a receive took, in case a lost race gives it back */
+    int64_t route;  /* of the message that a receive took, in case a lost race gives it back */
+    json_t *others; /* a receive's names after the first, or NULL */
+    char *received; /* the name of the message that it took, if that is one of those */
 
     char *counterpart;    /* a message's sender; the instance started, called or sent to */
     json_t *sync;         /* the variables that a scope names, or NULL */
@@ -90,6 +92,9 @@ struct entry {
 
 bool entry_has(const struct entry *entry, enum entry_flag flag);
 bool entry_ended(const struct entry *entry);
+
+/* The name of the message that a receive took. */
+const char *entry_message_name(const struct entry *entry);
 
 /* The first says whether it is a synchronized or atomic scope, and the second whether it locks
  * every variable. */

@@ -54,6 +54,8 @@ void model_free_node(struct node *node)
         frame_clear(&node->put_off->request);
     free(node->put_off);
     entry_clear(&node->entry);
+    free(node->places);
+    json_decref(node->looked_through);
     blob_unref(node->data);
     json_decref(node->undo);
     model_free_body(node->body);

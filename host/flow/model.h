@@ -101,9 +101,11 @@ struct node {
     TAILQ_ENTRY(node) open_link;
     size_t timer_slot;       /* from 1; 0 when it has no timer */
     int64_t due;             /* when that timer comes */
-    struct node_list *queue; /* where it waits for a message or a lock */
+    struct node_list *queue; /* where it waits for a lock */
     TAILQ_ENTRY(node) queue_link;
-    int64_t looked_through; /* a `fresh` receive has been supplied with messages up to this one */
+    struct place *places; /* where a receive waits: one for each of its names */
+    size_t place_count;
+    json_t *looked_through; /* by name: how far a `fresh` receive has been supplied with messages */
     struct open_step *step;
     struct put_off *put_off;
 

@@ -68,6 +68,8 @@ static json_t *outcome(struct body *body, const struct node *node)
     if (entry->counterpart)
         json_object_set_new(header, entry->kind == KIND_RECEIVE ? "sender" : "instance",
                             text_json(entry->counterpart));
+    if (entry->received)
+        json_object_set_new(header, "name", json_string(entry->received));
     if (entry->kind == KIND_PARALLEL && entry_has(entry, ENTRY_BEGUN))
         json_object_set_new(header, "count", json_integer(entry->count));
     if (entry->winner)

@@ -1,12 +1,15 @@
 #include "host/flow/receive.h"
 
+#include "common/limits.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
 #include "host/flow/operation.h"
 #include "host/flow/timers.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #define MESSAGE_BYTES 256 /* roughly what one takes beside its payload */
@@ -17,12 +20,20 @@ struct message {
     TAILQ_ENTRY(message) link;
 };
 
+/* A waiting receive's place in the queue of one of its names. */
+struct place {
+    struct node *node;
+    struct named_queue *queue;
+    TAILQ_ENTRY(place) link;
+};
+
 struct named_queue {
     TAILQ_HEAD(message_list, message) messages; /* by number */
-    struct node_list receives;
+    TAILQ_HEAD(, place) receives;
     struct known known;
     int page; /* how many messages to ask the store for, which doubles each time */
     TAILQ_ENTRY(named_queue) awaited_link;
+    char name[];
 };
 
 void receive_init(struct inbox *inbox, const struct instance *instance)
@@ -65,16 +76,46 @@ static void free_message(struct inbox *inbox, struct message *message)
     free(message);
 }
 
+static size_t name_count(const struct parsed_request *parsed)
+{
+    return 1 + json_array_size(parsed->others);
+}
+
+static const char *name_at(const struct parsed_request *parsed, size_t index)
+{
+    return index ? json_string_value(json_array_get(parsed->others, index - 1)) : parsed->name;
+}
+
+static bool parse_others(struct parsed_request *parsed, struct error *error)
+{
+    json_t *others = parse_optional(parsed, "others");
+    if (others && !json_is_array(others))
+        return error_set(error, ERROR_INVALID, "`others` must be an array of message names");
+    parsed->others = json_array_size(others) ? others : NULL;
+    if (name_count(parsed) > LIMIT_RECEIVE_NAMES)
+        return error_set(error, ERROR_LIMIT, "a receive takes at most %d names",
+                         LIMIT_RECEIVE_NAMES);
+    for (size_t i = 1; i < name_count(parsed); i++) {
+        if (!name_at(parsed, i))
+            return error_set(error, ERROR_INVALID, "`others` must be an array of message names");
+        if (!text_check_name("a message's name", name_at(parsed, i), error))
+            return false;
+    }
+    return true;
+}
+
 bool receive_parse(struct parsed_request *parsed, int64_t now, struct error *error)
 {
-    return parse_timeout(parsed, now, error) && parse_flag(parsed, "fresh", ENTRY_FRESH, error);
+    return parse_others(parsed, error) && parse_timeout(parsed, now, error) &&
+           parse_flag(parsed, "fresh", ENTRY_FRESH, error);
 }
 
 static struct named_queue *queue_named(struct inbox *inbox, const char *name)
 {
     struct named_queue *queue = map_get(&inbox->names, name);
     if (!queue) {
-        queue = memory_zeroed(sizeof(*queue));
+        queue = memory_zeroed(sizeof(*queue) + strlen(name) + 1);
+        strcpy(queue->name, name);
         TAILQ_INIT(&queue->messages);
         TAILQ_INIT(&queue->receives);
         queue->known = inbox->known;
@@ -84,17 +125,35 @@ static struct named_queue *queue_named(struct inbox *inbox, const char *name)
     return queue;
 }
 
+static void begin_waiting(struct inbox *inbox, struct node *node,
+                          const struct parsed_request *parsed)
+{
+    node->place_count = name_count(parsed);
+    node->places = memory_zeroed(node->place_count * sizeof(*node->places));
+    for (size_t i = 0; i < node->place_count; i++) {
+        struct named_queue *queue = queue_named(inbox, name_at(parsed, i));
+        if (TAILQ_EMPTY(&queue->receives)) {
+            TAILQ_INSERT_TAIL(&inbox->awaited, queue, awaited_link);
+            inbox->awaited_count++;
+        }
+        node->places[i] = (struct place){.node = node, .queue = queue};
+        TAILQ_INSERT_TAIL(&queue->receives, &node->places[i], link);
+    }
+}
+
 static void stop_waiting(struct flow *flow, struct node *node)
 {
-    if (!node->queue)
-        return;
-    TAILQ_REMOVE(node->queue, node, queue_link);
-    struct named_queue *queue = queue_named(&flow->inbox, node->entry.name);
-    if (TAILQ_EMPTY(node->queue)) {
-        TAILQ_REMOVE(&flow->inbox.awaited, queue, awaited_link);
-        flow->inbox.awaited_count--;
+    for (size_t i = 0; i < node->place_count; i++) {
+        struct named_queue *queue = node->places[i].queue;
+        TAILQ_REMOVE(&queue->receives, &node->places[i], link);
+        if (TAILQ_EMPTY(&queue->receives)) {
+            TAILQ_REMOVE(&flow->inbox.awaited, queue, awaited_link);
+            flow->inbox.awaited_count--;
+        }
     }
-    node->queue = NULL;
+    free(node->places);
+    node->places = NULL;
+    node->place_count = 0;
 }
 
 static void take(struct flow *flow, struct node *node, struct named_queue *queue,
@@ -102,6 +161,8 @@ static void take(struct flow *flow, struct node *node, struct named_queue *queue
 {
     stop_waiting(flow, node);
     TAILQ_REMOVE(&queue->messages, message, link);
+    if (strcmp(queue->name, node->entry.name) != 0)
+        node->entry.received = memory_string(queue->name);
     node->entry.message_number = message->item.number;
     node->entry.sent = message->item.sent;
     node->entry.route = message->item.route;
@@ -133,6 +194,31 @@ static struct message *first_for(const struct named_queue *queue, const struct e
     return first;
 }
 
+/* Finds the oldest message in memory that has one of the receive's names. `entry` is NULL for a
+ * receive that is not recorded yet. */
+static struct message *oldest_for(struct inbox *inbox, const struct parsed_request *parsed,
+                                  const struct entry *entry)
+{
+    struct message *oldest = NULL;
+    for (size_t i = 0; i < name_count(parsed); i++) {
+        const struct named_queue *queue = queue_named(inbox, name_at(parsed, i));
+        struct message *first = entry ? first_for(queue, entry) : TAILQ_FIRST(&queue->messages);
+        if (first && (!oldest || first->item.number < oldest->item.number))
+            oldest = first;
+    }
+    return oldest;
+}
+
+/* Changed code may add or drop any name but the first while the receive waits. */
+static void note_others(struct flow *flow, struct node *node, const struct parsed_request *parsed)
+{
+    if (node->entry.others == parsed->others || json_equal(node->entry.others, parsed->others))
+        return;
+    json_decref(node->entry.others);
+    node->entry.others = json_deep_copy(parsed->others);
+    journal_save(flow, node);
+}
+
 void receive_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
@@ -152,20 +238,15 @@ void receive_open(struct flow *flow, struct node *node, const struct parsed_requ
         entry->message_number = entry_has(entry, ENTRY_FRESH) ? flow->inbox.last_message : 0;
         journal_save(flow, node);
     }
+    note_others(flow, node, parsed);
 
     /* However late the instance is loaded, a message wins only if it was sent in time. */
-    struct named_queue *queue = queue_named(&flow->inbox, entry->name);
-    struct message *message = first_for(queue, entry);
+    struct message *message = oldest_for(&flow->inbox, parsed, entry);
     if (message && (begins || message->item.sent <= entry->until)) {
-        take(flow, node, queue, message);
+        take(flow, node, queue_named(&flow->inbox, message->item.name), message);
         return;
     }
-    node->queue = &queue->receives;
-    if (TAILQ_EMPTY(node->queue)) {
-        TAILQ_INSERT_TAIL(&flow->inbox.awaited, queue, awaited_link);
-        flow->inbox.awaited_count++;
-    }
-    TAILQ_INSERT_TAIL(node->queue, node, queue_link);
+    begin_waiting(&flow->inbox, node, parsed);
     timers_set(&flow->timers, node);
 }
 
@@ -186,8 +267,9 @@ void receive_expire(struct flow *flow, struct node *node)
 static bool offer(struct flow *flow, struct message *message)
 {
     struct named_queue *queue = queue_named(&flow->inbox, message->item.name);
-    struct node *node;
-    TAILQ_FOREACH (node, &queue->receives, queue_link) {
+    struct place *place;
+    TAILQ_FOREACH (place, &queue->receives, link) {
+        struct node *node = place->node;
         if (fresh_enough(&node->entry, &message->item) && message->item.sent <= node->entry.until) {
             take(flow, node, queue, message);
             return true;
@@ -240,19 +322,25 @@ bool receive_want(struct flow *flow, const struct node *node, const struct parse
     bool fresh = ((node ? node->entry.flags : parsed->flags) & ENTRY_FRESH) != 0;
     if (fresh && !node)
         return false;
-    const struct named_queue *queue = queue_named(&flow->inbox, parsed->name);
-    struct known known = queue->known;
-    if (fresh)
-        known.through = MAX(known.through, MAX(node->looked_through, node->entry.message_number));
-    const struct message *first =
-        fresh ? first_for(queue, &node->entry) : TAILQ_FIRST(&queue->messages);
-    *want = (struct want){.kind = WANT_MESSAGES,
-                          .name = (char *)parsed->name,
-                          .number = known.through,
-                          .through = known.left_through,
-                          .limit = queue->page,
-                          .receive = fresh ? node->number : 0};
-    return !is_known(&known, first ? first->item.number : INT64_MAX);
+    const struct message *oldest = oldest_for(&flow->inbox, parsed, node ? &node->entry : NULL);
+    for (size_t i = 0; i < name_count(parsed); i++) {
+        const char *name = name_at(parsed, i);
+        const struct named_queue *queue = queue_named(&flow->inbox, name);
+        struct known known = queue->known;
+        if (fresh) {
+            int64_t looked = json_integer_value(json_object_get(node->looked_through, name));
+            known.through = MAX(known.through, MAX(looked, node->entry.message_number));
+        }
+        *want = (struct want){.kind = WANT_MESSAGES,
+                              .name = (char *)name,
+                              .number = known.through,
+                              .through = known.left_through,
+                              .limit = queue->page,
+                              .receive = fresh ? node->number : 0};
+        if (!is_known(&known, oldest ? oldest->item.number : INT64_MAX))
+            return true;
+    }
+    return false;
 }
 
 /* Takes the contents of `item`, unless the queue has that message already. */
@@ -270,6 +358,13 @@ static void merge(struct inbox *inbox, struct named_queue *queue, struct mail *i
         TAILQ_INSERT_HEAD(&queue->messages, message, link);
 }
 
+static void note_looked(struct node *node, const char *name, int64_t through)
+{
+    if (!node->looked_through)
+        node->looked_through = json_object();
+    json_object_set_new(node->looked_through, name, json_integer(through));
+}
+
 void receive_supply(struct flow *flow, const struct want *want, struct supply *supply)
 {
     struct named_queue *queue = queue_named(&flow->inbox, want->name);
@@ -278,7 +373,7 @@ void receive_supply(struct flow *flow, const struct want *want, struct supply *s
     if (want->number <= queue->known.through)
         queue->known.through = MAX(queue->known.through, supply->through);
     else
-        journal_record(flow, want->receive)->looked_through = supply->through;
+        note_looked(journal_record(flow, want->receive), want->name, supply->through);
     queue->page = MIN(2 * queue->page, LONGEST_PAGE);
 }
 
@@ -303,7 +398,7 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
         .kind = MAIL_MESSAGE,
         .sent = entry->sent,
         .route = (enum route)entry->route,
-        .name = memory_string(entry->name),
+        .name = memory_string(entry_message_name(entry)),
         .sender = memory_string(entry->counterpart),
         .data = blob_ref(node->data),
     };
@@ -355,8 +450,7 @@ void receive_awaited(const struct inbox *inbox, size_t most, struct standing *st
     const struct named_queue *queue = TAILQ_FIRST(&inbox->awaited);
     standing->waiting_for = queue ? json_array() : NULL;
     for (size_t i = 0; queue && i < most; i++, queue = TAILQ_NEXT(queue, awaited_link))
-        json_array_append_new(standing->waiting_for,
-                              json_string(TAILQ_FIRST(&queue->receives)->entry.name));
+        json_array_append_new(standing->waiting_for, json_string(queue->name));
     standing->others_awaited = inbox->awaited_count - json_array_size(standing->waiting_for);
 }
 

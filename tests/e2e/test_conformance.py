@@ -490,3 +490,14 @@ def test_5_a_timeout_lets_a_call_return_and_rolls_back_an_atomic_scope(flow, dae
     one.note("go")
     assert (one.result(), one.trace()) == (left, ["begins", "go", "returns"])
     assert daemon.show(one.id)["labels"] == {"status": "124"}
+
+
+def test_several_names_come_in_order_of_arrival_and_a_check_does_not_wait(daemon):
+    flow = Flow(daemon, """
+        main: check c; note $; choose a b; note $; choose a b; note $; choose a b; note $; check c
+    """)
+    flow.reload_at("b")
+    for name, data in ["c0", "b1", "a2", "b3"]:
+        flow.send(name, data)
+    assert flow.result() == "0"
+    assert flow.trace()[-4:] == ["none", "b=1", "a=2", "b=3"]

@@ -240,6 +240,26 @@ static int do_receive(struct rouse *at, struct line *line)
     return give(line, message.data, ROUSE_OK);
 }
 
+static int do_choose(struct rouse *at, struct line *line)
+{
+    const char *others[MOST_WORDS] = {0}, *name;
+    memcpy(others, line->words + 1, (line->count - 1) * sizeof(*others));
+    struct rouse_bytes message;
+    ROUSE_TRY(rouse_receive(at, line->words[0], ROUSE_FOREVER, &message,
+                            &(struct rouse_receive_options){.others = others, .name = &name}));
+    char both[256];
+    snprintf(both, sizeof(both), "%s=%s", name, message.data);
+    return give(line, both, ROUSE_OK);
+}
+
+static int do_check(struct rouse *at, struct line *line)
+{
+    struct rouse_bytes message;
+    int status = rouse_receive(at, line->words[0], 0, &message, NULL);
+    return status == ROUSE_TIMEOUT ? give(line, "none", ROUSE_OK)
+                                   : give(line, message.data, status);
+}
+
 static int do_get(struct rouse *at, struct line *line)
 {
     struct rouse_bytes value;
@@ -351,7 +371,8 @@ static const struct {
     {"start", do_start},     {"continue", do_continue}, {"send", do_send},
     {"sleep", do_sleep},     {"set", do_set},           {"label", do_label},
     {"bind", do_bind},       {"progress", do_progress}, {"hang", do_hang},
-    {"patched", do_patched}, {"deployed", do_deployed},
+    {"patched", do_patched}, {"deployed", do_deployed}, {"choose", do_choose},
+    {"check", do_check},
 };
 
 static int perform(struct rouse *at, char *text, struct block *block)

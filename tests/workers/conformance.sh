@@ -75,6 +75,11 @@ perform() {
         ;;
     try) "$0" "$1" >/dev/null && value=0 || value=$? ;;
     receive) value=$(rouse receive "$1" $options) ;;
+    choose)
+        value=$(rouse receive "$@" --json)
+        value=$(echo "$value" | tr -d ' \n' | sed 's/.*"name":"\([^"]*\)".*"data":"\([^"]*\)".*/\1=\2/')
+        ;;
+    check) value=$(rouse receive "$1" --timeout 0) || { [ $? = 124 ] && value=none; } || exit 1 ;;
     get) value=$(rouse get "$1" 2>/dev/null) || { [ $? = 4 ] && value='unset'; } || exit 1 ;;
     now) value=$(rouse step now -- date +%s%3N) ;;
     random) value=$(rouse step random -- shuf -n 1 -i 0-999999999999) ;;

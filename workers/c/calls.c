@@ -120,7 +120,10 @@ int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,
     if (timeout != ROUSE_FOREVER)
         request_integer(&operation.request, "timeout", timeout);
     request_flag(&operation.request, "fresh", chosen.fresh);
+    if (chosen.others)
+        request_names(&operation.request, "others", "a message's name", chosen.others);
     operation.payload = message;
+    operation.name = chosen.name;
     operation.text_key = "sender";
     operation.text = chosen.sender;
     return operation_perform(at, &operation);

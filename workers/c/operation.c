@@ -145,6 +145,12 @@ static void give_results(const struct rouse *at, const struct operation *operati
     if (operation->text)
         *operation->text = place_keep_text(
             at, json_string_value(json_object_get(reply->header, operation->text_key)));
+    if (operation->name) {
+        const json_t *name = json_object_get(reply->header, "name");
+        *operation->name = place_keep_text(
+            at,
+            json_string_value(name ? name : json_object_get(operation->request.header, "name")));
+    }
     request_read_id(reply->header, operation->instance);
 }
 

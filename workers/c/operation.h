@@ -21,6 +21,7 @@ struct operation {
     struct rouse_id *instance;
     const char *text_key; /* of the reply's field that `text` is to be */
     const char **text;
+    const char **name;
     size_t *winner;
     bool *patched;
 };

@@ -219,8 +219,10 @@ int rouse_sleep(struct rouse *at, int64_t duration) ROUSE_CHECKED;
 int rouse_sleep_until(struct rouse *at, int64_t time) ROUSE_CHECKED;
 
 struct rouse_receive_options {
-    bool fresh;          /* pass over messages sent before the wait began */
-    const char **sender; /* a result */
+    bool fresh;                /* pass over messages sent before the wait began */
+    const char **sender;       /* a result */
+    const char *const *others; /* more names, ended by NULL: the oldest message of any is taken */
+    const char **name;         /* a result: which name it had */
 };
 
 int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,

@@ -152,3 +152,16 @@ Test(fetches, a_brief_standing_names_a_hundred_of_the_messages_that_are_awaited)
     cr_assert(json_array_size(standing()->waiting_for) == 300 && !drive.standing.others_awaited);
     standing_clear(&brief);
 }
+
+Test(fetches, several_names_are_read_from_the_store_in_order_of_arrival)
+{
+    for (int i = 0; i < 300; i++) {
+        char *text = memory_format("%d", i);
+        post(MAIL_MESSAGE, i % 7 == 3 ? "m" : i % 3 ? "n" : "o", text);
+        free(text);
+    }
+    reload();
+    for (int i = 0; i < 300; i++)
+        cr_assert_eq(strtol(payload_of(request(TOP, RECEIVE ",'others':['n','o']")), NULL, 10), i);
+    cr_assert_leq(drive.fetches, 25);
+}

@@ -117,3 +117,30 @@ Test(waits, code_that_keeps_calling_after_its_interruption_is_stopped_and_fills_
     cr_assert(json_is_true(json_object_get(request(TOP, RECEIVE)->reply.header, "stop")));
     cr_assert_eq(drive.writes, 1);
 }
+
+#define RECEIVE_ANY "'op':'receive','name':'a','others':['b','c','b']"
+
+Test(waits, a_receive_of_several_names_waits_for_each_and_replays_the_one_that_came)
+{
+    struct call *waiting = request(TOP, RECEIVE_ANY);
+    cr_assert_eq(json_array_size(standing()->waiting_for), 3);
+    send_message("b", "1");
+    cr_assert_str_eq(text_in(&waiting->reply, "name"), "b");
+    cr_assert_null(standing()->waiting_for);
+    send_message("a", "2");
+    reload();
+    cr_assert_str_eq(text_in(&request(TOP, RECEIVE_ANY)->reply, "name"), "b");
+    cr_assert_str_eq(payload_of(request(TOP, RECEIVE_ANY ",'timeout':0")), "2");
+    assert_result(request(TOP, RECEIVE_ANY ",'timeout':0"), "timeout");
+    assert_result(request(TOP, "'op':'receive','name':'a','others':[1]"), "invalid");
+}
+
+Test(waits, a_lost_race_gives_a_message_back_under_its_own_name)
+{
+    struct call *race = request(TOP, "'op':'parallel','name':'p','count':2,'any':true");
+    send_message("c", "1");
+    request(handle_of(race, 0), RECEIVE_ANY);
+    end(handle_of(race, 1), 0, "");
+    end(handle_of(race, 0), 125, "");
+    cr_assert_str_eq(payload_of(request(TOP, "'op':'receive','name':'c'")), "1");
+}

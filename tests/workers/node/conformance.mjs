@@ -60,6 +60,8 @@ function verbs(at, job, words) {
         (error) => error.status,
       ),
     receive: () => at.receive(name, { timeout: number("timeout"), ...bytes }),
+    choose: () => at.receiveMessage(words, bytes).then((got) => `${got.name}=${got.data}`),
+    check: async () => (await at.tryReceive(name, bytes))?.data ?? "none",
     get: async () => (await at.get(name)) ?? "unset",
     now: () => at.now(),
     random: () => at.random(),

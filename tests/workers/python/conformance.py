@@ -75,6 +75,12 @@ class Plan:
             return self.attempt(name)
         elif verb == "receive":
             return str(ctx.receive(name, timeout=duration(options, "timeout"), bytes=True), "utf-8")
+        elif verb == "choose":
+            message = ctx.receive_message(*words, bytes=True)
+            return f"{message.name}={message.data.decode()}"
+        elif verb == "check":
+            found = ctx.try_receive(name, bytes=True)
+            return str(found.data, "utf-8") if found else "none"
         elif verb == "get":
             return str(ctx.get(name, b"unset", bytes=True), "utf-8")
         elif verb == "now":

@@ -20,6 +20,7 @@ export interface Reply {
   reason?: string;
   instance?: string;
   sender?: string;
+  name?: string;
   winner?: number;
   folder?: string;
   patched?: boolean;

@@ -34,6 +34,14 @@ export interface ReceiveOptions extends PayloadOptions {
   fresh?: boolean;
 }
 
+type Names = string | readonly string[];
+
+export interface Message<T = unknown> {
+  name: string;
+  sender: string;
+  data: T;
+}
+
 export interface ScopeOptions {
   timeout?: Duration;
   /** The variables that it takes for itself. */
@@ -134,17 +142,32 @@ export class Context {
     return this.command(() => ({ op: "sleep", until: timestamp(time) }));
   }
 
-  /** The next message of that name. */
-  receive<T = unknown>(name: string, options: ReceiveOptions = {}): Promise<T> {
-    return this.takeMessage(name, options, (data) => data as T);
+  /** The data of the oldest message that has this name, or one of these. */
+  receive<T = unknown>(names: Names, options: ReceiveOptions = {}): Promise<T> {
+    return this.place.perform(() => {
+      const operation = this.takeMessage<T>(names, options);
+      return { ...operation, read: (reply, data) => operation.read(reply, data).data };
+    });
   }
 
-  /** The same, with who sent it. */
-  receiveMessage<T = unknown>(
-    name: string,
-    options: ReceiveOptions = {},
-  ): Promise<{ data: T; sender: string }> {
-    return this.takeMessage(name, options, (data, sender) => ({ data: data as T, sender }));
+  /** The same, with its name and who sent it. */
+  receiveMessage<T = unknown>(names: Names, options: ReceiveOptions = {}): Promise<Message<T>> {
+    return this.place.perform(() => this.takeMessage<T>(names, options));
+  }
+
+  /** A message that has come already, or `undefined`. It never waits. */
+  tryReceive<T = unknown>(
+    names: Names,
+    options: PayloadOptions = {},
+  ): Promise<Message<T> | undefined> {
+    return this.place.perform(() => {
+      const operation = this.takeMessage<T>(names, { ...options, timeout: 0 });
+      return {
+        ...operation,
+        read: (reply, data) =>
+          reply.error === "timeout" ? undefined : operation.read(reply, data),
+      };
+    });
   }
 
   /** An instance variable, or `undefined` if it is not set. */
@@ -315,24 +338,22 @@ export class Context {
     return this.place.perform(() => ({ request: request(), read: readNothing }));
   }
 
-  private takeMessage<T>(
-    name: string,
-    options: ReceiveOptions,
-    give: (data: unknown, sender: string) => T,
-  ): Promise<T> {
-    const { fresh, bytes } = options;
-    return this.place.perform(() => ({
+  private takeMessage<T>(names: Names, options: ReceiveOptions): Operation<Message<T>> {
+    const { fresh, bytes, timeout } = known("receive", options);
+    const [first = "", ...others] = [names].flat();
+    return {
       request: {
         op: "receive",
-        name,
-        timeout: milliseconds(known("receive", options).timeout),
+        name: first,
+        others: others.length ? others : undefined,
+        timeout: milliseconds(timeout),
         fresh,
       },
-      read(reply, data) {
-        const { sender = "" } = checked(reply);
-        return give(decode(data, bytes, `the message "${name}"`), sender);
+      read(reply, payload) {
+        const { name = first, sender = "" } = checked(reply);
+        return { name, sender, data: decode(payload, bytes, `the message "${name}"`) as T };
       },
-    }));
+    };
   }
 
   /** Runs code under the handle that a directive carries. */

@@ -1,5 +1,12 @@
 export { Client, type Filter, type ScheduleOptions, type WaitOptions } from "./client";
-export type { Body, Context, ParallelOptions, ReceiveOptions, ScopeOptions } from "./context";
+export type {
+  Body,
+  Context,
+  Message,
+  ParallelOptions,
+  ReceiveOptions,
+  ScopeOptions,
+} from "./context";
 export type { Duration, Time } from "./duration";
 export {
   Failed,

@@ -7,6 +7,7 @@ from the journal. So everything that has an effect, or may differ next time, bel
 from ._client import Client
 from ._context import Context
 from ._errors import Error, Failed, Interrupted, NotCompleted, Timeout, Unloaded
+from ._message import Message
 from ._requests import Key
 from ._serve import serve
 from ._step import Step, current_step
@@ -15,6 +16,7 @@ from ._worker import Worker
 from ._workflow import Workflow, workflow
 
 __all__ = [
-    "Client", "Context", "Duration", "Error", "Failed", "Interrupted", "Key", "NotCompleted",
-    "Step", "Timeout", "Unloaded", "Worker", "Workflow", "current_step", "serve", "workflow",
+    "Client", "Context", "Duration", "Error", "Failed", "Interrupted", "Key", "Message",
+    "NotCompleted", "Step", "Timeout", "Unloaded", "Worker", "Workflow", "current_step", "serve",
+    "workflow",
 ]

@@ -12,7 +12,8 @@ from ._arguments import Arguments
 from ._branches import Branches
 from ._changes import check, checked
 from ._code import check_function, effect
-from ._errors import Error, Unloaded
+from ._errors import Error, Timeout, Unloaded
+from ._message import Message
 from ._payload import decode, encode, to_json
 from ._place import Place, here
 from ._requests import Key, Target, send_request, start_request, unique_name, wants_bytes
@@ -117,17 +118,30 @@ class Context:
     def sleep_until(self, time: Time) -> None:
         self._place().ask({"op": "sleep", "until": timestamp(time)})
 
-    def receive(self, name: str, *, timeout: Duration | None = None, fresh: bool = False,
-                bytes: bool = False) -> Any:
-        """The next message of that name. `fresh` passes over those sent before the wait began."""
-        return self.receive_message(name, timeout=timeout, fresh=fresh, bytes=bytes)[0]
+    def receive(self, name: str, *others: str, timeout: Duration | None = None,
+                fresh: bool = False, bytes: bool = False) -> Any:
+        """The data of the oldest message that has one of the names.
 
-    def receive_message(self, name: str, *, timeout: Duration | None = None, fresh: bool = False,
-                        bytes: bool = False) -> tuple[Any, str]:
-        """The same, and who sent it."""
-        reply, data = self._place().ask({"op": "receive", "name": name, "fresh": fresh or None,
-                                         "timeout": milliseconds(timeout)})
-        return decode(data, bytes, f'the message "{name}"'), reply.get("sender") or ""
+        `fresh` passes over those sent before the wait began.
+        """
+        return self.receive_message(name, *others, timeout=timeout, fresh=fresh, bytes=bytes).data
+
+    def receive_message(self, name: str, *others: str, timeout: Duration | None = None,
+                        fresh: bool = False, bytes: bool = False) -> Message:
+        """The same, with its name and who sent it."""
+        reply, data = self._place().ask({"op": "receive", "name": name, "others": others or None,
+                                         "fresh": fresh or None, "timeout": milliseconds(timeout)})
+        name = reply.get("name", name)
+        message = Message((decode(data, bytes, f'the message "{name}"'), reply.get("sender") or ""))
+        message.name = name
+        return message
+
+    def try_receive(self, name: str, *others: str, bytes: bool = False) -> Message | None:
+        """A message that has come already, or None. It never waits."""
+        try:
+            return self.receive_message(name, *others, timeout=0, bytes=bytes)
+        except Timeout:
+            return None
 
     def get(self, name: str, default: Any = None, *, bytes: bool = False) -> Any:
         """An instance variable, or `default` if it is not set."""

@@ -1,0 +1,21 @@
+"""A message that a workflow has received."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class Message(tuple[Any, str]):
+    """It also unpacks as `data, sender`."""
+
+    __module__ = "rouse"
+
+    name: str
+
+    @property
+    def data(self) -> Any:
+        return self[0]
+
+    @property
+    def sender(self) -> str:
+        return self[1]
