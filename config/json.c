@@ -204,6 +204,8 @@ static const struct config_identity *identity_at(const json_t *json, const struc
     return index < config->identity_count ? config->identities[index] : NULL;
 }
 
+static const char *const gid_keys[RIGHT_COUNT] = {"start_gid", "send_gid", "read_gid"};
+
 static json_t *services_out(const struct config *config)
 {
     struct config_service usual = {0};
@@ -215,6 +217,8 @@ static json_t *services_out(const struct config *config)
         set_identity(json, config, service->identity);
         set_number(json, "gid", service->group.gid);
         set_number(json, "allow_gid", service->allow_group.gid);
+        for (int right = 0; right < RIGHT_COUNT; right++)
+            set_number(json, gid_keys[right], service->allow[right].gid);
         set_number(json, "links_stamp", service->links_stamp);
         set_number(json, "program_stamp", service->program_stamp);
         set_number(json, "secrets_stamp", service->secrets_stamp);
@@ -235,6 +239,8 @@ static bool service_in(const json_t *json, struct config *config)
     service->identity = identity_at(json, config);
     service->group.gid = (gid_t)number_at(json, "gid");
     service->allow_group.gid = (gid_t)number_at(json, "allow_gid");
+    for (int right = 0; right < RIGHT_COUNT; right++)
+        service->allow[right].gid = (gid_t)number_at(json, gid_keys[right]);
     service->links_stamp = (uint32_t)number_at(json, "links_stamp");
     service->program_stamp = (uint32_t)number_at(json, "program_stamp");
     service->secrets_stamp = (uint32_t)number_at(json, "secrets_stamp");

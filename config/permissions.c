@@ -52,6 +52,10 @@ void permissions_check_defaults(struct accounts *accounts, struct mistakes *mist
         report(mistakes, keys, "group", &error);
     if (!accounts_find_group(accounts, &defaults->allow_group, &error))
         report(mistakes, keys, "allow_group", &error);
+    static const char *const names[RIGHT_COUNT] = {"allow_start", "allow_send", "allow_read"};
+    for (int right = 0; right < RIGHT_COUNT; right++)
+        if (!accounts_find_group(accounts, &defaults->allow[right], &error))
+            report(mistakes, keys, names[right], &error);
 }
 
 void permissions_read_service(struct accounts *accounts, struct mistakes *mistakes,

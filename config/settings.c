@@ -101,6 +101,9 @@ static const struct setting service_rows[] = {
     {"user", SERVICE(user), SETTING_TEXT, FORM_ACCOUNT},
     {"group", SERVICE(group.name), SETTING_TEXT, FORM_ACCOUNT},
     {"allow_group", SERVICE(allow_group.name), SETTING_TEXT, FORM_ACCOUNT},
+    {"allow_start", SERVICE(allow[RIGHT_START].name), SETTING_TEXT, FORM_ACCOUNT},
+    {"allow_send", SERVICE(allow[RIGHT_SEND].name), SETTING_TEXT, FORM_ACCOUNT},
+    {"allow_read", SERVICE(allow[RIGHT_READ].name), SETTING_TEXT, FORM_ACCOUNT},
 
     {"min_workers", SERVICE(min_workers), SETTING_COUNT, .fallback = "0", .most = MOST_PROCESSES},
     {"max_workers", SERVICE(max_workers), SETTING_COUNT, .fallback = "4", .least = 1,

@@ -4,6 +4,7 @@
 
 #include "common/address.h"
 #include "common/map.h"
+#include "common/right.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -71,6 +72,7 @@ struct config_service {
     char *cron;                             /* as written, or NULL; it is also among `schedules` */
     char *user;                             /* as written, or NULL */
     struct config_group group, allow_group; /* as written */
+    struct config_group allow[RIGHT_COUNT]; /* allow_start, allow_send and allow_read */
     const struct config_identity *identity; /* of its workers; never NULL */
     int min_workers, max_workers, concurrency, max_attempts;
     int keep_rounds;

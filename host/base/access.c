@@ -91,24 +91,34 @@ bool access_may_serve(const struct config *config, const struct caller *caller,
     return caller->uid == service->identity->uid || access_is_admin(config, caller);
 }
 
-static bool is_allowed(const struct caller *caller, const struct config_service *service)
+static int rights_in(const struct caller *caller, const struct config_service *service)
 {
-    return service &&
-           (caller->uid == service->identity->uid || is_member(caller, &service->allow_group));
+    if (!service)
+        return 0;
+    if (caller->uid == service->identity->uid || is_member(caller, &service->allow_group))
+        return RIGHTS_ALL;
+    int rights = 0;
+    for (int right = 0; right < RIGHT_COUNT; right++)
+        rights |= is_member(caller, &service->allow[right]) << right;
+    return rights;
 }
 
-bool access_may_use(const struct config *config, const struct caller *caller, const char *type)
+bool access_may(const struct config *config, const struct caller *caller, enum right right,
+                const char *type)
 {
-    return access_is_admin(config, caller) || is_allowed(caller, config_service(config, type));
+    return access_is_admin(config, caller) ||
+           (rights_in(caller, config_service(config, type)) & 1 << right) != 0;
 }
 
-bool access_check_use(const struct config *config, const struct caller *caller, const char *type,
-                      struct error *error)
+bool access_check(const struct config *config, const struct caller *caller, enum right right,
+                  const char *type, struct error *error)
 {
-    return access_may_use(config, caller, type) ||
+    static const char *const verbs[RIGHT_COUNT] = {"start", "send to", "read"};
+    static const char *const keys[RIGHT_COUNT] = {"allow_start", "allow_send", "allow_read"};
+    return access_may(config, caller, right, type) ||
            error_set(error, ERROR_DENIED,
-                     "user %u may not use type '%s': that takes membership of its allow_group",
-                     caller->uid, type);
+                     "user %u may not %s type '%s': that takes membership of its allow_group or %s",
+                     caller->uid, verbs[right], type, keys[right]);
 }
 
 json_t *access_permitted(const struct config *config, const struct caller *caller)
@@ -116,9 +126,11 @@ json_t *access_permitted(const struct config *config, const struct caller *calle
     if (access_is_admin(config, caller))
         return NULL;
     json_t *types = json_object();
-    for (size_t i = 0; i < config->service_count; i++)
-        if (is_allowed(caller, &config->services[i]))
-            json_object_set_new(types, config->services[i].address.type, json_true());
+    for (size_t i = 0; i < config->service_count; i++) {
+        int rights = rights_in(caller, &config->services[i]);
+        if (rights)
+            json_object_set_new(types, config->services[i].address.type, json_integer(rights));
+    }
     return types;
 }
 

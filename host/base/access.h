@@ -41,15 +41,16 @@ bool access_is_admin(const struct config *config, const struct caller *caller);
 bool access_may_serve(const struct config *config, const struct caller *caller,
                       const struct config_service *service);
 
-/* Whether the caller may start, send to and read instances of `type`. Administrators, the service's
- * user and its allow_group may. */
-bool access_may_use(const struct config *config, const struct caller *caller, const char *type);
-bool access_check_use(const struct config *config, const struct caller *caller, const char *type,
-                      struct error *error);
+/* Whether the caller has `right` over instances of `type`. Administrators, the service's user and
+ * its allow_group have all three. */
+bool access_may(const struct config *config, const struct caller *caller, enum right right,
+                const char *type);
+bool access_check(const struct config *config, const struct caller *caller, enum right right,
+                  const char *type, struct error *error);
 
-/* Returns a new object of the types that the caller may use, for store_op.permitted. NULL means
- * every type. */
+/* Returns a new object of the caller's rights by type, for store_op.permitted. NULL means every
+ * right over every type. */
 json_t *access_permitted(const struct config *config, const struct caller *caller);
 
-/* Whether the caller may use no type at all. */
+/* Whether the caller has no right over any type. */
 bool access_is_stranger(const struct config *config, const struct caller *caller);

@@ -36,7 +36,7 @@ const struct config_service *service_find(const struct host *host, const char *t
 bool service_address_start(const struct host *host, const struct caller *caller,
                            struct start *start, struct error *error)
 {
-    if (!access_check_use(host->config, caller, start->address.type, error))
+    if (!access_check(host->config, caller, RIGHT_START, start->address.type, error))
         return false;
     const struct config_service *service = service_find(host, start->address.type, error);
     if (!service)
@@ -57,9 +57,9 @@ struct address service_address(const struct config_service *service)
 bool service_address_send(const struct host *host, const struct caller *caller, struct send *send,
                           struct error *error)
 {
-    if (send->or_start)
-        return service_address_start(host, caller, send->or_start, error);
-    return !send->type || access_check_use(host->config, caller, send->type, error);
+    if (send->type && !access_check(host->config, caller, RIGHT_SEND, send->type, error))
+        return false;
+    return !send->or_start || service_address_start(host, caller, send->or_start, error);
 }
 
 const struct service_record *service_record(const struct host *host, const char *type)

@@ -31,7 +31,7 @@ static bool concerns(const struct checkup *checkup, const char *type)
 
 static bool may_read(const struct checkup *checkup, const char *type)
 {
-    return access_may_use(checkup->host->config, checkup->caller, type);
+    return access_may(checkup->host->config, checkup->caller, RIGHT_READ, type);
 }
 
 /* Takes `what`. */

@@ -210,7 +210,7 @@ static bool shows_schedule(const struct scrape *scrape, const char *type, const 
     const struct config_service *service = config_service(scrape->host->config, type);
     for (size_t i = 0; service && i < service->schedules.count; i++)
         if (strcmp(service->schedules.items[i].name, name) == 0)
-            return access_may_use(scrape->host->config, scrape->caller, type);
+            return access_may(scrape->host->config, scrape->caller, RIGHT_READ, type);
     return false;
 }
 

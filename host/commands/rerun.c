@@ -96,7 +96,13 @@ void rerun_request(struct call *call, const struct frame *request)
         call_fail(call, &error);
         return;
     }
+    if (force && !access_is_admin(call->host->config, call->caller)) {
+        error_set(&error, ERROR_DENIED, "only an administrator may force a rerun");
+        call_fail(call, &error);
+        return;
+    }
     struct store_op *op = store_op_new(STORE_ORIGINAL);
+    op->permitted = access_permitted(call->host->config, call->caller);
     op->original.id = memory_string(id);
     op->original.from = memory_string(from);
     op->original.new_id = memory_string(new_id);

@@ -73,7 +73,8 @@ static void list_declared(const struct question *question, const struct store_sc
     for (size_t i = 0; i < config->service_count; i++) {
         const struct config_service *service = &config->services[i];
         const char *type = service->address.type;
-        if (!is_asked(read->type, type) || !access_may_use(config, question->call->caller, type))
+        if (!is_asked(read->type, type) ||
+            !access_may(config, question->call->caller, RIGHT_READ, type))
             continue;
         for (size_t j = 0; j < service->schedules.count; j++) {
             struct plan plan = plan_of_config(service, &service->schedules.items[j]);
@@ -131,7 +132,7 @@ void schedules_request(struct call *call, const struct frame *request)
         !(name ? field_required_name : field_name)(request->header, "type", &type, &error) ||
         !field_text(request->header, "after", &after, &error) ||
         !field_integer(request->header, "count", 1, MOST_TIMES, &count, &error) ||
-        (type && !(access_check_use(call->host->config, call->caller, type, &error) &&
+        (type && !(access_check(call->host->config, call->caller, RIGHT_READ, type, &error) &&
                    service_find(call->host, type, &error)))) {
         call_fail(call, &error);
         return;

@@ -35,7 +35,7 @@ bool screen_wants_payload(struct host *host, const struct caller *caller, const 
     if (!row || !row->takes_payload || row->audience == FOR_ADMINS ||
         access_is_stranger(host->config, caller))
         return false;
-    return strcmp(op, "start") != 0 || !type || access_may_use(host->config, caller, type);
+    return strcmp(op, "start") != 0 || !type || access_may(host->config, caller, RIGHT_START, type);
 }
 
 const char *screen_type_of_run(struct host *host, const struct caller *caller, const json_t *header)

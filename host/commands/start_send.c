@@ -64,7 +64,9 @@ void start_request(struct call *call, const struct frame *request)
     if (!field_flag(request->header, "wait", &wait, &op->error) ||
         (wait && !wait_check_room(call, &op->error)) ||
         !start_from_request(start, request->header, request->payload, id, now, &op->error) ||
-        !service_address_start(host, call->caller, start, &op->error)) {
+        !service_address_start(host, call->caller, start, &op->error) ||
+        (wait &&
+         !access_check(host->config, call->caller, RIGHT_READ, start->address.type, &op->error))) {
         call_fail(call, &op->error);
         store_op_free(op);
         return;

@@ -99,7 +99,7 @@ static json_t *visible_tries(const struct config *config, const struct status_js
     json_t *visible = json_array(), *try;
     size_t index;
     json_array_foreach (facts->running, index, try)
-        if (access_may_use(config, caller, json_string_value(json_object_get(try, "type"))))
+        if (access_may(config, caller, RIGHT_READ, json_string_value(json_object_get(try, "type"))))
             json_array_append(visible, try);
     return visible;
 }
@@ -111,14 +111,14 @@ json_t *status_json(const struct host *host, const struct status_json_facts *fac
     json_t *services = json_array(), *by_type = json_object(), *unresolved = json_array();
     for (size_t i = 0; i < config->service_count; i++) {
         const char *type = config->services[i].address.type;
-        if (!access_may_use(config, caller, type))
+        if (!access_may(config, caller, RIGHT_READ, type))
             continue;
         json_t *service = describe_service(host, facts, type);
         json_object_set(by_type, type, service);
         json_array_append_new(services, service);
     }
     for (struct pool *pool = pools_first(host); pool; pool = TAILQ_NEXT(pool, in_all))
-        if (access_may_use(config, caller, pool->address.type))
+        if (access_may(config, caller, RIGHT_READ, pool->address.type))
             add_pool(json_object_get(by_type, pool->address.type), unresolved, pool);
     json_decref(by_type);
     const char *other = config->sole_machine ? heartbeat_other_machine(host) : NULL;

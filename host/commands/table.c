@@ -77,7 +77,7 @@ static const struct table_row rows[] = {
     {"unload", control_unload, FOR_ADMINS, "POST", "instance if_status"},
     {"wake", control_wake, FOR_ADMINS, "POST", "instance if_status"},
     {"retry", control_retry, FOR_ADMINS, "POST", "instance if_status"},
-    {"rerun", rerun_request, FOR_ADMINS, "POST", "instance from new_instance force:flag"},
+    {"rerun", rerun_request, FOR_USERS, "POST", "instance from new_instance force:flag"},
     {"resolve", control_resolve, FOR_ADMINS, "POST", "instance done:flag", .takes_payload = true},
     {"recover", control_recover, FOR_ADMINS, "POST", "force:flag"},
     {"move", move_request, FOR_ADMINS, "POST", "instance type"},

@@ -145,7 +145,7 @@ static void answer(struct waiter *waiter, const struct error *error, const struc
     if (error->code == ERROR_NOT_FOUND)
         call_fail(dismiss(waiter), error);
     else if (error->code == ERROR_NONE &&
-             !access_may_use(waiter->watch->host->config, waiter->call->caller, show->type))
+             !access_may(waiter->watch->host->config, waiter->call->caller, RIGHT_READ, show->type))
         deny(waiter);
     else if (error->code == ERROR_NONE && ends_waits(show->status))
         answer_ended(waiter, show, unread);

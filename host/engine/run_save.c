@@ -117,6 +117,9 @@ static void on_saved(struct store_op *op, void *context)
 static bool address_action(const struct host *host, const struct caller *caller,
                            struct action *action, struct error *error)
 {
+    if (action->kind == ACTION_CALL &&
+        !access_check(host->config, caller, RIGHT_READ, action->start.address.type, error))
+        return false;
     if (action->kind == ACTION_START || action->kind == ACTION_CALL)
         return service_address_start(host, caller, &action->start, error);
     return action->kind != ACTION_SEND || service_address_send(host, caller, &action->send, error);

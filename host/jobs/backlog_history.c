@@ -101,7 +101,7 @@ void backlog_history_request(struct call *call, const struct frame *request)
     for (size_t i = 0; i < config->service_count; i++) {
         const char *type = config->services[i].address.type;
         struct series *series = map_get(by_type, type);
-        if (!series || !access_may_use(config, call->caller, type))
+        if (!series || !access_may(config, call->caller, RIGHT_READ, type))
             continue;
         json_t *counts = series_json(series, now / PERIOD_MS);
         if (counts)

@@ -567,9 +567,9 @@ struct store_op {
     };
     /* clang-format on */
 
-    /* in: an object keyed by the types that the caller may touch, or NULL for all. A send, show,
-     * history, get or logs of another type is ERROR_DENIED, as is a save's send (in its outcome).
-     * A list leaves other types out, and is denied if it names one. */
+    /* in: the caller's set of rights (common/right.h) for each type, or NULL for all. A send or a
+     * read without the right is ERROR_DENIED, as is a save's send (in its outcome). A list leaves
+     * out the types that may not be read, and is denied if it names one. */
     json_t *permitted;
 
     /* in: these decide its turn, as backlog.h describes. `share` is any address that stands for a

@@ -60,6 +60,29 @@ def test_allow_group_does_nothing_else(daemon, rouse, command):
     assert daemon.show("secret")["unread"] == 0
 
 
+def test_the_rights_to_start_send_and_read_are_separate(box, rouse):
+    for right in ("start", "send", "read"):
+        box.service(right, "rouse step one -- true; rouse receive go",
+                    **{"allow_" + right: "users"})
+    box.service("both", "rouse step one -- true", allow_start="users", allow_read="users")
+    daemon = box.daemon()
+    for right in ("start", "send", "read"):
+        daemon.start(right, right)
+        for needs, words in (("start", ["start", right]), ("send", ["send", right, "go"]),
+                             ("read", ["show", right]), ("read", ["list", "--type", right]),
+                             (None, ["start", right, "--wait"]),
+                             (None, ["send", "--type", right, "--key", "k", "go", "--start"])):
+            rouse(MEMBER, *words, status=0 if needs == right else 6)
+    assert len(daemon.ids()) == 4
+    assert json.loads(rouse(MEMBER, "list", "--json").stdout)["id"] == "read"
+    for instance in ("start", "read"):
+        daemon.cli("terminate", instance)
+        rouse(MEMBER, "rerun", instance, "--from", "one", status=6)
+    rouse(MEMBER, "start", "both", "--id", "both", "--wait")
+    rouse(MEMBER, "rerun", "both", "--from", "one", "--force", status=6)
+    rouse(MEMBER, "rerun", "both", "--from", "one")
+
+
 def test_lists_and_status_leave_out_other_types(daemon, rouse):
     daemon.start("open", "mine")
     assert json.loads(rouse(MEMBER, "list", "--json").stdout)["id"] == "mine"

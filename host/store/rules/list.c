@@ -46,7 +46,7 @@ static store_row *list_instances(struct transaction *tx, const struct store_list
 {
     void *first = json_object_iter(list->labels);
     char *labels = first ? json_dumps(list->labels, JSON_COMPACT) : NULL;
-    char *permitted = tx->op->permitted ? json_dumps(tx->op->permitted, JSON_COMPACT) : NULL;
+    char *permitted = permission_readable(tx->op);
     char *past_prefix =
         list->prefix ? memory_format("%s" LAST_CHARACTER LAST_CHARACTER, list->prefix) : NULL;
     store_row after = list->count_only ? 0 : list->after;
@@ -89,7 +89,7 @@ static void describe_page(struct transaction *tx, struct store_list *list, const
 void list_operation(struct transaction *tx)
 {
     struct store_list *list = &tx->op->list;
-    if (list->type && !permission_check(tx, list->type, &tx->op->error))
+    if (list->type && !permission_check(tx, RIGHT_READ, list->type, &tx->op->error))
         return;
     size_t count;
     store_row *rows = list_instances(tx, list, &count);

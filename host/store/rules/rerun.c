@@ -1,6 +1,7 @@
 /* Makes a new instance from part of a finished one. The first operation reads the original's
  * entries, the flow rules rewind them, and the second copies what they chose. */
 #include "host/store/rules/action_list.h"
+#include "host/store/rules/permission.h"
 #include "host/store/rules/round.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/update.h"
@@ -46,7 +47,7 @@ void rerun_read(struct transaction *tx)
     struct store_original *original = &tx->op->original;
     struct state state;
     original->repeated = taken(tx, original->new_id, original->id, original->from);
-    if (original->repeated || !state_find(tx, original->id, &state, &tx->op->error))
+    if (original->repeated || !permission_find(tx, original->id, &state, &tx->op->error))
         return;
     if (state_finished(&state))
         read_original(tx, &state);

@@ -1,4 +1,5 @@
 #include "host/store/rules/schedule_list.h"
+#include "host/store/rules/permission.h"
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -69,7 +70,7 @@ void schedule_due_types(struct transaction *tx)
 static bool is_wanted(const struct store_op *op, const char *type)
 {
     return (!op->schedules.type || strcmp(op->schedules.type, type) == 0) &&
-           (!op->permitted || json_object_get(op->permitted, type));
+           permission_has(op, RIGHT_READ, type);
 }
 
 /* A page ends at a type and a name with a tab between them, which neither can contain. */

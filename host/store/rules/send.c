@@ -108,12 +108,12 @@ static bool seen_under_key(struct transaction *tx, const struct send *send,
 bool send_message(struct transaction *tx, const struct send *send, struct store_send *outcome,
                   struct error *error)
 {
-    if (!send->id && !permission_check(tx, send->type, error))
+    if (!send->id && !permission_check(tx, RIGHT_SEND, send->type, error))
         return false;
     if (!send->id && send->dedupe && seen_under_key(tx, send, outcome))
         return true;
     struct state state;
-    if (!(send->id ? permission_find(tx, send->id, &state, error)
+    if (!(send->id ? permission_find_for(tx, RIGHT_SEND, send->id, &state, error)
                    : find_bound(tx, send, &state, &outcome->started, error)))
         return false;
     bool sent = deliver_once(tx, send, &state, &outcome->duplicate, error);

@@ -1,4 +1,5 @@
 /* Operations of a user who may touch only some types. */
+#include "common/right.h"
 #include "tests/unit/store/fixture.h"
 
 #include <string.h>
@@ -19,7 +20,7 @@ TestSuite(permitted, .init = setup, .fini = fixture_teardown);
 
 static struct store_op *limited(struct store_op *op)
 {
-    op->permitted = json_pack("{s:b}", "job", true);
+    op->permitted = json_pack("{s:i}", "job", RIGHTS_ALL);
     return op;
 }
 
