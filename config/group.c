@@ -9,7 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SCHEDULE_EXAMPLE "{ name = \"nightly\"; cron = \"30 2 * * *\"; }"
+/* The field of any SETTING_ITEMS. */
+struct __attribute__((may_alias)) item_list {
+    void *items;
+    size_t count;
+};
 
 static void *field_of(const struct setting *setting, void *object)
 {
@@ -47,30 +51,39 @@ void group_init(const struct settings *settings, void *object)
     }
 }
 
-struct config_schedule *group_add_schedule(struct config_schedules *schedules)
+void *group_item(const struct settings *members, const void *field, size_t index)
 {
-    struct config_schedule *schedule = APPEND(schedules->items, schedules->count);
-    group_init(&settings_schedule, schedule);
-    return schedule;
+    const struct item_list *list = field;
+    return index < list->count ? (char *)list->items + index * members->item_size : NULL;
 }
 
-static void own_schedules(struct config_schedules *schedules)
+static void *append_item(const struct settings *members, struct item_list *list)
 {
-    struct config_schedules copy = {0};
-    for (size_t i = 0; i < schedules->count; i++) {
-        struct config_schedule *schedule = APPEND(copy.items, copy.count);
-        *schedule = schedules->items[i];
-        group_own(&settings_schedule, schedule);
-    }
-    *schedules = copy;
+    list->items = memory_extend(list->items, list->count, members->item_size);
+    return (char *)list->items + list->count++ * members->item_size;
 }
 
-static void clear_schedules(struct config_schedules *schedules)
+void *group_add_item(const struct settings *members, void *field)
 {
-    for (size_t i = 0; i < schedules->count; i++)
-        group_clear(&settings_schedule, &schedules->items[i]);
-    free(schedules->items);
-    *schedules = (struct config_schedules){0};
+    void *item = append_item(members, field);
+    group_init(members, item);
+    return item;
+}
+
+static void own_items(const struct settings *members, struct item_list *list)
+{
+    struct item_list copy = {0};
+    for (const void *item; (item = group_item(members, list, copy.count));)
+        group_own(members, memcpy(append_item(members, &copy), item, members->item_size));
+    *list = copy;
+}
+
+static void clear_items(const struct settings *members, struct item_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        group_clear(members, group_item(members, list, i));
+    free(list->items);
+    *list = (struct item_list){0};
 }
 
 void group_own(const struct settings *settings, void *object)
@@ -84,8 +97,8 @@ void group_own(const struct settings *settings, void *object)
             *(struct config_strings *)field = copy_list(field);
         else if (setting->type == SETTING_GROUP)
             group_own(setting->members, field);
-        else if (setting->type == SETTING_SCHEDULES)
-            own_schedules(field);
+        else if (setting->type == SETTING_ITEMS)
+            own_items(setting->members, field);
     }
 }
 
@@ -100,8 +113,8 @@ void group_clear(const struct settings *settings, void *object)
             clear_list(field);
         else if (setting->type == SETTING_GROUP)
             group_clear(setting->members, field);
-        else if (setting->type == SETTING_SCHEDULES)
-            clear_schedules(field);
+        else if (setting->type == SETTING_ITEMS)
+            clear_items(setting->members, field);
     }
 }
 
@@ -173,40 +186,47 @@ static bool read_list(const struct group_reader *reader, const struct setting *s
     return good;
 }
 
-static void read_schedule(const struct group_reader *reader, const config_setting_t *keys,
-                          struct config_schedules *schedules)
+static void read_item(const struct group_reader *reader, const struct settings *members,
+                      const config_setting_t *keys, struct item_list *list)
 {
     unsigned line = config_setting_source_line(keys);
     if (!config_setting_is_group(keys)) {
-        mistakes_add(reader->mistakes, line, "a schedule must look like " SCHEDULE_EXAMPLE);
+        mistakes_add(reader->mistakes, line, "a %s must look like %s", members->noun,
+                     members->example);
         return;
     }
-    struct config_schedule *schedule = group_add_schedule(schedules);
-    group_read(reader, &settings_schedule, keys, schedule);
-    for (size_t i = 0; i < settings_schedule.count; i++) {
-        const struct setting *setting = &settings_schedule.rows[i];
+    void *item = group_add_item(members, list);
+    group_read(reader, members, keys, item);
+    for (size_t i = 0; i < members->count; i++) {
+        const struct setting *setting = &members->rows[i];
         if (setting->required && !config_setting_get_member(keys, setting->key))
-            mistakes_add(reader->mistakes, line, "this schedule has no \"%s\"", setting->key);
+            mistakes_add(reader->mistakes, line, "this %s has no \"%s\"", members->noun,
+                         setting->key);
     }
-    for (const struct config_schedule *other = schedules->items; other < schedule; other++)
-        if (schedule->name && other->name && strcmp(schedule->name, other->name) == 0) {
-            mistakes_add(reader->mistakes, group_line(keys, "name"),
-                         "name: this service already has a schedule \"%s\"", schedule->name);
+    const struct setting *first = &members->rows[0];
+    const char *name = *(char **)field_of(first, item);
+    for (size_t i = 0; name && i + 1 < list->count; i++) {
+        const char *other = *(char **)field_of(first, group_item(members, list, i));
+        if (other && strcmp(name, other) == 0) {
+            mistakes_add(reader->mistakes, group_line(keys, first->key),
+                         "%s: this service already has a %s \"%s\"", first->key, members->noun,
+                         name);
             return;
         }
+    }
 }
 
-/* Replaces `schedules` by `list`. False if something was reported. */
-static bool read_schedules(const struct group_reader *reader, const config_setting_t *list,
-                           struct config_schedules *schedules)
+/* Replaces the items in `field` by `list`. False if something was reported. */
+static bool read_items(const struct group_reader *reader, const struct setting *setting,
+                       const config_setting_t *list, void *field)
 {
     size_t before = reader->mistakes->count;
     if (!config_setting_is_list(list) && !config_setting_is_array(list))
         return mistakes_add(reader->mistakes, config_setting_source_line(list),
-                            "schedules: must look like ( " SCHEDULE_EXAMPLE " )");
-    clear_schedules(schedules);
+                            "%s: must look like ( %s )", setting->key, setting->members->example);
+    clear_items(setting->members, field);
     for (int i = 0; i < config_setting_length(list); i++)
-        read_schedule(reader, config_setting_get_elem(list, i), schedules);
+        read_item(reader, setting->members, config_setting_get_elem(list, i), field);
     return reader->mistakes->count == before;
 }
 
@@ -220,8 +240,8 @@ bool group_read_value(const struct group_reader *reader, const struct setting *s
         return true;
     case SETTING_LIST:
         return read_list(reader, setting, value, field);
-    case SETTING_SCHEDULES:
-        return read_schedules(reader, value, field);
+    case SETTING_ITEMS:
+        return read_items(reader, setting, value, field);
     case SETTING_GROUP:
         if (!config_setting_is_group(value))
             return mistakes_add(reader->mistakes, line,
@@ -247,8 +267,11 @@ static void report_unknown(const struct group_reader *reader, const struct setti
     free(keys);
 
     const struct settings *home = settings_find(&settings_daemon, key) ? &settings_daemon : NULL;
-    if (settings_find(&settings_schedule, key))
-        home = &settings_schedule;
+    for (size_t i = 0; i < settings_service.count; i++) {
+        const struct setting *list = &settings_service.rows[i];
+        if (!home && list->type == SETTING_ITEMS && settings_find(list->members, key))
+            home = list->members;
+    }
     if (settings_find(&settings_service, key))
         home = &settings_service;
     if (nearest)

@@ -16,8 +16,10 @@ struct group_reader {
 /* Gives a zeroed struct the table's defaults. */
 void group_init(const struct settings *settings, void *object);
 
-/* Adds a schedule that has the defaults. */
-struct config_schedule *group_add_schedule(struct config_schedules *schedules);
+/* `field` is that of a SETTING_ITEMS. The first adds an item that has the defaults. The second
+ * returns NULL past the last item. */
+void *group_add_item(const struct settings *members, void *field);
+void *group_item(const struct settings *members, const void *field, size_t index);
 
 /* Sets what `group` has a good value for, and reports the rest. */
 void group_read(const struct group_reader *reader, const struct settings *settings,

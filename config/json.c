@@ -75,11 +75,11 @@ static json_t *value_out(const struct setting *setting, const void *object)
     }
     case SETTING_GROUP:
         return keys_out(setting->members, field, NULL);
-    case SETTING_SCHEDULES: {
-        const struct config_schedules *list = field;
+    case SETTING_ITEMS: {
+        const void *item;
         json_t *items = json_array();
-        for (size_t i = 0; i < list->count; i++)
-            json_array_append_new(items, keys_out(setting->members, &list->items[i], NULL));
+        for (size_t i = 0; (item = group_item(setting->members, field, i)); i++)
+            json_array_append_new(items, keys_out(setting->members, item, NULL));
         return items;
     }
     case SETTING_SECTION:
@@ -121,9 +121,10 @@ static void value_in(const struct setting *setting, const json_t *json, void *ob
     case SETTING_GROUP:
         keys_in(setting->members, json, field);
         break;
-    case SETTING_SCHEDULES:
+    case SETTING_ITEMS:
         for (size_t i = 0; i < json_array_size(json); i++)
-            keys_in(setting->members, json_array_get(json, i), group_add_schedule(field));
+            keys_in(setting->members, json_array_get(json, i),
+                    group_add_item(setting->members, field));
         break;
     case SETTING_SECTION:
         break;

@@ -72,7 +72,10 @@ static const struct setting schedule_rows[] = {
     {"jitter", SCHEDULE(jitter), SETTING_DURATION, .fallback = "0s"},
 };
 
-const struct settings settings_schedule = {schedule_rows, COUNT_OF(schedule_rows), "in a schedule"};
+const struct settings settings_schedule = {
+    schedule_rows,   COUNT_OF(schedule_rows),
+    "in a schedule", sizeof(struct config_schedule),
+    "schedule",      "{ name = \"nightly\"; cron = \"30 2 * * *\"; }"};
 
 static const struct setting service_rows[] = {
     {"type", SERVICE(address.type), SETTING_TEXT, FORM_NAME, .required = true},
@@ -143,7 +146,7 @@ static const struct setting service_rows[] = {
     {"on_failure", SERVICE(on_failure), SETTING_TEXT, FORM_NAME, OFF},
     {"retention", SERVICE(retention), SETTING_DURATION, .fallback = "forever", .least = 1000,
      .may_be_never = true},
-    {"schedules", SERVICE(schedules), SETTING_SCHEDULES, .members = &settings_schedule},
+    {"schedules", SERVICE(schedules), SETTING_ITEMS, .members = &settings_schedule},
 
     {"recycle_after", SERVICE(recycle_after), SETTING_DURATION, OFF, .off = NEVER, .least = 100},
     {"recycle_runs", SERVICE(recycle_runs), SETTING_COUNT, OFF, .least = 1, .most = MOST_INSTANCES},

@@ -7,18 +7,18 @@
 #include <stdint.h>
 
 enum setting_type {
-    SETTING_COUNT,     /* int, from `least` to `most` */
-    SETTING_DURATION,  /* int64_t, from `least` */
-    SETTING_SIZE,      /* int64_t, from `least` */
-    SETTING_CPU,       /* int: per cent of one CPU */
-    SETTING_RATE,      /* struct config_rate */
-    SETTING_FLAG,      /* bool */
-    SETTING_SWITCH,    /* bool: which of two `choices` */
-    SETTING_TEXT,      /* char * */
-    SETTING_LIST,      /* struct config_strings */
-    SETTING_GROUP,     /* a struct of `members` */
-    SETTING_SCHEDULES, /* struct config_schedules, each of `members` */
-    SETTING_SECTION,   /* read by the loader itself */
+    SETTING_COUNT,    /* int, from `least` to `most` */
+    SETTING_DURATION, /* int64_t, from `least` */
+    SETTING_SIZE,     /* int64_t, from `least` */
+    SETTING_CPU,      /* int: per cent of one CPU */
+    SETTING_RATE,     /* struct config_rate */
+    SETTING_FLAG,     /* bool */
+    SETTING_SWITCH,   /* bool: which of two `choices` */
+    SETTING_TEXT,     /* char * */
+    SETTING_LIST,     /* struct config_strings */
+    SETTING_GROUP,    /* a struct of `members` */
+    SETTING_ITEMS,    /* a struct of `items` and `count`, such as struct config_schedules */
+    SETTING_SECTION,  /* read by the loader itself */
 };
 
 /* What a text, or each item of a list, must be. */
@@ -57,6 +57,10 @@ struct settings {
     const struct setting *rows;
     size_t count;
     const char *place; /* where these keys go: "in a service" */
+
+    /* These are only for the members of a SETTING_ITEMS. No two items have the same first key. */
+    size_t item_size;
+    const char *noun, *example;
 };
 
 extern const struct settings settings_daemon;   /* of struct config */

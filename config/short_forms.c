@@ -77,7 +77,7 @@ static void read_cron(struct mistakes *mistakes, const config_setting_t *keys,
                    "this service already has a schedule \"" SCHEDULE_NAME "\"");
             return;
         }
-    struct config_schedule *schedule = group_add_schedule(&service->schedules);
+    struct config_schedule *schedule = group_add_item(&settings_schedule, &service->schedules);
     schedule->name = memory_string(SCHEDULE_NAME);
     schedule->cron = memory_string(service->cron);
 }
