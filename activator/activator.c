@@ -41,6 +41,7 @@ static void reap(struct activator *activator)
         if (pid == activator->host.pid) {
             host_process_reaped(&activator->host, status, clock_monotonic());
             reconfigure_forget_host(activator);
+            watcher_table_stop(&activator->watchers);
             if (activator->host.stopping)
                 worker_table_stop(&activator->workers, clock_monotonic());
         } else if (pid == activator->restart.checker) {
@@ -48,6 +49,7 @@ static void reap(struct activator *activator)
         } else {
             worker_table_reaped(&activator->workers, pid, status, clock_monotonic());
             errands_reaped(&activator->errands, pid, status);
+            watcher_table_reaped(&activator->watchers, pid, status);
             containment_reaped(&activator->containment, pid);
         }
     }
@@ -72,6 +74,7 @@ static void stop(struct activator *activator, int number)
         systemd_stopping(&activator->systemd, longest_stop(activator->setup.config));
     }
     worker_table_stop(&activator->workers, clock_monotonic());
+    watcher_table_stop(&activator->watchers);
     host_process_stop(&activator->host);
 }
 
@@ -176,6 +179,8 @@ static void serve(struct activator *activator)
         int64_t for_restart = restart_review(activator, now);
         int64_t for_host = host_process_review(host, now);
         for_host = MIN(for_host, MIN(for_restart, for_reload));
+        int64_t for_watchers = watcher_table_review(&activator->watchers, now);
+        for_workers = MIN(for_workers, for_watchers);
         if (host->stopping && !host->pid && worker_table_empty(table))
             return;
         if (systemd_ping_due(&activator->systemd, now))
@@ -220,6 +225,7 @@ static int run(struct activator *activator, const struct config *config, json_t 
     systemd_open(&activator->systemd);
     worker_table_open(&activator->workers, setup);
     folder_remover_open(&activator->remover, setup);
+    activator->watchers.setup = setup;
     reconfigure_adopt(activator, config);
     credentials_sweep(config->run_dir, config);
     warn_of_risks(activator, config, state != NULL);

@@ -5,6 +5,7 @@
 #include "activator/host_process.h"
 #include "activator/restart_state.h"
 #include "activator/systemd.h"
+#include "activator/watcher_table.h"
 #include "activator/worker_table.h"
 
 struct reload_state {
@@ -25,6 +26,7 @@ struct activator {
     struct worker_table workers;
     struct host_process host;
     struct folder_remover remover;
+    struct watcher_table watchers;
     struct systemd systemd;
     struct restart restart;
     struct reload_state reload;

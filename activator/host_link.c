@@ -94,15 +94,16 @@ static bool has_room(struct host_link *link)
     return !link->broken;
 }
 
-static void send_text(struct host_link *link, const char *op, json_t *fields, const char *payload)
+void host_link_send_bytes(struct host_link *link, const char *op, json_t *fields,
+                          const char *payload, size_t size)
 {
     json_t *header = fields ? fields : json_object();
     if (link->readable && has_room(link)) {
         json_object_set_new(header, "op", json_string(op));
         size_t length;
-        char *line = frame_line(header, strlen(payload), &length);
-        int added = evbuffer_add(link->output, line, length) |
-                    evbuffer_add(link->output, payload, strlen(payload));
+        char *line = frame_line(header, size, &length);
+        int added =
+            evbuffer_add(link->output, line, length) | evbuffer_add(link->output, payload, size);
         assert(added == 0);
         free(line);
     }
@@ -111,7 +112,7 @@ static void send_text(struct host_link *link, const char *op, json_t *fields, co
 
 void host_link_send(struct host_link *link, const char *op, json_t *fields)
 {
-    send_text(link, op, fields, "");
+    host_link_send_bytes(link, op, fields, "", 0);
 }
 
 void host_link_send_config(struct host_link *link, const char *op, json_t *fields,
@@ -120,7 +121,7 @@ void host_link_send_config(struct host_link *link, const char *op, json_t *field
     json_t *json = config_to_json(config);
     char *text = json_dumps(json, JSON_COMPACT);
     assert(text);
-    send_text(link, op, fields, text);
+    host_link_send_bytes(link, op, fields, text, strlen(text));
     free(text);
     json_decref(json);
     memory_give_back();

@@ -26,6 +26,8 @@ void host_link_receive(struct host_link *link);
 
 /* Takes `fields`, which may be NULL. Queued until the flush, or dropped if there is no link. */
 void host_link_send(struct host_link *link, const char *op, json_t *fields);
+void host_link_send_bytes(struct host_link *link, const char *op, json_t *fields,
+                          const char *payload, size_t size);
 void host_link_send_config(struct host_link *link, const char *op, json_t *fields,
                            const struct config *config);
 void host_link_flush(struct host_link *link);

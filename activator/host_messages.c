@@ -40,8 +40,10 @@ static void on_up(struct activator *activator, const json_t *message)
              activator->setup.containment->cgroup ? "cgroups" : "subreapers");
     worker_table_announce(&activator->workers);
     reconfigure_send_notes(activator);
-    if (!activator->host.stopping)
-        systemd_ready(&activator->systemd);
+    if (activator->host.stopping)
+        return;
+    watcher_table_start(&activator->watchers);
+    systemd_ready(&activator->systemd);
 }
 
 static void on_store_found(struct activator *activator, const json_t *message)
@@ -98,6 +100,13 @@ static void on_recycle(struct activator *activator, const json_t *message)
 static void on_remove_folder(struct activator *activator, const json_t *message)
 {
     folder_remover_remove(&activator->remover, text_of(message, "type"), text_of(message, "name"));
+}
+
+static void on_watch_on(struct activator *activator, const json_t *message)
+{
+    watcher_table_answer(&activator->watchers,
+                         json_integer_value(json_object_get(message, "watcher")),
+                         json_is_true(json_object_get(message, "stored")));
 }
 
 static void on_summary(struct activator *activator, const json_t *message)
@@ -175,6 +184,7 @@ static const struct handler {
     {"reset", .for_all = on_reset},
     {"recycle", .for_all = on_recycle},
     {"remove_folder", .for_all = on_remove_folder},
+    {"watch_on", .for_all = on_watch_on},
     {"summary", .for_all = on_summary},
     {"pong", .for_all = on_pong},
     {"adopted", .for_all = on_adopted},

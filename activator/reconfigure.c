@@ -45,6 +45,7 @@ static void swap(struct activator *activator, const struct config *config)
     worker_table_reconfigure(&activator->workers, clock_monotonic());
     /* This comes after the outdated starts have been ended, so that none of them copies more. */
     credentials_sweep(config->run_dir, config);
+    watcher_table_reconfigure(&activator->watchers);
     reconfigure_send_notes(activator);
     log_info("reloaded %s (%zu service%s)", config->path, config->service_count,
              config->service_count == 1 ? "" : "s");

@@ -22,6 +22,7 @@
 #define LIMIT_DEDUPES 100000   /* at least so many of the newest are remembered */
 #define LIMIT_PRIORITY 1000000 /* above or below 0 */
 #define LIMIT_REASON_BYTES 4096
+#define LIMIT_WATCHED_FILES 100000 /* that match one service's `paths` at once */
 #define LIMIT_SCOPE_DEPTH 32
 #define LIMIT_BRANCHES 10000
 #define LIMIT_SCHEDULE_INPUT_BYTES ((size_t)64 << 10) /* of one that is kept in the store */

@@ -27,6 +27,12 @@ bool config_same_process(const struct config_service *a, const struct config_ser
            a->secrets_stamp == b->secrets_stamp && same_identity(a->identity, b->identity);
 }
 
+bool config_same_watcher(const struct config_service *a, const struct config_service *b)
+{
+    return config_json_same(settings_find(&settings_service, "paths"), a, b) &&
+           same_identity(a->identity, b->identity);
+}
+
 static bool refuse(const char *key, const char *old, const char *new, struct error *error)
 {
     return error_set(error, ERROR_INVALID,

@@ -29,6 +29,9 @@ struct config *config_from_text(const char *text, size_t size, struct error *err
  * the same. The two may belong to different configs. */
 bool config_same_process(const struct config_service *a, const struct config_service *b);
 
+/* The same for the watcher of its `paths`. */
+bool config_same_watcher(const struct config_service *a, const struct config_service *b);
+
 /* False, with the key in the reason, if going from one to the other needs a restart. */
 bool config_reloadable(const struct config *old, const struct config *new, struct error *error);
 

@@ -60,6 +60,19 @@ static const struct setting rapid_fail_rows[] = {
 static const struct settings rapid_fail = {rapid_fail_rows, COUNT_OF(rapid_fail_rows),
                                            "in rapid_fail"};
 
+static const struct setting path_rows[] = {
+    {"glob", offsetof(struct config_path, glob), SETTING_TEXT, FORM_GLOB, .required = true},
+    {"settle", offsetof(struct config_path, settle), SETTING_DURATION, .fallback = "2s",
+     .least = 10},
+};
+
+static const struct settings paths = {path_rows,
+                                      COUNT_OF(path_rows),
+                                      "in one of paths",
+                                      sizeof(struct config_path),
+                                      "path",
+                                      "{ glob = \"/srv/in/*.csv\"; }"};
+
 static const struct setting schedule_rows[] = {
     {"name", SCHEDULE(name), SETTING_TEXT, FORM_NAME, .required = true},
     {"cron", SCHEDULE(cron), SETTING_TEXT, FORM_CRON, .required = true},
@@ -146,6 +159,7 @@ static const struct setting service_rows[] = {
     {"on_failure", SERVICE(on_failure), SETTING_TEXT, FORM_NAME, OFF},
     {"retention", SERVICE(retention), SETTING_DURATION, .fallback = "forever", .least = 1000,
      .may_be_never = true},
+    {"paths", SERVICE(paths), SETTING_ITEMS, .members = &paths},
     {"schedules", SERVICE(schedules), SETTING_ITEMS, .members = &settings_schedule},
 
     {"recycle_after", SERVICE(recycle_after), SETTING_DURATION, OFF, .off = NEVER, .least = 100},

@@ -35,6 +35,7 @@ enum setting_form {
     FORM_CREDENTIAL, /* PATH or NAME=PATH */
     FORM_CRON,
     FORM_ZONE,
+    FORM_GLOB, /* a path with wildcards, made absolute */
 };
 
 struct setting {

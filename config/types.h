@@ -18,6 +18,16 @@ struct config_strings {
     size_t count;
 };
 
+struct config_path {
+    char *glob;
+    int64_t settle;
+};
+
+struct config_paths {
+    struct config_path *items;
+    size_t count;
+};
+
 struct config_rapid_fail {
     int count;
     int64_t interval;
@@ -74,6 +84,7 @@ struct config_service {
     struct config_group group, allow_group; /* as written */
     struct config_group allow[RIGHT_COUNT]; /* allow_start, allow_send and allow_read */
     const struct config_identity *identity; /* of its workers; never NULL */
+    struct config_paths paths;
     int min_workers, max_workers, concurrency, max_attempts;
     int keep_rounds;
     int max_running, max_instances; /* 0 is off */

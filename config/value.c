@@ -118,6 +118,31 @@ static bool check_path(const char *text, struct error *error)
     return true;
 }
 
+/* A new string, or NULL. Wildcards in the name of `folder` stand for themselves. */
+static char *parse_glob(const char *text, const char *folder, struct error *error)
+{
+    if (!check_path(text, error))
+        return NULL;
+    const char *brace = strchr(text, '{'), *mistake = NULL;
+    if (strstr(text, "**"))
+        mistake = "** is not supported; write a glob for each depth, such as in/* and in/*/*";
+    else if (brace && strchr(brace, ',') && (brace == text || brace[-1] != '\\'))
+        mistake = "{a,b} is not supported; write a glob for each";
+    else if (text[strlen(text) - 1] == '/')
+        mistake = "this is a folder; add * to take the files in it";
+    if (mistake) {
+        error_set(error, ERROR_INVALID, "%s", mistake);
+        return NULL;
+    }
+    char *escaped = memory_zeroed(2 * strlen(folder) + 1), *out = escaped;
+    for (; *folder; *out++ = *folder++)
+        if (strchr("*?[\\", *folder))
+            *out++ = '\\';
+    char *glob = path_from(escaped, text);
+    free(escaped);
+    return glob;
+}
+
 static bool check_inner_path(const char *text, struct error *error)
 {
     if (!text_check_name("the path", text, error) || !check_path(text, error))
@@ -174,6 +199,8 @@ static char *parse_text(const struct setting *setting, const char *text, const c
         return text_check_name("the name", text, error) ? memory_string(text) : NULL;
     case FORM_PATH:
         return check_path(text, error) ? path_from(folder, text) : NULL;
+    case FORM_GLOB:
+        return parse_glob(text, folder, error);
     case FORM_LOCATION:
         return parse_location(text, folder, error);
     case FORM_INNER_PATH:

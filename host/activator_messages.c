@@ -10,6 +10,7 @@
 #include "host/engine/worker.h"
 #include "host/engine/worker_fairness.h"
 #include "host/jobs/folder_cleanup.h"
+#include "host/jobs/paths.h"
 #include "host/net/activator_link.h"
 
 #include <string.h>
@@ -86,6 +87,18 @@ static void on_folder_removed(struct host *host, const struct frame *message)
     folder_cleanup_removed(host, text_of(message, "name"));
 }
 
+static void on_watched(struct host *host, const struct frame *message)
+{
+    paths_take_report(host, text_of(message, "type"),
+                      json_integer_value(json_object_get(message->header, "watcher")),
+                      message->payload);
+}
+
+static void on_unwatched(struct host *host, const struct frame *message)
+{
+    paths_set_trouble(host, text_of(message, "type"), text_of(message, "reason"));
+}
+
 static void on_ping(struct host *host, const struct frame *message)
 {
     (void)message;
@@ -96,10 +109,11 @@ static const struct {
     const char *op;
     void (*handle)(struct host *host, const struct frame *message);
 } messages[] = {
-    {"started", on_started},   {"exited", on_exited},   {"service", on_service},
-    {"crowded", on_crowded},   {"stop", on_stop},       {"config", on_config},
-    {"reloaded", on_reloaded}, {"note", on_note},       {"folder_removed", on_folder_removed},
-    {"ping", on_ping},         {"checked", on_checked},
+    {"started", on_started},     {"exited", on_exited},   {"service", on_service},
+    {"crowded", on_crowded},     {"stop", on_stop},       {"config", on_config},
+    {"reloaded", on_reloaded},   {"note", on_note},       {"folder_removed", on_folder_removed},
+    {"ping", on_ping},           {"checked", on_checked}, {"watched", on_watched},
+    {"unwatched", on_unwatched},
 };
 
 void activator_messages_handle(struct host *host, const struct frame *message)

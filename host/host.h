@@ -32,6 +32,7 @@
  *   recycle {type}             Drop its templates: later workers come from new ones.
  *   remove_folder {type, name} Remove $ROUSE_FOLDERS/name, as the service's user. Answered by
  *                              `folder_removed` once it is gone, and not at all if that fails.
+ *   watch_on {watcher, stored} Answers `watched`. If the report was not stored, it comes again.
  *   summary {text}             One line for systemd's status. Send it only when it changes.
  *   pong                       Answers `ping`.
  *
@@ -62,6 +63,9 @@
  *   checked {refusal, mistakes}
  *                              Both are absent if the restart may go ahead.
  *   folder_removed {type, name}
+ *   watched {type, watcher}    The payload is a report of common/watch_report.h, which the
+ *                              service's user may have forged. The watcher waits for `watch_on`.
+ *   unwatched {type, reason}   Its watcher has died or did not start. Another will be started.
  *   ping                       For systemd's watchdog.
  *   stop                       Begin no run, let running steps finish within stop_timeout, retire
  *                              every worker, and return once all have exited.

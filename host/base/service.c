@@ -84,6 +84,11 @@ struct counters *service_counters(struct host *host, const char *type)
     return &touch(host, type)->counters;
 }
 
+struct service_watch *service_watch(struct host *host, const char *type)
+{
+    return &touch(host, type)->watch;
+}
+
 void service_set_state(struct host *host, const char *type, const char *state, const char *reason)
 {
     struct service_record *record = touch(host, type);
@@ -125,6 +130,7 @@ static void release(void *context)
 {
     struct service_record *record = context;
     json_decref(record->notes);
+    free(record->watch.trouble);
     free(record->reason);
     free(record);
 }

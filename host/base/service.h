@@ -13,11 +13,18 @@ enum service_trouble {
     SERVICE_FAILED,
 };
 
+/* What the watcher of a service's `paths` last said. */
+struct service_watch {
+    char *trouble; /* or NULL */
+    int64_t heard; /* a monotonic time, or 0 */
+};
+
 struct service_record {
     enum service_trouble trouble;
     char *reason;
     int64_t activations;
     struct counters counters;
+    struct service_watch watch;
     json_t *notes; /* an array of what the activator could not apply, or NULL */
 };
 
@@ -41,6 +48,7 @@ const struct service_record *service_record(const struct host *host, const char 
 
 /* Returns the type's counters, for the caller to add to. They last as long as the host. */
 struct counters *service_counters(struct host *host, const char *type);
+struct service_watch *service_watch(struct host *host, const char *type);
 
 /* `state` is the activator's word for it: "ok", "backoff" or "failed". */
 void service_set_state(struct host *host, const char *type, const char *state, const char *reason);

@@ -5,6 +5,7 @@
 #include "host/base/service.h"
 #include "host/engine/pool.h"
 #include "host/jobs/heartbeat.h"
+#include "host/jobs/paths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,10 @@ static void check_service(const struct checkup *checkup, const char *type)
     if (record->trouble == SERVICE_FAILED)
         add_problem(checkup, memory_format("service '%s' has failed", type),
                     may_read(checkup, type) ? record->reason : NULL);
+    const char *unwatched = paths_trouble(checkup->host, type);
+    if (unwatched)
+        add_problem(checkup, memory_format("service '%s' cannot watch its paths", type),
+                    may_read(checkup, type) ? unwatched : NULL);
     json_int_t crashing = status_json_count(checkup->facts, type, "crashing");
     if (crashing > 0)
         add_problem(checkup,

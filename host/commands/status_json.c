@@ -8,6 +8,7 @@
 #include "host/base/store_client.h"
 #include "host/engine/worker.h"
 #include "host/jobs/heartbeat.h"
+#include "host/jobs/paths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,15 @@ static json_t *backlog_age(const struct host *host, const struct status_json_fac
     return oldest > 0 ? json_integer(MAX(seconds, 0)) : json_null();
 }
 
+static json_t *describe_notes(const struct host *host, const char *type)
+{
+    json_t *notes = json_copy(service_record(host, type)->notes) ?: json_array();
+    const char *unwatched = paths_trouble(host, type);
+    if (unwatched)
+        json_array_append_new(notes, json_sprintf("paths: %s", unwatched));
+    return notes;
+}
+
 static json_t *describe_service(const struct host *host, const struct status_json_facts *facts,
                                 const char *type)
 {
@@ -44,8 +54,8 @@ static json_t *describe_service(const struct host *host, const struct status_jso
         status_json_count(facts, type, "crashing"), "activations", (json_int_t)record->activations,
         "steps", (json_int_t)counters->tries.count, "completed", (json_int_t)counters->completed,
         "failed", (json_int_t)counters->failed, "crashes", crashes, "memory",
-        (json_int_t)budget_held_by_service(host, type), "notes",
-        record->notes ? json_copy(record->notes) : json_array(), "workers");
+        (json_int_t)budget_held_by_service(host, type), "notes", describe_notes(host, type),
+        "workers");
 }
 
 static void add_worker(json_t *service, const struct worker *worker)

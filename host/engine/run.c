@@ -424,7 +424,7 @@ static struct run *create(struct worker *worker, const struct store_loaded *load
     worker->slots.begun++;
     worker->counters->runs++;
     run->host->runs->count++;
-    if (loaded->instance.folder)
+    if (loaded->pinned)
         run_pinned(run);
     return run;
 }

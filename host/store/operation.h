@@ -63,6 +63,7 @@
     X(HEARTBEAT, heartbeat, machine_heartbeat, WRITES)                                             \
     X(DECLARE, declare, schedule_declare, WRITES | ALONE)                                          \
     X(FIRE, fire, schedule_fire, WRITES)                                                           \
+    X(TAKE_FILES, take_files, take_files_operation, WRITES)                                        \
     X(DUE_TYPES, due_types, schedule_due_types, READS)                                             \
     X(DUE, due, schedule_due, READS)                                                               \
     X(REZONE, rezone, schedule_rezone, WRITES | ALONE)                                             \
@@ -411,6 +412,16 @@
     F(IN, store_row, row)                                                                          \
     F(IN, struct blob *, lines)              /* each ends with a newline, but the last need not */ \
     F(IN, char *, source)                    /* the step or branch that wrote them, or NULL */
+
+/* Starts an instance, pinned to this machine and with the path as input, for each mark that this
+ * machine has not taken for the type. An empty path starts nothing. Marks outlive their instances.
+ * One is remembered for as long as it is among at most `most_present` that are all given again
+ * after every `most_present` new ones. */
+#define STORE_TAKE_FILES_FIELDS(F)                                                                 \
+    F(IN, struct address, address)                                                                 \
+    F(IN_ARRAY, char *, marks, mark_count)                                                         \
+    F(IN_ARRAY, char *, paths, path_count)   /* one for each mark */                               \
+    F(IN, int64_t, most_present)
 
 /* Lists up to 100 of this machine's folders whose instance has completed or been deleted. */
 #define STORE_FOLDERS_FIELDS(F)                                                                    \

@@ -77,6 +77,7 @@ struct store_loaded {
     int64_t signal;
     int64_t serial; /* of the run's last save, which is 0 after a claim */
     bool idle;      /* never after a claim */
+    bool pinned;
     struct instance instance;
 };
 

@@ -243,6 +243,19 @@ static const struct sql statements[STATEMENT_COUNT] = {
         MAILBOX_HOLDER " FROM dedupes d WHERE type = ?1 AND key = ?2 AND dedupe = ?3",
         .reads = TABLE(instances) | TABLE(dedupes)},
 
+    [SQL_DELIVERY_FIND] = {
+        "SELECT instance_id FROM deliveries WHERE webhook = ?1 AND mark = ?2",
+        .reads = TABLE(deliveries)},
+    [SQL_DELIVERY_LAST] = {
+        "SELECT number FROM deliveries WHERE webhook || '' = ?1 ORDER BY number DESC LIMIT 1",
+        .reads = TABLE(deliveries)},
+    [SQL_DELIVERY_ADD] = {
+        "INSERT INTO deliveries (webhook, mark, number, instance_id) VALUES (?1, ?2, ?3, ?4)",
+        .writes = TABLE(deliveries)},
+    [SQL_DELIVERIES_TRIM] = {
+        "DELETE FROM deliveries WHERE webhook || '' = ?1 AND number <= ?2",
+        .writes = TABLE(deliveries)},
+
     [SQL_EVENT_ADD] = {
         "INSERT INTO events (instance, number, at, event, detail) VALUES (?1, ?2, ?3, ?4, ?5)",
         .writes = TABLE(events)},
@@ -294,6 +307,13 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT number, at, text, source FROM logs" OF_INSTANCE
         " AND number > ?2 ORDER BY number",
         .reads = TABLE(logs)},
+
+    [SQL_DELIVERY_NUMBER] = {
+        "SELECT number FROM deliveries WHERE webhook = ?1 AND mark = ?2",
+        .reads = TABLE(deliveries)},
+    [SQL_DELIVERY_RENEW] = {
+        "UPDATE deliveries SET number = ?3 WHERE webhook = ?1 AND mark = ?2",
+        .writes = TABLE(deliveries)},
 
     [SQL_PIN_ADD] = {"INSERT INTO pins VALUES (?1) ON CONFLICT DO NOTHING", .writes = TABLE(pins)},
     [SQL_FOLDER_ADD] = {

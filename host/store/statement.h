@@ -136,6 +136,11 @@ enum statement {
     SQL_DEDUPE_FIND,       /* instance, dedupe -> a row */
     SQL_DEDUPE_FIND_KEYED, /* type, key, dedupe -> id */
 
+    SQL_DELIVERY_FIND,   /* webhook, mark -> the instance's id */
+    SQL_DELIVERY_LAST,   /* webhook -> the highest number */
+    SQL_DELIVERY_ADD,    /* webhook, mark, number, the instance's id */
+    SQL_DELIVERIES_TRIM, /* webhook, the last number to delete */
+
     SQL_EVENT_ADD,   /* instance, number, at, event, detail */
     SQL_EVENT_ERASE, /* instance, number */
     SQL_EVENTS_READ, /* instance -> at, event, detail */
@@ -154,6 +159,9 @@ enum statement {
     SQL_LOG_LAST, /* instance -> number, start, text, source */
     SQL_LOG_TRIM, /* instance, the lowest number and start to keep */
     SQL_LOG_READ, /* instance, after -> number, at, text, source */
+
+    SQL_DELIVERY_NUMBER, /* source, mark -> number */
+    SQL_DELIVERY_RENEW,  /* source, mark, new number */
 
     SQL_PIN_ADD,        /* machine */
     SQL_FOLDER_ADD,     /* name, machine, type, instance */

@@ -45,6 +45,7 @@
     X(ALERTS, alerts, "type", NULL, NULL)                                                          \
     X(SCHEDULES, schedules, "type", "name", "coalesce(length(input), 0)")                          \
     X(ZONES, zones, "zone", NULL, NULL)                                                            \
+    X(DELIVERIES, deliveries, "webhook", "mark", NULL)                                             \
     X(MIGRATIONS, migrations, "version", NULL, NULL)
 
 #define TABLES(X)                                                                                  \

@@ -150,6 +150,7 @@ static size_t load(struct transaction *tx, const struct state *state, struct rea
         .signal = state->signal,
         .serial = state->serial,
         .idle = state->at.status == INSTANCE_IDLE,
+        .pinned = state->at.machine != NULL,
         .instance.id = memory_string(state->id),
         .instance.incarnation = memory_string(state->incarnation),
         .instance.folder = folder_name(tx, state),

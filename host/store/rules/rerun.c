@@ -1,6 +1,7 @@
 /* Makes a new instance from part of a finished one. The first operation reads the original's
  * entries, the flow rules rewind them, and the second copies what they chose. */
 #include "host/store/rules/action_list.h"
+#include "host/store/rules/folder.h"
 #include "host/store/rules/permission.h"
 #include "host/store/rules/round.h"
 #include "host/store/rules/rules.h"
@@ -32,7 +33,9 @@ static void read_original(struct transaction *tx, const struct state *state)
     address_clear(&address);
     original->row = state->row;
     original->fence = state->fence;
-    original->had_folder = state->at.machine != NULL;
+    char *folder = folder_name(tx, state);
+    original->had_folder = folder != NULL;
+    free(folder);
     original->round_start_known =
         state->rounds > 0 || !sql_query(tx, SQL_INPUT_WAS_REPLACED, VALUES(row));
     int64_t base = round_base(state->rounds);
@@ -151,6 +154,9 @@ static void create(struct transaction *tx, struct state *original)
     state.messages_read = original->messages_read;
     state.at.address = sql_address_number(tx, &rerun->start.address);
     state.at.status = INSTANCE_EXECUTING;
+    /* The input names a file on the original's machine. */
+    if (original->starter_kind && strcmp(original->starter_kind, "path") == 0)
+        state.at.machine = original->at.machine;
     rerun->created = state_add(tx, &state);
     if (!rerun->created)
         return;

@@ -138,3 +138,15 @@ CREATE TABLE zones (
 -- `unfinished` is 2 for an instance that is queued behind another of its schedule.
 CREATE INDEX firings_queued ON firings (type, name, at) WHERE unfinished = 2;
 CREATE INDEX firings_at ON firings (at, type, name);
+
+-- What each webhook, named TYPE/NAME, has delivered. The rows outlive their instances. A delivery
+-- has a row for each of its marks, and is numbered so that the oldest can be forgotten.
+CREATE TABLE deliveries (
+    webhook     text COLLATE "C" NOT NULL,
+    mark        text COLLATE "C" NOT NULL,
+    number      bigint NOT NULL,
+    instance_id text COLLATE "C" NOT NULL,
+    PRIMARY KEY (webhook, mark)
+);
+-- This is on an expression, so that it does not suit a search for a mark.
+CREATE INDEX deliveries_by_age ON deliveries ((webhook || ''), number);
