@@ -58,7 +58,8 @@ bool tcp_listener_open(const struct config *config, int *listener, struct error 
     *listener = config->listen ? listen_for(config, error) : -1;
     if (*listener < 0)
         return !config->listen;
-    warn_of_token(config);
+    if (config->token)
+        warn_of_token(config);
     log_info("serving HTTP at %s", config->listen);
     return true;
 }

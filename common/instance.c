@@ -79,14 +79,21 @@ struct mail mail_copy(const struct mail *mail)
     struct mail copy = *mail;
     copy.name = memory_string(mail->name);
     copy.sender = memory_string(mail->sender);
+    copy.headers = memory_string(mail->headers);
     copy.data = blob_ref(mail->data);
     return copy;
+}
+
+size_t mail_bytes(const struct mail *mail)
+{
+    return blob_size(mail->data) + strlen(mail->headers ?: "");
 }
 
 void mail_clear(struct mail *mail)
 {
     free(mail->name);
     free(mail->sender);
+    free(mail->headers);
     blob_unref(mail->data);
     *mail = (struct mail){0};
 }
@@ -176,6 +183,7 @@ void start_clear(struct start *start)
     address_clear(&start->address);
     blob_unref(start->input);
     json_decref(start->labels);
+    free(start->headers);
     free(start->starter_kind);
     free(start->starter_name);
     *start = (struct start){0};
@@ -190,6 +198,7 @@ void send_clear(struct send *send)
     blob_unref(send->data);
     free(send->dedupe);
     free(send->sender);
+    free(send->headers);
     if (send->or_start)
         start_clear(send->or_start);
     free(send->or_start);
@@ -300,6 +309,7 @@ void instance_clear(struct instance *instance)
     free(instance->id);
     free(instance->incarnation);
     free(instance->folder);
+    free(instance->headers);
     blob_unref(instance->input);
     free_records(instance->records, instance->record_count);
     free_variables(instance->variables, instance->variable_count);

@@ -81,6 +81,7 @@ struct mail {
     int64_t sent;
     char *name; /* in an outcome: the id of the last instance started or sent to, or NULL */
     char *sender;
+    char *headers; /* of a webhook's message, as the text of a JSON object; else NULL */
     int64_t record;
     enum error_code code; /* in an outcome: unless ERROR_NONE, `data` is the message */
     enum route route;     /* of a message */
@@ -89,6 +90,7 @@ struct mail {
 };
 
 struct mail mail_copy(const struct mail *mail);
+size_t mail_bytes(const struct mail *mail); /* of its data and its headers */
 void mail_clear(struct mail *mail);
 
 /* A try of a step that is under way, or that was when its run was lost. It is kept beside the
@@ -123,6 +125,7 @@ struct start {
     int priority;                      /* higher is claimed first */
     bool pinned;                       /* only this machine may run it */
     int64_t timeout;                   /* counted from its first load; 0 leaves it to its service */
+    char *headers;                     /* as in mail */
     char *starter_kind, *starter_name; /* who asked, or NULL; a child has its parent's */
 };
 
@@ -135,6 +138,7 @@ struct send {
     struct blob *data;
     char *dedupe;
     char *sender;
+    char *headers;          /* as in mail */
     struct start *or_start; /* with a key: what to start and bind when nothing is bound */
 };
 
@@ -226,6 +230,7 @@ struct instance {
     char *incarnation;
     char *folder; /* the name that ACTION_PIN gave it, or NULL */
     struct blob *input;
+    char *headers;          /* as in mail, if a webhook started it */
     int64_t scheduled;      /* the time for which a schedule started it, or 0 */
     int64_t deadline;       /* when its timeout passes, or 0 if it has none */
     bool cancelled;         /* a cancel was acknowledged */

@@ -19,8 +19,9 @@
 #define LIMIT_SHOWN_NAME_BYTES ((size_t)1 << 20)
 #define LIMIT_LABELS 64
 #define LIMIT_KEYS 10000
-#define LIMIT_DEDUPES 100000   /* at least so many of the newest are remembered */
-#define LIMIT_PRIORITY 1000000 /* above or below 0 */
+#define LIMIT_DEDUPES 100000     /* at least so many of the newest are remembered */
+#define LIMIT_PRIORITY 1000000   /* above or below 0 */
+#define LIMIT_DELIVERIES 1000000 /* at least so many of a webhook's newest are remembered */
 #define LIMIT_REASON_BYTES 4096
 #define LIMIT_WATCHED_FILES 100000 /* that match one service's `paths` at once */
 #define LIMIT_SCOPE_DEPTH 32

@@ -192,3 +192,21 @@ uint64_t text_hash(const char *text)
 {
     return hash_add(HASH_START, text, strlen(text));
 }
+
+#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
+struct blob *text_from_base64(const char *text)
+{
+    size_t length = strspn(text, BASE64_DIGITS), padding = strspn(text + length, "="), size = 0;
+    if (text[length + padding] || padding > 2 || (length + padding) % 4 != 0)
+        return NULL;
+    unsigned char *bytes = memory_zeroed(length + 1);
+    for (size_t i = 0, bits = 0; i < length; i++) {
+        bits = bits << 6 | strcspn(BASE64_DIGITS, (char[]){text[i], '\0'});
+        if (i % 4 > 0)
+            bytes[size++] = (unsigned char)(bits >> (6 - 2 * (i % 4)));
+    }
+    struct blob *blob = blob_copy(bytes, size);
+    free(bytes);
+    return blob;
+}

@@ -25,6 +25,9 @@ json_t *text_json(const char *text);
  * under `key` + "_base64". */
 void text_set_bytes(json_t *object, const char *key, const void *bytes, size_t size);
 
+/* The bytes that `text` stands for, or NULL if it is not base64. */
+struct blob *text_from_base64(const char *text);
+
 /* Roughly the size of `json` as text, found without writing it. Escapes are not counted, and can
  * make the text six times as long. */
 size_t text_json_bytes(const json_t *json);

@@ -8,6 +8,7 @@
 #include "config/path.h"
 #include "config/services.h"
 #include "config/source.h"
+#include "config/webhooks.h"
 
 #include <libgen.h>
 #include <limits.h>
@@ -70,8 +71,8 @@ static void check_socket_path(const struct config *config, const config_setting_
                      config->run_dir, length, LONGEST_SOCKET_PATH);
 }
 
-static void read_root(const struct group_reader *reader, const config_setting_t *root,
-                      struct config *config)
+static void read_root(const struct group_reader *reader, const char *path,
+                      const config_setting_t *root, struct config *config)
 {
     group_init(&settings_daemon, config);
     config->store = default_store();
@@ -84,8 +85,10 @@ static void read_root(const struct group_reader *reader, const config_setting_t 
     if (config->store && !config->folders_dir)
         config->folders_dir = default_folders(config->store, reader->mistakes);
     check_socket_path(config, root, reader->mistakes);
-    listen_read(reader->mistakes, root, config);
     services_read(reader, root, config);
+    if (config->services_dir)
+        mistakes_enter(reader->mistakes, path);
+    listen_read(reader->mistakes, root, config);
 }
 
 static void read_file(const char *path, struct config *config, struct mistakes *mistakes)
@@ -98,7 +101,8 @@ static void read_file(const char *path, struct config *config, struct mistakes *
         if (folder) {
             const char *slash = strrchr(path, '/');
             config->path = path_from(folder, slash ? slash + 1 : path);
-            read_root(&(struct group_reader){folder, mistakes}, config_root_setting(&tree), config);
+            read_root(&(struct group_reader){folder, mistakes}, path, config_root_setting(&tree),
+                      config);
         } else {
             mistakes_add(mistakes, 0, "cannot find the config's folder: %m");
         }
@@ -137,6 +141,7 @@ void config_free(struct config *config)
         return;
     for (size_t i = 0; i < config->service_count; i++) {
         group_clear(&settings_service, &config->services[i]);
+        webhooks_clear(&config->services[i].webhooks);
         free(config->services[i].named_application);
     }
     free(config->services);

@@ -10,6 +10,7 @@
 #define SERVICE(field) offsetof(struct config_service, field)
 #define RAPID_FAIL(field) offsetof(struct config_rapid_fail, field)
 #define SCHEDULE(field) offsetof(struct config_schedule, field)
+#define WEBHOOK(field) offsetof(struct config_webhook, field)
 #define OFF .fallback = "off", .may_be_off = true
 
 enum {
@@ -90,6 +91,22 @@ const struct settings settings_schedule = {
     "in a schedule", sizeof(struct config_schedule),
     "schedule",      "{ name = \"nightly\"; cron = \"30 2 * * *\"; }"};
 
+static const struct setting webhook_rows[] = {
+    {"name", WEBHOOK(name), SETTING_TEXT, FORM_NAME, .required = true},
+    {"verify", WEBHOOK(verify), SETTING_TEXT, FORM_ANY, .required = true},
+    {"secret_file", WEBHOOK(secret_file), SETTING_TEXT, FORM_PATH, .required = true},
+    {"send", WEBHOOK(send), SETTING_TEXT, FORM_NAME},
+    {"key", WEBHOOK(key), SETTING_TEXT, FORM_NAME},
+    {"key_field", WEBHOOK(key_field), SETTING_TEXT, FORM_NAME},
+    {"start", WEBHOOK(start), SETTING_FLAG, .fallback = "true"},
+    {"tolerance", WEBHOOK(tolerance), SETTING_DURATION, .fallback = "5m", .least = 1000},
+    {"dedupe_header", WEBHOOK(dedupe_header), SETTING_TEXT, FORM_NAME,
+     .fallback = "Idempotency-Key"},
+    {"max_body", WEBHOOK(max_body), SETTING_SIZE, .fallback = "16M", .least = LEAST_MEMORY},
+};
+
+const struct settings settings_webhook = {webhook_rows, COUNT_OF(webhook_rows), "in a webhook"};
+
 static const struct setting service_rows[] = {
     {"type", SERVICE(address.type), SETTING_TEXT, FORM_NAME, .required = true},
     {"site", SERVICE(address.site), SETTING_TEXT, FORM_NAME, .fallback = "default"},
@@ -161,6 +178,7 @@ static const struct setting service_rows[] = {
      .may_be_never = true},
     {"paths", SERVICE(paths), SETTING_ITEMS, .members = &paths},
     {"schedules", SERVICE(schedules), SETTING_ITEMS, .members = &settings_schedule},
+    {"webhooks", .type = SETTING_SECTION, .members = &settings_webhook},
 
     {"recycle_after", SERVICE(recycle_after), SETTING_DURATION, OFF, .off = NEVER, .least = 100},
     {"recycle_runs", SERVICE(recycle_runs), SETTING_COUNT, OFF, .least = 1, .most = MOST_INSTANCES},

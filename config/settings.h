@@ -67,6 +67,7 @@ struct settings {
 extern const struct settings settings_daemon;   /* of struct config */
 extern const struct settings settings_service;  /* of struct config_service */
 extern const struct settings settings_schedule; /* of struct config_schedule */
+extern const struct settings settings_webhook;  /* of struct config_webhook */
 
 const struct setting *settings_find(const struct settings *settings, const char *key);
 

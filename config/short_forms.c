@@ -97,5 +97,6 @@ void short_forms_read(struct mistakes *mistakes, const config_setting_t *keys,
 void short_forms_check_defaults(struct mistakes *mistakes, const config_setting_t *keys)
 {
     refuse(mistakes, keys, "command", "cannot be a default; each service has its own");
+    refuse(mistakes, keys, "webhooks", "cannot be a default; each service has its own");
     refuse(mistakes, keys, "cron", "cannot be a default; each service has its own");
 }

@@ -52,6 +52,20 @@ struct config_schedules {
     size_t count;
 };
 
+struct config_webhook {
+    char *name, *verify, *secret_file;
+    char *secret;                 /* from secret_file */
+    char *send, *key, *key_field; /* or NULL */
+    char *dedupe_header;
+    bool start;
+    int64_t tolerance, max_body;
+};
+
+struct config_webhooks {
+    struct config_webhook *items;
+    size_t count;
+};
+
 struct config_group {
     char *name; /* as written; NULL if the key is not set, and then gid means nothing */
     gid_t gid;
@@ -106,7 +120,8 @@ struct config_service {
     bool pinned;             /* address.application is the release that this led to when read */
     uint32_t links_stamp;    /* changes when a link on the way to the program is switched */
     uint32_t program_stamp; /* changes when the program is edited or replaced; 0 if it is missing */
-    char *on_failure;       /* a declared type, or NULL */
+    struct config_webhooks webhooks;
+    char *on_failure; /* a declared type, or NULL */
     int64_t retention;
     struct config_schedules schedules;
 };

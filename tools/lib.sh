@@ -53,14 +53,14 @@ need() {
 # Each of these takes further packages, to install them all in one go.
 need_to_build() {
     need gcc libc6-dev cmake ninja-build pkgconf libjansson-dev libconfig-dev libevent-dev \
-        libsqlite3-dev libpq-dev "$@"
+        libsqlite3-dev libpq-dev libssl-dev "$@"
 }
 
 need_to_test() {
     need_to_build libcriterion-dev python3-pytest python3-pytest-xdist curl sqlite3 procps \
         tzdata faketime strace postgresql pgbouncer iproute2 nftables systemd libnss-wrapper \
         lowdown man-db bash-completion python3-pip python3-venv python3-setuptools python3-wheel \
-        python3-jsonschema git "$@"
+        python3-jsonschema git openssl "$@"
 }
 
 # Installing Debian's prometheus would start a server, so its checker is taken out of the package.

@@ -101,6 +101,9 @@ static void print_message(const char *first_name, const struct frame *reply)
     json_t *message = json_pack("{ss ss}", "name", *name ? name : first_name, "sender",
                                 output_field(reply->header, "sender"));
     text_set_bytes(message, "data", blob_data(reply->payload), blob_size(reply->payload));
+    json_t *headers = json_object_get(reply->header, "headers");
+    if (headers)
+        json_object_set(message, "headers", headers);
     output_json(message);
     json_decref(message);
 }

@@ -3,6 +3,9 @@
 set -eu
 amount=$(rouse input)
 
+# If a webhook ordered it, approvals find it by the id of that delivery.
+[ -z "${ROUSE_HEADER_WEBHOOK_ID-}" ] || rouse bind "$ROUSE_HEADER_WEBHOOK_ID"
+
 # Harmless to repeat. Once it is recorded, every later run gets this same quote.
 quote=$(rouse step quote -- ./bank quote "$amount")
 

@@ -17,6 +17,8 @@
  * payload, and is part of the memory that the host may use beyond its budget. */
 #define MODEST_BYTES ((size_t)32 << 20)
 
+#define WEBHOOKS_SMALL_BYTES ((size_t)4 << 20)
+
 /* Each line is served in order, and none waits for another. Those that grow are apart because the
  * new ones may be waiting for the very bytes that they hold. */
 enum line {
@@ -38,6 +40,7 @@ struct half {
 struct budget_share {
     struct half *half;
     size_t held, large;
+    bool narrow;    /* it is the webhooks' */
     size_t stalled; /* what its waiting holds have already */
     size_t waiting;
     TAILQ_HEAD(, budget_hold) lines[LINES];
@@ -86,6 +89,9 @@ static bool fits(const struct budget_hold *hold, size_t bytes)
     size_t size = size_of(half), own_large = large_part(hold, hold->bytes);
     size_t all = half->held - hold->bytes + bytes, mine = share->held - hold->bytes + bytes;
     size_t left = all < size ? size - all : 0;
+    if (share->narrow && (large_part(hold, bytes) ? share->large > own_large
+                                                  : mine - share->large > WEBHOOKS_SMALL_BYTES))
+        return false;
     if (large_part(hold, bytes))
         return mine <= left || half->large - own_large <= size / NEARLY_ALONE ||
                (left > 0 && share->large - own_large <= size / NEARLY_ALONE) ||
@@ -257,6 +263,14 @@ struct budget_share *budget_of_user(struct host *host, uid_t uid, enum budget_ha
 struct budget_share *budget_of_service(struct host *host, const char *type, enum budget_half half)
 {
     return &shares_of(host->budget, &host->budget->services, type)[half];
+}
+
+struct budget_share *budget_of_webhooks(struct host *host)
+{
+    struct budget_share *share =
+        &shares_of(host->budget, &host->budget->users, "webhooks")[BUDGET_PASSING];
+    share->narrow = true;
+    return share;
 }
 
 struct budget_use budget_use(const struct host *host)

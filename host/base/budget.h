@@ -47,6 +47,10 @@ void budget_close(struct host *host);
 struct budget_share *budget_of_user(struct host *host, uid_t uid, enum budget_half half);
 struct budget_share *budget_of_service(struct host *host, const char *type, enum budget_half half);
 
+/* All senders of webhooks have this one share of BUDGET_PASSING, because nobody knows who they are
+ * until a body has come. However large the budget, it has at most 4 MiB and one large hold. */
+struct budget_share *budget_of_webhooks(struct host *host);
+
 /* Makes `share` pay for the hold, which must not be waiting. */
 void budget_assign(struct budget_hold *hold, struct budget_share *share);
 

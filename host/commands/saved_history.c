@@ -93,6 +93,8 @@ static json_t *history_json(const struct instance *instance, const char *type, i
                                 "saved", (json_int_t)now, "scheduled",
                                 (json_int_t)instance->scheduled, "cancelled", instance->cancelled);
     with_bytes(history, "input", instance->input);
+    if (instance->headers)
+        json_object_set_new(history, "headers", json_loads(instance->headers, 0, NULL));
     bool any_secret = false;
     json_object_set_new(history, "records", records_json(instance, &any_secret));
     json_object_set_new(history, "variables", variables_json(instance));
@@ -138,25 +140,6 @@ void saved_history_export(struct call *call, const struct frame *request)
     store_client_submit(call->host, op, on_read, call);
 }
 
-#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-
-/* Returns NULL if `text` is not base64. */
-static struct blob *from_base64(const char *text)
-{
-    size_t length = strspn(text, BASE64), padding = strspn(text + length, "="), size = 0;
-    if (text[length + padding] || padding > 2 || (length + padding) % 4 != 0)
-        return NULL;
-    unsigned char *bytes = memory_zeroed(length + 1);
-    for (size_t i = 0, bits = 0; i < length; i++) {
-        bits = bits << 6 | strcspn(BASE64, (char[]){text[i], '\0'});
-        if (i % 4 > 0)
-            bytes[size++] = (unsigned char)(bits >> (6 - 2 * (i % 4)));
-    }
-    struct blob *blob = blob_copy(bytes, size);
-    free(bytes);
-    return blob;
-}
-
 /* Reads what with_bytes() has written. */
 static bool read_bytes(const json_t *object, const char *key, struct blob **bytes,
                        struct error *error)
@@ -167,7 +150,7 @@ static bool read_bytes(const json_t *object, const char *key, struct blob **byte
     if (json_is_string(plain))
         *bytes = blob_copy(json_string_value(plain), json_string_length(plain));
     else if (json_is_string(coded))
-        *bytes = from_base64(json_string_value(coded));
+        *bytes = text_from_base64(json_string_value(coded));
     return *bytes || (!plain && !coded) ||
            error_set(error, ERROR_INVALID, "`%s` is neither text nor base64", key);
 }
@@ -244,6 +227,7 @@ static bool read_history(const json_t *history, struct saved_history *saved, str
     saved->type = memory_string(type);
     instance->id = memory_string(id);
     instance->incarnation = memory_string(incarnation);
+    instance->headers = json_dumps(json_object_get(history, "headers"), JSON_COMPACT);
     return field_integer(history, "saved", 0, LIMIT_TIME_MS, &saved->at, error) &&
            field_integer(history, "scheduled", 0, LIMIT_TIME_MS, &instance->scheduled, error) &&
            field_flag(history, "cancelled", &instance->cancelled, error) &&

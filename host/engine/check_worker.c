@@ -224,6 +224,7 @@ void check_worker_replay(struct check_worker *worker, struct instance *instance,
     }
     struct blob *input = blob_ref(instance->input);
     int64_t scheduled = instance->scheduled;
+    char *headers = memory_string(instance->headers);
     struct check_replay *replay =
         check_replay_new(worker->host, instance, run_push_options(worker->host, service), age);
     if (replay->flow) {
@@ -233,6 +234,7 @@ void check_worker_replay(struct check_worker *worker, struct instance *instance,
                                .fence = 1,
                                .replaying = true,
                                .scheduled = scheduled,
+                               .headers = headers,
                                .flow = replay->flow};
         push(worker, "run", run_push_fields(worker->host, service, &run), input);
         set_timer(worker);
@@ -240,6 +242,7 @@ void check_worker_replay(struct check_worker *worker, struct instance *instance,
         report(worker, replay);
     }
     blob_unref(input);
+    free(headers);
 }
 
 static void on_disconnected(struct call *call)

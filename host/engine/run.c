@@ -451,13 +451,14 @@ static void go_live(struct run *run)
     run_mark(run);
 }
 
-static void push_run(struct run *run, struct blob *input, int64_t scheduled)
+static void push_run(struct run *run, struct blob *input, int64_t scheduled, const char *headers)
 {
     struct worker *worker = run->worker;
     struct run_push push = {.token = run->token,
                             .instance = run->id,
                             .fence = run->fence,
                             .scheduled = scheduled,
+                            .headers = headers,
                             .replaying = run->replayed,
                             .flow = run->flow};
     worker_push(worker, "run", run_push_fields(run->host, worker->pool->service, &push),
@@ -499,14 +500,16 @@ void run_begin(struct worker *worker, struct store_loaded *loaded, bool apart)
     }
     struct blob *input = blob_ref(loaded->instance.input);
     int64_t scheduled = loaded->instance.scheduled;
+    char *headers = memory_string(loaded->instance.headers);
     struct error error;
     if (load_flow(run, loaded, &error)) {
         go_live(run);
-        push_run(run, input, scheduled);
+        push_run(run, input, scheduled, headers);
     } else {
         suspend_unreadable(run, &error);
     }
     blob_unref(input);
+    free(headers);
 }
 
 void run_adopt(struct worker *worker, struct store_loaded *loaded)

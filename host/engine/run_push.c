@@ -31,6 +31,8 @@ json_t *run_push_fields(const struct host *host, const struct config_service *se
         json_object_set_new(fields, "strict", json_true());
     if (run->scheduled)
         json_object_set_new(fields, "scheduled_at", json_integer(run->scheduled));
+    if (run->headers)
+        json_object_set_new(fields, "headers", json_loads(run->headers, 0, NULL));
     if (service->kill_grace != DEFAULT_KILL_GRACE_MS)
         json_object_set_new(fields, "kill_grace", json_integer(service->kill_grace));
     return fields;

@@ -6,6 +6,7 @@
 
 struct run_push {
     const char *token, *instance;
+    const char *headers; /* as in struct instance */
     int64_t fence, scheduled;
     bool replaying;
     const struct flow *flow;

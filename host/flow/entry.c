@@ -54,6 +54,7 @@ static const struct text_field {
     {"ran_with", offsetof(struct entry, ran_with)},
     {"received", offsetof(struct entry, received)},
     {"peer", offsetof(struct entry, counterpart)},
+    {"headers", offsetof(struct entry, headers)},
 };
 
 bool entry_has(const struct entry *entry, enum entry_flag flag)

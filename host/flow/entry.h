@@ -85,6 +85,7 @@ struct entry {
     char *received; /* the name of the message that it took, if that is one of those */
 
     char *counterpart;    /* a message's sender; the instance started, called or sent to */
+    char *headers;        /* of a message that a webhook sent */
     json_t *sync;         /* the variables that a scope names, or NULL */
     int64_t count, limit; /* of a parallel's branches */
     int64_t winner;       /* the index of a race's winner plus one, or 0 */

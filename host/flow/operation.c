@@ -70,6 +70,8 @@ static json_t *outcome(struct body *body, const struct node *node)
                             text_json(entry->counterpart));
     if (entry->received)
         json_object_set_new(header, "name", json_string(entry->received));
+    if (entry->headers)
+        json_object_set_new(header, "headers", json_loads(entry->headers, 0, NULL));
     if (entry->kind == KIND_PARALLEL && entry_has(entry, ENTRY_BEGUN))
         json_object_set_new(header, "count", json_integer(entry->count));
     if (entry->winner)

@@ -56,7 +56,7 @@ static bool is_known(const struct known *known, int64_t number)
 
 static size_t weight(const struct mail *item)
 {
-    return MESSAGE_BYTES + blob_size(item->data);
+    return MESSAGE_BYTES + mail_bytes(item);
 }
 
 /* Takes the contents of `item`. */
@@ -167,6 +167,7 @@ static void take(struct flow *flow, struct node *node, struct named_queue *queue
     node->entry.sent = message->item.sent;
     node->entry.route = message->item.route;
     node->entry.counterpart = memory_string(message->item.sender);
+    node->entry.headers = memory_string(message->item.headers);
     journal_set_data(flow, node, message->item.data);
     decide_consume(flow, message->item.number);
     free_message(&flow->inbox, message);
@@ -400,6 +401,7 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
         .route = (enum route)entry->route,
         .name = memory_string(entry_message_name(entry)),
         .sender = memory_string(entry->counterpart),
+        .headers = memory_string(entry->headers),
         .data = blob_ref(node->data),
     };
     *APPEND(returned->messages, returned->count) = new_message(&flow->inbox, &item);

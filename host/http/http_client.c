@@ -115,6 +115,7 @@ static void on_gone(struct evhttp_connection *connection, void *context)
     struct http_clients *clients = clients_of(client->host);
     evbuffer_remove_cb(bufferevent_get_input(client->stream), on_input, client);
     evbuffer_remove_cb(bufferevent_get_output(client->stream), on_output, client);
+    upload_end(client);
     budget_set(&client->upload.hold, 0);
     unsent_end(&client->unsent);
     if (client->sending && !client->dropped)
@@ -189,6 +190,7 @@ struct http_client *http_client_asking(struct host *host, struct evhttp_request 
     /* What is left in the input is the start of the next request. */
     client->chunks = (struct chunks){0};
     chunks_follow(&client->chunks, bufferevent_get_input(client->stream), SIZE_MAX);
+    upload_follow(client, SIZE_MAX);
     return client;
 }
 
@@ -200,6 +202,9 @@ void http_client_answered(struct host *host, struct evhttp_request *request)
     client->answering = false;
     if (client->upload.bytes == 0)
         budget_set(&client->upload.hold, 0);
+    if (!client->upload.hook_bytes && !client->upload.hold.wanted)
+        budget_assign(&client->upload.hold,
+                      budget_of_user(host, client->caller->uid, BUDGET_PASSING));
     client->idle_since = clock_monotonic();
     TAILQ_REMOVE(&clients_of(host)->all, client, in_all);
     TAILQ_INSERT_TAIL(&clients_of(host)->all, client, in_all);

@@ -4,10 +4,12 @@
 #include "common/web.h"
 #include "host/http/exchange.h"
 #include "host/http/files.h"
+#include "host/http/hook.h"
 #include "host/http/http_client.h"
 #include "host/http/query.h"
 #include "host/http/response.h"
 
+#include <event2/buffer.h>
 #include <event2/http.h>
 #include <string.h>
 
@@ -126,10 +128,38 @@ static void command(const struct asking *asking)
     frame_clear(&frame);
 }
 
+/* A webhook's own secret is all that its sender needs. */
+static void hook(const struct asking *asking)
+{
+    static const struct table_row row = {.op = "deliver"};
+    struct http_client *client = asking->client;
+    struct delivery delivery = {0};
+    struct error error;
+    int refusal = check_method(asking, "POST", &error);
+    if (!refusal)
+        refusal =
+            hook_check(asking->host->config, asking->request, asking->path, &delivery, &error);
+    if (refusal) {
+        /* libevent would keep the body until the sender had read its answer. */
+        struct evbuffer *body = evhttp_request_get_input_buffer(asking->request);
+        evbuffer_drain(body, evbuffer_get_length(body));
+        response_error(asking->host, asking->request, refusal, &error);
+        return;
+    }
+    struct call *call =
+        exchange_begin(asking->host, asking->request, client->fd, client->caller, &row);
+    budget_move(&call->hold, &client->upload.hold);
+    hook_deliver(call, asking->request, &delivery);
+}
+
 void route_request(struct evhttp_request *request, void *host)
 {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
     struct asking asking = {host, request, http_client_asking(host, request), path ? path : ""};
+    if (strncmp(asking.path, HOOK_PATH, strlen(HOOK_PATH)) == 0) {
+        hook(&asking);
+        return;
+    }
     asking.bears_token = asking.client->remote &&
                          web_bears(header(&asking, "Authorization"), asking.host->config->token);
     find_command(&asking);

@@ -11,8 +11,15 @@ struct upload {
     struct budget_hold hold;
     size_t bytes;     /* read since the last whole request */
     bool bears_token; /* the token has been seen on this connection */
-    bool refused;     /* all that still comes is thrown away */
+    char *head;       /* a copy of the request's start, while it is or may be a webhook's */
+    size_t head_bytes;
+    bool past_head;    /* the head is whole, or is of no interest */
+    size_t hook_bytes; /* the room for a webhook's request, once its head has been admitted */
+    bool refused;      /* all that still comes is thrown away */
 };
+
+/* Follows the request's head through the last `count` bytes of the client's input. */
+void upload_follow(struct http_client *client, size_t count);
 
 /* Call it when `added` bytes have been read. Returns false if the client must be dropped. */
 bool upload_grew(struct http_client *client, size_t added);

@@ -43,6 +43,7 @@
 #define STORE_OPERATIONS(X)                                                                        \
     X(START, start, start_operation, WRITES)                                                       \
     X(SEND, send, send_operation, WRITES)                                                          \
+    X(DELIVER, deliver, delivery_operation, WRITES)                                                \
     X(CONTROL, control, control_operation, WRITES)                                                 \
     X(ORIGINAL, original, rerun_read, READS)                                                       \
     X(RERUN, rerun, rerun_operation, WRITES)                                                       \
@@ -100,6 +101,19 @@
  * succeeds with `duplicate`, even after the end. For a send by key, any instance of that type
  * and key counts. */
 #define STORE_SEND_FIELDS(F)                                                                       \
+    F(IN, struct send, send)                                                                       \
+    F(OUT, char *, id)                                                                             \
+    F(OUT, bool, duplicate)                                                                        \
+    F(OUT, bool, started)
+
+/* Carries out a webhook's delivery: `send` if that has a name, and else `start`. It fails as those
+ * do, and is then not remembered. If one of the webhook's `kept` newest deliveries had any of the
+ * same marks, it only sets `duplicate` and `id`, even if that instance has been deleted. */
+#define STORE_DELIVER_FIELDS(F)                                                                    \
+    F(IN, char *, webhook)                   /* TYPE/NAME */                                       \
+    F(IN_ARRAY, char *, marks, mark_count)                                                         \
+    F(IN, int64_t, kept)                                                                           \
+    F(IN, struct start, start)                                                                     \
     F(IN, struct send, send)                                                                       \
     F(OUT, char *, id)                                                                             \
     F(OUT, bool, duplicate)                                                                        \

@@ -24,7 +24,7 @@ static size_t of_record(const struct record *record)
 
 static size_t of_mail(const struct mail *mail)
 {
-    return blob_size(mail->data);
+    return mail_bytes(mail);
 }
 
 static size_t of_start(const struct start *start)

@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import hashlib
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -29,7 +30,8 @@ def modules() -> Path:
     with (LIBRARY / "package.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not stamp.exists():
-            if not (LIBRARY / "node_modules/.bin/tsc").exists():
+            wanted = json.loads((LIBRARY / "package.json").read_text())["devDependencies"]
+            if not all((LIBRARY / "node_modules" / name).exists() for name in wanted):
                 _npm(LIBRARY, "ci")
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()

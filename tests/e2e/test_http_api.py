@@ -152,7 +152,8 @@ def test_every_route_answers_as_the_file_says(box, api):
     daemon.config.write_text("nonsense = 1;")
     assert "nonsense" in api("reload", 400)["mistakes"]
     assert "nonsense" in api("restart", 400)["mistakes"]
-    assert api.succeeded == set(SPEC["paths"])
+    # test_webhooks.py covers the other route.
+    assert api.succeeded == set(SPEC["paths"]) - {"/hooks/{type}/{name}"}
 
 
 def test_pages_give_every_match_once(api):

@@ -4,7 +4,7 @@
 # file run as they are, because they name the system's own loader and libraries.
 
 LIBRARIES="libc6-dev libjansson-dev libconfig-dev libevent-dev libsqlite3-dev libpq-dev
-    libcriterion-dev"
+    libssl-dev libcriterion-dev"
 
 # use_debian deb|deb-src SUITE ARCHITECTURE: gives private_apt its source. It keeps its lists in $ROOT,
 # so the machine's own packages are left alone.
@@ -100,7 +100,7 @@ make_glibc_2_34() {
     command -v micromamba >/dev/null || die "glibc 2.34 comes from conda-forge. Install micromamba."
     rmdir "$ROOT"
     quietly micromamba create -y -p "$ROOT" --override-channels -c conda-forge \
-        sysroot_linux-64=2.34 jansson libconfig libevent libsqlite libpq zlib
+        sysroot_linux-64=2.34 jansson libconfig libevent libsqlite libpq openssl zlib
     glibc=$ROOT/x86_64-conda-linux-gnu/sysroot
     linking="-L$ROOT/lib -Wl,-rpath-link=$glibc/lib64:$ROOT/lib"
     stand_in_for_criterion gcc --sysroot="$glibc"
@@ -122,7 +122,8 @@ build_for_musl() (
     quietly make -j "$JOBS" install
 )
 
-# Debian has musl but no libraries for it. They are built here, except libpq, which needs too much.
+# Debian has musl but no libraries for it. They are built here, except libpq and libcrypto, which
+# are loaded at run time.
 make_musl() {
     need musl-tools make g++ tcl autoconf automake libtool
     use_debian deb-src bookworm amd64
@@ -137,6 +138,8 @@ make_musl() {
     rm -r "$ROOT/source" "$ROOT/apt"
     printf 'Name: libpq\nDescription: Its headers\nVersion: 15\nCflags: -I/usr/include/postgresql\n' \
         >"$ROOT/lib/pkgconfig/libpq.pc"
+    cp -r /usr/include/openssl /usr/include/x86_64-linux-gnu/openssl "$ROOT/include"
+    printf 'Name: libcrypto\nDescription: Its headers\nVersion: 3\n' >"$ROOT/lib/pkgconfig/libcrypto.pc"
     stand_in_for_criterion musl-gcc
     write_toolchain musl-gcc "-isystem $ROOT/include" "-Wl,-rpath=$ROOT/lib" "$ROOT/lib/pkgconfig" \
         'set(ROUSE_TEST_POSTGRES OFF CACHE BOOL "")'

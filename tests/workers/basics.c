@@ -196,9 +196,21 @@ static int mistakes(struct rouse *at, void *argument)
     return ROUSE_OK;
 }
 
+static int hooked(struct rouse *at, void *argument)
+{
+    const struct rouse_headers *first = rouse_info(at)->headers, *later;
+    ROUSE_TRY(rouse_bind(at, "k"));
+    ROUSE_TRY(rouse_receive(at, "go", ROUSE_FOREVER, NULL,
+                            &(struct rouse_receive_options){.headers = &later}));
+    ROUSE_TRY(rouse_receive(at, "end", ROUSE_FOREVER, NULL, NULL));
+    return rouse_outputf(at, "%s %s%s", rouse_header(first, "X-Event"),
+                         rouse_header(later, "x-event"),
+                         rouse_header(later, "authorization") ?: "");
+}
+
 const struct rouse_workflow basics_workflows[] = {
-    {"echo", echo},         {"waits", waits}, {"retries", retries},   {"once", once},
-    {"statuses", statuses}, {"gated", gated}, {"watchful", watchful}, {"stubborn", stubborn},
-    {"counts", counts},     {"bound", bound}, {"parent", parent},     {"mistakes", mistakes},
-    {NULL, NULL},
+    {"echo", echo},         {"hooked", hooked},     {"waits", waits}, {"retries", retries},
+    {"once", once},         {"statuses", statuses}, {"gated", gated}, {"watchful", watchful},
+    {"stubborn", stubborn}, {"counts", counts},     {"bound", bound}, {"parent", parent},
+    {"mistakes", mistakes}, {NULL, NULL},
 };

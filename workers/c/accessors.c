@@ -14,6 +14,17 @@ const struct rouse_info *rouse_info(const struct rouse *at)
     return &at->info;
 }
 
+const char *rouse_header(const struct rouse_headers *headers, const char *name)
+{
+    for (const char *next = (const char *)headers; name && next && *next;) {
+        const char *value = next + strlen(next) + 1;
+        if (strcasecmp(next, name) == 0)
+            return value;
+        next = value + strlen(value) + 1;
+    }
+    return NULL;
+}
+
 struct rouse_bytes rouse_input(const struct rouse *at)
 {
     const struct blob *input = at->workflow->run->push.payload;

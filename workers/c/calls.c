@@ -126,6 +126,7 @@ int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,
     operation.name = chosen.name;
     operation.text_key = "sender";
     operation.text = chosen.sender;
+    operation.headers = chosen.headers;
     return operation_perform(at, &operation);
 }
 

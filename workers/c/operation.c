@@ -151,6 +151,8 @@ static void give_results(const struct rouse *at, const struct operation *operati
             at,
             json_string_value(name ? name : json_object_get(operation->request.header, "name")));
     }
+    if (operation->headers)
+        *operation->headers = place_keep_headers(at, reply->header);
     request_read_id(reply->header, operation->instance);
 }
 

@@ -22,6 +22,7 @@ struct operation {
     const char *text_key; /* of the reply's field that `text` is to be */
     const char **text;
     const char **name;
+    const struct rouse_headers **headers;
     size_t *winner;
     bool *patched;
 };

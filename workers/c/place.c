@@ -31,6 +31,25 @@ const char *place_keep_text(const struct rouse *at, const char *text)
     return kept;
 }
 
+const struct rouse_headers *place_keep_headers(const struct rouse *at, const json_t *fields)
+{
+    json_t *headers = json_object_get(fields, "headers"), *value;
+    if (!headers)
+        return NULL;
+    const char *name;
+    size_t size = 0;
+    json_object_foreach (headers, name, value)
+        size += strlen(name) + 1 + json_string_length(value) + 1;
+    char *end;
+    struct blob *texts = blob_reserve(size + 1, &end);
+    json_object_foreach (headers, name, value)
+        end = stpcpy(stpcpy(end, name) + 1, json_string_value(value) ?: "") + 1;
+    *end = '\0';
+    const void *kept = place_keep(at, texts).data;
+    blob_unref(texts);
+    return kept;
+}
+
 int64_t place_register_undo(const struct rouse *at, rouse_undo *undo)
 {
     struct workflow *workflow = at->workflow;
@@ -175,6 +194,7 @@ void place_run_workflow(struct run *run, rouse_function *function, void *argumen
                  .progress = "",
                  .item = rouse_text(NULL)},
     };
+    top.info.headers = place_keep_headers(&top, run->push.header);
     struct run_outcome outcome = enter(&top, function, argument);
     /* What a stranded workflow returns may only be its answer to ROUSE_UNLOADED. */
     if (!run->stranded)

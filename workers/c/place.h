@@ -54,4 +54,8 @@ void place_set_error(struct rouse *at, enum error_code code, int status, const c
 /* Keeps a reference to `blob` until the run ends. */
 struct rouse_bytes place_keep(const struct rouse *at, struct blob *blob);
 const char *place_keep_text(const struct rouse *at, const char *text);
+
+/* Keeps the "headers" of a push or a reply as strings that follow one another: each name, then its
+ * value, and at the end an empty name. Returns NULL if it has none. */
+const struct rouse_headers *place_keep_headers(const struct rouse *at, const json_t *fields);
 int64_t place_register_undo(const struct rouse *at, rouse_undo *undo);

@@ -126,6 +126,12 @@ int rouse_worker_stop(struct rouse_worker *worker);
 
 /* ---- Inside any function ---- */
 
+/* The request headers of a webhook's delivery. NULL stands for none. */
+struct rouse_headers;
+
+/* The value of the header with that name, in any case, or NULL. */
+const char *rouse_header(const struct rouse_headers *headers, const char *name);
+
 struct rouse_info {
     const char *instance, *type, *machine;
     int64_t fence;           /* rises with each load */
@@ -136,6 +142,7 @@ struct rouse_info {
     int64_t began;           /* in a step: when this attempt did, by the daemon's clock */
     int64_t scheduled_at;    /* the time for which a schedule started the instance, or 0 */
     const char *progress; /* in a step or a cleanup: the last that an ended try reported; or "" */
+    const struct rouse_headers *headers; /* if a webhook started the instance */
 };
 
 const struct rouse_info *rouse_info(const struct rouse *at);
@@ -223,6 +230,7 @@ struct rouse_receive_options {
     const char **sender;       /* a result */
     const char *const *others; /* more names, ended by NULL: the oldest message of any is taken */
     const char **name;         /* a result: which name it had */
+    const struct rouse_headers **headers; /* a result, if a webhook sent the message */
 };
 
 int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,

@@ -10,6 +10,7 @@
 #include "workers/script/script_log.h"
 #include "workers/script/stored.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,6 +116,20 @@ static struct command supervision(struct script_run *current, bool replaying)
                             .listener = current};
 }
 
+/* The header x-github-event becomes ROUSE_HEADER_X_GITHUB_EVENT. */
+static void add_headers(struct words *variables, json_t *headers)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (headers, name, value) {
+        char *variable = memory_format("ROUSE_HEADER_%s=%s", name, json_string_value(value) ?: "");
+        for (char *at = variable; *at != '='; at++)
+            *at = isalnum((unsigned char)*at) ? (char)toupper(*at) : '_';
+        words_add(variables, variable);
+        free(variable);
+    }
+}
+
 static struct command_result run_script(struct script_run *current, struct program *program)
 {
     const struct run *run = current->run;
@@ -138,6 +153,7 @@ static struct command_result run_script(struct script_run *current, struct progr
     struct command how = supervision(current, run->replaying);
     struct words all = {0};
     words_add_all(&all, variables);
+    add_headers(&all, json_object_get(run->push.header, "headers"));
     const struct stored *stored = current->stored;
     program_open(program, stored ? stored->argv.items : current->script->argv, &all);
     how.argv = program->argv;

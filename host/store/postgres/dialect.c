@@ -120,7 +120,8 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .writes = TABLE(addresses)},
 
     [SQL_INPUT_ADD] = {
-        "INSERT INTO inputs (instance, data) SELECT * FROM unnest(?1::bigint[], ?2::bytea[])",
+        "INSERT INTO inputs (instance, data, headers)"
+        " SELECT * FROM unnest(?1::bigint[], ?2::bytea[], ?3::text[])",
         .writes = TABLE(inputs)},
     [SQL_RESULT_ADD] = {
         "INSERT INTO results SELECT * FROM unnest(?1::bigint[], ?2::bytea[])",
@@ -147,7 +148,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_MAIL_ADD] = {
         "INSERT INTO mail SELECT * FROM unnest(?1::bigint[], ?2::bigint[], ?3::bigint[],"
         " ?4::bigint[], ?5::text[], ?6::text[], ?7::bigint[], ?8::text[], ?9::bytea[],"
-        " ?10::bigint[]) ON CONFLICT DO NOTHING",
+        " ?10::bigint[], ?11::text[]) ON CONFLICT DO NOTHING",
         .writes = TABLE(mail)},
     [SQL_EVENT_ADD] = {
         "INSERT INTO events SELECT * FROM"
@@ -245,12 +246,13 @@ static const struct sql statements[STATEMENT_COUNT] = {
 
 /* Queries for the size of an instance's answer, for the statements where that may be large. */
 static const char *const weights[STATEMENT_COUNT] = {
-    [SQL_INPUT_READ] = BYTES("length(data)", "inputs"),
+    [SQL_INPUT_READ] = BYTES("length(data) + coalesce(length(headers), 0)", "inputs"),
     [SQL_RESULT_READ] = BYTES("length(data)", "results"),
     [SQL_RECORDS_READ] = BYTES("length(entry) + length(data)", "records"),
     [SQL_ROUND_RECORDS_READ] = BYTES("length(entry) + length(data)", "records"),
     [SQL_VARIABLES_READ] = FIRST_BYTES("length(name) + length(value)", "variables", "name", "?2"),
-    [SQL_MAIL_READ] = FIRST_BYTES("100 + length(data)", "mail", "number", "?3"),
+    [SQL_MAIL_READ] =
+        FIRST_BYTES("100 + length(data) + coalesce(length(headers), 0)", "mail", "number", "?3"),
 };
 /* clang-format on */
 

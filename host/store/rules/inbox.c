@@ -28,14 +28,14 @@ static void add(struct transaction *tx, struct state *state, const struct mail *
         VALUES(sql_integer(state_mailbox(state)), sql_integer(mail->number),
                sql_integer(mail->kind), sql_integer(mail->sent), sql_text(mail->name),
                sql_text(mail->sender), sql_integer(mail->record), sql_text(error),
-               sql_bytes(mail->data), sql_integer(mail->route));
+               sql_bytes(mail->data), sql_integer(mail->route), sql_text(mail->headers));
     if (is_new)
         sql_run(tx, SQL_MAIL_ADD, values);
     else if (!sql_insert(tx, SQL_MAIL_ADD, values))
         return;
     if (mail->kind == MAIL_MESSAGE) {
         state->unread++;
-        state->unread_bytes += (int64_t)blob_size(mail->data);
+        state->unread_bytes += (int64_t)mail_bytes(mail);
         state->messages_read -= !is_new;
     }
 }

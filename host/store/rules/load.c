@@ -154,7 +154,6 @@ static size_t load(struct transaction *tx, const struct state *state, struct rea
         .instance.id = memory_string(state->id),
         .instance.incarnation = memory_string(state->incarnation),
         .instance.folder = folder_name(tx, state),
-        .instance.input = sql_payload(tx, SQL_INPUT_READ, state->row),
         .instance.scheduled = firing_time(tx, state),
         .instance.cancelled = state->cancel != 0,
         .instance.cancelled_now = state->cancel_now,
@@ -162,6 +161,11 @@ static size_t load(struct transaction *tx, const struct state *state, struct rea
         .instance.crashed = state->crashed,
     };
     struct instance *instance = &loaded->instance;
+    const struct value *input = sql_query(tx, SQL_INPUT_READ, VALUES(sql_integer(state->row)));
+    if (input) {
+        instance->input = sql_blob(&input[0]);
+        instance->headers = memory_string(input[1].text);
+    }
     size_t bytes = blob_size(instance->input) + load_mail(tx, state, reach, instance);
     bytes += tries_load(tx, state, instance);
     if (may_have_state(state)) {

@@ -16,13 +16,14 @@ size_t mail_page_read(struct transaction *tx, struct mail_page *page, enum state
             .sent = row[2].integer,
             .name = memory_string(row[3].text),
             .sender = memory_string(row[4].text),
+            .headers = memory_string(row[10].text),
             .record = row[5].integer,
             .code = row[6].text ? error_from_name(row[6].text) : ERROR_NONE,
             .data = sql_blob(&row[7]),
             .route = (enum route)row[8].integer,
             .left_bytes = (size_t)row[9].integer - row[7].size,
         };
-        page->bytes += row[7].size;
+        page->bytes += mail_bytes(&page->mail[page->count - 1]);
     }
     return page->count - before;
 }

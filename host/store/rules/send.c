@@ -86,6 +86,7 @@ static bool deliver_once(struct transaction *tx, const struct send *send, struct
                   (struct mail){.kind = MAIL_MESSAGE,
                                 .name = send->name,
                                 .sender = send->sender,
+                                .headers = send->headers,
                                 .route = route_of(send),
                                 .data = send->data});
     update_instance(tx, state);

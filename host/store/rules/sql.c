@@ -89,12 +89,6 @@ bool sql_has_room(struct transaction *tx, enum statement statement, struct value
     return tx->op->needs == 0;
 }
 
-struct blob *sql_payload(struct transaction *tx, enum statement statement, store_row row)
-{
-    const struct value *found = sql_query(tx, statement, VALUES(sql_integer(row)));
-    return found ? sql_blob(&found[0]) : NULL;
-}
-
 int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct values values,
                      size_t *count)
 {

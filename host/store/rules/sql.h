@@ -69,11 +69,10 @@ void sql_prefetch(struct transaction *tx, enum statement statement, const store_
                   size_t count, struct values values);
 
 /* These run a query and return its first column. sql_number() gives that of the first row, or
- * `none`. sql_payload() gives that of the first row as a new blob. sql_numbers() gives that of
+ * `none`. sql_numbers() gives that of
  * every row as a new array. */
 int64_t sql_number(struct transaction *tx, enum statement statement, struct values values,
                    int64_t none);
-struct blob *sql_payload(struct transaction *tx, enum statement statement, store_row row);
 int64_t *sql_numbers(struct transaction *tx, enum statement statement, struct values values,
                      size_t *count);
 

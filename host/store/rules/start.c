@@ -40,7 +40,8 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
     if (start->pinned)
         sql_run(tx, SQL_PIN_ADD, VALUES(sql_text(tx->machine)));
     notice_add(tx, &state);
-    sql_run(tx, SQL_INPUT_ADD, VALUES(sql_integer(*row), sql_bytes(start->input)));
+    sql_run(tx, SQL_INPUT_ADD,
+            VALUES(sql_integer(*row), sql_bytes(start->input), sql_text(start->headers)));
     const char *name;
     json_t *value;
     json_object_foreach (start->labels, name, value)

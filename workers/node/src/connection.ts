@@ -21,6 +21,7 @@ export interface Reply {
   instance?: string;
   sender?: string;
   name?: string;
+  headers?: Record<string, string>;
   winner?: number;
   folder?: string;
   patched?: boolean;

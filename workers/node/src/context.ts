@@ -40,6 +40,8 @@ export interface Message<T = unknown> {
   name: string;
   sender: string;
   data: T;
+  /** Those of its request, if a webhook sent it. */
+  headers?: Record<string, string>;
 }
 
 export interface ScopeOptions {
@@ -96,6 +98,11 @@ export class Context {
   /** The time for which a schedule started the instance, in milliseconds as `now()` is. */
   get scheduledAt(): number | undefined {
     return this.place.run.scheduledAt;
+  }
+
+  /** If a webhook started the instance, its request's headers, by their names in lower case. */
+  get headers(): Readonly<Record<string, string>> {
+    return this.place.run.headers;
   }
 
   /** Quiet during replay. */
@@ -350,8 +357,9 @@ export class Context {
         fresh,
       },
       read(reply, payload) {
-        const { name = first, sender = "" } = checked(reply);
-        return { name, sender, data: decode(payload, bytes, `the message "${name}"`) as T };
+        const { name = first, sender = "", headers } = checked(reply);
+        const data = decode(payload, bytes, `the message "${name}"`) as T;
+        return headers ? { name, sender, data, headers } : { name, sender, data };
       },
     };
   }

@@ -43,7 +43,10 @@ export interface Instance {
   /** The first 100. */
   running?: RunningTry[];
   running_count?: number;
-  started_by?: { kind: "user" | "token" | "path" | "schedule" | "alert"; name: string } | null;
+  started_by?: {
+    kind: "user" | "token" | "path" | "schedule" | "alert" | "webhook";
+    name: string;
+  } | null;
   deadline?: string | null;
   warnings?: Warning[];
   /** Why an executing instance is not running. */

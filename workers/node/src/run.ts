@@ -36,6 +36,7 @@ export class Run {
   readonly instance: string;
   readonly fence: number;
   readonly scheduledAt: number | undefined;
+  readonly headers: Readonly<Record<string, string>>;
   /** Its answers come in the same order on every replay. Those of a journal from 1.0 do not. */
   readonly ordered: boolean;
   /** It makes no more operations. */
@@ -72,6 +73,7 @@ export class Run {
     this.instance = push.instance ?? "";
     this.fence = push.fence ?? 0;
     this.scheduledAt = push.scheduled_at;
+    this.headers = push.headers ?? {};
     this.ordered = push.ordered === true;
     this.strict = push.strict === true;
   }

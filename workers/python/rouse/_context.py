@@ -48,6 +48,8 @@ class Context:
         #: The time for which a schedule started the instance, or None.
         self.scheduled_at = (datetime.fromtimestamp(run.scheduled_at / 1000, timezone.utc)
                              if run.scheduled_at else None)
+        #: If a webhook started the instance, its request's headers, by their names in lower case.
+        self.headers = run.headers
 
     @functools.cached_property
     def log(self) -> Logger:
@@ -134,6 +136,7 @@ class Context:
         name = reply.get("name", name)
         message = Message((decode(data, bytes, f'the message "{name}"'), reply.get("sender") or ""))
         message.name = name
+        message.headers = reply.get("headers", {})
         return message
 
     def try_receive(self, name: str, *others: str, bytes: bool = False) -> Message | None:

@@ -11,6 +11,8 @@ class Message(tuple[Any, str]):
     __module__ = "rouse"
 
     name: str
+    #: Those of its request, if a webhook sent it.
+    headers: dict[str, str]
 
     @property
     def data(self) -> Any:

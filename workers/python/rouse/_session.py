@@ -199,6 +199,7 @@ class Run:
         self.instance: str = push["instance"]
         self.fence: int = push["fence"]
         self.scheduled_at: int | None = push.get("scheduled_at")
+        self.headers: dict[str, str] = push.get("headers", {})
         self.strict = bool(push.get("strict"))
         #: The warnings that it has sent.
         self.warned: set[str] = set()

@@ -139,6 +139,10 @@ CREATE TABLE zones (
 CREATE INDEX firings_queued ON firings (type, name, at) WHERE unfinished = 2;
 CREATE INDEX firings_at ON firings (at, type, name);
 
+-- The request headers of what a webhook delivered, as a JSON object in ASCII.
+ALTER TABLE inputs ADD COLUMN headers text COLLATE "C";
+ALTER TABLE mail ADD COLUMN headers text COLLATE "C";
+
 -- What each webhook, named TYPE/NAME, has delivered. The rows outlive their instances. A delivery
 -- has a row for each of its marks, and is numbered so that the oldest can be forgotten.
 CREATE TABLE deliveries (
