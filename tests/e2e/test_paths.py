@@ -85,6 +85,17 @@ def test_a_file_is_remembered_past_a_purge_and_a_kill_until_it_is_replaced(box):
     assert count(daemon) == 2
 
 
+def test_an_instance_gets_a_folder_and_its_rerun_stays_on_the_machine(box):
+    folder = watch(box, body='rouse step copy -- cp "$(rouse input)" "$(rouse dir)"')
+    (folder / "a.csv").touch()
+    daemon = box.daemon()
+    [instance] = until(daemon.ids)
+    daemon.result(instance)
+    daemon.cli("drain")
+    daemon.cli("rerun", instance, "--from", "copy", "--id", "again")
+    assert daemon.show("again")["pinned_to"] == "alpha"
+
+
 def test_a_file_that_is_open_for_writing_waits(box):
     folder = watch(box)
     with open(folder / "early.csv", "wb", buffering=0) as early:

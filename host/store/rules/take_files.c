@@ -42,9 +42,11 @@ void take_files_operation(struct transaction *tx)
         if (number == 0 && *take->paths[i]) {
             char id[ID_SIZE];
             start_for(tx, take->paths[i], id);
-            sql_run(tx, SQL_DELIVERY_ADD, VALUES(source, mark, sql_integer(++last), sql_text(id)));
+            last++;
+            sql_run(tx, SQL_DELIVERY_ADD, VALUES(source, mark, sql_integer(last), sql_text(id)));
         } else if (number > 0 && last - number >= take->most_present) {
-            sql_run(tx, SQL_DELIVERY_RENEW, VALUES(source, mark, sql_integer(++last)));
+            last++;
+            sql_run(tx, SQL_DELIVERY_RENEW, VALUES(source, mark, sql_integer(last)));
         }
     }
     int64_t forgotten = last - REMEMBERED * take->most_present;
