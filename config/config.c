@@ -140,8 +140,8 @@ void config_free(struct config *config)
     if (!config || --config->references > 0)
         return;
     for (size_t i = 0; i < config->service_count; i++) {
+        webhooks_free_secrets(&config->services[i].webhooks);
         group_clear(&settings_service, &config->services[i]);
-        webhooks_clear(&config->services[i].webhooks);
         free(config->services[i].named_application);
     }
     free(config->services);

@@ -207,24 +207,18 @@ static const struct config_identity *identity_at(const json_t *json, const struc
 
 static const char *const gid_keys[RIGHT_COUNT] = {"start_gid", "send_gid", "read_gid"};
 
-static json_t *webhooks_out(const struct config_webhooks *webhooks)
+/* A webhook's secret goes beside its keys. */
+static void secrets_out(const struct config_webhooks *webhooks, json_t *items)
 {
-    json_t *items = json_array();
-    for (size_t i = 0; i < webhooks->count; i++) {
-        json_t *json = keys_out(&settings_webhook, &webhooks->items[i], NULL);
-        json_object_set_new(json, "secret", text_out(webhooks->items[i].secret));
-        json_array_append_new(items, json);
-    }
-    return items;
+    for (size_t i = 0; i < webhooks->count; i++)
+        json_object_set_new(json_array_get(items, i), "secret",
+                            text_out(webhooks->items[i].secret));
 }
 
-static void webhooks_in(const json_t *items, struct config_webhooks *webhooks)
+static void secrets_in(const json_t *items, struct config_webhooks *webhooks)
 {
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        struct config_webhook *webhook = APPEND(webhooks->items, webhooks->count);
-        keys_in(&settings_webhook, json_array_get(items, i), webhook);
-        webhook->secret = text_in(json_object_get(json_array_get(items, i), "secret"));
-    }
+    for (size_t i = 0; i < webhooks->count; i++)
+        webhooks->items[i].secret = text_in(json_object_get(json_array_get(items, i), "secret"));
 }
 
 static json_t *services_out(const struct config *config)
@@ -246,8 +240,7 @@ static json_t *services_out(const struct config *config)
         set_number(json, "pinned", service->pinned);
         if (service->named_application)
             json_object_set_new(json, "named_application", text_out(service->named_application));
-        if (service->webhooks.count > 0)
-            json_object_set_new(json, "webhooks", webhooks_out(&service->webhooks));
+        secrets_out(&service->webhooks, json_object_get(json, "webhooks"));
         json_array_append_new(services, json);
     }
     group_clear(&settings_service, &usual);
@@ -269,7 +262,7 @@ static bool service_in(const json_t *json, struct config *config)
     service->secrets_stamp = (uint32_t)number_at(json, "secrets_stamp");
     service->pinned = number_at(json, "pinned") != 0;
     service->named_application = text_in(json_object_get(json, "named_application"));
-    webhooks_in(json_object_get(json, "webhooks"), &service->webhooks);
+    secrets_in(json_object_get(json, "webhooks"), &service->webhooks);
     return service->identity && service->address.type && service->address.site &&
            service->address.service;
 }

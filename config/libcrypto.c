@@ -7,9 +7,16 @@
 #define FUNCTIONS(X)                                                                               \
     X(CRYPTO_memcmp)                                                                               \
     X(EVP_DigestFinal_ex)                                                                          \
-    X(EVP_DigestInit_ex) X(EVP_DigestSignFinal) X(EVP_DigestSignInit) X(EVP_DigestSignUpdate)      \
-        X(EVP_DigestUpdate) X(EVP_MD_CTX_free) X(EVP_MD_CTX_new) X(EVP_PKEY_free)                  \
-            X(EVP_PKEY_new_raw_private_key) X(EVP_sha256)
+    X(EVP_DigestInit_ex)                                                                           \
+    X(EVP_DigestSignFinal)                                                                         \
+    X(EVP_DigestSignInit)                                                                          \
+    X(EVP_DigestSignUpdate)                                                                        \
+    X(EVP_DigestUpdate)                                                                            \
+    X(EVP_MD_CTX_free)                                                                             \
+    X(EVP_MD_CTX_new)                                                                              \
+    X(EVP_PKEY_free)                                                                               \
+    X(EVP_PKEY_new_raw_private_key)                                                                \
+    X(EVP_sha256)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): this is a declaration. */
 #define DECLARE(name) __typeof__(name) *name;

@@ -247,7 +247,7 @@ static void read_service(struct reading *reading, const config_setting_t *keys)
     *service = reading->defaults;
     group_own(&settings_service, service);
     group_read(reading->reader, &settings_service, keys, service);
-    webhooks_read(reading->reader, keys, &service->webhooks);
+    webhooks_read(reading->reader->mistakes, keys, &service->webhooks);
     check_required(reading, keys);
     short_forms_read(reading->reader->mistakes, keys, reading->default_keys, service);
     check_local_zone(reading->reader->mistakes, keys, &service->schedules);

@@ -105,7 +105,10 @@ static const struct setting webhook_rows[] = {
     {"max_body", WEBHOOK(max_body), SETTING_SIZE, .fallback = "16M", .least = LEAST_MEMORY},
 };
 
-const struct settings settings_webhook = {webhook_rows, COUNT_OF(webhook_rows), "in a webhook"};
+const struct settings settings_webhook = {
+    webhook_rows,   COUNT_OF(webhook_rows),
+    "in a webhook", sizeof(struct config_webhook),
+    "webhook",      "{ name = \"push\"; verify = \"github\"; secret_file = \"push.secret\"; }"};
 
 static const struct setting service_rows[] = {
     {"type", SERVICE(address.type), SETTING_TEXT, FORM_NAME, .required = true},
@@ -178,7 +181,7 @@ static const struct setting service_rows[] = {
      .may_be_never = true},
     {"paths", SERVICE(paths), SETTING_ITEMS, .members = &paths},
     {"schedules", SERVICE(schedules), SETTING_ITEMS, .members = &settings_schedule},
-    {"webhooks", .type = SETTING_SECTION, .members = &settings_webhook},
+    {"webhooks", SERVICE(webhooks), SETTING_ITEMS, .members = &settings_webhook},
 
     {"recycle_after", SERVICE(recycle_after), SETTING_DURATION, OFF, .off = NEVER, .least = 100},
     {"recycle_runs", SERVICE(recycle_runs), SETTING_COUNT, OFF, .least = 1, .most = MOST_INSTANCES},

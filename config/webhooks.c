@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXAMPLE "{ name = \"push\"; verify = \"github\"; secret_file = \"push.secret\"; }"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define STANDARD_PREFIX "whsec_"
 #define LONGEST_SECRET_FILE 4096
@@ -84,10 +83,6 @@ static void refuse(struct mistakes *mistakes, const config_setting_t *keys, cons
 static void check_keys(struct mistakes *mistakes, const config_setting_t *keys,
                        const struct config_webhook *webhook)
 {
-    for (size_t i = 0; i < settings_webhook.count; i++)
-        if (settings_webhook.rows[i].required && !group_line(keys, settings_webhook.rows[i].key))
-            mistakes_add(mistakes, config_setting_source_line(keys), "this webhook has no \"%s\"",
-                         settings_webhook.rows[i].key);
     bool timed = uses(webhook, "stripe") || uses(webhook, "standard");
     refuse(mistakes, keys, "verify", !timed && !uses(webhook, "github") && !uses(webhook, "token"),
            "must be \"github\", \"stripe\", \"standard\" or \"token\"");
@@ -107,47 +102,32 @@ static void check_keys(struct mistakes *mistakes, const config_setting_t *keys,
            "must be at most 16M");
 }
 
-static void read_webhook(const struct group_reader *reader, const config_setting_t *keys,
-                         struct config_webhooks *webhooks)
-{
-    struct config_webhook *webhook = APPEND(webhooks->items, webhooks->count);
-    group_init(&settings_webhook, webhook);
-    group_read(reader, &settings_webhook, keys, webhook);
-    check_keys(reader->mistakes, keys, webhook);
-    for (const struct config_webhook *other = webhooks->items; other < webhook; other++)
-        refuse(reader->mistakes, keys, "name",
-               webhook->name && strcmp(other->name ?: "", webhook->name) == 0,
-               "this service already has a webhook of that name");
-    struct error error;
-    if (webhook->secret_file && !read_secret(webhook, &error))
-        refuse(reader->mistakes, keys, "secret_file", true, error.message);
-}
-
-void webhooks_read(const struct group_reader *reader, const config_setting_t *keys,
+void webhooks_read(struct mistakes *mistakes, const config_setting_t *service_keys,
                    struct config_webhooks *webhooks)
 {
-    const config_setting_t *list = config_setting_get_member(keys, "webhooks");
-    if (!list)
+    const config_setting_t *list = config_setting_get_member(service_keys, "webhooks");
+    if (!list || !config_setting_is_list(list) || webhooks->count == 0)
         return;
-    bool shaped = config_setting_is_list(list) || config_setting_is_array(list);
-    for (int i = 0; shaped && i < config_setting_length(list); i++) {
-        shaped = config_setting_is_group(config_setting_get_elem(list, i));
-        if (shaped)
-            read_webhook(reader, config_setting_get_elem(list, i), webhooks);
-    }
-    refuse(reader->mistakes, keys, "webhooks", !shaped, "must look like ( " EXAMPLE " )");
     struct error error;
-    if (webhooks->count > 0 && !libcrypto_load(&error))
-        mistakes_add(reader->mistakes, group_line(keys, "webhooks"), "%s", error.message);
+    if (!libcrypto_load(&error))
+        mistakes_add(mistakes, config_setting_source_line(list), "%s", error.message);
+    struct config_webhook *webhook = webhooks->items;
+    for (int i = 0; i < config_setting_length(list); i++) {
+        const config_setting_t *keys = config_setting_get_elem(list, i);
+        /* Anything else has been reported, and has no item. */
+        if (!config_setting_is_group(keys))
+            continue;
+        check_keys(mistakes, keys, webhook);
+        if (webhook->secret_file && !read_secret(webhook, &error))
+            refuse(mistakes, keys, "secret_file", true, error.message);
+        webhook++;
+    }
 }
 
-void webhooks_clear(struct config_webhooks *webhooks)
+void webhooks_free_secrets(struct config_webhooks *webhooks)
 {
-    for (size_t i = 0; i < webhooks->count; i++) {
-        group_clear(&settings_webhook, &webhooks->items[i]);
+    for (size_t i = 0; i < webhooks->count; i++)
         free(webhooks->items[i].secret);
-    }
-    free(webhooks->items);
 }
 
 bool webhooks_any(const struct config *config)

@@ -1,16 +1,16 @@
-/* Reads a service's webhooks, with their secrets. */
+/* Checks a service's webhooks, and reads their secrets. */
 #pragma once
 
 #include "common/blob.h"
 #include "config/types.h"
 
-struct group_reader;
+struct mistakes;
 struct config_setting_t;
 
-/* Reads the key `webhooks` of a service, if it has one. */
-void webhooks_read(const struct group_reader *reader, const struct config_setting_t *keys,
+/* Call this once group_read() has read the service's keys. */
+void webhooks_read(struct mistakes *mistakes, const struct config_setting_t *service_keys,
                    struct config_webhooks *webhooks);
-void webhooks_clear(struct config_webhooks *webhooks);
+void webhooks_free_secrets(struct config_webhooks *webhooks);
 
 /* Whether any service has a webhook. */
 bool webhooks_any(const struct config *config);

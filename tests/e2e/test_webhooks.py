@@ -181,10 +181,10 @@ def test_mistakes_are_named(box):
     box.service("job", "true", webhooks=[
         hook(box, "a", "gitlab"), hook(box, "b", send="go"), hook(box, "c", text="\n"),
         hook(box, "d", "standard", text="not base64!"), hook(box, "e", tolerance="1m"),
-        hook(box, "e"), {"name": "f/g", "verify": "token"}])
+        hook(box, "e"), "text", {"name": "f/g", "verify": "token"}])
     told = box.run([box.build / "bin/roused", "--check", "-c", box.configure().config], None)
     assert told.returncode != 0
     for words in ('verify: must be "github"', "send: needs either", "the secret alone",
                   "must hold base64", "tolerance: only", "already has a webhook",
-                  'has no "secret_file"', 'cannot have a "/"'):
+                  'has no "secret_file"', 'cannot have a "/"', "a webhook must look like"):
         assert words in told.stderr
