@@ -18,6 +18,7 @@ from .scene import Abuse, Options, Store
 from .trial import TARGETS, Trial, run
 
 ABUSES = {abuse.name: abuse for abuse in (*clients.ABUSES, *bulk.ABUSES, *surroundings.ABUSES)}
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 STORES = ("sqlite", "postgres")
 
 
@@ -65,6 +66,13 @@ def report(store: str, abuse: Abuse, trial: Trial, as_json: bool) -> None:
         print(f"  ! {error}", flush=True)
 
 
+def interrupt(signal_number: int, _: object) -> None:
+    """Exits through the clean-ups, which a second signal must not cut short."""
+    for ending in ENDINGS:
+        signal.signal(ending, lambda *_: None)
+    sys.exit(128 + signal_number)
+
+
 def main() -> int:
     arguments = parse()
     wanted = [ABUSES[name] for name in arguments.only]
@@ -72,7 +80,8 @@ def main() -> int:
         print("\n\n".join(f"{abuse.name} (N is {abuse.count:,}): {inspect.getdoc(abuse.act)}"
                           for abuse in wanted))
         return 0
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in ENDINGS:
+        signal.signal(ending, interrupt)
     processes.adopt_orphans()
     if os.geteuid() != 0 and (left_out := [abuse for abuse in wanted if abuse.needs_root]):
         print(f"Only root can run {', '.join(abuse.name for abuse in left_out)}", file=sys.stderr)

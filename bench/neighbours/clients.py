@@ -4,7 +4,6 @@ import contextlib
 import os
 import select
 import socket
-from concurrent.futures import ThreadPoolExecutor
 
 from harness import Client
 from harness.web import Web, free_port
@@ -41,12 +40,11 @@ def stranger(scene: Scene, count: int) -> str:
     scene.box.path.chmod(0o755)
     daemon = scene.begin()
     header = b'{"protocol":1,"id":1,"op":"health","size":1000,"x":[' + b"{}," * 349_000 + b"{}]}\n"
-    with ThreadPoolExecutor(count) as threads:
-        for done in scene.rounds():
-            clients = [daemon.client(uid=NOBODY) for _ in range(count)]
-            assert all(threads.map(lambda client: is_refused(client, header), clients))
-            for client in clients:
-                client.close()
+    for done in scene.rounds():
+        clients = [daemon.client(uid=NOBODY) for _ in range(count)]
+        assert all(scene.threads.map(lambda client: is_refused(client, header), clients))
+        for client in clients:
+            client.close()
     return f"{done * count:,} refused"
 
 
@@ -83,8 +81,8 @@ def waits(scene: Scene, count: int) -> str:
             client.socket.sendall(b'{"id":0,"op":"wait","instance":"idle"}\n' * 1000)
         client.socket.sendall(b'{"id":2,"op":"health"}\n')
 
-    with ThreadPoolExecutor() as threads, client.socket.makefile("rb") as replies:
-        sending, refused = threads.submit(send), 0
+    with client.socket.makefile("rb") as replies:
+        sending, refused = scene.threads.submit(send), 0
         while b'"id":2' not in (line := replies.readline()):
             assert b'"error":"limit"' in line, line or "the connection was closed"
             refused += 1
@@ -100,11 +98,10 @@ def http_body(scene: Scene, count: int) -> str:
     scene.box.service("large", "true")
     web, body = Web(free_port(), token), bytes(2 * PAYLOAD)
     scene.begin(listen=str(web.place), token_file="token")
-    with ThreadPoolExecutor(count) as threads:
-        for done in scene.rounds():
-            statuses = set(threads.map(
-                lambda _: web.ask("POST", "/v1/start?type=large", body).status, range(count)))
-            assert statuses == {413}, statuses
+    for done in scene.rounds():
+        statuses = set(scene.threads.map(
+            lambda _: web.ask("POST", "/v1/start?type=large", body).status, range(count)))
+        assert statuses == {413}, statuses
     return f"{done * count:,} got 413"
 
 

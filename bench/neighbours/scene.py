@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable, Iterator, Optional
@@ -17,6 +18,7 @@ from harness.neighbour import Payment
 MIB = 1 << 20
 PAYLOAD = 16 * MIB
 SECONDS = 2  # the least that an abuse lasts, so that the probes have enough samples
+MOST_THREADS = 32
 HERE = Path(__file__).parent
 
 
@@ -44,8 +46,10 @@ class Store:
         with contextlib.ExitStack() as closing:
             self.folder = Path(closing.enter_context(
                 tempfile.TemporaryDirectory(prefix="neighbours-", dir=parent)))
-            self.cluster = (closing.enter_context(postgres.durable_cluster(self.folder))
-                            if with_postgres else None)
+            self.cluster = postgres.durable_cluster(self.folder) if with_postgres else None
+            if self.cluster:
+                self.cluster.prefix = ("setsid",)  # so that Ctrl-C does not stop it out of turn
+                closing.push(self.cluster).__enter__()
             self._closing = closing.pop_all()
 
     def __enter__(self) -> "Store":
@@ -86,6 +90,8 @@ class Scene:
         self.seconds = 0.2 if options.smoke else SECONDS
         self.begun = False
         self._closing = contextlib.ExitStack()
+        # The threads are joined last, once no daemon is left for them to wait for.
+        self.threads = self._closing.enter_context(ThreadPoolExecutor(MOST_THREADS))
         self._closing.callback(self.box.close)
 
     def close(self) -> None:
