@@ -14,6 +14,7 @@
 
 #define PROBE_PERIOD_MS 250
 #define STALLED_AFTER_MS 5000
+#define BULK_LINGERS_MS 1000
 
 struct store_client {
     struct store *store;
@@ -22,6 +23,7 @@ struct store_client {
     struct timer *probe;
     size_t pending, pending_bulk;
     int64_t last_progress;
+    int64_t bulk_until; /* more is expected until then, since a read is not known to be bulk */
     bool troubled, probing;
     struct counters_store counters;
     const struct store_op *timed; /* the one write being timed, as a sample of its commit */
@@ -96,6 +98,8 @@ static void finish(struct host *host, struct store_op *op)
 {
     host->store_client->pending--;
     host->store_client->pending_bulk -= op->bulk;
+    if (op->bulk || store_op_bytes(op) >= BACKLOG_BULK_BYTES)
+        host->store_client->bulk_until = clock_monotonic() + BULK_LINGERS_MS;
     measure(host->store_client, op);
     host->store_client->handlers->committed(host, op);
     if (op->done)
@@ -175,7 +179,8 @@ bool store_client_busy(const struct host *host)
 
 bool store_client_has_bulk(const struct host *host)
 {
-    return host->store_client->pending_bulk > 0;
+    const struct store_client *client = host->store_client;
+    return client->pending_bulk > 0 || clock_monotonic() < client->bulk_until;
 }
 
 const char *store_client_trouble(const struct host *host)

@@ -41,7 +41,7 @@ void store_client_call_others(struct host *host);
 
 bool store_client_busy(const struct host *host);
 
-/* Whether a bulk operation is queued or under way. */
+/* Whether a bulk operation is queued or under way, or has just ended. */
 bool store_client_has_bulk(const struct host *host);
 
 /* Says why the store cannot commit, or returns NULL if it can. */

@@ -22,8 +22,8 @@
  * Anybody may ask for health, so that is done at most once in this period. */
 #define PROBE_PERIOD_MS 1000
 
-/* While the store writes bulk, `health` waits this long for new counts, and then uses the last. */
-#define BULK_PATIENCE_MS 100
+/* While the store moves bulk, `health` waits this long for new counts, and then uses the last. */
+#define BULK_PATIENCE_MS 20
 
 struct status {
     struct call_list statuses, scrapes;

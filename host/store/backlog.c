@@ -14,11 +14,7 @@
 /* A transaction takes no further operation once it has this much to write. */
 #define BATCH_BYTES ((size_t)4 << 20)
 
-enum {
-    SLOW_BULK_MS = 40,
-    LONGEST_GAP_MS = 100, /* between two trips of another share, for bulk to go on giving way */
-    GIVES_WAY_TIMES = 3,  /* as long as the last bulk took, at most */
-};
+#define SLOW_BULK_MS 40
 
 /* The waiting operations of one share, or on one instance. */
 struct line {
@@ -47,9 +43,10 @@ struct backlog {
     int64_t taken_at;
     bool took_bulk, took_others; /* of the last transaction */
     const void *bulk_share;      /* whose the last bulk was */
-    int64_t gap;                 /* how long bulk waits for another share's next trip */
-    int64_t gap_ends, bulk_due;
+    int64_t bulk_due;            /* no bulk goes before this, once `others_busy` */
+    bool others_busy;            /* another share has had a turn since the last bulk */
     bool giving_way;
+    bool yielded; /* bulk was due in the last transaction, but the host's own operations went */
 };
 
 struct backlog *backlog_new(void)
@@ -188,13 +185,18 @@ static bool arrivals_fit(const struct backlog *backlog)
 static bool take_fairly(struct backlog *backlog, struct op_queue *batch, int64_t now)
 {
     line_up(backlog);
-    take_own(backlog, batch, BATCH_SIZE_LARGEST);
-    if (!backlog->took_bulk && now >= backlog->bulk_due && take_turns(backlog, batch, true))
+    /* The host's own operations never share a transaction with bulk. They put it off only once, so
+     * that they cannot starve it. */
+    bool is_due = !backlog->took_bulk && now >= backlog->bulk_due;
+    bool yields = is_due && !backlog->yielded && !TAILQ_EMPTY(&backlog->own.places);
+    backlog->yielded = yields;
+    if (is_due && !yields && take_turns(backlog, batch, true))
         return true;
+    take_own(backlog, batch, BATCH_SIZE_LARGEST);
     take_turns(backlog, batch, false);
     if (batch->first)
         return false;
-    backlog->giving_way = now < MIN(backlog->gap_ends, backlog->bulk_due);
+    backlog->giving_way = backlog->others_busy && now < backlog->bulk_due;
     return !backlog->giving_way && take_turns(backlog, batch, true);
 }
 
@@ -206,15 +208,18 @@ struct op_queue backlog_take(struct backlog *backlog, const struct batch_size *b
     if (arrivals_fit(backlog)) {
         batch = op_queue_take(&backlog->arrivals,
                               batch_size_choose(batch_size, backlog->arrivals.count));
-        backlog->took_bulk = false;
+        backlog->took_bulk = backlog->yielded = false;
     } else {
         backlog->took_bulk = take_fairly(backlog, &batch, now);
     }
     if (backlog->took_bulk && batch.last)
         backlog->bulk_share = batch.last->share;
+    /* A renewal that has waited for bulk is followed at once by the next, so bulk gives way to it
+     * as to another share. */
     backlog->took_others = false;
     for (const struct store_op *op = batch.first; op && !backlog->took_others; op = op->next)
-        backlog->took_others = op->share && op->share != backlog->bulk_share;
+        backlog->took_others =
+            op->share ? op->share != backlog->bulk_share : op->kind == STORE_RENEW;
     backlog->taken_at = now;
     return batch;
 }
@@ -241,13 +246,9 @@ void backlog_done(struct backlog *backlog, struct op_queue *left, int64_t now)
 {
     put_back(backlog, left);
     int64_t took = now - backlog->taken_at;
-    if (backlog->took_bulk) {
-        backlog->gap = took >= SLOW_BULK_MS ? MIN(took, LONGEST_GAP_MS) : 0;
-        backlog->bulk_due = now + (backlog->gap ? GIVES_WAY_TIMES * took : 0);
-        backlog->gap_ends = now;
-    } else if (backlog->took_others) {
-        backlog->gap_ends = now + backlog->gap;
-    }
+    if (backlog->took_bulk)
+        backlog->bulk_due = now + (took >= SLOW_BULK_MS ? took : 0);
+    backlog->others_busy = !backlog->took_bulk && (backlog->others_busy || backlog->took_others);
 }
 
 void backlog_add(struct backlog *backlog, struct op_queue *ops)
@@ -271,7 +272,7 @@ int64_t backlog_due(const struct backlog *backlog)
         return 0;
     if (TAILQ_EMPTY(&backlog->turns))
         return NEVER;
-    return backlog->giving_way ? MIN(backlog->gap_ends, backlog->bulk_due) : 0;
+    return backlog->giving_way ? backlog->bulk_due : 0;
 }
 
 void backlog_free(struct backlog *backlog)

@@ -1,12 +1,12 @@
 /* The operations that wait for the store's thread, and the choice of those that go next.
  *
  * While they all fit one transaction, they go in the order of asking. Otherwise:
- * - The host's own operations, which have no `share`, go first.
+ * - The host's own operations, which have no `share`, go first, and never with bulk.
  * - The shares take turns, one operation each, and each keeps its order.
  * - The operations on one instance keep their order too. One that comes to its turn gives the turn
  *   to those that are before it, so a control takes its instance's saves ahead with it.
- * - Bulk operations have transactions of their own. After a slow one, the next gives way for a
- *   time to the other shares, whose work takes several trips to the store. */
+ * - Bulk operations have transactions of their own. After a slow one, the next waits as long
+ *   again if other shares are at work, since that takes several trips to the store. */
 #pragma once
 
 #include "host/store/batch_size.h"

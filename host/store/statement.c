@@ -79,6 +79,11 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT (SELECT data FROM results" OF_INSTANCE ") FROM instances WHERE number = ?1",
         .reads = TABLE(results) | TABLE(instances)},
 
+    [SQL_RECORD_PUT] = {
+        "INSERT INTO records (instance, number, entry, data) VALUES (?1, ?2, ?3, ?4)"
+        " ON CONFLICT (instance, number) DO UPDATE SET entry = ?3, data = ?4"
+        " WHERE records.entry <> ?3 OR records.data <> ?4",
+        .writes = TABLE(records)},
     [SQL_ENTRY_PUT] = {
         "UPDATE records SET entry = ?3" OF_INSTANCE " AND number = ?2 AND entry <> ?3"
         " RETURNING number",

@@ -165,3 +165,13 @@ def test_the_host_does_not_look_for_libpqs_files_in_roots_home(cluster, box):
     daemon = box.configure(user="nobody")
     daemon.up(env={"HOME": str(box.path), "PGSYSCONFDIR": str(box.path)})
     assert daemon.health()["problems"] == []
+
+
+def test_a_server_has_longer_to_store_a_large_payload(cluster, box):
+    daemon = drained(box, "alpha", lease="6s")
+    as_admin(cluster, """
+        CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_sleep(2.3); RETURN NEW; END';
+        CREATE TRIGGER dawdle BEFORE INSERT ON rouse.inputs FOR EACH ROW EXECUTE FUNCTION dawdle()""")
+    daemon.start("job", "large", os.urandom(16 << 20))
+    assert daemon.show("large")["input_size"] == 16 << 20

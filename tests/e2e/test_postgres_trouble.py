@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ class Relay:
 
     def __init__(self, box):
         self.cut, self.cuts, self.pairs, self.open = None, 0, {}, True
+        self.bytes_per_second = None
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(str(box.path / SOCKET))
         self.listener.listen()
@@ -46,6 +48,8 @@ class Relay:
     def forward(self, source):
         with contextlib.suppress(OSError):
             data = source.recv(1 << 20)
+            if self.bytes_per_second:
+                time.sleep(len(data) / self.bytes_per_second)
             if self.cut and all(part in data for part in self.cut):
                 self.cut, self.cuts = None, self.cuts + 1
             elif data:
@@ -189,3 +193,13 @@ def test_a_reload_that_changes_the_store_is_refused_without_its_password(box):
     daemon.write_config()
     said = daemon.cli("reload", status=2).stderr
     assert "password=***" in said and SECRET not in said + daemon.log()
+
+
+def test_a_payload_may_be_on_its_way_for_longer_than_a_transaction_may_be_idle(box, relay):
+    box.service("job", "true")
+    daemon = box.daemon(lease="4s")
+    daemon.call("drain")
+    daemon.start("job", "small")
+    relay.bytes_per_second = 3 << 20
+    daemon.start("job", "large", bytes(4 << 20))
+    assert daemon.show("large")["input_size"] == 4 << 20

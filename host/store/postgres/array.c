@@ -130,6 +130,14 @@ void grid_clear(struct grid *grid)
     *grid = (struct grid){0};
 }
 
+size_t values_bytes(struct values values)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < values.count; i++)
+        bytes += values.items[i].size;
+    return bytes;
+}
+
 struct value *values_copy(const struct value *values, size_t count)
 {
     size_t size = count * sizeof *values;

@@ -42,3 +42,6 @@ struct value *values_copy(const struct value *values, size_t count);
 /* The server takes only UTF-8 as text. For any other text, this returns a new string with \xNN in
  * place of the bad bytes. Otherwise it returns NULL. */
 char *value_mended(const struct value *value);
+
+/* The size of the texts and bytes among them. */
+size_t values_bytes(struct values values);

@@ -103,11 +103,25 @@ static bool is_gathered(struct pipeline *pipeline, enum statement statement)
     return command_of(pipeline, statement)->elements[0] != TYPE_INFERRED;
 }
 
+/* An array of one large row would be copied several times, and sorted on the server's disk. So such
+ * a row goes by the statement's plain form. This is NULL for any other. */
+static struct command *command_for_large(struct pipeline *pipeline, enum statement statement,
+                                         struct values values)
+{
+    const char *plain = statement_shared(statement)->text;
+    return plain && values_bytes(values) >= GATHERED_BYTES && is_gathered(pipeline, statement)
+               ? session_command(pipeline->session, plain)
+               : NULL;
+}
+
 void pipeline_run(struct pipeline *pipeline, enum statement statement, struct values values)
 {
     if (session_troubled(pipeline->session))
         return;
-    if (statement == SQL_PROBE) {
+    struct command *large = command_for_large(pipeline, statement, values);
+    if (large) {
+        send(pipeline, large, dialect_sql(statement), values, NULL);
+    } else if (statement == SQL_PROBE) {
         pipeline->wrote = true; /* the commit then writes a receipt, which is enough */
     } else if (statement == SQL_INSTANCE_UPDATE || statement == SQL_INSTANCE_MOVE) {
         rows_write(&pipeline->rows, values.items);
@@ -206,7 +220,10 @@ int64_t pipeline_insert(struct pipeline *pipeline, enum statement statement, str
         return rows_add(&pipeline->rows, values.items);
     }
     struct grid grid = {0};
-    if (is_gathered(pipeline, statement)) {
+    struct command *large = command_for_large(pipeline, statement, values);
+    if (large) {
+        send(pipeline, large, dialect_sql(statement), values, &grid);
+    } else if (is_gathered(pipeline, statement)) {
         pipeline_flush(pipeline, tables_of(statement));
         gather(pipeline, statement, values);
         send_gathered(pipeline, statement, &grid);

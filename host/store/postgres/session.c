@@ -15,6 +15,7 @@ enum {
     OLDEST_SERVER = 130000,
     MOST_AWAITED = 4096,
     MOST_UNFLUSHED = 64 << 10,
+    SLOWEST_BYTES_PER_SECOND = 2000000, /* that a server is expected to store */
     BINARY = 1,
     NUMBER_SIZE = 24,
 };
@@ -84,6 +85,7 @@ void session_close(struct session *session)
     free(session->awaited);
     session->awaited = NULL;
     session->awaited_count = session->unflushed = 0;
+    session->sent = 0;
 }
 
 void session_destroy(struct session *session)
@@ -105,6 +107,12 @@ static bool lose(struct session *session)
     return false;
 }
 
+/* A server says nothing while it stores and syncs what it was sent. */
+static int64_t patience(const struct session *session)
+{
+    return session->patience + session->sent / SLOWEST_BYTES_PER_SECOND * 1000;
+}
+
 /* Closes the connection unless the wait ended well. What hung is not retried, since its caller has
  * waited long enough. */
 static bool survives(struct session *session, enum waited waited)
@@ -115,7 +123,7 @@ static bool survives(struct session *session, enum waited waited)
     session_fail(session, ERROR_UNAVAILABLE,
                  "the server has not answered for %g s; it may be stuck, waiting for a "
                  "synchronous standby, or too slow for this `lease`",
-                 (double)session->patience / 1000);
+                 (double)patience(session) / 1000);
     session_close(session);
     return false;
 }
@@ -123,14 +131,14 @@ static bool survives(struct session *session, enum waited waited)
 static bool flush(struct session *session)
 {
     session->unflushed = 0;
-    return survives(session, deadline_flush(session->connection, session->patience));
+    return survives(session, deadline_flush(session->connection, patience(session)));
 }
 
 /* Returns NULL at the end of a command's results, and once the connection is closed. */
 static PGresult *next_result(struct session *session)
 {
     return session->connection &&
-                   survives(session, deadline_await_result(session->connection, session->patience))
+                   survives(session, deadline_await_result(session->connection, patience(session)))
                ? pq.getResult(session->connection)
                : NULL;
 }
@@ -257,14 +265,24 @@ static bool dispatch(struct session *session, struct command *command,
                                 given->lengths, given->formats, BINARY);
 }
 
+/* The server counts a transaction as idle, and soon ends it, until the first command of a pipeline
+ * has arrived whole. So one that may be long on the way never goes first. */
+static void announce(struct session *session, struct values values)
+{
+    if (session->awaited_count == 0 && values_bytes(values) >= MOST_UNFLUSHED)
+        session_say(session, "SELECT", NO_VALUES, NULL);
+}
+
 void session_send(struct session *session, struct command *command, struct values values,
                   struct grid *into)
 {
     if (session->awaited_count >= MOST_AWAITED)
         session_wait(session);
+    assert((size_t)command->parameters <= values.count);
+    values.count = (size_t)command->parameters;
+    announce(session, values);
     if (session_troubled(session))
         return;
-    assert((size_t)command->parameters <= values.count);
     struct parameters parameters;
     int count = command->parameters;
     for (int i = 0; i < count; i++)
@@ -276,6 +294,7 @@ void session_send(struct session *session, struct command *command, struct value
     for (int i = 0; i < count; i++) {
         free(parameters.mended[i]);
         session->unflushed += values.items[i].size;
+        session->sent += (int64_t)values.items[i].size;
     }
     if (session->connection && session->unflushed >= MOST_UNFLUSHED)
         flush(session);

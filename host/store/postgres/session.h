@@ -17,6 +17,7 @@ struct session {
     bool hung;          /* the last connection was given up for want of an answer */
     bool unreplicated;  /* the server gave up a commit's wait for its synchronous standby */
     size_t unflushed;   /* the bytes of parameters that libpq may still hold */
+    int64_t sent;       /* the bytes of parameters in this transaction, which add to the patience */
 
     struct map commands; /* by text */
     int64_t names;

@@ -215,6 +215,7 @@ void transaction_begin(struct server *server, const struct intent *intent)
 {
     forget_trouble(server);
     grid_clear(&server->clock);
+    server->session.sent = 0;
     if (!server->session.connection && !connect_if_due(server))
         return;
     server->asked_at = clock_microseconds(CLOCK_BOOTTIME);

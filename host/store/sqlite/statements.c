@@ -74,10 +74,6 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_INSTANCE_MOVE] = {
         "UPDATE instances SET updated = ?2" COLUMNS_CHANGING(ASSIGN) " WHERE number = ?1"},
 
-    [SQL_RECORD_PUT] = {
-        "INSERT INTO records (instance, number, entry, data) VALUES (?1, ?2, ?3, ?4)"
-        " ON CONFLICT DO UPDATE SET entry = ?3, data = ?4"
-        " WHERE entry <> ?3 OR data <> ?4"},
     PREVIEWS(HEAD),
     [SQL_RECORDS_PAGE] = {
         "SELECT number, entry, " HEAD("records", "data") ", length(data) FROM records"

@@ -90,10 +90,10 @@ Test(backlog, slow_bulk_gives_way_to_others_but_not_for_ever)
     EXPECT(200, 1);
     EXPECT(200, 2); /* nobody else wants the store */
     int64_t ended = now;
-    while (now < ended + 600) {
+    while (now < ended + 200) {
         int64_t save = add(STORE_SAVE, quiet, 9, false);
         EXPECT(10, save);
-        if (now < ended + 600) {
+        if (now < ended + 200) {
             cr_assert_null(take().first);
             cr_assert_gt(backlog_due(backlog), now);
         }
@@ -104,6 +104,27 @@ Test(backlog, slow_bulk_gives_way_to_others_but_not_for_ever)
     cr_assert_null(take().first);
     now = backlog_due(backlog);
     EXPECT(200, 4);
+}
+
+Test(backlog, the_host_goes_apart_from_bulk_and_cannot_starve_it)
+{
+    int64_t save = add(STORE_SAVE, greedy, 1, true);
+    add(STORE_SAVE, greedy, 2, true);
+    int64_t first = add(STORE_COUNTS, NULL, 0, false);
+    EXPECT(1, first);
+    int64_t second = add(STORE_COUNTS, NULL, 0, false);
+    EXPECT(200, save);
+    EXPECT(1, second);
+}
+
+Test(backlog, bulk_leaves_time_for_the_renewal_that_follows_a_late_one)
+{
+    add(STORE_SAVE, greedy, 1, true);
+    add(STORE_SAVE, greedy, 2, true);
+    EXPECT(2000, 1);
+    int64_t late = add(STORE_RENEW, NULL, 0, false);
+    EXPECT(1, late);
+    cr_assert_null(take().first);
 }
 
 Test(backlog, a_control_takes_the_save_of_its_instance_ahead_with_it)
