@@ -408,7 +408,9 @@ static const struct command_spec commands[] = {
      .least = 1, .most = INT_MAX, .run = operation_receive, .options = {
         {OPTION_TIMEOUT, "give up after this long, with exit 124; 0 only checks"},
         {OPTION_FRESH, "pass over messages that were sent before the wait began"},
-        {OPTION_JSON, "print its name, sender and data, and a webhook's headers, as JSON"}}},
+        {OPTION_FROM_GROUP, "take it only from a member of this group"},
+        {OPTION_NOT_STARTER, "take it only from a person who did not start the instance"},
+        {OPTION_JSON, "print its name, sender, principal and data, and a webhook's headers, as JSON"}}},
 
     {"get", PLACE_BOTH, "VAR [OPTION...]", "Print an instance's variable",
      .details = "Exits 4 if it is not set.",

@@ -78,6 +78,7 @@ struct mail mail_copy(const struct mail *mail)
 {
     struct mail copy = *mail;
     copy.name = memory_string(mail->name);
+    copy.principal = memory_string(mail->principal);
     copy.sender = memory_string(mail->sender);
     copy.headers = memory_string(mail->headers);
     copy.data = blob_ref(mail->data);
@@ -92,6 +93,7 @@ size_t mail_bytes(const struct mail *mail)
 void mail_clear(struct mail *mail)
 {
     free(mail->name);
+    free(mail->principal);
     free(mail->sender);
     free(mail->headers);
     blob_unref(mail->data);
@@ -186,6 +188,7 @@ void start_clear(struct start *start)
     free(start->headers);
     free(start->starter_kind);
     free(start->starter_name);
+    free(start->starter_uid);
     *start = (struct start){0};
 }
 
@@ -197,6 +200,7 @@ void send_clear(struct send *send)
     free(send->name);
     blob_unref(send->data);
     free(send->dedupe);
+    free(send->principal);
     free(send->sender);
     free(send->headers);
     if (send->or_start)
@@ -298,6 +302,7 @@ void changes_clear(struct changes *changes)
 void standing_clear(struct standing *standing)
 {
     json_decref(standing->waiting_for);
+    json_decref(standing->filters);
     free(standing->reason);
     blob_unref(standing->result);
     blob_unref(standing->input);
@@ -308,6 +313,7 @@ void instance_clear(struct instance *instance)
 {
     free(instance->id);
     free(instance->incarnation);
+    starter_clear(&instance->starter);
     free(instance->folder);
     free(instance->headers);
     blob_unref(instance->input);

@@ -5,6 +5,7 @@
 #include "common/address.h"
 #include "common/blob.h"
 #include "common/error.h"
+#include "common/principal.h"
 
 #include <stdint.h>
 
@@ -83,6 +84,7 @@ struct mail {
     char *sender;
     char *headers; /* of a webhook's message, as the text of a JSON object; else NULL */
     int64_t record;
+    char *principal;      /* of a message, unless release 1.0 stored it */
     enum error_code code; /* in an outcome: unless ERROR_NONE, `data` is the message */
     enum route route;     /* of a message */
     struct blob *data;
@@ -127,6 +129,7 @@ struct start {
     int64_t timeout;                   /* counted from its first load; 0 leaves it to its service */
     char *headers;                     /* as in mail */
     char *starter_kind, *starter_name; /* who asked, or NULL; a child has its parent's */
+    char *starter_uid;                 /* if that is a user */
 };
 
 /* A request to queue a message: for `id`, or else for the unfinished `type` bound to `key`. */
@@ -136,6 +139,7 @@ struct send {
     char *key;
     char *name;
     struct blob *data;
+    char *principal;
     char *dedupe;
     char *sender;
     char *headers;          /* as in mail */
@@ -212,6 +216,9 @@ struct standing {
     int64_t next_timer;    /* or NEVER */
     json_t *waiting_for;   /* an array of distinct message names, or NULL */
     size_t others_awaited; /* names that are not in `waiting_for`; if any, every message wakes it */
+    /* By message name, the filters of the receives that wait for it, as [from_group, not_starter].
+     * A message that passes none of its name's is refused. It is NULL if no name has any. */
+    json_t *filters;
     enum suspension suspension;
     char *reason;        /* why it is suspended, failed or cancelled, or waits to retry */
     struct blob *result; /* when finished */
@@ -228,6 +235,7 @@ void standing_clear(struct standing *standing);
 struct instance {
     char *id;
     char *incarnation;
+    struct starter starter;
     char *folder; /* the name that ACTION_PIN gave it, or NULL */
     struct blob *input;
     char *headers;          /* as in mail, if a webhook started it */

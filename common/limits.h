@@ -13,6 +13,7 @@
 #define LIMIT_INBOX_MESSAGES 100000
 #define LIMIT_INBOX_BYTES ((size_t)256 << 20)
 #define LIMIT_NAME_BYTES 255
+#define LIMIT_PRINCIPAL_GROUPS 128
 #define LIMIT_RECEIVE_NAMES 64
 #define LIMIT_VARIABLES_BYTES ((size_t)256 << 20)
 #define LIMIT_SHOWN_NAMES 10000 /* in each list of names that describes an instance */

@@ -35,6 +35,7 @@ struct tree {
     struct node *nodes; /* by number */
     size_t count;
     bool verbose;
+    json_t *deeds; /* lines that say who did what to the instance */
 };
 
 static int64_t read_time(const json_t *operation, const char *key)
@@ -81,6 +82,27 @@ static char *describe_took(const json_t *operation)
     return memory_string(began && ended >= began ? duration_format(ended - began, text) : "");
 }
 
+static json_t *describe_principal(const char *verb, const json_t *principal)
+{
+    const char *kind = output_field(principal, "kind"), *name = output_field(principal, "name");
+    return strcmp(kind, "token") == 0 ? json_sprintf("%s the token", verb)
+                                      : json_sprintf("%s %s %s", verb, kind, name);
+}
+
+static void describe_sender(const json_t *operation, json_t *parts)
+{
+    const json_t *principal = json_object_get(operation, "principal");
+    if (principal) {
+        json_array_append_new(parts, describe_principal("from", principal));
+        return;
+    }
+    if (*output_field(operation, "from_group"))
+        json_array_append_new(
+            parts, json_sprintf("only from group %s", output_field(operation, "from_group")));
+    if (json_is_true(json_object_get(operation, "not_starter")))
+        json_array_append_new(parts, json_string("not from its starter"));
+}
+
 static char *describe_detail(const json_t *operation)
 {
     json_t *parts = json_array();
@@ -90,6 +112,7 @@ static char *describe_detail(const json_t *operation)
         json_array_append_new(parts, json_string("copied"));
     if (json_is_true(json_object_get(operation, "secret")))
         json_array_append_new(parts, json_string("secret"));
+    describe_sender(operation, parts);
     if (attempt > 0)
         json_array_append_new(parts, json_sprintf("try %lld", attempt));
     else if (tries > 1)
@@ -190,14 +213,48 @@ static void print_round(const json_t *page)
     free(input);
 }
 
+/* The detail of each of these events is who caused it. */
+static const struct {
+    const char *event, *deed;
+} deeds[] = {
+    {"suspend", "suspended"},
+    {"resume", "resumed"},
+    {"accept_changes", "changes accepted"},
+    {"force_changes", "changes forced"},
+    {"cancel", "cancelled"},
+    {"cancel_now", "cancelled at once"},
+    {"terminate", "terminated"},
+    {"wake", "woken"},
+    {"retry", "retried"},
+    {"resolve_done", "resolved as done"},
+    {"resolve_again", "resolved to run again"},
+};
+
+static void add_deeds(const json_t *page, json_t *lines)
+{
+    const json_t *starter = json_object_get(page, "started_by"), *event;
+    if (json_is_object(starter))
+        json_array_append_new(lines, describe_principal("started by", starter));
+    size_t index;
+    json_array_foreach (json_object_get(page, "events"), index, event)
+        for (size_t i = 0; i < COUNT_OF(deeds); i++)
+            if (strcmp(output_field(event, "event"), deeds[i].event) == 0 &&
+                *output_field(event, "detail"))
+                json_array_append_new(lines, json_sprintf("%s by %s at %s", deeds[i].deed,
+                                                          output_field(event, "detail"),
+                                                          output_field(event, "at")));
+}
+
 static void add_page(json_t *page, void *context)
 {
+    struct tree *tree = context;
+    add_deeds(page, tree->deeds);
     if (json_object_get(page, "input_size"))
         print_round(page);
     size_t index;
     const json_t *operation;
     json_array_foreach (json_object_get(page, "operations"), index, operation)
-        add_operation(context, operation);
+        add_operation(tree, operation);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as scopes nest */
@@ -223,7 +280,7 @@ static void add_children(struct table *table, const struct tree *tree, size_t pa
 
 static bool print_tree(struct client *client, json_t *request, bool verbose, struct error *error)
 {
-    struct tree tree = {.verbose = verbose};
+    struct tree tree = {.verbose = verbose, .deeds = json_array()};
     APPEND(tree.nodes, tree.count)->number = 0;
     bool fetched = client_pages(client, request, add_page, &tree, error);
     if (fetched && tree.count == 1) {
@@ -234,6 +291,12 @@ static bool print_tree(struct client *client, json_t *request, bool verbose, str
         add_children(&table, &tree, 0, "");
         table_flush(&table);
     }
+    for (size_t i = 0; fetched && i < json_array_size(tree.deeds); i++) {
+        if (i == 0 && tree.count > 1)
+            output_line("");
+        output_line(json_string_value(json_array_get(tree.deeds, i)));
+    }
+    json_decref(tree.deeds);
     for (size_t i = 0; i < tree.count; i++) {
         for (size_t column = 0; column < COUNT_OF(headings); column++)
             free(tree.nodes[i].cells[column]);

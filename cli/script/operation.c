@@ -100,6 +100,8 @@ static void print_message(const char *first_name, const struct frame *reply)
     const char *name = output_field(reply->header, "name");
     json_t *message = json_pack("{ss ss}", "name", *name ? name : first_name, "sender",
                                 output_field(reply->header, "sender"));
+    json_object_set(message, "principal",
+                    json_object_get(reply->header, "principal") ?: json_null());
     text_set_bytes(message, "data", blob_data(reply->payload), blob_size(reply->payload));
     json_t *headers = json_object_get(reply->header, "headers");
     if (headers)
@@ -116,6 +118,8 @@ int operation_receive(const struct invocation *invocation)
     json_object_set_new(request, "others", others);
     invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
     invocation_copy(invocation, OPTION_FRESH, request, "fresh");
+    invocation_copy(invocation, OPTION_FROM_GROUP, request, "from_group");
+    invocation_copy(invocation, OPTION_NOT_STARTER, request, "not_starter");
 
     struct frame reply;
     struct error error;

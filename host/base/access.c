@@ -1,6 +1,10 @@
 #include "host/base/access.h"
 
+#include "common/limits.h"
 #include "common/memory.h"
+#include "common/principal.h"
+#include "common/text.h"
+#include "host/base/group_names.h"
 #include "host/base/user_name.h"
 
 #include <stdlib.h>
@@ -69,6 +73,26 @@ const char *access_name(struct caller *caller)
     if (!caller->name)
         caller->name = user_name(caller->uid);
     return caller->name;
+}
+
+char *access_principal(struct caller *caller)
+{
+    if (caller->by_token)
+        return principal_named("token", caller->name);
+    gid_t gids[LIMIT_PRINCIPAL_GROUPS] = {caller->gid};
+    size_t count = 1;
+    for (size_t i = 0; i < caller->group_count && count < COUNT_OF(gids); i++)
+        if (caller->groups[i] != caller->gid)
+            gids[count++] = caller->groups[i];
+    json_t *numbers = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(numbers, json_integer(gids[i]));
+    json_t *principal = json_pack(
+        "{ss so so sI so}", "kind", "user", "name", text_json(access_name(caller)), "groups",
+        group_names(gids, count), "uid", (json_int_t)caller->uid, "gids", numbers);
+    char *text = json_dumps(principal, JSON_COMPACT);
+    json_decref(principal);
+    return text;
 }
 
 static bool is_member(const struct caller *caller, const struct config_group *group)

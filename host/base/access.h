@@ -33,6 +33,9 @@ struct caller access_of_workers(const struct config_service *service);
 /* Returns the user's name, or the uid as text if the user has no name. */
 const char *access_name(struct caller *caller);
 
+/* Returns the caller as a new principal; see common/principal.h. */
+char *access_principal(struct caller *caller);
+
 /* Root, the daemon's user and admin_group may do everything. */
 bool access_is_admin(const struct config *config, const struct caller *caller);
 

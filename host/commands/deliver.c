@@ -36,6 +36,7 @@ static bool make_send(const struct delivery *delivery, struct send *send, struct
         .name = memory_string(delivery->webhook->send),
         .data = blob_ref(delivery->body),
         .sender = memory_format("webhook:%s", delivery->webhook->name),
+        .principal = principal_named("webhook", delivery->webhook->name),
         .headers = memory_string(delivery->headers),
         .or_start = delivery->webhook->start ? memory_zeroed(sizeof(struct start)) : NULL,
     };

@@ -22,6 +22,7 @@ void start_name_starter(struct start *start, struct caller *caller)
 {
     start->starter_kind = memory_string(caller->by_token ? "token" : "user");
     start->starter_name = memory_string(access_name(caller));
+    start->starter_uid = caller->by_token ? NULL : memory_format("%u", caller->uid);
 }
 
 static json_t *started_reply(const struct host *host, const struct store_start *start)
@@ -110,6 +111,7 @@ void send_request(struct call *call, const struct frame *request)
         start_name_starter(send->or_start, call->caller);
     free(send->sender);
     send->sender = memory_string(access_name(call->caller));
+    send->principal = access_principal(call->caller);
     op->permitted = access_permitted(call->host->config, call->caller);
     store_client_share(op, call->asker, send->id);
     store_client_submit(call->host, op, on_sent, call);

@@ -80,6 +80,7 @@ static struct action make_action(const struct flow *flow, const struct node *nod
         valid = send_from_request(&action.send, header, payload, id, &error);
         free(action.send.sender);
         action.send.sender = memory_string(flow->id);
+        action.send.principal = principal_named("instance", flow->id);
     } else {
         action.kind = parsed->kind == KIND_CALL ? ACTION_CALL : ACTION_START;
         valid = start_from_request(&action.start, header, payload, id, node->entry.began, &error);

@@ -36,6 +36,7 @@ static const struct number_field {
     {"status", offsetof(struct entry, status), 0},
     {"cut", offsetof(struct entry, interruption), 0},
     {"mail", offsetof(struct entry, message_number), 0},
+    {"not_starter", offsetof(struct entry, not_starter), 0},
     {"route", offsetof(struct entry, route), 0},
     {"sent", offsetof(struct entry, sent), 0},
     {"count", offsetof(struct entry, count), 0},
@@ -51,6 +52,8 @@ static const struct text_field {
     {"a", offsetof(struct entry, arguments)},
     {"d", offsetof(struct entry, digest)},
     {"message", offsetof(struct entry, message)},
+    {"by", offsetof(struct entry, principal)},
+    {"from_group", offsetof(struct entry, from_group)},
     {"ran_with", offsetof(struct entry, ran_with)},
     {"received", offsetof(struct entry, received)},
     {"peer", offsetof(struct entry, counterpart)},
@@ -288,6 +291,12 @@ json_t *entry_describe(const struct record *record, const char *incarnation)
         json_object_set(object, "others", entry.others);
     if (entry.others && entry.state == STATE_COMPLETED)
         json_object_set_new(object, "received", json_string(entry_message_name(&entry)));
+    if (entry.principal)
+        json_object_set_new(object, "principal", json_loads(entry.principal, 0, NULL));
+    if (entry.from_group)
+        json_object_set_new(object, "from_group", text_json(entry.from_group));
+    if (entry.not_starter)
+        json_object_set_new(object, "not_starter", json_true());
     if (entry.winner)
         json_object_set_new(object, "winner", json_integer(entry.winner - 1));
     entry_clear(&entry);

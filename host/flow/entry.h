@@ -80,7 +80,10 @@ struct entry {
     /* The number of the message that a receive took, and when that was sent. While a `fresh`
      * receive waits, the number is that of the last message that it must pass over. */
     int64_t message_number, sent;
-    int64_t route;  /* of the message that a receive took, in case a lost race gives it back */
+    int64_t route;    /* of the message that a receive took, in case a lost race gives it back */
+    char *principal;  /* of the message that a receive took */
+    char *from_group; /* these two are a receive's filter */
+    int64_t not_starter;
     json_t *others; /* a receive's names after the first, or NULL */
     char *received; /* the name of the message that it took, if that is one of those */
 

@@ -130,6 +130,7 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
     struct flow *flow = memory_zeroed(sizeof(*flow));
     flow->id = memory_string(instance->id);
     flow->incarnation = memory_string(instance->incarnation);
+    flow->starter = starter_copy(&instance->starter);
     flow->folder = memory_string(instance->folder);
     flow->input = blob_ref(instance->input);
     flow->fetch.expected_bytes = options->stranded ? 0 : instance->largest_left;
@@ -188,6 +189,7 @@ void flow_free(struct flow *flow)
     free(flow->acceptances);
     free(flow->reason);
     free(flow->incarnation);
+    starter_clear(&flow->starter);
     free(flow->folder);
     free(flow->id);
     free(flow);
@@ -539,6 +541,7 @@ static void stand(const struct flow *flow, size_t most_names, struct standing *s
     } else if (!flow_over(flow)) {
         standing->next_timer = MIN(timers_next(&flow->timers), flow->deadline);
         receive_awaited(&flow->inbox, most_names, standing);
+        standing->filters = receive_filters(&flow->inbox);
         standing->reason = standing->status == INSTANCE_IDLE ? step_explain_wait(flow) : NULL;
     } else {
         standing->suspension = flow->suspension;

@@ -37,6 +37,7 @@ static void count_bytes(struct journal *journal, struct node *node)
 {
     size_t bytes = (entry_has(&node->entry, ENTRY_VALUE_KEPT) ? 0 : data_bytes(node)) +
                    length(node->entry.arguments) + length(node->entry.digest) +
+                   length(node->entry.principal) + length(node->entry.from_group) +
                    length(node->entry.message) + entry_errors_bytes(&node->entry) +
                    length(node->entry.ran_with) + length(node->entry.headers);
     for (size_t i = 0; i < json_array_size(node->entry.others); i++)

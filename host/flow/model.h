@@ -246,6 +246,7 @@ struct locks {
 };
 
 struct flow {
+    struct starter starter;
     char *id, *incarnation;
     char *folder; /* NULL until the instance is pinned */
     struct blob *input;

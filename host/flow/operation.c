@@ -74,6 +74,8 @@ static json_t *outcome(struct body *body, const struct node *node)
         json_object_set_new(header, "headers", json_loads(entry->headers, 0, NULL));
     if (entry->kind == KIND_PARALLEL && entry_has(entry, ENTRY_BEGUN))
         json_object_set_new(header, "count", json_integer(entry->count));
+    if (entry->principal)
+        json_object_set_new(header, "principal", json_loads(entry->principal, 0, NULL));
     if (entry->winner)
         json_object_set_new(header, "winner", json_integer(entry->winner - 1));
     body_note_call(body, entry->code,

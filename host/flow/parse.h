@@ -23,7 +23,8 @@ struct parsed_request {
     struct step_policy policy;
     const char *value; /* a label's */
     json_t *sync;
-    json_t *others; /* a receive's names after the first, or NULL */
+    struct sender_filter filter; /* a receive's */
+    json_t *others;              /* a receive's names after the first, or NULL */
     int64_t count, limit;
 
     /* What is wrong with its payload. A recorded operation no longer needs one, so this fails only

@@ -1,5 +1,6 @@
 #include "host/flow/receive.h"
 
+#include "common/field.h"
 #include "common/limits.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -14,6 +15,7 @@
 
 #define MESSAGE_BYTES 256 /* roughly what one takes beside its payload */
 #define LONGEST_PAGE 256
+#define FILTERS_TOLD 100 /* the store is told the filters of this many waiting receives */
 
 struct message {
     struct mail item;
@@ -56,7 +58,7 @@ static bool is_known(const struct known *known, int64_t number)
 
 static size_t weight(const struct mail *item)
 {
-    return MESSAGE_BYTES + mail_bytes(item);
+    return MESSAGE_BYTES + strlen(item->principal ?: "") + mail_bytes(item);
 }
 
 /* Takes the contents of `item`. */
@@ -106,7 +108,10 @@ static bool parse_others(struct parsed_request *parsed, struct error *error)
 
 bool receive_parse(struct parsed_request *parsed, int64_t now, struct error *error)
 {
-    return parse_others(parsed, error) && parse_timeout(parsed, now, error) &&
+    const json_t *header = parsed->request->header;
+    return field_name(header, "from_group", &parsed->filter.from_group, error) &&
+           field_flag(header, "not_starter", &parsed->filter.not_starter, error) &&
+           parse_others(parsed, error) && parse_timeout(parsed, now, error) &&
            parse_flag(parsed, "fresh", ENTRY_FRESH, error);
 }
 
@@ -165,6 +170,7 @@ static void take(struct flow *flow, struct node *node, struct named_queue *queue
         node->entry.received = memory_string(queue->name);
     node->entry.message_number = message->item.number;
     node->entry.sent = message->item.sent;
+    node->entry.principal = memory_string(message->item.principal);
     node->entry.route = message->item.route;
     node->entry.counterpart = memory_string(message->item.sender);
     node->entry.headers = memory_string(message->item.headers);
@@ -182,10 +188,24 @@ static bool fresh_enough(const struct entry *entry, const struct mail *item)
            (item->number > entry->message_number && item->sent >= entry->began);
 }
 
-static struct message *first_for(const struct named_queue *queue, const struct entry *entry)
+static bool same_text(const char *a, const char *b)
 {
-    if (!entry_has(entry, ENTRY_FRESH))
-        return TAILQ_FIRST(&queue->messages);
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static struct sender_filter filter_of(const struct entry *entry)
+{
+    return (struct sender_filter){entry->from_group, entry->not_starter != 0};
+}
+
+static bool passes(const struct flow *flow, struct sender_filter filter, const struct mail *item)
+{
+    struct error why;
+    return principal_passes(item->principal, filter, &flow->starter, &why);
+}
+
+static struct message *first_fresh(const struct named_queue *queue, const struct entry *entry)
+{
     struct message *first = NULL;
     for (struct message *message = TAILQ_LAST(&queue->messages, message_list);
          message && message->item.number > entry->message_number;
@@ -195,15 +215,34 @@ static struct message *first_for(const struct named_queue *queue, const struct e
     return first;
 }
 
+static struct message *first_for(const struct flow *flow, const struct named_queue *queue,
+                                 struct sender_filter filter, const struct entry *entry)
+{
+    bool fresh = entry && entry_has(entry, ENTRY_FRESH);
+    const struct mail *failed = NULL; /* one sender's run of messages is judged once */
+    for (struct message *message = fresh ? first_fresh(queue, entry)
+                                         : TAILQ_FIRST(&queue->messages);
+         message; message = TAILQ_NEXT(message, link)) {
+        const struct mail *item = &message->item;
+        if ((fresh && !fresh_enough(entry, item)) ||
+            (failed && same_text(failed->principal, item->principal)))
+            continue;
+        if (passes(flow, filter, item))
+            return message;
+        failed = item;
+    }
+    return NULL;
+}
+
 /* Finds the oldest message in memory that has one of the receive's names. `entry` is NULL for a
  * receive that is not recorded yet. */
-static struct message *oldest_for(struct inbox *inbox, const struct parsed_request *parsed,
+static struct message *oldest_for(struct flow *flow, const struct parsed_request *parsed,
                                   const struct entry *entry)
 {
     struct message *oldest = NULL;
     for (size_t i = 0; i < name_count(parsed); i++) {
-        const struct named_queue *queue = queue_named(inbox, name_at(parsed, i));
-        struct message *first = entry ? first_for(queue, entry) : TAILQ_FIRST(&queue->messages);
+        const struct named_queue *queue = queue_named(&flow->inbox, name_at(parsed, i));
+        struct message *first = first_for(flow, queue, parsed->filter, entry);
         if (first && (!oldest || first->item.number < oldest->item.number))
             oldest = first;
     }
@@ -217,6 +256,18 @@ static void note_others(struct flow *flow, struct node *node, const struct parse
         return;
     json_decref(node->entry.others);
     node->entry.others = json_deep_copy(parsed->others);
+    journal_save(flow, node);
+}
+
+/* Changed code may also change the filter. */
+static void note_filter(struct flow *flow, struct node *node, struct sender_filter filter)
+{
+    struct entry *entry = &node->entry;
+    if (same_text(entry->from_group, filter.from_group) && entry->not_starter == filter.not_starter)
+        return;
+    free(entry->from_group);
+    entry->from_group = memory_string(filter.from_group);
+    entry->not_starter = filter.not_starter;
     journal_save(flow, node);
 }
 
@@ -240,9 +291,10 @@ void receive_open(struct flow *flow, struct node *node, const struct parsed_requ
         journal_save(flow, node);
     }
     note_others(flow, node, parsed);
+    note_filter(flow, node, parsed->filter);
 
     /* However late the instance is loaded, a message wins only if it was sent in time. */
-    struct message *message = oldest_for(&flow->inbox, parsed, entry);
+    struct message *message = oldest_for(flow, parsed, entry);
     if (message && (begins || message->item.sent <= entry->until)) {
         take(flow, node, queue_named(&flow->inbox, message->item.name), message);
         return;
@@ -271,7 +323,8 @@ static bool offer(struct flow *flow, struct message *message)
     struct place *place;
     TAILQ_FOREACH (place, &queue->receives, link) {
         struct node *node = place->node;
-        if (fresh_enough(&node->entry, &message->item) && message->item.sent <= node->entry.until) {
+        if (fresh_enough(&node->entry, &message->item) && message->item.sent <= node->entry.until &&
+            passes(flow, filter_of(&node->entry), &message->item)) {
             take(flow, node, queue, message);
             return true;
         }
@@ -323,7 +376,7 @@ bool receive_want(struct flow *flow, const struct node *node, const struct parse
     bool fresh = ((node ? node->entry.flags : parsed->flags) & ENTRY_FRESH) != 0;
     if (fresh && !node)
         return false;
-    const struct message *oldest = oldest_for(&flow->inbox, parsed, node ? &node->entry : NULL);
+    const struct message *oldest = oldest_for(flow, parsed, node ? &node->entry : NULL);
     for (size_t i = 0; i < name_count(parsed); i++) {
         const char *name = name_at(parsed, i);
         const struct named_queue *queue = queue_named(&flow->inbox, name);
@@ -398,6 +451,7 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
         .number = entry->message_number,
         .kind = MAIL_MESSAGE,
         .sent = entry->sent,
+        .principal = memory_string(entry->principal),
         .route = (enum route)entry->route,
         .name = memory_string(entry_message_name(entry)),
         .sender = memory_string(entry->counterpart),
@@ -454,6 +508,32 @@ void receive_awaited(const struct inbox *inbox, size_t most, struct standing *st
     for (size_t i = 0; queue && i < most; i++, queue = TAILQ_NEXT(queue, awaited_link))
         json_array_append_new(standing->waiting_for, json_string(queue->name));
     standing->others_awaited = inbox->awaited_count - json_array_size(standing->waiting_for);
+}
+
+/* A name is left out if any receive takes it from anybody. What is not refused is passed over. */
+json_t *receive_filters(const struct inbox *inbox)
+{
+    json_t *all = NULL;
+    int room = FILTERS_TOLD;
+    for (const struct named_queue *queue = TAILQ_FIRST(&inbox->awaited); queue && room > 0;
+         queue = TAILQ_NEXT(queue, awaited_link)) {
+        json_t *filters = NULL;
+        const struct place *place = TAILQ_FIRST(&queue->receives);
+        for (; place && room-- > 0; place = TAILQ_NEXT(place, link)) {
+            struct sender_filter filter = filter_of(&place->node->entry);
+            if (!filter.from_group && !filter.not_starter)
+                break;
+            filters = filters ? filters : json_array();
+            json_array_append_new(filters,
+                                  json_pack("[s? b]", filter.from_group, filter.not_starter));
+        }
+        if (!place) {
+            all = all ? all : json_object();
+            json_object_set(all, queue->name, filters);
+        }
+        json_decref(filters);
+    }
+    return all;
 }
 
 static void free_queue(void *value)

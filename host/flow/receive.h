@@ -27,3 +27,6 @@ void receive_supply(struct flow *flow, const struct want *want, struct supply *s
 void receive_awaited(const struct inbox *inbox, size_t most, struct standing *standing);
 
 void receive_clear(struct inbox *inbox);
+
+/* Returns a new standing.filters. */
+json_t *receive_filters(const struct inbox *inbox);

@@ -47,6 +47,7 @@
     X(HAS_TRIES, has_tries, flag)           /* false only if it has no row in `tries` */           \
     X(WARNING_COUNT, warning_count, integer)                                                       \
     X(WAITING_FOR, waiting_for, text)       /* JSON: message names, then how many others */        \
+    X(FILTERS, filters, text)               /* JSON, as in struct standing */                      \
     X(REASON, reason, text)
 
 /* Indexes cover these, so SQLite writes them only when one has changed. Their fields are in
@@ -75,6 +76,7 @@
     X(TIMEOUT, timeout, integer)            /* 0 leaves it to its service */                       \
     X(STARTER_KIND, starter_kind, text)                                                            \
     X(STARTER_NAME, starter_name, text)                                                            \
+    X(STARTER_UID, starter_uid, text)                                                              \
     X(ORIGIN_KIND, origin_kind, integer)    /* enum origin */
 
 #define COLUMNS_CHANGING(X) COLUMNS_PLAIN(X) COLUMNS_INDEXED(X)

@@ -221,6 +221,7 @@
     F(OUT_ARRAY, struct record, records, record_count)                                             \
     F(OUT_ARRAY, int64_t, sizes, size_count)                                                       \
     F(OUT, bool, more)                                                                             \
+    F(OUT, json_t *, started_by) \
     F(OUT, json_t *, events)                                                                       \
     F(OUT, char *, incarnation)                                                                    \
     F(OUT, json_t *, tries)                  /* on every page: those under way or cut off */

@@ -12,7 +12,7 @@
     "CASE WHEN length(" column ") <= " NUMBER(SMALL_PAYLOAD_BYTES) " THEN " column " END"
 #define MAIL                                                                                       \
     "SELECT number, kind, sent, name, sender, record, error, " SMALL("data") ", route,"            \
-    " length(data), headers FROM mail"
+    " length(data), headers, principal FROM mail"
 #define RECORDS                                                                                    \
     "SELECT number, entry, CASE WHEN length(data) <= CAST(?2 AS bigint) THEN data END,"            \
     " length(data) FROM records" OF_INSTANCE
@@ -170,7 +170,8 @@ static const struct sql statements[STATEMENT_COUNT] = {
 
     [SQL_MAIL_ADD] = {
         "INSERT INTO mail (instance, number, kind, sent, name, sender, record, error, data, route,"
-        " headers) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO NOTHING",
+        " headers, principal) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+        " ON CONFLICT DO NOTHING",
         .writes = TABLE(mail)},
     [SQL_MAIL_READ] = {MAIL OF_INSTANCE " AND number > ?2 ORDER BY number LIMIT ?3", .reads = TABLE(mail)},
     /* The name is compared as a range, so that only the index of names can give this order. */

@@ -101,8 +101,8 @@ enum statement {
 
     /* For mail and dedupes, `instance` is its mailbox. MAIL is number, kind, sent, name, sender,
      * record, error, data and route. */
-    SQL_MAIL_ADD,     /* instance, MAIL, headers */
-    SQL_MAIL_READ,    /* instance, after, limit -> MAIL, size, headers */
+    SQL_MAIL_ADD,     /* instance, MAIL, headers, principal */
+    SQL_MAIL_READ,    /* instance, after, limit -> MAIL, size, headers, principal */
     SQL_MAIL_NAMED,   /* instance, after, limit, name -> the same, for only those messages */
     SQL_NOTES_READ,   /* instance, after -> the same, for all mail but messages */
     SQL_MAIL_DATA,    /* instance, number -> data */

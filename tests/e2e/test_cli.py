@@ -257,7 +257,8 @@ def test_history_is_a_tree_of_what_happened(box):
     """)
     daemon = box.daemon()
     daemon.result(daemon.start("job", "a"))
-    rows = daemon.cli("history", "a").stdout.splitlines()
+    *rows, _, starter = daemon.cli("history", "a").stdout.splitlines()
+    assert starter.startswith("started by user ")
     assert [re.match(r"\W*\S+( \S+)*", row)[0] for row in rows[1:]] == [
         "step first",
         "parallel both",

@@ -3,8 +3,10 @@
 Each language is tried twice, on a daemon that its scenarios share: with spawned workers, and with a
 reload after every operation and forked workers where it can fork."""
 
+import grp
 import itertools
 import os
+import pwd
 import shutil
 import signal
 import textwrap
@@ -501,3 +503,13 @@ def test_several_names_come_in_order_of_arrival_and_a_check_does_not_wait(daemon
         flow.send(name, data)
     assert flow.result() == "0"
     assert flow.trace()[-4:] == ["none", "b=1", "a=2", "b=3"]
+
+
+def test_a_receive_chooses_whose_message_it_takes(daemon):
+    user, group = pwd.getpwuid(os.geteuid()).pw_name, grp.getgrgid(os.getegid()).gr_name
+    flow = Flow(daemon, f"""
+        main: receive go; vet m absent; note $; vet m {group} second; note $; vet m {group}
+    """)
+    flow.send("m", "1")
+    flow.send("go", "")
+    assert (flow.result(), flow.trace()[-2:]) == (f"user:{user}:{group}", ["none", "none"])

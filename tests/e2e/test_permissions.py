@@ -3,12 +3,13 @@
 import grp
 import json
 import os
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from harness import until
+from harness import SOURCE, until
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can be other users")
 
@@ -81,6 +82,31 @@ def test_the_rights_to_start_send_and_read_are_separate(box, rouse):
     rouse(MEMBER, "start", "both", "--id", "both", "--wait")
     rouse(MEMBER, "rerun", "both", "--from", "one", "--force", status=6)
     rouse(MEMBER, "rerun", "both", "--from", "one")
+
+
+def test_the_payout_example_needs_a_second_person(box, rouse):
+    example = SOURCE / "examples/approval"
+    keys = dict(re.findall(r'(allow_\w+) = "(\w+)"', (example / "roused.conf").read_text()))
+    box.service("payout", (example / "payout.sh").read_text(), **keys)
+    daemon = box.daemon()
+    groups = [grp.getgrnam(name).gr_gid for name in ("users", "staff")]
+    ann, bob = ({"user": uid, "group": uid, "extra_groups": groups} for uid in (61004, 61005))
+    approve = ("send", "p-1", "approval", "--data", "yes")
+    rouse(ann, "start", "payout", "--id", "p-1", "--input", "900")
+    until(lambda: daemon.show("p-1")["waiting_for"])
+    assert "61004, who started" in rouse(ann, *approve, status=6).stderr
+    rouse(MEMBER, *approve, status=6)
+    assert 'group "staff", which root is not' in rouse({}, *approve, status=6).stderr
+    assert "only from group staff" in rouse(ann, "history", "p-1").stdout
+    rouse(bob, *approve)
+    assert rouse(MEMBER, "wait", "p-1").stdout == "paid 900\n"
+    assert box.lines("ledger") == ["p-1 900"]
+    history = rouse(MEMBER, "history", "p-1").stdout
+    assert "from user 61005" in history and "started by user 61004" in history
+
+    rouse(ann, "start", "payout", "--id", "p-2")
+    rouse({}, "cancel", "p-2")
+    assert "cancelled by root at " in rouse(ann, "history", "p-2").stdout
 
 
 def test_lists_and_status_leave_out_other_types(daemon, rouse):

@@ -57,8 +57,13 @@ void outside_carry_out(struct world *world, const struct action_list *list)
 
 static void send_message(struct world *world, const char *name)
 {
-    post(world, (struct mail){.name = memory_string(name), .sender = memory_string("someone")},
-         ++world->messages);
+    int number = ++world->messages;
+    post(world,
+         (struct mail){.name = memory_string(name),
+                       .sender = memory_string("someone"),
+                       .principal = principal_named(
+                           program_by_person(number) ? "token" : "instance", "someone")},
+         number);
 }
 
 static void end_child(struct world *world)

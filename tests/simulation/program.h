@@ -58,3 +58,14 @@ void program_generate(struct program *program, uint64_t seed);
 void program_print(const struct statement *statement, int depth);
 const char *program_verb(enum verb verb);
 bool program_in_undo(const struct statement *statement);
+
+/* Some receives take a message only from a second person, and some messages are from none. */
+static inline bool program_wants_person(const struct statement *statement)
+{
+    return statement->verb == VERB_RECEIVE && statement->id % 3 == 0;
+}
+
+static inline bool program_by_person(int message)
+{
+    return message % 3 != 1;
+}

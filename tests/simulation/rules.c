@@ -139,6 +139,9 @@ void rules_answer(struct world *world, const struct statement *statement, const 
                   "a sound request is not refused");
     unless_edited(world, error.code != ERROR_UNSYNCHRONIZED || !strstr(answer, PROGRAM_COUNTER),
                   statement->id, "synchronized uses are not reported");
+    unless_edited(
+        world, !program_wants_person(statement) || error.code || program_by_person(facts->message),
+        statement->id, "a receive takes only what its filter lets through");
     bool echoes = statement->verb == VERB_STEP && !error.code;
     unless_edited(world, !echoes || number_of(reply->payload) == statement->id, statement->id,
                   "a step gets its own output");

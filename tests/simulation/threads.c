@@ -88,6 +88,7 @@ static json_t *request_for(const struct statement *statement)
     set_flag(header, "notify", statement->notified);
     set_flag(header, "atomic", statement->atomic);
     set_flag(header, "any", statement->any);
+    set_flag(header, "not_starter", program_wants_person(statement));
     set_flag(header, "concurrent", statement->parent->verb == VERB_TOGETHER);
     if (statement->sync)
         json_object_set_new(header, "sync", json_pack("[s]", statement->sync));

@@ -260,6 +260,19 @@ static int do_check(struct rouse *at, struct line *line)
                                    : give(line, message.data, status);
 }
 
+static int do_vet(struct rouse *at, struct line *line)
+{
+    struct rouse_principal who;
+    struct rouse_receive_options options = {
+        .from_group = line->words[1], .not_starter = line->count > 2, .principal = &who};
+    int status = rouse_receive(at, line->words[0], 0, NULL, &options);
+    if (status != ROUSE_OK)
+        return give(line, "none", status == ROUSE_TIMEOUT ? ROUSE_OK : status);
+    char text[256];
+    snprintf(text, sizeof(text), "%s:%s:%s", who.kind, who.name, who.groups[0]);
+    return give(line, text, ROUSE_OK);
+}
+
 static int do_get(struct rouse *at, struct line *line)
 {
     struct rouse_bytes value;
@@ -372,7 +385,7 @@ static const struct {
     {"sleep", do_sleep},     {"set", do_set},           {"label", do_label},
     {"bind", do_bind},       {"progress", do_progress}, {"hang", do_hang},
     {"patched", do_patched}, {"deployed", do_deployed}, {"choose", do_choose},
-    {"check", do_check},
+    {"check", do_check},     {"vet", do_vet},
 };
 
 static int perform(struct rouse *at, char *text, struct block *block)

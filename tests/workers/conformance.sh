@@ -80,6 +80,11 @@ perform() {
         value=$(echo "$value" | tr -d ' \n' | sed 's/.*"name":"\([^"]*\)".*"data":"\([^"]*\)".*/\1=\2/')
         ;;
     check) value=$(rouse receive "$1" --timeout 0) || { [ $? = 124 ] && value=none; } || exit 1 ;;
+    vet)
+        value=$(rouse receive "$1" --from-group "$2" ${3:+--not-starter} --timeout 0 --json) ||
+            { [ $? = 124 ] && value=none; } || exit 1
+        value=$(echo "$value" | tr -d ' \n"' | sed 's/.*kind:\([^,]*\),name:\([^,]*\),groups:.\([^],]*\).*/\1:\2:\3/')
+        ;;
     get) value=$(rouse get "$1" 2>/dev/null) || { [ $? = 4 ] && value='unset'; } || exit 1 ;;
     now) value=$(rouse step now -- date +%s%3N) ;;
     random) value=$(rouse step random -- shuf -n 1 -i 0-999999999999) ;;

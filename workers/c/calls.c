@@ -120,6 +120,10 @@ int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,
     if (timeout != ROUSE_FOREVER)
         request_integer(&operation.request, "timeout", timeout);
     request_flag(&operation.request, "fresh", chosen.fresh);
+    request_flag(&operation.request, "not_starter", chosen.not_starter);
+    if (chosen.from_group)
+        request_name(&operation.request, "from_group", "the group", chosen.from_group);
+    operation.principal = chosen.principal;
     if (chosen.others)
         request_names(&operation.request, "others", "a message's name", chosen.others);
     operation.payload = message;

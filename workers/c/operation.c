@@ -133,11 +133,31 @@ static int converse(struct rouse *at, struct operation *operation, struct frame 
     return event == EXCHANGE_REPLY ? read_status(at, reply->header) : unloaded(at);
 }
 
+static struct rouse_principal keep_principal(const struct rouse *at, const json_t *principal)
+{
+    const json_t *groups = json_object_get(principal, "groups");
+    size_t count = json_array_size(groups), size = (count + 1) * sizeof(char *);
+    const char **names = memory_zeroed(size);
+    for (size_t i = 0; i < count; i++)
+        names[i] = place_keep_text(at, json_string_value(json_array_get(groups, i)));
+    struct blob *copy = blob_copy((const void *)names, size);
+    struct rouse_principal kept = {
+        .kind = place_keep_text(at, json_string_value(json_object_get(principal, "kind"))),
+        .name = place_keep_text(at, json_string_value(json_object_get(principal, "name"))),
+        .groups = (const void *)place_keep(at, copy).data,
+    };
+    blob_unref(copy);
+    free((void *)names);
+    return kept;
+}
+
 static void give_results(const struct rouse *at, const struct operation *operation,
                          const struct frame *reply)
 {
     if (operation->payload)
         *operation->payload = place_keep(at, reply->payload);
+    if (operation->principal)
+        *operation->principal = keep_principal(at, json_object_get(reply->header, "principal"));
     if (operation->winner)
         *operation->winner = (size_t)json_integer_value(json_object_get(reply->header, "winner"));
     if (operation->patched)

@@ -23,6 +23,7 @@ struct operation {
     const char **text;
     const char **name;
     const struct rouse_headers **headers;
+    struct rouse_principal *principal;
     size_t *winner;
     bool *patched;
 };

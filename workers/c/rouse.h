@@ -225,11 +225,20 @@ int rouse_random(struct rouse *at, uint64_t *number) ROUSE_CHECKED;
 int rouse_sleep(struct rouse *at, int64_t duration) ROUSE_CHECKED;
 int rouse_sleep_until(struct rouse *at, int64_t time) ROUSE_CHECKED;
 
+/* Who sent a message. The kind is "user", "token", "webhook" or "instance", or "" if unknown. */
+struct rouse_principal {
+    const char *kind, *name;
+    const char *const *groups; /* ended by NULL */
+};
+
 struct rouse_receive_options {
     bool fresh;                /* pass over messages sent before the wait began */
     const char **sender;       /* a result */
     const char *const *others; /* more names, ended by NULL: the oldest message of any is taken */
     const char **name;         /* a result: which name it had */
+    const char *from_group;    /* take it only from a member of this group */
+    bool not_starter;          /* take it only from a person who did not start the instance */
+    struct rouse_principal *principal;    /* a result */
     const struct rouse_headers **headers; /* a result, if a webhook sent the message */
 };
 

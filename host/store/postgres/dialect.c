@@ -146,9 +146,10 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .reads = TABLE(records)},
 
     [SQL_MAIL_ADD] = {
-        "INSERT INTO mail SELECT * FROM unnest(?1::bigint[], ?2::bigint[], ?3::bigint[],"
+        "INSERT INTO mail (instance, number, kind, sent, name, sender, record, error, data, route,"
+        " headers, principal) SELECT * FROM unnest(?1::bigint[], ?2::bigint[], ?3::bigint[],"
         " ?4::bigint[], ?5::text[], ?6::text[], ?7::bigint[], ?8::text[], ?9::bytea[],"
-        " ?10::bigint[], ?11::text[]) ON CONFLICT DO NOTHING",
+        " ?10::bigint[], ?11::text[], ?12::text[]) ON CONFLICT DO NOTHING",
         .writes = TABLE(mail)},
     [SQL_EVENT_ADD] = {
         "INSERT INTO events SELECT * FROM"
@@ -252,7 +253,8 @@ static const char *const weights[STATEMENT_COUNT] = {
     [SQL_ROUND_RECORDS_READ] = BYTES("length(entry) + length(data)", "records"),
     [SQL_VARIABLES_READ] = FIRST_BYTES("length(name) + length(value)", "variables", "name", "?2"),
     [SQL_MAIL_READ] =
-        FIRST_BYTES("100 + length(data) + coalesce(length(headers), 0)", "mail", "number", "?3"),
+        FIRST_BYTES("100 + length(data) + coalesce(length(headers), 0)"
+ " + coalesce(length(principal), 0)", "mail", "number", "?3"),
 };
 /* clang-format on */
 

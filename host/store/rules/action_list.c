@@ -235,6 +235,7 @@ void action_list_apply(struct transaction *tx, const struct state *source,
     tx->origin = source->origin_kind == ORIGIN_ALERT ? ORIGIN_ALERT : ORIGIN_REQUEST;
     tx->starter_kind = source->starter_kind;
     tx->starter_name = source->starter_name;
+    tx->starter_uid = source->starter_uid;
     if (list->refusal)
         answer(&progress, list->refusal);
     else if (!apply_all(&progress, list))
@@ -242,7 +243,7 @@ void action_list_apply(struct transaction *tx, const struct state *source,
     else if (!progress.called)
         answer(&progress, NULL);
     tx->origin = ORIGIN_REQUEST;
-    tx->starter_kind = tx->starter_name = NULL;
+    tx->starter_kind = tx->starter_name = tx->starter_uid = NULL;
     free(progress.last_id);
     blob_unref(progress.result);
 }

@@ -5,6 +5,7 @@
 #include "host/store/rules/permission.h"
 #include "host/store/rules/round.h"
 #include "host/store/rules/rules.h"
+#include "host/store/rules/show.h"
 #include "host/store/rules/tries.h"
 
 #include <inttypes.h>
@@ -100,6 +101,7 @@ void history_read(struct transaction *tx)
     if (tx->op->error.code == ERROR_NONE) {
         read_page(tx, state.row, round_base(history->round_given - 1));
         history->events = history->after == 0 ? events_json(tx, state.row) : NULL;
+        history->started_by = history->after == 0 ? show_starter(&state) : NULL;
     }
     state_clear(&state);
 }

@@ -24,11 +24,11 @@ static bool wakes(const json_t *names, int64_t kind, const char *name)
 static void add(struct transaction *tx, struct state *state, const struct mail *mail, bool is_new)
 {
     const char *error = mail->code == ERROR_NONE ? NULL : error_name(mail->code);
-    struct values values =
-        VALUES(sql_integer(state_mailbox(state)), sql_integer(mail->number),
-               sql_integer(mail->kind), sql_integer(mail->sent), sql_text(mail->name),
-               sql_text(mail->sender), sql_integer(mail->record), sql_text(error),
-               sql_bytes(mail->data), sql_integer(mail->route), sql_text(mail->headers));
+    struct values values = VALUES(
+        sql_integer(state_mailbox(state)), sql_integer(mail->number), sql_integer(mail->kind),
+        sql_integer(mail->sent), sql_text(mail->name), sql_text(mail->sender),
+        sql_integer(mail->record), sql_text(error), sql_bytes(mail->data), sql_integer(mail->route),
+        sql_text(mail->headers), sql_text(mail->principal));
     if (is_new)
         sql_run(tx, SQL_MAIL_ADD, values);
     else if (!sql_insert(tx, SQL_MAIL_ADD, values))

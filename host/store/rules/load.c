@@ -161,6 +161,8 @@ static size_t load(struct transaction *tx, const struct state *state, struct rea
         .instance.crashed = state->crashed,
     };
     struct instance *instance = &loaded->instance;
+    struct starter starter = state_starter(state);
+    instance->starter = starter_copy(&starter);
     const struct value *input = sql_query(tx, SQL_INPUT_READ, VALUES(sql_integer(state->row)));
     if (input) {
         instance->input = sql_blob(&input[0]);

@@ -17,13 +17,14 @@ size_t mail_page_read(struct transaction *tx, struct mail_page *page, enum state
             .name = memory_string(row[3].text),
             .sender = memory_string(row[4].text),
             .headers = memory_string(row[10].text),
+            .principal = memory_string(row[11].text),
             .record = row[5].integer,
             .code = row[6].text ? error_from_name(row[6].text) : ERROR_NONE,
             .data = sql_blob(&row[7]),
             .route = (enum route)row[8].integer,
             .left_bytes = (size_t)row[9].integer - row[7].size,
         };
-        page->bytes += mail_bytes(&page->mail[page->count - 1]);
+        page->bytes += mail_bytes(&page->mail[page->count - 1]) + row[11].size;
     }
     return page->count - before;
 }

@@ -143,6 +143,7 @@ static void create(struct transaction *tx, struct state *original)
     state.id = rerun->start.id;
     state.starter_kind = rerun->start.starter_kind;
     state.starter_name = rerun->start.starter_name;
+    state.starter_uid = rerun->start.starter_uid;
     state.rerun_of = rerun->id;
     state.rerun_from = rerun->from;
     state.priority = original->priority;

@@ -126,6 +126,8 @@ static void stand(struct transaction *tx, struct state *state, const struct stor
 {
     const struct standing *standing = &save->standing;
     state_execute(state);
+    free(state->filters);
+    state->filters = standing->filters ? json_dumps(standing->filters, JSON_COMPACT) : NULL;
     if (standing->starts_over || instance_status_finished(standing->status))
         end(tx, state, save);
     else if (standing->status != INSTANCE_SUSPENDED)

@@ -50,6 +50,24 @@ static bool check_room(const struct state *state, const struct send *send, struc
     return true;
 }
 
+static bool check_sender(const struct state *state, const struct send *send, struct error *error)
+{
+    json_t *all = state->filters ? json_loads(state->filters, 0, NULL) : NULL;
+    const json_t *filters = json_object_get(all, send->name);
+    struct starter starter = state_starter(state);
+    struct error why;
+    bool passes = json_array_size(filters) == 0;
+    for (size_t i = 0; !passes && i < json_array_size(filters); i++) {
+        const json_t *pair = json_array_get(filters, i);
+        struct sender_filter filter = {json_string_value(json_array_get(pair, 0)),
+                                       json_is_true(json_array_get(pair, 1))};
+        passes = principal_passes(send->principal, filter, &starter, &why);
+    }
+    json_decref(all);
+    return passes || error_set(error, ERROR_DENIED, "instance \"%s\" refuses this \"%s\": %s",
+                               state->id, send->name, why.message);
+}
+
 static enum route route_of(const struct send *send)
 {
     if (send->id)
@@ -78,13 +96,14 @@ static bool deliver_once(struct transaction *tx, const struct send *send, struct
     *duplicate = send->dedupe && sql_query(tx, SQL_DEDUPE_FIND, VALUES(mailbox, dedupe));
     if (*duplicate)
         return true;
-    if (!check_room(state, send, error))
+    if (!check_room(state, send, error) || !check_sender(state, send, error))
         return false;
     if (send->dedupe)
         remember(tx, send, state);
     inbox_deliver(tx, state,
                   (struct mail){.kind = MAIL_MESSAGE,
                                 .name = send->name,
+                                .principal = send->principal,
                                 .sender = send->sender,
                                 .headers = send->headers,
                                 .route = route_of(send),

@@ -85,7 +85,7 @@ static const char *held_by_cap(struct transaction *tx, const struct state *state
     return caps_holding_back(&room, state_lane(state));
 }
 
-static json_t *starter_json(const struct state *state)
+json_t *show_starter(const struct state *state)
 {
     if (!state->starter_kind)
         return json_null();
@@ -190,7 +190,7 @@ static json_t *describe(struct transaction *tx, const struct state *state, int m
     json_object_set_new(object, "attempts", json_integer(state->attempts));
     json_object_set_new(object, "unread", json_integer(state->unread));
     json_object_set_new(object, "pending", text_json(pending(state)));
-    json_object_set_new(object, "started_by", starter_json(state));
+    json_object_set_new(object, "started_by", show_starter(state));
     json_object_set_new(object, "deadline", timestamp_json(state_deadline(state)));
     json_object_set_new(object, "warning_count", json_integer(state->warning_count));
     tries_describe(tx, state, most_running, object);

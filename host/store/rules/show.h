@@ -26,3 +26,6 @@ json_t *show_schedule(const char *name, int64_t at);
 
 /* Prefetches what describing these instances needs. */
 void show_prefetch(struct transaction *tx, const store_row *rows, size_t count);
+
+/* Returns `started_by`, which is null if that is not known. */
+json_t *show_starter(const struct state *state);

@@ -33,8 +33,9 @@ struct transaction {
     int machines;            /* that were live at the last STORE_HEARTBEAT */
     bool changing;           /* `op` writes, and so locks what it reads */
     enum origin origin;      /* of the instances that are started now */
-    char *starter_kind, *starter_name; /* borrowed from the instance whose actions these are */
-    struct store_op *op;               /* the one being carried out, which gets the notices */
+    char *starter_kind, *starter_name,
+        *starter_uid;    /* borrowed from the instance whose actions these are */
+    struct store_op *op; /* the one being carried out, which gets the notices */
     struct batch_size batch_size;
 };
 

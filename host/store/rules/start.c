@@ -27,6 +27,7 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
     state.timeout = start->timeout;
     state.starter_kind = start->starter_kind ? start->starter_kind : tx->starter_kind;
     state.starter_name = start->starter_kind ? start->starter_name : tx->starter_name;
+    state.starter_uid = start->starter_kind ? start->starter_uid : tx->starter_uid;
     state.origin_kind = tx->origin;
     state.at.address = sql_address_number(tx, &start->address);
     state.at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING;

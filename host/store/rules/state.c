@@ -214,3 +214,8 @@ int64_t state_mailbox(const struct state *state)
 {
     return state->at.mailbox ? state->at.mailbox : state->row;
 }
+
+struct starter state_starter(const struct state *state)
+{
+    return (struct starter){state->starter_kind, state->starter_name, state->starter_uid};
+}

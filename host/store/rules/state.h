@@ -80,3 +80,6 @@ void state_event(struct transaction *tx, struct state *state, const char *event,
  * until a hand-over makes it exchange mailboxes with its successor, so that a backlog never moves.
  * Each mailbox belongs to one instance. */
 int64_t state_mailbox(const struct state *state);
+
+/* The result points into `state`. */
+struct starter state_starter(const struct state *state);

@@ -38,6 +38,7 @@ static bool start_successor(struct transaction *tx, const struct state *state,
         .timeout = state->timeout,
         .starter_kind = state->starter_kind,
         .starter_name = state->starter_name,
+        .starter_uid = state->starter_uid,
     };
     enum origin origin = state->origin_kind == ORIGIN_ALERT ? ORIGIN_ALERT : ORIGIN_REQUEST;
     return state_read(tx, start_from(tx, origin, &start), successor);

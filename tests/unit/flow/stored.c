@@ -40,6 +40,7 @@ struct instance stored_load(const struct stored *stored)
     struct instance copy = {
         .id = memory_string(kept->id),
         .incarnation = memory_string(kept->incarnation),
+        .starter = starter_copy(&(struct starter){"user", "ann", "7"}),
         .folder = memory_string(kept->folder),
         .input = blob_ref(kept->input),
         .cancelled = kept->cancelled,

@@ -62,6 +62,16 @@ function verbs(at, job, words) {
     receive: () => at.receive(name, { timeout: number("timeout"), ...bytes }),
     choose: () => at.receiveMessage(words, bytes).then((got) => `${got.name}=${got.data}`),
     check: async () => (await at.tryReceive(name, bytes))?.data ?? "none",
+    vet: async () => {
+      const got = await at.tryReceive(name, {
+        fromGroup: words[1],
+        notStarter: words.length > 2,
+        ...bytes,
+      });
+      return got
+        ? [got.principal.kind, got.principal.name, got.principal.groups[0]].join(":")
+        : "none";
+    },
     get: async () => (await at.get(name)) ?? "unset",
     now: () => at.now(),
     random: () => at.random(),

@@ -81,6 +81,11 @@ class Plan:
         elif verb == "check":
             found = ctx.try_receive(name, bytes=True)
             return str(found.data, "utf-8") if found else "none"
+        elif verb == "vet":
+            found = ctx.try_receive(name, from_group=words[1], not_starter=len(words) > 2,
+                                    bytes=True)
+            who = found.principal if found else None
+            return f"{who['kind']}:{who['name']}:{who['groups'][0]}" if who else "none"
         elif verb == "get":
             return str(ctx.get(name, b"unset", bytes=True), "utf-8")
         elif verb == "now":

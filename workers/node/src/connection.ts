@@ -10,6 +10,15 @@ export interface Request {
 }
 
 /** The fields of replies, directives and pushes that the library reads. */
+/** Who sent a message. Only a user has a `uid` and `gids`. */
+export interface Principal {
+  kind: "user" | "token" | "webhook" | "instance";
+  name: string;
+  groups: string[];
+  uid?: number;
+  gids?: number[];
+}
+
 export interface Reply {
   id?: number;
   size?: number;
@@ -20,6 +29,7 @@ export interface Reply {
   reason?: string;
   instance?: string;
   sender?: string;
+  principal?: Principal;
   name?: string;
   headers?: Record<string, string>;
   winner?: number;

@@ -1,5 +1,5 @@
 // The operations of a workflow: each says what to send, and how to read the answer.
-import type { Reply, Request } from "./connection";
+import type { Principal, Reply, Request } from "./connection";
 import { type Duration, milliseconds, sleepLength, type Time, timestamp } from "./duration";
 import { fromReply, Interrupted, invalid } from "./errors";
 import { folderPath, makeFolder } from "./folder";
@@ -28,7 +28,14 @@ type Results<Bodies extends readonly Body[]> = {
   -readonly [Index in keyof Bodies]: Awaited<ReturnType<Bodies[Index]>>;
 };
 
-export interface ReceiveOptions extends PayloadOptions {
+export interface SenderOptions extends PayloadOptions {
+  /** Takes only a message from a member of this group. */
+  fromGroup?: string;
+  /** Takes only a message from a person who did not start the instance. */
+  notStarter?: boolean;
+}
+
+export interface ReceiveOptions extends SenderOptions {
   timeout?: Duration;
   /** Passes over messages that were sent before the wait began. */
   fresh?: boolean;
@@ -39,6 +46,8 @@ type Names = string | readonly string[];
 export interface Message<T = unknown> {
   name: string;
   sender: string;
+  /** It is null for a message from release 1.0. */
+  principal: Principal | null;
   data: T;
   /** Those of its request, if a webhook sent it. */
   headers?: Record<string, string>;
@@ -165,7 +174,7 @@ export class Context {
   /** A message that has come already, or `undefined`. It never waits. */
   tryReceive<T = unknown>(
     names: Names,
-    options: PayloadOptions = {},
+    options: SenderOptions = {},
   ): Promise<Message<T> | undefined> {
     return this.place.perform(() => {
       const operation = this.takeMessage<T>(names, { ...options, timeout: 0 });
@@ -346,7 +355,7 @@ export class Context {
   }
 
   private takeMessage<T>(names: Names, options: ReceiveOptions): Operation<Message<T>> {
-    const { fresh, bytes, timeout } = known("receive", options);
+    const { fresh, bytes, timeout, fromGroup, notStarter } = known("receive", options);
     const [first = "", ...others] = [names].flat();
     return {
       request: {
@@ -355,11 +364,15 @@ export class Context {
         others: others.length ? others : undefined,
         timeout: milliseconds(timeout),
         fresh,
+        from_group: fromGroup,
+        not_starter: notStarter,
       },
       read(reply, payload) {
-        const { name = first, sender = "", headers } = checked(reply);
+        const { name = first, sender = "", principal = null, headers } = checked(reply);
         const data = decode(payload, bytes, `the message "${name}"`) as T;
-        return headers ? { name, sender, data, headers } : { name, sender, data };
+        return headers
+          ? { name, sender, principal, data, headers }
+          : { name, sender, principal, data };
       },
     };
   }

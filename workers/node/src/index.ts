@@ -1,4 +1,5 @@
 export { Client, type Filter, type ScheduleOptions, type WaitOptions } from "./client";
+export type { Principal } from "./connection";
 export type {
   Body,
   Context,
@@ -6,6 +7,7 @@ export type {
   ParallelOptions,
   ReceiveOptions,
   ScopeOptions,
+  SenderOptions,
 } from "./context";
 export type { Duration, Time } from "./duration";
 export {

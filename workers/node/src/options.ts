@@ -3,7 +3,7 @@ import { invalid } from "./errors";
 
 const KNOWN = {
   step: "retries backoff maxBackoff every giveUpAfter timeout stall killAfter cleanup once arguments undo bytes secret",
-  receive: "timeout fresh bytes",
+  receive: "timeout fresh fromGroup notStarter bytes",
   scope: "timeout sync atomic undo",
   parallel: "limit",
   start: "id labels priority after at timeout bytes",

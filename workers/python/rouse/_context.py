@@ -121,28 +121,38 @@ class Context:
         self._place().ask({"op": "sleep", "until": timestamp(time)})
 
     def receive(self, name: str, *others: str, timeout: Duration | None = None,
-                fresh: bool = False, bytes: bool = False) -> Any:
+                fresh: bool = False, from_group: str | None = None, not_starter: bool = False,
+                bytes: bool = False) -> Any:
         """The data of the oldest message that has one of the names.
 
-        `fresh` passes over those sent before the wait began.
+        `fresh` passes over those sent before the wait began. `from_group` takes only one from a
+        member of that group, and `not_starter` only one from a person other than the starter.
         """
-        return self.receive_message(name, *others, timeout=timeout, fresh=fresh, bytes=bytes).data
+        return self.receive_message(name, *others, timeout=timeout, fresh=fresh,
+                                    from_group=from_group, not_starter=not_starter,
+                                    bytes=bytes).data
 
     def receive_message(self, name: str, *others: str, timeout: Duration | None = None,
-                        fresh: bool = False, bytes: bool = False) -> Message:
+                        fresh: bool = False, from_group: str | None = None,
+                        not_starter: bool = False, bytes: bool = False) -> Message:
         """The same, with its name and who sent it."""
         reply, data = self._place().ask({"op": "receive", "name": name, "others": others or None,
+                                         "from_group": from_group,
+                                         "not_starter": not_starter or None,
                                          "fresh": fresh or None, "timeout": milliseconds(timeout)})
         name = reply.get("name", name)
         message = Message((decode(data, bytes, f'the message "{name}"'), reply.get("sender") or ""))
         message.name = name
+        message.principal = reply.get("principal")
         message.headers = reply.get("headers", {})
         return message
 
-    def try_receive(self, name: str, *others: str, bytes: bool = False) -> Message | None:
+    def try_receive(self, name: str, *others: str, from_group: str | None = None,
+                    not_starter: bool = False, bytes: bool = False) -> Message | None:
         """A message that has come already, or None. It never waits."""
         try:
-            return self.receive_message(name, *others, timeout=0, bytes=bytes)
+            return self.receive_message(name, *others, timeout=0, from_group=from_group,
+                                        not_starter=not_starter, bytes=bytes)
         except Timeout:
             return None
 

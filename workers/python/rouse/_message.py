@@ -11,6 +11,8 @@ class Message(tuple[Any, str]):
     __module__ = "rouse"
 
     name: str
+    #: Who sent it: `kind`, `name` and `groups`. It is None for a message from release 1.0.
+    principal: dict[str, Any] | None
     #: Those of its request, if a webhook sent it.
     headers: dict[str, str]
 

@@ -28,6 +28,11 @@ ALTER TABLE instances ADD COLUMN warning_count smallint NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN timeout bigint NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN starter_kind text COLLATE "C";
 ALTER TABLE instances ADD COLUMN starter_name text COLLATE "C";
+ALTER TABLE instances ADD COLUMN starter_uid text COLLATE "C";
+
+-- Who sent a message, and whose messages an instance waits for, both as JSON.
+ALTER TABLE mail ADD COLUMN principal text COLLATE "C";
+ALTER TABLE instances ADD COLUMN filters text COLLATE "C";
 ALTER TABLE logs ADD COLUMN source text COLLATE "C";
 
 -- Unread messages. `route` is an enum route, and release 1.0's messages count as sent by id.

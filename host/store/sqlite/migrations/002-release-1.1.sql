@@ -24,6 +24,11 @@ ALTER TABLE instances ADD COLUMN warning_count INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN timeout INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN starter_kind TEXT;
 ALTER TABLE instances ADD COLUMN starter_name TEXT;
+ALTER TABLE instances ADD COLUMN starter_uid TEXT;
+
+-- Who sent a message, and whose messages an instance waits for, both as JSON.
+ALTER TABLE mail ADD COLUMN principal TEXT;
+ALTER TABLE instances ADD COLUMN filters TEXT;
 ALTER TABLE logs ADD COLUMN source TEXT;
 
 -- Unread messages. `route` is an enum route, and release 1.0's messages count as sent by id.

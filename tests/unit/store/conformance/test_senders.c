@@ -1,0 +1,84 @@
+/* Who sent a message, and whose messages a waiting instance refuses. */
+#include "tests/unit/store/fixture.h"
+
+#define ANN "{\"kind\":\"user\",\"name\":\"ann\",\"groups\":[\"pay\"],\"uid\":7,\"gids\":[50]}"
+#define ANN_NAMELESS "{\"kind\":\"user\",\"name\":\"7\",\"groups\":[\"pay\"],\"uid\":7}"
+#define BOB "{\"kind\":\"user\",\"name\":\"bob\",\"groups\":[\"pay\"],\"uid\":8,\"gids\":[50]}"
+#define EVE "{\"kind\":\"user\",\"name\":\"eve\",\"groups\":[\"eve\"],\"uid\":9,\"gids\":[9]}"
+#define TOKEN "{\"kind\":\"token\",\"name\":\"token\",\"groups\":[]}"
+#define INSTANCE "{\"kind\":\"instance\",\"name\":\"bob\",\"groups\":[]}"
+
+TestSuite(senders, .init = fixture_setup, .fini = fixture_teardown);
+
+static void start_as_ann(const char *id)
+{
+    struct store_op *op = start_op(id, "");
+    op->start.start.starter_kind = memory_string("user");
+    op->start.start.starter_name = memory_string("ann");
+    op->start.start.starter_uid = memory_string("7");
+    must(op);
+}
+
+static void wait_with(struct run *run, const char *group, bool not_starter)
+{
+    struct store_op *op = wait_op(run, "ok", NEVER);
+    op->save.standing.filters = json_pack("{s:[[s?b]]}", "ok", group, not_starter);
+    must(op);
+}
+
+static enum error_code send_as(const char *principal, const char *name)
+{
+    struct store_op *op = send_op("a", name, "");
+    op->send.send.principal = memory_string(principal);
+    op->send.send.dedupe = memory_string(name);
+    return outcome(op);
+}
+
+Test(senders, a_waiting_instance_refuses_all_but_a_second_member)
+{
+    start_as_ann("a");
+    struct run run = load("w");
+    wait_with(&run, "pay", true);
+    const char *refused[] = {ANN, ANN_NAMELESS, EVE, TOKEN, INSTANCE, NULL};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        cr_assert_eq(send_as(refused[i], "ok"), ERROR_DENIED, "%zu", i);
+    assert_status("a", "idle");
+    cr_assert_eq(send_as(EVE, "other"), ERROR_NONE);
+    cr_assert_eq(send_as(BOB, "ok"), ERROR_NONE);
+
+    run = load("w");
+    cr_assert_eq(run.instance->mail_count, 2);
+    cr_assert_str_eq(run.instance->mail[1].principal, BOB);
+    must(wait_op(&run, "end", NEVER));
+    struct store_op *late = send_op("a", "ok", "");
+    cr_assert_eq(outcome(late), ERROR_NONE);
+}
+
+Test(senders, a_group_may_be_given_by_its_number)
+{
+    struct run run = start_and_load("a", "w");
+    wait_with(&run, "50", false);
+    cr_assert_eq(send_as(EVE, "ok"), ERROR_DENIED);
+    cr_assert_eq(send_as(ANN, "ok"), ERROR_NONE);
+}
+
+Test(senders, nobody_is_a_second_person_if_the_starter_is_unknown)
+{
+    struct run run = start_and_load("a", "w");
+    wait_with(&run, NULL, true);
+    cr_assert_eq(send_as(BOB, "ok"), ERROR_DENIED);
+}
+
+Test(senders, a_child_refuses_whoever_started_its_parent)
+{
+    start_as_ann("parent");
+    struct run run = load("w");
+    struct action action = {.kind = ACTION_START, .start = start_of("job", "a", "")};
+    must(action_list_op(&run, &action, 1));
+    run = load("v");
+    cr_assert_str_eq(run.instance->starter.uid, "7");
+    wait_with(&run, NULL, true);
+    cr_assert_eq(send_as(ANN_NAMELESS, "ok"), ERROR_DENIED);
+    cr_assert_eq(send_as(INSTANCE, "ok"), ERROR_DENIED);
+    cr_assert_eq(send_as(TOKEN, "ok"), ERROR_NONE);
+}
