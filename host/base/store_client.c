@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/hash.h"
+#include "common/location.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/base/timer.h"
@@ -20,6 +21,8 @@ struct store_client {
     struct store *store;
     const struct store_client_handlers *handlers;
     struct event *finished;
+    struct store *second; /* NULL until a renewal has had to pass bulk */
+    struct event *second_finished;
     struct timer *probe;
     size_t pending, pending_bulk;
     int64_t last_progress;
@@ -153,9 +156,54 @@ bool store_client_open(struct host *host, int64_t (*wall_clock)(void),
     return true;
 }
 
+static void on_second_finished(evutil_socket_t fd, short what, void *second)
+{
+    (void)fd, (void)what;
+    for (struct store_op *op = store_collect(second), *next; op; op = next) {
+        next = op->next;
+        op->done(op, op->context);
+        store_op_free(op);
+    }
+}
+
+static bool open_second(struct host *host)
+{
+    struct store_client *client = host->store_client;
+    struct store_options options = {.location = host->config->store,
+                                    .machine = host->config->machine,
+                                    .lease = host->config->lease,
+                                    .must_exist = true,
+                                    .beside = client->store};
+    client->second = store_open(&options, &(struct error){0});
+    if (!client->second)
+        return false;
+    client->second_finished = event_new(host->base, store_fd(client->second), EV_READ | EV_PERSIST,
+                                        on_second_finished, client->second);
+    event_add(client->second_finished, NULL);
+    return true;
+}
+
+bool store_client_renew_past_bulk(struct host *host,
+                                  void (*done)(struct store_op *op, void *context), void *context)
+{
+    struct store_client *client = host->store_client;
+    if (!location_is_postgres(host->config->store) || !store_in_bulk(client->store) ||
+        (!client->second && !open_second(host)))
+        return false;
+    struct store_op *op = store_op_new(STORE_RENEW);
+    op->done = done;
+    op->context = context;
+    store_submit(client->second, op);
+    store_flush(client->second);
+    return true;
+}
+
 void store_client_close(struct host *host)
 {
     struct store_client *client = host->store_client;
+    if (client->second)
+        event_free(client->second_finished);
+    store_close(client->second);
     event_free(client->finished);
     timer_free(client->probe);
     store_close(client->store);

@@ -36,6 +36,13 @@ void store_client_submit(struct host *host, struct store_op *op,
                          void (*done)(struct store_op *op, void *context), void *context);
 void store_client_flush(struct host *host);
 
+/* Sends a STORE_RENEW past the bulk transaction that is under way, on a second connection, which is
+ * made at first use. Returns false, and does nothing, if no such transaction is under way or the
+ * store has only one writer. Every owner is renewed by it or is added after this call. `done` is
+ * called in no order with other callbacks. */
+bool store_client_renew_past_bulk(struct host *host,
+                                  void (*done)(struct store_op *op, void *context), void *context);
+
 /* Tells the other machines that there is work which this machine cannot take. */
 void store_client_call_others(struct host *host);
 

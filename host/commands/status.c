@@ -104,20 +104,21 @@ static void count(struct host *host)
     store_client_submit(host, op, on_counted, host);
 }
 
-static void on_impatient(void *context)
-{
-    const char *trouble = store_client_trouble(context);
-    struct status_json_facts facts = {.trouble =
-                                          trouble ? trouble : "it has not answered for over 2 s"};
-    answer_all(context, &facts);
-}
-
 static void on_bulk_impatient(void *context)
 {
     struct host *host = context;
     json_t *counts = host->status->last_counts;
     if (counts && store_client_has_bulk(host) && !store_client_trouble(host))
         answer_healths(host, &(struct status_json_facts){.counts = counts});
+}
+
+static void on_impatient(void *context)
+{
+    on_bulk_impatient(context);
+    const char *trouble = store_client_trouble(context);
+    struct status_json_facts facts = {.trouble =
+                                          trouble ? trouble : "it has not answered for over 2 s"};
+    answer_all(context, &facts);
 }
 
 static void enlist(struct call_list *list, struct call *call)

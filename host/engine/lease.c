@@ -14,6 +14,9 @@
 
 #define RETRY_MS 100
 
+/* A renewal is late after the lease divided by this. */
+#define LATE_DIVISOR 10
+
 struct lease {
     int owners;
     bool renewing;
@@ -21,6 +24,11 @@ struct lease {
     int64_t asked_at;
     int64_t holds_until; /* monotonic */
     struct timer *renew, *lapse;
+
+    /* A renewal that is late behind bulk is made a second time, past the bulk. */
+    struct timer *late;
+    bool passing;
+    int64_t passed_at; /* as `asked_at` */
 };
 
 bool lease_holds(const struct host *host)
@@ -79,6 +87,17 @@ static void end_if_reclaimed(struct worker *worker, void *owners)
         lose(worker, "its lease expired and another machine reclaimed it");
 }
 
+static void hold_from(struct host *host, int64_t asked_at)
+{
+    struct lease *lease = host->lease;
+    int64_t length = host->config->lease, now = clock_monotonic();
+    if (asked_at + length * 3 / 4 <= MAX(now, lease->holds_until))
+        return;
+    lease->holds_until = asked_at + length * 3 / 4;
+    timer_set(lease->lapse, lease->holds_until - now);
+    activator_link_send(host, "deadline", json_pack("{s:I}", "at", asked_at + length * 5 / 6));
+}
+
 static void extend(struct host *host)
 {
     struct lease *lease = host->lease;
@@ -91,12 +110,28 @@ static void extend(struct host *host)
         pools_review(host);
     }
     timer_set(lease->renew, lease->asked_at + length / 4 - now);
-    if (lease->asked_at + length * 3 / 4 <= now)
+    hold_from(host, lease->asked_at);
+}
+
+/* This only prolongs a lease that still holds, under which no owner can have expired. It may not
+ * list the newest owners, so finding the reclaimed ones is left to the renewal that is late. */
+static void on_passed(struct store_op *op, void *context)
+{
+    struct host *host = context;
+    host->lease->passing = false;
+    if (op->error.code == ERROR_NONE && lease_holds(host))
+        hold_from(host, host->lease->passed_at);
+}
+
+static void on_late(void *context)
+{
+    struct host *host = context;
+    struct lease *lease = host->lease;
+    timer_set(lease->late, host->config->lease / LATE_DIVISOR);
+    if (lease->passing || !lease_holds(host))
         return;
-    lease->holds_until = lease->asked_at + length * 3 / 4;
-    timer_set(lease->lapse, lease->holds_until - now);
-    activator_link_send(host, "deadline",
-                        json_pack("{s:I}", "at", lease->asked_at + length * 5 / 6));
+    lease->passed_at = clock_monotonic();
+    lease->passing = store_client_renew_past_bulk(host, on_passed, host);
 }
 
 static void on_renewed(struct store_op *op, void *context)
@@ -104,6 +139,7 @@ static void on_renewed(struct store_op *op, void *context)
     struct host *host = context;
     struct lease *lease = host->lease;
     lease->renewing = false;
+    timer_set(lease->late, NEVER);
     if (lease->owners == 0)
         return;
     if (op->error.code != ERROR_NONE) {
@@ -121,6 +157,7 @@ static void renew(void *context)
         return;
     host->lease->renewing = true;
     host->lease->asked_at = clock_monotonic();
+    timer_set(host->lease->late, host->config->lease / LATE_DIVISOR);
     store_client_submit(host, store_op_new(STORE_RENEW), on_renewed, host);
 }
 
@@ -202,11 +239,13 @@ void lease_open(struct host *host)
     struct lease *lease = host->lease = memory_zeroed(sizeof(*lease));
     lease->renew = timer_new(host, renew, host);
     lease->lapse = timer_new(host, on_lapse, host);
+    lease->late = timer_new(host, on_late, host);
 }
 
 void lease_close(struct host *host)
 {
     timer_free(host->lease->renew);
     timer_free(host->lease->lapse);
+    timer_free(host->lease->late);
     free(host->lease);
 }

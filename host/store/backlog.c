@@ -224,6 +224,11 @@ struct op_queue backlog_take(struct backlog *backlog, const struct batch_size *b
     return batch;
 }
 
+bool backlog_took_bulk(const struct backlog *backlog)
+{
+    return backlog->took_bulk;
+}
+
 /* How much a read gives is not known beforehand. Those that were left over by a transaction that
  * had read its fill count as bulk, so that they do not crowd out the next one too. */
 static void put_back(struct backlog *backlog, struct op_queue *left)

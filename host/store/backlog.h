@@ -30,6 +30,9 @@ void backlog_add(struct backlog *backlog, struct op_queue *ops);
 struct op_queue backlog_take(struct backlog *backlog, const struct batch_size *batch_size,
                              int64_t now);
 
+/* Whether the operations that were last taken are bulk. */
+bool backlog_took_bulk(const struct backlog *backlog);
+
 /* Says that the transaction is over, and puts back the operations that it did not come to. */
 void backlog_done(struct backlog *backlog, struct op_queue *left, int64_t now);
 

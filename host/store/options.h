@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 struct driver;
+struct store;
 
 struct store_options {
     const char *location; /* a path, or a PostgreSQL URI */
@@ -17,4 +18,8 @@ struct store_options {
 
     bool must_exist; /* a missing store is refused */
     bool known;      /* it has existed, so a missing one is not made anew; a file is waited for */
+
+    /* Makes this a second connection of that open store, for STORE_RENEW alone. It connects at its
+     * first operation, and takes no part in hints. */
+    const struct store *beside;
 };

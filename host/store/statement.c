@@ -458,8 +458,11 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .reads = TABLE(instances)},
     [SQL_OWNERS_OF_MACHINE] = {
         "SELECT id, process FROM owners WHERE machine = ?1", .reads = TABLE(owners)},
+    /* Two renewals may overlap, and the older must not shorten the lease. */
     [SQL_OWNERS_RENEW] = {
-        "UPDATE owners SET boot = ?2, lease_end = ?3, kept = 0 WHERE host = ?1 RETURNING id",
+        "UPDATE owners SET boot = ?2, kept = 0,"
+        " lease_end = CASE WHEN boot = ?2 AND lease_end > ?3 THEN lease_end ELSE ?3 END"
+        " WHERE host = ?1 RETURNING id",
         .writes = TABLE(owners)},
     [SQL_OWNERS_EXPIRED] = {
         "SELECT id, machine, boot FROM owners WHERE host <> ?1"

@@ -14,6 +14,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -36,6 +37,8 @@ struct store {
     char *machine;
     struct backlog *backlog;
     struct hints hints;
+
+    atomic_bool in_bulk; /* only the store's thread writes it */
 
     /* Both threads use these, under `mutex`. */
     pthread_mutex_t mutex;
@@ -115,7 +118,9 @@ static void run_batch(struct store *store)
     bool sound = !recovery_is_full(tx) || recovery_can_commit(tx);
     if (sound) {
         batch = backlog_take(store->backlog, &tx->batch_size, clock_monotonic());
+        store->in_bulk = backlog_took_bulk(store->backlog);
         sound = batch_run(tx, &batch, &done) || recovery_sift(tx, &batch, &done);
+        store->in_bulk = false;
     }
     if (sound)
         backlog_done(store->backlog, &batch, clock_monotonic());
@@ -197,7 +202,10 @@ struct store *store_open(const struct store_options *options, struct error *erro
     store->last_ticket = (int64_t)(id_random_number() >> 2);
     pthread_mutex_init(&store->mutex, NULL);
 
-    batch_run(&store->tx, &(struct op_queue){0}, &(struct op_queue){0});
+    if (options->beside)
+        memcpy(store->tx.host, options->beside->tx.host, ID_SIZE);
+    else
+        batch_run(&store->tx, &(struct op_queue){0}, &(struct op_queue){0});
     store->collected_trouble = store->trouble = store->tx.driver->trouble;
     if (store->trouble.code == ERROR_INVALID)
         *error = store->trouble;
@@ -270,6 +278,11 @@ struct store_op *store_collect(struct store *store)
 const char *store_trouble(const struct store *store)
 {
     return store->collected_trouble.code == ERROR_NONE ? NULL : store->collected_trouble.message;
+}
+
+bool store_in_bulk(const struct store *store)
+{
+    return store->in_bulk;
 }
 
 int64_t store_now(const struct store *store)

@@ -41,5 +41,8 @@ struct store_op *store_collect(struct store *store);
  * clears it, and the store keeps trying one by itself. */
 const char *store_trouble(const struct store *store);
 
+/* Whether the transaction under way is one of bulk. Such a one adds no owner. */
+bool store_in_bulk(const struct store *store);
+
 /* The time that timers go by. */
 int64_t store_now(const struct store *store);

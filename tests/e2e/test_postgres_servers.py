@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from harness import Refused, postgres, until
+from harness.neighbour import Payment
 
 pytestmark = pytest.mark.skipif(not postgres.SHARED, reason="needs ROUSE_POSTGRES")
 
@@ -167,11 +168,15 @@ def test_the_host_does_not_look_for_libpqs_files_in_roots_home(cluster, box):
     assert daemon.health()["problems"] == []
 
 
-def test_a_server_has_longer_to_store_a_large_payload(cluster, box):
-    daemon = drained(box, "alpha", lease="6s")
+def test_a_payload_that_takes_most_of_a_lease_to_store_costs_a_neighbour_nothing(cluster, box):
+    payment = Payment(box)
+    daemon = box.daemon(lease="4s")
+    payment.begin(daemon)
     as_admin(cluster, """
         CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
-            AS 'BEGIN PERFORM pg_sleep(2.3); RETURN NEW; END';
-        CREATE TRIGGER dawdle BEFORE INSERT ON rouse.inputs FOR EACH ROW EXECUTE FUNCTION dawdle()""")
-    daemon.start("job", "large", os.urandom(16 << 20))
+            AS 'BEGIN PERFORM pg_sleep(3.2); RETURN NEW; END';
+        CREATE TRIGGER dawdle BEFORE INSERT ON rouse.inputs
+            FOR EACH ROW EXECUTE FUNCTION dawdle()""")
+    daemon.start("job", "large", os.urandom(16 << 20), after=86_400_000)
     assert daemon.show("large")["input_size"] == 16 << 20
+    payment.finish(daemon)

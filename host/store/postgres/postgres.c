@@ -153,6 +153,9 @@ struct driver *postgres_driver(const struct store_options *options)
     transaction_prepare(&postgres->server, &postgres->driver, options->location, options->lease);
     postgres->server.machine = memory_string(options->machine);
     postgres->server.must_exist = options->must_exist || options->known;
+    postgres->server.is_second = options->beside != NULL;
+    if (options->beside)
+        postgres->driver.tell = NULL;
     pipeline_prepare(&postgres->pipeline, &postgres->server.session);
     return &postgres->driver;
 }

@@ -89,7 +89,7 @@ static void forget_trouble(struct server *server)
 
 static void evict_if_due(struct server *server)
 {
-    if (clock_monotonic() < server->next_eviction)
+    if (server->is_second || clock_monotonic() < server->next_eviction)
         return;
     server->next_eviction = clock_monotonic() + server->limit / 2;
     if (session_try(&server->session, evict) || server->warned)
@@ -159,7 +159,8 @@ static bool establish(struct server *server)
     if (session_open(session) && run_first_transaction(server) && !session->pooled) {
         configure(server, false);
         char *listen = memory_format("LISTEN \"%s\"", server->schema);
-        session_script(session, listen);
+        if (!server->is_second)
+            session_script(session, listen);
         free(listen);
     }
     if (session->connection && session->driver->retry == RETRY_AGAIN)

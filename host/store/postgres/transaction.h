@@ -25,6 +25,10 @@ struct server {
     struct grid clock;
     int64_t asked_at;       /* in µs, as is the next */
     _Atomic int64_t offset; /* from this machine's steady clock to the server's */
+
+    /* A second connection hears no hints. Nor does it evict, since it would take the first for
+     * frozen in the middle of a long transfer. */
+    bool is_second;
 };
 
 void transaction_prepare(struct server *server, struct driver *driver, const char *location,
