@@ -334,6 +334,14 @@ static const struct command_spec commands[] = {
      .least = 1, .most = 1, .run = admin_command, .options = {
         {OPTION_JSON, "print the type as JSON"}}},
 
+    {"pause", PLACE_OUTSIDE, "TYPE [--off]", "Stop beginning runs of a type, on all machines",
+     .details = "Running steps finish. Starts and messages are still stored. It outlives a restart.",
+     .examples = "rouse pause refund\n"
+                 "rouse pause refund --off",
+     .least = 1, .most = 1, .run = admin_command, .options = {
+        {OPTION_OFF, "begin runs again"},
+        {OPTION_JSON, "print the type, and whether this changed it, as JSON"}}},
+
     {"machines", PLACE_OUTSIDE, "[--json]", "List the machines that share the store, with their load",
      .examples = "rouse machines",
      .run = machines_command, .options = {

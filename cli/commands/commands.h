@@ -31,5 +31,5 @@ int wait_command(const struct invocation *invocation);
 /* suspend, resume, cancel, terminate, delete, unload and wake: the op is the command's name. */
 int control_command(const struct invocation *invocation);
 
-/* reload, restart, recycle, reset and drain: the op is the command's name. */
+/* reload, restart, recycle, reset, pause and drain: the op is the command's name. */
 int admin_command(const struct invocation *invocation);

@@ -103,6 +103,7 @@ static char *show_held(const json_t *instance, const char *key)
         const char *held, *meaning;
     } meanings[] = {
         {"draining", "this machine begins no runs"},
+        {"paused", "its type begins no runs until `rouse pause TYPE --off`"},
         {"stopping", "the daemon begins no runs"},
         {"starting", "a worker is starting"},
         {"workers_full", "it queues for room under max_workers and concurrency"},
@@ -112,6 +113,8 @@ static char *show_held(const json_t *instance, const char *key)
         {"lock_kept", "its lock has expired, but is left to its owner, by sole_machine or a pin"},
     };
     const char *held = output_field(instance, key);
+    if (!*held && json_is_true(json_object_get(instance, "paused")))
+        held = "paused";
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         if (strcmp(meanings[i].held, held) == 0)
             return memory_format("%s: %s", held, meanings[i].meaning);

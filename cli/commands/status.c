@@ -32,7 +32,8 @@ static void add_service(struct table *table, const json_t *service)
     }
     const char *reason = output_field(service, "reason");
     table_add(table, output_field(service, "type"));
-    table_add(table, output_field(service, "state"));
+    bool paused = json_is_true(json_object_get(service, "paused"));
+    table_add(table, paused ? "paused" : output_field(service, "state"));
     table_take(table, memory_format("%zu", json_array_size(workers)));
     table_take(table, memory_format("%lld", running));
     table_take(table, memory_format("%lld", number(service, "runnable")));

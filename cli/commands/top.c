@@ -94,13 +94,16 @@ static void print_service(struct top *top, const json_t *service, int width, int
     long long steps = number(service, "steps") - number(top->steps, type);
     if (top->steps && steps >= 0)
         (void)snprintf(rate, sizeof(rate), "%.1f", (double)steps * 1000 / (double)MAX(elapsed, 1));
-    print_line(top, memory_format(
-                        "%s%*s %-8s %7zu %7lld %7lld %6s %7s %7lld %6lld %9lld %7lld  %s", type,
-                        MAX(width - (int)utf8_count(type), 0), "", output_field(service, "state"),
-                        json_array_size(json_object_get(service, "workers")), running(service),
-                        number(service, "runnable"), age, rate, number(service, "completed"),
-                        number(service, "failed"), number(service, "suspended"),
-                        number(service, "crashes"), output_field(service, "reason")));
+    print_line(top,
+               memory_format("%s%*s %-8s %7zu %7lld %7lld %6s %7s %7lld %6lld %9lld %7lld  %s",
+                             type, MAX(width - (int)utf8_count(type), 0), "",
+                             json_is_true(json_object_get(service, "paused"))
+                                 ? "paused"
+                                 : output_field(service, "state"),
+                             json_array_size(json_object_get(service, "workers")), running(service),
+                             number(service, "runnable"), age, rate, number(service, "completed"),
+                             number(service, "failed"), number(service, "suspended"),
+                             number(service, "crashes"), output_field(service, "reason")));
 }
 
 static void print_tries(struct top *top, const json_t *tries)

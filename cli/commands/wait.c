@@ -77,8 +77,15 @@ static bool print_problem(const char *id, const struct blob *shown)
     bool any = *problem;
     if (any)
         print_reason(id, "cannot run", "on this machine, so the wait goes on", problem);
+    bool paused = !any && json_is_true(json_object_get(instance, "paused"));
+    if (paused) {
+        char *type = text_shell_word(output_field(instance, "type"));
+        output_message("the type of %s is paused, so the wait goes on until: rouse pause %s --off",
+                       id, type);
+        free(type);
+    }
     json_decref(instance);
-    return any;
+    return any || paused;
 }
 
 static bool is_silent(const struct client *client, int gap)
@@ -87,7 +94,8 @@ static bool is_silent(const struct client *client, int gap)
            poll(&(struct pollfd){.fd = client->fd, .events = POLLIN}, 1, gap) == 0;
 }
 
-/* The answer to the last request. Meanwhile, says so once if no worker can be started. */
+/* The answer to the last request. Meanwhile, says so once if no worker can be started, or the type
+ * is paused. */
 static bool receive_outcome(struct client *client, const char *id, struct frame *reply,
                             struct error *error)
 {

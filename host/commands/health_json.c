@@ -86,6 +86,9 @@ static void check_service(const struct checkup *checkup, const char *type)
     if (record->trouble == SERVICE_FAILED)
         add_problem(checkup, memory_format("service '%s' has failed", type),
                     may_read(checkup, type) ? record->reason : NULL);
+    if (status_json_count(checkup->facts, type, "paused"))
+        add_problem(checkup, memory_format("service '%s' is paused, and begins no runs", type),
+                    NULL);
     const char *unwatched = paths_trouble(checkup->host, type);
     if (unwatched)
         add_problem(checkup, memory_format("service '%s' cannot watch its paths", type),

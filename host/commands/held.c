@@ -57,6 +57,8 @@ const char *held_reason(const struct host *host, const json_t *instance,
     const json_t *owner = json_object_get(instance, "owner");
     if (json_is_object(owner))
         return held_by_lock(host, instance, owner);
+    if (json_is_true(json_object_get(instance, "paused")))
+        return "paused";
     if (text_at(instance, "held_by_cap"))
         return text_at(instance, "held_by_cap");
     const char *pin = text_at(instance, "pinned_to");

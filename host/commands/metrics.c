@@ -249,6 +249,7 @@ static const struct metric metrics[] = {
      .each = stored, "suspended"},
     {"crashing_instances", "gauge", "Instances that crash at every load, and will be tried again.",
      .each = stored, "crashing"},
+    {"paused", "gauge", "1 while the service is paused.", .each = stored, "paused"},
     {"schedule_last_success_timestamp_seconds", "gauge",
      "When an instance of the schedule last completed, or 0.", successes},
     {"service_failed", "gauge", "1 while the service's workers keep failing to start.",

@@ -47,7 +47,7 @@ static json_t *describe_service(const struct host *host, const struct status_jso
     const struct counters *counters = &record->counters;
     json_int_t crashes = counters->run_crashes + counters->worker_crashes;
     return json_pack(
-        "{s:s,s:s,s:o,s:I,s:o,s:I,s:I,s:I,s:I,s:I,s:I,s:I,s:I,s:o,s:[]}", "type", type, "state",
+        "{s:s,s:s,s:o,s:I,s:o,s:I,s:I,s:I,s:I,s:I,s:I,s:I,s:I,s:o,s:b,s:[]}", "type", type, "state",
         states[record->trouble], "reason", text_json(record->reason), "runnable",
         status_json_count(facts, type, "runnable"), "backlog_age", backlog_age(host, facts, type),
         "suspended", status_json_count(facts, type, "suspended"), "crashing",
@@ -55,7 +55,7 @@ static json_t *describe_service(const struct host *host, const struct status_jso
         "steps", (json_int_t)counters->tries.count, "completed", (json_int_t)counters->completed,
         "failed", (json_int_t)counters->failed, "crashes", crashes, "memory",
         (json_int_t)budget_held_by_service(host, type), "notes", describe_notes(host, type),
-        "workers");
+        "paused", status_json_count(facts, type, "paused") > 0, "workers");
 }
 
 static void add_worker(json_t *service, const struct worker *worker)

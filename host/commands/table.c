@@ -11,6 +11,7 @@
 #include "host/commands/inspect.h"
 #include "host/commands/metrics.h"
 #include "host/commands/move.h"
+#include "host/commands/pause.h"
 #include "host/commands/recycle.h"
 #include "host/commands/register.h"
 #include "host/commands/reload.h"
@@ -89,6 +90,7 @@ static const struct table_row rows[] = {
     {"restart", restart_request, FOR_ADMINS, "POST", "", .payload_key = "mistakes"},
     {"recycle", recycle_request, FOR_ADMINS, "POST", "type"},
     {"reset", recycle_reset, FOR_ADMINS, "POST", "type"},
+    {"pause", pause_request, FOR_ADMINS, "POST", "type off:flag"},
     {"drain", drain_request, FOR_ADMINS, "POST", "wait:flag off:flag"},
     {"health", status_health, FOR_ALL, "GET", "type"},
     {"register", register_request, FOR_ALL},

@@ -30,6 +30,7 @@ function steps({ running: [first], running_count }) {
 function activity(instance) {
   const { status, created, finished, owner, waiting_for, next_timer, held_by_cap } = instance;
   if (finished) return `Took ${duration(Date.parse(finished) - Date.parse(created))}`;
+  if (instance.paused && !owner) return "Its service is paused";
   if (held_by_cap) return `Queued behind its service's ${held_by_cap}`;
   const held = HELD[instance.held ?? ""];
   if (held) return held;

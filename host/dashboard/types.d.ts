@@ -41,6 +41,7 @@ interface Instance {
   priority: number;
   pinned_to: string | null;
   held_by_cap: string | null;
+  paused: boolean;
   pending: string | null;
   retryable: boolean;
   needs_force: boolean;

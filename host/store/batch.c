@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "host/store/prefetch.h"
+#include "host/store/rules/caps.h"
 #include "host/store/rules/rules.h"
 
 /* A transaction ends once its operations hold this much, with what they have read. */
@@ -50,7 +51,7 @@ static bool attempt(struct transaction *tx, struct store_op *ops, const struct i
     struct driver *driver = tx->driver;
     driver->fault = FAULT_STORE;
     driver->begin(driver, intent, &tx->now);
-    tx->caps_known = false;
+    tx->caps = (struct caps_seen){0};
     if (tx->repeats)
         machine_probe(tx);
     if (driver->prefetch)
@@ -94,9 +95,10 @@ bool batch_run(struct transaction *tx, struct op_queue *batch, struct op_queue *
     bool committed = attempt(tx, ops, &intent, &count);
     for (int tries = 1; !committed && tx->driver->retry != RETRY_NONE && tries < MOST_TRIES;
          tries++) {
-        intent.alone |= tx->driver->retry == RETRY_ALONE;
+        intent.alone |= tx->driver->retry == RETRY_ALONE && !caps_collided(tx);
         committed = attempt(tx, ops, &intent, &count);
     }
+    caps_batch_ended(tx);
     prefetch_clear(&intent);
     tx->repeats = !committed;
     for (struct store_op *op = ops; op && !committed; op = op->next)

@@ -55,6 +55,7 @@
     X(COUNTS, counts, demand_count, READS)                                                         \
     X(LOGS, logs, log_read, READS)                                                                 \
     X(MOVE, move, move_operation, WRITES)                                                          \
+    X(PAUSE, pause, pause_operation, WRITES | ALONE)                                               \
     X(SCHEDULES, schedules, schedule_list, READS)                                                  \
     X(CHANGE_SCHEDULE, change_schedule, schedule_change, WRITES)                                   \
     X(RUN_SCHEDULE, run_schedule, schedule_run, WRITES)                                            \
@@ -238,6 +239,7 @@
  * `types` is {TYPE: {"runnable": N, "suspended": N}}, each counted up to 10,000, and leaves out
  * a type with neither. "suspended" counts those that Rouse suspended, and not an operator. If
  * any is runnable, "oldest" is the earliest time at which one of those counted became so.
+ * A paused type is always there, with "paused": 1.
  * `schedules` is [{"type", "name", "last_success": a time or null}].
  *
  * A type also has "crashing" if any of its instances has crashed twice or more without progress,
@@ -268,6 +270,15 @@
     F(IN, struct address, address)                                                                 \
     F(OUT, int64_t, moved)                   /* how many were at another address */                \
     F(OUT, bool, more)                       /* the batch was full, so ask again */
+
+/* Pauses a type, or with `off` lets it go on. No instance of a paused type is claimed or counts as
+ * demand, and those that are loaded are asked to unload. A type that is neither `declared` nor
+ * known to the store is ERROR_NOT_FOUND. */
+#define STORE_PAUSE_FIELDS(F)                                                                      \
+    F(IN, char *, type)                                                                            \
+    F(IN, bool, declared)                    /* this machine's config has it */                    \
+    F(IN, bool, off)                                                                               \
+    F(OUT, bool, changed)
 
 /* Describes schedules. `types` is {TYPE: {NAME: {"last_due", "last_success", "last_instance",
  * "last_status", "skipped", "paused", "outcomes"}}}, as in the `schedule` object of

@@ -493,7 +493,9 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "  FROM owners o WHERE host = m.host), sole FROM machines m ORDER BY machine, started",
         .reads = TABLE(owners) | TABLE(instances) | TABLE(machines)},
 
-    [SQL_CAPS_ANY] = {"SELECT 1 FROM caps LIMIT 1", .reads = TABLE(caps)},
+    [SQL_CAPS_ANY] = {
+        "SELECT (SELECT 1 FROM caps LIMIT 1), (SELECT 1 FROM pauses LIMIT 1)",
+        .reads = TABLE(caps) | TABLE(pauses)},
     [SQL_CAPS_TYPES] = {"SELECT type, machine FROM caps", .reads = TABLE(caps)},
     [SQL_CAPS_PUT] = {
         "INSERT INTO caps VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0, 0)"
@@ -505,12 +507,23 @@ static const struct sql statements[STATEMENT_COUNT] = {
         CAPS " FROM caps WHERE type = " TYPE, .reads = TABLE(caps) | TABLE(addresses)},
     [SQL_CAPS_LOCK] = {
         CAPS " FROM caps WHERE type = " TYPE, .reads = TABLE(caps) | TABLE(addresses)},
+    [SQL_CAPS_TRY_LOCK] = {
+        CAPS " FROM caps WHERE type = " TYPE, .reads = TABLE(caps) | TABLE(addresses)},
+    [SQL_CAPS_LOCK_ALL] = {
+        CAPS " FROM caps WHERE type = " TYPE, .reads = TABLE(caps) | TABLE(addresses)},
     [SQL_CAPS_TALLY] = {
         "UPDATE caps SET begun = begun + ?2, ended = ended + ?3 WHERE type = " TYPE,
         .reads = TABLE(addresses), .writes = TABLE(caps)},
     [SQL_ADDRESSES_OF_TYPE] = {
         "SELECT number FROM addresses WHERE type = " TYPE " ORDER BY number",
         .reads = TABLE(addresses)},
+
+    [SQL_PAUSES_READ] = {"SELECT type FROM pauses", .reads = TABLE(pauses)},
+    [SQL_PAUSE_FIND] = {"SELECT 1 FROM pauses WHERE type = ?1", .reads = TABLE(pauses)},
+    [SQL_PAUSE_ADD] = {"INSERT INTO pauses VALUES (?1)", .writes = TABLE(pauses)},
+    [SQL_PAUSE_DELETE] = {"DELETE FROM pauses WHERE type = ?1", .writes = TABLE(pauses)},
+    [SQL_ADDRESS_OF_TYPE] = {
+        "SELECT number FROM addresses WHERE type = ?1 LIMIT 1", .reads = TABLE(addresses)},
 
     [SQL_BEGINNING_ADD] = {
         "INSERT INTO beginnings VALUES (" TYPE ","

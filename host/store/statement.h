@@ -239,16 +239,25 @@ enum statement {
     SQL_MACHINES_LIVE,  /* LEASE -> host, machine, process, seen, sole */
     SQL_MACHINES_READ,  /* LEASE -> enum machine_column */
 
-    SQL_CAPS_ANY,       /* -> a row, if any type has caps */
+    SQL_CAPS_ANY,       /* -> 1 if any type has caps, 1 if any is paused; each else null */
     SQL_CAPS_TYPES,     /* -> type, machine */
     SQL_CAPS_PUT,       /* type, machine, max_running, max_instances, rate_count, rate_interval */
     SQL_CAPS_COUNT,     /* type; sets the tallies from its instances */
     SQL_CAPS_DELETE,    /* type */
     SQL_CAPS_READ,      /* address -> the four caps of SQL_CAPS_PUT, begun, ended */
     SQL_CAPS_LOCK,      /* the same */
+    SQL_CAPS_TRY_LOCK,  /* the same; the transaction fails if another has the lock */
+    SQL_CAPS_LOCK_ALL,  /* the same; if the type has caps, it locks those of every type */
     SQL_CAPS_TALLY,     /* address, more begun, more ended */
     SQL_LOCKED_OF_TYPE, /* address -> count */
     SQL_ADDRESSES_OF_TYPE, /* address -> number */
+
+    SQL_PAUSES_READ,     /* -> type */
+    SQL_PAUSE_FIND,      /* type -> a row, if it is paused */
+    SQL_PAUSE_ADD,       /* type */
+    SQL_PAUSE_DELETE,    /* type */
+    SQL_ADDRESS_OF_TYPE, /* type -> the number of one of its addresses */
+    SQL_LOADED_OF_TYPE,  /* address -> number */
 
     /* WINDOW is an address and the two times that its type's beginnings must lie between. */
     SQL_BEGINNING_ADD,     /* address, now, begun; never earlier than the last */

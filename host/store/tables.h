@@ -41,6 +41,7 @@
     X(FOLDERS, folders, "name", NULL, NULL)                                                        \
     X(PINS, pins, "machine", NULL, NULL)                                                           \
     X(CAPS, caps, "type", NULL, NULL)                                                              \
+    X(PAUSES, pauses, "type", NULL, NULL)                                                          \
     X(BEGINNINGS, beginnings, "type", "at", NULL)                                                  \
     X(ALERTS, alerts, "type", NULL, NULL)                                                          \
     X(SCHEDULES, schedules, "type", "name", "coalesce(length(input), 0)")                          \

@@ -146,6 +146,7 @@ def test_every_route_answers_as_the_file_says(box, api):
     assert b"rouse_store_up 1" in api("metrics") and b"rouse_store_up 1" in api.get("/metrics")
     api("recycle", type="echo")
     api("reset", type="echo")
+    assert api("pause", type="echo", off="true") == {"changed": False}
     api("drain", wait="true")
     api("reload")
     api("restart")

@@ -52,7 +52,7 @@ def test_allow_group_starts_sends_to_and_reads_its_type(daemon, rouse):
     "start closed", "send secret go", "send --type closed --key k go --start", "wait secret",
     "show secret", "history secret", "logs secret", "get x --instance secret", "list --type closed",
     "cancel mine", "terminate mine", "suspend mine", "delete mine", "move mine", "reload",
-    "restart", "recycle open", "reset open", "drain", "recover",
+    "restart", "recycle open", "reset open", "pause open", "drain", "recover",
 ])
 def test_allow_group_does_nothing_else(daemon, rouse, command):
     daemon.start("open", "mine")

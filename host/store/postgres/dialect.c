@@ -187,12 +187,19 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT FROM instances WHERE" UNFINISHED " AND address = it AND fence > 0") ")"
         " WHERE type = ?1",
         .reads = TABLE(addresses) | TABLE(instances), .writes = TABLE(caps)},
-    /* A batch may touch capped types in any order. To avoid deadlocks, touching the first locks the
-     * rows of all of them. */
     [SQL_CAPS_LOCK] = {
+        CAPS " FROM caps WHERE type = " TYPE " FOR UPDATE",
+        .reads = TABLE(caps) | TABLE(addresses)},
+    [SQL_CAPS_TRY_LOCK] = {
+        CAPS " FROM caps WHERE type = " TYPE " FOR UPDATE NOWAIT",
+        .reads = TABLE(caps) | TABLE(addresses)},
+    [SQL_CAPS_LOCK_ALL] = {
         CAPS " FROM (SELECT * FROM caps WHERE EXISTS (SELECT FROM caps WHERE type = " TYPE ")"
         " ORDER BY type OFFSET 0 FOR UPDATE) locked WHERE type = " TYPE,
         .reads = TABLE(caps) | TABLE(addresses)},
+    [SQL_LOADED_OF_TYPE] = {
+        "SELECT i.number" HELD("number", "address = ANY (" OF_TYPE(TYPE) ")", ""),
+        .reads = TABLE(owners) | TABLE(addresses) | TABLE(instances)},
     [SQL_LOCKED_OF_TYPE] = {
         "SELECT count(*)" HELD("1", "address = ANY (" OF_TYPE(TYPE) ")", ""),
         .reads = TABLE(owners) | TABLE(addresses) | TABLE(instances)},

@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+/* After a collision, this many batches lock all caps at once. Machines that keep sharing several
+ * capped types thus repeat few of their batches. */
+#define BATCHES_TOGETHER 32
+
 struct caps {
     int64_t max_running, max_instances, rate_count, rate_interval, begun, ended;
 };
@@ -46,17 +50,87 @@ void caps_replace(struct transaction *tx, const struct store_caps *caps, size_t 
         if (!shared && strcmp(json_string_value(machine), tx->machine) == 0)
             forget(tx, type);
     json_decref(before);
-    tx->caps_known = false;
+    caps_changed(tx);
+}
+
+void caps_changed(struct transaction *tx)
+{
+    tx->caps.known = false;
+    tx->caps.asked = 0;
+}
+
+/* A store with no cap and no pause pays for one query in a transaction. */
+static const struct caps_seen *seen(struct transaction *tx)
+{
+    const struct value *row = tx->caps.known ? NULL : sql_query(tx, SQL_CAPS_ANY, NO_VALUES);
+    if (row) {
+        tx->caps.known = true;
+        tx->caps.any_capped = row[0].type != VALUE_NULL;
+        tx->caps.any_paused = row[1].type != VALUE_NULL;
+    }
+    return &tx->caps;
+}
+
+bool caps_paused(struct transaction *tx, int64_t address)
+{
+    if (!seen(tx)->any_paused)
+        return false;
+    if (tx->caps.asked != address) {
+        struct address names = sql_address(tx, address);
+        tx->caps.paused = sql_query(tx, SQL_PAUSE_FIND, VALUES(sql_text(names.type))) != NULL;
+        tx->caps.asked = address;
+        address_clear(&names);
+    }
+    return tx->caps.paused;
+}
+
+static bool sorts_before(struct transaction *tx, int64_t address, int64_t other)
+{
+    if (other == 0 || other == address)
+        return false;
+    struct address first = sql_address(tx, address), second = sql_address(tx, other);
+    bool before = first.type && second.type && strcmp(first.type, second.type) < 0;
+    address_clear(&first);
+    address_clear(&second);
+    return before;
+}
+
+/* A batch may touch capped types in any order. To avoid deadlocks, it waits for a type's lock only
+ * if it has none of a later type. */
+static const struct value *lock_caps(struct transaction *tx, int64_t address)
+{
+    bool together = tx->caps_together > 0;
+    bool may_wait = together || !sorts_before(tx, address, tx->caps.last);
+    bool sound = tx->driver->trouble.code == ERROR_NONE;
+    enum statement waiting = together ? SQL_CAPS_LOCK_ALL : SQL_CAPS_LOCK;
+    const struct value *row =
+        sql_query(tx, may_wait ? waiting : SQL_CAPS_TRY_LOCK, VALUES(sql_integer(address)));
+    if (row && may_wait)
+        tx->caps.last = address;
+    tx->caps.collided |= !may_wait && sound && tx->driver->trouble.code != ERROR_NONE;
+    return row;
+}
+
+bool caps_collided(struct transaction *tx)
+{
+    if (tx->caps.collided)
+        tx->caps_together = BATCHES_TOGETHER;
+    return tx->caps.collided;
+}
+
+void caps_batch_ended(struct transaction *tx)
+{
+    if (tx->caps_together > 0)
+        tx->caps_together--;
 }
 
 static bool read_caps(struct transaction *tx, int64_t address, struct caps *caps)
 {
-    if (!tx->caps_known)
-        tx->capped = sql_query(tx, SQL_CAPS_ANY, NO_VALUES) != NULL;
-    tx->caps_known = true;
-    enum statement statement = tx->changing ? SQL_CAPS_LOCK : SQL_CAPS_READ;
-    const struct value *row =
-        tx->capped ? sql_query(tx, statement, VALUES(sql_integer(address))) : NULL;
+    if (!seen(tx)->any_capped)
+        return false;
+    const struct value *row = tx->changing
+                                  ? lock_caps(tx, address)
+                                  : sql_query(tx, SQL_CAPS_READ, VALUES(sql_integer(address)));
     if (row)
         *caps = (struct caps){row[0].integer, row[1].integer, row[2].integer,
                               row[3].integer, row[4].integer, row[5].integer};
@@ -80,12 +154,15 @@ struct room caps_room(struct transaction *tx, int64_t address)
                         .instances = CAPS_UNLIMITED,
                         .rate = CAPS_UNLIMITED,
                         .rate_opens = NEVER};
+    room.paused = caps_paused(tx, address);
+    if (room.paused)
+        room.running = 0;
     struct caps caps;
     room.capped = read_caps(tx, address, &caps);
     if (!room.capped)
         return room;
     room.begun = caps.begun;
-    if (caps.max_running) {
+    if (caps.max_running && !room.paused) {
         int64_t locked = sql_number(tx, SQL_LOCKED_OF_TYPE, VALUES(sql_integer(address)), 0);
         room.running = MAX(0, caps.max_running - locked);
     }
@@ -96,7 +173,7 @@ struct room caps_room(struct transaction *tx, int64_t address)
         const struct value *first =
             query_window(tx, SQL_BEGINNING_FIRST, address, caps.rate_interval);
         room.rate = MAX(0, caps.rate_count - (first ? caps.begun - first[1].integer : 0));
-        if (first && room.rate == 0)
+        if (first && room.rate == 0 && !room.paused)
             room.rate_opens = first[0].integer + caps.rate_interval;
     }
     return room;

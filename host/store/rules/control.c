@@ -99,8 +99,9 @@ static bool accept_changes(struct transaction *tx, struct state *state)
 void control_cancel_instance(struct transaction *tx, struct state *state, bool now)
 {
     /* An instance that has not begun has nothing to undo, so it need not wait for room under the
-     * cap only to end. */
-    if (state->fence == 0 && caps_limit_new(tx, state->at.address)) {
+     * cap, or for the end of a pause, only to end. */
+    if (state->fence == 0 &&
+        (caps_paused(tx, state->at.address) || caps_limit_new(tx, state->at.address))) {
         ending_finish(tx, state, INSTANCE_CANCELLED, "cancelled before it began", NULL);
         return;
     }

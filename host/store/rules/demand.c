@@ -87,6 +87,17 @@ static json_int_t add_up(const json_t *counts, const char *key, int64_t more)
     return sum < COUNT_UP_TO ? sum : COUNT_UP_TO;
 }
 
+static void mark_paused(struct transaction *tx, json_t *types)
+{
+    for (const struct value *row = sql_query(tx, SQL_PAUSES_READ, NO_VALUES); row;
+         row = sql_next(tx)) {
+        if (!json_object_get(types, row[0].text))
+            json_object_set_new(types, row[0].text,
+                                json_pack("{s:i,s:i}", "runnable", 0, "suspended", 0));
+        json_object_set_new(json_object_get(types, row[0].text), "paused", json_integer(1));
+    }
+}
+
 void demand_count(struct transaction *tx)
 {
     tx->op->counts.schedules = schedule_successes(tx);
@@ -111,4 +122,5 @@ void demand_count(struct transaction *tx)
             json_object_set_new(counts, "crashing", json_integer(crashing));
         json_object_set_new(types, row[0].text, counts);
     }
+    mark_paused(tx, types);
 }

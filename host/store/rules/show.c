@@ -82,7 +82,7 @@ static const char *held_by_cap(struct transaction *tx, const struct state *state
     if (at->due == NEVER || (at->timed && at->due > tx->now.wall))
         return NULL;
     struct room room = caps_room(tx, at->address);
-    return caps_holding_back(&room, state_lane(state));
+    return room.paused ? NULL : caps_holding_back(&room, state_lane(state));
 }
 
 json_t *show_starter(const struct state *state)
@@ -186,6 +186,8 @@ static json_t *describe(struct transaction *tx, const struct state *state, int m
     json_object_set_new(object, "priority", json_integer(state->priority));
     json_object_set_new(object, "pinned_to", text_json(state->at.machine));
     json_object_set_new(object, "held_by_cap", text_json(held_by_cap(tx, state)));
+    json_object_set_new(object, "paused",
+                        json_boolean(!state_finished(state) && caps_paused(tx, state->at.address)));
     json_object_set_new(object, "fence", json_integer(state->fence));
     json_object_set_new(object, "attempts", json_integer(state->attempts));
     json_object_set_new(object, "unread", json_integer(state->unread));

@@ -21,18 +21,28 @@ enum owner_column {
     OWNER_KEPT,
 };
 
+/* What one transaction has found out about caps and pauses. Only caps.c looks inside. */
+struct caps_seen {
+    bool known, any_capped, any_paused;
+    int64_t asked; /* the last address whose type was looked for among the pauses, or 0 */
+    bool paused;   /* the answer */
+    int64_t last;  /* an address of the last type, by name, whose caps are locked; or 0 */
+    bool collided; /* it failed because another machine had the caps of an earlier type */
+};
+
 struct transaction {
     struct driver *driver;
     struct moment now;
     const char *machine;
     char host[ID_SIZE]; /* marks the owners that were added through this open store */
     int64_t lease;
-    bool repeats;            /* the last transaction failed, yet may have taken effect */
-    bool on_reserve;         /* as in struct intent */
-    bool caps_known, capped; /* whether any type has caps, looked up once in a transaction */
-    int machines;            /* that were live at the last STORE_HEARTBEAT */
-    bool changing;           /* `op` writes, and so locks what it reads */
-    enum origin origin;      /* of the instances that are started now */
+    bool repeats;    /* the last transaction failed, yet may have taken effect */
+    bool on_reserve; /* as in struct intent */
+    struct caps_seen caps;
+    int caps_together;  /* how many more batches lock the caps of all types at once */
+    int machines;       /* that were live at the last STORE_HEARTBEAT */
+    bool changing;      /* `op` writes, and so locks what it reads */
+    enum origin origin; /* of the instances that are started now */
     char *starter_kind, *starter_name,
         *starter_uid;    /* borrowed from the instance whose actions these are */
     struct store_op *op; /* the one being carried out, which gets the notices */

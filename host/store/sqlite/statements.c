@@ -88,6 +88,9 @@ static const struct sql statements[STATEMENT_COUNT] = {
         " CROSS JOIN instances INDEXED BY instances_status"
         " WHERE a.type = ?1 AND" UNFINISHED " AND address = a.number AND fence > 0)"
         " WHERE type = ?1"},
+    [SQL_LOADED_OF_TYPE] = {
+        "SELECT i.number FROM owners o CROSS JOIN addresses a ON a.number = o.address"
+        " CROSS JOIN instances i ON i.owner = o.number WHERE a.type = " TYPE},
     [SQL_LOCKED_OF_TYPE] = {
         "SELECT count(*) FROM owners o CROSS JOIN addresses a ON a.number = o.address"
         " CROSS JOIN instances i ON i.owner = o.number WHERE a.type = " TYPE},

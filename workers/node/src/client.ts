@@ -258,6 +258,11 @@ export class Client {
     await this.ask({ op: "schedule_remove", type, name });
   }
 
+  /** No run of the type begins on any machine, until this is called with `off`. */
+  async pause(type: string, { off }: { off?: boolean } = {}): Promise<void> {
+    await this.ask({ op: "pause", type, off });
+  }
+
   async pauseSchedule(type: string, name: string): Promise<void> {
     await this.ask({ op: "schedule_pause", type, name });
   }

@@ -202,6 +202,10 @@ class Client:
                    "from": timestamp(first), "to": timestamp(last)}
         return [*self._report(request)["instances"]]
 
+    def pause(self, type: Target, *, off: bool = False) -> None:
+        """No run of the type begins on any machine, until this is called with `off`."""
+        self.command("pause", type=type_of(type), off=off or None)
+
     def recover(self, *, force: bool = False) -> _Ids:
         """Unlocks the instances of dead owners. `force` includes sole machines and pins."""
         return [*self._report({"op": "recover", "force": force or None})["instances"]]

@@ -144,6 +144,11 @@ CREATE TABLE zones (
 CREATE INDEX firings_queued ON firings (type, name, at) WHERE unfinished = 2;
 CREATE INDEX firings_at ON firings (at, type, name);
 
+-- The types of which no run begins.
+CREATE TABLE pauses (
+    type text COLLATE "C" PRIMARY KEY
+);
+
 -- The request headers of what a webhook delivered, as a JSON object in ASCII.
 ALTER TABLE inputs ADD COLUMN headers text COLLATE "C";
 ALTER TABLE mail ADD COLUMN headers text COLLATE "C";

@@ -140,6 +140,11 @@ CREATE TABLE zones (
 CREATE INDEX firings_queued ON firings (type, name, at) WHERE unfinished = 2;
 CREATE INDEX firings_at ON firings (at, type, name);
 
+-- The types of which no run begins.
+CREATE TABLE pauses (
+    type TEXT PRIMARY KEY
+);
+
 -- The request headers of what a webhook delivered, as a JSON object in ASCII.
 ALTER TABLE inputs ADD COLUMN headers TEXT;
 ALTER TABLE mail ADD COLUMN headers TEXT;

@@ -124,6 +124,47 @@ Test(writers, claims_that_race_keep_to_a_cap)
     }
 }
 
+static void cap_each(const char *const *types, int count)
+{
+    struct store_op *op = caps_op((struct store_caps){.type = "job"});
+    for (int i = 0; i < count; i++)
+        *APPEND(op->register_host.caps, op->register_host.caps_count) =
+            (struct store_caps){.type = memory_string(types[i]), .max_running = 1};
+    must(op);
+}
+
+Test(writers, a_capped_type_does_not_wait_for_the_lock_of_another)
+{
+    cap_each((const char *[]){"busy", "job"}, 2);
+    struct outside outside;
+    outside_open(&outside, DAY);
+    char *locked = outside_ask(&outside, "SELECT type FROM caps WHERE type = 'busy' FOR UPDATE");
+    cr_assert_not_null(locked);
+    free(locked);
+    start_many("a", 2, 0, 0);
+    assert_claims("w", 2, "a0");
+    outside_close(&outside);
+}
+
+Test(writers, batches_that_touch_capped_types_in_different_orders_all_commit)
+{
+    cap_each(names, MACHINES);
+    for (int round = 0; round < ROUNDS; round++) {
+        struct store_op *last[MACHINES];
+        for (int m = 0; m < MACHINES; m++) {
+            for (int i = 0; i < MACHINES; i++) {
+                struct store_op *op = store_op_new(STORE_START);
+                op->start.start = start_of(names[(m + i) % MACHINES],
+                                           numbered(names[m], MACHINES * round + i), "");
+                store_submit(machines[m], op);
+            }
+            last[m] = store_op_new(STORE_PROBE);
+        }
+        race(last);
+    }
+    cr_assert_eq(runnable(), MACHINES);
+}
+
 Test(writers, a_claim_that_races_with_the_reclaim_of_its_owner_strands_nothing)
 {
     start_many("a", 5, 0, 0);
