@@ -80,9 +80,10 @@ static enum route route_of(const struct send *send)
 static void remember(struct transaction *tx, const struct send *send, struct state *state)
 {
     struct value mailbox = sql_integer(state_mailbox(state));
+    state->last_dedupe++;
     sql_run(tx, SQL_DEDUPE_ADD,
             VALUES(mailbox, sql_text(send->dedupe), sql_text(send->type),
-                   sql_text(send->id ? NULL : send->key), sql_integer(++state->last_dedupe)));
+                   sql_text(send->id ? NULL : send->key), sql_integer(state->last_dedupe)));
     if (state->last_dedupe > LIMIT_DEDUPES && state->last_dedupe % (LIMIT_DEDUPES / 10) == 0)
         sql_run(tx, SQL_DEDUPES_TRIM,
                 VALUES(mailbox, sql_integer(state->last_dedupe - LIMIT_DEDUPES)));
