@@ -20,6 +20,10 @@
 
 #define LOOK_GAP_MS 20
 
+/* A stopped step's last words pass through each `rouse` around it, which is given this many looks
+ * to pass them on. */
+#define LOOKS_FOR_LAST_WORDS 10
+
 enum {
     FD_STOPPED,
     FD_STRANDED,
@@ -36,6 +40,7 @@ struct script_run {
     int stopped_fd, stranded_fd;
     bool stopping;
     int64_t look_at, kill_at;
+    int looks_left;
 };
 
 static enum command_verdict kill_now(struct script_run *current)
@@ -59,7 +64,9 @@ static enum command_verdict wind_down(struct script_run *current, const struct c
     if (now >= current->kill_at)
         return kill_now(current);
     if (now >= current->look_at) {
-        if (!sweep_ask(&current->script->sweeper, &current->sweep, state->pid))
+        if (sweep_ask(&current->script->sweeper, &current->sweep, state->pid))
+            current->looks_left = LOOKS_FOR_LAST_WORDS;
+        else if (current->looks_left-- == 0)
             return kill_now(current);
         current->look_at = clock_monotonic() + LOOK_GAP_MS;
     }

@@ -115,8 +115,10 @@ class Daemon:
         beneath = self.processes()
         found = [f"zombie {pid}" for pid in processes.children(self.process.pid)
                  if processes.state(pid) == "Z"]
+        # A host opens its two connections to PostgreSQL when it needs them.
+        later = 2 * self.box.store.startswith("postgres")
         for pid, at_start in self._descriptors.items():
-            if len(now := self._open(pid)) > at_start + 4 * (len(beneath) - 1):
+            if len(now := self._open(pid)) > at_start + later + 4 * (len(beneath) - 1):
                 found.append(f"{processes.describe(pid)} began with {at_start} descriptors: {now}")
         return found
 
