@@ -139,6 +139,14 @@ static const struct command_spec commands[] = {
         {OPTION_FOLLOW, "print new lines too, until the instance has finished"},
         {OPTION_JSON, "print a JSON object on each line"}}},
 
+    {"stream", PLACE_OUTSIDE, "ID NAME [OPTION...]", "Print the items of an instance's stream",
+     .examples = "rouse stream r-17 tokens --follow\n"
+                 "rouse stream r-17 tokens --after 200 --json",
+     .least = 2, .most = 2, .run = stream_command, .options = {
+        {OPTION_AFTER_ITEM, "only the items whose number is above N"},
+        {OPTION_FOLLOW, "print new items too, until the instance has finished"},
+        {OPTION_JSON, "print a JSON object on each line, with the item's number and try"}}},
+
     {"status", PLACE_OUTSIDE, "[--json]", "Show this machine's services and workers",
      .examples = "rouse status",
      .run = status_command, .options = {
@@ -402,6 +410,16 @@ static const struct command_spec commands[] = {
      .details = "`rouse show` gives the last one, and the next try gets it as ROUSE_PROGRESS.",
      .examples = "rouse progress \"$done of $total\"",
      .words = WORDS_TEXT, .least = 1, .most = 1, .run = progress_command},
+
+    {"emit", PLACE_SCRIPT, "NAME [OPTION...]", "Add an item to a stream of this instance",
+     .details = "It also works inside a step. `rouse stream` reads the items.",
+     .examples = "rouse emit stages --data built\n"
+                 "rouse emit tokens --lines",
+     .least = 1, .most = 1, .run = emit_command, .options = {
+        {OPTION_DATA, "the item", .excludes = {OPTION_DATA_FILE}},
+        {OPTION_DATA_FILE, "the item, from a file; - is stdin"},
+        {OPTION_LINES, "inside a step: an item for each line of stdin, as it comes",
+         .excludes = {OPTION_DATA, OPTION_DATA_FILE}}}},
 
     {"sleep", PLACE_SCRIPT, "D\n--until TIME", "Wait on a durable timer",
      .examples = "rouse sleep 3d\n"

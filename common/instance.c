@@ -213,6 +213,7 @@ static void action_clear(struct action *action)
 {
     start_clear(&action->start);
     send_clear(&action->send);
+    stream_emit_clear(&action->emit);
     variable_clear(&action->variable);
     free(action->name);
     *action = (struct action){0};

@@ -6,6 +6,7 @@
 #include "common/blob.h"
 #include "common/error.h"
 #include "common/principal.h"
+#include "common/stream.h"
 
 #include <stdint.h>
 
@@ -159,6 +160,7 @@ enum action_kind {
     ACTION_START,
     ACTION_CALL, /* a start whose outcome is the child's end, with its result or ERROR_FAILED */
     ACTION_SEND,
+    ACTION_EMIT,   /* never refused */
     ACTION_SET,    /* variable */
     ACTION_BIND,   /* `name` is the key; a conflict if another unfinished instance has it */
     ACTION_LABEL,  /* variable: the label's name and value; refused past LIMIT_LABELS */
@@ -172,6 +174,7 @@ struct action {
     struct send send;
     struct variable variable;
     char *name;
+    struct emit emit;
 };
 
 /* Actions that take effect with a save: all of them, or none if one is refused. The instance then

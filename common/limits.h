@@ -18,6 +18,10 @@
 #define LIMIT_VARIABLES_BYTES ((size_t)256 << 20)
 #define LIMIT_SHOWN_NAMES 10000 /* in each list of names that describes an instance */
 #define LIMIT_SHOWN_NAME_BYTES ((size_t)1 << 20)
+#define LIMIT_ITEM_BYTES ((size_t)64 << 10) /* of one item of a stream */
+#define LIMIT_EMIT_LINES 1000               /* in one request */
+#define LIMIT_STREAM_ITEMS 100000           /* an instance keeps at least so many of its newest */
+#define LIMIT_STREAM_BYTES ((int64_t)64 << 20)
 #define LIMIT_LABELS 64
 #define LIMIT_KEYS 10000
 #define LIMIT_DEDUPES 100000     /* at least so many of the newest are remembered */

@@ -95,14 +95,15 @@ static bool is_among(const json_t *request, const char *const *ops)
 /* Whether an operation leaves the journal alone, as those that a step may make do. */
 static bool is_unrecorded(const json_t *request)
 {
-    return is_among(request, (const char *const[]){"input", "dir", "progress", NULL});
+    return is_among(request, (const char *const[]){"input", "dir", "progress", NULL}) ||
+           (run_env_in_step() && is_among(request, (const char *const[]){"emit", NULL}));
 }
 
 static bool is_repeatable(const json_t *request)
 {
-    static const char *const reads[] = {"show",     "list",    "history",   "variable",
-                                        "logs",     "wait",    "status",    "health",
-                                        "machines", "metrics", "schedules", NULL};
+    static const char *const reads[] = {"show",      "list",   "history", "variable", "logs",
+                                        "wait",      "status", "health",  "machines", "metrics",
+                                        "schedules", "stream", NULL};
     if (json_object_get(request, "token"))
         return run_env_in_step()
                    ? is_unrecorded(request)

@@ -14,6 +14,7 @@ int import_crontab_command(const struct invocation *invocation);
 int init_command(const struct invocation *invocation);
 int list_command(const struct invocation *invocation);
 int logs_command(const struct invocation *invocation);
+int stream_command(const struct invocation *invocation);
 int machines_command(const struct invocation *invocation);
 int purge_command(const struct invocation *invocation);
 int rerun_command(const struct invocation *invocation);

@@ -4,6 +4,7 @@
 
 #include "cli/base/invocation.h"
 
+int emit_command(const struct invocation *invocation);
 int operation_bind(const struct invocation *invocation);
 int operation_call(const struct invocation *invocation);
 int operation_continue(const struct invocation *invocation);

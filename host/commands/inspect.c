@@ -18,6 +18,12 @@
 /* The store ends a page sooner if its rows are large. */
 #define LONGEST_PAGE 200
 
+/* A follower of a stream asks again after one of these pauses. It takes the short one while the
+ * last item is more recent than LIVELY_MS. */
+#define SHORT_PAUSE_MS 20
+#define LONG_PAUSE_MS 200
+#define LIVELY_MS 2000
+
 /* A variable of up to this size is read without room being taken for it first. */
 #define FIRST_READ_BYTES ((size_t)8 << 10)
 
@@ -30,6 +36,8 @@ static const char *instance_of(const struct store_op *op)
         return op->history.id;
     case STORE_GET:
         return op->get.id;
+    case STORE_STREAM:
+        return op->stream.id;
     case STORE_LOGS:
         return op->logs.id;
     default:
@@ -276,4 +284,31 @@ void inspect_logs(struct call *call, const struct frame *request)
         copy_name(request->header, "instance", &op->logs.id, &op->error) &&
             field_integer(request->header, "after", 0, INT64_MAX, &op->logs.after, &op->error),
         on_logs);
+}
+
+static void on_stream(struct store_op *op, void *context)
+{
+    struct call *call = context;
+    const struct store_stream *page = &op->stream;
+    if (failed(op, call))
+        return;
+    bool lively = store_client_now(call->host) - page->last_at < LIVELY_MS;
+    int pause = lively ? SHORT_PAUSE_MS : LONG_PAUSE_MS;
+    call_reply(call,
+               json_pack("{s:O,s:I,s:I,s:s,s:b,s:b,s:i}", "items", page->items, "next",
+                         (json_int_t)page->next, "dropped", (json_int_t)page->dropped, "status",
+                         instance_status_name(page->status), "caught_up", page->caught_up, "ended",
+                         page->caught_up && instance_status_finished(page->status), "pause",
+                         page->caught_up ? pause : 0),
+               page->data);
+}
+
+void inspect_stream(struct call *call, const struct frame *request)
+{
+    struct store_op *op = store_op_new(STORE_STREAM);
+    ask(call, op,
+        copy_name(request->header, "instance", &op->stream.id, &op->error) &&
+            copy_name(request->header, "name", &op->stream.name, &op->error) &&
+            field_integer(request->header, "after", 0, INT64_MAX, &op->stream.after, &op->error),
+        on_stream);
 }

@@ -8,3 +8,4 @@ void inspect_list(struct call *call, const struct frame *request);
 void inspect_history(struct call *call, const struct frame *request);
 void inspect_variable(struct call *call, const struct frame *request);
 void inspect_logs(struct call *call, const struct frame *request);
+void inspect_stream(struct call *call, const struct frame *request);

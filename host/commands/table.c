@@ -55,6 +55,8 @@ static const struct table_row rows[] = {
     {"variable", inspect_variable, FOR_USERS, "GET", "instance name",
      .payload_type = "application/octet-stream"},
     {"logs", inspect_logs, FOR_USERS, "GET", "instance after:integer", .reply_bytes = PAGE_BYTES},
+    {"stream", inspect_stream, FOR_USERS, "GET", "instance name after:integer follow:flag",
+     .as_events = true, .reply_bytes = PAGE_BYTES},
     {"status", status_request, FOR_USERS, "GET", ""},
     {"machines", heartbeat_list_machines, FOR_ADMINS, "GET", ""},
     {"metrics", status_metrics, FOR_USERS, "GET", "", .payload_type = METRICS_TYPE},

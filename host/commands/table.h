@@ -21,6 +21,7 @@ struct table_row {
     const char *method;
     const char *fields; /* words: NAME for text, or NAME:FORM with a form of host/http/query.c */
     bool takes_payload;
+    bool as_events; /* HTTP asks for page after page, and sends them as server-sent events */
     /* These say how HTTP sends a payload that is not a JSON document. With `payload_type` it is the
      * whole response, of that content type. With `payload_key` it goes into the reply's JSON under
      * that key. */

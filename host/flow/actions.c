@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/flow/decide.h"
+#include "host/flow/emit.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
 #include "host/flow/operation.h"
@@ -63,6 +64,8 @@ static struct action make_action(const struct flow *flow, const struct node *nod
 {
     if (parsed->kind == KIND_BIND)
         return (struct action){.kind = ACTION_BIND, .name = memory_string(parsed->name)};
+    if (parsed->kind == KIND_EMIT)
+        return emit_action(parsed, payload);
     if (parsed->kind == KIND_LABEL)
         return (struct action){
             .kind = ACTION_LABEL,

@@ -7,6 +7,7 @@
 #include "host/flow/body.h"
 #include "host/flow/catch_up.h"
 #include "host/flow/decide.h"
+#include "host/flow/emit.h"
 #include "host/flow/explain.h"
 #include "host/flow/fetch.h"
 #include "host/flow/finish.h"
@@ -266,6 +267,8 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
                      flow->input);
     } else if (strcmp(op, "dir") == 0) {
         actions_answer_dir(flow, body, caller);
+    } else if (kind == KIND_EMIT && in_step) {
+        emit_in_step(flow, body->node, caller, request);
     } else if (strcmp(op, "progress") == 0 && in_step) {
         try_progress(flow, body->node, caller, request->header);
     } else if (strcmp(op, "progress") == 0) {

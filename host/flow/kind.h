@@ -16,6 +16,7 @@ enum kind {
     KIND_GET,
     KIND_SET,
     KIND_LABEL,
+    KIND_EMIT,
     KIND_BIND,
     KIND_START,
     KIND_SEND,

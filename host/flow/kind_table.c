@@ -1,5 +1,6 @@
 /* Declares each kind of journal entry. kind.h says what the fields mean. */
 #include "host/flow/actions.h"
+#include "host/flow/emit.h"
 #include "host/flow/finish.h"
 #include "host/flow/kind.h"
 #include "host/flow/operation.h"
@@ -57,6 +58,14 @@ const struct kind_rules kind_table[KIND_COUNT] = {
             .name = "set",
             .name_field = "name",
             .open = variables_open,
+        },
+    [KIND_EMIT] =
+        {
+            .name = "emit",
+            .name_field = "name",
+            .has_action = true,
+            .parse = emit_parse,
+            .open = actions_open,
         },
     [KIND_LABEL] =
         {

@@ -160,7 +160,7 @@ static bool nothing_begun(const struct flow *flow)
 bool stranded_admits(struct flow *flow, const struct body *body, int64_t handle, uint64_t caller,
                      const char *op)
 {
-    static const char *const in_try[] = {"progress", "dir", "end"};
+    static const char *const in_try[] = {"progress", "emit", "dir", "end"};
     if (body && body->node == flow->root && strcmp(op, "finish") == 0 && nothing_begun(flow))
         return true;
     if (body && strcmp(op, "input") == 0)

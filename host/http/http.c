@@ -87,6 +87,7 @@ void http_close(struct host *host)
 {
     struct http *http = host->http;
     exchanges_abandon(host);
+    followers_end(host);
     evhttp_free(http->local);
     if (http->remote)
         evhttp_free(http->remote);
@@ -97,6 +98,7 @@ void http_close(struct host *host)
 
 void http_stop_accepting(struct host *host)
 {
+    followers_end(host);
     for (size_t i = 0; i < COUNT_OF(host->http->accepting); i++)
         if (host->http->accepting[i])
             evconnlistener_disable(host->http->accepting[i]);

@@ -3,6 +3,7 @@
 
 #include "host/base/context.h"
 #include "host/http/exchange.h"
+#include "host/http/follower.h"
 #include "host/http/http_client.h"
 #include "host/http/linger.h"
 
@@ -11,6 +12,7 @@ struct http {
     struct evconnlistener *accepting[2]; /* of the same two */
     struct http_clients *clients;
     struct exchange_list exchanges;
+    struct follower_list followers;
     struct lingerers lingerers;
 };
 

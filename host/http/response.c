@@ -34,12 +34,30 @@ void response_header(struct evhttp_request *request, const char *name, const cha
     evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
 }
 
-void response_bytes(struct host *host, struct evhttp_request *request, int status, const char *type,
-                    const void *bytes, size_t size)
+static void describe(struct evhttp_request *request, const char *type)
 {
     response_header(request, "Content-Type", type);
     for (size_t i = 0; i < COUNT_OF(safeguards); i++)
         response_header(request, safeguards[i][0], safeguards[i][1]);
+}
+
+void response_begin(struct evhttp_request *request, int status, const char *type)
+{
+    describe(request, type);
+    response_header(request, "Connection", "close");
+    evhttp_send_reply_start(request, status, NULL);
+}
+
+void response_end(struct host *host, struct evhttp_request *request)
+{
+    http_client_answered(host, request);
+    evhttp_send_reply_end(request);
+}
+
+void response_bytes(struct host *host, struct evhttp_request *request, int status, const char *type,
+                    const void *bytes, size_t size)
+{
+    describe(request, type);
     if (host->handing_over)
         response_header(request, "Connection", "close");
     struct evbuffer *body = evhttp_request_get_output_buffer(request);

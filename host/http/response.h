@@ -25,6 +25,10 @@ void response_json(struct host *host, struct evhttp_request *request, int status
 void response_error(struct host *host, struct evhttp_request *request, int status,
                     const struct error *error);
 
+/* These are for a response whose body is sent in chunks. The second ends `request`. */
+void response_begin(struct evhttp_request *request, int status, const char *type);
+void response_end(struct host *host, struct evhttp_request *request);
+
 int response_status_of(enum error_code code);
 
 /* Writes a whole response that ends its connection, for a request that libevent does not know. With

@@ -4,6 +4,7 @@
 #include "common/web.h"
 #include "host/http/exchange.h"
 #include "host/http/files.h"
+#include "host/http/follower.h"
 #include "host/http/hook.h"
 #include "host/http/http_client.h"
 #include "host/http/query.h"
@@ -115,6 +116,11 @@ static void command(const struct asking *asking)
     struct http_client *client = asking->client;
     struct caller *caller =
         asking->bears_token ? access_of_token(asking->host->config) : access_ref(client->caller);
+    if (asking->row->as_events) {
+        follower_begin(asking->host, asking->request, caller, asking->row);
+        access_unref(caller);
+        return;
+    }
     struct call *call =
         exchange_begin(asking->host, asking->request, client->fd, caller, asking->row);
     access_unref(caller);

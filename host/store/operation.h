@@ -54,6 +54,7 @@
     X(PEEK, peek, peek_operation, READS)                                                           \
     X(COUNTS, counts, demand_count, READS)                                                         \
     X(LOGS, logs, log_read, READS)                                                                 \
+    X(STREAM, stream, stream_read, READS)                                                          \
     X(MOVE, move, move_operation, WRITES)                                                          \
     X(PAUSE, pause, pause_operation, WRITES | ALONE)                                               \
     X(SCHEDULES, schedules, schedule_list, READS)                                                  \
@@ -261,6 +262,20 @@
     F(OUT, int64_t, next)                    /* `after` for the lines that come later */           \
     F(OUT, enum instance_status, status)                                                           \
     F(OUT, int64_t, dropped)                 /* lines after `after` that are no longer kept */
+
+/* Gives a page of the items of a stream after number `after`, as the reply to `stream` has them. A
+ * stream that nothing was emitted to is empty. */
+#define STORE_STREAM_FIELDS(F)                                                                     \
+    F(IN, char *, id)                                                                              \
+    F(IN, char *, name)                                                                            \
+    F(IN, int64_t, after)                                                                          \
+    F(OUT, json_t *, items)                  /* their descriptions, oldest first */                \
+    F(OUT, struct blob *, data)              /* their bytes, one after another */                  \
+    F(OUT, int64_t, next)                    /* `after` for the items that come later */           \
+    F(OUT, int64_t, dropped)                 /* items after `after` that are no longer kept */     \
+    F(OUT, bool, caught_up)                                                                        \
+    F(OUT, int64_t, last_at)                 /* when its last item was added, or 0 */              \
+    F(OUT, enum instance_status, status)
 
 /* Gives `address` to the instance `id`, which is ERROR_CONFLICT if it has finished or is of
  * another type. Without an id, it moves a batch of the unfinished instances of the address's

@@ -300,6 +300,42 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT kind, message, at FROM warnings" OF_INSTANCE " ORDER BY number",
         .reads = TABLE(warnings)},
 
+    [SQL_ITEM_ADD] = {
+        "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
+        .writes = TABLE(items)},
+    [SQL_ITEM_LAST] = {
+        "SELECT (SELECT place FROM items" OF_INSTANCE " ORDER BY place DESC LIMIT 1),"
+        " (SELECT through FROM items" OF_INSTANCE " ORDER BY place DESC LIMIT 1),"
+        " (SELECT number FROM streams" OF_INSTANCE " AND name = ?2),"
+        " (SELECT place FROM items" OF_INSTANCE " AND dedupe = ?4 LIMIT 1),"
+        " (SELECT fence FROM items" OF_INSTANCE " AND step_key = ?3 ORDER BY place DESC LIMIT 1),"
+        " (SELECT attempt FROM items" OF_INSTANCE " AND step_key = ?3 ORDER BY place DESC LIMIT 1),"
+        " (SELECT try FROM items" OF_INSTANCE " AND step_key = ?3 ORDER BY place DESC LIMIT 1)",
+        .reads = TABLE(items) | TABLE(streams)},
+    [SQL_ITEMS_TRIM] = {
+        "DELETE FROM items" OF_INSTANCE " AND place < (SELECT place FROM items"
+        OF_INSTANCE " AND place >= ?2 AND through >= ?3 ORDER BY place LIMIT 1)",
+        .writes = TABLE(items)},
+    [SQL_ITEMS_READ] = {
+        "SELECT number, at, step, step_key, try, data FROM items" OF_INSTANCE
+        " AND name = ?2 AND number > ?3 AND number <= ?4 ORDER BY number",
+        .reads = TABLE(items)},
+    [SQL_ITEM_SIZES] = {
+        "SELECT number, length(data) + coalesce(length(step), 0) FROM items" OF_INSTANCE
+        " AND name = ?2 AND number > ?3 ORDER BY number LIMIT ?4",
+        .reads = TABLE(items)},
+    [SQL_STREAM_PUT] = {
+        "INSERT INTO streams VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (instance, name)"
+        " DO UPDATE SET number = excluded.number, place = excluded.place, at = excluded.at",
+        .writes = TABLE(streams)},
+    [SQL_STREAM_READ] = {
+        "SELECT number, at FROM streams" OF_INSTANCE " AND name = ?2",
+        .reads = TABLE(streams)},
+    [SQL_STREAMS_TRIM] = {
+        "DELETE FROM streams" OF_INSTANCE " AND place <= (SELECT place FROM streams"
+        OF_INSTANCE " ORDER BY place DESC LIMIT 1 OFFSET ?2)",
+        .writes = TABLE(streams)},
+
     [SQL_LOG_ADD] = {
         "INSERT INTO logs (instance, number, at, start, text, source)"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6)",

@@ -155,6 +155,15 @@ enum statement {
     SQL_WARNING_FIND,  /* instance, kind, message -> a row */
     SQL_WARNINGS_READ, /* instance -> kind, message, at */
 
+    SQL_ITEM_ADD,   /* the columns of `items`, in order */
+    SQL_ITEM_LAST,  /* instance, name, step key, dedupe -> see enum last_column in rules/stream.c */
+    SQL_ITEMS_TRIM, /* instance, the lowest place and through to keep */
+    SQL_ITEMS_READ, /* instance, name, after, through number -> number, at, step, key, try, data */
+    SQL_ITEM_SIZES, /* instance, name, after, limit -> number, bytes */
+    SQL_STREAM_PUT, /* instance, name, number, place, at */
+    SQL_STREAM_READ,  /* instance, name -> number, at */
+    SQL_STREAMS_TRIM, /* instance, how many to keep */
+
     SQL_LOG_ADD,  /* instance, number, at, start, text, source */
     SQL_LOG_LAST, /* instance -> number, start, text, source */
     SQL_LOG_TRIM, /* instance, the lowest number and start to keep */

@@ -29,6 +29,8 @@
     X(FIRINGS, firings, "instance", NULL, NULL)                                                    \
     X(TRIES, tries, "instance", "key", NULL)                                                       \
     X(WARNINGS, warnings, "instance", "number", NULL)                                              \
+    X(STREAMS, streams, "instance", "name", NULL)                                                  \
+    X(ITEMS, items, "instance", "place", "length(data)")                                           \
     X(LOGS, logs, "instance", "number", NULL)                                                      \
     X(EVENTS, events, "instance", "number", NULL)
 

@@ -38,6 +38,16 @@ def test_it_starts_sends_and_waits(ask):
     assert ask("send a go hello") == "0||a", "a repeated dedupe key succeeds after the end"
 
 
+def test_it_follows_a_stream_to_its_end(box, daemon, ask):
+    box.service("talk", "rouse emit out --data one; rouse sleep 1ms; rouse emit out --data two")
+    daemon.write_config()
+    daemon.cli("reload")
+    assert ask("start talk a") == "0||a"
+    assert ask("stream a out 0") == "0||2:two"
+    assert ask("stream a out 2") == "0||"
+    assert ask("stream b out 0").startswith("4|not_found|")
+
+
 def test_a_call_gives_the_result_and_a_start_makes_an_id(ask):
     assert ask("call echo - marco") == "0||marco"
     made = ask("start echo - polo").removeprefix("0||")

@@ -114,6 +114,16 @@ def flow(daemon):
     return lambda blocks: Flow(daemon, blocks)
 
 
+def test_a_stream_has_each_item_once_and_with_its_try(daemon):
+    flow = Flow(daemon, """
+        main: emit out a; step say retries=1; emit out z
+        say: emit out $attempt; flaky 2""")
+    flow.result()
+    page = daemon.call("stream", instance=flow.id, name="out")
+    assert page.payload == b"a12z"
+    assert [item["try"] for item in page["items"]] == [None, 1, 2, None]
+
+
 def test_a_reload_gets_the_same_answers_and_repeats_no_step(flow):
     before = time.time()
     one = flow("""

@@ -21,7 +21,7 @@ static void post(struct world *world, struct mail item, int number)
     stored_post(&world->stored, item);
 }
 
-/* A send's or call's payload is the number of its statement. */
+/* The payload of a send, an emit or a call is the number of its statement. */
 static const struct statement *origin(const struct world *world, const struct blob *payload)
 {
     return &world->program->statements[strtol(blob_data(payload), NULL, 10)];
@@ -48,7 +48,11 @@ void outside_carry_out(struct world *world, const struct action_list *list)
         if (action->kind == ACTION_SET)
             stored_set(&world->stored, &action->variable);
         else
-            world->facts[origin(world, action->send.data)->id].action_lists++;
+            world
+                ->facts[origin(world,
+                               action->kind == ACTION_EMIT ? action->emit.data : action->send.data)
+                            ->id]
+                .action_lists++;
     }
     struct mail outcome = {.kind = MAIL_OUTCOME, .record = list->record};
     outcome.code = refused ? ERROR_CONFLICT : ERROR_NONE;

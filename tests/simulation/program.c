@@ -25,6 +25,7 @@ static const char *const verbs[] = {
     [VERB_GET] = "get",           [VERB_SET] = "set",     [VERB_SEND] = "send",
     [VERB_CALL] = "call",         [VERB_SCOPE] = "scope", [VERB_PARALLEL] = "parallel",
     [VERB_TOGETHER] = "together", [VERB_THROW] = "throw", [VERB_BLOCK] = "block",
+    [VERB_EMIT] = "emit",
 };
 
 const char *program_verb(enum verb verb)
@@ -101,7 +102,7 @@ static void write_wait(struct writer *writer, struct statement *parent, struct p
 static void write_effect(struct writer *writer, struct statement *parent, struct place place)
 {
     (void)place;
-    static const enum verb effects[] = {VERB_GET, VERB_SET, VERB_SET, VERB_SEND};
+    static const enum verb effects[] = {VERB_GET, VERB_SET, VERB_SET, VERB_SEND, VERB_EMIT};
     struct statement *effect = add(writer, parent, effects[below(writer, COUNT_OF(effects))]);
     effect->decides = effect->handled = effect->verb == VERB_GET;
     effect->failures = one_in(writer, 8);

@@ -17,6 +17,7 @@ enum verb {
     VERB_GET,
     VERB_SET,
     VERB_SEND,
+    VERB_EMIT,
     VERB_CALL,
     VERB_SCOPE,
     VERB_PARALLEL,

@@ -346,9 +346,9 @@ void rules_finished(const struct world *world)
         if (facts->undone_by && statement->undo)
             for (const struct statement *part = statement->undo->first; part; part = part->next)
                 unless_edited(world, succeeded(world, part), i, "an undo runs to its end");
-        if (statement->verb == VERB_SEND)
+        if (statement->verb == VERB_SEND || statement->verb == VERB_EMIT)
             unless_edited(world, facts->action_lists == took_effect(world, statement), i,
-                          "a send takes effect exactly once, or is rolled back");
+                          "a send or an emit takes effect exactly once, or is rolled back");
         if (statement->verb == VERB_SET && strcmp(statement->name, PROGRAM_COUNTER) == 0)
             increments += took_effect(world, statement);
     }

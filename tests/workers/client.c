@@ -2,7 +2,8 @@
  * error's name, and the id, result or error. "-" is NULL.
  *
  *     start TYPE ID INPUT    call TYPE ID INPUT    wait ID MILLISECONDS
- *     send ID NAME DATA      send-key TYPE KEY DATA    cancel ID [now] */
+ *     send ID NAME DATA      send-key TYPE KEY DATA    cancel ID [now]
+ *     stream ID NAME AFTER */
 #include <rouse.h>
 
 #include <stdio.h>
@@ -13,6 +14,13 @@ static const char *next_word(char **rest)
 {
     const char *word = strsep(rest, " \n");
     return word && *word && strcmp(word, "-") != 0 ? word : NULL;
+}
+
+static int keep_item(const struct rouse_item *item, void *kept)
+{
+    struct rouse_id *last = kept;
+    snprintf(last->text, sizeof(last->text), "%lld:%s", (long long)item->number, item->data.data);
+    return 0;
 }
 
 static void obey(struct rouse_client *client, char *line)
@@ -33,6 +41,9 @@ static void obey(struct rouse_client *client, char *line)
     else if (strcmp(verb, "wait") == 0)
         status = rouse_client_wait(client, first, second ? strtol(second, NULL, 10) : ROUSE_FOREVER,
                                    &result);
+    else if (strcmp(verb, "stream") == 0)
+        status = rouse_client_stream(client, first, second, strtol(data.data, NULL, 10), true,
+                                     keep_item, &id);
     else if (strcmp(verb, "cancel") == 0)
         status = rouse_client_cancel(client, first,
                                      &(struct rouse_cancel_options){.now = second != NULL});

@@ -348,6 +348,11 @@ static int do_label(struct rouse *at, struct line *line)
     return rouse_label(at, line->words[0], line->words[1]);
 }
 
+static int do_emit(struct rouse *at, struct line *line)
+{
+    return rouse_emit(at, line->words[0], rouse_text(line->words[1]));
+}
+
 static int do_bind(struct rouse *at, struct line *line)
 {
     return rouse_bind(at, line->words[0]);
@@ -385,7 +390,7 @@ static const struct {
     {"sleep", do_sleep},     {"set", do_set},           {"label", do_label},
     {"bind", do_bind},       {"progress", do_progress}, {"hang", do_hang},
     {"patched", do_patched}, {"deployed", do_deployed}, {"choose", do_choose},
-    {"check", do_check},     {"vet", do_vet},
+    {"check", do_check},     {"vet", do_vet},           {"emit", do_emit},
 };
 
 static int perform(struct rouse *at, char *text, struct block *block)

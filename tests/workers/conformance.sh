@@ -61,6 +61,7 @@ perform() {
     flaky) [ "$ROUSE_ATTEMPT" -ge "$1" ] || fail 1 ;;
     await) until grep -qsxF "$*" "$trace"; do sleep 0.01; done ;;
     progress) rouse progress "$*" ;;
+    emit) rouse emit "$1" --data "$2" ;;
     hang) sleep 600 ;;
     step | scope)
         value=$(rouse "$verb" "$1" $options ${undo:+--undo "$0 $undo \"\$(cat)\" >/dev/null"} \

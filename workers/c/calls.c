@@ -4,6 +4,7 @@
 #include "common/id.h"
 #include "common/limits.h"
 #include "common/memory.h"
+#include "common/repeatable.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -160,6 +161,26 @@ int rouse_bind(struct rouse *at, const char *key)
     struct operation operation = {.request = request_new("bind")};
     request_name(&operation.request, "key", "the key", key);
     return operation_perform(at, &operation);
+}
+
+static int emit(struct rouse *at, const char *name, struct rouse_bytes data, bool lines)
+{
+    struct operation operation = named("emit", "the stream's name", name);
+    operation.request.payload = data;
+    request_flag(&operation.request, "lines", lines);
+    if (at->attempt)
+        repeatable_make(operation.request.header);
+    return operation_perform(at, &operation);
+}
+
+int rouse_emit(struct rouse *at, const char *name, struct rouse_bytes item)
+{
+    return emit(at, name, item, false);
+}
+
+int rouse_emit_lines(struct rouse *at, const char *name, struct rouse_bytes lines)
+{
+    return emit(at, name, lines, true);
 }
 
 int rouse_patched(struct rouse *at, const char *name, bool *patched)

@@ -5,6 +5,7 @@
 #include "common/frame.h"
 #include "common/memory.h"
 #include "common/rundir.h"
+#include "common/stream.h"
 #include "workers/c/dial.h"
 #include "workers/c/request.h"
 
@@ -188,6 +189,52 @@ int rouse_client_call_sized(struct rouse_client *client, const char *type, struc
     struct request request = request_start("start", type, input, options, size);
     request_flag(&request, "wait", true);
     return ask_for_result(client, &request, NULL, ROUSE_FOREVER, result);
+}
+
+static int give_items(const struct frame *page, int64_t *given, rouse_item_function *function,
+                      void *argument)
+{
+    int status = ROUSE_OK;
+    struct stream_cursor cursor = {0};
+    for (const json_t *told; status == ROUSE_OK && (told = stream_next_read(page, &cursor));) {
+        /* The copy ends with a NUL, as all bytes that the library gives do. */
+        struct blob *data = blob_copy(cursor.data, cursor.size);
+        struct rouse_item item = {
+            .number = json_integer_value(json_object_get(told, "number")),
+            .data = {blob_data(data), blob_size(data)},
+            .step = rouse_text(json_string_value(json_object_get(told, "step"))).data,
+            .key = rouse_text(json_string_value(json_object_get(told, "key"))).data,
+            .try_number = json_integer_value(json_object_get(told, "try")),
+        };
+        item.dropped = item.number - *given - 1;
+        *given = item.number;
+        status = function(&item, argument);
+        blob_unref(data);
+    }
+    return status;
+}
+
+int rouse_client_stream(struct rouse_client *client, const char *instance, const char *name,
+                        int64_t after, bool follow, rouse_item_function *function, void *argument)
+{
+    for (;;) {
+        struct request request = request_new("stream");
+        request_name(&request, "instance", "the instance id", instance);
+        request_name(&request, "name", "the stream's name", name);
+        request_integer(&request, "after", after);
+        if (!function)
+            request_refuse(&request, "the function for the items is NULL");
+        struct frame page = {0};
+        int status = ask(client, &request, &page);
+        if (status == ROUSE_OK && function)
+            status = give_items(&page, &after, function, argument);
+        bool last = json_is_true(json_object_get(page.header, follow ? "ended" : "caught_up"));
+        int pause = (int)json_integer_value(json_object_get(page.header, "pause"));
+        frame_clear(&page);
+        if (!client->cut_off && (status != ROUSE_OK || last))
+            return status;
+        poll(NULL, 0, client->cut_off ? REDIAL_MS : pause);
+    }
 }
 
 int rouse_client_cancel_sized(struct rouse_client *client, const char *instance,

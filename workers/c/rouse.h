@@ -195,7 +195,7 @@ int rouse_stop_fd(const struct rouse *at);
 /* Says how far the try is, in up to 1 KiB of UTF-8. ROUSE_OK or ROUSE_INVALID. */
 int rouse_progress(struct rouse *at, const char *format, ...) ROUSE_PRINTF ROUSE_CHECKED;
 
-/* ---- Operations. A step may only use rouse_dir(), and start and send, not exactly once. ---- */
+/* ---- Operations. A step may only use dir and emit, and start and send, not exactly once. ---- */
 
 struct rouse_step_options {
     bool once; /* at most once */
@@ -252,6 +252,11 @@ int rouse_get(struct rouse *at, const char *name, struct rouse_bytes *value) ROU
 int rouse_set(struct rouse *at, const char *name, struct rouse_bytes value) ROUSE_CHECKED;
 int rouse_label(struct rouse *at, const char *name, const char *value) ROUSE_CHECKED;
 int rouse_bind(struct rouse *at, const char *key) ROUSE_CHECKED;
+
+/* Adds an item of up to 64 KiB to a stream of the instance, and returns once it is on disk. The
+ * second adds an item for each of up to 1,000 lines, in one commit. A step may use both. */
+int rouse_emit(struct rouse *at, const char *name, struct rouse_bytes item) ROUSE_CHECKED;
+int rouse_emit_lines(struct rouse *at, const char *name, struct rouse_bytes lines) ROUSE_CHECKED;
 
 /* Sets `*patched` to true on new ground, and to false where the instance passed before this call
  * was added to the code. The answer is recorded, and the call is never interrupted. */
@@ -361,6 +366,24 @@ int rouse_client_call_sized(struct rouse_client *client, const char *type, struc
                             size_t size) ROUSE_CHECKED;
 #define rouse_client_call(...)                                                                     \
     rouse_client_call_sized(__VA_ARGS__, sizeof(struct rouse_start_options))
+
+/* An item of a stream. It lasts until the function that is given it returns. */
+struct rouse_item {
+    int64_t number;
+    int64_t dropped; /* how many items just before it are no longer kept */
+    struct rouse_bytes data;
+    const char *step, *key; /* of the step that emitted it, or "" */
+    int64_t try_number;     /* of that step, or 0 */
+};
+
+/* Returns 0 to go on. It must not use the client that calls it. */
+typedef int rouse_item_function(const struct rouse_item *item, void *argument);
+
+/* Gives `function` each item whose number is above `after`. With `follow` it waits for more, until
+ * the instance has finished. If `function` returns other than 0, so does this. */
+int rouse_client_stream(struct rouse_client *client, const char *instance, const char *name,
+                        int64_t after, bool follow, rouse_item_function *function,
+                        void *argument) ROUSE_CHECKED;
 
 struct rouse_cancel_options {
     bool now; /* also tell its running steps to stop */

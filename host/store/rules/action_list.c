@@ -8,6 +8,7 @@
 #include "host/store/rules/retry.h"
 #include "host/store/rules/send.h"
 #include "host/store/rules/start.h"
+#include "host/store/rules/stream.h"
 #include "host/store/rules/update.h"
 
 #include <stdlib.h>
@@ -147,6 +148,12 @@ static bool bind(struct progress *progress, const struct action *action)
     return false;
 }
 
+static bool emit(struct progress *progress, const struct action *action)
+{
+    stream_append(progress->tx, progress->source, &action->emit);
+    return true;
+}
+
 static bool label(struct progress *progress, const struct action *action)
 {
     struct value row = sql_integer(progress->source->row);
@@ -185,8 +192,9 @@ static bool pin(struct progress *progress, const struct action *action)
 }
 
 static bool (*const actions[])(struct progress *progress, const struct action *action) = {
-    [ACTION_START] = start, [ACTION_CALL] = call,   [ACTION_SEND] = send,     [ACTION_SET] = set,
-    [ACTION_BIND] = bind,   [ACTION_LABEL] = label, [ACTION_CANCEL] = cancel, [ACTION_PIN] = pin,
+    [ACTION_EMIT] = emit,   [ACTION_START] = start,   [ACTION_CALL] = call,
+    [ACTION_SEND] = send,   [ACTION_SET] = set,       [ACTION_BIND] = bind,
+    [ACTION_LABEL] = label, [ACTION_CANCEL] = cancel, [ACTION_PIN] = pin,
 };
 
 /* A single action refuses before it writes, so only several need a savepoint. */

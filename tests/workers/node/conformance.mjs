@@ -31,6 +31,7 @@ function verbs(at, job, words) {
         await setTimeout(2);
     },
     progress: () => at.progress(text),
+    emit: () => at.emit(name, Buffer.from(second)),
     hang: () => setTimeout(2 ** 30, undefined, { signal: at.signal }),
     step: () =>
       at.step(name, block(name), {

@@ -58,6 +58,8 @@ class Plan:
                 raise rouse.Failed("as asked")
         elif verb == "progress":
             rouse.current_step().progress(text)
+        elif verb == "emit":
+            ctx.emit(name, words[1].encode())
         elif verb == "hang":
             rouse.current_step().sleep("never")
         elif verb == "step":

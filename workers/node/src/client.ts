@@ -24,6 +24,7 @@ import {
   startRequest,
   wantsBytes,
 } from "./requests";
+import type { Item, Page, StreamOptions } from "./stream";
 import type { Workflow } from "./workflow";
 
 export interface WaitOptions extends PayloadOptions {
@@ -169,6 +170,33 @@ export class Client {
 
   logs(id: string): AsyncGenerator<LogLine> {
     return this.pages({ op: "logs", instance: id }, "lines", true);
+  }
+
+  /** The items of one of an instance's streams, in order. */
+  async *stream<T = unknown>(
+    id: string,
+    name: string,
+    options: StreamOptions = {},
+  ): AsyncGenerator<Item<T>> {
+    let { after = 0 } = known("stream", options);
+    const read = () => this.ask({ op: "stream", instance: id, name, after });
+    for (;;) {
+      const { reply, payload } = await read().catch((error: unknown) => {
+        // A restart closes the connection, and the next host answers a new one.
+        if (error instanceof RouseError && error.code === "unavailable") return read();
+        throw error;
+      });
+      const page = reply as Page;
+      let end = 0;
+      for (const { size, ...item } of page.items) {
+        const bytes = payload.subarray(end, (end += size));
+        const data = decode(bytes, options.bytes, `item ${item.number} of "${name}"`) as T;
+        yield { ...item, data, dropped: item.number - after - 1 };
+        after = item.number;
+      }
+      if (options.follow ? page.ended : page.caught_up) return;
+      await new Promise((resolve) => setTimeout(resolve, page.pause));
+    }
   }
 
   status(): Promise<Status> {

@@ -206,6 +206,15 @@ export class Context {
     }));
   }
 
+  /** Adds an item to a stream of the instance, exactly once. */
+  emit(name: string, data?: unknown): Promise<void> {
+    return this.place.perform(() => ({
+      request: { op: "emit", name },
+      payload: encode(data, `an item of "${name}"`, this.place.audit(false)),
+      read: readNothing,
+    }));
+  }
+
   /** A label that `list` can search for. */
   label(name: string, value: string): Promise<void> {
     return this.command(() => ({ op: "label", name, value }));

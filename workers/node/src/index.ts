@@ -37,5 +37,6 @@ export type {
 export type { CallOptions, PayloadOptions, Receiver, SendOptions, StartOptions } from "./requests";
 export { serve, type ServeOptions } from "./serve";
 export type { StepOptions } from "./step";
+export type { Item, StreamOptions } from "./stream";
 export type { Step } from "./try";
 export { type Workflow, workflow } from "./workflow";

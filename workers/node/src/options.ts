@@ -9,6 +9,7 @@ const KNOWN = {
   start: "id labels priority after at timeout bytes",
   send: "dedupe",
   wait: "timeout bytes",
+  stream: "after follow bytes",
   schedules: "type name count",
   addSchedule: "input timezone overlap missed jitter replace",
 };

@@ -116,9 +116,12 @@ export function stepOperation<T>(
     try {
       const value = await (tidy ?? code)(step);
       returned = true;
+      if (step.emitter) await step.emitter.settled;
+      if (step.emitter?.refusal) throw step.emitter.refusal;
       const output = tidy ? "" : encodeOutput(value, what, audit(), options.bytes);
       step.end({ op: "end", handle, status: 0 }, output);
     } catch (thrown) {
+      if (step.emitter) await step.emitter.settled;
       const { final = false, certain = false } = thrown instanceof Failed ? thrown : {};
       // To try again would repeat the step's effects, and mend nothing.
       const retry = !(final || returned || thrown instanceof ReplayError);

@@ -12,6 +12,7 @@ import {
   startRequest,
 } from "./requests";
 import type { Run } from "./run";
+import { Emitter } from "./stream";
 import type { Workflow } from "./workflow";
 
 /** What a step's function, or its cleanup, is given. Its members may be destructured. */
@@ -29,6 +30,8 @@ export interface Step {
   readonly lastProgress: string | undefined;
   /** Says how far it is, in up to 1 KiB of text. It is cheap enough for a tight loop. */
   readonly progress: (text: string | number) => void;
+  /** Adds an item to a stream. The try does not end until its items are on disk. */
+  readonly emit: (name: string, data?: unknown) => Promise<void>;
   /** The instance's private folder. */
   readonly dir: () => Promise<string>;
   /** Starts an independent instance, on every try, and gives its id. */
@@ -64,6 +67,7 @@ export class Try implements Step {
   readonly lastProgress: string | undefined;
   /** Why it had to stop, which is its failure whatever its code then throws. */
   stopped: RouseError | undefined;
+  emitter: Emitter | undefined;
 
   private controller: AbortController | undefined;
   private outcome: [Request, Payload] | undefined;
@@ -96,6 +100,11 @@ export class Try implements Step {
     return (text) => {
       this.report(String(text));
     };
+  }
+
+  get emit(): Step["emit"] {
+    return (name, data) =>
+      (this.emitter ??= new Emitter(this.run, this.directive.handle)).emit(name, data);
   }
 
   get dir(): Step["dir"] {

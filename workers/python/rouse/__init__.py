@@ -11,12 +11,13 @@ from ._message import Message
 from ._requests import Key
 from ._serve import serve
 from ._step import Step, current_step
+from ._stream import Item
 from ._time import Duration
 from ._worker import Worker
 from ._workflow import Workflow, workflow
 
 __all__ = [
-    "Client", "Context", "Duration", "Error", "Failed", "Interrupted", "Key", "Message",
+    "Client", "Context", "Duration", "Error", "Failed", "Interrupted", "Item", "Key", "Message",
     "NotCompleted", "Step", "Timeout", "Unloaded", "Worker", "Workflow", "current_step", "serve",
     "workflow",
 ]

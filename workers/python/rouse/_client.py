@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 import json
 import os
+import time
 from typing import Any, Iterable, Iterator, Mapping, overload
 
-from ._errors import NotCompleted, from_reply
+from ._errors import Error, NotCompleted, from_reply
 from ._payload import decode, encode
 from ._requests import Key, Target, send_request, start_request, type_of, wants_bytes
+from ._stream import Item
 from ._time import Duration, Time, milliseconds, timestamp
 from ._wire import PROTOCOL, Connection, Frame, Header, find_socket, pack
 from ._workflow import Input, Result, Workflow
@@ -123,6 +125,30 @@ class Client:
 
     def logs(self, id: str) -> Iterator[Report]:
         return self._pages({"op": "logs", "instance": id}, "lines", grows=True)
+
+    def stream(self, id: str, name: str, *, after: int = 0, follow: bool = False,
+               bytes: bool = False) -> Iterator[Item]:
+        """The items above number `after`. With `follow`, until the instance has finished."""
+        while True:
+            request = {"op": "stream", "instance": id, "name": name, "after": after}
+            try:
+                page, payload = self._ask(request)
+            except Error as error:
+                if error.code != "unavailable":
+                    raise
+                # A restart closes the connection, and the next host answers a new one.
+                page, payload = self._ask(request)
+            end = 0
+            for item in page["items"]:
+                start, end = end, end + item["size"]
+                number = item["number"]
+                data = decode(payload[start:end], bytes, f'item {number} of "{name}"')
+                yield Item(number, data, item["at"], item["step"], item["key"], item["try"],
+                           number - after - 1)
+                after = number
+            if page["ended" if follow else "caught_up"]:
+                return
+            time.sleep(page["pause"] / 1000)
 
     def status(self) -> Report:
         return self._report({"op": "status"})

@@ -171,6 +171,14 @@ class Context:
         payload = checked(place, value, f'the variable "{name}"', returns=True)
         place.ask({"op": "set", "name": name}, payload)
 
+    def emit(self, name: str, data: object = None) -> None:
+        """Adds an item to a stream of the instance: exactly once, or in a step on every try."""
+        asker = self._asker()
+        if isinstance(asker, Step):
+            asker.emit(name, data)
+        else:
+            asker.ask({"op": "emit", "name": name}, checked(asker, data, f'an item of "{name}"'))
+
     def label(self, name: str, value: str) -> None:
         """A label that `list` can search for."""
         self._place().ask({"op": "label", "name": name, "value": value})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import threading
 import time
@@ -17,6 +18,7 @@ from ._payload import BYTES, decode, encode
 from ._place import Place, here
 from ._progress import Progress
 from ._session import Exchange
+from ._stream import Emitter
 from ._time import Duration, milliseconds, moment
 from ._wire import Frame, Header, pack
 
@@ -39,6 +41,7 @@ class Step:
         self.last_progress: str | None = directive.get("progress")
         self._directive = directive
         self._progress: Progress | None = None
+        self._emitter: Emitter | None = None
         self._now: int = directive.get("now") or round(time.time() * 1000)
         self._exchange = exchange
         self._deadline = math.inf if timeout is None else time.monotonic() + timeout / 1000
@@ -65,6 +68,15 @@ class Step:
             with self.run.session.stirred:
                 self._progress = self._progress or Progress(self._exchange, self.handle)
         self._progress.report(str(text))
+
+    def emit(self, name: str, data: object = None) -> None:
+        """Adds an item to a stream. The try does not end until its items are on disk."""
+        if self._unloaded:
+            raise Unloaded
+        if self._emitter is None:
+            with self.run.session.stirred:
+                self._emitter = self._emitter or Emitter(self.run, self.handle)
+        self._emitter.emit(name, checked(self, data, f'an item of "{name}"'))
 
     def check(self) -> None:
         """Raises Unloaded, Interrupted or Timeout if it is `stopping`."""
@@ -160,12 +172,17 @@ class Tries:
         try:
             value = cleanup() if cleanup else complete(self._code, *self._arguments.values)
             returned = True
+            if step._emitter:
+                step._emitter.flush()
             output = b"" if cleanup else self._encode(step, value)
             if not cleanup and (change := self._changed_argument()):
                 report(step, change)
         except BaseException as error:
             if step._unloaded:
                 raise Unloaded from None
+            if step._emitter:
+                with contextlib.suppress(Error):
+                    step._emitter.flush()
             if not returned and (change := self._changed_argument()):
                 warn(step, change)
             said = error if isinstance(error, Failed) else Failed("")

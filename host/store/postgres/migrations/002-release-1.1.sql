@@ -39,6 +39,39 @@ ALTER TABLE logs ADD COLUMN source text COLLATE "C";
 ALTER TABLE mail ADD COLUMN route smallint NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN messages_read bigint NOT NULL DEFAULT 0;
 
+-- The items of streams. `place` counts through all the streams of an instance, and `number` through
+-- one. `through` is the bytes in the instance's items up to and with this one. The columns from
+-- `step` to `dedupe` are null for an item that workflow code emitted.
+CREATE TABLE items (
+    instance bigint NOT NULL,
+    place    bigint NOT NULL,
+    name     text COLLATE "C" NOT NULL,
+    number   bigint NOT NULL,
+    at       bigint NOT NULL,
+    through  bigint NOT NULL,
+    step     text COLLATE "C",
+    step_key text COLLATE "C",
+    fence    bigint,
+    attempt  bigint,
+    try      bigint,
+    dedupe   text COLLATE "C",
+    data     bytea NOT NULL,
+    PRIMARY KEY (instance, place)
+);
+CREATE INDEX items_of_stream ON items (instance, name, number);
+CREATE INDEX items_of_step ON items (instance, step_key, place) WHERE step_key IS NOT NULL;
+CREATE INDEX items_dedupe ON items (instance, dedupe) WHERE dedupe IS NOT NULL;
+
+-- The last item of each stream, which is remembered when the item itself is no longer kept.
+CREATE TABLE streams (
+    instance bigint NOT NULL,
+    name     text COLLATE "C" NOT NULL,
+    number   bigint NOT NULL,
+    place    bigint NOT NULL,
+    at       bigint NOT NULL,
+    PRIMARY KEY (instance, name)
+);
+
 -- Dedupe keys are numbered, so that the oldest can be forgotten. Release 1.0's have no number.
 ALTER TABLE dedupes ADD COLUMN number bigint;
 ALTER TABLE instances ADD COLUMN last_dedupe bigint NOT NULL DEFAULT 0;

@@ -35,6 +35,39 @@ ALTER TABLE logs ADD COLUMN source TEXT;
 ALTER TABLE mail ADD COLUMN route INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN messages_read INTEGER NOT NULL DEFAULT 0;
 
+-- The items of streams. `place` counts through all the streams of an instance, and `number` through
+-- one. `through` is the bytes in the instance's items up to and with this one. The columns from
+-- `step` to `dedupe` are null for an item that workflow code emitted.
+CREATE TABLE items (
+    instance INTEGER NOT NULL,
+    place    INTEGER NOT NULL,
+    name     TEXT NOT NULL,
+    number   INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    through  INTEGER NOT NULL,
+    step     TEXT,
+    step_key TEXT,
+    fence    INTEGER,
+    attempt  INTEGER,
+    try      INTEGER,
+    dedupe   TEXT,
+    data     BLOB NOT NULL,
+    PRIMARY KEY (instance, place)
+);
+CREATE INDEX items_of_stream ON items (instance, name, number);
+CREATE INDEX items_of_step ON items (instance, step_key, place) WHERE step_key IS NOT NULL;
+CREATE INDEX items_dedupe ON items (instance, dedupe) WHERE dedupe IS NOT NULL;
+
+-- The last item of each stream, which is remembered when the item itself is no longer kept.
+CREATE TABLE streams (
+    instance INTEGER NOT NULL,
+    name     TEXT NOT NULL,
+    number   INTEGER NOT NULL,
+    place    INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    PRIMARY KEY (instance, name)
+) WITHOUT ROWID;
+
 -- Dedupe keys are numbered, so that the oldest can be forgotten. Release 1.0's have no number.
 ALTER TABLE dedupes ADD COLUMN number INTEGER;
 ALTER TABLE instances ADD COLUMN last_dedupe INTEGER NOT NULL DEFAULT 0;

@@ -215,3 +215,13 @@ Test(scale, a_long_inbox_is_read_by_its_indexes_and_handed_over_without_moving_a
     cr_assert_str_eq(unmoved, "299");
     free(unmoved);
 }
+
+Test(scale, a_stream_is_written_and_read_by_its_indexes)
+{
+    for (int i = 0; i < 2; i++, analyze()) {
+        require_index(SQL_ITEM_LAST, "items_dedupe");
+        require_index(SQL_ITEM_LAST, "items_of_step");
+        require_index(SQL_ITEM_SIZES, "items_of_stream");
+        require_index(SQL_ITEMS_READ, "items_of_stream");
+    }
+}
