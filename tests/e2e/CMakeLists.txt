@@ -15,10 +15,28 @@ function(rouse_e2e_test name)
         TIMEOUT 900)
 endfunction()
 
-rouse_e2e_test(e2e ${suite})
-if(NOT ROUSE_SANITIZE)
-    # Once more with each test's store on PostgreSQL, and with the tests that need one.
-    rouse_e2e_test(e2e-postgres ${ROUSE_WITH_POSTGRES} ${suite})
+# e2e_files(VARIABLE PREFIX NAME...) lists the files test_NAME.py, each after PREFIX.
+function(e2e_files variable prefix)
+    list(TRANSFORM ARGN REPLACE ".+" "${prefix}${CMAKE_CURRENT_SOURCE_DIR}/test_\\0.py")
+    set(${variable} ${ARGN} PARENT_SCOPE)
+endfunction()
+
+if(ROUSE_SANITIZE)
+    rouse_e2e_test(e2e ${suite})
+else()
+    # These measure memory or link statically, which a sanitizer does not allow.
+    e2e_files(unsanitized "" budget growth install large_replies supervision)
+    rouse_e2e_test(e2e-unsanitized ${pytest} -n 4 ${unsanitized})
+
+    # The suite runs once more with each test's store on PostgreSQL. That leaves out the files about
+    # a library, the CLI or the activator, which do the same on either store.
+    e2e_files(same_on_both --ignore=
+        c_branches c_client c_examples c_worker c_workflow cli_init cli_usage growth harness
+        http_access import_crontab install isolation no_children node_worker node_workflow output
+        python_polyglot python_values python_worker python_workflow script_functions
+        script_pipelines script_stops script_worker status_socket supervision systemd terminal
+        units wire)
+    rouse_e2e_test(e2e-postgres ${ROUSE_WITH_POSTGRES} ${suite} ${same_on_both})
 
     # One browser serves all of these, and the pages are the same in every build.
     rouse_e2e_test(dashboard ${pytest} ${dashboard})

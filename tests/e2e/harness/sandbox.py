@@ -33,6 +33,7 @@ class Sandbox:
         self.build = build
         # Short, because a socket's path is limited to 107 bytes.
         self.path = Path(tempfile.mkdtemp(prefix="rouse-", dir="/tmp"))
+        self.schema = self.path.name.replace("-", "_")
         self.store = str(self.path / "rouse.db")  # what every daemon here gets as its `store`
         if postgres.SHARED:
             self.use_postgres(postgres.SHARED)
@@ -44,7 +45,7 @@ class Sandbox:
 
     def use_postgres(self, database: str) -> None:
         """Gives the daemons that are configured from now on a schema of their own there."""
-        self.store = f"{database}&schema={self.path.name.replace('-', '_')}"
+        self.store = f"{database}&schema={self.schema}"
 
     def script(self, name: str, body: str) -> Path:
         """Writes a program. Unless it has a #! line, it is for `sh -eu`."""
@@ -167,14 +168,18 @@ class Sandbox:
         return problems + [line for daemon in self.daemons for line in ALARMS.findall(daemon.log())]
 
     def close(self, keep: bool = False) -> None:
-        """Kills whatever is left, and removes the folder."""
+        """Kills whatever is left, and removes the folder and the store."""
         self.closing.close()
         until(lambda: not [processes.send(pid, signal.SIGKILL) for pid in self._strays()])
         for process in self._spawned:
             with process:
                 pass
-        if not keep:
-            shutil.rmtree(self.path)
+        if keep:
+            return
+        shutil.rmtree(self.path)
+        # Files are quicker to remove now than once they have been written to the disk.
+        if postgres.SHARED:
+            postgres.sql(postgres.SHARED, f"DROP SCHEMA IF EXISTS {self.schema} CASCADE")
 
 
 def _lasting(find: Callable[[], list[str]]) -> list[str]:
