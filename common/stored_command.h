@@ -17,6 +17,8 @@
 #define STORED_STDOUT "stdout"
 #define STORED_STDERR "stderr"
 #define STORED_STATUS "status"
+/* This follows a stream's name, for the mark of common/stored_output.h. */
+#define STORED_DROPPED ".dropped"
 
 struct stored_command {
     char *id, *folder;

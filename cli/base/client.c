@@ -77,7 +77,7 @@ static bool open_connection(struct client *client, struct error *error)
         if (clock_monotonic() >= deadline)
             return error_set(error, ERROR_UNAVAILABLE,
                              "no daemon at %s (%s); start roused, or name its socket with "
-                             "--socket or ROUSE_SOCKET",
+                             "--socket or ROUSE_SOCKET; for the work of `rouse run`, add --local",
                              client->path, strerror(failure));
         poll(NULL, 0, CONNECT_GAP_MS);
     }

@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/run_follow.h"
 #include "cli/commands/run_keeper.h"
+#include "common/clock.h"
 #include "common/executable.h"
 #include "common/id.h"
 #include "common/memory.h"
@@ -19,6 +20,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -149,6 +151,9 @@ static bool provide(const struct invocation *invocation, struct client *client, 
 {
     json_t *known =
         client_query(client, json_pack("{ss ss}", "op", "show", "instance", command->id), error);
+    if (!known && invocation_has(invocation, OPTION_AT) &&
+        invocation->options[OPTION_AT].number < clock_wall())
+        output_message("warning: the time of --at has passed, so it begins now");
     if (!known)
         return error->code == ERROR_NOT_FOUND &&
                (!command->is_script ||
@@ -187,6 +192,17 @@ static bool submit(const struct invocation *invocation, struct client *client, c
     return started;
 }
 
+/* Nothing is read, since the bytes may be meant for a loop around this command. */
+static bool warn_of_stdin(const struct invocation *invocation)
+{
+    int waiting = 0;
+    if (invocation_has(invocation, OPTION_INPUT) || invocation_has(invocation, OPTION_INPUT_FILE) ||
+        isatty(STDIN_FILENO) || ioctl(STDIN_FILENO, FIONREAD, &waiting) != 0 || waiting == 0)
+        return false;
+    output_message("warning: stdin is not passed on; give --input-file - for that, or </dev/null");
+    return true;
+}
+
 static int run_stored(const struct invocation *invocation, const struct local *local,
                       const struct stored_command *command)
 {
@@ -194,12 +210,16 @@ static int run_stored(const struct invocation *invocation, const struct local *l
     struct error error = {.code = ERROR_UNAVAILABLE, .message = "cannot lock start.lock"};
     char *home = stored_command_home(local->commands, command->id);
     int status = 0;
+    bool warned = warn_of_stdin(invocation);
     if (!submit(invocation, &client, home, command, &error))
         status = output_failure(&error);
     else if (invocation_has(invocation, OPTION_DETACH))
         output_line(command->id);
     else
         status = run_follow(&client, command->id, home);
+    /* A pipe's writer may have been slower than the first look. */
+    if (!warned)
+        warn_of_stdin(invocation);
     free(home);
     client_clear(&client);
     return status;

@@ -3,6 +3,7 @@
 #include "cli/base/output.h"
 #include "common/memory.h"
 #include "common/stored_command.h"
+#include "common/stored_output.h"
 #include "common/text.h"
 #include "common/utf8.h"
 
@@ -18,14 +19,13 @@
 #define FIRST_GAP_MS 10
 #define LONGEST_GAP_MS 250
 #define CHUNK_BYTES ((size_t)64 << 10)
-/* How the reason of an instance that passed its deadline begins. */
-#define TIMED_OUT "the instance timed out"
 
 struct stream {
     const char *name;
     FILE *to;
-    int fd; /* -1 until the worker has made the file */
+    struct stored_output kept;
     off_t shown;
+    bool has_gap;
 };
 
 static char *farewell;
@@ -81,14 +81,21 @@ static size_t show_on_terminal(FILE *to, const char *bytes, size_t size)
 }
 
 /* Shows the next piece. False if there is none. */
-static bool show_more(struct stream *stream, const char *home)
+static bool show_more(struct stream *stream)
 {
-    if (stream->fd < 0)
-        stream->fd = stored_command_open(home, stream->name, O_RDONLY);
+    stored_output_hold(&stream->kept, stream->shown);
     char bytes[CHUNK_BYTES + 1];
-    ssize_t size = pread(stream->fd, bytes, CHUNK_BYTES, stream->shown);
+    ssize_t size = pread(stream->kept.fd, bytes, CHUNK_BYTES, stream->shown);
     if (size <= 0)
         return false;
+    off_t first = stored_output_first(&stream->kept);
+    if (first > stream->shown) {
+        output_message("%lld bytes of its %s are left out here, as only the newest are kept",
+                       (long long)(first - stream->shown), stream->name);
+        stream->shown = first;
+        stream->has_gap = true;
+        return true;
+    }
     bytes[size] = '\0';
     if (isatty(fileno(stream->to)))
         size = (ssize_t)show_on_terminal(stream->to, bytes, (size_t)size);
@@ -99,10 +106,10 @@ static bool show_more(struct stream *stream, const char *home)
     return true;
 }
 
-static bool show_both(struct stream streams[2], const char *home)
+static bool show_both(struct stream streams[2])
 {
-    bool any = show_more(&streams[0], home);
-    return show_more(&streams[1], home) || any;
+    bool any = show_more(&streams[0]);
+    return show_more(&streams[1]) || any;
 }
 
 static int read_status(const char *home)
@@ -116,7 +123,18 @@ static int read_status(const char *home)
     return size > 0 ? (int)strtol(text, NULL, 10) : 0;
 }
 
-static int conclude(const char *id, const char *home, const json_t *outcome)
+/* The daemon writes times in one form, so they compare as text. */
+static bool ended_late(struct client *client, const char *id)
+{
+    json_t *shown = client_query(client, json_pack("{ss ss}", "op", "show", "instance", id),
+                                 &(struct error){0});
+    const char *deadline = output_field(shown, "deadline");
+    bool late = *deadline && strcmp(output_field(shown, "finished"), deadline) >= 0;
+    json_decref(shown);
+    return late;
+}
+
+static int conclude(struct client *client, const char *id, const char *home, const json_t *outcome)
 {
     const char *status = output_field(outcome, "status"), *reason = output_field(outcome, "reason");
     const json_t *warnings = json_object_get(outcome, "warnings");
@@ -135,25 +153,29 @@ static int conclude(const char *id, const char *home, const json_t *outcome)
     free(word);
     if (strcmp(status, "failed") != 0)
         return error_exit_status(ERROR_FAILED);
-    if (strncmp(reason, TIMED_OUT, strlen(TIMED_OUT)) == 0)
+    if (ended_late(client, id))
         return error_exit_status(ERROR_TIMEOUT);
     return read_status(home) ?: error_exit_status(ERROR_FAILED);
 }
 
-static bool await(struct client *client, const char *id, const char *home, struct stream streams[2],
+static bool await(struct client *client, const char *id, struct stream streams[2],
                   struct frame *reply, struct error *error)
 {
     if (!client_send(client, json_pack("{ss ss}", "op", "wait", "instance", id), NULL, error))
         return false;
     struct pollfd answer = {.fd = client->fd, .events = POLLIN};
     for (int gap = 0; poll(&answer, 1, gap) <= 0;)
-        gap = show_both(streams, home) ? 0 : MIN(gap + FIRST_GAP_MS, LONGEST_GAP_MS);
+        gap = show_both(streams) ? 0 : MIN(gap + FIRST_GAP_MS, LONGEST_GAP_MS);
     return client_receive(client, reply, error);
 }
 
 int run_follow(struct client *client, const char *id, const char *home)
 {
-    struct stream streams[] = {{STORED_STDOUT, stdout, -1, 0}, {STORED_STDERR, stderr, -1, 0}};
+    struct stream streams[] = {{.name = STORED_STDOUT, .to = stdout}, {.name = STORED_STDERR, .to = stderr}};
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        stored_output_open(&streams[i].kept, home, streams[i].name);
+        stored_output_hold(&streams[i].kept, 0);
+    }
     struct frame reply = {0};
     struct error error;
     bool answered;
@@ -161,14 +183,15 @@ int run_follow(struct client *client, const char *id, const char *home)
     do {
         frame_clear(&reply);
         client->lost = false;
-        answered = await(client, id, home, streams, &reply, &error);
+        answered = await(client, id, streams, &reply, &error);
     } while (!answered && client->lost);
-    while (show_both(streams, home))
+    while (show_both(streams))
         continue;
-    int status = answered ? conclude(id, home, reply.header) : output_failure(&error);
+    int status = answered ? conclude(client, id, home, reply.header) : output_failure(&error);
     frame_clear(&reply);
     for (size_t i = 0; i < COUNT_OF(streams); i++)
-        if (streams[i].fd >= 0)
-            close(streams[i].fd);
-    return status;
+        stored_output_close(&streams[i].kept);
+    /* A program that reads this output must not take a part for the whole. */
+    bool misleads = streams[0].has_gap && !isatty(STDOUT_FILENO);
+    return status == 0 && misleads ? error_exit_status(ERROR_FAILED) : status;
 }

@@ -187,3 +187,31 @@ def test_a_folder_that_others_can_change_is_refused(box, rouse):
     (box.path / "state").chmod(0o777)
     assert "another user can change" in rouse("run", "--", "true", status=6).stderr
     assert not rouse.folder.exists()
+
+
+def test_only_the_newest_output_is_kept_and_a_slow_reader_still_gets_all(box, rouse):
+    mib = 1 << 20
+    words = ("run", "--id", "big", "--", "sh", "-c",
+             f"head -c {20 * mib} /dev/zero; touch written; until [ -e read ]; do sleep .05; done; "
+             f"head -c {2 * mib} /dev/zero; echo end")
+    slow = rouse.spawn(*words)
+    until((box.path / "written").exists)
+    assert slow.stdout.read(20 * mib) == "\0" * 20 * mib
+    (box.path / "read").touch()
+    assert slow.stdout.read() == "\0" * 2 * mib + "end\n"
+    assert (slow.communicate(timeout=PATIENCE)[1], slow.returncode) == ("", 0)
+    [kept] = rouse.folder.glob("commands/*/stdout")
+    assert kept.stat().st_blocks * 512 < 19 * mib
+    again = rouse(*words, status=1)
+    left_out = int(re.search(r"(\d+) bytes of its stdout are left out", again.stderr)[1])
+    assert again.stdout.endswith("end\n") and len(again.stdout) >= 16 * mib
+    assert left_out + len(again.stdout) == 22 * mib + len("end\n")
+
+
+def test_what_would_be_ignored_is_named(rouse):
+    assert "stdin is not passed on" in rouse("run", "--", "cat", input="rows").stderr
+    passed = rouse("run", "--input-file", "-", "--", "cat", input="rows")
+    assert (passed.stdout, passed.stderr) == ("rows", "")
+    assert "has passed" in rouse("run", "--at", "2001-01-01 09:00", "--", "true").stderr
+    assert "--local" in rouse("list", status=3).stderr
+    rouse("run", "--timeout", "1h", "--", "sh", "-c", "exit 9", status=9)

@@ -101,12 +101,12 @@ static void plan_command(struct stored *stored, const char *rouse)
 bool stored_open(struct stored *stored, const char *root, struct run *run, struct error *error)
 {
     *stored = (struct stored){
-        .run = run, .home = stored_command_home(root, run->instance), .out = -1, .err = -1};
+        .run = run, .home = stored_command_home(root, run->instance), .out.fd = -1, .err.fd = -1};
     umask(077);
     if (!find_command(stored, root, error))
         return false;
-    stored->out = stored_command_open(stored->home, STORED_STDOUT, O_RDWR | O_CREAT | O_APPEND);
-    stored->err = stored_command_open(stored->home, STORED_STDERR, O_RDWR | O_CREAT | O_APPEND);
+    stored_output_open(&stored->out, stored->home, STORED_STDOUT);
+    stored_output_open(&stored->err, stored->home, STORED_STDERR);
     char *rouse = executable_find("rouse", getenv("PATH"), NULL);
     if (!rouse)
         return error_set(error, ERROR_NOT_FOUND, "rouse is no longer beside roused");
@@ -119,30 +119,28 @@ bool stored_open(struct stored *stored, const char *root, struct run *run, struc
 
 void stored_close(struct stored *stored)
 {
-    if (stored->out >= 0)
-        close(stored->out);
-    if (stored->err >= 0)
-        close(stored->err);
+    stored_output_close(&stored->out);
+    stored_output_close(&stored->err);
     words_free(stored->argv.items);
     words_free(stored->environment.items);
     stored_command_clear(&stored->command);
     free(stored->home);
 }
 
-static void append(struct stored *stored, int fd, const char *bytes, size_t size)
+static void append(struct stored *stored, struct stored_output *output, const char *bytes, size_t size)
 {
-    if (write(fd, bytes, size) == (ssize_t)size || stored->warned)
+    if (stored_output_append(output, bytes, size) || stored->warned)
         return;
     stored->warned = true;
     run_warn(stored->run, "output_lost",
-             "some of its output could not be kept for `rouse run`; is the disk full?");
+             "some of its output could not be kept for `rouse run`; is the disk full, or without sparse files?");
 }
 
 void stored_hear(struct stored *stored, const struct command_piece *piece)
 {
     bool is_stdout = !stored->command.is_script &&
                      strcmp(piece->source, JOB_STEP "/" COMMAND_SOURCE_STDOUT) == 0;
-    append(stored, is_stdout ? stored->out : stored->err, piece->bytes, piece->size);
+    append(stored, is_stdout ? &stored->out : &stored->err, piece->bytes, piece->size);
 }
 
 void stored_print(struct stored *stored, const char *output, size_t size)
@@ -150,7 +148,7 @@ void stored_print(struct stored *stored, const char *output, size_t size)
     while (!stored->differs && stored->printed < size) {
         char known[BUFSIZ];
         size_t left = size - stored->printed;
-        ssize_t count = pread(stored->out, known, left < sizeof(known) ? left : sizeof(known),
+        ssize_t count = pread(stored->out.fd, known, left < sizeof(known) ? left : sizeof(known),
                               (off_t)stored->printed);
         if (count <= 0)
             break;
@@ -159,7 +157,7 @@ void stored_print(struct stored *stored, const char *output, size_t size)
     }
     if (stored->printed >= size)
         return;
-    append(stored, stored->out, output + stored->printed, size - stored->printed);
+    append(stored, &stored->out, output + stored->printed, size - stored->printed);
     stored->printed = size;
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/command_source.h"
 #include "common/stored_command.h"
+#include "common/stored_output.h"
 #include "workers/c/run.h"
 
 struct stored {
@@ -11,7 +12,7 @@ struct stored {
     char *home;
     struct stored_command command;
     struct words argv, environment; /* of the workflow */
-    int out, err;
+    struct stored_output out, err;
     size_t printed; /* how much of a script's stdout the copy has */
     bool differs;   /* this load prints something else than the copy began with */
     bool warned;
