@@ -131,8 +131,6 @@ static void write_job(struct import *import, const struct crontab_line *line,
 {
     if (line->input && crontab_command_lacks_format(line->command))
         warn(import, "the command ends at its first %, as it does under cron; write \\% for date");
-    if (strcasecmp(line->rule, "@reboot") == 0)
-        write_comment(import, "# ", "This also runs at the reload that adds it, for this boot.");
     char *type = new_type(import, line->command);
     char *command = keep_background(import, line->command, service.shell);
     service.type = type;

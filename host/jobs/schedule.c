@@ -35,6 +35,7 @@ struct schedules {
     struct timer *timer;
     size_t pending;
     bool declared; /* the store knows the present config's schedules, and `through` is read */
+    bool past_boot; /* the "@reboot" schedules of the first config have been dealt with */
     bool troubled; /* an operation of this round has failed */
 };
 
@@ -165,7 +166,8 @@ static void tell_of_boot(struct host *host, struct entry *entry)
     }
     struct store_op *op = store_op_new(STORE_RUN_SCHEDULE);
     op->run_schedule = (struct store_run_schedule){
-        .occasion = OCCASION_BOOT, .job = plan_job(&entry->plan, true), .boot = boot};
+        .occasion = OCCASION_BOOT, .job = plan_job(&entry->plan, true), .boot = boot,
+        .too_late = host->schedules->past_boot && entry->plan.keys.skip_missed};
     store_client_share(op, service_counters(host, type), NULL);
     host->schedules->pending++;
     store_client_submit(host, op, on_booted, host);
@@ -181,9 +183,11 @@ void schedule_review(struct host *host)
         return;
     }
     int64_t now = store_client_now(host), next = NEVER;
+    bool all_booted = true;
     for (size_t i = 0; i < schedules->count; i++) {
         struct entry *entry = &schedules->entries[i];
         if (entry->plan.cron.at_boot && !entry->booted) {
+            all_booted = false;
             tell_of_boot(host, entry);
         } else if (entry->next <= now) {
             schedules->pending++;
@@ -193,6 +197,7 @@ void schedule_review(struct host *host)
             next = MIN(next, entry->next);
         }
     }
+    schedules->past_boot |= all_booted;
     timer_set(schedules->timer, timer_delay(next, now));
 }
 

@@ -330,6 +330,7 @@
     F(IN, struct store_job, job)                                                                   \
     F(IN_ARRAY, int64_t, times, time_count)  /* for a backfill */                                  \
     F(IN, char *, boot)                      /* for a boot: this machine's boot id */              \
+    F(IN, bool, too_late)                    /* for a boot: note it, and start nothing */          \
     F(OUT, json_t *, started)                /* [ID] */
 
 /* Deletes, or only counts, one small batch of the instances that had finished by `before`. */

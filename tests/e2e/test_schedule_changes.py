@@ -235,3 +235,31 @@ def test_a_client_changes_schedules(box, library, body):
     daemon = library.serve(box, body)
     assert json.loads(daemon.result(daemon.start("flow"))) == [
         True, 60_000, 7, ["job-mine-19720229T000000Z"], []]
+
+
+def test_a_reboot_job_that_skips_what_it_missed_waits_for_a_boot_when_a_reload_adds_it(box):
+    def at_boot(name, missed):
+        return {"name": name, "cron": "@reboot", "missed": missed}
+
+    box.service("first", "true", schedules=[at_boot("first", "skip")])
+    daemon = box.daemon()
+    until(lambda: len(daemon.ids()) == 1)
+    box.service("job", "true", schedules=[at_boot("late", "skip"), at_boot("eager", "once")])
+    daemon.write_config()
+    daemon.cli("reload")
+    until(lambda: len(daemon.ids()) >= 2)
+    daemon.stop()
+    box.service("last", "true", schedules=[at_boot("last", "skip")])
+    daemon.write_config()
+    daemon.up()
+    until(lambda: daemon.ids(type="last"))
+    names = sorted(daemon.show(each)["started_by"]["name"] for each in daemon.ids())
+    assert names == ["eager", "first", "last"]
+
+
+def test_a_queued_instance_shows_no_timer(box):
+    box.service("job", "rouse receive go", schedules=[{**RARE, "overlap": "queue"}])
+    daemon = box.daemon()
+    ids = [daemon.cli("schedule", "run", "job", "rare").stdout.strip() for _ in range(2)]
+    queued = daemon.show(ids[1])
+    assert "queued" in queued["reason"] and queued["next_timer"] is None

@@ -104,6 +104,12 @@ int64_t firing_time(struct transaction *tx, const struct state *state)
     return sql_number(tx, SQL_FIRING_READ, VALUES(sql_integer(state->row)), 0);
 }
 
+bool firing_awaits_turn(const struct state *state)
+{
+    return state->origin_kind == ORIGIN_SCHEDULE && state->fence == 0 &&
+           state->timer == UNTIL_ITS_TURN;
+}
+
 /* An operator may have woken or suspended the instance while it was queued, and that stands. The
  * instance is neither locked nor finished, so a notice is all that follows from the change. */
 static void give_turn(struct transaction *tx, struct values schedule)
@@ -113,7 +119,7 @@ static void give_turn(struct transaction *tx, struct values schedule)
     if (!row || sql_query(tx, SQL_FIRING_UNFINISHED, schedule) || !state_read(tx, row, &state))
         return;
     sql_run(tx, SQL_FIRING_MARK, VALUES(sql_integer(row), sql_integer(FIRING_UNFINISHED)));
-    if (state.fence == 0 && state.timer == UNTIL_ITS_TURN) {
+    if (firing_awaits_turn(&state)) {
         state.timer = NEVER;
         if (state.at.status == INSTANCE_IDLE)
             state_execute(&state);

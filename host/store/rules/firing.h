@@ -26,5 +26,8 @@ store_row firing_blocker(struct transaction *tx, const struct store_job *job, bo
 /* The time for which a schedule started the instance, or 0. */
 int64_t firing_time(struct transaction *tx, const struct state *state);
 
+/* Whether the instance waits for its turn. Its timer then stands for no time. */
+bool firing_awaits_turn(const struct state *state);
+
 /* Records that a schedule's instance has just finished, or been retried. */
 void firing_follow(struct transaction *tx, const struct state *state);

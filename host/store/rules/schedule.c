@@ -134,7 +134,7 @@ void schedule_run(struct transaction *tx)
         run_now(tx);
     else if (run->occasion == OCCASION_BACKFILL)
         backfill(tx);
-    else if (schedule_row_boot(tx, &row, run->boot) && !row.paused)
+    else if (schedule_row_boot(tx, &row, run->boot) && !row.paused && !run->too_late)
         start_for_run(tx, (struct firing){.at = tx->now.wall, .pinned = true});
     schedule_row_clear(&row);
 }
