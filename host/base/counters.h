@@ -17,6 +17,7 @@ struct counters_histogram {
 struct counters {
     int64_t runs, completed, failed, cancelled, warnings;
     int64_t failed_tries, failed_starts, run_crashes, worker_crashes, lost_leases;
+    int64_t refused_deliveries;
     struct counters_histogram cold_starts, tries;
 };
 

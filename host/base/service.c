@@ -1,5 +1,6 @@
 #include "host/base/service.h"
 
+#include "common/clock.h"
 #include "common/log.h"
 #include "common/map.h"
 #include "common/memory.h"
@@ -8,6 +9,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+#define REFUSAL_LOG_GAP_MS 10000
 
 struct services {
     struct map by_type;
@@ -87,6 +90,17 @@ struct counters *service_counters(struct host *host, const char *type)
 struct service_watch *service_watch(struct host *host, const char *type)
 {
     return &touch(host, type)->watch;
+}
+
+void service_count_refusal(struct host *host, const char *type, const char *name, const char *why)
+{
+    struct service_record *record = touch(host, type);
+    record->counters.refused_deliveries++;
+    if (clock_monotonic() < record->quiet_until)
+        return;
+    record->quiet_until = clock_monotonic() + REFUSAL_LOG_GAP_MS;
+    log_warning("%s: webhook \"%.100s\" refused a request: %s (%lld refused for this type so far)",
+                type, name, why, (long long)record->counters.refused_deliveries);
 }
 
 void service_set_state(struct host *host, const char *type, const char *state, const char *reason)

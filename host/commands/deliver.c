@@ -7,10 +7,22 @@
 #include "host/base/service.h"
 #include "host/base/store_client.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+static void refuse(struct call *call, const struct store_op *op)
+{
+    char *type = memory_string(op->deliver.webhook), *slash = strrchr(type, '/');
+    *slash = '\0';
+    service_count_refusal(call->host, type, slash + 1, op->error.message);
+    free(type);
+    call_fail(call, &op->error);
+}
+
 static void on_delivered(struct store_op *op, void *context)
 {
     if (op->error.code != ERROR_NONE)
-        call_fail(context, &op->error);
+        refuse(context, op);
     else
         call_reply(context,
                    json_pack("{s:s?,s:b,s:b}", "instance", op->deliver.id, "duplicate",
@@ -61,7 +73,7 @@ void deliver_request(struct call *call, const struct delivery *delivery)
         deliver->start.headers = memory_string(delivery->headers);
     }
     if (op->error.code != ERROR_NONE) {
-        call_fail(call, &op->error);
+        refuse(call, op);
         store_op_free(op);
         return;
     }

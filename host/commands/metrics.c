@@ -284,6 +284,8 @@ static const struct metric metrics[] = {
      .offset = COUNTER(worker_crashes)},
     {"lost_leases_total", "counter", "Workers ended because their lease was lost.", .each = counted,
      .offset = COUNTER(lost_leases)},
+    {"refused_deliveries_total", "counter", "Requests to its webhooks that were refused.",
+     .each = counted, .offset = COUNTER(refused_deliveries)},
 };
 
 struct blob *metrics_report(const struct host *host, const struct status_json_facts *facts,

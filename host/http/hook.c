@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "config/libcrypto.h"
+#include "host/base/service.h"
 #include "host/http/signature.h"
 
 #include <ctype.h>
@@ -19,7 +20,7 @@
 /* Parsed JSON takes many times the size of its text, so no field is read from a larger body. */
 #define LARGEST_PARSED_BYTES ((size_t)1 << 20)
 
-static int find(const struct config *config, const char *path, struct delivery *delivery,
+static int find(struct host *host, const char *path, struct delivery *delivery,
                 struct error *error)
 {
     size_t length;
@@ -27,16 +28,25 @@ static int find(const struct config *config, const char *path, struct delivery *
     char *slash = strlen(type) == length ? strrchr(type, '/') : NULL;
     if (slash) {
         *slash = '\0';
-        delivery->service = config_service(config, type);
+        delivery->service = config_service(host->config, type);
     }
     for (size_t i = 0; slash && delivery->service && i < delivery->service->webhooks.count; i++)
         if (strcmp(delivery->service->webhooks.items[i].name, slash + 1) == 0)
             delivery->webhook = &delivery->service->webhooks.items[i];
+    if (slash && delivery->service && !delivery->webhook)
+        service_count_refusal(host, type, slash + 1, "there is none of that name");
     free(type);
     if (delivery->webhook)
         return 0;
     error_set(error, ERROR_NOT_FOUND, "no such webhook");
     return HTTP_NOTFOUND;
+}
+
+static void count_refusal(struct host *host, const struct delivery *delivery,
+                          const struct error *error)
+{
+    service_count_refusal(host, delivery->service->address.type, delivery->webhook->name,
+                          error->message);
 }
 
 static int check_size(const struct config_webhook *webhook, uint64_t bytes, struct error *error)
@@ -64,12 +74,12 @@ static void read_headers(char *text, struct evkeyvalq *headers)
     }
 }
 
-int hook_admit(const struct config *config, char *head, size_t *body_bytes, struct error *error)
+int hook_admit(struct host *host, char *head, size_t *body_bytes, struct error *error)
 {
     char *line = strsep(&head, "\n");
     line = strchr(line, '/');
     struct delivery delivery = {0};
-    int refusal = find(config, strsep(&line, " ?"), &delivery, error);
+    int refusal = find(host, strsep(&line, " ?"), &delivery, error);
     if (refusal)
         return refusal;
     struct evkeyvalq headers = TAILQ_HEAD_INITIALIZER(headers);
@@ -82,6 +92,8 @@ int hook_admit(const struct config *config, char *head, size_t *body_bytes, stru
                   ? check_size(delivery.webhook, bytes, error)
                   : status_of(error);
     evhttp_clear_headers(&headers);
+    if (refusal)
+        count_refusal(host, &delivery, error);
     *body_bytes = (size_t)bytes;
     return refusal;
 }
@@ -190,10 +202,12 @@ void hook_deliver(struct call *call, struct evhttp_request *request, struct deli
     delivery->headers = passed;
     delivery->key = field ?: webhook->key;
     struct error error;
-    if (check_key(delivery, &error) && add_marks(delivery, headers, &error))
+    if (check_key(delivery, &error) && add_marks(delivery, headers, &error)) {
         deliver_request(call, delivery);
-    else
+    } else {
+        count_refusal(call->host, delivery, &error);
         call_fail(call, &error);
+    }
     for (size_t i = 0; i < delivery->mark_count; i++)
         free(delivery->marks[i]);
     free(delivery->marks);
@@ -202,14 +216,17 @@ void hook_deliver(struct call *call, struct evhttp_request *request, struct deli
     blob_unref(delivery->body);
 }
 
-int hook_check(const struct config *config, struct evhttp_request *request, const char *path,
+int hook_check(struct host *host, struct evhttp_request *request, const char *path,
                struct delivery *delivery, struct error *error)
 {
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
-    int refusal = find(config, path, delivery, error);
-    if (!refusal)
-        refusal = check_size(delivery->webhook, evbuffer_get_length(body), error);
+    int refusal = find(host, path, delivery, error);
+    if (refusal)
+        return refusal;
+    refusal = check_size(delivery->webhook, evbuffer_get_length(body), error);
     if (!refusal && !signature_check(delivery->webhook, request, error))
         refusal = status_of(error);
+    if (refusal)
+        count_refusal(host, delivery, error);
     return refusal;
 }

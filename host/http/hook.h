@@ -9,11 +9,11 @@ struct evhttp_request;
 
 /* Judges a request by its head, which is its text up to the empty line, and which this cuts up.
  * Returns 0 and the most bytes that its body may have, or the status with which to refuse. */
-int hook_admit(const struct config *config, char *head, size_t *body_bytes, struct error *error);
+int hook_admit(struct host *host, char *head, size_t *body_bytes, struct error *error);
 
 /* Judges a whole request, whose path begins with HOOK_PATH. Returns 0 with the service and the
  * webhook in `delivery`, or the status with which to refuse. */
-int hook_check(const struct config *config, struct evhttp_request *request, const char *path,
+int hook_check(struct host *host, struct evhttp_request *request, const char *path,
                struct delivery *delivery, struct error *error);
 
 /* Delivers a request that has passed hook_check(). Takes `call`. */

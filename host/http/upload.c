@@ -115,7 +115,7 @@ static void admit_hook(struct http_client *client)
     struct upload *upload = &client->upload;
     struct error error;
     size_t bytes;
-    int refusal = hook_admit(client->host->config, upload->head, &bytes, &error);
+    int refusal = hook_admit(client->host, upload->head, &bytes, &error);
     forget_head(upload);
     if (refusal) {
         refuse(client, refusal, &error);

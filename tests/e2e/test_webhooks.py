@@ -188,3 +188,17 @@ def test_mistakes_are_named(box):
                   "must hold base64", "tolerance: only", "already has a webhook",
                   'has no "secret_file"', 'cannot have a "/"', "a webhook must look like"):
         assert words in told.stderr
+
+
+def test_refusals_are_all_counted_and_seldom_logged(box):
+    box.service("job", "true", webhooks=[hook(box, "in", "github"),
+                                         hook(box, "to", send="m", key_field="id", start=False)])
+    daemon, web = serve(box)
+    wrong = {"X-Hub-Signature-256": "sha256=" + "0" * 64}
+    refused = [("in", b"{}", wrong, 401)] * 20 + [
+        ("typo", b"", {}, 404), ("to", b"{}", BEARER, 400), ("to", b'{"id": 1}', BEARER, 404)]
+    for name, body, headers, status in refused:
+        assert web.ask("POST", f"/hooks/job/{name}", body, headers).status == status
+    assert 'rouse_refused_deliveries_total{type="job"} 23\n' in daemon.cli("metrics").stdout
+    until(lambda: 'webhook "in" refused a request: the signature does not match' in daemon.log())
+    assert daemon.log().count("refused a request") < len(refused) and SECRET not in daemon.log()
