@@ -53,7 +53,9 @@ int stored_command_open(const char *home, const char *name, int flags)
 
 static void empty(const char *home)
 {
-    static const char *const names[] = {STORED_STDOUT, STORED_STDERR, STORED_STDOUT STORED_DROPPED, STORED_STDERR STORED_DROPPED, STORED_STATUS, FILE_NAME};
+    static const char *const names[] = {
+        STORED_STDOUT, STORED_STDERR, STORED_STDOUT STORED_DROPPED, STORED_STDERR STORED_DROPPED,
+        STORED_STATUS, FILE_NAME};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char *path = memory_format("%s/%s", home, names[i]);
         unlink(path);

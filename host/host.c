@@ -37,6 +37,7 @@
 #include "host/jobs/heartbeat.h"
 #include "host/jobs/purge.h"
 #include "host/jobs/schedule.h"
+#include "host/jobs/sources.h"
 #include "host/net/activator_link.h"
 #include "host/net/channel.h"
 #include "host/net/connection.h"
@@ -88,6 +89,7 @@ static const struct {
     {check_workers_open, check_workers_close},
     {checks_open, checks_close},
     {purge_open, purge_close},
+    {sources_open, sources_close},
     {schedule_open, schedule_close},
     {added_schedules_open, added_schedules_close},
     {handover_open, handover_close},

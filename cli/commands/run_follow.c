@@ -171,7 +171,8 @@ static bool await(struct client *client, const char *id, struct stream streams[2
 
 int run_follow(struct client *client, const char *id, const char *home)
 {
-    struct stream streams[] = {{.name = STORED_STDOUT, .to = stdout}, {.name = STORED_STDERR, .to = stderr}};
+    struct stream streams[] = {{.name = STORED_STDOUT, .to = stdout},
+                               {.name = STORED_STDERR, .to = stderr}};
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         stored_output_open(&streams[i].kept, home, streams[i].name);
         stored_output_hold(&streams[i].kept, 0);

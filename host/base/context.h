@@ -55,6 +55,7 @@ struct host {
     struct schedules *schedules;
     struct added_schedules *added_schedules;
     struct purge *purge;
+    struct sources *sources;
     struct backup *backup;
     struct checks *checks;
     struct check_workers *check_workers;

@@ -26,7 +26,7 @@ struct service_record {
     struct counters counters;
     struct service_watch watch;
     int64_t quiet_until; /* the monotonic time before which no refused delivery is logged */
-    json_t *notes; /* an array of what the activator could not apply, or NULL */
+    json_t *notes;       /* an array of what the activator could not apply, or NULL */
 };
 
 void services_open(struct host *host);
@@ -57,7 +57,8 @@ void service_note(struct host *host, const char *type, const char *text);
 void services_forget_notes(struct host *host);
 void service_count_activation(struct host *host, const char *type);
 
-/* Counts a refused request to the webhook `name`. Strangers cause these, so only some are logged. */
+/* Counts a refused request to the webhook `name`. Strangers cause these, so only some are logged.
+ */
 void service_count_refusal(struct host *host, const char *type, const char *name, const char *why);
 
 /* A copy of the address that an instance gets now, where there is no caller to refuse. */

@@ -11,6 +11,7 @@
 #include "host/jobs/added_schedules.h"
 #include "host/jobs/purge.h"
 #include "host/jobs/schedule.h"
+#include "host/jobs/sources.h"
 #include "host/net/activator_link.h"
 
 #include <stdlib.h>
@@ -75,6 +76,7 @@ void reload_apply(struct host *host, const struct blob *config)
     schedule_review(host);
     added_schedules_review(host);
     purge_reconfigure(host);
+    sources_reconfigure(host);
     program_changes_review(host, old);
     config_free(old);
 }

@@ -20,8 +20,7 @@
 /* Parsed JSON takes many times the size of its text, so no field is read from a larger body. */
 #define LARGEST_PARSED_BYTES ((size_t)1 << 20)
 
-static int find(struct host *host, const char *path, struct delivery *delivery,
-                struct error *error)
+static int find(struct host *host, const char *path, struct delivery *delivery, struct error *error)
 {
     size_t length;
     char *type = evhttp_uridecode(path + strlen(HOOK_PATH), 0, &length);

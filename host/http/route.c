@@ -143,8 +143,7 @@ static void hook(const struct asking *asking)
     struct error error;
     int refusal = check_method(asking, "POST", &error);
     if (!refusal)
-        refusal =
-            hook_check(asking->host, asking->request, asking->path, &delivery, &error);
+        refusal = hook_check(asking->host, asking->request, asking->path, &delivery, &error);
     if (refusal) {
         /* libevent would keep the body until the sender had read its answer. */
         struct evbuffer *body = evhttp_request_get_input_buffer(asking->request);

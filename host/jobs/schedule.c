@@ -34,9 +34,9 @@ struct schedules {
     int64_t polled;
     struct timer *timer;
     size_t pending;
-    bool declared; /* the store knows the present config's schedules, and `through` is read */
+    bool declared;  /* the store knows the present config's schedules, and `through` is read */
     bool past_boot; /* the "@reboot" schedules of the first config have been dealt with */
-    bool troubled; /* an operation of this round has failed */
+    bool troubled;  /* an operation of this round has failed */
 };
 
 static void set_through(struct entry *entry, int64_t through)
@@ -165,9 +165,11 @@ static void tell_of_boot(struct host *host, struct entry *entry)
         return;
     }
     struct store_op *op = store_op_new(STORE_RUN_SCHEDULE);
-    op->run_schedule = (struct store_run_schedule){
-        .occasion = OCCASION_BOOT, .job = plan_job(&entry->plan, true), .boot = boot,
-        .too_late = host->schedules->past_boot && entry->plan.keys.skip_missed};
+    op->run_schedule = (struct store_run_schedule){.occasion = OCCASION_BOOT,
+                                                   .job = plan_job(&entry->plan, true),
+                                                   .boot = boot,
+                                                   .too_late = host->schedules->past_boot &&
+                                                               entry->plan.keys.skip_missed};
     store_client_share(op, service_counters(host, type), NULL);
     host->schedules->pending++;
     store_client_submit(host, op, on_booted, host);

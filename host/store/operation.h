@@ -66,6 +66,7 @@
     X(HEARTBEAT, heartbeat, machine_heartbeat, WRITES)                                             \
     X(DECLARE, declare, schedule_declare, WRITES | ALONE)                                          \
     X(FIRE, fire, schedule_fire, WRITES)                                                           \
+    X(SOURCES, sources, sources_operation, WRITES)                                                 \
     X(TAKE_FILES, take_files, take_files_operation, WRITES)                                        \
     X(DUE_TYPES, due_types, schedule_due_types, READS)                                             \
     X(DUE, due, schedule_due, READS)                                                               \
@@ -464,6 +465,14 @@
     F(IN_ARRAY, char *, marks, mark_count)                                                         \
     F(IN_ARRAY, char *, paths, path_count)   /* one for each mark */                               \
     F(IN, int64_t, most_present)
+
+/* Notes the webhooks and the `paths` that this machine's config has. It also deletes one small
+ * batch of the deliveries of those that no machine has named for LIMIT_ABSENT_DAYS. */
+#define STORE_SOURCES_FIELDS(F)                                                                    \
+    F(IN_ARRAY, char *, webhooks, webhook_count) /* TYPE/NAME */                                   \
+    F(IN_ARRAY, char *, watched, watched_count)  /* types */                                       \
+    F(OUT, bool, any)                        /* the store knows of some source */                  \
+    F(OUT, bool, more)                       /* there may be more to delete now */
 
 /* Lists up to 100 of this machine's folders whose instance has completed or been deleted. */
 #define STORE_FOLDERS_FIELDS(F)                                                                    \

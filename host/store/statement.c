@@ -252,17 +252,31 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .reads = TABLE(instances) | TABLE(dedupes)},
 
     [SQL_DELIVERY_FIND] = {
-        "SELECT instance_id FROM deliveries WHERE webhook = ?1 AND mark = ?2",
+        "SELECT number, instance_id FROM deliveries WHERE source = ?1 AND mark = ?2",
         .reads = TABLE(deliveries)},
     [SQL_DELIVERY_LAST] = {
-        "SELECT number FROM deliveries WHERE webhook || '' = ?1 ORDER BY number DESC LIMIT 1",
+        "SELECT number FROM deliveries WHERE source || '' = ?1 ORDER BY number DESC LIMIT 1",
+        .reads = TABLE(deliveries)},
+    [SQL_DELIVERY_FIRST] = {
+        "SELECT number FROM deliveries WHERE source || '' = ?1 ORDER BY number LIMIT 1",
         .reads = TABLE(deliveries)},
     [SQL_DELIVERY_ADD] = {
-        "INSERT INTO deliveries (webhook, mark, number, instance_id) VALUES (?1, ?2, ?3, ?4)",
+        "INSERT INTO deliveries (source, mark, number, instance_id) VALUES (?1, ?2, ?3, ?4)",
         .writes = TABLE(deliveries)},
     [SQL_DELIVERIES_TRIM] = {
-        "DELETE FROM deliveries WHERE webhook || '' = ?1 AND number <= ?2",
+        "DELETE FROM deliveries WHERE source || '' = ?1 AND number <= ?2",
         .writes = TABLE(deliveries)},
+    [SQL_SOURCE_KEEP] = {
+        "INSERT INTO sources (source, absent_days, counted) VALUES (?1, 0, ?2)"
+        " ON CONFLICT (source) DO UPDATE SET absent_days = 0, counted = ?2",
+        .writes = TABLE(sources)},
+    [SQL_SOURCES_AGE] = {
+        "UPDATE sources SET absent_days = absent_days + 1, counted = ?1 WHERE counted <= ?2",
+        .writes = TABLE(sources)},
+    [SQL_SOURCE_OLDEST] = {
+        "SELECT absent_days, source FROM sources ORDER BY absent_days DESC LIMIT 1",
+        .reads = TABLE(sources)},
+    [SQL_SOURCE_DELETE] = {"DELETE FROM sources WHERE source = ?1", .writes = TABLE(sources)},
 
     [SQL_EVENT_ADD] = {
         "INSERT INTO events (instance, number, at, event, detail) VALUES (?1, ?2, ?3, ?4, ?5)",
@@ -352,11 +366,8 @@ static const struct sql statements[STATEMENT_COUNT] = {
         " AND number > ?2 ORDER BY number",
         .reads = TABLE(logs)},
 
-    [SQL_DELIVERY_NUMBER] = {
-        "SELECT number FROM deliveries WHERE webhook = ?1 AND mark = ?2",
-        .reads = TABLE(deliveries)},
     [SQL_DELIVERY_RENEW] = {
-        "UPDATE deliveries SET number = ?3 WHERE webhook = ?1 AND mark = ?2",
+        "UPDATE deliveries SET number = ?3 WHERE source = ?1 AND mark = ?2",
         .writes = TABLE(deliveries)},
 
     [SQL_PIN_ADD] = {"INSERT INTO pins VALUES (?1) ON CONFLICT DO NOTHING", .writes = TABLE(pins)},

@@ -136,10 +136,15 @@ enum statement {
     SQL_DEDUPE_FIND,       /* instance, dedupe -> a row */
     SQL_DEDUPE_FIND_KEYED, /* type, key, dedupe -> id */
 
-    SQL_DELIVERY_FIND,   /* webhook, mark -> the instance's id */
-    SQL_DELIVERY_LAST,   /* webhook -> the highest number */
-    SQL_DELIVERY_ADD,    /* webhook, mark, number, the instance's id */
-    SQL_DELIVERIES_TRIM, /* webhook, the last number to delete */
+    SQL_DELIVERY_FIND,   /* source, mark -> number, the instance's id */
+    SQL_DELIVERY_LAST,   /* source -> the highest number */
+    SQL_DELIVERY_ADD,    /* source, mark, number, the instance's id */
+    SQL_DELIVERIES_TRIM, /* source, the last number to delete */
+    SQL_DELIVERY_FIRST,  /* source -> the lowest number */
+    SQL_SOURCE_KEEP,     /* source, now */
+    SQL_SOURCES_AGE,     /* now, a day ago */
+    SQL_SOURCE_OLDEST,   /* -> absent days, source */
+    SQL_SOURCE_DELETE,   /* source */
 
     SQL_EVENT_ADD,   /* instance, number, at, event, detail */
     SQL_EVENT_ERASE, /* instance, number */
@@ -169,8 +174,7 @@ enum statement {
     SQL_LOG_TRIM, /* instance, the lowest number and start to keep */
     SQL_LOG_READ, /* instance, after -> number, at, text, source */
 
-    SQL_DELIVERY_NUMBER, /* source, mark -> number */
-    SQL_DELIVERY_RENEW,  /* source, mark, new number */
+    SQL_DELIVERY_RENEW, /* source, mark, new number */
 
     SQL_PIN_ADD,        /* machine */
     SQL_FOLDER_ADD,     /* name, machine, type, instance */

@@ -48,7 +48,8 @@
     X(ALERTS, alerts, "type", NULL, NULL)                                                          \
     X(SCHEDULES, schedules, "type", "name", "coalesce(length(input), 0)")                          \
     X(ZONES, zones, "zone", NULL, NULL)                                                            \
-    X(DELIVERIES, deliveries, "webhook", "mark", NULL)                                             \
+    X(DELIVERIES, deliveries, "source", "mark", NULL)                                              \
+    X(SOURCES, sources, "source", NULL, NULL)                                                      \
     X(MIGRATIONS, migrations, "version", NULL, NULL)
 
 #define TABLES(X)                                                                                  \

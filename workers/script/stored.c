@@ -127,13 +127,15 @@ void stored_close(struct stored *stored)
     free(stored->home);
 }
 
-static void append(struct stored *stored, struct stored_output *output, const char *bytes, size_t size)
+static void append(struct stored *stored, struct stored_output *output, const char *bytes,
+                   size_t size)
 {
     if (stored_output_append(output, bytes, size) || stored->warned)
         return;
     stored->warned = true;
     run_warn(stored->run, "output_lost",
-             "some of its output could not be kept for `rouse run`; is the disk full, or without sparse files?");
+             "some of its output could not be kept for `rouse run`; is the disk full, or without "
+             "sparse files?");
 }
 
 void stored_hear(struct stored *stored, const struct command_piece *piece)

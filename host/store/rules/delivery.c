@@ -12,7 +12,7 @@ static bool find_earlier(struct transaction *tx, struct store_deliver *deliver)
     for (size_t i = 0; i < deliver->mark_count && !deliver->id; i++) {
         const struct value *row = sql_query(
             tx, SQL_DELIVERY_FIND, VALUES(sql_text(deliver->webhook), sql_text(deliver->marks[i])));
-        deliver->id = row ? memory_string(row[0].text) : NULL;
+        deliver->id = row ? memory_string(row[1].text) : NULL;
     }
     return deliver->id != NULL;
 }

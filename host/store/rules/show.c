@@ -178,7 +178,8 @@ static json_t *describe(struct transaction *tx, const struct state *state, int m
     json_object_set_new(object, "needs_force", json_boolean(state->needs_force));
     add_relations(tx, state, object);
     json_object_set_new(object, "finished", timestamp_json(state->at.finished));
-    json_object_set_new(object, "next_timer", timestamp_json(firing_awaits_turn(state) ? NEVER : state->timer));
+    json_object_set_new(object, "next_timer",
+                        timestamp_json(firing_awaits_turn(state) ? NEVER : state->timer));
     set_names(object, "waiting_for", "waiting_count", awaited_names(state));
     json_object_set_new(object, "labels", labels_json(tx, state));
     json_object_set_new(object, "address", address_names(&address));

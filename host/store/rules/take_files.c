@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "host/store/rules/rules.h"
+#include "host/store/rules/source.h"
 #include "host/store/rules/start.h"
 
 #include <stdlib.h>
@@ -29,16 +30,16 @@ static void start_for(struct transaction *tx, const char *path, char id[ID_SIZE]
     free(shown);
 }
 
-/* The files are remembered among the deliveries. Their source has a tab, which no webhook's has. */
+/* The files are remembered among the deliveries. */
 void take_files_operation(struct transaction *tx)
 {
     const struct store_take_files *take = &tx->op->take_files;
-    char *name = memory_format("%s\t%s", take->address.type, tx->machine);
+    char *name = source_of_files(tx, take->address.type);
     struct value source = sql_text(name);
     int64_t before = sql_number(tx, SQL_DELIVERY_LAST, VALUES(source), 0), last = before;
     for (size_t i = 0; i < take->mark_count; i++) {
         struct value mark = sql_text(take->marks[i]);
-        int64_t number = sql_number(tx, SQL_DELIVERY_NUMBER, VALUES(source, mark), 0);
+        int64_t number = sql_number(tx, SQL_DELIVERY_FIND, VALUES(source, mark), 0);
         if (number == 0 && *take->paths[i]) {
             char id[ID_SIZE];
             start_for(tx, take->paths[i], id);

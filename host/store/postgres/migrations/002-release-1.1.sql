@@ -186,14 +186,22 @@ CREATE TABLE pauses (
 ALTER TABLE inputs ADD COLUMN headers text COLLATE "C";
 ALTER TABLE mail ADD COLUMN headers text COLLATE "C";
 
--- What each webhook, named TYPE/NAME, has delivered. The rows outlive their instances. A delivery
--- has a row for each of its marks, and is numbered so that the oldest can be forgotten.
+-- What each source has delivered: a webhook, or the `paths` of a type on one machine. The rows
+-- outlive their instances. A delivery has a row for each of its marks, and is numbered so that the
+-- oldest can be forgotten.
 CREATE TABLE deliveries (
-    webhook     text COLLATE "C" NOT NULL,
+    source      text COLLATE "C" NOT NULL,
     mark        text COLLATE "C" NOT NULL,
     number      bigint NOT NULL,
     instance_id text COLLATE "C" NOT NULL,
-    PRIMARY KEY (webhook, mark)
+    PRIMARY KEY (source, mark)
 );
 -- This is on an expression, so that it does not suit a search for a mark.
-CREATE INDEX deliveries_by_age ON deliveries ((webhook || ''), number);
+CREATE INDEX deliveries_by_age ON deliveries ((source || ''), number);
+
+-- For each source, the days for which no config has had it, as counted up to the time `counted`.
+CREATE TABLE sources (
+    source      text COLLATE "C" NOT NULL PRIMARY KEY,
+    absent_days bigint NOT NULL,
+    counted     bigint NOT NULL
+);

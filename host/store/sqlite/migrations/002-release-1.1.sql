@@ -182,14 +182,22 @@ CREATE TABLE pauses (
 ALTER TABLE inputs ADD COLUMN headers TEXT;
 ALTER TABLE mail ADD COLUMN headers TEXT;
 
--- What each webhook, named TYPE/NAME, has delivered. The rows outlive their instances. A delivery
--- has a row for each of its marks, and is numbered so that the oldest can be forgotten.
+-- What each source has delivered: a webhook, or the `paths` of a type on one machine. The rows
+-- outlive their instances. A delivery has a row for each of its marks, and is numbered so that the
+-- oldest can be forgotten.
 CREATE TABLE deliveries (
-    webhook     TEXT NOT NULL,
+    source      TEXT NOT NULL,
     mark        TEXT NOT NULL,
     number      INTEGER NOT NULL,
     instance_id TEXT NOT NULL,
-    PRIMARY KEY (webhook, mark)
+    PRIMARY KEY (source, mark)
 ) WITHOUT ROWID;
 -- This is on an expression, so that it does not suit a search for a mark.
-CREATE INDEX deliveries_by_age ON deliveries ((webhook || ''), number);
+CREATE INDEX deliveries_by_age ON deliveries ((source || ''), number);
+
+-- For each source, the days for which no config has had it, as counted up to the time `counted`.
+CREATE TABLE sources (
+    source      TEXT NOT NULL PRIMARY KEY,
+    absent_days INTEGER NOT NULL,
+    counted     INTEGER NOT NULL
+) WITHOUT ROWID;
