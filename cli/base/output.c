@@ -172,11 +172,20 @@ char *output_address(const json_t *address)
                          output_field(address, "kind"), output_field(address, "activation"));
 }
 
+int output_flush(void)
+{
+    static int first_failure;
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !first_failure)
+        first_failure = errno ?: EIO;
+    return first_failure;
+}
+
 int output_finish(int status)
 {
-    if (fflush(stdout) == 0 && !ferror(stdout))
+    int failure = output_flush();
+    if (!failure)
         return status;
-    output_message("cannot write to stdout: %s", strerror(errno));
+    output_message("cannot write to stdout: %s", strerror(failure));
     return status ? status : error_exit_status(ERROR_INVALID);
 }
 

@@ -42,6 +42,9 @@ char *output_address(const json_t *address);
 /* Returns `status`, or a failure if stdout could not be written. */
 int output_finish(int status);
 
+/* Flushes stdout. Returns the errno of its first failure, which output_finish() reports, or 0. */
+int output_flush(void);
+
 /* Prints the `warning` in a reply's header. False if it has none. */
 bool output_warning(const json_t *reply);
 

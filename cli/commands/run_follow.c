@@ -101,7 +101,7 @@ static bool show_more(struct stream *stream)
         size = (ssize_t)show_on_terminal(stream->to, bytes, (size_t)size);
     else
         fwrite(bytes, 1, (size_t)size, stream->to);
-    fflush(stream->to);
+    output_flush();
     stream->shown += size;
     return true;
 }

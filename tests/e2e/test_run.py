@@ -215,3 +215,8 @@ def test_what_would_be_ignored_is_named(rouse):
     assert "has passed" in rouse("run", "--at", "2001-01-01 09:00", "--", "true").stderr
     assert "--local" in rouse("list", status=3).stderr
     rouse("run", "--timeout", "1h", "--", "sh", "-c", "exit 9", status=9)
+
+
+def test_output_that_cannot_be_written_fails_with_the_cause(box, rouse):
+    done = box.run(["sh", "-c", '"$0" run -- echo x >/dev/full', ROUSE], env=rouse.env, status=2)
+    assert "No space left" in done.stderr

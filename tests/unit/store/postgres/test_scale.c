@@ -33,8 +33,8 @@ static const char *text_at(const json_t *node, const char *key)
 static bool grows(const char *table)
 {
     char *word = memory_format(" %s ", table);
-    bool small =
-        strstr("  addresses owners machines pins caps pauses alerts schedules zones ", word);
+    bool small = strstr(
+        "  addresses owners machines pins caps pauses alerts schedules sources zones ", word);
     free(word);
     return !small;
 }
