@@ -28,7 +28,7 @@ void output_message(const char *format, ...)
     char *raw = memory_vformat(format, arguments);
     va_end(arguments);
     char *text = text_printable(raw, strlen(raw));
-    fflush(stdout);
+    output_flush();
     fprintf(stderr, "rouse: %s\n", text);
     free(text);
     free(raw);

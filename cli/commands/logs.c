@@ -46,7 +46,7 @@ static bool has_finished(const json_t *answer)
 /* False once nobody reads stdout, so that `logs -f | grep -q ready` ends on a quiet instance. */
 static bool pause_for_more(void)
 {
-    return fflush(stdout) == 0 &&
+    return output_flush() == 0 &&
            poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, FOLLOW_GAP_MS) <= 0;
 }
 

@@ -175,7 +175,7 @@ static void draw(struct top *top, const json_t *status, const struct error *erro
     else
         print_line(top, memory_string(error->message));
     (void)fputs(top->screen ? CLEAR_REST : "\n", stdout);
-    (void)fflush(stdout);
+    output_flush();
 }
 
 static void enter(struct top *top)
@@ -195,7 +195,7 @@ static void enter(struct top *top)
 static void leave(const struct top *top)
 {
     (void)fputs(top->screen ? LEAVE : "", stdout);
-    (void)fflush(stdout);
+    output_flush();
     if (top->keys >= 0)
         tcsetattr(STDIN_FILENO, TCSANOW, &top->saved);
 }

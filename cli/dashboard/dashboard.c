@@ -40,7 +40,7 @@ static void print_new_link(struct dashboard *dashboard)
 {
     id_random(dashboard->code);
     printf("http://127.0.0.1:%d/#once=%s\n", dashboard->port, dashboard->code);
-    (void)fflush(stdout);
+    output_flush();
 }
 
 static void redeem(struct dashboard *dashboard, const struct http_proxy *proxy)

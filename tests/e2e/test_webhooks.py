@@ -199,6 +199,7 @@ def test_refusals_are_all_counted_and_seldom_logged(box):
         ("typo", b"", {}, 404), ("to", b"{}", BEARER, 400), ("to", b'{"id": 1}', BEARER, 404)]
     for name, body, headers, status in refused:
         assert web.ask("POST", f"/hooks/job/{name}", body, headers).status == status
-    assert 'rouse_refused_deliveries_total{type="job"} 23\n' in daemon.call("metrics").payload.decode()
+    metrics = daemon.call("metrics").payload.decode()
+    assert 'rouse_refused_deliveries_total{type="job"} 23\n' in metrics
     until(lambda: 'webhook "in" refused a request: the signature does not match' in daemon.log())
     assert daemon.log().count("refused a request") < len(refused) and SECRET not in daemon.log()
