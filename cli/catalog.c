@@ -489,6 +489,7 @@ static const struct command_spec commands[] = {
      .words = WORDS_BRANCHES, .least = 1, .most = INT_MAX, .run = parallel_command, .options = {
         {OPTION_ANY, "the first to succeed wins, and only its output is printed"},
         {OPTION_LIMIT, "run at most N at a time"},
+        {OPTION_UNDO_LIMIT, "undo up to N branches at a time, and not one step after another"},
         {OPTION_EACH, "a branch for each line of F, with that line as CMD's last argument"}}},
 
     {"call", PLACE_SCRIPT, "TYPE [OPTION...]", "Run a child instance, and print its result",

@@ -93,6 +93,7 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_TO] = {"--to", KIND_TIME, "TIME"},
     [OPTION_TYPE] = {"--type", KIND_NAME, "TYPE"},
     [OPTION_UNDO] = {"--undo", KIND_TEXT, "'CMD'"},
+    [OPTION_UNDO_LIMIT] = {"--undo-limit", KIND_NUMBER, "N"},
     [OPTION_UNTIL] = {"--until", KIND_TIME, "TIME"},
     [OPTION_USER] = {"--user", KIND_NAME, "NAME"},
     [OPTION_VERBOSE] = {"--verbose", .brief = "-v"},

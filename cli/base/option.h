@@ -88,6 +88,7 @@ enum option_id {
     OPTION_TO,
     OPTION_TYPE,
     OPTION_UNDO,
+    OPTION_UNDO_LIMIT,
     OPTION_UNTIL,
     OPTION_USER,
     OPTION_VERBOSE,

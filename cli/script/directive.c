@@ -98,7 +98,7 @@ static void begin(struct session *session, struct frame frame)
     pthread_mutex_lock(&session->lock);
     session->running++;
     pthread_mutex_unlock(&session->lock);
-    if (session->follower->concurrent)
+    if (session->follower->concurrent || json_is_true(json_object_get(frame.header, "concurrent")))
         start_thread(task);
     else
         carry_out(task);

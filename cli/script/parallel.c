@@ -76,6 +76,7 @@ static json_t *parallel_request(const struct invocation *invocation, struct blob
     json_t *request = invocation_request(invocation, "parallel", "name");
     invocation_copy(invocation, OPTION_ANY, request, "any");
     invocation_copy(invocation, OPTION_LIMIT, request, "limit");
+    invocation_copy(invocation, OPTION_UNDO_LIMIT, request, "undo_limit");
     *items = NULL;
     if (!invocation->argv) {
         json_int_t count = (json_int_t)invocation->operand_count - 1;
@@ -114,6 +115,9 @@ int parallel_command(const struct invocation *invocation)
     const struct option_value *limit = &invocation->options[OPTION_LIMIT];
     if (limit->given && limit->number == 0)
         return output_misuse("--limit must be at least 1");
+    const struct option_value *undo_limit = &invocation->options[OPTION_UNDO_LIMIT];
+    if (undo_limit->given && undo_limit->number == 0)
+        return output_misuse("--undo-limit must be at least 1");
 
     struct parallel parallel = {
         .invocation = invocation,

@@ -41,6 +41,7 @@ static const struct number_field {
     {"sent", offsetof(struct entry, sent), 0},
     {"count", offsetof(struct entry, count), 0},
     {"limit", offsetof(struct entry, limit), 0},
+    {"undo_limit", offsetof(struct entry, undo_limit), 0},
     {"winner", offsetof(struct entry, winner), 0},
 };
 

@@ -91,6 +91,7 @@ struct entry {
     char *headers;        /* of a message that a webhook sent */
     json_t *sync;         /* the variables that a scope names, or NULL */
     int64_t count, limit; /* of a parallel's branches */
+    int64_t undo_limit;   /* how many of them may be undone at once; 0 is 1 */
     int64_t winner;       /* the index of a race's winner plus one, or 0 */
 };
 

@@ -56,6 +56,11 @@ struct put_off {
 struct group {
     struct node **undos_due; /* the undos still to run, oldest first */
     size_t undos_due_count;
+    /* The parallel whose branches are being undone side by side, or NULL. Its undos begin at
+     * `undos_from`, and are sorted by branch. */
+    const struct node *undoing;
+    size_t undos_from;
+    int64_t undos_running;
 
     struct deferred *deferred;
     size_t deferred_count;
@@ -119,6 +124,7 @@ struct node {
 
 /* User code that runs under a handle: the workflow, a scope, a branch, an undo or a step's try. */
 struct body {
+    size_t undo_index; /* of an undo: its place in `undos_due` */
     struct node *node;
     int64_t handle;
     int depth;

@@ -32,7 +32,8 @@ bool parallel_parse(struct parsed_request *parsed, int64_t now, struct error *er
     if (!parse_flag(parsed, "each", ENTRY_EACH, error) ||
         !parse_flag(parsed, "any", ENTRY_ANY, error) ||
         !field_integer(header, "count", 0, INT64_MAX, &parsed->count, error) ||
-        !field_integer(header, "limit", 0, INT64_MAX, &parsed->limit, error))
+        !field_integer(header, "limit", 0, INT64_MAX, &parsed->limit, error) ||
+        !field_integer(header, "undo_limit", 0, INT64_MAX, &parsed->undo_limit, error))
         return false;
     if (!(parsed->flags & ENTRY_EACH) == !parse_optional(parsed, "count"))
         return error_set(error, ERROR_INVALID, "give either `count` or `each`");
@@ -185,6 +186,7 @@ void parallel_open(struct flow *flow, struct node *node, const struct parsed_req
         entry->flags |= ENTRY_BEGUN;
         entry->count = parsed->count;
         entry->limit = parsed->limit;
+        entry->undo_limit = parsed->undo_limit;
         if (entry_has(entry, ENTRY_EACH))
             journal_set_data(flow, node, parsed->request->payload);
         journal_save(flow, node);

@@ -25,7 +25,7 @@ struct parsed_request {
     json_t *sync;
     struct sender_filter filter; /* a receive's */
     json_t *others;              /* a receive's names after the first, or NULL */
-    int64_t count, limit;
+    int64_t count, limit, undo_limit;
 
     /* What is wrong with its payload. A recorded operation no longer needs one, so this fails only
      * a new operation, and is recorded as its outcome. */

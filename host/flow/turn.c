@@ -7,6 +7,8 @@ bool turn_needed(const struct flow *flow, const struct node *node)
     for (; node->parent; node = node->parent) {
         const struct entry *above = &node->parent->entry;
         if (node->together ||
+            (node->entry.kind == KIND_UNDO && node->parent->group &&
+             node->parent->group->undoing) ||
             (node->entry.kind == KIND_BRANCH && above->count > 1 && above->limit != 1))
             return true;
     }

@@ -1,6 +1,7 @@
 /* Undos. Each node keeps the undos of what has completed inside it, and hands them to its parent
  * when it succeeds or is interrupted. They thus gather in the scope that failed, which runs them
- * all, newest first. */
+ * all, newest first. Only the branches of a parallel with an `undo_limit` are undone side by side.
+ */
 #pragma once
 
 #include "host/flow/model.h"

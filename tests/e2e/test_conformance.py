@@ -283,6 +283,22 @@ def test_undos_run_newest_first_with_their_steps_output(flow, daemon, ending):
     assert daemon.call("variable", instance=one.id, name="undone").payload.strip(b'"') == b"A"
 
 
+@pytest.mark.parametrize("block", ["main", "work"])
+def test_branches_are_undone_side_by_side_up_to_a_limit(flow, block):
+    one = flow(f"""
+        {block}: step first undo=last; each item 2 x y z; fail 1
+        main: scope work
+        item: step a undo=back
+        back: step held
+        held: note begins; await open
+        last: step end
+        end: note last""")
+    assert one.trace(2) == ["begins", "begins"]
+    one.note("open")
+    one.reason()
+    assert one.trace() == ["begins", "begins", "open", "begins", "last"]
+
+
 def test_branches_give_their_values_in_order_and_keep_to_their_limit(flow):
     one = flow("""
         main: each item 1 x y z; parallel p late soon

@@ -161,6 +161,7 @@ static void write_parallel(struct writer *writer, struct statement *parent, stru
     parallel->any = one_in(writer, 3);
     parallel->count = 2 + one_in(writer, 3);
     parallel->limit = one_in(writer, 4) ? 1 + below(writer, 2) : 0;
+    parallel->undo_limit = one_in(writer, 3) ? 2 : 0;
     writer->budget += parallel->count;
     for (int i = 0; i < parallel->count; i++) {
         struct statement *branch = add(writer, parallel, VERB_BLOCK);
@@ -222,6 +223,7 @@ void program_print(const struct statement *statement, int depth)
     print_number("atomic", statement->atomic);
     print_number("any", statement->any);
     print_number("limit", statement->limit);
+    print_number("undo_limit", statement->undo_limit);
     print_number("undo", statement->undo ? statement->undo->id : 0);
     printf("%s%s\n", statement->sync ? " sync=" : "", statement->sync ? statement->sync : "");
     for (const struct statement *inner = statement->first; inner; inner = inner->next)

@@ -45,7 +45,7 @@ struct statement {
     bool atomic, any;
     const char *sync;
     int index; /* of a branch */
-    int count, limit;
+    int count, limit, undo_limit;
 };
 
 struct program {

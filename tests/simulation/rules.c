@@ -90,14 +90,26 @@ static bool in_atomic(const struct statement *statement)
     return statement && (statement->atomic || in_atomic(statement->parent));
 }
 
+/* Whether the two are in different branches of a parallel that is undone side by side. */
+static bool side_by_side(const struct statement *one, const struct statement *other)
+{
+    while (one->parent && !inside(other, one->parent))
+        one = one->parent;
+    return one->parent && one->parent->undo_limit > 1;
+}
+
 void rules_undo(struct world *world, const struct statement *caller, const struct statement *done,
                 const struct blob *output)
 {
     struct facts *facts = &world->facts[done->id];
-    int *last = &world->run.last_undone[caller->id];
     rules_require(!facts->copied, done->id, "a copied step is not undone");
     unless_edited(world, facts->completion, done->id, "only what has completed is undone");
-    unless_edited(world, !*last || facts->completion < *last, done->id, "undos run newest first");
+    for (int i = 0; i < world->program->count; i++)
+        unless_edited(world,
+                      world->run.undone_by[i] != caller->id + 1 ||
+                          facts->completion < world->facts[i].completion ||
+                          side_by_side(done, &world->program->statements[i]),
+                      done->id, "undos run newest first");
     unless_edited(world, !facts->undone_by || facts->undone_by == caller->id + 1, done->id,
                   "nothing is undone twice");
     unless_edited(world, !facts->undo_finished || in_atomic(caller->parent), done->id,
@@ -110,7 +122,7 @@ void rules_undo(struct world *world, const struct statement *caller, const struc
                       i, "a cleanup comes before any undo");
     world->tally->undos += !facts->undone_by;
     facts->undone_by = caller->id + 1;
-    *last = facts->completion;
+    world->run.undone_by[done->id] = caller->id + 1;
 }
 
 void rules_answer(struct world *world, const struct statement *statement, const struct frame *reply)

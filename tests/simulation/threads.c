@@ -82,6 +82,7 @@ static json_t *request_for(const struct statement *statement)
     set_number(header, "every", statement->polls ? 15 : 0);
     set_number(header, "count", statement->count);
     set_number(header, "limit", statement->limit);
+    set_number(header, "undo_limit", statement->undo_limit);
     set_number(header, "undo", statement->undo ? statement->id : 0);
     set_flag(header, "once", statement->once);
     set_flag(header, "cleanup", statement->cleans);

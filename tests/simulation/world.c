@@ -123,7 +123,7 @@ static void drop_run(struct world *world)
     struct run *run = &world->run;
     drop_flow(world);
     run->thread_count = 0;
-    memset(run->last_undone, 0, sizeof(run->last_undone));
+    memset(run->undone_by, 0, sizeof(run->undone_by));
 }
 
 static void load(struct world *world, bool stranded)

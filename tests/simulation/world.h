@@ -87,7 +87,7 @@ struct run {
     struct thread threads[4 * PROGRAM_STATEMENTS];
     int thread_count;
     struct thread *callers[PROGRAM_STATEMENTS];
-    int last_undone[PROGRAM_STATEMENTS]; /* by caller: that statement's completion */
+    int undone_by[PROGRAM_STATEMENTS]; /* in this run: the caller that undid it, plus one */
 };
 
 struct child {

@@ -219,7 +219,8 @@ static int do_each(struct rouse *at, struct line *line)
         append(items, line->words[i]);
         append(items, "\n");
     }
-    struct rouse_parallel_options options = {.limit = (size_t)number(line->words[1])};
+    struct rouse_parallel_options options = {.limit = (size_t)number(line->words[1]),
+                                             .undo_limit = (size_t)number(line->words[1])};
     ROUSE_TRY(rouse_each(at, line->words[0], rouse_text(items), run_item, blocks, &options));
     return join(line, blocks, line->count - 2);
 }

@@ -72,7 +72,8 @@ perform() {
     each)
         name=$1 limit=$2
         shift 2
-        value=$(printf '%s\n' "$@" | rouse parallel "$name" --each - --limit "$limit" -- "$0" "$name")
+        value=$(printf '%s\n' "$@" | rouse parallel "$name" --each - --limit "$limit" \
+            --undo-limit "$limit" -- "$0" "$name")
         ;;
     try) "$0" "$1" >/dev/null && value=0 || value=$? ;;
     receive) value=$(rouse receive "$1" $options) ;;

@@ -242,6 +242,9 @@ static struct operation parallel(const char *name, const struct rouse_parallel_o
     request_flag(&operation.request, "any", chosen.any);
     request_option(&operation.request, "limit",
                    chosen.limit < LIMIT_BRANCHES ? (int64_t)chosen.limit : 0);
+    request_option(&operation.request, "undo_limit",
+                   chosen.undo_limit < LIMIT_BRANCHES ? (int64_t)chosen.undo_limit
+                                                      : LIMIT_BRANCHES);
     operation.parallel = true;
     operation.winner = chosen.winner;
     return operation;

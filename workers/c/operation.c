@@ -73,7 +73,8 @@ static void obey(const struct rouse *at, const struct operation *operation,
     *task = (struct task){at, *directive, code_for(operation, directive->header)};
     *directive = (struct frame){0};
 
-    if (!operation->parallel) {
+    if (!operation->parallel &&
+        !json_is_true(json_object_get(task->directive.header, "concurrent"))) {
         run_task(task);
     } else if (!exchange_delegate(exchange, run_task, task)) {
         frame_clear(&task->directive);

@@ -282,9 +282,10 @@ struct rouse_branch {
 };
 
 struct rouse_parallel_options {
-    bool any;       /* a race: the first to succeed wins */
-    size_t limit;   /* on branches at once */
-    size_t *winner; /* a result, with `any` */
+    bool any;          /* a race: the first to succeed wins */
+    size_t limit;      /* on branches at once */
+    size_t *winner;    /* a result, with `any` */
+    size_t undo_limit; /* on branches that are undone at once; 0 is 1 */
 };
 
 /* Each branch runs on a thread of its own, and all have returned when this does. */

@@ -208,6 +208,20 @@ void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome)
     request_clear(&request);
 }
 
+struct undo_task {
+    void (*undo)(const struct frame *directive, void *argument);
+    void *argument;
+    struct frame directive;
+};
+
+static void run_undo(void *argument)
+{
+    struct undo_task *task = argument;
+    task->undo(&task->directive, task->argument);
+    frame_clear(&task->directive);
+    free(task);
+}
+
 void run_finish(struct run *run, const struct run_outcome *outcome,
                 void (*undo)(const struct frame *directive, void *argument), void *argument)
 {
@@ -219,8 +233,15 @@ void run_finish(struct run *run, const struct run_outcome *outcome,
     struct frame frame = {0};
     enum exchange_event event;
     while ((event = exchange_next(&exchange, &frame)) == EXCHANGE_DIRECTIVE) {
-        undo(&frame, argument);
-        frame_clear(&frame);
+        struct undo_task *task = memory_zeroed(sizeof(*task));
+        *task = (struct undo_task){undo, argument, frame};
+        frame = (struct frame){0};
+        if (!json_is_true(json_object_get(task->directive.header, "concurrent"))) {
+            run_undo(task);
+        } else if (!exchange_delegate(&exchange, run_undo, task)) {
+            frame_clear(&task->directive);
+            free(task);
+        }
     }
     exchange_close(&exchange);
     request_clear(&request);

@@ -72,7 +72,8 @@ void run_end(struct run *run, int64_t handle, const struct run_outcome *outcome)
 /* The same for a try or a cleanup. A try's outcome is kept until it is on disk. */
 void run_end_attempt(struct attempt *attempt, int64_t handle, const struct run_outcome *outcome);
 
-/* Sends the workflow's outcome, and calls `undo` for each directive that answers it. On a
+/* Sends the workflow's outcome, and calls `undo` for each directive that answers it, on another
+ * thread if that is `concurrent`. On a
  * stranded run it waits for the next host, which accepts the outcome or unloads the run. If the
  * host is lost after an undo has begun, it returns when `undo` does, with the run not finished. */
 void run_finish(struct run *run, const struct run_outcome *outcome,

@@ -190,9 +190,8 @@ static bool settle(struct script_run *current, const struct command_result *resu
     return !run->stopped && !current->guard.cause;
 }
 
-static void undo(const struct frame *directive, void *argument)
+static void run_undo(const struct frame *directive, struct script_run *current)
 {
-    struct script_run *current = argument;
     bool replaying = json_is_true(json_object_get(directive->header, "replaying"));
     int64_t handle = json_integer_value(json_object_get(directive->header, "handle"));
     sweep_before_command(&current->script->sweeper, &current->sweep);
@@ -204,6 +203,27 @@ static void undo(const struct frame *directive, void *argument)
         run_end(current->run, handle,
                 &(struct run_outcome){.status = result.status, .message = result.message});
     command_result_clear(&result);
+}
+
+/* An undo that runs beside others is watched, logged and swept by itself. */
+static void undo(const struct frame *directive, void *argument)
+{
+    struct script_run *current = argument;
+    if (!json_is_true(json_object_get(directive->header, "concurrent"))) {
+        run_undo(directive, current);
+        return;
+    }
+    struct script_run own = {
+        .script = current->script,
+        .run = current->run,
+        .sweep = {.file = current->sweep.file},
+        .log = {.run = current->run, .echo = current->log.echo},
+        .stopped_fd = current->stopped_fd,
+        .stranded_fd = current->stranded_fd,
+    };
+    sweep_open(&own.script->sweeper, &own.sweep);
+    run_undo(directive, &own);
+    sweep_close(&own.script->sweeper, &own.sweep);
 }
 
 static void run_to_end(struct script_run *current)

@@ -54,7 +54,12 @@ function verbs(at, job, words) {
     parallel: async () => (await at.parallel(name, words.slice(1).map(block))).join(""),
     race: () => at.race(name, words.slice(1).map(block)),
     each: async () =>
-      (await at.each(name, words.slice(2), block(name), { limit: Number(second) })).join(""),
+      (
+        await at.each(name, words.slice(2), block(name), {
+          limit: Number(second),
+          undoLimit: Number(second),
+        })
+      ).join(""),
     try: () =>
       run(at, job, name).then(
         () => 0,

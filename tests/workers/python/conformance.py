@@ -72,7 +72,7 @@ class Plan:
             return ctx.race(name, branches)
         elif verb == "each":
             return "".join(ctx.each(name, words[2:], functools.partial(self.run, name),
-                                    limit=int(words[1]) or None))
+                                    limit=int(words[1]) or None, undo_limit=int(words[1])))
         elif verb == "try":
             return self.attempt(name)
         elif verb == "receive":

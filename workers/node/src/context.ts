@@ -66,6 +66,13 @@ export interface ScopeOptions {
 export interface ParallelOptions {
   /** The most branches that run at once. */
   limit?: number;
+  /** The most branches that are undone at once. Without it, undos run one at a time. */
+  undoLimit?: number;
+}
+
+function limits(options: ParallelOptions): { limit?: number; undo_limit?: number } {
+  const { limit, undoLimit } = known("parallel", options);
+  return { limit, undo_limit: undoLimit };
 }
 
 function checked(reply: Reply): Reply {
@@ -303,7 +310,7 @@ export class Context {
       const audit = this.place.audit(true);
       const lines = Array.from(items, (item) => `${toJson(item, what, audit)}\n`).join("");
       const operation = this.branch(
-        { op: "parallel", name, each: true, ...known("parallel", options) },
+        { op: "parallel", name, each: true, ...limits(options) },
         (ctx, index, item) => body(ctx, decode(item, false, what) as Recorded<Item>, index),
       );
       return { ...operation, payload: encode(Buffer.from(lines), `the list of "${name}"`) };
@@ -419,7 +426,7 @@ export class Context {
       name,
       count: branches.length,
       any,
-      ...known("parallel", options),
+      ...limits(options),
     };
     return this.branch(request, (ctx, index) => branches[index]?.(ctx));
   }

@@ -5,7 +5,7 @@ const KNOWN = {
   step: "retries backoff maxBackoff every giveUpAfter timeout stall killAfter cleanup once arguments undo bytes secret",
   receive: "timeout fresh fromGroup notStarter bytes",
   scope: "timeout sync atomic undo",
-  parallel: "limit",
+  parallel: "limit undoLimit",
   start: "id labels priority after at timeout bytes",
   send: "dedupe",
   wait: "timeout bytes",

@@ -228,17 +228,17 @@ class Context:
         return Scope(self._place, request)
 
     def parallel(self, name: str, branches: Iterable[Callable[[], T]], *,
-                 limit: int | None = None) -> list[T]:
+                 limit: int | None = None, undo_limit: int | None = None) -> list[T]:
         """Runs functions side by side, and gives their results. A failure interrupts the rest."""
-        return cast("list[T]", self._branch(name, branches, limit, None))
+        return cast("list[T]", self._branch(name, branches, limit, undo_limit, None))
 
     def race(self, name: str, branches: Iterable[Callable[[], T]], *,
-             limit: int | None = None) -> T:
+             limit: int | None = None, undo_limit: int | None = None) -> T:
         """Gives the result of the first to succeed. The others are interrupted and undone."""
-        return cast(T, self._branch(name, branches, limit, True))
+        return cast(T, self._branch(name, branches, limit, undo_limit, True))
 
     def each(self, name: str, items: Iterable[Input], function: Callable[[Input], T], *,
-             limit: int | None = None) -> list[T]:
+             limit: int | None = None, undo_limit: int | None = None) -> list[T]:
         """A branch for each item, and their results. The items are recorded."""
         what = f'an item of "{name}"'
         check_function(function, f'the code of "{name}"')
@@ -249,7 +249,8 @@ class Context:
             check(place, item, line, what, returns=True)
             lines += line + b"\n"
         branches = Branches(place, lambda _, item: function(decode(item, False, what)))
-        request = {"op": "parallel", "name": name, "each": True, "limit": limit}
+        request = {"op": "parallel", "name": name, "each": True, "limit": limit,
+                   "undo_limit": undo_limit}
         return cast("list[T]", branches.run(request, encode(lines, f'the list of "{name}"')))
 
     @overload
@@ -320,12 +321,12 @@ class Context:
         return str(asker.ask(request, payload)[0]["instance"])
 
     def _branch(self, name: str, given: Iterable[Callable[[], object]], limit: int | None,
-                race: bool | None) -> object:
+                undo_limit: int | None, race: bool | None) -> object:
         functions = list(given)
         for function in functions:
             check_function(function, f'each branch of "{name}"')
         request = {"op": "parallel", "name": name, "count": len(functions), "limit": limit,
-                   "any": race}
+                   "undo_limit": undo_limit, "any": race}
         return Branches(self._place(), lambda index, _: functions[index]()).run(request)
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from contextvars import ContextVar
+import functools
+import threading
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any, Callable
 
 from ._errors import Error, Unloaded, from_reply
@@ -44,18 +47,46 @@ class Place:
 
     def follow(self, exchange: Exchange, *wanted: str) -> Frame:
         """Gives the next directive of such a kind, or the last reply. Runs the undos before it."""
-        while True:
-            frame = reply, payload = exchange.next()
-            directive = reply.get("do")
-            if directive is None:
-                self.replaying = bool(reply.get("replaying"))
-                return frame
-            if directive in wanted:
-                return frame
-            if directive == "undo":
-                undo = self.run.undos[reply["undo"]]
-                inner = Place(self.run, reply)
-                inner.end(inner.execute(undo, payload)[1])
+        beside: list[threading.Event] = []
+        try:
+            while True:
+                frame = reply, payload = exchange.next()
+                directive = reply.get("do")
+                if directive is None:
+                    self.replaying = bool(reply.get("replaying"))
+                    return frame
+                if directive in wanted:
+                    return frame
+                if directive == "undo" and reply.get("concurrent"):
+                    beside.append(self._undo_beside(reply, payload))
+                elif directive == "undo":
+                    self._undo(reply, payload)
+        finally:
+            while beside:
+                beside.pop().wait()
+
+    def _undo(self, directive: Header, output: bytes) -> None:
+        inner = Place(self.run, directive)
+        inner.end(inner.execute(self.run.undos[directive["undo"]], output)[1])
+
+    def _undo_beside(self, directive: Header, output: bytes) -> threading.Event:
+        """Begins an undo on a thread of its own. The event is set once it has ended."""
+        ended = threading.Event()
+
+        def job() -> None:
+            try:
+                with suppress(Unloaded):
+                    if not self.run.over:
+                        self._undo(directive, output)
+            finally:
+                ended.set()
+
+        try:
+            self.run.session.threads.start(functools.partial(copy_context().run, job))
+        except RuntimeError as error:
+            ended.set()
+            self.run.stop(f"an undo has no thread ({error}): set a lower undo_limit")
+        return ended
 
     def ask(self, request: Header, payload: bytes = b"") -> Frame:
         """An operation that runs no code."""
