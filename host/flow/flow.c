@@ -455,7 +455,7 @@ size_t flow_bytes(const struct flow *flow)
     const struct journal *journal = &flow->journal;
     size_t payloads = blob_size(flow->input) + journal->bytes + journal->kept_values_bytes -
                       journal->left_bytes + flow->inbox.bytes + flow->variables.bytes +
-                      flow->fetch.parked_bytes + flow->fetch.expected_bytes;
+                      flow->fetch.parked_bytes + flow->fetch.expected_bytes + flow->order.bytes;
     return INSTANCE_BASE_BYTES + payloads + journal->node_count * INSTANCE_ITEM_BYTES;
 }
 

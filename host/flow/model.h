@@ -183,6 +183,7 @@ struct journal {
 struct order {
     struct wake *heap; /* the answers that wait, by turn */
     size_t count, capacity;
+    size_t bytes; /* of their payloads */
     int64_t *due; /* the turns that were loaded, in order */
     size_t due_count, next_due;
     int64_t passed; /* the highest turn that has gone */

@@ -43,6 +43,7 @@ static void push(struct order *order, struct wake wake)
     for (; slot > 0 && order->heap[(slot - 1) / 2].turn > wake.turn; slot = (slot - 1) / 2)
         order->heap[slot] = order->heap[(slot - 1) / 2];
     order->heap[slot] = wake;
+    order->bytes += blob_size(wake.answer.frame.payload);
     wake.body->waiting_wakes++;
 }
 
@@ -58,6 +59,7 @@ static struct wake pop(struct order *order)
         order->heap[slot] = order->heap[child];
     }
     order->heap[slot] = moved;
+    order->bytes -= blob_size(first.answer.frame.payload);
     first.body->waiting_wakes--;
     return first;
 }
