@@ -78,6 +78,8 @@ static const struct command_spec commands[] = {
         {OPTION_AT, "begin at this time"},
         {OPTION_LABEL, "a label to find it by; may be repeated"},
         {OPTION_PRIORITY, "higher runs first when instances queue; 0 by default"},
+        {OPTION_LOCK, "hold this lock from before it begins until it ends"},
+        {OPTION_SLOTS, "how many may hold that lock at once; 1 by default"},
         {OPTION_TIMEOUT, "stop it, undo its work and fail it this long after it begins"},
         {OPTION_WAIT, "wait for it, and print its result", .excludes = {OPTION_EACH}},
         {OPTION_JSON, "print a JSON object for each instance"}}},
@@ -350,6 +352,12 @@ static const struct command_spec commands[] = {
         {OPTION_OFF, "begin runs again"},
         {OPTION_JSON, "print the type, and whether this changed it, as JSON"}}},
 
+    {"locks", PLACE_OUTSIDE, "[KEY] [OPTION...]", "List locks, with who holds them and who waits",
+     .examples = "rouse locks\nrouse locks production",
+     .most = 1, .run = locks_command, .options = {
+        {OPTION_TYPE, "only the locks that this type uses"},
+        {OPTION_JSON, "print one JSON object for each lock"}}},
+
     {"machines", PLACE_OUTSIDE, "[--json]", "List the machines that share the store, with their load",
      .examples = "rouse machines",
      .run = machines_command, .options = {
@@ -476,6 +484,8 @@ static const struct command_spec commands[] = {
                  "rouse scope count --sync total -- ./add-one.sh",
      .words = WORDS_COMMAND, .least = 1, .most = 1, .run = scope_command, .options = {
         {OPTION_TIMEOUT, "interrupt it after this long, with exit 124"},
+        {OPTION_LOCK, "wait for this lock, and hold it while it runs"},
+        {OPTION_SLOTS, "how many may hold that lock at once; 1 by default"},
         {OPTION_SYNC, "hold these variables while it runs"},
         {OPTION_ATOMIC, "commit its sets, sends and starts together, or not at all"},
         {OPTION_UNDO, "what undoes it, in place of the undos inside it"}}},
@@ -500,6 +510,8 @@ static const struct command_spec commands[] = {
         {OPTION_ID, "its id"},
         {OPTION_TIMEOUT, "stop it and fail it this long after its first load"},
         {OPTION_PRIORITY, "higher runs first when instances queue; 0 by default"},
+        {OPTION_LOCK, "hold this lock from before it begins until it ends"},
+        {OPTION_SLOTS, "how many may hold that lock at once; 1 by default"},
         {OPTION_LABEL, "a label to find it by; may be repeated"}}},
 
     {"continue", PLACE_SCRIPT, "[OPTION...]", "Start over under the same id, with an empty journal",

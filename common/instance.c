@@ -117,11 +117,32 @@ static bool read_not_before(const json_t *header, int64_t now, int64_t *not_befo
     return true;
 }
 
+bool lock_from_request(const json_t *header, const char **key, int64_t *slots, struct error *error)
+{
+    *key = NULL;
+    *slots = 0;
+    if (!field_name(header, "lock", key, error) ||
+        !field_integer(header, "slots", 1, LIMIT_LOCK_SLOTS, slots, error))
+        return false;
+    if (*slots && !*key)
+        return error_set(error, ERROR_INVALID, "\"slots\" needs a \"lock\"");
+    if (*key && !*slots)
+        *slots = 1;
+    return true;
+}
+
+void lock_clear(struct lock *lock)
+{
+    free(lock->space);
+    free(lock->key);
+    *lock = (struct lock){0};
+}
+
 bool start_from_request(struct start *start, const json_t *header, struct blob *payload,
                         const char *fresh_id, int64_t now, struct error *error)
 {
     *start = (struct start){0};
-    const char *type = NULL, *id = fresh_id;
+    const char *type = NULL, *id = fresh_id, *lock = NULL;
     json_t *labels = NULL;
     int64_t priority = 0, timeout = 0;
     if (!field_required_name(header, "type", &type, error) ||
@@ -129,11 +150,13 @@ bool start_from_request(struct start *start, const json_t *header, struct blob *
         !field_integer(header, "timeout", 1, LIMIT_TIME_MS, &timeout, error) ||
         !field_name(header, "instance", &id, error) ||
         !field_labels(header, "labels", &labels, error) ||
+        !lock_from_request(header, &lock, &start->lock.slots, error) ||
         !read_not_before(header, now, &start->not_before, error))
         return false;
     start->id = memory_string(id);
     start->priority = (int)priority;
     start->timeout = timeout;
+    start->lock.key = memory_string(lock);
     start->address.type = memory_string(type);
     start->input = blob_ref(payload);
     start->labels = json_deep_copy(labels); /* the store's thread reads them */
@@ -186,6 +209,7 @@ void start_clear(struct start *start)
     blob_unref(start->input);
     json_decref(start->labels);
     free(start->headers);
+    lock_clear(&start->lock);
     free(start->starter_kind);
     free(start->starter_name);
     free(start->starter_uid);
@@ -215,6 +239,7 @@ static void action_clear(struct action *action)
     send_clear(&action->send);
     stream_emit_clear(&action->emit);
     variable_clear(&action->variable);
+    lock_clear(&action->request.lock);
     free(action->name);
     *action = (struct action){0};
 }

@@ -68,6 +68,7 @@ enum mail_kind {
     MAIL_RETRY = 6,          /* go on from the step or undo that failed */
     MAIL_REVIVE = 7,         /* the same, for an instance that had ended as failed */
     MAIL_FORCE_CHANGES = 8,  /* accept them even where a once step or an undo is lost */
+    MAIL_LOCK = 16,          /* see ACTION_LOCK: record, code, data, and the attempt as `name` */
 };
 
 /* How a message was addressed. The values are stored. */
@@ -118,6 +119,27 @@ struct warning {
     char *message;
 };
 
+/* A key that at most `slots` may hold at once, over all instances and machines. */
+struct lock {
+    char *space; /* a type, or its lock_group; the flow rules leave this to the host */
+    char *key;
+    int64_t slots;
+};
+
+/* Stands in for a scope's record where the lock is the one that the instance was started with. */
+#define LOCK_OF_START (-1)
+
+struct lock_request {
+    struct lock lock;
+    int64_t record;  /* of the scope */
+    int64_t around;  /* the record of the nearest lock that is held until the scope is over */
+    int64_t attempt; /* tells the answers from those to the scope's earlier requests */
+};
+
+/* Reads a request's `lock` and `slots`. `*key` points into the header, or is NULL. */
+bool lock_from_request(const json_t *header, const char **key, int64_t *slots, struct error *error);
+void lock_clear(struct lock *lock);
+
 /* A request to start an instance. */
 struct start {
     char *id;
@@ -131,6 +153,8 @@ struct start {
     char *headers;                     /* as in mail */
     char *starter_kind, *starter_name; /* who asked, or NULL; a child has its parent's */
     char *starter_uid;                 /* if that is a user */
+    struct lock lock;                  /* to hold from before its first load to its end, if any */
+    int64_t called_within; /* for a call, its `around` as in struct lock_request; or 0 */
 };
 
 /* A request to queue a message: for `id`, or else for the unfinished `type` bound to `key`. */
@@ -166,6 +190,10 @@ enum action_kind {
     ACTION_LABEL,  /* variable: the label's name and value; refused past LIMIT_LABELS */
     ACTION_CANCEL, /* `name` is a child's id; never refused */
     ACTION_PIN,    /* to this machine, with `name` as its folder unless it has one; never refused */
+    /* Queues `request`. Its answers are MAIL_LOCK: a refusal, or ERROR_NONE once the lock is held.
+     * If that is not at once, ERROR_LOCKED comes first. */
+    ACTION_LOCK,
+    ACTION_UNLOCK, /* gives up the lock of `request.record`, or its place in the queue */
 };
 
 struct action {
@@ -173,6 +201,7 @@ struct action {
     struct start start;
     struct send send;
     struct variable variable;
+    struct lock_request request;
     char *name;
     struct emit emit;
 };

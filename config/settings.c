@@ -169,6 +169,7 @@ static const struct setting service_rows[] = {
      .may_be_never = true},
     {"max_attempts", SERVICE(max_attempts), SETTING_COUNT, .fallback = "10", .least = 1,
      .most = MOST_FAILURES},
+    {"lock_group", SERVICE(lock_group), SETTING_TEXT, FORM_NAME},
     {"keep_rounds", SERVICE(keep_rounds), SETTING_COUNT, .fallback = "3", .most = MOST_ROUNDS},
     {"rapid_fail", SERVICE(rapid_fail), SETTING_GROUP, .members = &rapid_fail},
     {"on_error", SERVICE(suspend_on_error), SETTING_SWITCH, .fallback = "fail",

@@ -101,6 +101,7 @@ struct config_service {
     struct config_paths paths;
     int min_workers, max_workers, concurrency, max_attempts;
     int keep_rounds;
+    char *lock_group;               /* or NULL */
     int max_running, max_instances; /* 0 is off */
     struct config_rate rate, log_rate;
     int64_t idle_timeout, template_idle_timeout, unload_after, ownership_timeout;

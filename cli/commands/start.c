@@ -39,6 +39,8 @@ static json_t *start_request(const struct invocation *invocation)
     invocation_copy(invocation, OPTION_AT, request, "at");
     invocation_copy(invocation, OPTION_LABEL, request, "labels");
     invocation_copy(invocation, OPTION_PRIORITY, request, "priority");
+    invocation_copy(invocation, OPTION_LOCK, request, "lock");
+    invocation_copy(invocation, OPTION_SLOTS, request, "slots");
     invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
     invocation_copy(invocation, OPTION_WAIT, request, "wait");
     return request;

@@ -239,6 +239,8 @@ int operation_call(const struct invocation *invocation)
     invocation_copy(invocation, OPTION_ID, request, "instance");
     invocation_copy(invocation, OPTION_LABEL, request, "labels");
     invocation_copy(invocation, OPTION_PRIORITY, request, "priority");
+    invocation_copy(invocation, OPTION_LOCK, request, "lock");
+    invocation_copy(invocation, OPTION_SLOTS, request, "slots");
     invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
     int status = ask_with_input(invocation, request);
     hidden_failure_check(invocation, status);

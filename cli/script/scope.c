@@ -49,6 +49,8 @@ int scope_command(const struct invocation *invocation)
     json_t *request = invocation_request(invocation, "scope", "name");
     invocation_copy(invocation, OPTION_TIMEOUT, request, "timeout");
     invocation_copy(invocation, OPTION_ATOMIC, request, "atomic");
+    invocation_copy(invocation, OPTION_LOCK, request, "lock");
+    invocation_copy(invocation, OPTION_SLOTS, request, "slots");
     if (invocation_has(invocation, OPTION_SYNC)) {
         struct error error;
         json_t *names = json_array();

@@ -36,6 +36,11 @@ const struct config_service *service_find(const struct host *host, const char *t
     return NULL;
 }
 
+const char *service_lock_space(const struct config_service *service)
+{
+    return service->lock_group ? service->lock_group : service->address.type;
+}
+
 bool service_address_start(const struct host *host, const struct caller *caller,
                            struct start *start, struct error *error)
 {
@@ -44,6 +49,8 @@ bool service_address_start(const struct host *host, const struct caller *caller,
     const struct config_service *service = service_find(host, start->address.type, error);
     if (!service)
         return false;
+    if (start->lock.key)
+        start->lock.space = memory_string(service_lock_space(service));
     address_clear(&start->address);
     return pinning_address(service, &start->address, error);
 }

@@ -63,3 +63,6 @@ void service_count_refusal(struct host *host, const char *type, const char *name
 
 /* A copy of the address that an instance gets now, where there is no caller to refuse. */
 struct address service_address(const struct config_service *service);
+
+/* The space that the keys of the service's locks belong to. */
+const char *service_lock_space(const struct config_service *service);

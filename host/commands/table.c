@@ -9,6 +9,7 @@
 #include "host/commands/control.h"
 #include "host/commands/drain.h"
 #include "host/commands/inspect.h"
+#include "host/commands/locks.h"
 #include "host/commands/metrics.h"
 #include "host/commands/move.h"
 #include "host/commands/pause.h"
@@ -38,7 +39,7 @@
 static const struct table_row rows[] = {
     {"start", start_request, FOR_USERS, "POST",
      "type instance after:duration at:time label:labels priority:integer timeout:duration "
-     "wait:flag",
+     "lock slots:integer wait:flag",
      .takes_payload = true, .payload_key = "result"},
     {"send", send_request, FOR_USERS, "POST",
      "instance type key start:flag name dedupe dedupe_header:header", .takes_payload = true},
@@ -57,6 +58,7 @@ static const struct table_row rows[] = {
     {"logs", inspect_logs, FOR_USERS, "GET", "instance after:integer", .reply_bytes = PAGE_BYTES},
     {"stream", inspect_stream, FOR_USERS, "GET", "instance name after:integer follow:flag",
      .as_events = true, .reply_bytes = PAGE_BYTES},
+    {"locks", locks_request, FOR_USERS, "GET", "key type after", .reply_bytes = PAGE_BYTES},
     {"status", status_request, FOR_USERS, "GET", ""},
     {"machines", heartbeat_list_machines, FOR_ADMINS, "GET", ""},
     {"metrics", status_metrics, FOR_USERS, "GET", "", .payload_type = METRICS_TYPE},

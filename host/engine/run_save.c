@@ -132,6 +132,9 @@ static void address_action_lists(const struct run *run, struct store_op *op)
     for (size_t i = 0; i < op->save.changes.action_list_count; i++) {
         struct action_list *list = &op->save.changes.action_lists[i];
         struct error error;
+        if (list->action_count == 1 && list->actions->kind == ACTION_LOCK)
+            list->actions->request.lock.space =
+                memory_string(service_lock_space(run->worker->pool->service));
         for (size_t j = 0; j < list->action_count && !list->refusal; j++)
             if (!address_action(run->host, &caller, &list->actions[j], &error)) {
                 list->refusal = memory_zeroed(sizeof(error));

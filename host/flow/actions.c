@@ -6,6 +6,7 @@
 #include "host/flow/emit.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
+#include "host/flow/key_lock.h"
 #include "host/flow/operation.h"
 #include "host/flow/replay_check.h"
 #include "host/flow/variables.h"
@@ -87,6 +88,7 @@ static struct action make_action(const struct flow *flow, const struct node *nod
     } else {
         action.kind = parsed->kind == KIND_CALL ? ACTION_CALL : ACTION_START;
         valid = start_from_request(&action.start, header, payload, id, node->entry.began, &error);
+        action.start.called_within = parsed->kind == KIND_CALL ? key_lock_around(flow, node) : 0;
     }
     assert(valid); /* parse_request() has accepted this request */
     free(id);

@@ -39,6 +39,9 @@ static const struct number_field {
     {"not_starter", offsetof(struct entry, not_starter), 0},
     {"route", offsetof(struct entry, route), 0},
     {"sent", offsetof(struct entry, sent), 0},
+    {"slots", offsetof(struct entry, slots), 0},
+    {"ls", offsetof(struct entry, lock_stage), 0},
+    {"la", offsetof(struct entry, lock_attempt), 0},
     {"count", offsetof(struct entry, count), 0},
     {"limit", offsetof(struct entry, limit), 0},
     {"undo_limit", offsetof(struct entry, undo_limit), 0},
@@ -55,6 +58,7 @@ static const struct text_field {
     {"message", offsetof(struct entry, message)},
     {"by", offsetof(struct entry, principal)},
     {"from_group", offsetof(struct entry, from_group)},
+    {"lock", offsetof(struct entry, lock)},
     {"ran_with", offsetof(struct entry, ran_with)},
     {"received", offsetof(struct entry, received)},
     {"peer", offsetof(struct entry, counterpart)},
@@ -226,7 +230,7 @@ static bool read_fields(const json_t *object, struct entry *entry)
     entry->errors = json_incref(json_object_get(object, "errors"));
 
     return (entry->name || kind_table[entry->kind].nameless) && all_strings(entry->sync) &&
-           is_interruption(entry->interruption);
+           (entry->lock || entry->lock_stage == LOCK_NONE) && is_interruption(entry->interruption);
 }
 
 bool entry_decode(const struct blob *stored, struct entry *entry, json_t **path)
@@ -298,6 +302,8 @@ json_t *entry_describe(const struct record *record, const char *incarnation)
         json_object_set_new(object, "from_group", text_json(entry.from_group));
     if (entry.not_starter)
         json_object_set_new(object, "not_starter", json_true());
+    if (entry.lock)
+        json_object_set_new(object, "lock", text_json(entry.lock));
     if (entry.winner)
         json_object_set_new(object, "winner", json_integer(entry.winner - 1));
     entry_clear(&entry);

@@ -43,6 +43,15 @@ enum entry_flag {
     ENTRY_SECRET = 1 << 22,          /* its arguments and its payload are never shown */
 };
 
+/* Where a scope is with its lock on a key. The values are stored. */
+enum lock_stage {
+    LOCK_NONE = 0,
+    LOCK_ASKED = 1, /* the store has not answered yet */
+    LOCK_QUEUED = 2,
+    LOCK_HELD = 3,
+    LOCK_LENT = 4, /* it shares the hold that another scope has for its undos */
+};
+
 struct entry {
     enum kind kind;
     enum state state; /* changed only by journal_set_state() */
@@ -87,9 +96,11 @@ struct entry {
     json_t *others; /* a receive's names after the first, or NULL */
     char *received; /* the name of the message that it took, if that is one of those */
 
-    char *counterpart;    /* a message's sender; the instance started, called or sent to */
-    char *headers;        /* of a message that a webhook sent */
-    json_t *sync;         /* the variables that a scope names, or NULL */
+    char *counterpart; /* a message's sender; the instance started, called or sent to */
+    char *headers;     /* of a message that a webhook sent */
+    json_t *sync;      /* the variables that a scope names, or NULL */
+    char *lock;        /* the key that a scope locks, or NULL */
+    int64_t slots, lock_stage, lock_attempt;
     int64_t count, limit; /* of a parallel's branches */
     int64_t undo_limit;   /* how many of them may be undone at once; 0 is 1 */
     int64_t winner;       /* the index of a race's winner plus one, or 0 */

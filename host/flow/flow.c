@@ -12,6 +12,7 @@
 #include "host/flow/fetch.h"
 #include "host/flow/finish.h"
 #include "host/flow/journal.h"
+#include "host/flow/key_lock.h"
 #include "host/flow/locks.h"
 #include "host/flow/loss.h"
 #include "host/flow/operation.h"
@@ -95,6 +96,8 @@ static void deliver(struct flow *flow, struct mail *item)
     }
     if (item->kind == MAIL_OUTCOME)
         actions_take_outcome(flow, item);
+    else if (item->kind == MAIL_LOCK)
+        scope_hear_of_lock(flow, item);
     else if (item->kind == MAIL_WAKE)
         repair_wake(flow, item->sent);
 
@@ -145,6 +148,7 @@ struct flow *flow_load(struct instance *instance, const struct flow_options *opt
     TAILQ_INIT(&flow->running);
     try_note_load(flow, instance);
     locks_init(&flow->locks);
+    TAILQ_INIT(&flow->key_locks.waiting);
     receive_init(&flow->inbox, instance);
     fetch_init(&flow->fetch);
 
@@ -180,6 +184,7 @@ void flow_free(struct flow *flow)
     map_clear(&flow->recorded_handles, NULL);
     receive_clear(&flow->inbox);
     locks_clear(&flow->locks);
+    free((void *)flow->key_locks.kept);
     variables_clear(flow);
     fetch_clear(&flow->fetch);
     map_clear(&flow->bodies, NULL);
@@ -545,7 +550,8 @@ static void stand(const struct flow *flow, size_t most_names, struct standing *s
         standing->next_timer = MIN(timers_next(&flow->timers), flow->deadline);
         receive_awaited(&flow->inbox, most_names, standing);
         standing->filters = receive_filters(&flow->inbox);
-        standing->reason = standing->status == INSTANCE_IDLE ? step_explain_wait(flow) : NULL;
+        if (standing->status == INSTANCE_IDLE)
+            standing->reason = step_explain_wait(flow) ?: key_lock_explain_wait(flow);
     } else {
         standing->suspension = flow->suspension;
         standing->needs_force = flow->needs_force && flow->suspension == SUSPENSION_CHANGED_CODE;

@@ -6,7 +6,7 @@
 
 /* A blocked scope waits in the queue of just one of the locks that block it. A release therefore
  * looks only at the scopes that it may have unblocked. */
-struct lock {
+struct variable_lock {
     bool held;
     struct node_list waiting;
 };
@@ -22,10 +22,10 @@ void locks_clear(struct locks *locks)
     map_clear(&locks->names, free);
 }
 
-static struct lock *lock_of(struct locks *locks, const struct node *scope, size_t index)
+static struct variable_lock *lock_of(struct locks *locks, const struct node *scope, size_t index)
 {
     const char *name = json_string_value(json_array_get(scope->entry.sync, index));
-    struct lock *lock = map_get(&locks->names, name);
+    struct variable_lock *lock = map_get(&locks->names, name);
     if (!lock) {
         lock = memory_zeroed(sizeof(*lock));
         TAILQ_INIT(&lock->waiting);
@@ -48,7 +48,7 @@ static struct node_list *blocking_queue(struct locks *locks, const struct node *
     if (all && locks->held > 0)
         return &locks->want_all;
     for (size_t i = 0; i < name_count(scope); i++) {
-        struct lock *lock = lock_of(locks, scope, i);
+        struct variable_lock *lock = lock_of(locks, scope, i);
         if (lock->held)
             return &lock->waiting;
     }

@@ -100,7 +100,8 @@ struct node {
     bool together; /* it has been open together with another concurrent operation */
     bool busy;     /* it waits for the store or for the next run, so the instance is not idle */
     bool locked;
-    bool may_have_begun; /* it is a step, and a lost run may have begun its next try */
+    bool awaits_key, keeps_key; /* it is among the `waiting` or the `kept` of struct key_locks */
+    bool may_have_begun;        /* it is a step, and a lost run may have begun its next try */
     uint64_t caller;
     int64_t answers_before; /* its body's `answers`, less one that may have won a race with it */
     TAILQ_ENTRY(node) open_link;
@@ -252,6 +253,13 @@ struct locks {
     struct node_list behind_all; /* scopes that wait because one scope holds every variable */
 };
 
+/* See key_lock.h. */
+struct key_locks {
+    struct node_list waiting; /* the open scopes that have asked for a lock, and do not hold it */
+    struct node **kept;       /* the interrupted scopes that have kept one for their undos */
+    size_t kept_count;
+};
+
 struct flow {
     struct starter starter;
     char *id, *incarnation;
@@ -269,6 +277,7 @@ struct flow {
     struct timers timers;
     struct inbox inbox;
     struct locks locks;
+    struct key_locks key_locks;
     struct order order;
     struct catch_up catch_up;
     struct variables variables;

@@ -73,6 +73,11 @@ static bool check_nesting(const struct parsed_request *parsed, const struct body
                          "a synchronized or atomic scope cannot be inside another, \"%s\"; "
                          "name all the variables there",
                          around->name);
+    if (parsed->lock)
+        return error_set(error, ERROR_INVALID,
+                         "a lock cannot be taken inside the synchronized or atomic scope \"%s\"; "
+                         "take it there, or around it",
+                         around->name);
     if (entry_has(around, ENTRY_ATOMIC) && forbidden_in_atomic(parsed))
         return error_set(error, ERROR_INVALID, "the atomic scope \"%s\" cannot %s", around->name,
                          forbidden_in_atomic(parsed));

@@ -25,6 +25,8 @@ struct parsed_request {
     json_t *sync;
     struct sender_filter filter; /* a receive's */
     json_t *others;              /* a receive's names after the first, or NULL */
+    const char *lock;
+    int64_t slots;
     int64_t count, limit, undo_limit;
 
     /* What is wrong with its payload. A recorded operation no longer needs one, so this fails only

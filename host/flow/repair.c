@@ -42,6 +42,7 @@ static void reset(struct flow *flow, struct node *node)
         .ended = NEVER,
         .until = NEVER,
         .resets = entry->resets + 1,
+        .lock_attempt = entry->lock_attempt,
     };
     if (journal_expects(node))
         node->parent->unvisited--;
@@ -170,6 +171,15 @@ void repair_retry_suspended(struct flow *flow)
 
 void repair_retry_failed(struct flow *flow)
 {
+    /* The store let go of its locks when it failed. */
+    for (size_t i = 0; i < flow->journal.record_count; i++) {
+        struct node *node = flow->journal.records[i];
+        if (node->entry.lock_stage != LOCK_NONE) {
+            node->entry.lock_stage = LOCK_NONE;
+            journal_save(flow, node);
+        }
+    }
+
     struct node *finish = journal_find(flow, flow->root, KIND_FINISH, NULL, 0);
     if (finish)
         rewind_node(flow, finish);

@@ -214,6 +214,7 @@ static void copy_records(struct flow *flow, const enum fate *fates, struct rewin
         if (fates[node->number] == FATE_DROPPED)
             continue;
         entry->parent = numbers[entry->parent];
+        entry->lock_stage = LOCK_NONE;
         if (entry->kind == KIND_UNDO && journal_record(flow, entry->occurrence))
             entry->occurrence = numbers[entry->occurrence];
         entry->flags = (entry->flags | ENTRY_COPIED) & ~(ENTRY_SUSPENDED | ENTRY_UNCLEAN);

@@ -1,12 +1,14 @@
 #include "host/flow/scope.h"
 
 #include "common/clock.h"
+#include "common/memory.h"
 #include "host/flow/actions.h"
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/fetch.h"
 #include "host/flow/journal.h"
+#include "host/flow/key_lock.h"
 #include "host/flow/locks.h"
 #include "host/flow/operation.h"
 #include "host/flow/timers.h"
@@ -28,7 +30,8 @@ bool scope_parse(struct parsed_request *parsed, int64_t now, struct error *error
         if (!text_check_name("a variable's name", name, error))
             return false;
     }
-    return parse_timeout(parsed, now, error) && parse_flag(parsed, "atomic", ENTRY_ATOMIC, error);
+    return key_lock_parse(parsed, error) && parse_timeout(parsed, now, error) &&
+           parse_flag(parsed, "atomic", ENTRY_ATOMIC, error);
 }
 
 /* Returns the interruption that the scope's body gets. A timeout is recorded only if the scope had
@@ -73,10 +76,15 @@ static void enter(struct flow *flow, struct node *node)
         run_body(flow, node);
 }
 
+static void proceed(struct flow *flow, struct node *node);
+
 static void report(struct flow *flow, struct node *node)
 {
     if (node->group)
         model_discard_deferred(node->group);
+    if (node->entry.state == STATE_INTERRUPTED && !TAILQ_EMPTY(&node->undos) &&
+        node->entry.interruption != INTERRUPTION_ABANDONED)
+        key_lock_keep(flow, node, proceed);
     if (node->entry.state == STATE_COMPLETED && node->undo)
         TAILQ_INIT(&node->undos);
     else if (node->entry.code == ERROR_NONE)
@@ -100,7 +108,10 @@ static void conclude_cut_short(struct flow *flow, struct node *node, enum interr
 
 void scope_interrupt(struct flow *flow, struct node *node)
 {
-    if (node->body && node->queue) {
+    if (!node->body && key_lock_missing(node) && entry_has(&node->entry, ENTRY_BEGUN)) {
+        /* It was retried, and what it had done can be undone only under its lock. */
+        timers_remove(&flow->timers, node);
+    } else if (node->body && node->queue) {
         locks_stop_waiting(node);
         timers_remove(&flow->timers, node);
         end_wait(flow, node, interruption_of(node));
@@ -127,9 +138,18 @@ void scope_expire(struct flow *flow, struct node *node)
     scope_interrupt(flow, node);
 }
 
+static void release_variables(struct flow *flow, struct node *node)
+{
+    if (!node->locked)
+        return;
+    journal_set_state(flow, node, STATE_WAITING);
+    journal_save(flow, node);
+    locks_release(flow, node, enter);
+}
+
 static void release_all_within(struct flow *flow, struct node *node)
 {
-    scope_skipped(flow, node);
+    release_variables(flow, node);
     for (size_t i = 0; i < node->child_count; i++)
         release_all_within(flow, node->children[i]);
 }
@@ -157,6 +177,56 @@ static void replay_while_waiting(struct flow *flow, struct node *node)
     run_body(flow, node);
 }
 
+/* Goes on with a scope that has no lock on a key to wait for. */
+static void proceed(struct flow *flow, struct node *node)
+{
+    if (node->entry.state == STATE_RUNNING)
+        run_body(flow, node);
+    else if (interruption_of(node))
+        scope_interrupt(flow, node);
+    else if (!entry_synchronized(&node->entry) || take_locks(flow, node))
+        enter(flow, node);
+    else if (entry_has(&node->entry, ENTRY_BEGUN))
+        replay_while_waiting(flow, node);
+}
+
+/* A scope that had begun cannot simply fail, because its undos would need the lock too. */
+static void refuse_lock(struct flow *flow, struct node *node, enum error_code code,
+                        const char *message)
+{
+    if (entry_has(&node->entry, ENTRY_BEGUN)) {
+        decide_suspend(flow, SUSPENSION_ERROR, memory_string(message));
+        return;
+    }
+    entry_set_error(&node->entry, code, error_exit_status(code), message);
+    conclude(flow, node, STATE_FAILED);
+    if (node->open)
+        report(flow, node);
+}
+
+void scope_hear_of_lock(struct flow *flow, const struct mail *item)
+{
+    struct node *node = key_lock_hear(flow, item);
+    if (node && item->code != ERROR_NONE) {
+        char *message = text_from_bytes(blob_data(item->data), blob_size(item->data));
+        refuse_lock(flow, node, item->code, message);
+        free(message);
+    } else if (node && node->open) {
+        proceed(flow, node);
+    }
+}
+
+static void await_lock(struct flow *flow, struct node *node)
+{
+    struct error error;
+    if (interruption_of(node) && !entry_has(&node->entry, ENTRY_BEGUN))
+        scope_interrupt(flow, node);
+    else if (!key_lock_await(flow, node, &error))
+        refuse_lock(flow, node, error.code, error.message);
+    else if (!key_lock_missing(node))
+        proceed(flow, node);
+}
+
 void scope_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
@@ -170,6 +240,8 @@ void scope_open(struct flow *flow, struct node *node, const struct parsed_reques
     if (entry->state == STATE_NEW) {
         journal_set_state(flow, node, STATE_WAITING);
         entry->sync = json_deep_copy(parsed->sync);
+        entry->lock = memory_string(parsed->lock);
+        entry->slots = parsed->slots;
         journal_save(flow, node);
     }
     if (entry->until == NEVER && parsed->until != NEVER) {
@@ -177,14 +249,10 @@ void scope_open(struct flow *flow, struct node *node, const struct parsed_reques
         journal_save(flow, node);
     }
 
-    if (entry->state == STATE_RUNNING)
-        run_body(flow, node);
-    else if (interruption_of(node))
-        scope_interrupt(flow, node);
-    else if (!entry_synchronized(entry) || take_locks(flow, node))
-        enter(flow, node);
-    else if (entry_has(entry, ENTRY_BEGUN))
-        replay_while_waiting(flow, node);
+    if (key_lock_missing(node))
+        await_lock(flow, node);
+    else
+        proceed(flow, node);
     if (node->open && !interruption_of(node) && !entry_has(entry, ENTRY_COMMITTING))
         timers_set(&flow->timers, node);
 }
@@ -243,9 +311,6 @@ void scope_restore_locks(struct flow *flow)
 
 void scope_skipped(struct flow *flow, struct node *node)
 {
-    if (!node->locked)
-        return;
-    journal_set_state(flow, node, STATE_WAITING);
-    journal_save(flow, node);
-    locks_release(flow, node, enter);
+    key_lock_release(flow, node);
+    release_variables(flow, node);
 }

@@ -18,3 +18,6 @@ void scope_restore_locks(struct flow *flow);
 /* Releases the locks of a scope that is not open. It takes them again if replay comes to it
  * later. */
 void scope_skipped(struct flow *flow, struct node *node);
+
+/* Takes the store's answer to a scope that has asked for a lock on a key. */
+void scope_hear_of_lock(struct flow *flow, const struct mail *item);

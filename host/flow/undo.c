@@ -5,6 +5,7 @@
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
+#include "host/flow/key_lock.h"
 #include "host/flow/loss.h"
 
 #include <stdlib.h>
@@ -120,8 +121,10 @@ static void run_next(struct flow *flow, struct node *node)
             group->undos_due_count--;
         begin(flow, node, newest);
     }
-    if (!group || group->undos_running == 0)
+    if (!group || group->undos_running == 0) {
+        key_lock_undos_ended(flow, node);
         kind_table[node->entry.kind].undos_ended(flow, node);
+    }
 }
 
 static void suspend_at(struct flow *flow, struct node *node, enum suspension suspension,

@@ -45,6 +45,8 @@
     X(ROUNDS, rounds, integer)              /* how many have ended with a `continue` */            \
     X(DEADLINE, deadline, time)             /* 0 from a retry until the next load sets it */       \
     X(HAS_TRIES, has_tries, flag)           /* false only if it has no row in `tries` */           \
+    X(HAS_LOCKS, has_locks, flag)           /* false only if it has no row in `lock_requests` */   \
+    X(LOCK_STAGE, lock_stage, integer)      /* enum start_lock_stage */                            \
     X(WARNING_COUNT, warning_count, integer)                                                       \
     X(WAITING_FOR, waiting_for, text)       /* JSON: message names, then how many others */        \
     X(FILTERS, filters, text)               /* JSON, as in struct standing */                      \
@@ -72,6 +74,10 @@
     X(PARENT, parent, reference)                                                                   \
     X(RERUN_OF, rerun_of, text)             /* the id of the instance that it was copied from */   \
     X(RERUN_FROM, rerun_from, text)         /* and the step, as it was asked for */                \
+    X(LOCK_SPACE, lock_space, text)         /* these three are the lock that it was started with */ \
+    X(LOCK_KEY, lock_key, text)                                                                    \
+    X(LOCK_SLOTS, lock_slots, integer)                                                             \
+    X(CALLED_WITHIN, called_within, integer) /* as in struct start */                              \
     X(PRIORITY, priority, integer)                                                                 \
     X(TIMEOUT, timeout, integer)            /* 0 leaves it to its service */                       \
     X(STARTER_KIND, starter_kind, text)                                                            \

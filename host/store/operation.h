@@ -21,6 +21,9 @@
  * alert.
  * - An instance that fails, or is suspended other than by an operator, starts an alert if its type
  *   has an `on_failure`, unless it is an alert or descends from one.
+ * - An instance that was started with a lock queues for it once it could otherwise run, and again
+ *   after a retry. Until it holds the lock it is idle. An instance that finishes leaves every
+ *   lock's queue, and lets go of its locks once it is unlocked too.
  * - A try that has a note is running until its instance is unlocked or terminated. It is then cut
  *   off, and an event `cut_off` names it, once.
  * - Loads, crashes, suspensions and commands are noted as events; the newest 1,000 are kept. */
@@ -55,6 +58,7 @@
     X(COUNTS, counts, demand_count, READS)                                                         \
     X(LOGS, logs, log_read, READS)                                                                 \
     X(STREAM, stream, stream_read, READS)                                                          \
+    X(LOCKS, locks, lock_list, READS)                                                              \
     X(MOVE, move, move_operation, WRITES)                                                          \
     X(PAUSE, pause, pause_operation, WRITES | ALONE)                                               \
     X(SCHEDULES, schedules, schedule_list, READS)                                                  \
@@ -228,6 +232,16 @@
     F(OUT, json_t *, events)                                                                       \
     F(OUT, char *, incarnation)                                                                    \
     F(OUT, json_t *, tries)                  /* on every page: those under way or cut off */
+
+/* Gives a page of the locks that are held, by space and key, as docs/protocol.md has them. An
+ * instance of a type that is not permitted is listed without its id and status. */
+#define STORE_LOCKS_FIELDS(F)                                                                      \
+    F(IN, char *, key)                       /* NULL for any */                                    \
+    F(IN, json_t *, spaces)                  /* an object keyed by those to list, or NULL */       \
+    F(IN, char *, after_space)                                                                     \
+    F(IN, char *, after_key)                                                                       \
+    F(OUT, json_t *, locks)                                                                        \
+    F(OUT, bool, more)
 
 /* Reads one of an instance's variables. */
 #define STORE_GET_FIELDS(F)                                                                        \
@@ -551,7 +565,8 @@
  * those messages and the dedupe keys of sends by key, and a copy of its variables.
  *
  * A save to a terminated instance only adds its try notes and warnings, and unlocks it. Unless the
- * save is a release it also fails, so that the run gets no more answers.
+ * save is a release it also fails, so that the run gets no more answers. If the instance has asked
+ * for a lock, that failure is ERROR_CONFLICT, and only the release unlocks it.
  *
  * A save that the store cannot take, although it takes others, fails with ERROR_UNAVAILABLE, and so
  * does every later save of the run. Their changes are dropped. The one that is a release also

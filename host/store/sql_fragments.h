@@ -37,6 +37,9 @@
 
 #define OWNER "SELECT number, address, max_attempts, sole, kept FROM owners WHERE id = ?1"
 
+#define OF_LOCK " WHERE space = ?1 AND key = ?2"
+#define LOCK_TALLY "slots, holders, waiters, last_ticket"
+
 #define OF_SCHEDULE " WHERE type = ?1 AND name = ?2"
 #define SCHEDULE                                                                                   \
     "SELECT through, rule, paused, definition, outcomes, boots, machine FROM schedules" OF_SCHEDULE

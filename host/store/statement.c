@@ -8,6 +8,8 @@
 #define TRY "key, name, path, arguments, parent, number, attempt, began, progress, ended"
 #define RUNNING OF_INSTANCE " AND ended = 0 AND cut_off = 0"
 #define NAMED OF_INSTANCE " AND name = ?2"
+#define OF_REQUEST OF_INSTANCE " AND record = ?2"
+#define LOCK_QUEUE " FROM lock_requests r" OF_LOCK " AND waiting = ?3 ORDER BY ticket LIMIT ?4"
 #define SMALL(column)                                                                              \
     "CASE WHEN length(" column ") <= " NUMBER(SMALL_PAYLOAD_BYTES) " THEN " column " END"
 #define MAIL                                                                                       \
@@ -369,6 +371,49 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_DELIVERY_RENEW] = {
         "UPDATE deliveries SET number = ?3 WHERE source = ?1 AND mark = ?2",
         .writes = TABLE(deliveries)},
+
+    [SQL_LOCK_FIND] = {"SELECT " LOCK_TALLY " FROM locks" OF_LOCK, .reads = TABLE(locks)},
+    [SQL_LOCK_ADD] = {"INSERT INTO locks VALUES (?1, ?2, ?3, ?4, ?5, ?6)", .writes = TABLE(locks)},
+    [SQL_LOCK_UPDATE] = {
+        "UPDATE locks SET slots = ?3, holders = ?4, waiters = ?5, last_ticket = ?6" OF_LOCK,
+        .writes = TABLE(locks)},
+    [SQL_LOCK_ERASE] = {"DELETE FROM locks" OF_LOCK, .writes = TABLE(locks)},
+    [SQL_LOCK_READ] = {"SELECT key, " LOCK_TALLY " FROM locks" OF_LOCK, .reads = TABLE(locks)},
+    [SQL_LOCK_NEXT] = {
+        "SELECT key, " LOCK_TALLY " FROM locks WHERE space = ?1 AND key > ?2 ORDER BY key LIMIT 1",
+        .reads = TABLE(locks)},
+    [SQL_LOCK_NEXT_SPACE] = {
+        "SELECT space FROM locks WHERE space > ?1 ORDER BY space LIMIT 1", .reads = TABLE(locks)},
+    [SQL_LOCK_QUEUE] = {
+        "SELECT instance, record, attempt" LOCK_QUEUE, .reads = TABLE(lock_requests)},
+    [SQL_LOCK_QUEUE_SHOW] = {
+        "SELECT since, (SELECT id FROM instances WHERE number = r.instance),"
+        " (SELECT status FROM instances WHERE number = r.instance), (SELECT type FROM addresses"
+        " WHERE number = (SELECT address FROM instances WHERE number = r.instance))" LOCK_QUEUE,
+        .reads = TABLE(lock_requests) | TABLE(instances) | TABLE(addresses)},
+    [SQL_LOCK_REQUEST_ADD] = {
+        "INSERT INTO lock_requests VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+        .writes = TABLE(lock_requests)},
+    [SQL_LOCK_REQUEST_READ] = {
+        "SELECT space, key, waiting, around FROM lock_requests" OF_REQUEST,
+        .reads = TABLE(lock_requests)},
+    [SQL_LOCK_REQUEST_GRANT] = {
+        "UPDATE lock_requests SET waiting = 0, since = ?3" OF_REQUEST,
+        .writes = TABLE(lock_requests)},
+    [SQL_LOCK_REQUEST_ERASE] = {
+        "DELETE FROM lock_requests" OF_REQUEST, .writes = TABLE(lock_requests)},
+    [SQL_LOCK_REQUESTS_OF] = {
+        "SELECT record FROM lock_requests" OF_INSTANCE " AND record >= ?2 AND waiting + 0 = ?3",
+        .reads = TABLE(lock_requests)},
+    [SQL_LOCK_BLOCK_ADD] = {
+        "INSERT INTO lock_blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6)", .writes = TABLE(lock_blocks)},
+    [SQL_LOCK_BLOCK_NEXT] = {
+        "SELECT space, key FROM lock_blocks WHERE holder = ?1 AND record = ?2"
+        " AND (space, key) > (?3, ?4) ORDER BY space, key LIMIT 1",
+        .reads = TABLE(lock_blocks)},
+    [SQL_LOCK_BLOCKS_ERASE] = {
+        "DELETE FROM lock_blocks" OF_INSTANCE " AND number >= ?2 AND number < ?3",
+        .writes = TABLE(lock_blocks)},
 
     [SQL_PIN_ADD] = {"INSERT INTO pins VALUES (?1) ON CONFLICT DO NOTHING", .writes = TABLE(pins)},
     [SQL_FOLDER_ADD] = {

@@ -176,6 +176,26 @@ enum statement {
 
     SQL_DELIVERY_RENEW, /* source, mark, new number */
 
+    /* LOCK is a space and a key, TALLY is slots, holders, waiters and the last ticket, and REQUEST
+     * is an instance and a record. */
+    SQL_LOCK_FIND,          /* LOCK -> TALLY; locks */
+    SQL_LOCK_ADD,           /* LOCK, TALLY */
+    SQL_LOCK_UPDATE,        /* LOCK, TALLY */
+    SQL_LOCK_ERASE,         /* LOCK */
+    SQL_LOCK_READ,          /* LOCK -> key, TALLY */
+    SQL_LOCK_NEXT,          /* LOCK -> the same, of the next key in that space */
+    SQL_LOCK_NEXT_SPACE,    /* space -> the next */
+    SQL_LOCK_QUEUE,         /* LOCK, waiting, limit -> REQUEST, attempt; in order of arrival */
+    SQL_LOCK_QUEUE_SHOW,    /* the same -> enum request_column */
+    SQL_LOCK_REQUEST_ADD,   /* REQUEST, LOCK, waiting, ticket, around, attempt, now */
+    SQL_LOCK_REQUEST_READ,  /* REQUEST -> LOCK, waiting, around */
+    SQL_LOCK_REQUEST_GRANT, /* REQUEST, now */
+    SQL_LOCK_REQUEST_ERASE, /* REQUEST */
+    SQL_LOCK_REQUESTS_OF,   /* instance, the lowest record, waiting -> record */
+    SQL_LOCK_BLOCK_ADD,     /* instance, number, the REQUEST that holds, the LOCK that is awaited */
+    SQL_LOCK_BLOCK_NEXT,    /* REQUEST, LOCK -> the next LOCK whose waiter blocks that hold */
+    SQL_LOCK_BLOCKS_ERASE,  /* instance, the first number, the number past the last */
+
     SQL_PIN_ADD,        /* machine */
     SQL_FOLDER_ADD,     /* name, machine, type, instance */
     SQL_FOLDER_FIND,    /* instance -> name */

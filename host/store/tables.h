@@ -28,6 +28,8 @@
     X(UNDONE, undone_instances, "instance", NULL, NULL)                                            \
     X(FIRINGS, firings, "instance", NULL, NULL)                                                    \
     X(TRIES, tries, "instance", "key", NULL)                                                       \
+    X(LOCK_REQUESTS, lock_requests, "instance", "record", NULL)                                    \
+    X(LOCK_BLOCKS, lock_blocks, "instance", "number", NULL)                                        \
     X(WARNINGS, warnings, "instance", "number", NULL)                                              \
     X(STREAMS, streams, "instance", "name", NULL)                                                  \
     X(ITEMS, items, "instance", "place", "length(data)")                                           \
@@ -41,6 +43,7 @@
     X(INSTANCES, instances, "number", NULL, NULL)                                                  \
     TABLES_OF_AN_INSTANCE(X)                                                                       \
     X(FOLDERS, folders, "name", NULL, NULL)                                                        \
+    X(LOCKS, locks, "space", "key", NULL)                                                          \
     X(PINS, pins, "machine", NULL, NULL)                                                           \
     X(CAPS, caps, "type", NULL, NULL)                                                              \
     X(PAUSES, pauses, "type", NULL, NULL)                                                          \

@@ -539,3 +539,21 @@ def test_a_receive_chooses_whose_message_it_takes(daemon):
     flow.send("m", "1")
     flow.send("go", "")
     assert (flow.result(), flow.trace()[-2:]) == (f"user:{user}:{group}", ["none", "none"])
+
+
+def test_a_lock_admits_as_many_as_its_slots_and_refuses_to_be_taken_again(daemon):
+    plan = """
+        main: scope held lock=door slots=2
+        held: try again; receive go
+        again: scope inner lock=door slots=2
+        inner: note entered"""
+    flows = []
+    for _ in range(2):
+        flows.append(Flow(daemon, plan))
+        flows[-1].reload_at("go")
+    late = Flow(daemon, plan)
+    daemon.until_shown(late.id, reason='waiting for the lock "door"')
+    for each in (late, *flows):
+        each.send("go", each.id)
+    for each in (late, *flows):
+        assert each.result() == each.id and each.trace() == []

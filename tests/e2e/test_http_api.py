@@ -140,6 +140,8 @@ def test_every_route_answers_as_the_file_says(box, api):
     api("schedule_remove", **mine)
     assert api("schedules")["schedules"][0]["name"] == "rare"
     until(lambda: api("purge", type="flaky", older_than="0")["purged"] == 1)
+    api("start", type="echo", instance="locker", after="1h", lock="k", slots=2)
+    assert api("locks", key="k")["locks"] == []
     until(lambda: api("machines")["machines"])
 
     assert api("recover") == {"instances": [], "kept": []}

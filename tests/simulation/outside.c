@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "tests/simulation/chance.h"
+#include "tests/simulation/key_lock.h"
 #include "tests/simulation/rules.h"
 
 #include <stdio.h>
@@ -32,6 +33,10 @@ void outside_carry_out(struct world *world, const struct action_list *list)
     const struct action *first = &list->actions[0];
     if (first->kind == ACTION_CANCEL)
         return;
+    if (first->kind == ACTION_LOCK || first->kind == ACTION_UNLOCK) {
+        simulated_lock_act(world, first);
+        return;
+    }
     if (first->kind == ACTION_CALL) {
         *APPEND(world->children, world->child_count) =
             (struct child){memory_string(first->start.id), list->record,
@@ -96,6 +101,10 @@ void outside_stir(struct world *world)
         post(world, (struct mail){.kind = MAIL_WAKE}, 0);
     else if (pick < 14 && world->messages < 8)
         send_message(world, pick % 2 ? "a" : "b");
+    else if (pick < 22)
+        simulated_lock_crowd(world);
+    else if (pick < 26)
+        simulated_lock_yield(world);
     else if (pick > 30 && world->child_count > 0)
         end_child(world);
 }
@@ -109,6 +118,8 @@ bool outside_oblige(struct world *world, const struct standing *standing)
         if (!name || chance_one_in(&world->chance, 2))
             name = json_string_value(json_array_get(standing->waiting_for, i));
 
+    if (item_first && simulated_lock_yield(world))
+        return true;
     if (!timed && !name && world->child_count == 0)
         return false;
     if (item_first && name)
@@ -188,6 +199,8 @@ void outside_operate(struct world *world)
 void outside_finished(struct world *world)
 {
     struct standing *standing = &world->standing;
+    if (instance_status_finished(standing->status))
+        simulated_lock_finish(world);
     if (standing->status != INSTANCE_FAILED ||
         strcmp(standing->reason, "the instance timed out") != 0)
         return;

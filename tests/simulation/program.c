@@ -17,7 +17,7 @@ struct writer {
 
 struct place {
     int depth;
-    bool synchronized, atomic;
+    bool synchronized, atomic, locked;
 };
 
 static const char *const verbs[] = {
@@ -147,6 +147,9 @@ static void write_scope(struct writer *writer, struct statement *parent, struct 
     scope->time = one_in(writer, 2) ? 1 + below(writer, 120) : 0;
     if (one_in(writer, 4))
         write_undo(writer, scope, place);
+    /* This draws no chance, so that the rest of a seed's program does not depend on it. */
+    scope->locks = !place.locked && !place.synchronized && scope->id % 3 != 0;
+    place.locked |= scope->locks;
     if (!place.synchronized && one_in(writer, 3)) {
         place.synchronized = true;
         place.atomic = scope->atomic = one_in(writer, 2);
@@ -197,6 +200,7 @@ void program_generate(struct program *program, uint64_t seed)
     struct writer writer = {.program = program, .chance = seed};
     writer.budget = 4 + below(&writer, 14);
     program->count = 0;
+    program->slots = 1 + (seed % 4 == 0);
     program->suspend_on_error = one_in(&writer, 5);
     program->timeout = one_in(&writer, 5) ? 1 + below(&writer, 400) : 0;
     write_block(&writer, create(&writer, NULL, VERB_BLOCK), (struct place){0});
@@ -221,6 +225,7 @@ void program_print(const struct statement *statement, int depth)
     print_number("cleans", statement->cleans);
     print_number("notified", statement->notified);
     print_number("atomic", statement->atomic);
+    print_number("locks", statement->locks);
     print_number("any", statement->any);
     print_number("limit", statement->limit);
     print_number("undo_limit", statement->undo_limit);

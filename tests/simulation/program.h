@@ -43,6 +43,7 @@ struct statement {
     bool once, polls;
     bool cleans, notified; /* a step has a cleanup; it is told to stop */
     bool atomic, any;
+    bool locks; /* a scope takes the program's one lock */
     const char *sync;
     int index; /* of a branch */
     int count, limit, undo_limit;
@@ -52,6 +53,7 @@ struct program {
     struct statement statements[PROGRAM_STATEMENTS]; /* the first is the workflow */
     int count;
     bool suspend_on_error;
+    int slots;   /* of its lock */
     int timeout; /* of the instance; 0 for none */
 };
 

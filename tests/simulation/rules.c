@@ -1,6 +1,7 @@
 #include "tests/simulation/rules.h"
 
 #include "common/memory.h"
+#include "tests/simulation/key_lock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +30,7 @@ static int number_of(const struct blob *blob)
 void rules_try(struct world *world, const struct statement *step, const char *key, int64_t attempt)
 {
     struct facts *facts = &world->facts[step->id];
+    simulated_lock_check_try(world, step);
     rules_require(!facts->copied, step->id, "a copied step never runs again");
     /* A renamed step runs again, and each of the two has an undo of its own. */
     bool may_repeat = world->forced || (world->edited && program_in_undo(step));
@@ -248,7 +250,8 @@ void rules_resolved(struct world *world, const struct statement *step)
 
 static bool in_one_at_a_time(const struct statement *statement)
 {
-    return statement && (statement->limit == 1 || in_one_at_a_time(statement->parent));
+    return statement &&
+           (statement->limit == 1 || statement->locks || in_one_at_a_time(statement->parent));
 }
 
 void rules_retried(struct world *world)
@@ -256,7 +259,8 @@ void rules_retried(struct world *world)
     for (int i = 0; i < world->program->count; i++) {
         struct facts *facts = &world->facts[i];
         facts->handed_in = 0;
-        /* A retried branch may do more, all of it before the branches that wait for its end. */
+        /* A retried branch may do more, all of it before the branches that wait for its end. A
+         * retried scope is replayed only once it has its lock again. */
         if (facts->place && in_one_at_a_time(&world->program->statements[i]))
             facts->place = PLACE_UNKNOWN;
         if (facts->code != ERROR_NONE) {

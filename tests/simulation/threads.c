@@ -91,6 +91,8 @@ static json_t *request_for(const struct statement *statement)
     set_flag(header, "any", statement->any);
     set_flag(header, "not_starter", program_wants_person(statement));
     set_flag(header, "concurrent", statement->parent->verb == VERB_TOGETHER);
+    if (statement->locks)
+        json_object_set_new(header, "lock", json_string("key"));
     if (statement->sync)
         json_object_set_new(header, "sync", json_pack("[s]", statement->sync));
     if (statement->once)

@@ -117,6 +117,8 @@ struct world {
     struct standing standing;
     struct child *children;
     size_t child_count;
+    struct lock_request lock_queue[2 * PROGRAM_STATEMENTS]; /* a stranger's has no record */
+    int lock_count;
     int messages, completions, retries, places;
     bool revived; /* it has been retried after it timed out */
 

@@ -165,6 +165,8 @@ static int do_scope(struct rouse *at, struct line *line)
         names[i] = strsep(&rest, ",");
     struct rouse_scope_options options = {.timeout = number(option(line, "timeout")),
                                           .sync = option(line, "sync") ? names : NULL,
+                                          .lock = option(line, "lock"),
+                                          .slots = number(option(line, "slots")),
                                           .atomic = option(line, "atomic") != NULL,
                                           .undo = option(line, "undo") ? undo_scope : NULL};
     struct block block = {line->words[0]};

@@ -15,6 +15,7 @@ read_options() {
         every=* | timeout=* | stall=*) options="$options --${word%=*} ${word#*=}ms" ;;
         once=*) options="$options --once --failed-on 9" ;;
         sync=*) options="$options --sync ${word#*=}" ;;
+        lock=* | slots=*) options="$options --${word%%=*} ${word#*=}" ;;
         atomic=*) options="$options --atomic" ;;
         undo=*) undo=${word#*=} ;;
         cleanup=*) cleanup=${word#*=} ;;

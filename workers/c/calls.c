@@ -224,6 +224,7 @@ int rouse_scope_sized(struct rouse *at, const char *name, rouse_function *functi
     request_options(request, &chosen, sizeof(chosen), options, size);
     request_flag(request, "atomic", chosen.atomic);
     request_option(request, "timeout", chosen.timeout);
+    request_lock(request, chosen.lock, chosen.slots);
     if (chosen.sync)
         request_names(request, "sync", "a variable's name", chosen.sync);
     set_undo(at, request, chosen.undo);

@@ -159,6 +159,14 @@ static void add_label(struct request *request, json_t *labels, const char *label
     free(name);
 }
 
+void request_lock(struct request *request, const char *key, int64_t slots)
+{
+    if (key)
+        request_name(request, "lock", "the lock's key", key);
+    if (slots)
+        request_integer(request, "slots", slots);
+}
+
 struct request request_start(const char *op, const char *type, struct rouse_bytes input,
                              const struct rouse_start_options *given, size_t size)
 {
@@ -176,6 +184,7 @@ struct request request_start(const char *op, const char *type, struct rouse_byte
     if (options.priority)
         request_integer(&request, "priority", options.priority);
     request_option(&request, "timeout", options.timeout);
+    request_lock(&request, options.lock, options.slots);
     if ((options.after || options.at) && strcmp(op, "call") == 0)
         request_refuse(&request, "a call cannot be delayed; sleep before it");
     if (options.labels) {

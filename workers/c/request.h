@@ -27,6 +27,7 @@ void request_integer(struct request *request, const char *key, int64_t value);
 /* These leave out a field that is 0, ROUSE_FOREVER, false or NULL. */
 void request_option(struct request *request, const char *key, int64_t value);
 void request_flag(struct request *request, const char *key, bool value);
+void request_lock(struct request *request, const char *key, int64_t slots);
 void request_text(struct request *request, const char *key, const char *value);
 
 /* A name that must be given. `what` opens the message if it is not one. */

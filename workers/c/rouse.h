@@ -270,6 +270,8 @@ struct rouse_scope_options {
     int64_t timeout;
     const char *const *sync; /* the variables to take, ended by NULL */
     rouse_undo *undo;
+    const char *lock; /* a key to wait for and hold, over all instances and machines */
+    int64_t slots;    /* how many may hold it at once; 1 by default */
 };
 
 int rouse_scope_sized(struct rouse *at, const char *name, rouse_function *function, void *argument,
@@ -306,6 +308,8 @@ struct rouse_start_options {
     const char *const *labels; /* "name=value", ended by NULL */
     int64_t priority;          /* higher goes first */
     int64_t timeout;           /* from its first load; then it is stopped, undone and failed */
+    const char *lock;          /* a key to hold from before its first load to its end */
+    int64_t slots;             /* how many may hold it at once; 1 by default */
 };
 
 int rouse_start_sized(struct rouse *at, const char *type, struct rouse_bytes input,

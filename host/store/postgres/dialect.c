@@ -167,6 +167,9 @@ static const struct sql statements[STATEMENT_COUNT] = {
         MAILBOX_HOLDER " FROM dedupes d WHERE type = ?1 AND key = ?2 AND dedupe || '' = ?3",
         .reads = TABLE(instances) | TABLE(dedupes)},
 
+    [SQL_LOCK_FIND] = {
+        "SELECT " LOCK_TALLY " FROM locks" OF_LOCK " FOR UPDATE NOWAIT", .reads = TABLE(locks)},
+
     [SQL_OWNER_FIND] = {OWNER " FOR UPDATE NOWAIT", .reads = TABLE(owners)},
     [SQL_OWNER_HOLDINGS] = {
         "SELECT number, status = 'executing' FROM instances WHERE owner = ?1 FOR UPDATE NOWAIT",

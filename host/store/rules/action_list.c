@@ -5,6 +5,7 @@
 #include "host/store/rules/control.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/lock.h"
 #include "host/store/rules/retry.h"
 #include "host/store/rules/send.h"
 #include "host/store/rules/start.h"
@@ -191,10 +192,23 @@ static bool pin(struct progress *progress, const struct action *action)
     return true;
 }
 
+static bool lock(struct progress *progress, const struct action *action)
+{
+    lock_take(progress->tx, progress->source->row, &action->request);
+    return true;
+}
+
+static bool unlock(struct progress *progress, const struct action *action)
+{
+    lock_release(progress->tx, progress->source->row, action->request.record);
+    return true;
+}
+
 static bool (*const actions[])(struct progress *progress, const struct action *action) = {
     [ACTION_EMIT] = emit,   [ACTION_START] = start,   [ACTION_CALL] = call,
     [ACTION_SEND] = send,   [ACTION_SET] = set,       [ACTION_BIND] = bind,
     [ACTION_LABEL] = label, [ACTION_CANCEL] = cancel, [ACTION_PIN] = pin,
+    [ACTION_LOCK] = lock,   [ACTION_UNLOCK] = unlock,
 };
 
 /* A single action refuses before it writes, so only several need a savepoint. */

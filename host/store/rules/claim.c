@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/load.h"
+#include "host/store/rules/lock.h"
 #include "host/store/rules/queue.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/update.h"
@@ -14,6 +15,7 @@
 
 #define CLAIM_BYTES ((size_t)32 << 20)
 #define SKIPPED_RETRY_MS 50
+#define MOST_PARKED 256
 
 static size_t load(struct transaction *tx, const struct state *state)
 {
@@ -63,6 +65,7 @@ struct taking {
     int64_t allowed, new_allowed;
     int64_t begun;
     int64_t skipped; /* in the last pass, because another machine had them */
+    int64_t parked;  /* delayed starts that came due, and now wait for their locks */
     size_t bytes, room_used;
 };
 
@@ -127,12 +130,25 @@ static bool has_room(struct transaction *tx, struct taking *taking, const struct
     return tx->op->needs == 0;
 }
 
+/* A delayed start queues for its lock only now that it is due. */
+static bool holds_its_lock(struct transaction *tx, struct state *state)
+{
+    if (state->lock_key && state->lock_stage == START_LOCK_UNASKED) {
+        state_execute(state);
+        update_instance(tx, state);
+    }
+    return state->lock_stage != START_LOCK_QUEUED;
+}
+
 /* Returns false if the instance is left for want of room. */
 static bool take(struct transaction *tx, struct taking *taking, const struct queued *queued)
 {
     struct state state = {0};
     if (!state_try(tx, queued->row, &state) || !still_there(tx, &state, queued, taking->address)) {
         taking->skipped++;
+    } else if (!holds_its_lock(tx, &state)) {
+        taking->skipped++;
+        taking->parked++;
     } else if (has_room(tx, taking, &state)) {
         lock(tx, &state, taking->owner);
         taking->bytes += load(tx, &state);
@@ -172,7 +188,7 @@ static bool take_front(struct transaction *tx, struct taking *taking)
     for (; front && passed < count && taking->allowed > 0; passed++) {
         again = front[passed].lane == LANE_NEW && taking->new_allowed == 0;
         if (again || taking->wanted <= 0 || taking->bytes >= CLAIM_BYTES ||
-            !take(tx, taking, &front[passed]))
+            taking->parked >= MOST_PARKED || !take(tx, taking, &front[passed]))
             break;
     }
     claim->more = passed < count && taking->allowed > 0;

@@ -99,9 +99,9 @@ static bool accept_changes(struct transaction *tx, struct state *state)
 void control_cancel_instance(struct transaction *tx, struct state *state, bool now)
 {
     /* An instance that has not begun has nothing to undo, so it need not wait for room under the
-     * cap, or for the end of a pause, only to end. */
-    if (state->fence == 0 &&
-        (caps_paused(tx, state->at.address) || caps_limit_new(tx, state->at.address))) {
+     * cap, for its lock, or for the end of a pause, only to end. */
+    if (state->fence == 0 && (state->lock_key || caps_paused(tx, state->at.address) ||
+                              caps_limit_new(tx, state->at.address))) {
         ending_finish(tx, state, INSTANCE_CANCELLED, "cancelled before it began", NULL);
         return;
     }
@@ -187,7 +187,9 @@ static bool retry(struct transaction *tx, struct state *state)
 
 static void delete_instance(struct transaction *tx, const struct state *state)
 {
-    if (state_finished(state))
+    if (state_finished(state) && state->has_locks)
+        refuse(tx, state, "holds its locks until its processes have ended: try again then");
+    else if (state_finished(state))
         purge_instance(tx, state);
     else
         refuse(tx, state, "has not finished: cancel or terminate it first");

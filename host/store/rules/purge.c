@@ -83,6 +83,11 @@ static void take(struct transaction *tx, const struct state *state)
     purge->next.row = state->row;
     if (!state_finished(state) || (purge->by_status && state->at.status != purge->status))
         return;
+    /* A terminated instance keeps its locks until its run has ended. */
+    if (state->at.owner &&
+        sql_query(tx, SQL_LOCK_REQUESTS_OF,
+                  VALUES(sql_integer(state->row), sql_integer(LOCK_OF_START), sql_integer(false))))
+        return;
     purge->purged++;
     if (!purge->dry_run)
         purge_instance(tx, state);

@@ -148,6 +148,9 @@ static void create(struct transaction *tx, struct state *original)
     state.rerun_from = rerun->from;
     state.priority = original->priority;
     state.timeout = original->timeout;
+    state.lock_space = original->lock_space;
+    state.lock_key = original->lock_key;
+    state.lock_slots = original->lock_slots;
     state.rounds = original->rounds;
     state.origin_kind = original->origin_kind;
     /* Copied receives hold the numbers of their messages, which new mail must not get again. */
@@ -164,6 +167,7 @@ static void create(struct transaction *tx, struct state *original)
     copy_contents(tx, original, state.row);
     note(tx, &state, "rerun_of", original->id);
     note(tx, original, "rerun_as", state.id);
+    free(state.reason);
 }
 
 void rerun_operation(struct transaction *tx)

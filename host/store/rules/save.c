@@ -4,6 +4,7 @@
 #include "host/store/rules/caps.h"
 #include "host/store/rules/ending.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/lock.h"
 #include "host/store/rules/notice.h"
 #include "host/store/rules/retry.h"
 #include "host/store/rules/round.h"
@@ -85,6 +86,7 @@ static void start_over(struct transaction *tx, struct state *state, const struct
     sql_run(tx, SQL_INPUT_REPLACE, VALUES(row, sql_bytes(save->standing.input)));
     sql_run(tx, SQL_NOTES_DELETE, VALUES(sql_integer(state_mailbox(state))));
     tries_clear(tx, state);
+    lock_leave_scopes(tx, state);
     id_random(state->incarnation);
     state->attempts = 0;
     state->at.apart = state->crashed = false;
@@ -224,14 +226,19 @@ static void save_to(struct transaction *tx, struct state *state, const struct st
         drop_save(tx, state, save, "its variables would pass their limit of 256 MiB");
         return;
     }
+    /* Unlocking it would pass its locks on while the run's processes may still be alive. */
+    bool stays = terminated && state->has_locks && save->release == RELEASE_NONE;
     if (terminated) {
         if (!save->refusal)
             write_remarks(tx, state, &save->changes);
-        ending_unload(tx, state);
+        if (!stays)
+            ending_unload(tx, state);
     } else {
         write_save(tx, state, save);
     }
-    if (terminated && save->release == RELEASE_NONE)
+    if (stays)
+        error_set(&tx->op->error, ERROR_CONFLICT, "the instance was terminated");
+    else if (terminated && save->release == RELEASE_NONE)
         refuse(tx, "it was terminated");
     else
         state->serial = save->serial;

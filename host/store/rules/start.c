@@ -1,6 +1,7 @@
 #include "host/store/rules/start.h"
 
 #include "common/clock.h"
+#include "host/store/rules/lock.h"
 #include "host/store/rules/notice.h"
 #include "host/store/rules/rules.h"
 #include "host/store/rules/state.h"
@@ -33,6 +34,14 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
     state.at.status = delayed ? INSTANCE_IDLE : INSTANCE_EXECUTING;
     state.timer = delayed ? start->not_before : NEVER;
     state.at.machine = start->pinned ? (char *)tx->machine : NULL;
+    state.called_within = start->called_within;
+    state.lock_space = start->lock.space;
+    state.lock_key = start->lock.key;
+    state.lock_slots = start->lock.slots;
+    *row = 0;
+    if (state.lock_key && !sql_query(tx, SQL_INSTANCE_FIND, VALUES(sql_text(start->id))) &&
+        !lock_check_start(tx, &state, error))
+        return false;
     bool added = state_add(tx, &state);
     *row = state.row;
     if (!added)
@@ -40,6 +49,11 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
 
     if (start->pinned)
         sql_run(tx, SQL_PIN_ADD, VALUES(sql_text(tx->machine)));
+    if (state.lock_key) {
+        lock_follow(tx, &state);
+        state_store(tx, &state);
+        state_explain(&state, NULL);
+    }
     notice_add(tx, &state);
     sql_run(tx, SQL_INPUT_ADD,
             VALUES(sql_integer(*row), sql_bytes(start->input), sql_text(start->headers)));

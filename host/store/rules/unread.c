@@ -1,6 +1,7 @@
 #include "host/store/rules/unread.h"
 
 #include "common/memory.h"
+#include "host/store/rules/lock.h"
 #include "host/store/rules/start.h"
 #include "host/store/rules/update.h"
 #include "host/store/rules/warning.h"
@@ -36,6 +37,7 @@ static bool start_successor(struct transaction *tx, const struct state *state,
         .address = *address,
         .priority = (int)state->priority,
         .timeout = state->timeout,
+        .lock = lock_of_start(state),
         .starter_kind = state->starter_kind,
         .starter_name = state->starter_name,
         .starter_uid = state->starter_uid,

@@ -3,6 +3,7 @@
 #include "host/store/rules/alert.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/firing.h"
+#include "host/store/rules/lock.h"
 #include "host/store/rules/notice.h"
 
 static void tell_of_status(struct transaction *tx, const struct state *state)
@@ -26,6 +27,7 @@ void update_instance(struct transaction *tx, struct state *state)
             at->address = state->moving;
         state->moving = 0;
     }
+    lock_follow(tx, state);
     state_store(tx, state);
 
     bool unlocked = state->stored.owner && !at->owner;

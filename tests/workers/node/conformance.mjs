@@ -48,6 +48,8 @@ function verbs(at, job, words) {
       at.scope(name, block(name), {
         timeout: number("timeout"),
         sync: option.sync?.split(","),
+        lock: option.lock,
+        slots: number("slots"),
         atomic: option.atomic && true,
         undo,
       }),

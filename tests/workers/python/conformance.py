@@ -136,6 +136,7 @@ class Plan:
         sync = [*filter(None, options["sync"].split(","))] if "sync" in options else None
         undo = functools.partial(self.run, options["undo"]) if "undo" in options else None
         with self.ctx.scope(name, timeout=duration(options, "timeout"), sync=sync,
+                            lock=options.get("lock"), slots=int(options.get("slots", 0)) or None,
                             atomic="atomic" in options, undo=undo):
             return self.run(name)
 

@@ -10,6 +10,7 @@ import type {
   Instance,
   InstanceStatus,
   JournalEntry,
+  Lock,
   LogLine,
   Schedule,
   Status,
@@ -259,6 +260,11 @@ export class Client {
   /** Settles a `once` step that is in doubt: it was done, with this output, or is to run again. */
   async resolve(id: string, { done, output }: { done: boolean; output?: unknown }): Promise<void> {
     await this.ask({ op: "resolve", instance: id, done }, encode(output, "the step's output"));
+  }
+
+  /** Each lock that is held, with its first holders and waiters. */
+  locks(filter: { key?: string; type?: string } = {}): AsyncGenerator<Lock> {
+    return this.pages({ ...known("locks", filter), op: "locks" }, "locks");
   }
 
   /** Each schedule, with its next `count` times and its recent outcomes. */

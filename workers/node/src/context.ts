@@ -59,6 +59,10 @@ export interface ScopeOptions {
   sync?: readonly string[];
   /** Its writes, sends and starts commit together, or not at all. */
   atomic?: boolean;
+  /** A key that it waits for and holds, over all instances and machines. */
+  lock?: string;
+  /** How many may hold that key at once. The default is 1. */
+  slots?: number;
   /** Replaces the undos inside it, once it has completed. */
   undo?: Body;
 }
@@ -254,7 +258,7 @@ export class Context {
 
   /** Gives what the body returns, or throws what it throws, after the undos inside it. */
   scope<T>(name: string, body: Body<T>, options: ScopeOptions = {}): Promise<T> {
-    const { sync, atomic, undo } = options;
+    const { sync, atomic, lock, slots, undo } = options;
     let outcome: Outcome | undefined;
     return this.place.perform(() => ({
       request: {
@@ -263,6 +267,8 @@ export class Context {
         timeout: milliseconds(known("scope", options).timeout),
         sync,
         atomic,
+        lock,
+        slots,
         undo: undo && this.keepUndo((ctx) => undo(ctx)),
       },
       obey: (directive) => {

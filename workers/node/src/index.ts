@@ -27,6 +27,8 @@ export type {
   Instance,
   InstanceStatus,
   JournalEntry,
+  Lock,
+  LockRequest,
   LogLine,
   RunningTry,
   Schedule,

@@ -4,12 +4,13 @@ import { invalid } from "./errors";
 const KNOWN = {
   step: "retries backoff maxBackoff every giveUpAfter timeout stall killAfter cleanup once arguments undo bytes secret",
   receive: "timeout fresh fromGroup notStarter bytes",
-  scope: "timeout sync atomic undo",
+  scope: "timeout sync atomic lock slots undo",
   parallel: "limit undoLimit",
-  start: "id labels priority after at timeout bytes",
+  start: "id labels priority after at timeout lock slots bytes",
   send: "dedupe",
   wait: "timeout bytes",
   stream: "after follow bytes",
+  locks: "key type",
   schedules: "type name count",
   addSchedule: "input timezone overlap missed jitter replace",
 };

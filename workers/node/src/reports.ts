@@ -115,6 +115,24 @@ export interface ScheduleOutcome {
   finished: string;
 }
 
+/** A holder or a waiter. One of a type that the caller may not read has no id or status. */
+export interface LockRequest {
+  instance: string | null;
+  status: InstanceStatus | null;
+  since: string;
+}
+
+export interface Lock {
+  /** The type, or its `lock_group`. */
+  group: string;
+  key: string;
+  slots: number;
+  holder_count: number;
+  waiter_count: number;
+  holders: LockRequest[];
+  waiters: LockRequest[];
+}
+
 export interface Schedule {
   type: string;
   name: string;

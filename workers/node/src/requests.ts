@@ -14,6 +14,10 @@ export interface CallOptions extends PayloadOptions {
   labels?: Record<string, string>;
   /** Higher goes first. The default is 0. */
   priority?: number;
+  /** A key that it holds from before its first load to its end. */
+  lock?: string;
+  /** How many may hold that key at once. The default is 1. */
+  slots?: number;
   /** From its first load. Past this its steps are stopped and undone, and it fails. */
   timeout?: Duration;
 }
@@ -37,10 +41,19 @@ export function startRequest(
   target: string | { type: string },
   options: StartOptions,
 ): Request {
-  const { id, labels, priority, after, at, timeout } = known("start", options);
+  const { id, labels, priority, after, at, timeout, lock, slots } = known("start", options);
   const type = typeof target === "string" ? target : target.type;
   const when = { after: milliseconds(after), at: timestamp(at), timeout: milliseconds(timeout) };
-  return { op, type, instance: id, labels: labels && { ...labels }, priority, ...when };
+  return {
+    op,
+    type,
+    instance: id,
+    labels: labels && { ...labels },
+    priority,
+    lock,
+    slots,
+    ...when,
+  };
 }
 
 /** @internal */

@@ -39,18 +39,22 @@ class Client:
 
     def start(self, type: Target, input: object = None, *, id: str | None = None,
               labels: Mapping[str, str] | None = None, priority: int | None = None,
+              lock: str | None = None, slots: int | None = None,
               after: Duration | None = None, at: Time | None = None,
               timeout: Duration | None = None) -> str:
         """Gives the instance's id, once the start is on disk."""
-        request = start_request("start", type, id, labels, priority, timeout, after, at)
+        request = start_request("start", type, id, labels, priority, timeout, after, at,
+                                lock=lock, slots=slots)
         return str(self._ask(request, encode(input, "the input"))[0]["instance"])
 
     def start_each(self, type: Target, inputs: Iterable[object], *,
                    labels: Mapping[str, str] | None = None, priority: int | None = None,
+                   lock: str | None = None, slots: int | None = None,
                    after: Duration | None = None, at: Time | None = None,
                    timeout: Duration | None = None) -> _Ids:
         """An instance for each input, many to a commit. After an error some may have started."""
-        request = start_request("start", type, None, labels, priority, timeout, after, at)
+        request = start_request("start", type, None, labels, priority, timeout, after, at,
+                                lock=lock, slots=slots)
         starts = iter([(request, encode(input, "an input")) for input in inputs])
         ids: _Ids = []
         while batch := [*itertools.islice(starts, _BATCH)]:
@@ -60,20 +64,25 @@ class Client:
     @overload
     def call(self, type: Workflow[Input, Result], input: Input | None = None, *,
              id: str | None = None, labels: Mapping[str, str] | None = None,
+             lock: str | None = None, slots: int | None = None,
              priority: int | None = None, timeout: Duration | None = None) -> Result:
         ...
 
     @overload
     def call(self, type: str, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
+             lock: str | None = None, slots: int | None = None,
              timeout: Duration | None = None, bytes: bool | None = None) -> Any:
         ...
 
     def call(self, type: Target, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
+             lock: str | None = None, slots: int | None = None,
              timeout: Duration | None = None, bytes: bool | None = None) -> Any:
         """Starts an instance and waits for its result, in one request."""
-        request = {**start_request("start", type, id, labels, priority, timeout), "wait": True}
+        request = start_request("start", type, id, labels, priority, timeout,
+                                lock=lock, slots=slots)
+        request["wait"] = True
         frame = self._ask(request, encode(input, "the input"))
         return _result(frame[0]["instance"], frame, wants_bytes(type, bytes))
 
@@ -192,6 +201,10 @@ class Client:
     def resolve(self, id: str, *, done: bool, output: object = None) -> None:
         """Settles a `once` step in doubt: it was done, with this output, or is to run again."""
         self.command("resolve", output, instance=id, done=done)
+
+    def locks(self, key: str | None = None, *, type: Target | None = None) -> Iterator[Report]:
+        """Each lock that is held, with its first holders and waiters."""
+        return self._pages({"op": "locks", "key": key, "type": type and type_of(type)}, "locks")
 
     def schedules(self, type: Target | None = None, name: str | None = None, *,
                   count: int | None = None) -> Iterator[Report]:

@@ -212,14 +212,16 @@ class Context:
 
     def scope(self, name: str, *, timeout: Duration | None = None,
               sync: str | Iterable[str] | None = None, atomic: bool = False,
+              lock: str | None = None, slots: int | None = None,
               undo: Callable[[], object] | None = None) -> ContextManager[None]:
         """For `with`. If the block raises, the undos inside it run before the exception goes on.
 
         `sync` names the variables that it takes for itself. If it is `atomic`, its writes, sends
         and starts commit together. Its `undo` replaces those inside it, once it has completed.
+        With `lock` it first waits to be one of at most `slots` holders of that key.
         """
         request: Header = {"op": "scope", "name": name, "timeout": milliseconds(timeout),
-                           "atomic": atomic or None}
+                           "atomic": atomic or None, "lock": lock, "slots": slots}
         if sync is not None:
             request["sync"] = [sync] if isinstance(sync, str) else sorted(sync)
         if undo is not None:
@@ -256,30 +258,36 @@ class Context:
     @overload
     def call(self, type: Workflow[Input, T], input: Input | None = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
+             lock: str | None = None, slots: int | None = None,
              timeout: Duration | None = None) -> T:
         ...
 
     @overload
     def call(self, type: str, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
+             lock: str | None = None, slots: int | None = None,
              timeout: Duration | None = None, bytes: bool | None = None) -> Any:
         ...
 
     def call(self, type: Target, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
+             lock: str | None = None, slots: int | None = None,
              timeout: Duration | None = None, bytes: bool | None = None) -> Any:
         """Runs a child instance, and gives its result. A cancel reaches it."""
-        request = start_request("call", type, id, labels, priority, timeout)
+        request = start_request("call", type, id, labels, priority, timeout,
+                                lock=lock, slots=slots)
         place = self._place()
         reply, result = place.ask(request, checked(place, input, "a child's input"))
         return decode(result, wants_bytes(type, bytes), f"the result of {reply.get('instance')}")
 
     def start(self, type: Target, input: object = None, *, id: str | None = None,
               labels: Mapping[str, str] | None = None, priority: int | None = None,
+              lock: str | None = None, slots: int | None = None,
               after: Duration | None = None, at: Time | None = None,
               timeout: Duration | None = None) -> str:
         """Starts an independent instance and gives its id. Outside a step, exactly once."""
-        request = start_request("start", type, id, labels, priority, timeout, after, at)
+        request = start_request("start", type, id, labels, priority, timeout, after, at,
+                                lock=lock, slots=slots)
         return self._transfer(request, checked(self._asker(), input, "an instance's input"))
 
     def send(self, to: str | Key, name: str, data: object = None, *,

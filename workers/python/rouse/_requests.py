@@ -37,10 +37,11 @@ class Key:
 
 def start_request(op: str, target: Target, id: str | None, labels: Mapping[str, str] | None,
                   priority: int | None, timeout: Duration | None, after: Duration | None = None,
-                  at: Time | None = None) -> Header:
+                  at: Time | None = None, *, lock: str | None = None,
+                  slots: int | None = None) -> Header:
     return {"op": op, "type": type_of(target), "instance": id, "priority": priority,
             "labels": dict(labels) if labels else None, "timeout": milliseconds(timeout),
-            "after": milliseconds(after), "at": timestamp(at)}
+            "after": milliseconds(after), "at": timestamp(at), "lock": lock, "slots": slots}
 
 
 def send_request(to: str | Key, name: str, dedupe: str | None) -> Header:

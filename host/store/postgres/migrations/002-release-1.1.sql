@@ -117,6 +117,52 @@ CREATE TABLE warnings (
     PRIMARY KEY (instance, number)
 );
 
+-- Locks. host/store/columns.h explains the columns of instances.
+ALTER TABLE instances ADD COLUMN has_locks smallint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN lock_stage smallint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN lock_space text COLLATE "C";
+ALTER TABLE instances ADD COLUMN lock_key text COLLATE "C";
+ALTER TABLE instances ADD COLUMN lock_slots bigint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN called_within bigint NOT NULL DEFAULT 0;
+
+-- The keys that are held.
+CREATE TABLE locks (
+    space       text COLLATE "C" NOT NULL,
+    key         text COLLATE "C" NOT NULL,
+    slots       bigint NOT NULL,
+    holders     bigint NOT NULL,
+    waiters     bigint NOT NULL,
+    last_ticket bigint NOT NULL,
+    PRIMARY KEY (space, key)
+);
+
+-- Each row is a struct lock_request. Those that are `waiting` are served in order of `ticket`.
+CREATE TABLE lock_requests (
+    instance bigint NOT NULL,
+    record   bigint NOT NULL,
+    space    text COLLATE "C" NOT NULL,
+    key      text COLLATE "C" NOT NULL,
+    waiting  bigint NOT NULL,
+    ticket   bigint NOT NULL,
+    around   bigint NOT NULL,
+    attempt  bigint NOT NULL,
+    since    bigint NOT NULL,
+    PRIMARY KEY (instance, record)
+);
+CREATE INDEX lock_requests_queue ON lock_requests (space, key, waiting, ticket);
+
+-- The holds that an instance's wait for a key blocks: see host/store/rules/deadlock.h.
+CREATE TABLE lock_blocks (
+    instance bigint NOT NULL,
+    number   bigint NOT NULL,
+    holder   bigint NOT NULL,
+    record   bigint NOT NULL,
+    space    text COLLATE "C" NOT NULL,
+    key      text COLLATE "C" NOT NULL,
+    PRIMARY KEY (instance, number)
+);
+CREATE INDEX lock_blocks_hold ON lock_blocks (holder, record, space, key);
+
 -- Rounds and reruns. host/store/rules/round.h says how the records of past rounds are numbered.
 ALTER TABLE instances ADD COLUMN rounds bigint NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN rerun_of text COLLATE "C";

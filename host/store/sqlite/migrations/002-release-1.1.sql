@@ -113,6 +113,52 @@ CREATE TABLE warnings (
     PRIMARY KEY (instance, number)
 );
 
+-- Locks. host/store/columns.h explains the columns of instances.
+ALTER TABLE instances ADD COLUMN has_locks INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN lock_stage INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN lock_space TEXT;
+ALTER TABLE instances ADD COLUMN lock_key TEXT;
+ALTER TABLE instances ADD COLUMN lock_slots INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN called_within INTEGER NOT NULL DEFAULT 0;
+
+-- The keys that are held.
+CREATE TABLE locks (
+    space       TEXT NOT NULL,
+    key         TEXT NOT NULL,
+    slots       INTEGER NOT NULL,
+    holders     INTEGER NOT NULL,
+    waiters     INTEGER NOT NULL,
+    last_ticket INTEGER NOT NULL,
+    PRIMARY KEY (space, key)
+) WITHOUT ROWID;
+
+-- Each row is a struct lock_request. Those that are `waiting` are served in order of `ticket`.
+CREATE TABLE lock_requests (
+    instance INTEGER NOT NULL,
+    record   INTEGER NOT NULL,
+    space    TEXT NOT NULL,
+    key      TEXT NOT NULL,
+    waiting  INTEGER NOT NULL,
+    ticket   INTEGER NOT NULL,
+    around   INTEGER NOT NULL,
+    attempt  INTEGER NOT NULL,
+    since    INTEGER NOT NULL,
+    PRIMARY KEY (instance, record)
+) WITHOUT ROWID;
+CREATE INDEX lock_requests_queue ON lock_requests (space, key, waiting, ticket);
+
+-- The holds that an instance's wait for a key blocks: see host/store/rules/deadlock.h.
+CREATE TABLE lock_blocks (
+    instance INTEGER NOT NULL,
+    number   INTEGER NOT NULL,
+    holder   INTEGER NOT NULL,
+    record   INTEGER NOT NULL,
+    space    TEXT NOT NULL,
+    key      TEXT NOT NULL,
+    PRIMARY KEY (instance, number)
+) WITHOUT ROWID;
+CREATE INDEX lock_blocks_hold ON lock_blocks (holder, record, space, key);
+
 -- Rounds and reruns. host/store/rules/round.h says how the records of past rounds are numbered.
 ALTER TABLE instances ADD COLUMN rounds INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN rerun_of TEXT;
