@@ -121,6 +121,7 @@ static const struct command_spec commands[] = {
         {OPTION_ACTIVATABLE, "that are runnable, with no worker on this machine to load them"},
         {OPTION_EXPIRED, "whose lock has expired"},
         {OPTION_WARNED, "that have a warning"},
+        {OPTION_PARENT, "that this instance started or called"},
         {OPTION_COUNT, "print only how many"},
         {OPTION_JSON, "print a JSON object on each line"}}},
 
@@ -200,8 +201,11 @@ static const struct command_spec commands[] = {
         CONTROL_OPTIONS}},
 
     {"terminate", PLACE_OUTSIDE, CONTROL_FORMS, "End an instance at once, and undo nothing",
-     .examples = "rouse terminate r-17",
-     .most = 1, .run = control_command, .options = {CONTROL_OPTIONS}},
+     .examples = "rouse terminate r-17\n"
+                 "rouse terminate r-17 --tree",
+     .most = 1, .run = control_command, .options = {
+        {OPTION_TREE, "with all that descends from it, even if it has finished itself"},
+        CONTROL_OPTIONS}},
 
     {"retry", PLACE_OUTSIDE, CONTROL_FORMS, "Let a failed instance go on from its failed step",
      .details = "Refused once undos have run.",
@@ -466,6 +470,11 @@ static const struct command_spec commands[] = {
      .examples = "rouse bind \"order-$order\"",
      .least = 1, .most = 1, .run = operation_bind},
 
+    {"unbind", PLACE_SCRIPT, "KEY", "Give a key up, so that another instance can take it",
+     .details = "Messages that have come by the key stay here, to be received.",
+     .examples = "rouse unbind \"order-$order\"",
+     .least = 1, .most = 1, .run = operation_bind},
+
     {"patched", PLACE_SCRIPT, "NAME", "Tell new instances from those that are already past a change",
      .details = "Exits 0 on new ground, and 1 where the instance passed before the change was made.\n"
                 "It is never interrupted, and any other status is an error.",
@@ -509,10 +518,24 @@ static const struct command_spec commands[] = {
         {OPTION_INPUT_FILE, "its input, from a file; - is stdin"},
         {OPTION_ID, "its id"},
         {OPTION_TIMEOUT, "stop it and fail it this long after its first load"},
+        {OPTION_RETRIES, "if it fails, call a new child up to N more times"},
+        {OPTION_BACKOFF, "the first gap between them, which doubles; 1s by default",
+         .needs = {OPTION_RETRIES}},
         {OPTION_PRIORITY, "higher runs first when instances queue; 0 by default"},
         {OPTION_LOCK, "hold this lock from before it begins until it ends"},
         {OPTION_SLOTS, "how many may hold that lock at once; 1 by default"},
         {OPTION_LABEL, "a label to find it by; may be repeated"}}},
+
+    {"join", PLACE_SCRIPT, "ID", "Wait for any instance to end, and print its result",
+     .details = "Exits 1 if it does not complete. An interruption leaves it running.",
+     .examples = "report=$(rouse join \"$child\")",
+     .least = 1, .most = 1, .run = operation_join},
+
+    {"cancel-child", PLACE_SCRIPT, "ID [OPTION...]", "Cancel an instance that this one started",
+     .details = "Does not wait for its undos; `join` does.",
+     .examples = "rouse cancel-child \"$child\"",
+     .least = 1, .most = 1, .run = operation_cancel_child, .options = {
+        {OPTION_NOW, "stop its running steps too"}}},
 
     {"continue", PLACE_SCRIPT, "[OPTION...]", "Start over under the same id, with an empty journal",
      .details = "Never returns. Keeps the variables, and the unread messages.",

@@ -184,12 +184,16 @@ enum action_kind {
     ACTION_START,
     ACTION_CALL, /* a start whose outcome is the child's end, with its result or ERROR_FAILED */
     ACTION_SEND,
-    ACTION_EMIT,   /* never refused */
-    ACTION_SET,    /* variable */
-    ACTION_BIND,   /* `name` is the key; a conflict if another unfinished instance has it */
-    ACTION_LABEL,  /* variable: the label's name and value; refused past LIMIT_LABELS */
-    ACTION_CANCEL, /* `name` is a child's id; never refused */
-    ACTION_PIN,    /* to this machine, with `name` as its folder unless it has one; never refused */
+    ACTION_EMIT,         /* never refused */
+    ACTION_SET,          /* variable */
+    ACTION_BIND,         /* `name` is the key; a conflict if another unfinished instance has it */
+    ACTION_LABEL,        /* variable: the label's name and value; refused past LIMIT_LABELS */
+    ACTION_CANCEL,       /* `name` is a child's id; never refused */
+    ACTION_CANCEL_CHILD, /* the same, but refused unless `name` is a child; see `now` */
+    ACTION_JOIN,         /* `name` is an id; the outcome is as for a call, or see rules/joins.h */
+    ACTION_LEAVE,        /* ends the join of `name` by the record `joiner`; never refused */
+    ACTION_UNBIND,       /* `name` is the key; not found unless this instance has it */
+    ACTION_PIN, /* to this machine, with `name` as its folder unless it has one; never refused */
     /* Queues `request`. Its answers are MAIL_LOCK: a refusal, or ERROR_NONE once the lock is held.
      * If that is not at once, ERROR_LOCKED comes first. */
     ACTION_LOCK,
@@ -204,6 +208,8 @@ struct action {
     struct lock_request request;
     char *name;
     struct emit emit;
+    int64_t joiner;
+    bool now; /* a cancel stops running steps too */
 };
 
 /* Actions that take effect with a save: all of them, or none if one is refused. The instance then

@@ -24,6 +24,7 @@
 #define LIMIT_STREAM_BYTES ((int64_t)64 << 20)
 #define LIMIT_LABELS 64
 #define LIMIT_KEYS 10000
+#define LIMIT_JOINS 1000         /* that wait for one instance at once */
 #define LIMIT_DEDUPES 100000     /* at least so many of the newest are remembered */
 #define LIMIT_PRIORITY 1000000   /* above or below 0 */
 #define LIMIT_DELIVERIES 1000000 /* at least so many of a webhook's newest are remembered */

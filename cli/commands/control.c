@@ -32,6 +32,7 @@ int control_command(const struct invocation *invocation)
     invocation_copy(invocation, OPTION_ACCEPT_CHANGES, request, "accept_changes");
     invocation_copy(invocation, OPTION_FORCE, request, "force");
     invocation_copy(invocation, OPTION_NOW, request, "now");
+    invocation_copy(invocation, OPTION_TREE, request, "tree");
     return filtered ? control_bulk(invocation, request) : control(invocation, request, NULL);
 }
 

@@ -116,6 +116,7 @@ int list_command(const struct invocation *invocation)
     invocation_copy(invocation, OPTION_ACTIVATABLE, request, "activatable");
     invocation_copy(invocation, OPTION_EXPIRED, request, "expired");
     invocation_copy(invocation, OPTION_WARNED, request, "warned");
+    invocation_copy(invocation, OPTION_PARENT, request, "parent");
     invocation_copy(invocation, OPTION_COUNT, request, "count");
 
     struct client client;

@@ -44,6 +44,11 @@ static char *show_keys(const json_t *instance, const char *key)
     return output_names(instance, key, "key_count", NAMES_SHOWN);
 }
 
+static char *show_children(const json_t *instance, const char *key)
+{
+    return output_names(instance, key, "child_count", NAMES_SHOWN);
+}
+
 static char *show_variables(const json_t *instance, const char *key)
 {
     return output_names(instance, key, "variable_count", NAMES_SHOWN);
@@ -166,6 +171,7 @@ static const struct {
     {"deadline", "deadline", show_time},
     {"finished", "finished", show_time},
     {"parent", "parent", show_text},
+    {"children", "children", show_children},
     {"rerun of", "rerun_of", show_text},
     {"round", "round", show_round},
     {"schedule", "schedule", show_schedule},

@@ -236,6 +236,8 @@ static int ask_with_input(const struct invocation *invocation, json_t *request)
 int operation_call(const struct invocation *invocation)
 {
     json_t *request = invocation_request(invocation, "call", "type");
+    invocation_copy(invocation, OPTION_RETRIES, request, "retries");
+    invocation_copy(invocation, OPTION_BACKOFF, request, "backoff");
     invocation_copy(invocation, OPTION_ID, request, "instance");
     invocation_copy(invocation, OPTION_LABEL, request, "labels");
     invocation_copy(invocation, OPTION_PRIORITY, request, "priority");
@@ -245,6 +247,20 @@ int operation_call(const struct invocation *invocation)
     int status = ask_with_input(invocation, request);
     hidden_failure_check(invocation, status);
     return status;
+}
+
+int operation_join(const struct invocation *invocation)
+{
+    int status = ask(invocation, new_operation(invocation, "instance"), NULL);
+    hidden_failure_check(invocation, status);
+    return status;
+}
+
+int operation_cancel_child(const struct invocation *invocation)
+{
+    json_t *request = client_operation(invocation_request(invocation, "cancel_child", "instance"));
+    invocation_copy(invocation, OPTION_NOW, request, "now");
+    return ask(invocation, request, NULL);
 }
 
 int operation_continue(const struct invocation *invocation)

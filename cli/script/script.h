@@ -6,6 +6,8 @@
 
 int emit_command(const struct invocation *invocation);
 int operation_bind(const struct invocation *invocation);
+int operation_join(const struct invocation *invocation);
+int operation_cancel_child(const struct invocation *invocation);
 int operation_call(const struct invocation *invocation);
 int operation_continue(const struct invocation *invocation);
 int operation_dir(const struct invocation *invocation);

@@ -7,19 +7,30 @@
 
 static void on_controlled(struct store_op *op, void *context)
 {
-    if (op->error.code == ERROR_NONE)
-        call_reply(context, NULL, NULL);
-    else
-        call_fail(context, &op->error);
+    struct call *call = context;
+    if (op->error.code != ERROR_NONE) {
+        call_fail(call, &op->error);
+    } else if (op->control.more) {
+        struct store_op *next = store_op_new(STORE_CONTROL);
+        next->control = op->control;
+        next->control.by_status = next->control.more = false;
+        op->control = (struct store_control){0};
+        store_client_share(next, call->asker, next->control.id);
+        store_client_submit(call->host, next, on_controlled, call);
+    } else {
+        call_reply(call, NULL, NULL);
+    }
 }
 
 static void control(struct call *call, const struct frame *request, enum store_command command)
 {
     const char *id = NULL, *wanted = NULL;
     enum instance_status status = INSTANCE_EXECUTING;
+    bool tree = false;
     struct error error;
     if (!field_required_name(request->header, "instance", &id, &error) ||
         !field_text(request->header, "if_status", &wanted, &error) ||
+        (command == COMMAND_TERMINATE && !field_flag(request->header, "tree", &tree, &error)) ||
         (wanted && !instance_status_parse(wanted, &status, &error))) {
         call_fail(call, &error);
         return;
@@ -29,6 +40,7 @@ static void control(struct call *call, const struct frame *request, enum store_c
     op->control.id = memory_string(id);
     op->control.by_status = wanted != NULL;
     op->control.status = status;
+    op->control.tree = tree;
     op->control.sender = memory_string(access_name(call->caller));
     if (command == COMMAND_RESOLVE_DONE)
         op->control.data = blob_ref(request->payload);

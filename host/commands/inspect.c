@@ -185,14 +185,16 @@ static void on_listed(struct store_op *op, void *context)
 
 static bool read_filter(const json_t *header, struct store_list *list, struct error *error)
 {
-    const char *type = NULL, *status = NULL, *prefix = NULL;
+    const char *type = NULL, *status = NULL, *prefix = NULL, *parent = NULL;
     json_t *labels = NULL;
     if (!field_name(header, "type", &type, error) ||
         !field_text(header, "status", &status, error) ||
         !field_name(header, "prefix", &prefix, error) ||
+        !field_name(header, "parent", &parent, error) ||
         !field_labels(header, "labels", &labels, error))
         return false;
     list->prefix = memory_string(prefix);
+    list->parent = memory_string(parent);
     list->type = memory_string(type);
     list->labels = json_deep_copy(labels);
     list->by_status = status != NULL;

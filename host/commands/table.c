@@ -47,7 +47,7 @@ static const struct table_row rows[] = {
     {"show", inspect_show, FOR_USERS, "GET", "instance", .reply_bytes = PAGE_BYTES},
     {"list", inspect_list, FOR_USERS, "GET",
      "type status label:labels runnable:flag activatable:flag expired:flag "
-     "warned:flag prefix newest:flag count:flag after:integer limit:integer",
+     "warned:flag parent prefix newest:flag count:flag after:integer limit:integer",
      .reply_bytes = PAGE_BYTES},
     {"history", inspect_history, FOR_USERS, "GET",
      "instance round:integer after:integer limit:integer", .reply_bytes = PAGE_BYTES},
@@ -77,7 +77,7 @@ static const struct table_row rows[] = {
     {"resume", control_resume, FOR_ADMINS, "POST",
      "instance if_status accept_changes:flag force:flag"},
     {"cancel", control_cancel, FOR_ADMINS, "POST", "instance if_status now:flag"},
-    {"terminate", control_terminate, FOR_ADMINS, "POST", "instance if_status"},
+    {"terminate", control_terminate, FOR_ADMINS, "POST", "instance if_status tree:flag"},
     {"delete", control_delete, FOR_ADMINS, "POST", "instance if_status"},
     {"unload", control_unload, FOR_ADMINS, "POST", "instance if_status"},
     {"wake", control_wake, FOR_ADMINS, "POST", "instance if_status"},

@@ -60,6 +60,11 @@ function about(shown) {
     Finished: when(shown.finished, both),
     "Next timer": when(shown.next_timer, both),
     Parent: shown.parent && toInstance(shown.parent),
+    Children: shown.child_count > 0 && [
+      shown.children.map((child, index) => [index > 0 && ", ", toInstance(child)]),
+      shown.child_count > shown.children.length &&
+        ` and ${shown.child_count - shown.children.length} more`,
+    ],
     Schedule: schedule && [link("#/schedules", schedule.name), `, for ${local(schedule.at)}`],
     Keys: names(shown.keys, shown.key_count),
     Program: `${program(address)} (${address.kind}, ${address.activation})`,

@@ -61,6 +61,8 @@ type Carrying<Key extends string> = Partial<
 interface Shown extends Instance, Carrying<"input">, Carrying<"result"> {
   keys: string[];
   key_count: number;
+  children: string[];
+  child_count: number;
   variables: string[];
   variable_count: number;
   inbox: { name: string; sender: string | null; sent: Time; size: number }[];

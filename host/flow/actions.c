@@ -44,7 +44,7 @@ bool actions_parse_send(struct parsed_request *parsed, int64_t now, struct error
     return true;
 }
 
-static struct action_list *new_action_list(struct flow *flow, int64_t record)
+struct action_list *actions_new_list(struct flow *flow, int64_t record)
 {
     struct changes *changes = &flow->decisions.changes;
     struct action_list *list = APPEND(changes->action_lists, changes->action_list_count);
@@ -60,13 +60,19 @@ static char *child_id(const struct flow *flow, const struct node *node)
     return memory_format("%s-%" PRId64, flow->incarnation, node->number);
 }
 
-static struct action make_action(const struct flow *flow, const struct node *node,
-                                 const struct parsed_request *parsed, struct blob *payload)
+struct action actions_make(const struct flow *flow, const struct node *node,
+                           const struct parsed_request *parsed, struct blob *payload)
 {
     if (parsed->kind == KIND_BIND)
         return (struct action){.kind = ACTION_BIND, .name = memory_string(parsed->name)};
     if (parsed->kind == KIND_EMIT)
         return emit_action(parsed, payload);
+    if (parsed->kind == KIND_UNBIND)
+        return (struct action){.kind = ACTION_UNBIND, .name = memory_string(parsed->name)};
+    if (parsed->kind == KIND_CANCEL_CHILD)
+        return (struct action){.kind = ACTION_CANCEL_CHILD,
+                               .name = memory_string(parsed->name),
+                               .now = json_is_true(parse_optional(parsed, "now"))};
     if (parsed->kind == KIND_LABEL)
         return (struct action){
             .kind = ACTION_LABEL,
@@ -121,7 +127,7 @@ static void defer(struct flow *flow, struct node *node, const struct parsed_requ
     }
     if (node->entry.state == STATE_COMPLETED) {
         struct deferred *deferred = APPEND(atomic->deferred, atomic->deferred_count);
-        *deferred = (struct deferred){node, make_action(flow, node, parsed, node->data)};
+        *deferred = (struct deferred){node, actions_make(flow, node, parsed, node->data)};
         if (begins)
             note_counterpart(node, &deferred->action);
     }
@@ -139,51 +145,17 @@ void actions_open(struct flow *flow, struct node *node, const struct parsed_requ
         return;
     }
     if (entry->state == STATE_NEW) {
-        journal_set_state(flow, node, entry->kind == KIND_CALL ? STATE_WAITING : STATE_RUNNING);
+        journal_set_state(flow, node, STATE_RUNNING);
         journal_save(flow, node);
-        struct action_list *list = new_action_list(flow, node->number);
+        struct action_list *list = actions_new_list(flow, node->number);
         struct action *action = APPEND(list->actions, list->action_count);
-        *action = make_action(flow, node, parsed, parsed->request->payload);
+        *action = actions_make(flow, node, parsed, parsed->request->payload);
         note_counterpart(node, action);
     }
     if (entry_ended(entry))
         operation_answer(flow, node);
-    else if (entry->kind != KIND_CALL)
+    else
         decide_busy(flow, &node->busy, true);
-    else if (node->parent->body->interruption)
-        actions_interrupt_call(flow, node);
-}
-
-static void cancel_child(struct flow *flow, const struct node *node)
-{
-    struct action_list *list = new_action_list(flow, 0);
-    *APPEND(list->actions, list->action_count) =
-        (struct action){.kind = ACTION_CANCEL, .name = memory_string(node->entry.counterpart)};
-}
-
-void actions_interrupt_call(struct flow *flow, struct node *node)
-{
-    cancel_child(flow, node);
-    operation_conclude_interrupted(flow, node);
-}
-
-static bool is_call_in(const struct node *node, enum state state)
-{
-    return node->entry.kind == KIND_CALL && node->entry.state == state && node->entry.counterpart;
-}
-
-void actions_hurry_children(struct flow *flow)
-{
-    for (size_t i = 0; i < flow->journal.record_count; i++)
-        if (is_call_in(flow->journal.records[i], STATE_INTERRUPTED))
-            cancel_child(flow, flow->journal.records[i]);
-}
-
-void actions_cancel_unreached(struct flow *flow)
-{
-    for (size_t i = 0; i < flow->journal.record_count; i++)
-        if (is_call_in(flow->journal.records[i], STATE_WAITING))
-            cancel_child(flow, flow->journal.records[i]);
 }
 
 void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t caller)
@@ -192,7 +164,7 @@ void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t cal
      * again. */
     if (!flow->folder) {
         flow->folder = memory_string(flow->incarnation);
-        struct action_list *list = new_action_list(flow, 0);
+        struct action_list *list = actions_new_list(flow, 0);
         *APPEND(list->actions, list->action_count) =
             (struct action){.kind = ACTION_PIN, .name = memory_string(flow->folder)};
     }
@@ -234,7 +206,7 @@ bool actions_commit(struct flow *flow, struct node *scope)
         map_each(&group->written, write_value, flow);
         return true;
     }
-    struct action_list *list = new_action_list(flow, scope->number);
+    struct action_list *list = actions_new_list(flow, scope->number);
     map_each(&group->written, add_value, list);
     qsort(group->deferred, group->deferred_count, sizeof(*group->deferred), by_number);
     for (size_t i = 0; i < group->deferred_count; i++) {
@@ -251,9 +223,10 @@ static bool awaits(const struct node *node, const struct mail *item)
     const struct entry *entry = &node->entry;
     if (entry->state != STATE_RUNNING && entry->state != STATE_WAITING)
         return false;
-    /* A call that was reset and made again must ignore the outcome of its first child. */
-    if (entry->kind == KIND_CALL)
-        return !item->name || !entry->counterpart || strcmp(item->name, entry->counterpart) == 0;
+    /* A call that was made again must ignore the outcome of an earlier child. */
+    if (entry->kind == KIND_CALL || entry->kind == KIND_JOIN)
+        return !entry->ending &&
+               (!item->name || !entry->counterpart || strcmp(item->name, entry->counterpart) == 0);
     return entry_has(entry, ENTRY_COMMITTING) || kind_table[entry->kind].has_action;
 }
 
@@ -275,6 +248,8 @@ void actions_take_outcome(struct flow *flow, const struct mail *item)
     if (!node || !awaits(node, item))
         return;
     struct entry *entry = &node->entry;
+    if (kind_table[entry->kind].waits_on && kind_table[entry->kind].waits_on(flow, node, item))
+        return;
     if (item->code != ERROR_NONE) {
         char *text = text_from_bytes(blob_data(item->data), blob_size(item->data));
         char *message = explain_keep_end(text);
@@ -291,8 +266,8 @@ void actions_take_outcome(struct flow *flow, const struct mail *item)
     }
     if (entry->kind == KIND_SEND && !entry->counterpart)
         entry->counterpart = memory_string(item->name);
-    bool succeeded = item->code == ERROR_NONE &&
-                     (entry->kind != KIND_CALL || take_result(flow, node, item->data));
+    bool succeeded = item->code == ERROR_NONE && (!kind_table[entry->kind].answers_with_data ||
+                                                  take_result(flow, node, item->data));
     journal_conclude(flow, node, succeeded ? STATE_COMPLETED : STATE_FAILED);
     if (node->open)
         operation_answer(flow, node);

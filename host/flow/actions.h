@@ -1,6 +1,6 @@
 /* Operations that the store carries out, exactly once, with the save that records them: start,
- * send, call, label and bind, and the commit of an atomic scope. The store puts their outcome in
- * the instance's inbox. */
+ * send, label, bind and the like, and the commit of an atomic scope. The store puts their outcome
+ * in the instance's inbox. children.h has those that wait for another instance. */
 #pragma once
 
 #include "host/flow/parse.h"
@@ -9,7 +9,12 @@ bool actions_parse_label(struct parsed_request *parsed, int64_t now, struct erro
 bool actions_parse_start(struct parsed_request *parsed, int64_t now, struct error *error);
 bool actions_parse_send(struct parsed_request *parsed, int64_t now, struct error *error);
 void actions_open(struct flow *flow, struct node *node, const struct parsed_request *parsed);
-void actions_interrupt_call(struct flow *flow, struct node *node);
+
+/* Adds an empty list to the next save. Its outcome is for `record`, or is not wanted if that is 0.
+ */
+struct action_list *actions_new_list(struct flow *flow, int64_t record);
+struct action actions_make(const struct flow *flow, const struct node *node,
+                           const struct parsed_request *parsed, struct blob *payload);
 
 /* Answers `dir`. It needs no record, since the store keeps the name and cannot refuse it. */
 void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t caller);
@@ -19,9 +24,3 @@ void actions_answer_dir(struct flow *flow, const struct body *body, uint64_t cal
 bool actions_commit(struct flow *flow, struct node *scope);
 
 void actions_take_outcome(struct flow *flow, const struct mail *item);
-
-/* Cancels again the children of the calls that were interrupted, so that their steps stop too. */
-void actions_hurry_children(struct flow *flow);
-
-/* Cancels the children of the calls that changed code has not come to. */
-void actions_cancel_unreached(struct flow *flow);

@@ -46,6 +46,7 @@ static const struct number_field {
     {"limit", offsetof(struct entry, limit), 0},
     {"undo_limit", offsetof(struct entry, undo_limit), 0},
     {"winner", offsetof(struct entry, winner), 0},
+    {"retries", offsetof(struct entry, retries), 0},
 };
 
 static const struct text_field {
@@ -62,6 +63,7 @@ static const struct text_field {
     {"ran_with", offsetof(struct entry, ran_with)},
     {"received", offsetof(struct entry, received)},
     {"peer", offsetof(struct entry, counterpart)},
+    {"ending", offsetof(struct entry, ending)},
     {"headers", offsetof(struct entry, headers)},
 };
 

@@ -104,6 +104,9 @@ struct entry {
     int64_t count, limit; /* of a parallel's branches */
     int64_t undo_limit;   /* how many of them may be undone at once; 0 is 1 */
     int64_t winner;       /* the index of a race's winner plus one, or 0 */
+
+    int64_t retries; /* how many more children a call may start, after the one that it has */
+    char *ending;    /* the status of the instance that a call or join saw end without a result */
 };
 
 bool entry_has(const struct entry *entry, enum entry_flag flag);

@@ -225,3 +225,17 @@ char *explain_keep_end(const char *message)
         start++;
     return memory_format("%s%.*s", start ? "..." : "", (int)(end - start), message + start);
 }
+
+json_t *explain_ending(const struct entry *entry)
+{
+    /* The store's message has this lead, unless it was so long that only its end is kept. */
+    char *lead = memory_format("instance \"%s\" ", entry->counterpart ? entry->counterpart : "");
+    const char *reason = entry->message ? entry->message : "";
+    if (strncmp(reason, lead, strlen(lead)) == 0) {
+        const char *colon = strstr(reason + strlen(lead), ": ");
+        reason = colon ? colon + 2 : "";
+    }
+    free(lead);
+    return json_pack("{ss? ss ss}", "instance", entry->counterpart, "status", entry->ending,
+                     "reason", reason);
+}

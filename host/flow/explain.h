@@ -34,3 +34,6 @@ char *explain_body_failure(const struct body *body);
 /* Returns as much of the end of a worker's message as a reason has room for, or NULL if it is
  * blank. Of a stack that opens with its error, it keeps the beginning. */
 char *explain_keep_end(const char *message);
+
+/* The `cause` in the reply to a call or join whose instance ended without a result. */
+json_t *explain_ending(const struct entry *entry);

@@ -2,7 +2,7 @@
 
 #include "common/field.h"
 #include "common/memory.h"
-#include "host/flow/actions.h"
+#include "host/flow/children.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
@@ -66,7 +66,7 @@ void finish_undos_ended(struct flow *flow, struct node *node)
     if (flow->status != INSTANCE_EXECUTING)
         return;
     if (flow->cancelled || node->entry.state != STATE_COMPLETED)
-        actions_cancel_unreached(flow);
+        children_cancel_unreached(flow);
     if (flow->cancelled) {
         flow->status = INSTANCE_CANCELLED;
         flow->reason = memory_string("the instance was cancelled");

@@ -6,6 +6,7 @@
 #include "host/flow/actions.h"
 #include "host/flow/body.h"
 #include "host/flow/catch_up.h"
+#include "host/flow/children.h"
 #include "host/flow/decide.h"
 #include "host/flow/emit.h"
 #include "host/flow/explain.h"
@@ -44,7 +45,7 @@ static void interrupt_all(struct flow *flow)
     if (flow->options.stranded)
         try_interrupt_all(flow);
     else if (flow->cancelled_now || flow->timed_out)
-        actions_hurry_children(flow);
+        children_hurry(flow);
     body_interrupt(flow, flow->root->body,
                    flow->cancelled ? INTERRUPTION_CANCEL : INTERRUPTION_DEADLINE);
 }
@@ -460,7 +461,8 @@ size_t flow_bytes(const struct flow *flow)
     const struct journal *journal = &flow->journal;
     size_t payloads = blob_size(flow->input) + journal->bytes + journal->kept_values_bytes -
                       journal->left_bytes + flow->inbox.bytes + flow->variables.bytes +
-                      flow->fetch.parked_bytes + flow->fetch.expected_bytes + flow->order.bytes;
+                      flow->fetch.parked_bytes + flow->fetch.expected_bytes + flow->order.bytes +
+                      flow->retried_call_bytes;
     return INSTANCE_BASE_BYTES + payloads + journal->node_count * INSTANCE_ITEM_BYTES;
 }
 

@@ -21,6 +21,9 @@ enum kind {
     KIND_START,
     KIND_SEND,
     KIND_CALL,
+    KIND_JOIN,
+    KIND_CANCEL_CHILD,
+    KIND_UNBIND,
     KIND_SCOPE,
     KIND_PARALLEL,
     KIND_PATCHED,
@@ -32,6 +35,7 @@ enum kind {
 };
 
 struct flow;
+struct mail;
 struct node;
 struct parsed_request;
 
@@ -63,6 +67,8 @@ struct kind_rules {
     void (*undos_ended)(struct flow *flow, struct node *node);
     /* The store has carried out or refused what it held back, as its entry's error says. */
     void (*committed)(struct flow *flow, struct node *node);
+    /* The outcome of its action has come. Returns true if it goes on waiting in spite of that. */
+    bool (*waits_on)(struct flow *flow, struct node *node, const struct mail *outcome);
     /* It has no outcome, and this run's code has gone past it without opening it. */
     void (*skipped)(struct flow *flow, struct node *node);
 };

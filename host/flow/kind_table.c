@@ -1,5 +1,6 @@
 /* Declares each kind of journal entry. kind.h says what the fields mean. */
 #include "host/flow/actions.h"
+#include "host/flow/children.h"
 #include "host/flow/emit.h"
 #include "host/flow/finish.h"
 #include "host/flow/kind.h"
@@ -106,9 +107,36 @@ const struct kind_rules kind_table[KIND_COUNT] = {
             .answers_with_data = true,
             .waits = true,
             .has_action = true,
-            .parse = actions_parse_start,
+            .parse = children_parse_call,
+            .open = children_open,
+            .interrupt = children_interrupt,
+            .waits_on = children_wait_on,
+        },
+    [KIND_JOIN] =
+        {
+            .name = "join",
+            .name_field = "instance",
+            .answers_with_data = true,
+            .waits = true,
+            .has_action = true,
+            .open = children_open,
+            .interrupt = children_interrupt,
+            .waits_on = children_wait_on,
+        },
+    [KIND_CANCEL_CHILD] =
+        {
+            .name = "cancel_child",
+            .name_field = "instance",
+            .has_action = true,
+            .parse = children_parse_cancel,
             .open = actions_open,
-            .interrupt = actions_interrupt_call,
+        },
+    [KIND_UNBIND] =
+        {
+            .name = "unbind",
+            .name_field = "key",
+            .has_action = true,
+            .open = actions_open,
         },
     [KIND_SCOPE] =
         {

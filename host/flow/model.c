@@ -53,6 +53,9 @@ void model_free_node(struct node *node)
     if (node->put_off)
         frame_clear(&node->put_off->request);
     free(node->put_off);
+    if (node->retried_call)
+        frame_clear(&node->retried_call->request);
+    free(node->retried_call);
     entry_clear(&node->entry);
     free(node->places);
     json_decref(node->looked_through);

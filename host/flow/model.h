@@ -52,6 +52,12 @@ struct put_off {
     void (*take_up)(struct flow *flow, struct node *node);
 };
 
+/* What an open call needs in order to start another child. */
+struct retried_call {
+    struct frame request;
+    int64_t backoff;
+};
+
 /* What a scope, a parallel or the finish needs beyond a node. */
 struct group {
     struct node **undos_due; /* the undos still to run, oldest first */
@@ -114,6 +120,7 @@ struct node {
     json_t *looked_through; /* by name: how far a `fresh` receive has been supplied with messages */
     struct open_step *step;
     struct put_off *put_off;
+    struct retried_call *retried_call;
 
     struct body *body;
     struct group *group;
@@ -282,6 +289,7 @@ struct flow {
     struct catch_up catch_up;
     struct variables variables;
     struct fetch fetch;
+    size_t retried_call_bytes;
 
     struct map bodies; /* by handle, until they end */
     int64_t next_handle;

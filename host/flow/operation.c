@@ -76,6 +76,8 @@ static json_t *outcome(struct body *body, const struct node *node)
         json_object_set_new(header, "count", json_integer(entry->count));
     if (entry->principal)
         json_object_set_new(header, "principal", json_loads(entry->principal, 0, NULL));
+    if (entry->ending)
+        json_object_set_new(header, "cause", explain_ending(entry));
     if (entry->winner)
         json_object_set_new(header, "winner", json_integer(entry->winner - 1));
     body_note_call(body, entry->code,

@@ -104,6 +104,8 @@ bool rerun_values(const struct flow *flow, const enum fate *fates, bool round_st
             follow_read(trail_of(&variables, node), node);
         else if (kind == KIND_SET || kind == KIND_LABEL)
             follow_write(trail_of(kind == KIND_SET ? &variables : &labels, node), fates, node);
+        else if (kind == KIND_UNBIND && stands(fates, node))
+            json_object_del(rewind->keys, node->entry.name);
         else if (kind == KIND_BIND && stands(fates, node))
             json_object_set_new(rewind->keys, node->entry.name, json_null());
     }

@@ -47,6 +47,7 @@
     X(HAS_TRIES, has_tries, flag)           /* false only if it has no row in `tries` */           \
     X(HAS_LOCKS, has_locks, flag)           /* false only if it has no row in `lock_requests` */   \
     X(LOCK_STAGE, lock_stage, integer)      /* enum start_lock_stage */                            \
+    X(JOINED, joined, flag)                 /* false only if it has no row in `joins` */           \
     X(WARNING_COUNT, warning_count, integer)                                                       \
     X(WAITING_FOR, waiting_for, text)       /* JSON: message names, then how many others */        \
     X(FILTERS, filters, text)               /* JSON, as in struct standing */                      \

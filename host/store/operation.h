@@ -133,6 +133,8 @@
     F(IN, char *, id)                                                                              \
     F(IN, char *, sender)                                                                          \
     F(IN, struct blob *, data)                                                                     \
+    F(IN, bool, tree)                        /* terminate some of its descendants too */           \
+    F(OUT, bool, more)                       /* with `tree`: repeat it for those that remain */    \
     F(IN, bool, by_status)                   /* refuse unless the instance has `status` */         \
     F(IN, enum instance_status, status)
 
@@ -198,6 +200,7 @@
     F(IN, bool, by_status)                                                                         \
     F(IN, enum instance_status, status)                                                            \
     F(IN, json_t *, labels)                                                                        \
+    F(IN, char *, parent)                    /* an id, which must exist, or NULL */                \
     F(IN, char *, prefix)                    /* of the id, or NULL */                              \
     F(IN, bool, runnable)                                                                          \
     F(IN, bool, activatable)                                                                       \

@@ -33,7 +33,8 @@ static void name_action(struct intent *intent, const struct action *action)
         name_start(intent, &action->start);
     else if (action->kind == ACTION_SEND)
         name_send(intent, &action->send);
-    else if (action->kind == ACTION_CANCEL)
+    else if (action->kind == ACTION_CANCEL || action->kind == ACTION_CANCEL_CHILD ||
+             action->kind == ACTION_JOIN || action->kind == ACTION_LEAVE)
         name(intent, LOCK_IDS, sql_text(action->name));
 }
 

@@ -129,7 +129,7 @@
  * 1 and 15, the numbers to lie between; 2, the limit; 3, the type; 4, the status; 5, the labels; 6
  * and 7, one of those labels; 8, runnable; 9, expired; 10, this machine if activatable; 11, the
  * time; 12 and 13, the lease clock; 14, the permitted types; 16 and 17, the ids to lie between;
- * 18, warned. */
+ * 18, warned; 19, the parent's number or 0. */
 #define LAPSED "(boot <> ?12 OR lease_end <= ?13)"
 #define LAPSED_AND_WANTED LAPSED " AND (NOT ?8 OR kept = 0)"
 #define BETWEEN(number) " " number " > ?1 AND " number " < ?15"

@@ -222,6 +222,31 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .writes = TABLE(calls)},
     [SQL_CALL_READ] = {"SELECT incarnation, record FROM calls" OF_INSTANCE, .reads = TABLE(calls)},
 
+    [SQL_CHILD_NAMES] = {
+        "SELECT id, (SELECT count(*) FROM instances WHERE parent = ?1) FROM instances"
+        " WHERE parent = ?1 ORDER BY parent, number LIMIT ?2",
+        .reads = TABLE(instances)},
+    [SQL_DESCENDANTS] = {
+        "WITH RECURSIVE tree (number, finished) AS"
+        " (SELECT number, finished FROM instances WHERE parent = ?1 UNION ALL"
+        "  SELECT i.number, i.finished FROM tree CROSS JOIN instances i"
+        "  WHERE i.parent = tree.number)"
+        " SELECT number FROM tree WHERE finished IS NULL LIMIT ?2",
+        .reads = TABLE(instances)},
+
+    [SQL_JOIN_PUT] = {
+        "INSERT INTO joins VALUES (?1, ?2, ?3, ?4, ?5)"
+        " ON CONFLICT (instance, place) DO UPDATE SET incarnation = excluded.incarnation",
+        .writes = TABLE(joins)},
+    [SQL_JOIN_ERASE] = {"DELETE FROM joins" OF_INSTANCE " AND place = ?2", .writes = TABLE(joins)},
+    [SQL_JOIN_COUNT] = {"SELECT count(*) FROM joins" OF_INSTANCE, .reads = TABLE(joins)},
+    [SQL_JOINS_READ] = {
+        "SELECT waiter, record, incarnation FROM joins" OF_INSTANCE, .reads = TABLE(joins)},
+    [SQL_JOINS_PRUNE] = {
+        "DELETE FROM joins" OF_INSTANCE " AND incarnation <> coalesce((SELECT CASE WHEN"
+        " finished IS NULL THEN i.incarnation END FROM instances i WHERE number = waiter), '')",
+        .reads = TABLE(instances), .writes = TABLE(joins)},
+
     [SQL_LABEL_PUT] = {
         "INSERT INTO labels (instance, name, value) VALUES (?1, ?2, ?3)"
         " ON CONFLICT (instance, name) DO UPDATE SET value = excluded.value",
@@ -233,6 +258,9 @@ static const struct sql statements[STATEMENT_COUNT] = {
 
     [SQL_KEY_ADD] = {
         "INSERT INTO keys (type, key, instance) VALUES (?1, ?2, ?3)", .writes = TABLE(keys)},
+    [SQL_KEY_ERASE] = {
+        "DELETE FROM keys WHERE type = ?1 AND key = ?2 AND instance + 0 = ?3 RETURNING 1",
+        .writes = TABLE(keys)},
     [SQL_KEY_FIND] = {
         "SELECT instance FROM keys WHERE type = ?1 AND key = ?2", .reads = TABLE(keys)},
     [SQL_KEYS_READ] = {"SELECT key FROM keys" OF_INSTANCE " ORDER BY key", .reads = TABLE(keys)},

@@ -121,11 +121,21 @@ enum statement {
     SQL_CALL_ADD,  /* child, the parent's incarnation, record */
     SQL_CALL_READ, /* child -> incarnation, record */
 
+    SQL_CHILD_NAMES, /* parent, limit -> id, how many there are; oldest first */
+    SQL_DESCENDANTS, /* instance, limit -> those that have not finished, the nearest first */
+
+    SQL_JOIN_PUT,    /* instance, place, waiter, record, the waiter's incarnation */
+    SQL_JOIN_ERASE,  /* instance, place */
+    SQL_JOIN_COUNT,  /* instance -> count */
+    SQL_JOINS_READ,  /* instance -> waiter, record, incarnation */
+    SQL_JOINS_PRUNE, /* instance; deletes those whose waiter has finished, started over or gone */
+
     SQL_LABEL_PUT,    /* instance, name, value */
     SQL_LABEL_OTHERS, /* instance, name -> count */
     SQL_LABELS_READ,  /* instance -> name, value */
 
     SQL_KEY_ADD,   /* type, key, instance */
+    SQL_KEY_ERASE, /* type, key, instance -> 1 if the instance had it */
     SQL_KEY_FIND,  /* type, key -> instance; locks */
     SQL_KEYS_READ, /* instance -> key */
     SQL_KEY_COUNT, /* instance -> how many it has */
@@ -323,6 +333,9 @@ enum statement {
     SQL_LIST_BY_PREFIX,
     SQL_LIST_BY_PREFIX_NEWEST,
     SQL_COUNT_BY_PREFIX,
+    SQL_LIST_BY_PARENT,
+    SQL_LIST_BY_PARENT_NEWEST,
+    SQL_COUNT_BY_PARENT,
     SQL_LIST_WARNED,
     SQL_LIST_WARNED_NEWEST,
     SQL_COUNT_WARNED,

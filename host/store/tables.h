@@ -21,6 +21,7 @@
     X(PAST_ROUNDS, past_rounds, "instance", "number", "length(input)")                             \
     X(MAIL, mail, "instance", "number", "length(data)")                                            \
     X(CALLS, calls, "instance", NULL, NULL)                                                        \
+    X(JOINS, joins, "instance", "place", NULL)                                                     \
     X(LABELS, labels, "instance", "name", NULL)                                                    \
     X(KEYS, keys, "type", "key", NULL)                                                             \
     X(DEDUPES, dedupes, "instance", "dedupe", NULL)                                                \

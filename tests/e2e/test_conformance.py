@@ -180,6 +180,20 @@ def test_a_step_cut_off_with_its_worker_runs_again_with_its_key(flow, daemon):
     assert (one.result(), first, again) == ("done", "a", key)
 
 
+def test_children_are_joined_cancelled_and_called_again(flow, daemon):
+    a, b, c = (f"kid{next(IDS)}" for _ in range(3))
+    one = flow(f"""
+        main: start good {a}; start idle {b}; join {a}; note $; dismiss {b}; join {b}; note $
+        main: bind {a}; unbind {a}; try unbound; note $; recall bad {c}
+        good: value fine
+        idle: receive never
+        unbound: unbind {a}
+        bad: fail 3""")
+    assert one.result() == f"{c}.try3 failed"
+    assert list(dict.fromkeys(one.trace())) == ["fine", f"{b} cancelled", "4"]
+    assert daemon.show(one.id)["children"] == [a, b, c, f"{c}.try2", f"{c}.try3"]
+
+
 def test_continue_keeps_variables_labels_and_keys(flow, daemon):
     one = flow("""
         main: get x; set x $; label tier gold; bind $id; continue next

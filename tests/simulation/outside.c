@@ -31,10 +31,15 @@ static const struct statement *origin(const struct world *world, const struct bl
 void outside_carry_out(struct world *world, const struct action_list *list)
 {
     const struct action *first = &list->actions[0];
-    if (first->kind == ACTION_CANCEL)
+    if (first->kind == ACTION_CANCEL || first->kind == ACTION_LEAVE)
         return;
     if (first->kind == ACTION_LOCK || first->kind == ACTION_UNLOCK) {
         simulated_lock_act(world, first);
+        return;
+    }
+    if (first->kind == ACTION_JOIN) {
+        *APPEND(world->children, world->child_count) =
+            (struct child){memory_string(first->name), list->record, false};
         return;
     }
     if (first->kind == ACTION_CALL) {
@@ -80,6 +85,7 @@ static void end_child(struct world *world)
     struct child *child = &world->children[chance_below(&world->chance, (int)world->child_count)];
     struct mail outcome = {.kind = MAIL_OUTCOME, .name = child->id, .record = child->record};
     outcome.code = child->fails ? ERROR_FAILED : ERROR_NONE;
+    outcome.sender = child->fails ? memory_string("failed") : NULL;
     post(world, outcome, 0);
     *child = world->children[--world->child_count];
 }

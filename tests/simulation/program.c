@@ -97,6 +97,11 @@ static void write_wait(struct writer *writer, struct statement *parent, struct p
     wait->time = verb == VERB_SLEEP || one_in(writer, 2) ? 1 + below(writer, 100) : 0;
     wait->decides = verb == VERB_RECEIVE && one_in(writer, 3);
     wait->failures = one_in(writer, 8);
+    wait->joins = verb == VERB_CALL && one_in(writer, 3);
+    if (verb == VERB_CALL && !wait->joins && one_in(writer, 2)) {
+        wait->retries = 1 + below(writer, 2);
+        wait->failures = one_in(writer, 2);
+    }
 }
 
 static void write_effect(struct writer *writer, struct statement *parent, struct place place)

@@ -39,6 +39,7 @@ struct statement {
     bool decides; /* its payload says whether the next statement runs */
     int time;     /* a sleep's length, or a timeout; 0 for none */
     int failures; /* a step fails this often before it works; a send or call is refused */
+    bool joins;   /* a call waits for an instance that it did not start */
     int retries;
     bool once, polls;
     bool cleans, notified; /* a step has a cleanup; it is told to stop */

@@ -97,6 +97,9 @@ static json_t *request_for(const struct statement *statement)
         json_object_set_new(header, "sync", json_pack("[s]", statement->sync));
     if (statement->once)
         json_object_set_new(header, "arguments", json_sprintf("%d", statement->id));
+    if (statement->joins)
+        json_object_update_new(header,
+                               json_pack("{ss ss}", "op", "join", "instance", statement->name));
     if (verb == VERB_SEND)
         json_object_set_new(header, "instance", json_string("other"));
     return header;

@@ -318,6 +318,42 @@ static int do_call(struct rouse *at, struct line *line)
     return give(line, result.data, ROUSE_OK);
 }
 
+static int give_ending(struct line *line, int status, struct rouse_bytes result,
+                       struct rouse_cause cause)
+{
+    if (!*cause.status)
+        return give(line, result.data, status);
+    return snprintf(line->value, TEXT, "%s %s", cause.instance, cause.status) < 0;
+}
+
+static int do_recall(struct rouse *at, struct line *line)
+{
+    struct rouse_bytes result;
+    struct rouse_cause cause;
+    struct rouse_start_options options = {
+        .id = line->words[1], .retries = 2, .backoff = 1, .cause = &cause};
+    int status = rouse_call(at, "flow", plan_from(at, line, (char[PLAN]){0}), &result, &options);
+    return give_ending(line, status, result, cause);
+}
+
+static int do_join(struct rouse *at, struct line *line)
+{
+    struct rouse_bytes result;
+    struct rouse_cause cause;
+    int status = rouse_join(at, line->words[0], &result, &cause);
+    return give_ending(line, status, result, cause);
+}
+
+static int do_dismiss(struct rouse *at, struct line *line)
+{
+    return rouse_cancel_child(at, line->words[0], false);
+}
+
+static int do_unbind(struct rouse *at, struct line *line)
+{
+    return rouse_unbind(at, line->words[0]);
+}
+
 static int do_start(struct rouse *at, struct line *line)
 {
     return rouse_start(at, "flow", plan_from(at, line, (char[PLAN]){0}), NULL,
@@ -393,7 +429,9 @@ static const struct {
     {"sleep", do_sleep},     {"set", do_set},           {"label", do_label},
     {"bind", do_bind},       {"progress", do_progress}, {"hang", do_hang},
     {"patched", do_patched}, {"deployed", do_deployed}, {"choose", do_choose},
-    {"check", do_check},     {"vet", do_vet},           {"emit", do_emit},
+    {"check", do_check},     {"vet", do_vet},           {"recall", do_recall},
+    {"join", do_join},       {"dismiss", do_dismiss},   {"unbind", do_unbind},
+    {"emit", do_emit},
 };
 
 static int perform(struct rouse *at, char *text, struct block *block)

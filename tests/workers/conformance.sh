@@ -93,6 +93,13 @@ perform() {
     random) value=$(rouse step random -- shuf -n 1 -i 0-999999999999) ;;
     dir) value=$(rouse dir) ;;
     call) value=$(rouse call flow --input "$1$newline$lines") ;;
+    recall | join)
+        [ "$verb" = join ] ||
+            set -- flow --id "$2" --retries 2 --backoff 1ms --input "$1$newline$lines"
+        value=$(rouse "${verb#re}" "$@" 2>&1) || { [ $? = 1 ] && value=$(echo "$value" |
+            sed -En '1s/^[^:]*:[^:]*: instance "([^"]*)" (was )?([a-z]*).*/\1 \3/p'); } || exit 1
+        ;;
+    dismiss) rouse cancel-child "$1" ;;
     start) rouse start flow --id "$2" --input "$1$newline$lines" >/dev/null ;;
     continue) rouse continue --input "$1$newline$lines" ;;
     send) rouse send "$1" "$2" --data "$3" >/dev/null ;;
@@ -100,7 +107,7 @@ perform() {
     label) rouse label "$1=$2" ;;
     patched) rouse patched "$1" && value=new || { [ $? = 1 ] && value=old; } || exit 2 ;;
     deployed) [ ! -e "$ROUSE_INSTANCE.deployed" ] || value=$("$0" "$1") ;;
-    set | bind) rouse "$verb" "$@" ;;
+    set | bind | unbind) rouse "$verb" "$@" ;;
     esac
 }
 

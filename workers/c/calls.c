@@ -183,6 +183,13 @@ int rouse_emit_lines(struct rouse *at, const char *name, struct rouse_bytes line
     return emit(at, name, lines, true);
 }
 
+int rouse_unbind(struct rouse *at, const char *key)
+{
+    struct operation operation = {.request = request_new("unbind")};
+    request_name(&operation.request, "key", "the key", key);
+    return operation_perform(at, &operation);
+}
+
 int rouse_patched(struct rouse *at, const char *name, bool *patched)
 {
     struct operation operation = named("patched", "the patch's name", name);
@@ -290,6 +297,26 @@ int rouse_call_sized(struct rouse *at, const char *type, struct rouse_bytes inpu
 {
     struct operation operation = {.request = request_start("call", type, input, options, size),
                                   .payload = result};
+    struct rouse_start_options chosen;
+    request_options(&operation.request, &chosen, sizeof(chosen), options, size);
+    operation.cause = chosen.cause;
+    return operation_perform(at, &operation);
+}
+
+int rouse_join(struct rouse *at, const char *instance, struct rouse_bytes *result,
+               struct rouse_cause *cause)
+{
+    struct operation operation = {
+        .request = request_new("join"), .payload = result, .cause = cause};
+    request_name(&operation.request, "instance", "the instance id", instance);
+    return operation_perform(at, &operation);
+}
+
+int rouse_cancel_child(struct rouse *at, const char *instance, bool now)
+{
+    struct operation operation = {.request = request_new("cancel_child")};
+    request_name(&operation.request, "instance", "the instance id", instance);
+    request_flag(&operation.request, "now", now);
     return operation_perform(at, &operation);
 }
 

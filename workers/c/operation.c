@@ -152,6 +152,16 @@ static struct rouse_principal keep_principal(const struct rouse *at, const json_
     return kept;
 }
 
+static struct rouse_cause keep_cause(const struct rouse *at, const json_t *reply)
+{
+    const json_t *cause = json_object_get(reply, "cause");
+    return (struct rouse_cause){
+        .instance = place_keep_text(at, json_string_value(json_object_get(cause, "instance"))),
+        .status = place_keep_text(at, json_string_value(json_object_get(cause, "status"))),
+        .reason = place_keep_text(at, json_string_value(json_object_get(cause, "reason"))),
+    };
+}
+
 static void give_results(const struct rouse *at, const struct operation *operation,
                          const struct frame *reply)
 {
@@ -174,6 +184,8 @@ static void give_results(const struct rouse *at, const struct operation *operati
     }
     if (operation->headers)
         *operation->headers = place_keep_headers(at, reply->header);
+    if (operation->cause)
+        *operation->cause = keep_cause(at, reply->header);
     request_read_id(reply->header, operation->instance);
 }
 

@@ -26,6 +26,7 @@ struct operation {
     struct rouse_principal *principal;
     size_t *winner;
     bool *patched;
+    struct rouse_cause *cause;
 };
 
 /* Takes the request. */

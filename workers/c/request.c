@@ -187,6 +187,10 @@ struct request request_start(const char *op, const char *type, struct rouse_byte
     request_lock(&request, options.lock, options.slots);
     if ((options.after || options.at) && strcmp(op, "call") == 0)
         request_refuse(&request, "a call cannot be delayed; sleep before it");
+    request_option(&request, "retries", options.retries);
+    request_option(&request, "backoff", options.backoff);
+    if ((options.retries || options.backoff || options.cause) && strcmp(op, "call") != 0)
+        request_refuse(&request, "retries, backoff and cause are only for rouse_call");
     if (options.labels) {
         json_t *labels = json_object();
         for (const char *const *label = options.labels; *label; label++)

@@ -253,6 +253,9 @@ int rouse_set(struct rouse *at, const char *name, struct rouse_bytes value) ROUS
 int rouse_label(struct rouse *at, const char *name, const char *value) ROUSE_CHECKED;
 int rouse_bind(struct rouse *at, const char *key) ROUSE_CHECKED;
 
+/* Messages that have come by the key stay, to be received. ROUSE_NOT_FOUND if it is not bound. */
+int rouse_unbind(struct rouse *at, const char *key) ROUSE_CHECKED;
+
 /* Adds an item of up to 64 KiB to a stream of the instance, and returns once it is on disk. The
  * second adds an item for each of up to 1,000 lines, in one commit. A step may use both. */
 int rouse_emit(struct rouse *at, const char *name, struct rouse_bytes item) ROUSE_CHECKED;
@@ -302,6 +305,13 @@ int rouse_each_sized(struct rouse *at, const char *name, struct rouse_bytes line
                      const struct rouse_parallel_options *options, size_t size) ROUSE_CHECKED;
 #define rouse_each(...) rouse_each_sized(__VA_ARGS__, sizeof(struct rouse_parallel_options))
 
+/* How an instance that was called or joined ended without a result. Each is "" if it did not. */
+struct rouse_cause {
+    const char *instance;
+    const char *status; /* "failed", "cancelled" or "terminated" */
+    const char *reason;
+};
+
 struct rouse_start_options {
     const char *id;            /* else one is made */
     int64_t after, at;         /* a delay or a time; not for rouse_call() */
@@ -310,6 +320,11 @@ struct rouse_start_options {
     int64_t timeout;           /* from its first load; then it is stopped, undone and failed */
     const char *lock;          /* a key to hold from before its first load to its end */
     int64_t slots;             /* how many may hold it at once; 1 by default */
+
+    /* These are only for rouse_call(). */
+    int64_t retries;           /* how many new children may follow one that fails */
+    int64_t backoff;           /* the first gap between them, which doubles; 0 is a second */
+    struct rouse_cause *cause; /* a result */
 };
 
 int rouse_start_sized(struct rouse *at, const char *type, struct rouse_bytes input,
@@ -322,6 +337,13 @@ int rouse_call_sized(struct rouse *at, const char *type, struct rouse_bytes inpu
                      struct rouse_bytes *result, const struct rouse_start_options *options,
                      size_t size) ROUSE_CHECKED;
 #define rouse_call(...) rouse_call_sized(__VA_ARGS__, sizeof(struct rouse_start_options))
+
+/* Waits for any instance to end. `result` and `cause` may be NULL. */
+int rouse_join(struct rouse *at, const char *instance, struct rouse_bytes *result,
+               struct rouse_cause *cause) ROUSE_CHECKED;
+
+/* Cancels an instance that this one started, and with `now` stops its running steps too. */
+int rouse_cancel_child(struct rouse *at, const char *instance, bool now) ROUSE_CHECKED;
 
 struct rouse_send_options {
     bool start;             /* with `key`: start and bind an instance if there is none */

@@ -65,11 +65,12 @@ const struct row_texts dialect_rows = {
     " (?3::text IS NULL AND ?14::jsonb IS NULL OR i.address = ANY (" ADDRESSES "))"                \
     " AND (?4::text IS NULL OR i.status = ?4)"                                                     \
     " AND (NOT ?18 OR i.warning_count > 0)"                                                        \
+    " AND (?19::bigint = 0 OR i.parent + 0 = ?19)"                                                 \
     " AND (?16::text IS NULL OR i.id >= ?16 AND i.id < ?17)"                                       \
     " AND (?5::jsonb IS NULL OR ?5 <@"                                                             \
     "  (SELECT jsonb_object_agg(name, value) FROM labels WHERE instance = i.number))"
 #define FILTERED (TABLE(instances) | TABLE(addresses) | TABLE(labels))
-#define LISTED_COLUMNS "number, id, address, status, machine, warning_count"
+#define LISTED_COLUMNS "number, id, address, status, machine, parent, warning_count"
 #define LISTED "SELECT " LISTED_COLUMNS " FROM instances WHERE "
 
 #define BY_STATUS(query)                                                                           \
@@ -86,6 +87,9 @@ const struct row_texts dialect_rows = {
 
 #define BY_PREFIX                                                                                  \
     " FROM (" LISTED "id >= ?16 AND id < ?17 OFFSET 0) i WHERE" BETWEEN("number") " AND" FILTER
+
+#define BY_PARENT                                                                                  \
+    " FROM (" LISTED "parent = ?19 AND" BETWEEN("number") " OFFSET 0) i WHERE" FILTER
 
 #define WARNED                                                                                     \
     " FROM warnings w, LATERAL (" LISTED "number = w.instance OFFSET 0) i"                         \
@@ -244,6 +248,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_COUNT_BY_STATUS] = {COUNT_BY_STATUS, .reads = TABLE(addresses) | TABLE(instances)},
     LISTS(BY_LABEL, "l.instance + 0", BY_LABEL, FILTERED),
     LISTS(BY_PREFIX, "number", BY_PREFIX, FILTERED),
+    LISTS(BY_PARENT, "number", BY_PARENT, FILTERED),
     LISTS(WARNED, "w.instance", WARNED, FILTERED | TABLE(warnings)),
     LISTS(RUNNABLE, "number", BY_RUNNABLE, FILTERED | TABLE(owners) | TABLE(pins)),
 

@@ -5,6 +5,7 @@
 #include "host/store/rules/control.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/joins.h"
 #include "host/store/rules/lock.h"
 #include "host/store/rules/retry.h"
 #include "host/store/rules/send.h"
@@ -20,7 +21,7 @@ struct progress {
     const struct state *source;
     int64_t record;
     char *last_id;
-    bool called;         /* the outcome is the child's end */
+    bool called;         /* the outcome is the end of a child, or of a joined instance */
     struct blob *result; /* of a child that had completed before it was called again */
     struct error error;
 };
@@ -155,6 +156,32 @@ static bool emit(struct progress *progress, const struct action *action)
     return true;
 }
 
+/* Messages that came by the key stay in the inbox, where unread.h sees to those that are left. */
+static bool unbind(struct progress *progress, const struct action *action)
+{
+    struct address address = sql_address(progress->tx, progress->source->at.address);
+    bool held = sql_number(progress->tx, SQL_KEY_ERASE,
+                           VALUES(sql_text(address.type), sql_text(action->name),
+                                  sql_integer(progress->source->row)),
+                           0) != 0;
+    address_clear(&address);
+    return held ||
+           error_set(&progress->error, ERROR_NOT_FOUND, "this instance does not have that key");
+}
+
+static bool join(struct progress *progress, const struct action *action)
+{
+    progress->called = true;
+    return joins_add(progress->tx, progress->source, progress->record, action->name,
+                     &progress->error);
+}
+
+static bool leave(struct progress *progress, const struct action *action)
+{
+    joins_remove(progress->tx, progress->source, action->joiner, action->name);
+    return true;
+}
+
 static bool label(struct progress *progress, const struct action *action)
 {
     struct value row = sql_integer(progress->source->row);
@@ -167,22 +194,29 @@ static bool label(struct progress *progress, const struct action *action)
     return true;
 }
 
-/* A call that was refused may have named an instance that is not this one's child. That one is left
- * alone. */
-static bool cancel(struct progress *progress, const struct action *action)
+static bool cancel_child(struct progress *progress, const struct action *action)
 {
     struct state child;
-    struct error missing;
-    if (!state_find(progress->tx, action->name, &child, &missing))
-        return true;
-    if (child.parent == progress->source->row && !state_finished(&child) && !child.cancel_now) {
-        bool now = progress->source->cancel_now ||
+    if (!state_find(progress->tx, action->name, &child, &progress->error))
+        return false;
+    bool own = child.parent == progress->source->row;
+    if (own && !state_finished(&child) && !child.cancel_now) {
+        bool now = action->now || progress->source->cancel_now ||
                    state_deadline(progress->source) <= progress->tx->now.wall;
         control_cancel_instance(progress->tx, &child, now);
         state_event(progress->tx, &child, now ? "cancel_now" : "cancel", progress->source->id);
         update_instance(progress->tx, &child);
     }
     state_clear(&child);
+    return own ||
+           error_set(&progress->error, ERROR_DENIED, "this instance did not start or call it");
+}
+
+/* A call that was refused may have named an instance that is not this one's child. That one is left
+ * alone. */
+static bool cancel(struct progress *progress, const struct action *action)
+{
+    cancel_child(progress, action);
     return true;
 }
 
@@ -207,8 +241,9 @@ static bool unlock(struct progress *progress, const struct action *action)
 static bool (*const actions[])(struct progress *progress, const struct action *action) = {
     [ACTION_EMIT] = emit,   [ACTION_START] = start,   [ACTION_CALL] = call,
     [ACTION_SEND] = send,   [ACTION_SET] = set,       [ACTION_BIND] = bind,
-    [ACTION_LABEL] = label, [ACTION_CANCEL] = cancel, [ACTION_PIN] = pin,
-    [ACTION_LOCK] = lock,   [ACTION_UNLOCK] = unlock,
+    [ACTION_LABEL] = label, [ACTION_CANCEL] = cancel, [ACTION_CANCEL_CHILD] = cancel_child,
+    [ACTION_JOIN] = join,   [ACTION_LEAVE] = leave,   [ACTION_UNBIND] = unbind,
+    [ACTION_PIN] = pin,     [ACTION_LOCK] = lock,     [ACTION_UNLOCK] = unlock,
 };
 
 /* A single action refuses before it writes, so only several need a savepoint. */

@@ -15,6 +15,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    TERMINATED_AT_ONCE = 500,
+};
+
 static bool refuse(struct transaction *tx, const struct state *state, const char *why)
 {
     return error_set(&tx->op->error, ERROR_CONFLICT, "instance \"%s\" %s", state->id, why);
@@ -213,6 +217,39 @@ static const struct {
     [COMMAND_RESOLVE_AGAIN] = {"resolve_again", resolve},
 };
 
+static void carry_out(struct transaction *tx, struct state *state)
+{
+    const struct store_control *control = &tx->op->control;
+    if (!commands[control->command].apply(tx, state))
+        return;
+    state_event(tx, state, commands[control->command].event, control->sender);
+    if (control->command == COMMAND_TERMINATE)
+        tries_cut_off(tx, state, state->reason);
+    update_instance(tx, state);
+}
+
+/* Parents go first, so that none sees its child end and starts another. One may still have started
+ * a child before it was locked here, so the work is done only when a search finds nothing. */
+static void terminate_tree(struct transaction *tx, struct state *root)
+{
+    if (!state_finished(root))
+        carry_out(tx, root);
+    size_t count;
+    store_row *rows =
+        sql_numbers(tx, SQL_DESCENDANTS,
+                    VALUES(sql_integer(root->row), sql_integer(TERMINATED_AT_ONCE)), &count);
+    for (size_t i = 0; i < count; i++) {
+        struct state state;
+        if (!state_read(tx, rows[i], &state))
+            continue;
+        if (!state_finished(&state))
+            carry_out(tx, &state);
+        state_clear(&state);
+    }
+    tx->op->control.more = count > 0;
+    free(rows);
+}
+
 void control_operation(struct transaction *tx)
 {
     const struct store_control *control = &tx->op->control;
@@ -222,17 +259,16 @@ void control_operation(struct transaction *tx)
     if (control->by_status && control->status != state.at.status) {
         error_set(&tx->op->error, ERROR_CONFLICT, "instance \"%s\" is %s, and not %s", state.id,
                   instance_status_name(state.at.status), instance_status_name(control->status));
+    } else if (control->tree) {
+        terminate_tree(tx, &state);
     } else if (control->command == COMMAND_DELETE) {
         delete_instance(tx, &state);
     } else if (state_finished(&state) && control->command != COMMAND_RETRY) {
         if (control->command != COMMAND_UNLOAD)
             error_set(&tx->op->error, ERROR_CONFLICT, "instance \"%s\" has finished: it is %s",
                       state.id, instance_status_name(state.at.status));
-    } else if (commands[control->command].apply(tx, &state)) {
-        state_event(tx, &state, commands[control->command].event, control->sender);
-        if (control->command == COMMAND_TERMINATE)
-            tries_cut_off(tx, &state, state.reason);
-        update_instance(tx, &state);
+    } else {
+        carry_out(tx, &state);
     }
     state_clear(&state);
 }

@@ -4,14 +4,12 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "host/store/rules/folder.h"
-#include "host/store/rules/inbox.h"
+#include "host/store/rules/joins.h"
 #include "host/store/rules/tries.h"
 #include "host/store/rules/unread.h"
-#include "host/store/rules/update.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     FIRST_BACKOFF_MS = 250,
@@ -91,40 +89,6 @@ void ending_lose(struct transaction *tx, struct state *state, const struct loss 
     unlock(tx, state);
 }
 
-static struct blob *describe_failure(const struct state *child)
-{
-    const char *verb = child->at.status == INSTANCE_FAILED ? "" : "was ";
-    char *text = memory_format("instance \"%s\" %s%s%s%s", child->id, verb,
-                               instance_status_name(child->at.status), child->reason ? ": " : "",
-                               child->reason ? child->reason : "");
-    struct blob *message = blob_copy(text, strlen(text));
-    free(text);
-    return message;
-}
-
-static void tell_parent(struct transaction *tx, const struct state *child, struct blob *result)
-{
-    struct state parent;
-    if (!state_read(tx, child->parent, &parent))
-        return;
-    const struct value *call = sql_query(tx, SQL_CALL_READ, VALUES(sql_integer(child->row)));
-    if (call && call[0].text && strcmp(call[0].text, parent.incarnation) == 0 &&
-        !state_finished(&parent)) {
-        bool completed = child->at.status == INSTANCE_COMPLETED;
-        struct mail outcome = {
-            .kind = MAIL_OUTCOME,
-            .name = child->id,
-            .record = call[1].integer,
-            .code = completed ? ERROR_NONE : ERROR_FAILED,
-            .data = completed ? blob_ref(result) : describe_failure(child),
-        };
-        inbox_deliver(tx, &parent, outcome);
-        update_instance(tx, &parent);
-        blob_unref(outcome.data);
-    }
-    state_clear(&parent);
-}
-
 void ending_finish(struct transaction *tx, struct state *state, enum instance_status status,
                    const char *reason, struct blob *result)
 {
@@ -139,6 +103,5 @@ void ending_finish(struct transaction *tx, struct state *state, enum instance_st
     unread_warn(tx, state);
     if (status == INSTANCE_COMPLETED)
         folder_abandon(tx, state);
-    if (state->parent)
-        tell_parent(tx, state, result);
+    joins_tell(tx, state, result);
 }

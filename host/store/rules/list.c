@@ -24,6 +24,8 @@ static struct listing choose_index(const struct store_list *list, bool restricte
 {
     if (list->runnable || list->activatable || list->expired)
         return LISTING(RUNNABLE);
+    if (list->parent)
+        return LISTING(BY_PARENT);
     if (list->warned)
         return LISTING(WARNED);
     if (list->prefix)
@@ -42,7 +44,7 @@ static enum statement choose(const struct store_list *list, bool restricted)
 }
 
 static store_row *list_instances(struct transaction *tx, const struct store_list *list,
-                                 size_t *count)
+                                 store_row parent, size_t *count)
 {
     void *first = json_object_iter(list->labels);
     char *labels = first ? json_dumps(list->labels, JSON_COMPACT) : NULL;
@@ -59,7 +61,7 @@ static store_row *list_instances(struct transaction *tx, const struct store_list
         sql_text(list->activatable ? tx->machine : NULL), sql_integer(tx->now.wall),
         sql_text(tx->now.boot), sql_integer(tx->now.lease), sql_text(permitted),
         sql_integer(list->newest && after ? after : INT64_MAX), sql_text(list->prefix),
-        sql_text(past_prefix), sql_integer(list->warned));
+        sql_text(past_prefix), sql_integer(list->warned), sql_integer(parent));
     store_row *rows = sql_numbers(tx, choose(list, tx->op->permitted), filter, count);
     free(past_prefix);
     free(permitted);
@@ -91,8 +93,12 @@ void list_operation(struct transaction *tx)
     struct store_list *list = &tx->op->list;
     if (list->type && !permission_check(tx, RIGHT_READ, list->type, &tx->op->error))
         return;
+    struct state parent = {0};
+    if (list->parent && !permission_find(tx, list->parent, &parent, &tx->op->error))
+        return;
     size_t count;
-    store_row *rows = list_instances(tx, list, &count);
+    store_row *rows = list_instances(tx, list, parent.row, &count);
+    state_clear(&parent);
     if (list->count_only) {
         list->count = count ? rows[0] : 0;
         count = 0;

@@ -17,6 +17,7 @@
 enum {
     RUNNING_LISTED = 1,
     RUNNING_SHOWN = 100,
+    CHILDREN_SHOWN = 100,
 };
 
 static json_t *owner_json(const struct transaction *tx, const struct state *state,
@@ -141,10 +142,11 @@ static void set_names(json_t *object, const char *key, const char *count_key, st
     json_object_set_new(object, count_key, json_integer(names.count));
 }
 
-static struct names read_names(struct transaction *tx, enum statement statement, store_row instance)
+static struct names read_names(struct transaction *tx, enum statement statement, store_row instance,
+                               int most)
 {
     const struct value *row =
-        sql_query(tx, statement, VALUES(sql_integer(instance), sql_integer(LIMIT_SHOWN_NAMES)));
+        sql_query(tx, statement, VALUES(sql_integer(instance), sql_integer(most)));
     struct names names = {.first = json_array(), .count = row ? row[1].integer : 0};
     while (row && add_name(&names, row[0].text))
         row = sql_next(tx);
@@ -231,9 +233,12 @@ json_t *show_in_full(struct transaction *tx, const struct state *state)
 {
     json_t *object = describe(tx, state, RUNNING_SHOWN);
     json_object_set_new(object, "warnings", warning_list(tx, state));
-    set_names(object, "keys", "key_count", read_names(tx, SQL_KEY_NAMES, state->row));
+    set_names(object, "keys", "key_count",
+              read_names(tx, SQL_KEY_NAMES, state->row, LIMIT_SHOWN_NAMES));
     set_names(object, "variables", "variable_count",
-              read_names(tx, SQL_VARIABLE_NAMES, state->row));
+              read_names(tx, SQL_VARIABLE_NAMES, state->row, LIMIT_SHOWN_NAMES));
+    set_names(object, "children", "child_count",
+              read_names(tx, SQL_CHILD_NAMES, state->row, CHILDREN_SHOWN));
     json_object_set_new(object, "inbox", inbox_json(tx, state_mailbox(state)));
     add_preview(tx, object, "input", SQL_INPUT_PREVIEW, state->row);
     if (state_finished(state))

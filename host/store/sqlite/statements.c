@@ -24,6 +24,7 @@
     " AND (?3 IS NULL AND ?14 IS NULL OR i.address IN" ADDRESSES ")"                               \
     " AND (?4 IS NULL OR i.status = ?4)"                                                           \
     " AND (NOT ?18 OR i.warning_count > 0)"                                                        \
+    " AND (?19 = 0 OR +i.parent = ?19)"                                                            \
     " AND (?16 IS NULL OR i.id >= ?16 AND i.id < ?17)"                                             \
     " AND (?5 IS NULL OR NOT EXISTS (SELECT 1 FROM json_each(?5) wanted WHERE NOT EXISTS"          \
     "  (SELECT 1 FROM labels WHERE instance = i.number AND name = wanted.key"                      \
@@ -38,6 +39,10 @@
     " WHERE l.name = ?6 AND l.value = ?7 AND" BETWEEN("l.instance") " AND" FILTER
 
 #define BY_PREFIX " FROM instances i WHERE i.id >= ?16 AND i.id < ?17 AND" FILTER
+
+#define BY_PARENT                                                                                  \
+    " FROM instances i INDEXED BY instances_parent WHERE i.parent = ?19 AND" BETWEEN("i.number")   \
+    " AND" FILTER
 
 #define WARNED                                                                                     \
     " FROM warnings w CROSS JOIN instances i ON i.number = w.instance"                             \
@@ -122,6 +127,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
     LISTS(BY_STATUS, "i.number", BY_STATUS, 0),
     LISTS(BY_LABEL, "l.instance", BY_LABEL, 0),
     LISTS(BY_PREFIX, "+i.number", BY_PREFIX, 0),
+    LISTS(BY_PARENT, "i.number", BY_PARENT, 0),
     LISTS(WARNED, "w.instance", WARNED, 0),
     LISTS(RUNNABLE, "i.number", BY_RUNNABLE, 0),
 };

@@ -61,6 +61,51 @@ Test(actions, a_cancel_reaches_the_child)
     cr_assert_eq(drive.stored.instance.mail_count, 0);
 }
 
+static void end_child(size_t index, const char *status, const char *message)
+{
+    const struct action_list *list = &drive.action_lists[index];
+    stored_post(&drive.stored, (struct mail){.kind = MAIL_OUTCOME,
+                                             .record = list->record,
+                                             .code = ERROR_FAILED,
+                                             .sent = drive.now,
+                                             .name = strdup(list->actions[0].start.id),
+                                             .sender = strdup(status),
+                                             .data = blob_copy(message, strlen(message))});
+}
+
+Test(actions, a_failed_child_is_followed_by_a_delayed_one_but_a_cancelled_child_is_not)
+{
+    const char *fields = CALL ",'instance':'kid','retries':5,'backoff':60000";
+    request_with(TOP, "parcel", fields);
+    end_child(0, "failed", "no lorry");
+    reload();
+    reload();
+    struct call *call = request_with(TOP, "parcel", fields);
+    const struct start *second = &drive.action_lists[1].actions[0].start;
+    cr_assert_str_eq(second->id, "kid.try2");
+    cr_assert_str_eq(blob_data(second->input), "parcel");
+    cr_assert_geq(second->not_before, drive.now + 30000);
+    end_child(0, "failed", "an operator retried the first, and it failed again");
+    end_child(1, "cancelled", "instance \"kid.try2\" was cancelled: not: needed");
+    deliver();
+    const json_t *cause = json_object_get(call->reply.header, "cause");
+    cr_assert_str_eq(json_string_value(json_object_get(cause, "status")), "cancelled");
+    cr_assert_str_eq(json_string_value(json_object_get(cause, "reason")), "not: needed");
+    cr_assert_eq(drive.action_list_count, 2);
+}
+
+Test(actions, a_join_asks_again_for_a_result_that_was_not_copied)
+{
+    struct call *join = request(TOP, "'op':'join','instance':'other'");
+    outcome(0, ERROR_UNAVAILABLE, NULL);
+    deliver();
+    assert_status("idle");
+    cr_assert_eq(drive.action_lists[1].actions[0].kind, ACTION_JOIN);
+    outcome(1, ERROR_NONE, "large");
+    deliver();
+    cr_assert_str_eq(payload_of(join), "large");
+}
+
 static struct call *fill_atomic_scope(const char *value)
 {
     struct call *scope = request(TOP, ATOMIC);

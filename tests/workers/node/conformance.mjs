@@ -85,6 +85,11 @@ function verbs(at, job, words) {
     random: () => at.random(),
     dir: () => at.dir(),
     call: () => at.call("flow", plan(), bytes),
+    recall: () =>
+      at.call("flow", plan(), { id: second, retries: 2, backoff: 1, ...bytes }).catch(ending),
+    join: () => at.join(name, bytes).catch(ending),
+    dismiss: () => at.cancelChild(name),
+    unbind: () => at.unbind(name),
     start: async () => void (await at.start("flow", plan(), { id: second })),
     continue: () => at.continue(plan()),
     send: async () => void (await at.send(name, second, Buffer.from(third))),
@@ -95,6 +100,10 @@ function verbs(at, job, words) {
     patched: async () => ((await at.patched(name)) ? "new" : "old"),
     deployed: () => (existsSync(`${job.id}.deployed`) ? run(at, job, name) : undefined),
   };
+}
+
+function ending({ cause }) {
+  return `${cause.instance} ${cause.code}`;
 }
 
 async function run(at, job, name, value = "") {

@@ -98,6 +98,18 @@ class Plan:
             return str(ctx.dir())
         elif verb == "call":
             return ctx.call(flow, self.beginning_at(name)).decode()
+        elif verb in ("recall", "join"):
+            try:
+                return str(ctx.join(name, bytes=True) if verb == "join" else ctx.call(
+                    flow, self.beginning_at(name), id=words[1], retries=2, backoff="1ms"), "utf-8")
+            except rouse.Failed as error:
+                cause = error.__cause__
+                assert isinstance(cause, rouse.NotCompleted)
+                return f"{cause.instance} {cause.code}"
+        elif verb == "dismiss":
+            ctx.cancel_child(name)
+        elif verb == "unbind":
+            ctx.unbind(name)
         elif verb == "start":
             ctx.start(flow, self.beginning_at(name), id=words[1])
         elif verb == "continue":

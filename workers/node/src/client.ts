@@ -50,6 +50,8 @@ export interface Filter {
   activatable?: boolean;
   expired?: boolean;
   warned?: boolean;
+  /** The id of the instance that started or called them. */
+  parent?: string;
 }
 
 interface Answer {
@@ -240,8 +242,8 @@ export class Client {
     await this.ask({ op: "cancel", instance: id, now: options.now });
   }
 
-  async terminate(id: string): Promise<void> {
-    await this.ask({ op: "terminate", instance: id });
+  async terminate(id: string, options: { tree?: boolean } = {}): Promise<void> {
+    await this.ask({ op: "terminate", instance: id, tree: options.tree });
   }
 
   async delete(id: string): Promise<void> {

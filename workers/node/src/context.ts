@@ -8,7 +8,8 @@ import { known } from "./options";
 import { decode, encode, type Recorded, toJson } from "./payload";
 import { never, type Operation, type Outcome, Place, verdict } from "./place";
 import {
-  type CallOptions,
+  callRequest,
+  type ChildOptions,
   type PayloadOptions,
   type Receiver,
   type SendOptions,
@@ -236,6 +237,11 @@ export class Context {
     return this.command(() => ({ op: "bind", key }));
   }
 
+  /** Gives a key up. Messages that have come by it stay, to be received. */
+  unbind(key: string): Promise<void> {
+    return this.command(() => ({ op: "unbind", key }));
+  }
+
   /** True on new ground, and false where the instance passed before this call was added. */
   patched(name: string): Promise<boolean> {
     return this.place.perform(() => ({
@@ -328,15 +334,36 @@ export class Context {
   call<Input, Result>(
     target: Workflow<Input, Result>,
     input: Input,
-    options?: CallOptions,
+    options?: ChildOptions,
   ): Promise<Recorded<Result>>;
-  call<Result = unknown>(type: string, input?: unknown, options?: CallOptions): Promise<Result>;
-  call(target: string | Workflow, input?: unknown, options: CallOptions = {}): Promise<unknown> {
+  call<Result = unknown>(type: string, input?: unknown, options?: ChildOptions): Promise<Result>;
+  call(target: string | Workflow, input?: unknown, options: ChildOptions = {}): Promise<unknown> {
     return this.place.perform(() => ({
-      request: startRequest("call", target, options),
+      request: callRequest(target, options),
       payload: encode(input, "a child's input", this.place.audit(false)),
       read: (reply, result) =>
         decode(result, wantsBytes(target, options), `the result of ${readInstance(reply)}`),
+    }));
+  }
+
+  /** Waits for any instance to end, and gives its result or throws as `call` does. */
+  join<Result = unknown>(id: string, options: PayloadOptions = {}): Promise<Result> {
+    return this.place.perform(() => {
+      const { bytes } = known("join", options);
+      return {
+        request: { op: "join", instance: id },
+        read: (reply, result) =>
+          decode(result, bytes, `the result of ${readInstance(reply)}`) as Result,
+      };
+    });
+  }
+
+  /** Cancels an instance that this one started. With `now`, its running steps stop too. */
+  cancelChild(id: string, options: { now?: boolean } = {}): Promise<void> {
+    return this.command(() => ({
+      op: "cancel_child",
+      instance: id,
+      ...known("cancelChild", options),
     }));
   }
 

@@ -83,7 +83,14 @@ export class ReplayError extends RouseError {
   }
 }
 
-/** The instance that a client waited for did not complete. */
+/** @internal How an instance that was called or joined ended without a result. */
+interface Ending {
+  instance: string;
+  status: string;
+  reason: string;
+}
+
+/** An instance that was waited for did not complete. In a workflow it is a `Failed`'s `cause`. */
 export class NotCompleted extends RouseError {
   constructor(
     readonly instance: string,
@@ -103,8 +110,9 @@ const relayed = new WeakSet();
 
 /** @internal */
 export function fromReply(
-  reply: { error?: string; message?: string; status?: unknown },
-  cause?: unknown,
+  reply: { error?: string; message?: string; status?: unknown; cause?: Ending },
+  cause: unknown = reply.cause &&
+    new NotCompleted(reply.cause.instance, reply.cause.status, reply.cause.reason),
 ): RouseError {
   const { error: code = "protocol", message = code } = reply;
   const options = cause === undefined ? {} : { cause };

@@ -36,7 +36,14 @@ export type {
   Status,
   Warning,
 } from "./reports";
-export type { CallOptions, PayloadOptions, Receiver, SendOptions, StartOptions } from "./requests";
+export type {
+  CallOptions,
+  ChildOptions,
+  PayloadOptions,
+  Receiver,
+  SendOptions,
+  StartOptions,
+} from "./requests";
 export { serve, type ServeOptions } from "./serve";
 export type { StepOptions } from "./step";
 export type { Item, StreamOptions } from "./stream";

@@ -22,6 +22,13 @@ export interface CallOptions extends PayloadOptions {
   timeout?: Duration;
 }
 
+export interface ChildOptions extends CallOptions {
+  /** How many new children may follow one that fails. */
+  retries?: number;
+  /** The first gap between them, which doubles. The default is a second. */
+  backoff?: Duration;
+}
+
 export interface StartOptions extends Omit<CallOptions, "bytes"> {
   after?: Duration;
   at?: Time;
@@ -54,6 +61,12 @@ export function startRequest(
     slots,
     ...when,
   };
+}
+
+/** @internal */
+export function callRequest(target: string | { type: string }, options: ChildOptions): Request {
+  const { retries, backoff, ...rest } = known("call", options);
+  return { ...startRequest("call", target, rest), retries, backoff: milliseconds(backoff) };
 }
 
 /** @internal */

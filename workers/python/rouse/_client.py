@@ -108,15 +108,16 @@ class Client:
     def list(self, *, type: Target | None = None, status: str | None = None,
              labels: Mapping[str, str] | None = None, runnable: bool = False,
              activatable: bool = False, expired: bool = False,
-             warned: bool = False) -> Iterator[Report]:
+             warned: bool = False, parent: str | None = None) -> Iterator[Report]:
         request = _filter(type, status, labels, runnable, activatable, expired, warned)
-        return self._pages(request, "instances")
+        return self._pages({**request, "parent": parent}, "instances")
 
     def count(self, *, type: Target | None = None, status: str | None = None,
               labels: Mapping[str, str] | None = None, runnable: bool = False,
-              activatable: bool = False, expired: bool = False, warned: bool = False) -> int:
+              activatable: bool = False, expired: bool = False, warned: bool = False,
+              parent: str | None = None) -> int:
         request = _filter(type, status, labels, runnable, activatable, expired, warned)
-        return int(self._report({**request, "count": True})["count"])
+        return int(self._report({**request, "parent": parent, "count": True})["count"])
 
     def history(self, id: str, *, round: int | None = None) -> Iterator[Report]:
         """The operations of its present round, or of an earlier one. Rounds count from 1."""
@@ -185,8 +186,9 @@ class Client:
         """With `now`, its running steps are stopped too."""
         self.command("cancel", instance=id, now=now or None)
 
-    def terminate(self, id: str) -> None:
-        self.command("terminate", instance=id)
+    def terminate(self, id: str, *, tree: bool = False) -> None:
+        """With `tree`, all that descends from it too."""
+        self.command("terminate", instance=id, tree=tree or None)
 
     def delete(self, id: str) -> None:
         self.command("delete", instance=id)

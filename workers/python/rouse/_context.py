@@ -187,6 +187,10 @@ class Context:
         """A key that messages can be sent to."""
         self._place().ask({"op": "bind", "key": key})
 
+    def unbind(self, key: str) -> None:
+        """Gives a key up. Messages that have come by it stay, to be received."""
+        self._place().ask({"op": "unbind", "key": key})
+
     def patched(self, name: str) -> bool:
         """True on new ground, and False where the instance passed before this call was added."""
         reply, _ = self._place().ask({"op": "patched", "name": name})
@@ -259,26 +263,42 @@ class Context:
     def call(self, type: Workflow[Input, T], input: Input | None = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
              lock: str | None = None, slots: int | None = None,
-             timeout: Duration | None = None) -> T:
+             timeout: Duration | None = None, retries: int | None = None,
+             backoff: Duration | None = None) -> T:
         ...
 
     @overload
     def call(self, type: str, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
              lock: str | None = None, slots: int | None = None,
-             timeout: Duration | None = None, bytes: bool | None = None) -> Any:
+             timeout: Duration | None = None, retries: int | None = None,
+             backoff: Duration | None = None, bytes: bool | None = None) -> Any:
         ...
 
     def call(self, type: Target, input: object = None, *, id: str | None = None,
              labels: Mapping[str, str] | None = None, priority: int | None = None,
              lock: str | None = None, slots: int | None = None,
-             timeout: Duration | None = None, bytes: bool | None = None) -> Any:
-        """Runs a child instance, and gives its result. A cancel reaches it."""
+             timeout: Duration | None = None, retries: int | None = None,
+             backoff: Duration | None = None, bytes: bool | None = None) -> Any:
+        """Runs a child instance, and gives its result. A cancel reaches it.
+
+        If it does not complete, this raises Failed, whose `__cause__` is a NotCompleted.
+        """
         request = start_request("call", type, id, labels, priority, timeout,
                                 lock=lock, slots=slots)
+        request.update(retries=retries, backoff=milliseconds(backoff))
         place = self._place()
         reply, result = place.ask(request, checked(place, input, "a child's input"))
         return decode(result, wants_bytes(type, bytes), f"the result of {reply.get('instance')}")
+
+    def join(self, id: str, *, bytes: bool = False) -> Any:
+        """Waits for any instance to end, and gives its result or raises as `call` does."""
+        _, result = self._place().ask({"op": "join", "instance": id})
+        return decode(result, bytes, f"the result of {id}")
+
+    def cancel_child(self, id: str, *, now: bool = False) -> None:
+        """Cancels an instance that this one started. With `now`, its running steps stop too."""
+        self._place().ask({"op": "cancel_child", "instance": id, "now": now or None})
 
     def start(self, type: Target, input: object = None, *, id: str | None = None,
               labels: Mapping[str, str] | None = None, priority: int | None = None,

@@ -60,7 +60,7 @@ class Interrupted(Error):
 
 
 class NotCompleted(Error):
-    """The instance that a client waited for did not complete. `code` is its status."""
+    """An instance that was waited for did not complete. `code` is its status."""
 
     __module__ = "rouse"
 
@@ -84,7 +84,11 @@ def from_reply(reply: dict[str, Any]) -> Error:
     code = reply["error"]
     message = reply.get("message") or code
     if code == "failed":
-        return Failed(message, status=reply.get("status") or 1)
+        failed = Failed(message, status=reply.get("status") or 1)
+        cause = reply.get("cause")
+        if cause:
+            failed.__cause__ = NotCompleted(cause["instance"], cause["status"], cause["reason"])
+        return failed
     if code == "timeout":
         return Timeout(message)
     return Interrupted(message) if code == "interrupted" else Error(message, code)

@@ -198,6 +198,19 @@ CREATE INDEX mail_named ON mail (instance, name, number) WHERE kind = 0;
 CREATE INDEX mail_unkeyed ON mail ((instance + 0), kind) WHERE route = 0;
 CREATE INDEX dedupes_unkeyed ON dedupes ((instance + 0)) WHERE key IS NULL;
 
+-- Children and joins. A row of `joins` says that a record of `waiter` waits for `instance` to end.
+-- `place` is the waiter's number and the record's as one key.
+CREATE INDEX instances_parent ON instances (parent, number) WHERE parent IS NOT NULL;
+ALTER TABLE instances ADD COLUMN joined smallint NOT NULL DEFAULT 0;
+CREATE TABLE joins (
+    instance    bigint NOT NULL,
+    place       text COLLATE "C" NOT NULL,
+    waiter      bigint NOT NULL,
+    record      bigint NOT NULL,
+    incarnation text COLLATE "C" NOT NULL,
+    PRIMARY KEY (instance, place)
+);
+
 -- Schedules. `outcomes` is a JSON array, newest first. `boots` is a JSON object, with the boot in
 -- which each machine last started it.
 ALTER TABLE schedules ADD COLUMN paused bigint NOT NULL DEFAULT 0;

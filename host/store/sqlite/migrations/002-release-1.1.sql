@@ -194,6 +194,19 @@ CREATE INDEX mail_named ON mail (instance, name, number) WHERE kind = 0;
 CREATE INDEX mail_unkeyed ON mail ((instance + 0), kind) WHERE route = 0;
 CREATE INDEX dedupes_unkeyed ON dedupes ((instance + 0)) WHERE key IS NULL;
 
+-- Children and joins. A row of `joins` says that a record of `waiter` waits for `instance` to end.
+-- `place` is the waiter's number and the record's as one key.
+CREATE INDEX instances_parent ON instances (parent, number) WHERE parent IS NOT NULL;
+ALTER TABLE instances ADD COLUMN joined INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE joins (
+    instance    INTEGER NOT NULL,
+    place       TEXT NOT NULL,
+    waiter      INTEGER NOT NULL,
+    record      INTEGER NOT NULL,
+    incarnation TEXT NOT NULL,
+    PRIMARY KEY (instance, place)
+) WITHOUT ROWID;
+
 -- Schedules. `outcomes` is a JSON array, newest first. `boots` is a JSON object, with the boot in
 -- which each machine last started it.
 ALTER TABLE schedules ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
