@@ -84,6 +84,21 @@ static const struct command_spec commands[] = {
         {OPTION_WAIT, "wait for it, and print its result", .excludes = {OPTION_EACH}},
         {OPTION_JSON, "print a JSON object for each instance"}}},
 
+    {"ask", PLACE_BOTH, "ID NAME [OPTION...]\n--type TYPE --key KEY NAME [OPTION...]",
+     "Send a question to an instance, and print its reply",
+     .details = "Exits 1 if the question is rejected, and 5 if the instance ends without a reply.",
+     .examples = "rouse ask r-17 progress\n"
+                 "rouse ask --type account --key alice --start deposit --data 20 --dedupe pay-7",
+     .least = 1, .most = 2, .run = ask_command, .options = {
+        {OPTION_DATA, "the question", .excludes = {OPTION_DATA_FILE}},
+        {OPTION_DATA_FILE, "the question, from a file; - is stdin"},
+        {OPTION_DEDUPE, "if KEY was asked before, send nothing and get that reply"},
+        {OPTION_TIMEOUT, "give up after this long, with exit 124; the question stands"},
+        {OPTION_TYPE, "the type of the instance that is bound to --key", .needs = {OPTION_KEY}},
+        {OPTION_KEY, "ask the unfinished instance bound to KEY", .needs = {OPTION_TYPE}},
+        {OPTION_START, "start and bind an instance if there is none", .needs = {OPTION_KEY}},
+        {OPTION_JSON, "print the reply as JSON"}}},
+
     {"wait", PLACE_OUTSIDE, "ID [OPTION...]", "Wait for an instance, and print its result",
      .details = "Exits 1 if it ends in any other way than completed, or is suspended.",
      .examples = "rouse wait r-17 --timeout 10m",
@@ -449,6 +464,15 @@ static const struct command_spec commands[] = {
         {OPTION_FROM_GROUP, "take it only from a member of this group"},
         {OPTION_NOT_STARTER, "take it only from a person who did not start the instance"},
         {OPTION_JSON, "print its name, sender, principal and data, and a webhook's headers, as JSON"}}},
+
+    {"reply", PLACE_SCRIPT, "[OPTION...]", "Answer a question from `ask`",
+     .details = "Answers the newest unanswered one that this scope received. Exits 5 if there is none.",
+     .examples = "rouse reply --data \"$balance\"\n"
+                 "rouse reply --reject --data 'not enough money'",
+     .run = operation_reply, .options = {
+        {OPTION_DATA, "the reply", .excludes = {OPTION_DATA_FILE}},
+        {OPTION_DATA_FILE, "the reply, from a file; - is stdin"},
+        {OPTION_REJECT, "reject the question, so that `ask` exits 1"}}},
 
     {"get", PLACE_BOTH, "VAR [OPTION...]", "Print an instance's variable",
      .details = "Exits 4 if it is not set.",

@@ -237,6 +237,7 @@ static void action_clear(struct action *action)
 {
     start_clear(&action->start);
     send_clear(&action->send);
+    blob_unref(action->reply.data);
     stream_emit_clear(&action->emit);
     variable_clear(&action->variable);
     lock_clear(&action->request.lock);

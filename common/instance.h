@@ -78,14 +78,17 @@ enum route {
     ROUTE_KEY_OR_START = 2, /* its sender asked for an instance to be started if there was none */
 };
 
+/* The `record` of a message whose sender waits for a reply. */
+#define MAIL_ASKED 1
+
 struct mail {
     int64_t number; /* rises with each delivery to the instance, and is never used twice */
     enum mail_kind kind;
     int64_t sent;
     char *name; /* in an outcome: the id of the last instance started or sent to, or NULL */
     char *sender;
-    char *headers; /* of a webhook's message, as the text of a JSON object; else NULL */
-    int64_t record;
+    char *headers;        /* of a webhook's message, as the text of a JSON object; else NULL */
+    int64_t record;       /* in a message: MAIL_ASKED or 0 */
     char *principal;      /* of a message, unless release 1.0 stored it */
     enum error_code code; /* in an outcome: unless ERROR_NONE, `data` is the message */
     enum route route;     /* of a message */
@@ -169,6 +172,7 @@ struct send {
     char *sender;
     char *headers;          /* as in mail */
     struct start *or_start; /* with a key: what to start and bind when nothing is bound */
+    bool asks;              /* it is a question, and has a `dedupe` under which its reply is kept */
 };
 
 /* Read the protocol's `start` and `send` requests. `fresh_id` names the new instance when the
@@ -180,15 +184,23 @@ bool send_from_request(struct send *send, const json_t *header, struct blob *pay
 void start_clear(struct start *start);
 void send_clear(struct send *send);
 
+/* The reply to the question that the instance received as the mail `number`. */
+struct reply {
+    int64_t number;
+    bool rejects;
+    struct blob *data;
+};
+
 enum action_kind {
     ACTION_START,
-    ACTION_CALL, /* a start whose outcome is the child's end, with its result or ERROR_FAILED */
-    ACTION_SEND,
-    ACTION_EMIT,         /* never refused */
-    ACTION_SET,          /* variable */
-    ACTION_BIND,         /* `name` is the key; a conflict if another unfinished instance has it */
-    ACTION_LABEL,        /* variable: the label's name and value; refused past LIMIT_LABELS */
-    ACTION_CANCEL,       /* `name` is a child's id; never refused */
+    ACTION_CALL,   /* a start whose outcome is the child's end, with its result or ERROR_FAILED */
+    ACTION_SEND,   /* if it `asks`, its outcome is the reply; a rejection is ERROR_FAILED */
+    ACTION_REPLY,  /* `name` is the instance's own id; never refused, but only the first counts */
+    ACTION_EMIT,   /* never refused */
+    ACTION_SET,    /* variable */
+    ACTION_BIND,   /* `name` is the key; a conflict if another unfinished instance has it */
+    ACTION_LABEL,  /* variable: the label's name and value; refused past LIMIT_LABELS */
+    ACTION_CANCEL, /* `name` is a child's id; never refused */
     ACTION_CANCEL_CHILD, /* the same, but refused unless `name` is a child; see `now` */
     ACTION_JOIN,         /* `name` is an id; the outcome is as for a call, or see rules/joins.h */
     ACTION_LEAVE,        /* ends the join of `name` by the record `joiner`; never refused */
@@ -204,6 +216,7 @@ struct action {
     enum action_kind kind;
     struct start start;
     struct send send;
+    struct reply reply;
     struct variable variable;
     struct lock_request request;
     char *name;

@@ -15,6 +15,8 @@
 #define LIMIT_NAME_BYTES 255
 #define LIMIT_PRINCIPAL_GROUPS 128
 #define LIMIT_RECEIVE_NAMES 64
+#define LIMIT_REPLIES_BYTES ((int64_t)64 << 20) /* the newest are kept */
+#define LIMIT_ASKERS 100 /* workflows that wait for the reply to one question */
 #define LIMIT_VARIABLES_BYTES ((size_t)256 << 20)
 #define LIMIT_SHOWN_NAMES 10000 /* in each list of names that describes an instance */
 #define LIMIT_SHOWN_NAME_BYTES ((size_t)1 << 20)

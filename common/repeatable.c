@@ -7,7 +7,8 @@
 void repeatable_make(json_t *request)
 {
     const char *op = json_string_value(json_object_get(request, "op"));
-    if (!op || (strcmp(op, "start") != 0 && strcmp(op, "send") != 0 && strcmp(op, "emit") != 0))
+    if (!op || (strcmp(op, "start") != 0 && strcmp(op, "send") != 0 && strcmp(op, "emit") != 0 &&
+                strcmp(op, "ask") != 0))
         return;
     const char *field = strcmp(op, "start") == 0 ? "instance" : "dedupe";
     if (json_object_get(request, field))

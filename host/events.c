@@ -2,6 +2,7 @@
 
 #include "common/log.h"
 #include "host/base/service.h"
+#include "host/commands/ask.h"
 #include "host/commands/screen.h"
 #include "host/commands/table.h"
 #include "host/commands/wait.h"
@@ -20,6 +21,7 @@ static void on_committed(struct host *host, const struct store_op *op)
                      warning->message);
         service_counters(host, warning->type)->warnings++;
     }
+    ask_committed(host, op);
     if (op->notice_count > 0)
         backlog_history_watch(host);
     for (size_t i = 0; i < op->notice_count; i++) {
@@ -35,8 +37,10 @@ static void on_hinted(struct host *host, const struct store_op *op)
 {
     if (op->hint.work)
         poll_now(host);
-    if (!host->done)
-        wait_review(host, op->hint.ended);
+    if (host->done)
+        return;
+    wait_review(host, op->hint.ended);
+    ask_review(host, op->hint.ended);
 }
 
 const struct store_client_handlers events_of_store = {
@@ -54,6 +58,7 @@ static void on_detected(struct host *host, const struct store_detect *detect)
 static void on_tick(struct host *host)
 {
     wait_review(host, NULL);
+    ask_review(host, NULL);
     schedule_poll(host);
     added_schedules_poll(host);
 }

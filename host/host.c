@@ -10,6 +10,7 @@
 #include "host/base/service.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
+#include "host/commands/ask.h"
 #include "host/commands/backup.h"
 #include "host/commands/check.h"
 #include "host/commands/drain.h"
@@ -76,6 +77,7 @@ static const struct {
     {runs_open, runs_close},
     {run_log_open, run_log_close},
     {wait_open, wait_close},
+    {asks_open, asks_close},
     {status_open, status_close},
     {backlog_history_open, backlog_history_close},
     {reload_open, reload_close},

@@ -41,6 +41,7 @@ static const struct option options[OPTION_TOTAL] = {
     [OPTION_FOR] = {"--for", KIND_DEADLINE, "D"},
     [OPTION_FORCE] = {"--force"},
     [OPTION_FRESH] = {"--fresh"},
+    [OPTION_REJECT] = {"--reject"},
     [OPTION_FROM] = {"--from", KIND_NAME, "STEP"},
     [OPTION_FROM_GROUP] = {"--from-group", KIND_NAME, "GROUP"},
     [OPTION_FROM_TIME] = {"--from", KIND_TIME, "TIME"},

@@ -22,6 +22,7 @@ int rerun_command(const struct invocation *invocation);
 int schedule_command(const struct invocation *invocation);
 int run_command(const struct invocation *invocation);
 int schedules_command(const struct invocation *invocation);
+int ask_command(const struct invocation *invocation);
 int send_command(const struct invocation *invocation);
 int show_command(const struct invocation *invocation);
 int start_command(const struct invocation *invocation);

@@ -1,13 +1,18 @@
 /* `send`: a message for an instance, by its id or by a key that it is bound to. */
+#include "cli/commands/send.h"
+
 #include "cli/base/client.h"
 #include "cli/base/output.h"
 #include "cli/commands/commands.h"
 #include "cli/script/operation.h"
 
-static json_t *send_request(const struct invocation *invocation)
+json_t *send_make_request(const struct invocation *invocation)
 {
     bool keyed = invocation_has(invocation, OPTION_KEY);
-    json_t *request = invocation_request(invocation, "send", keyed ? NULL : "instance");
+    if (invocation->operand_count != (keyed ? 1 : 2))
+        return NULL;
+    json_t *request =
+        invocation_request(invocation, invocation->command->name, keyed ? NULL : "instance");
     json_object_set_new(request, "name", json_string(invocation->operands[keyed ? 0 : 1]));
     invocation_copy(invocation, OPTION_TYPE, request, "type");
     invocation_copy(invocation, OPTION_KEY, request, "key");
@@ -32,15 +37,16 @@ static void print_sent(const struct invocation *invocation, const json_t *reply)
 
 int send_command(const struct invocation *invocation)
 {
-    if (invocation->operand_count != (invocation_has(invocation, OPTION_KEY) ? 1 : 2))
+    json_t *request = send_make_request(invocation);
+    if (!request)
         return output_misuse("send takes ID NAME, or --type TYPE --key KEY NAME");
 
     struct client client;
     struct frame reply;
     struct error error;
     client_init(&client, invocation);
-    bool sent = operation_deliver(invocation, &client, send_request(invocation), OPTION_DATA,
-                                  OPTION_DATA_FILE, &reply, &error);
+    bool sent = operation_deliver(invocation, &client, request, OPTION_DATA, OPTION_DATA_FILE,
+                                  &reply, &error);
     if (sent)
         print_sent(invocation, reply.header);
     frame_clear(&reply);

@@ -102,6 +102,8 @@ static void print_message(const char *first_name, const struct frame *reply)
                                 output_field(reply->header, "sender"));
     json_object_set(message, "principal",
                     json_object_get(reply->header, "principal") ?: json_null());
+    if (json_object_get(reply->header, "question"))
+        json_object_set_new(message, "asked", json_true());
     text_set_bytes(message, "data", blob_data(reply->payload), blob_size(reply->payload));
     json_t *headers = json_object_get(reply->header, "headers");
     if (headers)
@@ -129,6 +131,20 @@ int operation_receive(const struct invocation *invocation)
     print_message(invocation->operands[0], &reply);
     frame_clear(&reply);
     return 0;
+}
+
+int operation_reply(const struct invocation *invocation)
+{
+    json_t *request = invocation_request(invocation, "reply", NULL);
+    invocation_copy(invocation, OPTION_REJECT, request, "reject");
+    struct client client;
+    struct frame reply;
+    struct error error;
+    client_init(&client, invocation);
+    bool answered = operation_deliver(invocation, &client, request, OPTION_DATA, OPTION_DATA_FILE,
+                                      &reply, &error);
+    client_clear(&client);
+    return conclude(answered, &reply, &error);
 }
 
 int operation_get(const struct invocation *invocation)

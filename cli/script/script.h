@@ -11,6 +11,7 @@ int operation_cancel_child(const struct invocation *invocation);
 int operation_call(const struct invocation *invocation);
 int operation_continue(const struct invocation *invocation);
 int operation_dir(const struct invocation *invocation);
+int operation_reply(const struct invocation *invocation);
 int operation_get(const struct invocation *invocation);
 int operation_input(const struct invocation *invocation);
 int operation_warn(const struct invocation *invocation);

@@ -39,6 +39,7 @@ struct host {
     struct lease *lease;
     struct poll *poll;
     struct dead_owners *dead_owners;
+    struct asks *asks;
     struct waiters *waiters;
     struct services *services;
     struct status *status;

@@ -95,7 +95,7 @@ static void on_sent(struct store_op *op, void *context)
                    NULL);
 }
 
-void send_request(struct call *call, const struct frame *request)
+struct store_op *send_prepare(struct call *call, const struct frame *request)
 {
     struct store_op *op = store_op_new(STORE_SEND);
     struct send *send = &op->send.send;
@@ -105,7 +105,7 @@ void send_request(struct call *call, const struct frame *request)
         !service_address_send(call->host, call->caller, send, &op->error)) {
         call_fail(call, &op->error);
         store_op_free(op);
-        return;
+        return NULL;
     }
     if (send->or_start)
         start_name_starter(send->or_start, call->caller);
@@ -114,5 +114,12 @@ void send_request(struct call *call, const struct frame *request)
     send->principal = access_principal(call->caller);
     op->permitted = access_permitted(call->host->config, call->caller);
     store_client_share(op, call->asker, send->id);
-    store_client_submit(call->host, op, on_sent, call);
+    return op;
+}
+
+void send_request(struct call *call, const struct frame *request)
+{
+    struct store_op *op = send_prepare(call, request);
+    if (op)
+        store_client_submit(call->host, op, on_sent, call);
 }

@@ -1,4 +1,5 @@
 #include "host/commands/table.h"
+#include "host/commands/ask.h"
 
 #include "common/field.h"
 #include "common/limits.h"
@@ -43,6 +44,9 @@ static const struct table_row rows[] = {
      .takes_payload = true, .payload_key = "result"},
     {"send", send_request, FOR_USERS, "POST",
      "instance type key start:flag name dedupe dedupe_header:header", .takes_payload = true},
+    {"ask", ask_request, FOR_USERS, "POST",
+     "instance type key start:flag name dedupe dedupe_header:header timeout:duration",
+     .takes_payload = true, .payload_key = "reply"},
     {"wait", wait_request, FOR_USERS, "GET", "instance timeout:duration", .payload_key = "result"},
     {"show", inspect_show, FOR_USERS, "GET", "instance", .reply_bytes = PAGE_BYTES},
     {"list", inspect_list, FOR_USERS, "GET",

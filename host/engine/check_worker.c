@@ -365,7 +365,8 @@ bool check_workers_ignore(struct call *call, const struct frame *request)
     const char *op = text_of(request, "op"), *id = text_of(request, "instance");
     if (!worker->dismissed)
         worker->setup.handlers->ignored(worker->setup.context, op);
-    if (json_is_true(json_object_get(request->header, "wait")) || strcmp(op, "check") == 0)
+    if (json_is_true(json_object_get(request->header, "wait")) || strcmp(op, "check") == 0 ||
+        strcmp(op, "ask") == 0)
         call_refuse(call, ERROR_CONFLICT,
                     "this code is being checked, so its command is not carried out and has no "
                     "result; make it a step");

@@ -85,7 +85,7 @@ struct action actions_make(const struct flow *flow, const struct node *node,
     const json_t *header = parsed->request->header;
     char *id = child_id(flow, node);
     bool valid;
-    if (parsed->kind == KIND_SEND) {
+    if (parsed->kind == KIND_SEND || parsed->kind == KIND_ASK) {
         action.kind = ACTION_SEND;
         valid = send_from_request(&action.send, header, payload, id, &error);
         free(action.send.sender);
@@ -242,6 +242,23 @@ static bool take_result(struct flow *flow, struct node *call, struct blob *resul
     return true;
 }
 
+/* A rejection has data too, which its message already holds as text. */
+static void take_reply(struct flow *flow, struct node *ask, const struct mail *item)
+{
+    struct entry *entry = &ask->entry;
+    if (item->code != ERROR_NONE) {
+        char *message = memory_format("rejected%s%s", *entry->message ? ": " : "", entry->message);
+        entry_set_error(entry, entry->code, entry->status, message);
+        free(message);
+    }
+    free(entry->counterpart);
+    entry->counterpart = memory_string(item->name);
+    bool succeeded = take_result(flow, ask, item->data) && item->code == ERROR_NONE;
+    journal_conclude(flow, ask, succeeded ? STATE_COMPLETED : STATE_FAILED);
+    if (ask->open)
+        operation_answer(flow, ask);
+}
+
 void actions_take_outcome(struct flow *flow, const struct mail *item)
 {
     struct node *node = journal_record(flow, item->record);
@@ -262,6 +279,10 @@ void actions_take_outcome(struct flow *flow, const struct mail *item)
         if (item->code == ERROR_NONE)
             map_each(&journal_group(node)->written, put_value, flow);
         kind_table[entry->kind].committed(flow, node);
+        return;
+    }
+    if (entry->kind == KIND_ASK && (item->code == ERROR_NONE || item->code == ERROR_FAILED)) {
+        take_reply(flow, node, item);
         return;
     }
     if (entry->kind == KIND_SEND && !entry->counterpart)

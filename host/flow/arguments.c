@@ -42,7 +42,7 @@ bool arguments_parse(struct parsed_request *parsed, struct error *error)
     if (has_input(parsed->kind) && !parse_optional(parsed, "unreadable"))
         snprintf(parsed->digest, sizeof(parsed->digest), "%016" PRIx64,
                  hash_add(HASH_START, blob_data(request->payload), blob_size(request->payload)));
-    if (parsed->kind == KIND_SEND)
+    if (parsed->kind == KIND_SEND || parsed->kind == KIND_ASK)
         digest_receiver(parsed);
     if (parsed->kind != KIND_STEP)
         return true;
@@ -149,7 +149,7 @@ static char *describe_change(const struct node *node, const struct parsed_reques
     char *message = memory_format("the %s of %s changed: record %" PRId64
                                   " has %s, but the code now passes %s. %s",
                                   has_input(parsed->kind)     ? "input"
-                                  : parsed->kind == KIND_SEND ? "receiver"
+                                  : parsed->kind != KIND_STEP ? "receiver"
                                                               : "arguments",
                                   operation, node->number, recorded, passed, advice);
     free(advice);

@@ -38,6 +38,9 @@ static const struct number_field {
     {"mail", offsetof(struct entry, message_number), 0},
     {"not_starter", offsetof(struct entry, not_starter), 0},
     {"route", offsetof(struct entry, route), 0},
+    {"asked", offsetof(struct entry, asked), 0},
+    {"question", offsetof(struct entry, question), 0},
+    {"rejections", offsetof(struct entry, rejections), 0},
     {"sent", offsetof(struct entry, sent), 0},
     {"slots", offsetof(struct entry, slots), 0},
     {"ls", offsetof(struct entry, lock_stage), 0},
@@ -306,6 +309,10 @@ json_t *entry_describe(const struct record *record, const char *incarnation)
         json_object_set_new(object, "not_starter", json_true());
     if (entry.lock)
         json_object_set_new(object, "lock", text_json(entry.lock));
+    if (entry.asked)
+        json_object_set_new(object, "asked", json_true());
+    if (entry.question)
+        json_object_set_new(object, "question", json_integer(entry.question));
     if (entry.winner)
         json_object_set_new(object, "winner", json_integer(entry.winner - 1));
     entry_clear(&entry);

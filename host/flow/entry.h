@@ -93,8 +93,11 @@ struct entry {
     char *principal;  /* of the message that a receive took */
     char *from_group; /* these two are a receive's filter */
     int64_t not_starter;
-    json_t *others; /* a receive's names after the first, or NULL */
-    char *received; /* the name of the message that it took, if that is one of those */
+    json_t *others;     /* a receive's names after the first, or NULL */
+    char *received;     /* the name of the message that it took, if that is one of those */
+    int64_t asked;      /* MAIL_ASKED if that message is a question */
+    int64_t question;   /* of a reply: the record of the receive that it answers */
+    int64_t rejections; /* how often an ask was rejected before an operator reset it */
 
     char *counterpart; /* a message's sender; the instance started, called or sent to */
     char *headers;     /* of a message that a webhook sent */

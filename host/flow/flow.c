@@ -19,6 +19,7 @@
 #include "host/flow/operation.h"
 #include "host/flow/order.h"
 #include "host/flow/patched.h"
+#include "host/flow/question.h"
 #include "host/flow/receive.h"
 #include "host/flow/repair.h"
 #include "host/flow/replay_check.h"
@@ -120,6 +121,7 @@ static void restore(struct flow *flow, struct instance *instance)
     for (size_t i = 0; i < instance->mail_count; i++)
         apply_repair(flow, &instance->mail[i]);
     loss_load(flow);
+    question_load(flow);
     scope_restore_locks(flow);
     variables_restore_uses(flow);
     for (size_t i = 0; i < instance->mail_count; i++)

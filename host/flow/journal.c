@@ -250,7 +250,7 @@ static bool is_worth_leaving(const struct flow *flow, const struct node *node)
     enum kind kind = node->entry.kind;
     size_t spare = flow->options.spare_bytes;
     return spare && blob_size(node->data) > spare &&
-           (kind == KIND_CALL || kind == KIND_JOIN || kind == KIND_GET ||
+           (kind == KIND_CALL || kind == KIND_JOIN || kind == KIND_ASK || kind == KIND_GET ||
             (kind == KIND_RECEIVE && !is_in_race(node)));
 }
 

@@ -20,6 +20,8 @@ enum kind {
     KIND_BIND,
     KIND_START,
     KIND_SEND,
+    KIND_ASK,
+    KIND_REPLY,
     KIND_CALL,
     KIND_JOIN,
     KIND_CANCEL_CHILD,

@@ -1,5 +1,6 @@
 /* Declares each kind of journal entry. kind.h says what the fields mean. */
 #include "host/flow/actions.h"
+#include "host/flow/ask.h"
 #include "host/flow/children.h"
 #include "host/flow/emit.h"
 #include "host/flow/finish.h"
@@ -7,6 +8,7 @@
 #include "host/flow/operation.h"
 #include "host/flow/parallel.h"
 #include "host/flow/receive.h"
+#include "host/flow/reply.h"
 #include "host/flow/scope.h"
 #include "host/flow/sleep.h"
 #include "host/flow/step.h"
@@ -99,6 +101,26 @@ const struct kind_rules kind_table[KIND_COUNT] = {
             .has_action = true,
             .parse = actions_parse_send,
             .open = actions_open,
+        },
+    [KIND_ASK] =
+        {
+            .name = "ask",
+            .name_field = "name",
+            .answers_with_data = true,
+            .waits = true,
+            .has_action = true,
+            .parse = ask_parse,
+            .open = ask_open,
+            .interrupt = operation_conclude_interrupted,
+            .expire = ask_expire,
+        },
+    [KIND_REPLY] =
+        {
+            .name = "reply",
+            .nameless = true,
+            .has_action = true,
+            .parse = reply_parse,
+            .open = reply_open,
         },
     [KIND_CALL] =
         {

@@ -118,6 +118,8 @@ struct node {
     struct place *places; /* where a receive waits: one for each of its names */
     size_t place_count;
     json_t *looked_through; /* by name: how far a `fresh` receive has been supplied with messages */
+    struct node *reply;     /* of a receive that took a question: the last that was made to it */
+    struct node *question;  /* see question_take() */
     struct open_step *step;
     struct put_off *put_off;
     struct retried_call *retried_call;

@@ -68,6 +68,10 @@ static json_t *outcome(struct body *body, const struct node *node)
     if (entry->counterpart)
         json_object_set_new(header, entry->kind == KIND_RECEIVE ? "sender" : "instance",
                             text_json(entry->counterpart));
+    if (entry->asked)
+        json_object_set_new(header, "question", json_integer(node->number));
+    if (entry->kind == KIND_ASK && entry->code == ERROR_FAILED)
+        json_object_set_new(header, "rejected", json_true());
     if (entry->received)
         json_object_set_new(header, "name", json_string(entry->received));
     if (entry->headers)

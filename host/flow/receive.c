@@ -7,6 +7,7 @@
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
 #include "host/flow/operation.h"
+#include "host/flow/question.h"
 #include "host/flow/timers.h"
 
 #include <stdlib.h>
@@ -169,6 +170,8 @@ static void take(struct flow *flow, struct node *node, struct named_queue *queue
     if (strcmp(queue->name, node->entry.name) != 0)
         node->entry.received = memory_string(queue->name);
     node->entry.message_number = message->item.number;
+    node->entry.asked = message->item.record;
+    question_take(node);
     node->entry.sent = message->item.sent;
     node->entry.principal = memory_string(message->item.principal);
     node->entry.route = message->item.route;
@@ -275,6 +278,7 @@ void receive_open(struct flow *flow, struct node *node, const struct parsed_requ
 {
     struct entry *entry = &node->entry;
     if (entry_ended(entry)) {
+        question_take(node);
         operation_answer(flow, node);
         return;
     }
@@ -442,7 +446,7 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
     for (size_t i = 0; i < node->child_count; i++)
         collect_taken(flow, node->children[i], returned);
     if (entry->kind != KIND_RECEIVE || entry->state != STATE_COMPLETED ||
-        entry_has(entry, ENTRY_RETURNED))
+        entry_has(entry, ENTRY_RETURNED) || question_answered(node))
         return;
 
     entry->flags |= ENTRY_RETURNED;
@@ -452,6 +456,7 @@ static void collect_taken(struct flow *flow, struct node *node, struct returned 
         .kind = MAIL_MESSAGE,
         .sent = entry->sent,
         .principal = memory_string(entry->principal),
+        .record = entry->asked,
         .route = (enum route)entry->route,
         .name = memory_string(entry_message_name(entry)),
         .sender = memory_string(entry->counterpart),

@@ -14,7 +14,8 @@ void receive_expire(struct flow *flow, struct node *node);
 /* Takes the contents of `item`, which is a message. */
 void receive_deliver(struct flow *flow, struct mail *item);
 
-/* Puts back every message that was taken inside a branch that lost this race. */
+/* Puts back every message that was taken inside a branch that lost this race, except a
+ * question that has been answered. */
 void receive_give_back(struct flow *flow, const struct node *race);
 
 /* Says whether the store must be asked before this receive is opened. `node` is NULL for a new one,

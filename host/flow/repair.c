@@ -41,6 +41,7 @@ static void reset(struct flow *flow, struct node *node)
         .began = entry->began,
         .ended = NEVER,
         .until = NEVER,
+        .rejections = entry->rejections + (entry->kind == KIND_ASK && entry->code == ERROR_FAILED),
         .resets = entry->resets + 1,
         .lock_attempt = entry->lock_attempt,
     };

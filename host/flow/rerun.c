@@ -142,7 +142,7 @@ static bool worth_naming(const struct entry *entry)
                     entry->state == STATE_IN_DOUBT;
     if (entry->kind == KIND_STEP)
         return happened && entry_has(entry, ENTRY_ONCE);
-    if (entry->kind == KIND_CALL)
+    if (entry->kind == KIND_CALL || entry->kind == KIND_ASK)
         return entry->counterpart != NULL;
     return happened &&
            (entry->kind == KIND_START || entry->kind == KIND_SEND || entry->kind == KIND_RECEIVE);

@@ -90,7 +90,8 @@ static void respond(struct exchange *exchange, const struct blob *payload)
         response_bytes(host, exchange->request, HTTP_OK, row->payload_type, blob_data(payload),
                        blob_size(payload));
     } else {
-        if (row->payload_key && (payload || json_object_get(exchange->fields, "status")))
+        if (row->payload_key && (payload || json_object_get(exchange->fields, "status") ||
+                                 json_object_get(exchange->fields, "rejected")))
             text_set_bytes(exchange->fields, row->payload_key, blob_data(payload),
                            blob_size(payload));
         respond_with_fields(exchange, good ? HTTP_OK : response_status_of(error.code));

@@ -34,17 +34,34 @@ void hints_call(struct hints *hints)
     hints->outgoing.any = hints->outgoing.work = true;
 }
 
+static void announce(struct hints *hints, const char *id)
+{
+    hints->outgoing.any = true;
+    add(&hints->outgoing, id);
+    add(&hints->outgoing, "\n");
+}
+
+static void announce_replier(struct hints *hints, const struct changes *changes)
+{
+    for (size_t i = 0; i < changes->action_list_count; i++)
+        for (size_t j = 0; j < changes->action_lists[i].action_count; j++)
+            if (changes->action_lists[i].actions[j].kind == ACTION_REPLY) {
+                announce(hints, changes->action_lists[i].actions[j].name);
+                return;
+            }
+}
+
 void hints_gather(struct hints *hints, const struct store_op *ops)
 {
-    for (const struct store_op *op = ops; op; op = op->next)
+    for (const struct store_op *op = ops; op; op = op->next) {
+        if (op->kind == STORE_SAVE)
+            announce_replier(hints, &op->save.changes);
         for (size_t i = 0; i < op->notice_count; i++) {
             enum instance_status status = op->notices[i].status;
-            if (instance_status_finished(status) || status == INSTANCE_SUSPENDED) {
-                hints->outgoing.any = true;
-                add(&hints->outgoing, op->notices[i].id);
-                add(&hints->outgoing, "\n");
-            }
+            if (instance_status_finished(status) || status == INSTANCE_SUSPENDED)
+                announce(hints, op->notices[i].id);
         }
+    }
 }
 
 static void start_afresh(struct pending_hint *pending, int64_t not_before)

@@ -19,6 +19,8 @@
  *   the parent has finished or started over. Its unread messages stay, and if any was sent by key
  * it gets the warning `unread`. If it completed and one was sent with `or_start`, that starts an
  * alert.
+ * - A question has one reply, which is its first. One that is open when its instance finishes, or
+ *   that was read before it started over, has none. A retry opens it again.
  * - An instance that fails, or is suspended other than by an operator, starts an alert if its type
  *   has an `on_failure`, unless it is an alert or descends from one.
  * - An instance that was started with a lock queues for it once it could otherwise run, and again
@@ -47,6 +49,7 @@
     X(START, start, start_operation, WRITES)                                                       \
     X(SEND, send, send_operation, WRITES)                                                          \
     X(DELIVER, deliver, delivery_operation, WRITES)                                                \
+    X(REPLY, reply, question_read, READS)                                                          \
     X(CONTROL, control, control_operation, WRITES)                                                 \
     X(ORIGINAL, original, rerun_read, READS)                                                       \
     X(RERUN, rerun, rerun_operation, WRITES)                                                       \
@@ -110,6 +113,7 @@
 #define STORE_SEND_FIELDS(F)                                                                       \
     F(IN, struct send, send)                                                                       \
     F(OUT, char *, id)                                                                             \
+    F(OUT, int64_t, number)                  /* of the message, unless it is a duplicate */        \
     F(OUT, bool, duplicate)                                                                        \
     F(OUT, bool, started)
 
@@ -125,6 +129,16 @@
     F(OUT, char *, id)                                                                             \
     F(OUT, bool, duplicate)                                                                        \
     F(OUT, bool, started)
+
+/* Reads the reply to the question that `send` names by its receiver and dedupe key. It is
+ * ERROR_CONFLICT if none is going to come, or if none is kept under that key. */
+#define STORE_REPLY_FIELDS(F)                                                                      \
+    F(IN, struct send, send)                                                                       \
+    F(OUT, char *, id)                       /* of the instance that has the question now */       \
+    F(OUT, int64_t, number)                  /* of its message */                                  \
+    F(OUT, bool, replied)                                                                          \
+    F(OUT, bool, rejected)                                                                         \
+    F(OUT, struct blob *, data)
 
 /* Carries out an operator's command. Success means that it has taken or will take effect. A
  * command that comes too late is ERROR_CONFLICT. */
@@ -615,7 +629,7 @@
     F(OUT, bool, terminated)
 
 /* A hint of what other machines have committed. It is older than the results that follow it.
- * `ended` has the ids that finished, were suspended or were deleted, and is NULL if any may
+ * `ended` has the ids that finished, replied, were suspended or were deleted, and is NULL if any may
  * have. */
 #define STORE_HINT_FIELDS(F)                                                                       \
     F(OUT, bool, work)                       /* a machine has called store_call_others() */        \
@@ -658,7 +672,7 @@ struct store_op {
     const void *share;
     uint64_t instance;
 
-    /* in: the most bytes that a claim, get, peek or show of the outcome may load, or 0 for any.
+    /* in: the most bytes that a claim, get, peek, reply or show of the outcome loads; 0 for any.
      * out: `needs` is the size of the instance, value or result that was left unread for that. */
     size_t room, needs;
 

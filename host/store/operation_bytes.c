@@ -54,8 +54,8 @@ static size_t of_action_list(const struct action_list *list)
         const struct action *action = &list->actions[i];
         for (const struct emit *emit = &action->emit; emit; emit = emit->next)
             bytes += blob_size(emit->data);
-        bytes +=
-            of_start(&action->start) + of_send(&action->send) + blob_size(action->variable.value);
+        bytes += of_start(&action->start) + of_send(&action->send) + blob_size(action->reply.data) +
+                 blob_size(action->variable.value);
     }
     return bytes;
 }

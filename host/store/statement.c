@@ -20,6 +20,8 @@
     " length(data) FROM records" OF_INSTANCE
 #define AT_MOST(size, most) "CASE WHEN " size " <= " NUMBER(most) " THEN " size " ELSE 0 END"
 #define UNKEYED " WHERE instance + 0 = ?1 AND route = 0"
+#define PLACED " WHERE 0 - instance = 0 - CAST(?1 AS bigint) AND place"
+#define OPEN_QUESTIONS "SELECT number, askers FROM questions q" PLACED " = 0 AND fate = 0"
 #define COPY(table, columns)                                                                       \
     {"INSERT INTO " #table " SELECT CAST(?1 AS bigint), " columns " FROM " #table                  \
      " WHERE instance = ?2", .reads = TABLE(table), .writes = TABLE(table)}
@@ -307,6 +309,35 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT absent_days, source FROM sources ORDER BY absent_days DESC LIMIT 1",
         .reads = TABLE(sources)},
     [SQL_SOURCE_DELETE] = {"DELETE FROM sources WHERE source = ?1", .writes = TABLE(sources)},
+
+    [SQL_QUESTION_BY_ID] =
+        QUESTION_IN("SELECT coalesce(mailbox, number) FROM instances WHERE id = ?3"),
+    [SQL_QUESTION_BY_KEY] = QUESTION_BY_KEY("dedupe"),
+    [SQL_QUESTION_ADD] = {
+        "INSERT INTO questions (instance, number, dedupe, askers, fate, place, data)"
+        " VALUES (?1, ?2, ?3, ?4, 0, 0, ?5)", .writes = TABLE(questions)},
+    [SQL_QUESTION_OPEN] = {
+        "SELECT askers FROM questions" OF_INSTANCE " AND number = ?2 AND fate = 0",
+        .reads = TABLE(questions)},
+    [SQL_QUESTION_CHANGE] = {
+        "UPDATE questions SET askers = ?3, fate = ?4, place = ?5, data = ?6" OF_INSTANCE
+        " AND number = ?2", .writes = TABLE(questions)},
+    [SQL_QUESTIONS_OPEN] = {OPEN_QUESTIONS, .reads = TABLE(questions)},
+    [SQL_QUESTIONS_TAKEN] = {
+        OPEN_QUESTIONS
+        " AND (SELECT 1 FROM mail WHERE instance = q.instance AND number = q.number) IS NULL",
+        .reads = TABLE(questions) | TABLE(mail)},
+    [SQL_QUESTIONS_REOPEN] = {
+        "UPDATE questions SET fate = 0" PLACED " = 0", .writes = TABLE(questions)},
+    [SQL_QUESTIONS_LAST] = {
+        "SELECT place FROM questions" PLACED " > 0 ORDER BY place DESC LIMIT 1",
+        .reads = TABLE(questions)},
+    [SQL_QUESTIONS_TRIM] = {
+        "DELETE FROM questions" PLACED " BETWEEN 1 AND ?2", .writes = TABLE(questions)},
+    [SQL_QUESTIONS_KEEP] = {
+        "UPDATE questions SET instance = ?2 WHERE instance + 0 = ?1"
+        " AND dedupe IN (SELECT dedupe FROM dedupes WHERE instance = ?2)",
+        .reads = TABLE(dedupes), .writes = TABLE(questions)},
 
     [SQL_EVENT_ADD] = {
         "INSERT INTO events (instance, number, at, event, detail) VALUES (?1, ?2, ?3, ?4, ?5)",

@@ -146,6 +146,19 @@ enum statement {
     SQL_DEDUPE_FIND,       /* instance, dedupe -> a row */
     SQL_DEDUPE_FIND_KEYED, /* type, key, dedupe -> id */
 
+    /* `instance` is a mailbox here too. The first two give enum question_column. */
+    SQL_QUESTION_BY_ID,   /* dedupe, most bytes, id */
+    SQL_QUESTION_BY_KEY,  /* dedupe, most bytes, type, key */
+    SQL_QUESTION_ADD,     /* instance, number, dedupe, askers, empty bytes */
+    SQL_QUESTION_OPEN,    /* instance, number -> askers, if it is open */
+    SQL_QUESTION_CHANGE,  /* instance, number, askers, fate, place, data */
+    SQL_QUESTIONS_OPEN,   /* instance -> number, askers */
+    SQL_QUESTIONS_TAKEN,  /* the same, of those whose message has been read */
+    SQL_QUESTIONS_REOPEN, /* instance */
+    SQL_QUESTIONS_LAST,   /* instance -> the highest place */
+    SQL_QUESTIONS_TRIM,   /* instance, the last place to delete */
+    SQL_QUESTIONS_KEEP,   /* instance, another; moves those whose dedupe keys the other has */
+
     SQL_DELIVERY_FIND,   /* source, mark -> number, the instance's id */
     SQL_DELIVERY_LAST,   /* source -> the highest number */
     SQL_DELIVERY_ADD,    /* source, mark, number, the instance's id */

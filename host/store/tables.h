@@ -10,8 +10,8 @@
 /* clang-format off */
 
 /* The rows of these belong to the instance in their column `instance`, and are deleted with it.
- * Each gets a statement SQL_NAME_DELETE, which deletes the rows of one instance. In `mail` and
- * `dedupes`, that column has the instance's mailbox: see state_mailbox(). */
+ * Each gets a statement SQL_NAME_DELETE, which deletes the rows of one instance. In `mail`,
+ * `dedupes` and `questions`, that column has the instance's mailbox: see state_mailbox(). */
 #define TABLES_OF_AN_INSTANCE(X)                                                                   \
     X(INPUTS, inputs, "instance", NULL, "length(data) + coalesce(length(first), 0)")               \
     X(RESULTS, results, "instance", NULL, "length(data)")                                          \
@@ -25,6 +25,7 @@
     X(LABELS, labels, "instance", "name", NULL)                                                    \
     X(KEYS, keys, "type", "key", NULL)                                                             \
     X(DEDUPES, dedupes, "instance", "dedupe", NULL)                                                \
+    X(QUESTIONS, questions, "instance", "number", "length(data)")                                  \
     X(FORMER_KEYS, former_keys, "instance", "key", NULL)                                           \
     X(UNDONE, undone_instances, "instance", NULL, NULL)                                            \
     X(FIRINGS, firings, "instance", NULL, NULL)                                                    \

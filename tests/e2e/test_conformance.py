@@ -571,3 +571,17 @@ def test_a_lock_admits_as_many_as_its_slots_and_refuses_to_be_taken_again(daemon
         each.send("go", each.id)
     for each in (late, *flows):
         assert each.result() == each.id and each.trace() == []
+
+
+def test_a_question_is_answered_rejected_timed_out_or_left_without_a_reply(daemon):
+    server = Flow(daemon, "main: answer a yes; reject b no; try plain; note $; receive d\n"
+                          "plain: answer c never")
+    server.send("c")
+    asker = Flow(daemon, f"""
+        main: ask {server.id} a; note $; ask {server.id} b; note $; try slow; note $; try last
+        slow: ask {server.id} unread timeout=1
+        last: ask {server.id} d
+    """)
+    assert asker.result() == "5"
+    assert asker.trace()[-3:] == ["yes", "rejected no", "124"]
+    assert server.trace()[-1] == "5"

@@ -55,7 +55,8 @@ def api(box):
     box.service("hold", """
         rouse set colour '<b>red</b>'
         rouse step note -- sh -c 'echo noted >&2; printf "\\377"' >/dev/null
-        rouse receive go --timeout 1h""", unload_after="never")
+        rouse receive go --timeout 1h
+        rouse reply --data heard 2>/dev/null || [ $? = 5 ]""", unload_after="never")
     box.service("pay", "rouse step pay --once -- false")
     box.service("flaky", "rouse step look -- test -e mended",
                 schedules=[{"name": "rare", "cron": "0 0 29 2 *"}])
@@ -98,6 +99,10 @@ def test_every_route_answers_as_the_file_says(box, api):
     assert api("move", **it) == {"moved": 0}
     assert api("check", type="hold")["checked"] == 1
     assert api("check", body=json.dumps(api("export", **it)).encode())["ok"]
+    asked = api("ask", type="hold", key="asked", start="true", name="go")
+    assert (asked["reply"], asked["rejected"]) == ("heard", False)
+    api("wait", instance=asked["instance"])
+    api("delete", instance=asked["instance"])
     api("unload", **it)
     api("suspend", **it)
     assert api("wait", **it)["status"] == "suspended"

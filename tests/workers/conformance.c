@@ -276,6 +276,33 @@ static int do_vet(struct rouse *at, struct line *line)
     return give(line, text, ROUSE_OK);
 }
 
+static int do_answer(struct rouse *at, struct line *line)
+{
+    int64_t question;
+    ROUSE_TRY(rouse_receive(at, line->words[0], ROUSE_FOREVER, NULL,
+                            &(struct rouse_receive_options){.question = &question}));
+    return rouse_reply(at, question, rouse_text(line->words[1]));
+}
+
+static int do_reject(struct rouse *at, struct line *line)
+{
+    int64_t question;
+    ROUSE_TRY(rouse_receive(at, line->words[0], ROUSE_FOREVER, NULL,
+                            &(struct rouse_receive_options){.question = &question}));
+    return rouse_reject(at, question, rouse_text(line->words[1]));
+}
+
+static int do_ask(struct rouse *at, struct line *line)
+{
+    const char *timeout = option(line, "timeout");
+    struct rouse_bytes reply;
+    int status = rouse_ask(at, line->words[0], line->words[1], rouse_text(""),
+                           timeout ? number(timeout) : ROUSE_FOREVER, &reply, NULL);
+    char text[256];
+    snprintf(text, sizeof(text), "%s%s", status == ROUSE_FAILED ? "rejected " : "", reply.data);
+    return give(line, text, status == ROUSE_FAILED ? ROUSE_OK : status);
+}
+
 static int do_get(struct rouse *at, struct line *line)
 {
     struct rouse_bytes value;
@@ -431,7 +458,8 @@ static const struct {
     {"patched", do_patched}, {"deployed", do_deployed}, {"choose", do_choose},
     {"check", do_check},     {"vet", do_vet},           {"recall", do_recall},
     {"join", do_join},       {"dismiss", do_dismiss},   {"unbind", do_unbind},
-    {"emit", do_emit},
+    {"emit", do_emit},       {"answer", do_answer},     {"reject", do_reject},
+    {"ask", do_ask},
 };
 
 static int perform(struct rouse *at, char *text, struct block *block)

@@ -82,6 +82,13 @@ perform() {
         value=$(rouse receive "$@" --json)
         value=$(echo "$value" | tr -d ' \n' | sed 's/.*"name":"\([^"]*\)".*"data":"\([^"]*\)".*/\1=\2/')
         ;;
+    answer) rouse receive "$1" >/dev/null && rouse reply --data "$2" ;;
+    reject) rouse receive "$1" >/dev/null && rouse reply --reject --data "$2" ;;
+    ask)
+        value=$(rouse ask "$1" "$2" $options) && status=0 || status=$?
+        [ $status != 1 ] || value="rejected $value" status=0
+        [ $status = 0 ] || exit $status
+        ;;
     check) value=$(rouse receive "$1" --timeout 0) || { [ $? = 124 ] && value=none; } || exit 1 ;;
     vet)
         value=$(rouse receive "$1" --from-group "$2" ${3:+--not-starter} --timeout 0 --json) ||

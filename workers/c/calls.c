@@ -129,6 +129,7 @@ int rouse_receive_sized(struct rouse *at, const char *name, int64_t timeout,
         request_names(&operation.request, "others", "a message's name", chosen.others);
     operation.payload = message;
     operation.name = chosen.name;
+    operation.question = chosen.question;
     operation.text_key = "sender";
     operation.text = chosen.sender;
     operation.headers = chosen.headers;
@@ -327,6 +328,36 @@ int rouse_send_sized(struct rouse *at, const char *instance, const char *name,
                                   .allowed_in_step = true,
                                   .instance = options ? options->receiver : NULL};
     return operation_perform(at, &operation);
+}
+
+int rouse_ask_sized(struct rouse *at, const char *instance, const char *name,
+                    struct rouse_bytes data, int64_t timeout, struct rouse_bytes *reply,
+                    const struct rouse_send_options *options, size_t size)
+{
+    struct operation operation = {.request =
+                                      request_ask(instance, name, data, timeout, options, size),
+                                  .payload = reply,
+                                  .instance = options ? options->receiver : NULL};
+    return operation_perform(at, &operation);
+}
+
+static int answer(struct rouse *at, int64_t question, struct rouse_bytes data, bool rejects)
+{
+    struct operation operation = {.request = request_new("reply")};
+    request_integer(&operation.request, "question", question);
+    request_flag(&operation.request, "reject", rejects);
+    operation.request.payload = data;
+    return operation_perform(at, &operation);
+}
+
+int rouse_reply(struct rouse *at, int64_t question, struct rouse_bytes data)
+{
+    return answer(at, question, data, false);
+}
+
+int rouse_reject(struct rouse *at, int64_t question, struct rouse_bytes data)
+{
+    return answer(at, question, data, true);
 }
 
 int rouse_continue(struct rouse *at, const struct rouse_bytes *input)

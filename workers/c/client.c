@@ -128,6 +128,15 @@ static struct request wait_request(const char *instance, int64_t timeout)
     return request;
 }
 
+static void keep_result(struct rouse_client *client, const struct frame *reply,
+                        struct rouse_bytes *result)
+{
+    blob_unref(client->result);
+    client->result = blob_ref(reply->payload);
+    if (result)
+        *result = (struct rouse_bytes){blob_data(client->result), blob_size(client->result)};
+}
+
 /* A wait goes on with the next host. `instance` is NULL if the request starts one. */
 static int ask_for_result(struct rouse_client *client, struct request *request,
                           const char *instance, int64_t timeout, struct rouse_bytes *result)
@@ -150,11 +159,7 @@ static int ask_for_result(struct rouse_client *client, struct request *request,
         error_set(&client->error, ERROR_FAILED, "%s", reason && *reason ? reason : ending);
         status = ROUSE_FAILED;
     }
-
-    blob_unref(client->result);
-    client->result = blob_ref(reply.payload);
-    if (result)
-        *result = (struct rouse_bytes){blob_data(client->result), blob_size(client->result)};
+    keep_result(client, &reply, result);
     frame_clear(&reply);
     return status;
 }
@@ -173,6 +178,23 @@ int rouse_client_send_sized(struct rouse_client *client, const char *instance, c
 {
     struct request request = request_send(instance, name, data, options, size);
     return ask_for_id(client, &request, options ? options->receiver : NULL);
+}
+
+int rouse_client_ask_sized(struct rouse_client *client, const char *instance, const char *name,
+                           struct rouse_bytes data, int64_t timeout, struct rouse_bytes *reply,
+                           const struct rouse_send_options *options, size_t size)
+{
+    struct request request = request_ask(instance, name, data, timeout, options, size);
+    struct frame frame = {0};
+    int status = ask(client, &request, &frame);
+    if (json_is_true(json_object_get(frame.header, "rejected"))) {
+        error_set(&client->error, ERROR_FAILED, "the question was rejected");
+        status = ROUSE_FAILED;
+    }
+    request_read_id(frame.header, options ? options->receiver : NULL);
+    keep_result(client, &frame, reply);
+    frame_clear(&frame);
+    return status;
 }
 
 int rouse_client_wait(struct rouse_client *client, const char *instance, int64_t timeout,

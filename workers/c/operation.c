@@ -176,6 +176,8 @@ static void give_results(const struct rouse *at, const struct operation *operati
     if (operation->text)
         *operation->text = place_keep_text(
             at, json_string_value(json_object_get(reply->header, operation->text_key)));
+    if (operation->question)
+        *operation->question = json_integer_value(json_object_get(reply->header, "question"));
     if (operation->name) {
         const json_t *name = json_object_get(reply->header, "name");
         *operation->name = place_keep_text(

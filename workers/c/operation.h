@@ -22,6 +22,7 @@ struct operation {
     const char *text_key; /* of the reply's field that `text` is to be */
     const char **text;
     const char **name;
+    int64_t *question;
     const struct rouse_headers **headers;
     struct rouse_principal *principal;
     size_t *winner;

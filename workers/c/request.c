@@ -216,6 +216,16 @@ struct request request_send(const char *instance, const char *name, struct rouse
     return request;
 }
 
+struct request request_ask(const char *instance, const char *name, struct rouse_bytes data,
+                           int64_t timeout, const struct rouse_send_options *given, size_t size)
+{
+    struct request request = request_send(instance, name, data, given, size);
+    request_text(&request, "op", "ask");
+    if (timeout != ROUSE_FOREVER)
+        request_integer(&request, "timeout", timeout);
+    return request;
+}
+
 void request_read_id(const json_t *reply, struct rouse_id *id)
 {
     const char *text = json_string_value(json_object_get(reply, "instance"));

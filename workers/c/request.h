@@ -52,6 +52,8 @@ struct request request_start(const char *op, const char *type, struct rouse_byte
                              const struct rouse_start_options *given, size_t size);
 struct request request_send(const char *instance, const char *name, struct rouse_bytes data,
                             const struct rouse_send_options *given, size_t size);
+struct request request_ask(const char *instance, const char *name, struct rouse_bytes data,
+                           int64_t timeout, const struct rouse_send_options *given, size_t size);
 
 /* Copies a reply's `instance`, or "" if it has none. `id` may be NULL. */
 void request_read_id(const json_t *reply, struct rouse_id *id);

@@ -238,7 +238,8 @@ struct rouse_receive_options {
     const char **name;         /* a result: which name it had */
     const char *from_group;    /* take it only from a member of this group */
     bool not_starter;          /* take it only from a person who did not start the instance */
-    struct rouse_principal *principal;    /* a result */
+    struct rouse_principal *principal; /* a result */
+    int64_t *question; /* a result, for rouse_reply: 0 unless the message came from an ask */
     const struct rouse_headers **headers; /* a result, if a webhook sent the message */
 };
 
@@ -357,6 +358,17 @@ int rouse_send_sized(struct rouse *at, const char *instance, const char *name,
                      size_t size) ROUSE_CHECKED;
 #define rouse_send(...) rouse_send_sized(__VA_ARGS__, sizeof(struct rouse_send_options))
 
+/* Sends a question and waits for its reply. One that is rejected is ROUSE_FAILED, and `reply` then
+ * has the rejection's data. If the instance ends without a reply, it is ROUSE_CONFLICT. */
+int rouse_ask_sized(struct rouse *at, const char *instance, const char *name,
+                    struct rouse_bytes data, int64_t timeout, struct rouse_bytes *reply,
+                    const struct rouse_send_options *options, size_t size) ROUSE_CHECKED;
+#define rouse_ask(...) rouse_ask_sized(__VA_ARGS__, sizeof(struct rouse_send_options))
+
+/* Both answer the `question` that a receive gave. A second answer is ROUSE_CONFLICT. */
+int rouse_reply(struct rouse *at, int64_t question, struct rouse_bytes data) ROUSE_CHECKED;
+int rouse_reject(struct rouse *at, int64_t question, struct rouse_bytes data) ROUSE_CHECKED;
+
 /* Starts over with an empty journal, and with the same input if `input` is NULL. On success it
  * gives ROUSE_UNLOADED. */
 int rouse_continue(struct rouse *at, const struct rouse_bytes *input) ROUSE_CHECKED;
@@ -382,8 +394,14 @@ int rouse_client_send_sized(struct rouse_client *client, const char *instance, c
 #define rouse_client_send(...)                                                                     \
     rouse_client_send_sized(__VA_ARGS__, sizeof(struct rouse_send_options))
 
+/* As rouse_ask. The reply belongs to the client, as a result does. */
+int rouse_client_ask_sized(struct rouse_client *client, const char *instance, const char *name,
+                           struct rouse_bytes data, int64_t timeout, struct rouse_bytes *reply,
+                           const struct rouse_send_options *options, size_t size) ROUSE_CHECKED;
+#define rouse_client_ask(...) rouse_client_ask_sized(__VA_ARGS__, sizeof(struct rouse_send_options))
+
 /* An instance that does not complete is ROUSE_FAILED, with its status as the error's name. The
- * result belongs to the client, and lasts until its next wait or call has returned. */
+ * result belongs to the client, and lasts until its next wait, call or ask has returned. */
 int rouse_client_wait(struct rouse_client *client, const char *instance, int64_t timeout,
                       struct rouse_bytes *result) ROUSE_CHECKED;
 

@@ -167,6 +167,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_KEY_FIND] = {
         "SELECT instance FROM keys WHERE type = ?1 AND key = ?2 FOR SHARE NOWAIT",
         .reads = TABLE(keys)},
+    [SQL_QUESTION_BY_KEY] = QUESTION_BY_KEY("dedupe || ''"),
     [SQL_DEDUPE_FIND_KEYED] = {
         MAILBOX_HOLDER " FROM dedupes d WHERE type = ?1 AND key = ?2 AND dedupe || '' = ?3",
         .reads = TABLE(instances) | TABLE(dedupes)},

@@ -21,7 +21,7 @@ struct progress {
     const struct state *source;
     int64_t record;
     char *last_id;
-    bool called;         /* the outcome is the end of a child, or of a joined instance */
+    bool called;         /* the outcome is a reply, or the end of a child or joined instance */
     struct blob *result; /* of a child that had completed before it was called again */
     struct error error;
 };
@@ -107,9 +107,19 @@ static bool call(struct progress *progress, const struct action *action)
 static bool send(struct progress *progress, const struct action *action)
 {
     struct store_send outcome = {0};
-    bool sent = send_message(progress->tx, &action->send, &outcome, &progress->error);
+    const struct asker *asker =
+        action->send.asks ? &(struct asker){progress->source, progress->record} : NULL;
+    bool sent = send_message(progress->tx, &action->send, asker, &outcome, &progress->error);
     reach(progress, outcome.id);
-    return sent;
+    progress->called |= action->send.asks;
+    return sent && (!asker || !outcome.duplicate ||
+                    question_join(progress->tx, &action->send, asker, &progress->error));
+}
+
+static bool reply(struct progress *progress, const struct action *action)
+{
+    question_reply(progress->tx, progress->source, &action->reply);
+    return true;
 }
 
 void action_list_set_variable(struct transaction *tx, store_row row,
@@ -244,6 +254,7 @@ static bool (*const actions[])(struct progress *progress, const struct action *a
     [ACTION_LABEL] = label, [ACTION_CANCEL] = cancel, [ACTION_CANCEL_CHILD] = cancel_child,
     [ACTION_JOIN] = join,   [ACTION_LEAVE] = leave,   [ACTION_UNBIND] = unbind,
     [ACTION_PIN] = pin,     [ACTION_LOCK] = lock,     [ACTION_UNLOCK] = unlock,
+    [ACTION_REPLY] = reply,
 };
 
 /* A single action refuses before it writes, so only several need a savepoint. */

@@ -21,7 +21,7 @@ static bool carry_out(struct transaction *tx, struct store_deliver *deliver)
 {
     if (deliver->send.name) {
         struct store_send outcome = {0};
-        bool sent = send_message(tx, &deliver->send, &outcome, &tx->op->error);
+        bool sent = send_message(tx, &deliver->send, NULL, &outcome, &tx->op->error);
         deliver->id = outcome.id;
         deliver->started = outcome.started;
         return sent;

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/joins.h"
+#include "host/store/rules/question.h"
 #include "host/store/rules/tries.h"
 #include "host/store/rules/unread.h"
 
@@ -101,6 +102,7 @@ void ending_finish(struct transaction *tx, struct state *state, enum instance_st
         sql_run(tx, SQL_RESULT_ADD, VALUES(sql_integer(state->row), sql_bytes(result)));
     sql_run(tx, SQL_KEYS_DELETE, VALUES(sql_integer(state->row)));
     unread_warn(tx, state);
+    question_end_all(tx, state);
     if (status == INSTANCE_COMPLETED)
         folder_abandon(tx, state);
     joins_tell(tx, state, result);

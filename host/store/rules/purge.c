@@ -26,7 +26,8 @@ enum finished_column {
 
 static void delete_rows(struct transaction *tx, const struct state *state, enum statement statement)
 {
-    bool in_mailbox = statement == SQL_MAIL_DELETE || statement == SQL_DEDUPES_DELETE;
+    bool in_mailbox = statement == SQL_MAIL_DELETE || statement == SQL_DEDUPES_DELETE ||
+                      statement == SQL_QUESTIONS_DELETE;
     sql_run(tx, statement, VALUES(sql_integer(in_mailbox ? state_mailbox(state) : state->row)));
 }
 

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "host/store/rules/caps.h"
 #include "host/store/rules/inbox.h"
+#include "host/store/rules/question.h"
 
 void retry_provide(struct transaction *tx, const struct state *state, bool undone)
 {
@@ -75,6 +76,7 @@ bool retry_apply(struct transaction *tx, struct state *state, char *sender, stru
     sql_run(tx, SQL_RESULTS_DELETE, row);
     caps_revive(tx, state->at.address);
     state_execute(state);
+    question_reopen_all(tx, state);
     state->at.finished = NEVER;
     state->attempts = 0;
     inbox_deliver(tx, state, (struct mail){.kind = MAIL_REVIVE, .sender = sender});

@@ -6,6 +6,7 @@
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/lock.h"
 #include "host/store/rules/notice.h"
+#include "host/store/rules/question.h"
 #include "host/store/rules/retry.h"
 #include "host/store/rules/round.h"
 #include "host/store/rules/rules.h"
@@ -82,6 +83,7 @@ static void write_changes(struct transaction *tx, struct state *state,
 static void start_over(struct transaction *tx, struct state *state, const struct store_save *save)
 {
     struct value row = sql_integer(state->row);
+    question_drop_taken(tx, state);
     round_end(tx, state, save->keep_rounds);
     sql_run(tx, SQL_INPUT_REPLACE, VALUES(row, sql_bytes(save->standing.input)));
     sql_run(tx, SQL_NOTES_DELETE, VALUES(sql_integer(state_mailbox(state))));

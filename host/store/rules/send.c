@@ -89,14 +89,17 @@ static void remember(struct transaction *tx, const struct send *send, struct sta
                 VALUES(mailbox, sql_integer(state->last_dedupe - LIMIT_DEDUPES)));
 }
 
-static bool deliver_once(struct transaction *tx, const struct send *send, struct state *state,
-                         bool *duplicate, struct error *error)
+static bool deliver_once(struct transaction *tx, const struct send *send, const struct asker *asker,
+                         struct state *state, struct store_send *outcome, struct error *error)
 {
     struct value mailbox = sql_integer(state_mailbox(state));
     struct value dedupe = sql_text(send->dedupe);
-    *duplicate = send->dedupe && sql_query(tx, SQL_DEDUPE_FIND, VALUES(mailbox, dedupe));
-    if (*duplicate)
+    outcome->duplicate = send->dedupe && sql_query(tx, SQL_DEDUPE_FIND, VALUES(mailbox, dedupe));
+    if (outcome->duplicate)
         return true;
+    if (asker && asker->state->row == state->row)
+        return error_set(error, ERROR_CONFLICT,
+                         "an instance cannot ask itself, since it would wait for its own reply");
     if (!check_room(state, send, error) || !check_sender(state, send, error))
         return false;
     if (send->dedupe)
@@ -107,8 +110,12 @@ static bool deliver_once(struct transaction *tx, const struct send *send, struct
                                 .principal = send->principal,
                                 .sender = send->sender,
                                 .headers = send->headers,
+                                .record = send->asks ? MAIL_ASKED : 0,
                                 .route = route_of(send),
                                 .data = send->data});
+    outcome->number = state->signal;
+    if (send->asks)
+        question_add(tx, state, send->dedupe, asker);
     update_instance(tx, state);
     return true;
 }
@@ -126,8 +133,8 @@ static bool seen_under_key(struct transaction *tx, const struct send *send,
     return row != NULL;
 }
 
-bool send_message(struct transaction *tx, const struct send *send, struct store_send *outcome,
-                  struct error *error)
+bool send_message(struct transaction *tx, const struct send *send, const struct asker *asker,
+                  struct store_send *outcome, struct error *error)
 {
     if (!send->id && !permission_check(tx, RIGHT_SEND, send->type, error))
         return false;
@@ -137,7 +144,7 @@ bool send_message(struct transaction *tx, const struct send *send, struct store_
     if (!(send->id ? permission_find_for(tx, RIGHT_SEND, send->id, &state, error)
                    : find_bound(tx, send, &state, &outcome->started, error)))
         return false;
-    bool sent = deliver_once(tx, send, &state, &outcome->duplicate, error);
+    bool sent = deliver_once(tx, send, asker, &state, outcome, error);
     if (sent)
         outcome->id = memory_string(state.id);
     state_clear(&state);
@@ -146,5 +153,5 @@ bool send_message(struct transaction *tx, const struct send *send, struct store_
 
 void send_operation(struct transaction *tx)
 {
-    send_message(tx, &tx->op->send.send, &tx->op->send, &tx->op->error);
+    send_message(tx, &tx->op->send.send, NULL, &tx->op->send, &tx->op->error);
 }

@@ -76,9 +76,9 @@ void state_explain(struct state *state, const char *reason);
 void state_event(struct transaction *tx, struct state *state, const char *event,
                  const char *detail);
 
-/* The number under which the instance's mail and dedupe keys are stored. It is the instance's own,
- * until a hand-over makes it exchange mailboxes with its successor, so that a backlog never moves.
- * Each mailbox belongs to one instance. */
+/* The number under which the instance's mail, dedupe keys and questions are stored. It is the
+ * instance's own, until a hand-over makes it exchange mailboxes with its successor, so that a
+ * backlog never moves. Each mailbox belongs to one instance. */
 int64_t state_mailbox(const struct state *state);
 
 /* The result points into `state`. */

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "host/store/rules/lock.h"
+#include "host/store/rules/question.h"
 #include "host/store/rules/start.h"
 #include "host/store/rules/update.h"
 #include "host/store/rules/warning.h"
@@ -61,12 +62,16 @@ void unread_restart(struct transaction *tx, struct state *state, const struct ad
     if (!start_successor(tx, state, address, &successor))
         return;
 
+    question_drop_taken(tx, state);
+
     /* The successor takes the mailbox, and what is not for it moves to the one that it gives up. */
     successor.at.mailbox = mailbox;
     state->at.mailbox = successor.row;
     struct values mailboxes = VALUES(sql_integer(mailbox), sql_integer(successor.row));
     sql_run(tx, SQL_MAIL_KEEP, mailboxes);
     sql_run(tx, SQL_DEDUPES_KEEP, mailboxes);
+    if (state->last_dedupe)
+        sql_run(tx, SQL_QUESTIONS_KEEP, mailboxes);
     struct values both = VALUES(sql_integer(state->row), sql_integer(successor.row));
     sql_run(tx, SQL_KEYS_PASS, both);
     sql_run(tx, SQL_VARIABLES_PASS, both);

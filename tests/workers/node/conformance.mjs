@@ -80,6 +80,13 @@ function verbs(at, job, words) {
         ? [got.principal.kind, got.principal.name, got.principal.groups[0]].join(":")
         : "none";
     },
+    answer: async () => (await at.receiveMessage(name, bytes)).reply(Buffer.from(second)),
+    reject: async () => (await at.receiveMessage(name, bytes)).reject(Buffer.from(second)),
+    ask: () =>
+      at.ask(name, second, undefined, { timeout: number("timeout"), ...bytes }).catch((error) => {
+        if (error.name !== "Rejected") throw error;
+        return `rejected ${error.data}`;
+      }),
     get: async () => (await at.get(name)) ?? "unset",
     now: () => at.now(),
     random: () => at.random(),

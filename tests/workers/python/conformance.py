@@ -88,6 +88,16 @@ class Plan:
                                     bytes=True)
             who = found.principal if found else None
             return f"{who['kind']}:{who['name']}:{who['groups'][0]}" if who else "none"
+        elif verb == "answer":
+            ctx.receive_message(name, bytes=True).reply(words[1].encode())
+        elif verb == "reject":
+            ctx.receive_message(name, bytes=True).reject(words[1].encode())
+        elif verb == "ask":
+            try:
+                return str(ctx.ask(name, words[1], timeout=duration(options, "timeout"),
+                                   bytes=True), "utf-8")
+            except rouse.Rejected as rejected:
+                return f"rejected {rejected.data.decode()}"
         elif verb == "get":
             return str(ctx.get(name, b"unset", bytes=True), "utf-8")
         elif verb == "now":

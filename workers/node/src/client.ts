@@ -16,8 +16,11 @@ import type {
   Status,
 } from "./reports";
 import {
+  type AskOptions,
+  askRequest,
   type CallOptions,
   type PayloadOptions,
+  readReply,
   type Receiver,
   type SendOptions,
   sendRequest,
@@ -84,7 +87,7 @@ export class Client {
     input?: unknown,
     options: StartOptions = {},
   ): Promise<string> {
-    const { reply } = await this.ask(
+    const { reply } = await this.exchange(
       startRequest("start", target, options),
       encode(input, "the input"),
     );
@@ -106,13 +109,13 @@ export class Client {
   ): Promise<unknown> {
     const request = startRequest("start", target, options);
     request.wait = true;
-    const answer = await this.ask(request, encode(input, "the input"));
+    const answer = await this.exchange(request, encode(input, "the input"));
     return resultOf(answer, answer.reply.instance ?? "", wantsBytes(target, options));
   }
 
   /** Gives the result. Throws `NotCompleted` if it ends in another way, or is suspended. */
   async wait<Result = unknown>(id: string, options: WaitOptions = {}): Promise<Result> {
-    const answer = await this.ask({
+    const answer = await this.exchange({
       op: "wait",
       instance: id,
       timeout: milliseconds(known("wait", options).timeout),
@@ -127,16 +130,30 @@ export class Client {
     data?: unknown,
     options: SendOptions = {},
   ): Promise<string> {
-    const { reply } = await this.ask(
+    const { reply } = await this.exchange(
       sendRequest(to, name, options),
       encode(data, `the message "${name}"`),
     );
     return reply.instance ?? "";
   }
 
+  /** Gives the reply, or throws `Rejected`. The same `dedupe` again gets the same reply. */
+  async ask<T = unknown>(
+    to: Receiver,
+    name: string,
+    data?: unknown,
+    options: AskOptions = {},
+  ): Promise<T> {
+    const { reply, payload } = await this.exchange(
+      askRequest(to, name, options),
+      encode(data, `the question "${name}"`),
+    );
+    return readReply(name, reply, payload, options.bytes) as T;
+  }
+
   /** An instance's variable. */
   async get<T = unknown>(id: string, name: string, options: PayloadOptions = {}): Promise<T> {
-    const { payload } = await this.ask({ op: "variable", instance: id, name });
+    const { payload } = await this.exchange({ op: "variable", instance: id, name });
     return decode(payload, options.bytes, `the variable "${name}"`) as T;
   }
 
@@ -182,7 +199,7 @@ export class Client {
     options: StreamOptions = {},
   ): AsyncGenerator<Item<T>> {
     let { after = 0 } = known("stream", options);
-    const read = () => this.ask({ op: "stream", instance: id, name, after });
+    const read = () => this.exchange({ op: "stream", instance: id, name, after });
     for (;;) {
       const { reply, payload } = await read().catch((error: unknown) => {
         // A restart closes the connection, and the next host answers a new one.
@@ -211,7 +228,7 @@ export class Client {
   }
 
   async suspend(id: string): Promise<void> {
-    await this.ask({ op: "suspend", instance: id });
+    await this.exchange({ op: "suspend", instance: id });
   }
 
   async resume(
@@ -219,12 +236,12 @@ export class Client {
     options: { acceptChanges?: boolean; force?: boolean } = {},
   ): Promise<void> {
     const { acceptChanges, force } = options;
-    await this.ask({ op: "resume", instance: id, accept_changes: acceptChanges, force });
+    await this.exchange({ op: "resume", instance: id, accept_changes: acceptChanges, force });
   }
 
   /** Lets a failed instance go on from its failed step. */
   async retry(id: string): Promise<void> {
-    await this.ask({ op: "retry", instance: id });
+    await this.exchange({ op: "retry", instance: id });
   }
 
   /** Starts a copy of a finished instance that goes on from `step`, and gives its id. */
@@ -239,29 +256,29 @@ export class Client {
 
   /** With `now`, its running steps are stopped too. */
   async cancel(id: string, options: { now?: boolean } = {}): Promise<void> {
-    await this.ask({ op: "cancel", instance: id, now: options.now });
+    await this.exchange({ op: "cancel", instance: id, now: options.now });
   }
 
   async terminate(id: string, options: { tree?: boolean } = {}): Promise<void> {
-    await this.ask({ op: "terminate", instance: id, tree: options.tree });
+    await this.exchange({ op: "terminate", instance: id, tree: options.tree });
   }
 
   async delete(id: string): Promise<void> {
-    await this.ask({ op: "delete", instance: id });
+    await this.exchange({ op: "delete", instance: id });
   }
 
   async unload(id: string): Promise<void> {
-    await this.ask({ op: "unload", instance: id });
+    await this.exchange({ op: "unload", instance: id });
   }
 
   /** Expires the instance's timers now. */
   async wake(id: string): Promise<void> {
-    await this.ask({ op: "wake", instance: id });
+    await this.exchange({ op: "wake", instance: id });
   }
 
   /** Settles a `once` step that is in doubt: it was done, with this output, or is to run again. */
   async resolve(id: string, { done, output }: { done: boolean; output?: unknown }): Promise<void> {
-    await this.ask({ op: "resolve", instance: id, done }, encode(output, "the step's output"));
+    await this.exchange({ op: "resolve", instance: id, done }, encode(output, "the step's output"));
   }
 
   /** Each lock that is held, with its first holders and waiters. */
@@ -284,27 +301,27 @@ export class Client {
     options: ScheduleOptions = {},
   ): Promise<void> {
     const { input, jitter, ...keys } = known("addSchedule", options);
-    await this.ask(
+    await this.exchange(
       { ...keys, op: "schedule_add", type, name, cron, jitter: milliseconds(jitter) },
       encode(input, "the input"),
     );
   }
 
   async removeSchedule(type: string, name: string): Promise<void> {
-    await this.ask({ op: "schedule_remove", type, name });
+    await this.exchange({ op: "schedule_remove", type, name });
   }
 
   /** No run of the type begins on any machine, until this is called with `off`. */
   async pause(type: string, { off }: { off?: boolean } = {}): Promise<void> {
-    await this.ask({ op: "pause", type, off });
+    await this.exchange({ op: "pause", type, off });
   }
 
   async pauseSchedule(type: string, name: string): Promise<void> {
-    await this.ask({ op: "schedule_pause", type, name });
+    await this.exchange({ op: "schedule_pause", type, name });
   }
 
   async resumeSchedule(type: string, name: string): Promise<void> {
-    await this.ask({ op: "schedule_resume", type, name });
+    await this.exchange({ op: "schedule_resume", type, name });
   }
 
   /** Starts an instance now, as the schedule's overlap allows, and gives its id. */
@@ -331,7 +348,7 @@ export class Client {
 
   /** Has the daemon execute its program afresh, and resolves once it serves again. */
   async restart(): Promise<void> {
-    await this.ask({ op: "restart" });
+    await this.exchange({ op: "restart" });
   }
 
   /** Any other command of the protocol. Gives the reply's fields, and its bytes as `payload`. */
@@ -340,7 +357,7 @@ export class Client {
     fields: Record<string, unknown> = {},
     data?: unknown,
   ): Promise<Record<string, unknown> & { payload: Buffer }> {
-    const { reply, payload } = await this.ask(
+    const { reply, payload } = await this.exchange(
       { ...fields, op, size: undefined },
       encode(data, "the payload"),
     );
@@ -365,7 +382,7 @@ export class Client {
     return (this.connection = connection);
   }
 
-  private ask(request: Request, data: Payload = ""): Promise<Answer> {
+  private exchange(request: Request, data: Payload = ""): Promise<Answer> {
     return new Promise((resolve, reject) => {
       check(request, "");
       const connection = this.connect();
@@ -381,7 +398,7 @@ export class Client {
   }
 
   private async report<T>(request: Request): Promise<T> {
-    return JSON.parse((await this.ask(request)).payload.toString()) as T;
+    return JSON.parse((await this.exchange(request)).payload.toString()) as T;
   }
 
   /** A list that grows always has a `next`, so it ends with an empty page. */

@@ -31,6 +31,8 @@ export interface Reply {
   sender?: string;
   principal?: Principal;
   name?: string;
+  question?: number;
+  rejected?: boolean;
   headers?: Record<string, string>;
   winner?: number;
   folder?: string;

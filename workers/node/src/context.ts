@@ -8,9 +8,12 @@ import { known } from "./options";
 import { decode, encode, type Recorded, toJson } from "./payload";
 import { never, type Operation, type Outcome, Place, verdict } from "./place";
 import {
+  type AskOptions,
+  askRequest,
   callRequest,
   type ChildOptions,
   type PayloadOptions,
+  readReply,
   type Receiver,
   type SendOptions,
   sendRequest,
@@ -52,6 +55,12 @@ export interface Message<T = unknown> {
   data: T;
   /** Those of its request, if a webhook sent it. */
   headers?: Record<string, string>;
+  /** Whether it came from `ask`, and so takes a reply. */
+  readonly asked: boolean;
+  /** Answers the question. In an inner scope, such as an atomic one, give that scope's context. */
+  readonly reply: (data?: unknown, ctx?: Context) => Promise<void>;
+  /** Answers it so that the asker gets `Rejected`. */
+  readonly reject: (data?: unknown, ctx?: Context) => Promise<void>;
 }
 
 export interface ScopeOptions {
@@ -388,6 +397,20 @@ export class Context {
     }));
   }
 
+  /** Sends a question exactly once, and gives its reply or throws `Rejected`. */
+  ask<T = unknown>(
+    to: Receiver,
+    name: string,
+    data?: unknown,
+    options: AskOptions = {},
+  ): Promise<T> {
+    return this.place.perform(() => ({
+      request: askRequest(to, name, options),
+      payload: encode(data, `the question "${name}"`, this.place.audit(false)),
+      read: (reply, payload) => readReply(name, reply, payload, options.bytes) as T,
+    }));
+  }
+
   /** Starts over with an empty journal, and the same input unless given one. It never resolves. */
   continue(...input: [] | [unknown]): Promise<never> {
     return this.place.perform(() => ({
@@ -416,14 +439,33 @@ export class Context {
         from_group: fromGroup,
         not_starter: notStarter,
       },
-      read(reply, payload) {
-        const { name = first, sender = "", principal = null, headers } = checked(reply);
-        const data = decode(payload, bytes, `the message "${name}"`) as T;
-        return headers
-          ? { name, sender, principal, data, headers }
-          : { name, sender, principal, data };
+      read: (reply, payload) => {
+        const {
+          name = first,
+          sender = "",
+          principal = null,
+          headers,
+          question = 0,
+        } = checked(reply);
+        const data = decode(payload, bytes, `the message "${name}"`);
+        const answer = (reject: boolean) => ({
+          value: (given?: unknown, ctx: Context = this) => ctx.answer(question, given, reject),
+        });
+        // These are not enumerable, so that a message stays plain data.
+        return Object.defineProperties(
+          headers ? { name, sender, principal, data, headers } : { name, sender, principal, data },
+          { asked: { value: question > 0 }, reply: answer(false), reject: answer(true) },
+        ) as Message<T>;
       },
     };
+  }
+
+  private answer(question: number, data: unknown, reject: boolean): Promise<void> {
+    return this.place.perform(() => ({
+      request: { op: "reply", question, reject },
+      payload: encode(data, "the reply", this.place.audit(false)),
+      read: readNothing,
+    }));
   }
 
   /** Runs code under the handle that a directive carries. */

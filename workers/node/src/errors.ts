@@ -62,6 +62,16 @@ export class Failed extends RouseError {
   }
 }
 
+/** A question was rejected. `data` is what came with that, as text if it is not JSON. */
+export class Rejected extends Failed {
+  constructor(
+    message: string,
+    readonly data: unknown,
+  ) {
+    super(message);
+  }
+}
+
 /** This operation's own time has passed. */
 export class Timeout extends RouseError {
   constructor(message: string, options?: { cause?: unknown }) {

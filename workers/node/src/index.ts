@@ -15,6 +15,7 @@ export {
   type FailedOptions,
   Interrupted,
   NotCompleted,
+  Rejected,
   ReplayError,
   RouseError,
   Timeout,
@@ -37,6 +38,7 @@ export type {
   Warning,
 } from "./reports";
 export type {
+  AskOptions,
   CallOptions,
   ChildOptions,
   PayloadOptions,

@@ -11,6 +11,7 @@ const KNOWN = {
   join: "bytes",
   cancelChild: "now",
   send: "dedupe",
+  ask: "dedupe timeout bytes",
   wait: "timeout bytes",
   stream: "after follow bytes",
   locks: "key type",

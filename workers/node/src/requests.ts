@@ -1,7 +1,9 @@
-// Starts and sends, which a workflow and a client put to the daemon in the same words.
-import type { Request } from "./connection";
+// Starts, sends and asks, which a workflow and a client put to the daemon in the same words.
+import type { Reply, Request } from "./connection";
 import { type Duration, milliseconds, type Time, timestamp } from "./duration";
+import { fromReply, Rejected } from "./errors";
 import { known } from "./options";
+import { decode } from "./payload";
 
 export interface PayloadOptions {
   /** Gives the payload as a `Buffer`, unparsed. */
@@ -42,6 +44,12 @@ export interface SendOptions {
   dedupe?: string;
 }
 
+export interface AskOptions extends PayloadOptions {
+  /** A second question with this key gets the reply to the first. */
+  dedupe?: string;
+  timeout?: Duration;
+}
+
 /** @internal */
 export function startRequest(
   op: string,
@@ -74,6 +82,27 @@ export function sendRequest(to: Receiver, name: string, options: SendOptions): R
   const { dedupe } = known("send", options);
   if (typeof to === "string") return { op: "send", instance: to, name, dedupe };
   return { op: "send", type: to.type, key: to.key, start: to.start, name, dedupe };
+}
+
+/** @internal */
+export function askRequest(to: Receiver, name: string, options: AskOptions): Request {
+  const { dedupe, timeout } = known("ask", options);
+  return { ...sendRequest(to, name, {}), op: "ask", dedupe, timeout: milliseconds(timeout) };
+}
+
+/** @internal */
+export function readReply(name: string, reply: Reply, payload: Buffer, bytes?: boolean): unknown {
+  if (reply.error && !reply.rejected) throw fromReply(reply);
+  const what = `the reply to "${name}"`;
+  if (!reply.rejected) return decode(payload, bytes, what);
+  const text = payload.toString();
+  let data: unknown;
+  try {
+    data = decode(payload, bytes, what);
+  } catch {
+    data = text;
+  }
+  throw new Rejected(`ask "${name}": rejected${text && ": "}${text.slice(0, 200)}`, data);
 }
 
 /** @internal */

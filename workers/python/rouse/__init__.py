@@ -6,7 +6,7 @@ from the journal. So everything that has an effect, or may differ next time, bel
 
 from ._client import Client
 from ._context import Context
-from ._errors import Error, Failed, Interrupted, NotCompleted, Timeout, Unloaded
+from ._errors import Error, Failed, Interrupted, NotCompleted, Rejected, Timeout, Unloaded
 from ._message import Message
 from ._requests import Key
 from ._serve import serve
@@ -18,6 +18,6 @@ from ._workflow import Workflow, workflow
 
 __all__ = [
     "Client", "Context", "Duration", "Error", "Failed", "Interrupted", "Item", "Key", "Message",
-    "NotCompleted", "Step", "Timeout", "Unloaded", "Worker", "Workflow", "current_step", "serve",
-    "workflow",
+    "NotCompleted", "Rejected", "Step", "Timeout", "Unloaded", "Worker", "Workflow",
+    "current_step", "serve", "workflow",
 ]

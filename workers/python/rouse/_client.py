@@ -10,7 +10,8 @@ from typing import Any, Iterable, Iterator, Mapping, overload
 
 from ._errors import Error, NotCompleted, from_reply
 from ._payload import decode, encode
-from ._requests import Key, Target, send_request, start_request, type_of, wants_bytes
+from ._requests import (Key, Target, ask_request, read_reply, send_request, start_request, type_of,
+                        wants_bytes)
 from ._stream import Item
 from ._time import Duration, Time, milliseconds, timestamp
 from ._wire import PROTOCOL, Connection, Frame, Header, find_socket, pack
@@ -96,6 +97,12 @@ class Client:
         """Gives the receiver's id."""
         reply, _ = self._ask(send_request(to, name, dedupe), encode(data, f'the message "{name}"'))
         return str(reply["instance"])
+
+    def ask(self, to: str | Key, name: str, data: object = None, *, dedupe: str | None = None,
+            timeout: Duration | None = None, bytes: bool = False) -> Any:
+        """Gives the reply, or raises Rejected. The same `dedupe` again gets the same reply."""
+        request = ask_request(to, name, dedupe, timeout)
+        return read_reply(name, *self._ask(request, encode(data, f'the question "{name}"')), bytes)
 
     def get(self, id: str, name: str, *, bytes: bool = False) -> Any:
         """An instance's variable."""

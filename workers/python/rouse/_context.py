@@ -12,11 +12,12 @@ from ._arguments import Arguments
 from ._branches import Branches
 from ._changes import check, checked
 from ._code import check_function, effect
-from ._errors import Error, Timeout, Unloaded
+from ._errors import Error, Rejected, Timeout, Unloaded
 from ._message import Message
 from ._payload import decode, encode, to_json
 from ._place import Place, here
-from ._requests import Key, Target, send_request, start_request, unique_name, wants_bytes
+from ._requests import (Key, Target, ask_request, read_reply, send_request, start_request,
+                        unique_name, wants_bytes)
 from ._scope import Scope
 from ._session import Run
 from ._step import Exceptions, Step, Tries, ask_aside, current_step
@@ -144,6 +145,8 @@ class Context:
         message = Message((decode(data, bytes, f'the message "{name}"'), reply.get("sender") or ""))
         message.name = name
         message.principal = reply.get("principal")
+        message.asked = "question" in reply
+        message._answer = functools.partial(self._reply, reply.get("question", 0))
         message.headers = reply.get("headers", {})
         return message
 
@@ -316,6 +319,18 @@ class Context:
         payload = checked(self._asker(), data, f'the message "{name}"')
         return self._transfer(send_request(to, name, dedupe), payload)
 
+    def ask(self, to: str | Key, name: str, data: object = None, *, dedupe: str | None = None,
+            timeout: Duration | None = None, bytes: bool = False) -> Any:
+        """Sends a question exactly once, and gives its reply or raises Rejected."""
+        place = self._place()
+        payload = checked(place, data, f'the question "{name}"')
+        answer = place.ask(ask_request(to, name, dedupe, timeout), payload)
+        try:
+            return read_reply(name, *answer, bytes)
+        except Rejected as rejected:
+            place.failure = rejected
+            raise
+
     def continue_(self, input: object = _SAME_INPUT) -> NoReturn:
         """Starts over with an empty journal, and with the same input unless given one."""
         keep = input is _SAME_INPUT
@@ -323,6 +338,11 @@ class Context:
         place.ask({"op": "continue", "keep_input": keep},
                   checked(place, None if keep else input, "the new input", returns=True))
         raise Error("continue was answered", "protocol")
+
+    def _reply(self, question: int, data: object, rejects: bool) -> None:
+        place = self._place()
+        place.ask({"op": "reply", "question": question, "reject": rejects or None},
+                  checked(place, data, "the reply"))
 
     def _asker(self) -> Place | Step:
         asker = here.get()

@@ -41,6 +41,14 @@ class Failed(Error):
         self.certain = certain
 
 
+class Rejected(Failed):
+    """A question was rejected. `data` is what came with that, as text if it is not JSON."""
+
+    __module__ = "rouse"
+
+    data: Any = None
+
+
 class Timeout(Error):
     """This operation's own time has passed."""
 

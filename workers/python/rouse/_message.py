@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 
 class Message(tuple[Any, str]):
@@ -13,6 +13,9 @@ class Message(tuple[Any, str]):
     name: str
     #: Who sent it: `kind`, `name` and `groups`. It is None for a message from release 1.0.
     principal: dict[str, Any] | None
+    #: Whether it came from `ask`, and so takes a reply.
+    asked: bool
+    _answer: Callable[[object, bool], None]
     #: Those of its request, if a webhook sent it.
     headers: dict[str, str]
 
@@ -23,3 +26,15 @@ class Message(tuple[Any, str]):
     @property
     def sender(self) -> str:
         return self[1]
+
+    def reply(self, data: object = None) -> None:
+        """Answers the question. In an atomic scope, the reply commits with the scope's writes."""
+        self._answer(data, False)
+
+    def reject(self, data: object = None) -> None:
+        """Answers it so that the asker gets Rejected."""
+        self._answer(data, True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is a plain pair, since only the run that received it can reply."""
+        return tuple, (tuple(self),)

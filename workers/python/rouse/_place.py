@@ -89,9 +89,9 @@ class Place:
         return ended
 
     def ask(self, request: Header, payload: bytes = b"") -> Frame:
-        """An operation that runs no code."""
+        """An operation that runs no code. A rejection is left to the caller, since it has data."""
         frame = self.follow(self.begin(request, payload))
-        if frame[0].get("error"):
+        if frame[0].get("error") and not frame[0].get("rejected"):
             raise self.refusal(frame[0])
         return frame
 

@@ -1,4 +1,4 @@
-"""Starts and sends, which a workflow and a client put to the daemon in the same words."""
+"""Starts, sends and asks, which a workflow and a client put to the daemon in the same words."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import os
 import time
 from typing import Any, Mapping, Union
 
+from ._errors import Error, Rejected
+from ._payload import decode
 from ._time import Duration, Time, milliseconds, timestamp
 from ._wire import Header
 from ._workflow import Workflow
@@ -49,3 +51,20 @@ def send_request(to: str | Key, name: str, dedupe: str | None) -> Header:
     if isinstance(to, Key):
         return {**request, "type": to.type, "key": to.key, "start": to.start or None}
     return {**request, "instance": to}
+
+
+def ask_request(to: str | Key, name: str, dedupe: str | None, timeout: Duration | None) -> Header:
+    return {**send_request(to, name, dedupe), "op": "ask", "timeout": milliseconds(timeout)}
+
+
+def read_reply(name: str, reply: Header, payload: bytes, raw: bool) -> Any:
+    what = f'the reply to "{name}"'
+    if not reply.get("rejected"):
+        return decode(payload, raw, what)
+    text = payload.decode(errors="replace")
+    rejected = Rejected(f'ask "{name}": rejected{text and ": "}{text[:200]}')
+    try:
+        rejected.data = decode(payload, raw, what)
+    except Error:
+        rejected.data = text
+    raise rejected

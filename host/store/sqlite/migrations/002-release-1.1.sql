@@ -207,6 +207,21 @@ CREATE TABLE joins (
     PRIMARY KEY (instance, place)
 ) WITHOUT ROWID;
 
+-- Questions, each under the number of its message. host/store/rules/question.c explains the columns.
+CREATE TABLE questions (
+    instance INTEGER NOT NULL,
+    number   INTEGER NOT NULL,
+    dedupe   TEXT NOT NULL,
+    askers   TEXT,
+    fate     INTEGER NOT NULL,
+    place    INTEGER NOT NULL,
+    data     BLOB NOT NULL,
+    PRIMARY KEY (instance, number)
+);
+-- These are on expressions, so that only one index suits each statement.
+CREATE INDEX questions_dedupe ON questions ((instance + 0), dedupe);
+CREATE INDEX questions_place ON questions ((0 - instance), place);
+
 -- Schedules. `outcomes` is a JSON array, newest first. `boots` is a JSON object, with the boot in
 -- which each machine last started it.
 ALTER TABLE schedules ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
