@@ -222,7 +222,8 @@ struct action {
     char *name;
     struct emit emit;
     int64_t joiner;
-    bool now; /* a cancel stops running steps too */
+    int64_t around; /* of a join, as in struct lock_request */
+    bool now;       /* a cancel stops running steps too */
 };
 
 /* Actions that take effect with a save: all of them, or none if one is refused. The instance then

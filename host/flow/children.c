@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "host/flow/actions.h"
 #include "host/flow/journal.h"
+#include "host/flow/key_lock.h"
 #include "host/flow/operation.h"
 
 #include <inttypes.h>
@@ -62,7 +63,9 @@ static void add_action(struct flow *flow, int64_t record, struct action action)
 static void join(struct flow *flow, const struct node *node)
 {
     add_action(flow, node->number,
-               (struct action){.kind = ACTION_JOIN, .name = memory_string(node->entry.name)});
+               (struct action){.kind = ACTION_JOIN,
+                               .name = memory_string(node->entry.name),
+                               .around = key_lock_around(flow, node)});
 }
 
 /* The gap between tries is the new child's delay, so the call needs no timer of its own. */

@@ -237,13 +237,13 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .reads = TABLE(instances)},
 
     [SQL_JOIN_PUT] = {
-        "INSERT INTO joins VALUES (?1, ?2, ?3, ?4, ?5)"
-        " ON CONFLICT (instance, place) DO UPDATE SET incarnation = excluded.incarnation",
+        "INSERT INTO joins VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (instance, place)"
+        " DO UPDATE SET incarnation = excluded.incarnation, around = excluded.around",
         .writes = TABLE(joins)},
     [SQL_JOIN_ERASE] = {"DELETE FROM joins" OF_INSTANCE " AND place = ?2", .writes = TABLE(joins)},
     [SQL_JOIN_COUNT] = {"SELECT count(*) FROM joins" OF_INSTANCE, .reads = TABLE(joins)},
     [SQL_JOINS_READ] = {
-        "SELECT waiter, record, incarnation FROM joins" OF_INSTANCE, .reads = TABLE(joins)},
+        "SELECT waiter, record, incarnation, around FROM joins" OF_INSTANCE, .reads = TABLE(joins)},
     [SQL_JOINS_PRUNE] = {
         "DELETE FROM joins" OF_INSTANCE " AND incarnation <> coalesce((SELECT CASE WHEN"
         " finished IS NULL THEN i.incarnation END FROM instances i WHERE number = waiter), '')",

@@ -103,3 +103,33 @@ def test_a_retried_scope_queues_again_and_a_deadlock_through_a_call_is_refused(b
     until(lambda: queue(daemon, "k") == [["b"], ["a"]])
     daemon.send("b", "go")
     assert daemon.result("a") == ""
+
+
+def test_a_deadlock_through_a_join_is_refused_whichever_wait_comes_last(box):
+    box.service("job", """
+        case $(rouse input) in
+        first) rouse join "$(rouse start job --id behind --lock k)" ;;
+        late) rouse receive go; rouse scope s --lock k -- true ;;
+        within) rouse scope s --lock k -- rouse join late ;;
+        gave-up) rouse scope s --timeout 50ms -- rouse join spared || rouse receive go ;;
+        esac""")
+    daemon = box.daemon()
+    daemon.cli("start", "job", "--id", "a", "--lock", "k", "--input", "first")
+    assert ('deadlock: "a" would wait for the end of "behind", which waits for "k", held by "a"'
+            in daemon.until_shown("a", status="failed")["reason"])
+    assert daemon.result("behind") == ""
+
+    daemon.start("job", "late", "late")
+    daemon.start("job", "b", "within")
+    until(lambda: "join late" in daemon.cli("history", "b").stdout)
+    daemon.send("late", "go")
+    assert ('deadlock: "late" would wait for "k", held by "b", which waits for the end of "late"'
+            in daemon.until_shown("late", status="failed")["reason"])
+
+    daemon.start("job", "spared", "late")
+    daemon.cli("start", "job", "--id", "c", "--lock", "k", "--input", "gave-up")
+    daemon.until_shown("c", waiting_for=["go"])
+    daemon.send("spared", "go")
+    until(lambda: queue(daemon, "k") == [["c"], ["spared"]])
+    daemon.send("c", "go")
+    assert daemon.result("spared") == ""

@@ -182,7 +182,7 @@ static bool unbind(struct progress *progress, const struct action *action)
 static bool join(struct progress *progress, const struct action *action)
 {
     progress->called = true;
-    return joins_add(progress->tx, progress->source, progress->record, action->name,
+    return joins_add(progress->tx, progress->source, progress->record, action->around, action->name,
                      &progress->error);
 }
 

@@ -12,6 +12,7 @@ enum {
      * store's format. */
     MOST_BLOCKED = 256,
     MOST_CALLERS = 64,
+    MOST_JOINERS = 64,
     LONGEST_CYCLE = 100, /* in keys */
     MOST_STEPS = 2 * LIMIT_LOCK_SLOTS,
 };
@@ -19,11 +20,13 @@ enum {
 struct hold {
     store_row row;
     int64_t record;
+    bool by_join; /* a join leads from it to the wait that blocks it */
 };
 
 struct holds {
     struct hold *items;
     size_t count;
+    int joiners_left; /* how many more joins may be followed */
 };
 
 /* Adds the instance's holds from the record `around` outwards. Each one's key is locked, so that of
@@ -46,6 +49,43 @@ static void add_holds(struct transaction *tx, const struct state *state, int64_t
     }
 }
 
+static void add_waiters_holds(struct transaction *tx, const struct state *state, int depth,
+                              struct holds *holds);
+
+struct joiner {
+    store_row row;
+    int64_t around;
+    char *incarnation;
+};
+
+static void add_joiners_holds(struct transaction *tx, const struct state *joined, int depth,
+                              struct holds *holds)
+{
+    if (!joined->joined || holds->joiners_left == 0)
+        return;
+    struct joiner *joiners = NULL;
+    size_t count = 0, first = holds->count;
+    const struct value *row = sql_query(tx, SQL_JOINS_READ, VALUES(sql_integer(joined->row)));
+    for (; row && holds->joiners_left > 0; row = sql_next(tx), holds->joiners_left--)
+        *APPEND(joiners, count) =
+            (struct joiner){row[0].integer, row[3].integer, memory_string(row[2].text)};
+    for (size_t i = 0; i < count; i++) {
+        struct state joiner;
+        if (state_look(tx, joiners[i].row, &joiner)) {
+            if (!state_finished(&joiner) &&
+                strcmp(joiner.incarnation, joiners[i].incarnation) == 0) {
+                add_holds(tx, &joiner, joiners[i].around, holds);
+                add_waiters_holds(tx, &joiner, depth + 1, holds);
+            }
+            state_clear(&joiner);
+        }
+        free(joiners[i].incarnation);
+    }
+    free(joiners);
+    for (size_t i = first; i < holds->count; i++)
+        holds->items[i].by_join = true;
+}
+
 /* A caller that has cancelled its child no longer waits for it. */
 static void add_callers_holds(struct transaction *tx, const struct state *child, int depth,
                               struct holds *holds)
@@ -56,24 +96,33 @@ static void add_callers_holds(struct transaction *tx, const struct state *child,
         return;
     if (!state_finished(&caller)) {
         add_holds(tx, &caller, child->called_within, holds);
-        add_callers_holds(tx, &caller, depth + 1, holds);
+        add_waiters_holds(tx, &caller, depth + 1, holds);
     }
     state_clear(&caller);
 }
 
-static struct holds blocked_by(struct transaction *tx, const struct state *state,
-                               const struct lock_request *request)
+/* Adds the holds of all who wait for the instance to end. */
+static void add_waiters_holds(struct transaction *tx, const struct state *state, int depth,
+                              struct holds *holds)
 {
-    struct holds holds = {0};
-    add_holds(tx, state, request->around, &holds);
-    add_callers_holds(tx, state, 0, &holds);
+    add_callers_holds(tx, state, depth, holds);
+    add_joiners_holds(tx, state, depth, holds);
+}
+
+static struct holds blocked_by(struct transaction *tx, const struct state *state, int64_t around,
+                               int most_joiners)
+{
+    struct holds holds = {.joiners_left = most_joiners};
+    add_holds(tx, state, around, &holds);
+    add_waiters_holds(tx, state, 0, &holds);
     return holds;
 }
 
 void deadlock_note_wait(struct transaction *tx, const struct state *state,
                         const struct lock_request *request)
 {
-    struct holds holds = blocked_by(tx, state, request);
+    /* A join may be given up while this wait goes on, so what it blocks is not kept. */
+    struct holds holds = blocked_by(tx, state, request->around, 0);
     for (size_t i = 0; i < holds.count; i++)
         sql_run(tx, SQL_LOCK_BLOCK_ADD,
                 VALUES(sql_integer(state->row),
@@ -115,8 +164,8 @@ static char *describe(struct search *search, struct hold hold, const char *key, 
         key ? memory_format(", held by \"%s\", which waits for \"%s\"%s", holder.id, key, rest)
         : hold.row == search->asker->row
             ? memory_format(", held by \"%s\"", holder.id)
-            : memory_format(", held by \"%s\", which waits for its call to \"%s\"", holder.id,
-                            search->asker->id);
+            : memory_format(", held by \"%s\", which waits for %s \"%s\"", holder.id,
+                            hold.by_join ? "the end of" : "its call to", search->asker->id);
     state_clear(&holder);
     free(rest);
     return text;
@@ -127,7 +176,7 @@ static char *judge_hold(struct search *search, struct hold hold)
     for (size_t i = 0; i < search->blocked.count; i++)
         if (search->blocked.items[i].row == hold.row &&
             search->blocked.items[i].record == hold.record)
-            return describe(search, hold, NULL, NULL);
+            return describe(search, search->blocked.items[i], NULL, NULL);
 
     struct lock awaited = {memory_string(""), memory_string("")};
     char *cycle = NULL;
@@ -183,17 +232,56 @@ static char *judge_key(struct search *search, const struct lock *lock)
     return cycle;
 }
 
-bool deadlock_check(struct transaction *tx, const struct state *state,
-                    const struct lock_request *request, struct error *error)
+/* Returns the rest of the cycle that a wait for the key would close, as a new string, or NULL. */
+static char *find_cycle(struct transaction *tx, const struct state *state, int64_t around,
+                        const struct lock *lock)
 {
-    struct search search = {.tx = tx, .asker = state, .blocked = blocked_by(tx, state, request)};
-    char *cycle = search.blocked.count ? judge_key(&search, &request->lock) : NULL;
-    bool safe =
-        !cycle || error_set(error, ERROR_CONFLICT, "deadlock: \"%s\" would wait for \"%s\"%s",
-                            state->id, request->lock.key, cycle);
+    struct search search = {
+        .tx = tx, .asker = state, .blocked = blocked_by(tx, state, around, MOST_JOINERS)};
+    char *cycle = search.blocked.count ? judge_key(&search, lock) : NULL;
     map_clear(&search.open, NULL);
     map_clear(&search.moving, NULL);
     free(search.blocked.items);
+    return cycle;
+}
+
+bool deadlock_check(struct transaction *tx, const struct state *state,
+                    const struct lock_request *request, struct error *error)
+{
+    char *cycle = find_cycle(tx, state, request->around, &request->lock);
+    bool safe =
+        !cycle || error_set(error, ERROR_CONFLICT, "deadlock: \"%s\" would wait for \"%s\"%s",
+                            state->id, request->lock.key, cycle);
     free(cycle);
+    return safe;
+}
+
+bool deadlock_check_join(struct transaction *tx, const struct state *joiner, int64_t around,
+                         const struct state *joined, struct error *error)
+{
+    if (!joined->has_locks)
+        return true;
+    size_t count;
+    struct value instance = sql_integer(joined->row);
+    int64_t *waits =
+        sql_numbers(tx, SQL_LOCK_REQUESTS_OF,
+                    VALUES(instance, sql_integer(LOCK_OF_START), sql_integer(true)), &count);
+    bool safe = true;
+    for (size_t i = 0; safe && i < count && i < LONGEST_CYCLE; i++) {
+        const struct value *row =
+            sql_query(tx, SQL_LOCK_REQUEST_READ, VALUES(instance, sql_integer(waits[i])));
+        if (!row)
+            continue;
+        struct lock lock = {memory_string(row[0].text), memory_string(row[1].text)};
+        char *cycle = find_cycle(tx, joiner, around, &lock);
+        safe =
+            !cycle ||
+            error_set(error, ERROR_CONFLICT,
+                      "deadlock: \"%s\" would wait for the end of \"%s\", which waits for \"%s\"%s",
+                      joiner->id, joined->id, lock.key, cycle);
+        free(cycle);
+        lock_clear(&lock);
+    }
+    free(waits);
     return safe;
 }

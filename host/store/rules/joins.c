@@ -2,6 +2,7 @@
 
 #include "common/limits.h"
 #include "common/memory.h"
+#include "host/store/rules/deadlock.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/permission.h"
 #include "host/store/rules/update.h"
@@ -81,7 +82,7 @@ static bool has_room(struct transaction *tx, const struct state *state)
     return sql_number(tx, SQL_JOIN_COUNT, row, 0) < LIMIT_JOINS;
 }
 
-static bool add(struct transaction *tx, struct waiter waiter, struct state *state,
+static bool add(struct transaction *tx, struct waiter waiter, int64_t around, struct state *state,
                 struct error *error)
 {
     if (state->row == waiter.row)
@@ -102,7 +103,7 @@ static bool add(struct transaction *tx, struct waiter waiter, struct state *stat
     sql_run(tx, SQL_JOIN_PUT,
             VALUES(sql_integer(state->row), place_of(place, waiter.row, waiter.record),
                    sql_integer(waiter.row), sql_integer(waiter.record),
-                   sql_text(waiter.incarnation)));
+                   sql_text(waiter.incarnation), sql_integer(around)));
     if (!state->joined) {
         state->joined = true;
         update_instance(tx, state);
@@ -110,13 +111,15 @@ static bool add(struct transaction *tx, struct waiter waiter, struct state *stat
     return true;
 }
 
-bool joins_add(struct transaction *tx, const struct state *waiter, int64_t record, const char *id,
-               struct error *error)
+bool joins_add(struct transaction *tx, const struct state *waiter, int64_t record, int64_t around,
+               const char *id, struct error *error)
 {
     struct state state;
     if (!permission_find(tx, id, &state, error))
         return false;
-    bool added = add(tx, waiter_of(waiter->row, record, waiter->incarnation), &state, error);
+    bool added =
+        (state.row == waiter->row || deadlock_check_join(tx, waiter, around, &state, error)) &&
+        add(tx, waiter_of(waiter->row, record, waiter->incarnation), around, &state, error);
     state_clear(&state);
     return added;
 }

@@ -7,9 +7,10 @@
 
 #include "host/store/rules/state.h"
 
-/* Has `record` of `waiter` told of the end of the instance `id`, at once if that has come. */
-bool joins_add(struct transaction *tx, const struct state *waiter, int64_t record, const char *id,
-               struct error *error);
+/* Has `record` of `waiter` told of the end of the instance `id`, at once if that has come.
+ * `around` is the innermost hold that the join keeps, as in struct lock_request. */
+bool joins_add(struct transaction *tx, const struct state *waiter, int64_t record, int64_t around,
+               const char *id, struct error *error);
 void joins_remove(struct transaction *tx, const struct state *waiter, int64_t record,
                   const char *id);
 

@@ -185,7 +185,8 @@ static void queue_start(struct transaction *tx, struct state *state)
     struct lock_request request = request_of_start(state);
     struct tally tally = tally_lock(tx, &request.lock);
     struct error error;
-    if (state->fence > 0 && is_full(&tally) && !deadlock_check(tx, state, &request, &error))
+    if ((state->fence > 0 || state->joined) && is_full(&tally) &&
+        !deadlock_check(tx, state, &request, &error))
         warning_raise(tx, state, "deadlock", memory_string(error.message));
     bool held = add_request(tx, state, &request, &tally);
     state->lock_stage = held ? START_LOCK_HELD : START_LOCK_QUEUED;

@@ -199,7 +199,7 @@ CREATE INDEX mail_unkeyed ON mail ((instance + 0), kind) WHERE route = 0;
 CREATE INDEX dedupes_unkeyed ON dedupes ((instance + 0)) WHERE key IS NULL;
 
 -- Children and joins. A row of `joins` says that a record of `waiter` waits for `instance` to end.
--- `place` is the waiter's number and the record's as one key.
+-- `place` is the waiter's number and the record's as one key. `around` is as in `lock_requests`.
 CREATE INDEX instances_parent ON instances (parent, number) WHERE parent IS NOT NULL;
 ALTER TABLE instances ADD COLUMN joined smallint NOT NULL DEFAULT 0;
 CREATE TABLE joins (
@@ -208,6 +208,7 @@ CREATE TABLE joins (
     waiter      bigint NOT NULL,
     record      bigint NOT NULL,
     incarnation text COLLATE "C" NOT NULL,
+    around      bigint NOT NULL,
     PRIMARY KEY (instance, place)
 );
 
