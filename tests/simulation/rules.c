@@ -232,9 +232,10 @@ void rules_committed(struct world *world, const struct save *save)
     for (size_t i = 0; save->ends && save->ends->verb == VERB_SCOPE && i < changes->record_count;
          i++) {
         const char *entry = blob_data(changes->records[i].entry);
-        if (strstr(entry, "\"k\":\"scope\"") && strstr(entry, save->ends->name) &&
-            !strstr(entry, "\"s\":"))
+        char *name = memory_format("\"n\":\"%s\"", save->ends->name);
+        if (strstr(entry, "\"k\":\"scope\"") && strstr(entry, name) && !strstr(entry, "\"s\":"))
             complete(world, save->ends);
+        free(name);
     }
 }
 
