@@ -8,7 +8,7 @@
 
 #define WATCH_REPORT_BYTES 65536
 #define WATCH_REPORT_FILES 64 /* they share a transaction, which others wait for */
-#define WATCH_MARK_SIZE 33 /* in hex, with its NUL */
+#define WATCH_MARK_SIZE 33    /* in hex, with its NUL */
 
 /* A watcher that has nothing to say sends a report without files this often. */
 #define WATCH_REPORT_PERIOD_MS 10000

@@ -119,8 +119,9 @@ static bool is_secret(const char *given, const char *secret)
 static bool check_token(const struct config_webhook *webhook, const struct evkeyvalq *headers,
                         struct error *error)
 {
-    const char *bearer = evhttp_find_header(headers, "Authorization") ?: "";
-    bearer = strncasecmp(bearer, BEARER, strlen(BEARER)) == 0 ? bearer + strlen(BEARER) : "";
+    const char *bearer = evhttp_find_header(headers, "Authorization");
+    bool has_bearer = bearer && strncasecmp(bearer, BEARER, strlen(BEARER)) == 0;
+    bearer = has_bearer ? bearer + strlen(BEARER) : "";
     return is_secret(bearer + strspn(bearer, " "), webhook->secret) ||
            is_secret(evhttp_find_header(headers, "X-Gitlab-Token"), webhook->secret) ||
            error_set(error, ERROR_DENIED, "this needs the webhook's secret as a bearer token");

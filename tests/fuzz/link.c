@@ -73,6 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                      .containment = &activator.containment,
                                      .link = &activator.link,
                                      .base = base};
+    activator.watchers.setup = &activator.setup;
     worker_table_open(&activator.workers, &activator.setup);
     folder_remover_open(&activator.remover, &activator.setup);
     int ends[2];
