@@ -76,17 +76,30 @@ bool simulated_lock_yield(struct world *world)
     return true;
 }
 
-void simulated_lock_check_try(const struct world *world, const struct statement *step)
+/* An undo may run long after the scope around its step has completed, so it has none. */
+static const struct statement *locked_scope(const struct statement *step)
 {
-    /* An undo may run long after the scope around its step has completed. */
     const struct statement *around = step;
     while (around && !around->locks)
         around = around->parent && around->parent->undo == around ? NULL : around->parent;
-    bool held = false;
+    return around;
+}
+
+void simulated_lock_check_try(const struct world *world, const struct statement *step)
+{
+    bool working[PROGRAM_STATEMENTS] = {false};
+    int spare = 0;
     for (int i = 0; i < holder_count(world); i++)
-        held |= world->lock_queue[i].record != 0;
-    rules_require(!around || held || world->edits, step->id,
-                  "a lock has no more holders than slots");
+        spare += world->lock_queue[i].record != 0;
+    for (int i = 0; i < world->run.thread_count; i++) {
+        const struct thread *thread = &world->run.threads[i];
+        const struct statement *scope = locked_scope(thread->owner);
+        if (scope && thread->unanswered && !thread->done && !working[scope->id]) {
+            working[scope->id] = true;
+            spare--;
+        }
+    }
+    rules_require(spare >= 0 || world->edits, step->id, "a lock has no more holders than slots");
 }
 
 void simulated_lock_finish(struct world *world)

@@ -12,7 +12,7 @@ void simulated_lock_crowd(struct world *world);
 /* A stranger that holds the lock lets go. False if none holds it. */
 bool simulated_lock_yield(struct world *world);
 
-/* Requires that a step inside a locked scope is tried only while the instance holds the lock. */
+/* Requires a slot for each locked scope that has a try under way, as `step` now has. */
 void simulated_lock_check_try(const struct world *world, const struct statement *step);
 
 /* Requires that an instance that has completed has left no request, and then withdraws any. */

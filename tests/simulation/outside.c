@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "tests/simulation/chance.h"
 #include "tests/simulation/key_lock.h"
+#include "tests/simulation/messages.h"
 #include "tests/simulation/rules.h"
 
 #include <stdio.h>
@@ -22,10 +23,40 @@ static void post(struct world *world, struct mail item, int number)
     stored_post(&world->stored, item);
 }
 
-/* The payload of a send, an emit or a call is the number of its statement. */
-static const struct statement *origin(const struct world *world, const struct blob *payload)
+/* An action has the number of its statement as its payload, or else as its name. */
+static const struct statement *origin(const struct world *world, const struct action *action)
 {
-    return &world->program->statements[strtol(blob_data(payload), NULL, 10)];
+    const char *number = action->kind == ACTION_SEND ? blob_data(action->send.data)
+        : action->kind == ACTION_EMIT ? blob_data(action->emit.data)
+        : action->kind == ACTION_REPLY ? blob_data(action->reply.data)
+        : action->kind == ACTION_CALL ? blob_data(action->start.input) : action->name;
+    return &world->program->statements[strtol(number, NULL, 10)];
+}
+
+static bool is_refused(const struct world *world, const struct action *action)
+{
+    bool may_be = action->kind == ACTION_SEND || action->kind == ACTION_UNBIND || action->kind == ACTION_CANCEL_CHILD;
+    return may_be && origin(world, action)->failures > 0;
+}
+
+static void put_question(struct world *world, const struct action *action, int64_t record)
+{
+    const struct statement *ask = origin(world, action);
+    struct facts *facts = &world->facts[ask->id];
+    bool same = facts->dedupe && strcmp(facts->dedupe, action->send.dedupe) == 0;
+    rules_require(world->edited || !facts->dedupe || same || facts->rejected, ask->id,
+                  "a question is put anew only after a rejection");
+    rules_require(world->edited || !facts->dedupe || world->retried, ask->id,
+                  "a question is sent once, unless an operator retries it");
+    free(facts->dedupe);
+    facts->dedupe = memory_string(action->send.dedupe);
+    facts->rejected &= same;
+    world->tally->asks++;
+    for (size_t i = 0; i < world->child_count; i++)
+        if (same && world->children[i].record == record)
+            return;
+    *APPEND(world->children, world->child_count) =
+        (struct child){memory_string(action->send.id), record, ask->failures > 0, ask};
 }
 
 void outside_carry_out(struct world *world, const struct action_list *list)
@@ -39,45 +70,37 @@ void outside_carry_out(struct world *world, const struct action_list *list)
     }
     if (first->kind == ACTION_JOIN) {
         *APPEND(world->children, world->child_count) =
-            (struct child){memory_string(first->name), list->record, false};
+            (struct child){memory_string(first->name), list->record, false, NULL};
         return;
     }
     if (first->kind == ACTION_CALL) {
         *APPEND(world->children, world->child_count) =
             (struct child){memory_string(first->start.id), list->record,
-                           origin(world, first->start.input)->failures > 0};
+                           origin(world, first)->failures > 0, NULL};
+        return;
+    }
+    if (first->kind == ACTION_SEND && first->send.asks) {
+        put_question(world, first, list->record);
         return;
     }
 
     bool refused = false;
     for (size_t i = 0; i < list->action_count; i++)
-        refused |= list->actions[i].kind == ACTION_SEND &&
-                   origin(world, list->actions[i].send.data)->failures > 0;
+        refused |= is_refused(world, &list->actions[i]);
     for (size_t i = 0; i < list->action_count && !refused; i++) {
         const struct action *action = &list->actions[i];
         if (action->kind == ACTION_SET)
             stored_set(&world->stored, &action->variable);
         else
-            world
-                ->facts[origin(world,
-                               action->kind == ACTION_EMIT ? action->emit.data : action->send.data)
-                            ->id]
-                .action_lists++;
+            world->facts[origin(world, action)->id].action_lists++;
+        if (action->kind == ACTION_REPLY)
+            messages_reply(world, origin(world, action), &action->reply);
     }
+    if (!list->record)
+        return;
     struct mail outcome = {.kind = MAIL_OUTCOME, .record = list->record};
     outcome.code = refused ? ERROR_CONFLICT : ERROR_NONE;
     post(world, outcome, 0);
-}
-
-static void send_message(struct world *world, const char *name)
-{
-    int number = ++world->messages;
-    post(world,
-         (struct mail){.name = memory_string(name),
-                       .sender = memory_string("someone"),
-                       .principal = principal_named(
-                           program_by_person(number) ? "token" : "instance", "someone")},
-         number);
 }
 
 static void end_child(struct world *world)
@@ -85,8 +108,10 @@ static void end_child(struct world *world)
     struct child *child = &world->children[chance_below(&world->chance, (int)world->child_count)];
     struct mail outcome = {.kind = MAIL_OUTCOME, .name = child->id, .record = child->record};
     outcome.code = child->fails ? ERROR_FAILED : ERROR_NONE;
-    outcome.sender = child->fails ? memory_string("failed") : NULL;
-    post(world, outcome, 0);
+    outcome.sender = child->fails && !child->ask ? memory_string("failed") : NULL;
+    if (child->ask)
+        world->facts[child->ask->id].rejected = child->fails;
+    post(world, outcome, child->ask ? child->ask->id : 0);
     *child = world->children[--world->child_count];
 }
 
@@ -106,7 +131,7 @@ void outside_stir(struct world *world)
     else if (pick == 1)
         post(world, (struct mail){.kind = MAIL_WAKE}, 0);
     else if (pick < 14 && world->messages < 8)
-        send_message(world, pick % 2 ? "a" : "b");
+        messages_send(world, pick % 2 ? "a" : "b");
     else if (pick < 22)
         simulated_lock_crowd(world);
     else if (pick < 26)
@@ -129,7 +154,7 @@ bool outside_oblige(struct world *world, const struct standing *standing)
     if (!timed && !name && world->child_count == 0)
         return false;
     if (item_first && name)
-        send_message(world, name);
+        messages_send(world, name);
     else if (item_first && world->child_count > 0)
         end_child(world);
     else if (timed && standing->next_timer > world->now)

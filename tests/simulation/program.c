@@ -25,7 +25,7 @@ static const char *const verbs[] = {
     [VERB_GET] = "get",           [VERB_SET] = "set",     [VERB_SEND] = "send",
     [VERB_CALL] = "call",         [VERB_SCOPE] = "scope", [VERB_PARALLEL] = "parallel",
     [VERB_TOGETHER] = "together", [VERB_THROW] = "throw", [VERB_BLOCK] = "block",
-    [VERB_EMIT] = "emit",
+    [VERB_EMIT] = "emit", [VERB_ASK] = "ask", [VERB_REPLY] = "reply", [VERB_UNBIND] = "unbind", [VERB_CANCEL_CHILD] = "cancel_child",
 };
 
 const char *program_verb(enum verb verb)
@@ -88,10 +88,48 @@ static void write_step(struct writer *writer, struct statement *parent, struct p
         write_undo(writer, step, place);
 }
 
+static const struct statement *receive_before(const struct statement *statement)
+{
+    if (!statement->parent)
+        return NULL;
+    const struct statement *found = NULL;
+    for (const struct statement *at = statement->parent->first; at != statement; at = at->next)
+        if (at->verb == VERB_RECEIVE)
+            found = at;
+    return found ? found : receive_before(statement->parent);
+}
+
+/* A reply is refused after a plain message, so the code always goes on. */
+static void write_reply(struct writer *writer, struct statement *parent, struct place place)
+{
+    (void)place;
+    struct statement *reply = add(writer, parent, VERB_REPLY);
+    reply->handled = true;
+    reply->failures = one_in(writer, 4);
+    reply->receive = receive_before(reply);
+    reply->names_question = reply->receive && one_in(writer, 2);
+}
+
+/* Writes up to two replies. One may be in an atomic scope, which may fail or be refused. */
+static void write_replies(struct writer *writer, struct statement *parent, struct place place)
+{
+    for (int left = below(writer, 3); left > 0; left--) {
+        if (place.synchronized || !one_in(writer, 3)) {
+            write_reply(writer, parent, place);
+            continue;
+        }
+        struct statement *scope = add(writer, parent, VERB_SCOPE);
+        scope->atomic = scope->handled = true;
+        write_reply(writer, scope, place);
+        if (one_in(writer, 2))
+            add(writer, scope, one_in(writer, 2) ? VERB_THROW : VERB_SEND)->failures = 1;
+    }
+}
+
 static void write_wait(struct writer *writer, struct statement *parent, struct place place)
 {
     static const enum verb waits[] = {VERB_SLEEP,   VERB_SLEEP,   VERB_RECEIVE,
-                                      VERB_RECEIVE, VERB_RECEIVE, VERB_CALL};
+                                      VERB_RECEIVE, VERB_RECEIVE, VERB_CALL, VERB_ASK};
     enum verb verb = place.atomic ? VERB_SEND : waits[below(writer, COUNT_OF(waits))];
     struct statement *wait = add(writer, parent, verb);
     wait->time = verb == VERB_SLEEP || one_in(writer, 2) ? 1 + below(writer, 100) : 0;
@@ -102,12 +140,17 @@ static void write_wait(struct writer *writer, struct statement *parent, struct p
         wait->retries = 1 + below(writer, 2);
         wait->failures = one_in(writer, 2);
     }
+    if (verb == VERB_ASK)
+        wait->failures = one_in(writer, 3);
+    wait->either = verb == VERB_RECEIVE && one_in(writer, 3);
+    if (verb == VERB_RECEIVE && parent->verb != VERB_TOGETHER && !wait->decides)
+        write_replies(writer, parent, place);
 }
 
 static void write_effect(struct writer *writer, struct statement *parent, struct place place)
 {
     (void)place;
-    static const enum verb effects[] = {VERB_GET, VERB_SET, VERB_SET, VERB_SEND, VERB_EMIT};
+    static const enum verb effects[] = {VERB_GET, VERB_SET, VERB_SET, VERB_SEND, VERB_EMIT, VERB_UNBIND, VERB_CANCEL_CHILD};
     struct statement *effect = add(writer, parent, effects[below(writer, COUNT_OF(effects))]);
     effect->decides = effect->handled = effect->verb == VERB_GET;
     effect->failures = one_in(writer, 8);
@@ -126,6 +169,7 @@ static void write_increment(struct writer *writer, struct statement *parent, str
         return;
     }
     struct statement *scope = add(writer, parent, VERB_SCOPE);
+    place.synchronized = true;
     place.atomic = scope->atomic = one_in(writer, 2);
     scope->sync = scope->atomic && one_in(writer, 2) ? NULL : PROGRAM_COUNTER;
     scope->time = one_in(writer, 5) ? 1 + below(writer, 60) : 0;
@@ -185,7 +229,7 @@ static void write_block(struct writer *writer, struct statement *block, struct p
     static write_function *const leaves[] = {
         write_step, write_step,   write_step,     write_step,      write_step,      write_wait,
         write_wait, write_wait,   write_wait,     write_effect,    write_effect,    write_throw,
-        write_wait, write_effect, write_together, write_increment, write_increment,
+        write_wait, write_effect, write_together, write_increment, write_increment, write_reply,
     };
     place.depth++;
     int length = 1 + below(writer, 3);
@@ -206,6 +250,7 @@ void program_generate(struct program *program, uint64_t seed)
     writer.budget = 4 + below(&writer, 14);
     program->count = 0;
     program->slots = 1 + (seed % 4 == 0);
+    program->continues = seed % 3 == 0;
     program->suspend_on_error = one_in(&writer, 5);
     program->timeout = one_in(&writer, 5) ? 1 + below(&writer, 400) : 0;
     write_block(&writer, create(&writer, NULL, VERB_BLOCK), (struct place){0});
@@ -225,6 +270,8 @@ void program_print(const struct statement *statement, int depth)
     print_number("time", statement->time);
     print_number("failures", statement->failures);
     print_number("retries", statement->retries);
+    print_number("either", statement->either);
+    print_number("question", statement->names_question ? statement->receive->id : 0);
     print_number("once", statement->once);
     print_number("polls", statement->polls);
     print_number("cleans", statement->cleans);

@@ -18,6 +18,10 @@ enum verb {
     VERB_SET,
     VERB_SEND,
     VERB_EMIT,
+    VERB_ASK,
+    VERB_REPLY,
+    VERB_UNBIND,
+    VERB_CANCEL_CHILD,
     VERB_CALL,
     VERB_SCOPE,
     VERB_PARALLEL,
@@ -38,8 +42,11 @@ struct statement {
     bool handled; /* the code goes on after it fails, or is interrupted */
     bool decides; /* its payload says whether the next statement runs */
     int time;     /* a sleep's length, or a timeout; 0 for none */
-    int failures; /* a step fails this often before it works; a send or call is refused */
+    int failures; /* a step fails this often before it works; an action is refused or rejects */
     bool joins;   /* a call waits for an instance that it did not start */
+    bool either; /* a receive takes both names */
+    const struct statement *receive; /* the nearest that comes before a reply, or NULL */
+    bool names_question; /* a reply names the question of that receive */
     int retries;
     bool once, polls;
     bool cleans, notified; /* a step has a cleanup; it is told to stop */
@@ -54,6 +61,7 @@ struct program {
     struct statement statements[PROGRAM_STATEMENTS]; /* the first is the workflow */
     int count;
     bool suspend_on_error;
+    bool continues; /* its first round ends with a `continue` */
     int slots;   /* of its lock */
     int timeout; /* of the instance; 0 for none */
 };

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "tests/simulation/key_lock.h"
+#include "tests/simulation/messages.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -156,6 +157,10 @@ void rules_answer(struct world *world, const struct statement *statement, const 
     unless_edited(
         world, !program_wants_person(statement) || error.code || program_by_person(facts->message),
         statement->id, "a receive takes only what its filter lets through");
+    if (statement->verb == VERB_RECEIVE)
+        messages_received(world, statement, reply->header);
+    if (statement->verb == VERB_ASK && (!error.code || error.code == ERROR_FAILED))
+        unless_edited(world, number_of(reply->payload) == statement->id && !error.code == !statement->failures, statement->id, "an ask gets its own reply or rejection");
     bool echoes = statement->verb == VERB_STEP && !error.code;
     unless_edited(world, !echoes || number_of(reply->payload) == statement->id, statement->id,
                   "a step gets its own output");
@@ -257,6 +262,7 @@ static bool in_one_at_a_time(const struct statement *statement)
 
 void rules_retried(struct world *world)
 {
+    world->retried = true;
     for (int i = 0; i < world->program->count; i++) {
         struct facts *facts = &world->facts[i];
         facts->handed_in = 0;
@@ -320,8 +326,42 @@ static void check_messages(const struct world *world)
         for (int i = 0; i < world->program->count; i++)
             places += world->facts[i].message == message &&
                       !in_loser(world, &world->program->statements[i]);
-        unless_edited(world, places == 1, 0, "no message is lost or doubled");
+        /* A question stays with a loser that has answered it. */
+        const struct letter *letter = &world->letters[message];
+        unless_edited(world, places == !letter->past || (letter->replied && places == 0), 0,
+                      "no message or question is lost or doubled");
     }
+}
+
+/* While an atomic scope holds a reply, it shuts out others even if it fails in the end. */
+static bool may_be_shut_out(const struct world *world, const struct statement *reply)
+{
+    for (const struct statement *above = reply->parent; above; above = above->parent)
+        if (above->verb == VERB_PARALLEL)
+            for (int i = 0; i < world->program->count; i++) {
+                const struct statement *other = &world->program->statements[i];
+                if (other->verb == VERB_REPLY && in_atomic(other) && inside(other, above) && other->receive == reply->receive)
+                    return true;
+            }
+    return false;
+}
+
+static bool same_branch(const struct statement *reply, const struct statement *receive)
+{
+    const struct statement *above = reply->parent;
+    while (above != receive->parent && above->verb == VERB_SCOPE)
+        above = above->parent;
+    return above == receive->parent;
+}
+
+static void check_refusal(const struct world *world, const struct statement *reply)
+{
+    if (world->edited || world->facts[reply->id].code != ERROR_CONFLICT || !reply->receive ||
+        !(reply->names_question || same_branch(reply, reply->receive)))
+        return;
+    const struct letter *letter = &world->letters[world->facts[reply->receive->id].message];
+    rules_require(!letter->asked || letter->replied || world->retried || may_be_shut_out(world, reply), reply->id,
+                  "an open question can be answered");
 }
 
 /* The undo of a scope stands for those inside it, also for a step that has moved out since. */
@@ -363,9 +403,11 @@ void rules_finished(const struct world *world)
         if (facts->undone_by && statement->undo)
             for (const struct statement *part = statement->undo->first; part; part = part->next)
                 unless_edited(world, succeeded(world, part), i, "an undo runs to its end");
-        if (statement->verb == VERB_SEND || statement->verb == VERB_EMIT)
+        if (statement->verb == VERB_REPLY)
+            check_refusal(world, statement);
+        if (statement->verb == VERB_SEND || statement->verb == VERB_EMIT || statement->verb == VERB_REPLY || statement->verb == VERB_UNBIND || statement->verb == VERB_CANCEL_CHILD)
             unless_edited(world, facts->action_lists == took_effect(world, statement), i,
-                          "a send or an emit takes effect exactly once, or is rolled back");
+                          "an action takes effect exactly once, or is rolled back");
         if (statement->verb == VERB_SET && strcmp(statement->name, PROGRAM_COUNTER) == 0)
             increments += took_effect(world, statement);
     }
@@ -374,7 +416,7 @@ void rules_finished(const struct world *world)
     unless_edited(world,
                   world->retries > 0 || increments == (counter ? strtol(counter, NULL, 10) : 0), 0,
                   "synchronized scopes lose no update");
-    rules_require(world->stored.instance.cancelled ==
+    rules_require(world->standing.starts_over || world->stored.instance.cancelled ==
                       (world->standing.status == INSTANCE_CANCELLED),
                   0, "a cancel ends in cancelled");
     unless_edited(world, instance->try_count == 0, 0, "a finished instance has no try under way");

@@ -100,7 +100,12 @@ static json_t *request_for(const struct statement *statement)
     if (statement->joins)
         json_object_update_new(header,
                                json_pack("{ss ss}", "op", "join", "instance", statement->name));
-    if (verb == VERB_SEND)
+    if (statement->either)
+        json_object_set_new(header, "others", json_pack("[s]", *statement->name == 'a' ? "b" : "a"));
+    if (verb == VERB_UNBIND || verb == VERB_CANCEL_CHILD)
+        json_object_set_new(header, verb == VERB_UNBIND ? "key" : "instance", json_sprintf("%d", statement->id));
+    set_flag(header, "reject", verb == VERB_REPLY && statement->failures);
+    if (verb == VERB_SEND || verb == VERB_ASK)
         json_object_set_new(header, "instance", json_string("other"));
     return header;
 }
@@ -120,6 +125,8 @@ static bool open_operation(struct world *world, struct thread *thread,
     snprintf(payload, sizeof(payload), "%d", counts ? thread->counter + 1 : statement->id);
     json_t *header = request_for(statement);
     set_number(header, "handle", thread->handle);
+    if (statement->names_question)
+        set_number(header, "question", world->facts[statement->receive->id].question);
     thread->awaited++;
     world->run.callers[statement->id] = thread;
     world_request(world, statement, header, payload);
@@ -147,6 +154,12 @@ static bool end_thread(struct world *world, struct thread *thread)
 {
     const struct statement *owner = thread->owner;
     struct facts *facts = &world->facts[owner->id];
+    if (!owner->parent && world->continues && !thread->status) {
+        thread->continuing = true;
+        thread->awaited++;
+        world_request(world, owner, json_pack("{ss}", "op", "continue"), "");
+        return chance_one_in(&world->chance, 4);
+    }
     if (thread->cleaning) {
         thread->status = facts->cleanups == 1 && owner->id % 5 == 0 ? FAILURE_STATUS : 0;
     } else if (owner->verb == VERB_STEP) {
@@ -273,8 +286,16 @@ void threads_hear(struct world *world, const struct flow_answer *answer)
         obey(world, statement, &answer->frame);
         return;
     }
-    if (!statement->parent)
+    if (!statement->parent) {
+        /* A `continue` is answered only if it fails. */
+        struct thread *top = &world->run.threads[0];
+        if (top->continuing) {
+            top->continuing = false;
+            top->awaited--;
+            top->status = FAILURE_STATUS;
+        }
         return;
+    }
 
     rules_answer(world, statement, &answer->frame);
     enum error_code code = world->facts[statement->id].code;

@@ -5,6 +5,7 @@
 #include "tests/simulation/chance.h"
 #include "tests/simulation/copy.h"
 #include "tests/simulation/lookup.h"
+#include "tests/simulation/messages.h"
 #include "tests/simulation/outside.h"
 #include "tests/simulation/rules.h"
 #include "tests/simulation/threads.h"
@@ -96,6 +97,7 @@ static void commit(struct world *world, bool heard)
     for (size_t i = 0; i < changes->record_count && world->trace; i++)
         printf("       record %" PRId64 " %s\n", changes->records[i].number,
                blob_data(changes->records[i].entry));
+    messages_committed(world, changes);
     for (size_t i = 0; i < changes->action_list_count; i++)
         outside_carry_out(world, &changes->action_lists[i]);
     rules_committed(world, save);
@@ -231,7 +233,9 @@ static void unload(struct world *world)
     int cancel_seen = world->run.cancel_seen;
     drop_run(world);
 
-    if (standing->status == INSTANCE_SUSPENDED) {
+    if (standing->starts_over) {
+ standing->status = INSTANCE_COMPLETED; /* The rules judge each round by itself. */
+ } else if (standing->status == INSTANCE_SUSPENDED) {
         outside_operate(world);
     } else if (standing->status == INSTANCE_IDLE) {
         world->stored.instance.crashed = false;
@@ -340,6 +344,7 @@ static void clear(struct world *world)
     for (int i = 0; i < world->program->count; i++) {
         free(world->facts[i].answer);
         free(world->facts[i].key);
+        free(world->facts[i].dedupe);
     }
     for (size_t i = 0; i < world->child_count; i++)
         free(world->children[i].id);
@@ -367,11 +372,32 @@ static void run_to_end(struct world *world)
     world->tally->cancelled += world->standing.status == INSTANCE_CANCELLED;
 }
 
+/* Makes the world that of the round after a `continue`. Its variables begin anew. */
+static void start_over(struct world *world)
+{
+    struct world next = {.program = world->program,
+                         .chance = world->chance,
+                         .faults_everywhere = world->faults_everywhere,
+                         .trace = world->trace,
+                         .now = world->now,
+                         .tally = world->tally};
+    stored_init(&next.stored);
+    messages_carry_over(world, &next);
+    clear(world);
+    *world = next;
+    world->tally->continues++;
+}
+
 void world_execute(struct world *world)
 {
     world->now = START_TIME;
     stored_init(&world->stored);
+    world->continues = world->program->continues && !world->edits;
     run_to_end(world);
+    if (world->standing.starts_over) {
+        start_over(world);
+        run_to_end(world);
+    }
     struct world copy;
     if (!world->edits && copy_prepare(world, &copy)) {
         world->tally->reruns++;

@@ -17,6 +17,7 @@ struct thread {
     int64_t handle;
     int awaited; /* answers */
     int status;
+    bool continuing; /* it has asked for a `continue` */
     int counter; /* as last read */
     bool done;
 
@@ -35,6 +36,9 @@ struct facts {
     char *answer;       /* the last, as text */
     enum error_code code;
     int winner, message;
+    int64_t question; /* as a receive gave it */
+    char *dedupe; /* of the question that an ask last put */
+    bool rejected; /* that question has been */
     int place; /* of its answer among all those that the code has heard, from 1 */
 
     bool copied; /* it is a completed step that a rerun has copied */
@@ -90,16 +94,27 @@ struct run {
     int undone_by[PROGRAM_STATEMENTS]; /* in this run: the caller that undid it, plus one */
 };
 
+/* A message that has been sent to the instance. */
+struct letter {
+    int64_t number; /* in the inbox */
+    char name;
+    bool asked, replied, given_back;
+    bool past; /* it was read before a `continue` */
+};
+
+/* Another instance, whose end or reply is waited for. */
 struct child {
     char *id;
     int64_t record;
     bool fails;
+    const struct statement *ask; /* or NULL */
 };
 
 struct tally {
     long lookups, requests, crashes, unloads, undos, suspensions;
     long restarts, hand_ins, cleanups, stops, overdue, timeouts;
     long edits, accepted, forced, reruns;
+    long asks, replies, given_back, continues;
     long completed, failed, cancelled;
 };
 
@@ -119,7 +134,10 @@ struct world {
     size_t child_count;
     struct lock_request lock_queue[2 * PROGRAM_STATEMENTS]; /* a stranger's has no record */
     int lock_count;
+    struct letter letters[2 * PROGRAM_STATEMENTS]; /* from 1 to `messages` */
+    bool continues; /* this round ends with a `continue`, if it gets that far */
     int messages, completions, retries, places;
+    bool retried; /* by an operator, for any reason */
     bool revived; /* it has been retried after it timed out */
 
     struct run run;
