@@ -53,7 +53,8 @@ void messages_reply(struct world *world, const struct statement *statement,
     rules_require(!letter->replied, id, "one reply to each question");
     rules_require(world->edited || reply->rejects == (statement->failures > 0), id,
                   "a rejection arrives as one, and nothing else does");
-    rules_require(world->edited || !statement->names_question || !world->facts[statement->receive->id].question ||
+    rules_require(world->edited || !statement->names_question ||
+                      !world->facts[statement->receive->id].question ||
                       world->facts[statement->receive->id].message == index,
                   id, "a reply is to the question that it names");
     letter->replied = true;

@@ -26,16 +26,18 @@ static void post(struct world *world, struct mail item, int number)
 /* An action has the number of its statement as its payload, or else as its name. */
 static const struct statement *origin(const struct world *world, const struct action *action)
 {
-    const char *number = action->kind == ACTION_SEND ? blob_data(action->send.data)
-        : action->kind == ACTION_EMIT ? blob_data(action->emit.data)
-        : action->kind == ACTION_REPLY ? blob_data(action->reply.data)
-        : action->kind == ACTION_CALL ? blob_data(action->start.input) : action->name;
+    const char *number = action->kind == ACTION_SEND    ? blob_data(action->send.data)
+                         : action->kind == ACTION_EMIT  ? blob_data(action->emit.data)
+                         : action->kind == ACTION_REPLY ? blob_data(action->reply.data)
+                         : action->kind == ACTION_CALL  ? blob_data(action->start.input)
+                                                        : action->name;
     return &world->program->statements[strtol(number, NULL, 10)];
 }
 
 static bool is_refused(const struct world *world, const struct action *action)
 {
-    bool may_be = action->kind == ACTION_SEND || action->kind == ACTION_UNBIND || action->kind == ACTION_CANCEL_CHILD;
+    bool may_be = action->kind == ACTION_SEND || action->kind == ACTION_UNBIND ||
+                  action->kind == ACTION_CANCEL_CHILD;
     return may_be && origin(world, action)->failures > 0;
 }
 
@@ -74,9 +76,8 @@ void outside_carry_out(struct world *world, const struct action_list *list)
         return;
     }
     if (first->kind == ACTION_CALL) {
-        *APPEND(world->children, world->child_count) =
-            (struct child){memory_string(first->start.id), list->record,
-                           origin(world, first)->failures > 0, NULL};
+        *APPEND(world->children, world->child_count) = (struct child){
+            memory_string(first->start.id), list->record, origin(world, first)->failures > 0, NULL};
         return;
     }
     if (first->kind == ACTION_SEND && first->send.asks) {

@@ -21,11 +21,23 @@ struct place {
 };
 
 static const char *const verbs[] = {
-    [VERB_STEP] = "step",         [VERB_SLEEP] = "sleep", [VERB_RECEIVE] = "receive",
-    [VERB_GET] = "get",           [VERB_SET] = "set",     [VERB_SEND] = "send",
-    [VERB_CALL] = "call",         [VERB_SCOPE] = "scope", [VERB_PARALLEL] = "parallel",
-    [VERB_TOGETHER] = "together", [VERB_THROW] = "throw", [VERB_BLOCK] = "block",
-    [VERB_EMIT] = "emit", [VERB_ASK] = "ask", [VERB_REPLY] = "reply", [VERB_UNBIND] = "unbind", [VERB_CANCEL_CHILD] = "cancel_child",
+    [VERB_STEP] = "step",
+    [VERB_SLEEP] = "sleep",
+    [VERB_RECEIVE] = "receive",
+    [VERB_GET] = "get",
+    [VERB_SET] = "set",
+    [VERB_SEND] = "send",
+    [VERB_CALL] = "call",
+    [VERB_SCOPE] = "scope",
+    [VERB_PARALLEL] = "parallel",
+    [VERB_TOGETHER] = "together",
+    [VERB_THROW] = "throw",
+    [VERB_BLOCK] = "block",
+    [VERB_EMIT] = "emit",
+    [VERB_ASK] = "ask",
+    [VERB_REPLY] = "reply",
+    [VERB_UNBIND] = "unbind",
+    [VERB_CANCEL_CHILD] = "cancel_child",
 };
 
 const char *program_verb(enum verb verb)
@@ -128,8 +140,8 @@ static void write_replies(struct writer *writer, struct statement *parent, struc
 
 static void write_wait(struct writer *writer, struct statement *parent, struct place place)
 {
-    static const enum verb waits[] = {VERB_SLEEP,   VERB_SLEEP,   VERB_RECEIVE,
-                                      VERB_RECEIVE, VERB_RECEIVE, VERB_CALL, VERB_ASK};
+    static const enum verb waits[] = {VERB_SLEEP,   VERB_SLEEP, VERB_RECEIVE, VERB_RECEIVE,
+                                      VERB_RECEIVE, VERB_CALL,  VERB_ASK};
     enum verb verb = place.atomic ? VERB_SEND : waits[below(writer, COUNT_OF(waits))];
     struct statement *wait = add(writer, parent, verb);
     wait->time = verb == VERB_SLEEP || one_in(writer, 2) ? 1 + below(writer, 100) : 0;
@@ -147,10 +159,24 @@ static void write_wait(struct writer *writer, struct statement *parent, struct p
         write_replies(writer, parent, place);
 }
 
+static void write_exchange(struct writer *writer, struct statement *parent, struct place place)
+{
+    if (place.atomic) {
+        write_reply(writer, parent, place);
+        return;
+    }
+    add(writer, parent, VERB_RECEIVE)->either = one_in(writer, 2);
+    write_replies(writer, parent, place);
+    if (one_in(writer, 2))
+        write_step(writer, parent, place);
+    write_reply(writer, parent, place);
+}
+
 static void write_effect(struct writer *writer, struct statement *parent, struct place place)
 {
     (void)place;
-    static const enum verb effects[] = {VERB_GET, VERB_SET, VERB_SET, VERB_SEND, VERB_EMIT, VERB_UNBIND, VERB_CANCEL_CHILD};
+    static const enum verb effects[] = {VERB_GET,  VERB_SET,    VERB_SET,         VERB_SEND,
+                                        VERB_EMIT, VERB_UNBIND, VERB_CANCEL_CHILD};
     struct statement *effect = add(writer, parent, effects[below(writer, COUNT_OF(effects))]);
     effect->decides = effect->handled = effect->verb == VERB_GET;
     effect->failures = one_in(writer, 8);
@@ -227,9 +253,10 @@ typedef void write_function(struct writer *writer, struct statement *parent, str
 static void write_block(struct writer *writer, struct statement *block, struct place place)
 {
     static write_function *const leaves[] = {
-        write_step, write_step,   write_step,     write_step,      write_step,      write_wait,
-        write_wait, write_wait,   write_wait,     write_effect,    write_effect,    write_throw,
-        write_wait, write_effect, write_together, write_increment, write_increment, write_reply,
+        write_step,      write_step,      write_step,  write_step,     write_step,
+        write_wait,      write_wait,      write_wait,  write_wait,     write_effect,
+        write_effect,    write_throw,     write_wait,  write_effect,   write_together,
+        write_increment, write_increment, write_reply, write_exchange, write_exchange,
     };
     place.depth++;
     int length = 1 + below(writer, 3);

@@ -44,9 +44,9 @@ struct statement {
     int time;     /* a sleep's length, or a timeout; 0 for none */
     int failures; /* a step fails this often before it works; an action is refused or rejects */
     bool joins;   /* a call waits for an instance that it did not start */
-    bool either; /* a receive takes both names */
+    bool either;  /* a receive takes both names */
     const struct statement *receive; /* the nearest that comes before a reply, or NULL */
-    bool names_question; /* a reply names the question of that receive */
+    bool names_question;             /* a reply names the question of that receive */
     int retries;
     bool once, polls;
     bool cleans, notified; /* a step has a cleanup; it is told to stop */
@@ -62,8 +62,8 @@ struct program {
     int count;
     bool suspend_on_error;
     bool continues; /* its first round ends with a `continue` */
-    int slots;   /* of its lock */
-    int timeout; /* of the instance; 0 for none */
+    int slots;      /* of its lock */
+    int timeout;    /* of the instance; 0 for none */
 };
 
 void program_generate(struct program *program, uint64_t seed);

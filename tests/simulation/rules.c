@@ -160,7 +160,10 @@ void rules_answer(struct world *world, const struct statement *statement, const 
     if (statement->verb == VERB_RECEIVE)
         messages_received(world, statement, reply->header);
     if (statement->verb == VERB_ASK && (!error.code || error.code == ERROR_FAILED))
-        unless_edited(world, number_of(reply->payload) == statement->id && !error.code == !statement->failures, statement->id, "an ask gets its own reply or rejection");
+        unless_edited(world,
+                      number_of(reply->payload) == statement->id &&
+                          !error.code == !statement->failures,
+                      statement->id, "an ask gets its own reply or rejection");
     bool echoes = statement->verb == VERB_STEP && !error.code;
     unless_edited(world, !echoes || number_of(reply->payload) == statement->id, statement->id,
                   "a step gets its own output");
@@ -340,7 +343,8 @@ static bool may_be_shut_out(const struct world *world, const struct statement *r
         if (above->verb == VERB_PARALLEL)
             for (int i = 0; i < world->program->count; i++) {
                 const struct statement *other = &world->program->statements[i];
-                if (other->verb == VERB_REPLY && in_atomic(other) && inside(other, above) && other->receive == reply->receive)
+                if (other->verb == VERB_REPLY && in_atomic(other) && inside(other, above) &&
+                    other->receive == reply->receive)
                     return true;
             }
     return false;
@@ -360,8 +364,9 @@ static void check_refusal(const struct world *world, const struct statement *rep
         !(reply->names_question || same_branch(reply, reply->receive)))
         return;
     const struct letter *letter = &world->letters[world->facts[reply->receive->id].message];
-    rules_require(!letter->asked || letter->replied || world->retried || may_be_shut_out(world, reply), reply->id,
-                  "an open question can be answered");
+    rules_require(!letter->asked || letter->replied || world->retried ||
+                      may_be_shut_out(world, reply),
+                  reply->id, "an open question can be answered");
 }
 
 /* The undo of a scope stands for those inside it, also for a step that has moved out since. */
@@ -405,7 +410,9 @@ void rules_finished(const struct world *world)
                 unless_edited(world, succeeded(world, part), i, "an undo runs to its end");
         if (statement->verb == VERB_REPLY)
             check_refusal(world, statement);
-        if (statement->verb == VERB_SEND || statement->verb == VERB_EMIT || statement->verb == VERB_REPLY || statement->verb == VERB_UNBIND || statement->verb == VERB_CANCEL_CHILD)
+        if (statement->verb == VERB_SEND || statement->verb == VERB_EMIT ||
+            statement->verb == VERB_REPLY || statement->verb == VERB_UNBIND ||
+            statement->verb == VERB_CANCEL_CHILD)
             unless_edited(world, facts->action_lists == took_effect(world, statement), i,
                           "an action takes effect exactly once, or is rolled back");
         if (statement->verb == VERB_SET && strcmp(statement->name, PROGRAM_COUNTER) == 0)
@@ -417,7 +424,7 @@ void rules_finished(const struct world *world)
                   world->retries > 0 || increments == (counter ? strtol(counter, NULL, 10) : 0), 0,
                   "synchronized scopes lose no update");
     rules_require(world->standing.starts_over || world->stored.instance.cancelled ==
-                      (world->standing.status == INSTANCE_CANCELLED),
+                                                     (world->standing.status == INSTANCE_CANCELLED),
                   0, "a cancel ends in cancelled");
     unless_edited(world, instance->try_count == 0, 0, "a finished instance has no try under way");
     check_messages(world);

@@ -101,9 +101,11 @@ static json_t *request_for(const struct statement *statement)
         json_object_update_new(header,
                                json_pack("{ss ss}", "op", "join", "instance", statement->name));
     if (statement->either)
-        json_object_set_new(header, "others", json_pack("[s]", *statement->name == 'a' ? "b" : "a"));
+        json_object_set_new(header, "others",
+                            json_pack("[s]", *statement->name == 'a' ? "b" : "a"));
     if (verb == VERB_UNBIND || verb == VERB_CANCEL_CHILD)
-        json_object_set_new(header, verb == VERB_UNBIND ? "key" : "instance", json_sprintf("%d", statement->id));
+        json_object_set_new(header, verb == VERB_UNBIND ? "key" : "instance",
+                            json_sprintf("%d", statement->id));
     set_flag(header, "reject", verb == VERB_REPLY && statement->failures);
     if (verb == VERB_SEND || verb == VERB_ASK)
         json_object_set_new(header, "instance", json_string("other"));

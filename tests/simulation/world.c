@@ -234,8 +234,8 @@ static void unload(struct world *world)
     drop_run(world);
 
     if (standing->starts_over) {
- standing->status = INSTANCE_COMPLETED; /* The rules judge each round by itself. */
- } else if (standing->status == INSTANCE_SUSPENDED) {
+        standing->status = INSTANCE_COMPLETED; /* The rules judge each round by itself. */
+    } else if (standing->status == INSTANCE_SUSPENDED) {
         outside_operate(world);
     } else if (standing->status == INSTANCE_IDLE) {
         world->stored.instance.crashed = false;

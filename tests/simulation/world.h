@@ -18,7 +18,7 @@ struct thread {
     int awaited; /* answers */
     int status;
     bool continuing; /* it has asked for a `continue` */
-    int counter; /* as last read */
+    int counter;     /* as last read */
     bool done;
 
     /* These are for a step's code. */
@@ -37,9 +37,9 @@ struct facts {
     enum error_code code;
     int winner, message;
     int64_t question; /* as a receive gave it */
-    char *dedupe; /* of the question that an ask last put */
-    bool rejected; /* that question has been */
-    int place; /* of its answer among all those that the code has heard, from 1 */
+    char *dedupe;     /* of the question that an ask last put */
+    bool rejected;    /* that question has been */
+    int place;        /* of its answer among all those that the code has heard, from 1 */
 
     bool copied; /* it is a completed step that a rerun has copied */
     char *key;
