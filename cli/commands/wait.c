@@ -69,23 +69,24 @@ static json_t *wait_request(const char *id, int64_t deadline)
     return request;
 }
 
-/* True if there was one. */
-static bool print_problem(const char *id, const struct blob *shown)
+bool wait_tell_of_pause(const json_t *described, const char *id)
 {
-    json_t *instance = json_loadb(blob_data(shown), blob_size(shown), 0, NULL);
-    const char *problem = output_field(instance, "problem");
-    bool any = *problem;
-    if (any)
+    if (!json_is_true(json_object_get(described, "paused")))
+        return false;
+    char *type = text_shell_word(output_field(described, "type"));
+    output_message("the type%s%s is paused, so the wait goes on until: rouse pause %s --off",
+                   id ? " of " : "", id ? id : "", type);
+    free(type);
+    return true;
+}
+
+bool wait_tell_of_obstacle(const json_t *instance, const void *context)
+{
+    (void)context;
+    const char *id = output_field(instance, "id"), *problem = output_field(instance, "problem");
+    if (*problem)
         print_reason(id, "cannot run", "on this machine, so the wait goes on", problem);
-    bool paused = !any && json_is_true(json_object_get(instance, "paused"));
-    if (paused) {
-        char *type = text_shell_word(output_field(instance, "type"));
-        output_message("the type of %s is paused, so the wait goes on until: rouse pause %s --off",
-                       id, type);
-        free(type);
-    }
-    json_decref(instance);
-    return any || paused;
+    return *problem || wait_tell_of_pause(instance, id);
 }
 
 static bool is_silent(const struct client *client, int gap)
@@ -94,21 +95,24 @@ static bool is_silent(const struct client *client, int gap)
            poll(&(struct pollfd){.fd = client->fd, .events = POLLIN}, 1, gap) == 0;
 }
 
-/* The answer to the last request. Meanwhile, says so once if no worker can be started, or the type
- * is paused. */
-static bool receive_outcome(struct client *client, const char *id, struct frame *reply,
-                            struct error *error)
+bool wait_receive(struct client *client, const struct inquiry *inquiry, struct frame *reply,
+                  struct error *error)
 {
     int64_t awaited = client->last_id;
     bool told = false;
     for (int gap = FIRST_GAP_MS;; gap = MIN(2 * gap, LONGEST_GAP_MS)) {
         if (!told && is_silent(client, gap) &&
-            !client_send(client, json_pack("{ss ss}", "op", "show", "instance", id), NULL, error))
+            !client_send(client,
+                         json_pack("{ss ss*}", "op", inquiry->id ? "show" : "status", "instance",
+                                   inquiry->id),
+                         NULL, error))
             return false;
         bool good = client_receive(client, reply, error);
         if (json_integer_value(json_object_get(reply->header, "id")) <= awaited)
             return good;
-        told = good && print_problem(id, reply->payload);
+        json_t *found = json_loadb(blob_data(reply->payload), blob_size(reply->payload), 0, NULL);
+        told = good && inquiry->tell(found, inquiry->context);
+        json_decref(found);
         frame_clear(reply);
     }
 }
@@ -120,7 +124,8 @@ static int await(const struct invocation *invocation, struct client *client, con
     int64_t deadline = timeout->given ? clock_after(clock_monotonic(), timeout->number) : NEVER;
     struct error error;
     struct frame reply = {0};
-    bool answered = asked && receive_outcome(client, id, &reply, &error);
+    struct inquiry inquiry = {id, wait_tell_of_obstacle};
+    bool answered = asked && wait_receive(client, &inquiry, &reply, &error);
 
     /* Asking again is harmless, so a wait outlives a restart of the daemon. */
     bool again = !asked || (!answered && client->lost);
@@ -130,7 +135,7 @@ static int await(const struct invocation *invocation, struct client *client, con
         json_t *request = wait_request(id, deadline);
         answered = client->in_run ? client_call(client, request, NULL, &reply, &error)
                                   : client_send(client, request, NULL, &error) &&
-                                        receive_outcome(client, id, &reply, &error);
+                                        wait_receive(client, &inquiry, &reply, &error);
         again = !answered && client->lost && error.code == ERROR_UNAVAILABLE;
     }
     int status = answered ? print_outcome(invocation, id, &reply) : output_failure(&error);

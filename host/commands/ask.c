@@ -82,8 +82,9 @@ static void time_out(struct asking *asking)
 {
     struct error error;
     error_set(&error, ERROR_TIMEOUT,
-              "there is no reply yet, and the question stands; to get its reply, ask again with "
-              "the dedupe key \"%s\"",
+              "there is no reply%s%s yet, and the question stands; to get its reply, ask again "
+              "with the dedupe key \"%s\"",
+              asking->holder ? " from " : "", asking->holder ? asking->holder->id : "",
               asking->question.dedupe);
     call_fail(dismiss(asking), &error);
 }

@@ -19,7 +19,9 @@ bool reply_parse(struct parsed_request *parsed, int64_t now, struct error *error
 static const char *obstacle(const struct node *question, bool named)
 {
     if (!question && !named)
-        return "this scope has no unanswered question; a message from `send` takes no reply";
+        return "this scope has no unanswered question; one that an inner scope or a branch "
+               "received "
+               "must be answered there, and a message from `send` takes no reply";
     if (!question || !question->entry.asked)
         return "the message is not a question: it came from `send`, not `ask`";
     if (entry_has(&question->entry, ENTRY_RETURNED))

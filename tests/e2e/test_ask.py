@@ -3,11 +3,12 @@
 import json
 import random
 import shutil
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import python_programs
-from harness import SOURCE, Client, until
+from harness import ROUSE, SOURCE, Client, until
 
 
 def test_the_command_prints_the_reply_and_a_repeated_key_gets_the_same(box):
@@ -125,3 +126,32 @@ def test_the_accounts_balance_under_32_askers_and_kills_of_the_daemon(box):
         assert ask(*question).json() == reply
         assert not rejected or int(reply.split()[-1]) < -change
     assert len(daemon.ids()) == 2
+
+
+def test_an_ask_that_lasts_says_why(box):
+    box.service("job", "rouse receive go; rouse receive approval --not-starter")
+    box.service("actor", "rouse receive q")
+    daemon = box.daemon()
+    for instance in "typo", "own", "held":
+        daemon.start("job", instance)
+    daemon.cli("suspend", "held")
+    daemon.cli("pause", "actor")
+    late = daemon.cli("ask", "own", "approval", "--dedupe", "k", "--timeout", "1ms", status=124)
+    assert "no reply from own yet" in late.stderr
+    daemon.send("own", "go")
+    causes = {
+        'typo has not read "og" yet, and waits for: go': ["typo", "og"],
+        'own has passed over an unread "approval"': ["own", "approval", "--dedupe", "k"],
+        "held is suspended": ["held", "go"],
+        "rouse pause actor --off": ["--type", "actor", "--key", "a", "--start", "q"],
+    }
+    askers = {cause: box.spawn([ROUSE, "--socket", daemon.socket, "ask", *words],
+                               stderr=subprocess.PIPE, text=True)
+              for cause, words in causes.items()}
+    for cause, asker in askers.items():
+        assert cause in asker.stderr.readline()
+    daemon.cli("pause", "actor", "--off")
+    for instance in "typo", "own", "held":
+        daemon.cli("terminate", instance)
+    for asker in askers.values():
+        assert "without a reply" in asker.communicate()[1]
