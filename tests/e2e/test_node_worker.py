@@ -182,6 +182,10 @@ def test_the_client_has_the_commands(box):
         await assert.rejects(all(client.history("d", { round: 2 })), { code: "not_found" });
         await client.cancel(await client.start("flow", 1, { id: "c", after: "1d" }));
         await assert.rejects(client.wait("c"), { code: "cancelled" });
+        await client.pause("flow");
+        await assert.rejects(client.pause("flow", { of: true }), /no option "of"/);
+        assert.equal((await client.health()).status, "degraded");
+        await client.pause("flow", { off: true });
         assert.equal((await client.health()).status, "ok");
         assert.match(String((await client.command("recover")).payload), /instances/);""")
 

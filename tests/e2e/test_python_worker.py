@@ -232,6 +232,9 @@ def test_the_client_has_the_commands(box):
         assert caught(list, client.history("d", round=2)).code == "not_found"
         client.cancel(client.start("flow", 1, id="c", after="1d"))
         assert caught(client.wait, "c").code == "cancelled"
+        client.pause("flow")
+        assert client.health()["status"] == "degraded"
+        client.pause("flow", off=True)
         assert client.health()["status"] == "ok"
         assert b"instances" in client.command("recover")[1]""")
 

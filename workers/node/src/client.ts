@@ -312,8 +312,8 @@ export class Client {
   }
 
   /** No run of the type begins on any machine, until this is called with `off`. */
-  async pause(type: string, { off }: { off?: boolean } = {}): Promise<void> {
-    await this.exchange({ op: "pause", type, off });
+  async pause(type: string, options: { off?: boolean } = {}): Promise<void> {
+    await this.exchange({ op: "pause", type, off: known("pause", options).off });
   }
 
   async pauseSchedule(type: string, name: string): Promise<void> {

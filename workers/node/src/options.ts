@@ -15,6 +15,7 @@ const KNOWN = {
   wait: "timeout bytes",
   stream: "after follow bytes",
   locks: "key type",
+  pause: "off",
   schedules: "type name count",
   addSchedule: "input timezone overlap missed jitter replace",
 };
