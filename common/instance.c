@@ -233,7 +233,7 @@ void send_clear(struct send *send)
     *send = (struct send){0};
 }
 
-static void action_clear(struct action *action)
+void action_clear(struct action *action)
 {
     start_clear(&action->start);
     send_clear(&action->send);

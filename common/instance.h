@@ -226,6 +226,8 @@ struct action {
     bool now;       /* a cancel stops running steps too */
 };
 
+void action_clear(struct action *action);
+
 /* Actions that take effect with a save: all of them, or none if one is refused. The instance then
  * gets MAIL_OUTCOME for `record`, in the same transaction. Because the outcome is mail, a crash can
  * neither repeat an action list nor lose its answer. */

@@ -15,13 +15,8 @@ void model_free_body(struct body *body)
 
 void model_discard_deferred(struct group *group)
 {
-    for (size_t i = 0; i < group->deferred_count; i++) {
-        struct action *action = &group->deferred[i].action;
-        start_clear(&action->start);
-        send_clear(&action->send);
-        variable_clear(&action->variable);
-        free(action->name);
-    }
+    for (size_t i = 0; i < group->deferred_count; i++)
+        action_clear(&group->deferred[i].action);
     free(group->deferred);
     group->deferred = NULL;
     group->deferred_count = 0;
