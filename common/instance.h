@@ -137,6 +137,7 @@ struct lock_request {
     int64_t record;  /* of the scope */
     int64_t around;  /* the record of the nearest lock that is held until the scope is over */
     int64_t attempt; /* tells the answers from those to the scope's earlier requests */
+    bool breakable;  /* a timeout or another branch could end the wait */
 };
 
 /* Reads a request's `lock` and `slots`. `*key` points into the header, or is NULL. */
@@ -158,6 +159,7 @@ struct start {
     char *starter_uid;                 /* if that is a user */
     struct lock lock;                  /* to hold from before its first load to its end, if any */
     int64_t called_within; /* for a call, its `around` as in struct lock_request; or 0 */
+    bool call_breakable;   /* for a call, its `breakable` as in struct lock_request */
 };
 
 /* A request to queue a message: for `id`, or else for the unfinished `type` bound to `key`. */
@@ -203,7 +205,7 @@ enum action_kind {
     ACTION_CANCEL, /* `name` is a child's id; never refused */
     ACTION_CANCEL_CHILD, /* the same, but refused unless `name` is a child; see `now` */
     ACTION_JOIN,         /* `name` is an id; the outcome is as for a call, or see rules/joins.h */
-    ACTION_LEAVE,        /* ends the join of `name` by the record `joiner`; never refused */
+    ACTION_LEAVE,        /* ends the wait of `joiner`: a join of `name`, or an ask; never refused */
     ACTION_UNBIND,       /* `name` is the key; not found unless this instance has it */
     ACTION_PIN, /* to this machine, with `name` as its folder unless it has one; never refused */
     /* Queues `request`. Its answers are MAIL_LOCK: a refusal, or ERROR_NONE once the lock is held.
@@ -218,12 +220,11 @@ struct action {
     struct send send;
     struct reply reply;
     struct variable variable;
-    struct lock_request request;
+    struct lock_request request; /* a join or an ask has its `around` and `breakable` */
     char *name;
     struct emit emit;
     int64_t joiner;
-    int64_t around; /* of a join, as in struct lock_request */
-    bool now;       /* a cancel stops running steps too */
+    bool now; /* a cancel stops running steps too */
 };
 
 void action_clear(struct action *action);

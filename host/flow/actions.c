@@ -94,7 +94,11 @@ struct action actions_make(const struct flow *flow, const struct node *node,
     } else {
         action.kind = parsed->kind == KIND_CALL ? ACTION_CALL : ACTION_START;
         valid = start_from_request(&action.start, header, payload, id, node->entry.began, &error);
-        action.start.called_within = parsed->kind == KIND_CALL ? key_lock_around(flow, node) : 0;
+        if (parsed->kind == KIND_CALL) {
+            struct lock_request wait = key_lock_describe_wait(flow, node);
+            action.start.called_within = wait.around;
+            action.start.call_breakable = wait.breakable;
+        }
     }
     assert(valid); /* parse_request() has accepted this request */
     free(id);

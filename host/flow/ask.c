@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "host/flow/actions.h"
 #include "host/flow/journal.h"
+#include "host/flow/key_lock.h"
 #include "host/flow/operation.h"
 #include "host/flow/timers.h"
 
@@ -21,6 +22,7 @@ static void begin(struct flow *flow, struct node *node, const struct parsed_requ
 
     struct action action = actions_make(flow, node, parsed, parsed->request->payload);
     action.send.asks = true;
+    action.request = key_lock_describe_wait(flow, node);
     /* A question without a reply may have had its effect, so a retry keeps its key. Only one that
      * was rejected is put anew. */
     if (!action.send.dedupe)
@@ -31,6 +33,20 @@ static void begin(struct flow *flow, struct node *node, const struct parsed_requ
     *APPEND(list->actions, list->action_count) = action;
 }
 
+/* The question stands, but the store must no longer count the wait as part of a deadlock. */
+static void leave(struct flow *flow, const struct node *node)
+{
+    struct action_list *list = actions_new_list(flow, 0);
+    *APPEND(list->actions, list->action_count) =
+        (struct action){.kind = ACTION_LEAVE, .joiner = node->number};
+}
+
+void ask_interrupt(struct flow *flow, struct node *node)
+{
+    leave(flow, node);
+    operation_conclude_interrupted(flow, node);
+}
+
 void ask_open(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     if (node->entry.state == STATE_NEW)
@@ -38,13 +54,14 @@ void ask_open(struct flow *flow, struct node *node, const struct parsed_request 
     if (entry_ended(&node->entry))
         operation_answer(flow, node);
     else if (node->parent->body->interruption)
-        operation_conclude_interrupted(flow, node);
+        ask_interrupt(flow, node);
     else
         timers_set(&flow->timers, node);
 }
 
 void ask_expire(struct flow *flow, struct node *node)
 {
+    leave(flow, node);
     entry_set_error(&node->entry, ERROR_TIMEOUT, error_exit_status(ERROR_TIMEOUT), NULL);
     operation_conclude(flow, node, STATE_TIMED_OUT);
 }

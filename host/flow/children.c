@@ -65,7 +65,7 @@ static void join(struct flow *flow, const struct node *node)
     add_action(flow, node->number,
                (struct action){.kind = ACTION_JOIN,
                                .name = memory_string(node->entry.name),
-                               .around = key_lock_around(flow, node)});
+                               .request = key_lock_describe_wait(flow, node)});
 }
 
 /* The gap between tries is the new child's delay, so the call needs no timer of its own. */

@@ -1,5 +1,6 @@
 #include "host/flow/key_lock.h"
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
@@ -80,10 +81,25 @@ static const struct node *find_holder(const struct flow *flow, const struct node
     return NULL;
 }
 
-int64_t key_lock_around(const struct flow *flow, const struct node *node)
+/* The record of the innermost scope whose lock is held until `node` is over, or LOCK_OF_START. */
+static int64_t key_lock_around(const struct flow *flow, const struct node *node)
 {
     const struct node *holder = find_holder(flow, node, NULL);
     return holder ? holder->number : LOCK_OF_START;
+}
+
+static bool is_breakable(const struct node *node)
+{
+    for (; node->parent; node = node->parent)
+        if (node->entry.until != NEVER || node->together || node->entry.kind == KIND_PARALLEL)
+            return true;
+    return false;
+}
+
+struct lock_request key_lock_describe_wait(const struct flow *flow, const struct node *node)
+{
+    return (struct lock_request){.around = key_lock_around(flow, node),
+                                 .breakable = is_breakable(node)};
 }
 
 /* A scope in an undo cannot know whether the lock is still held when it runs, so it may share the
@@ -123,7 +139,8 @@ bool key_lock_await(struct flow *flow, struct node *scope, struct error *error)
                 .lock = {.key = memory_string(entry->lock), .slots = entry->slots},
                 .record = scope->number,
                 .around = key_lock_around(flow, scope),
-                .attempt = ++entry->lock_attempt});
+                .attempt = ++entry->lock_attempt,
+                .breakable = is_breakable(scope)});
     }
     set_awaits(flow, scope, true);
     return true;

@@ -28,8 +28,9 @@ void key_lock_keep(struct flow *flow, struct node *scope,
 /* Releases the locks that were held for the undos that `node` has now run. */
 void key_lock_undos_ended(struct flow *flow, struct node *node);
 
-/* The record of the innermost scope whose lock is held until `node` is over, or LOCK_OF_START. */
-int64_t key_lock_around(const struct flow *flow, const struct node *node);
+/* What the store's search for deadlocks needs to know of a wait by `node`: `around` and
+ * `breakable`. */
+struct lock_request key_lock_describe_wait(const struct flow *flow, const struct node *node);
 
 /* Says which lock the instance waits for, as a new string, or returns NULL. */
 char *key_lock_explain_wait(const struct flow *flow);

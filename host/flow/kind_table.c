@@ -111,7 +111,7 @@ const struct kind_rules kind_table[KIND_COUNT] = {
             .has_action = true,
             .parse = ask_parse,
             .open = ask_open,
-            .interrupt = operation_conclude_interrupted,
+            .interrupt = ask_interrupt,
             .expire = ask_expire,
         },
     [KIND_REPLY] =

@@ -46,6 +46,7 @@
     X(DEADLINE, deadline, time)             /* 0 from a retry until the next load sets it */       \
     X(HAS_TRIES, has_tries, flag)           /* false only if it has no row in `tries` */           \
     X(HAS_LOCKS, has_locks, flag)           /* false only if it has no row in `lock_requests` */   \
+    X(HAS_WAITS, has_waits, flag)           /* false only if no join or ask of it is waiting */    \
     X(LOCK_STAGE, lock_stage, integer)      /* enum start_lock_stage */                            \
     X(JOINED, joined, flag)                 /* false only if it has no row in `joins` */           \
     X(WARNING_COUNT, warning_count, integer)                                                       \
@@ -79,6 +80,7 @@
     X(LOCK_KEY, lock_key, text)                                                                    \
     X(LOCK_SLOTS, lock_slots, integer)                                                             \
     X(CALLED_WITHIN, called_within, integer) /* as in struct start */                              \
+    X(CALL_BREAKABLE, call_breakable, flag) /* as in struct start */                               \
     X(PRIORITY, priority, integer)                                                                 \
     X(TIMEOUT, timeout, integer)            /* 0 leaves it to its service */                       \
     X(STARTER_KIND, starter_kind, text)                                                            \

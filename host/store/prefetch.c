@@ -34,7 +34,7 @@ static void name_action(struct intent *intent, const struct action *action)
     else if (action->kind == ACTION_SEND)
         name_send(intent, &action->send);
     else if (action->kind == ACTION_CANCEL || action->kind == ACTION_CANCEL_CHILD ||
-             action->kind == ACTION_JOIN || action->kind == ACTION_LEAVE)
+             action->kind == ACTION_JOIN || (action->kind == ACTION_LEAVE && action->name))
         name(intent, LOCK_IDS, sql_text(action->name));
 }
 

@@ -237,13 +237,13 @@ static const struct sql statements[STATEMENT_COUNT] = {
         .reads = TABLE(instances)},
 
     [SQL_JOIN_PUT] = {
-        "INSERT INTO joins VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (instance, place)"
-        " DO UPDATE SET incarnation = excluded.incarnation, around = excluded.around",
+        "INSERT INTO joins VALUES (?1, ?2, ?3, ?4, ?5)"
+        " ON CONFLICT (instance, place) DO UPDATE SET incarnation = excluded.incarnation",
         .writes = TABLE(joins)},
     [SQL_JOIN_ERASE] = {"DELETE FROM joins" OF_INSTANCE " AND place = ?2", .writes = TABLE(joins)},
     [SQL_JOIN_COUNT] = {"SELECT count(*) FROM joins" OF_INSTANCE, .reads = TABLE(joins)},
     [SQL_JOINS_READ] = {
-        "SELECT waiter, record, incarnation, around FROM joins" OF_INSTANCE, .reads = TABLE(joins)},
+        "SELECT waiter, record, incarnation FROM joins" OF_INSTANCE, .reads = TABLE(joins)},
     [SQL_JOINS_PRUNE] = {
         "DELETE FROM joins" OF_INSTANCE " AND incarnation <> coalesce((SELECT CASE WHEN"
         " finished IS NULL THEN i.incarnation END FROM instances i WHERE number = waiter), '')",
@@ -465,10 +465,11 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "SELECT record FROM lock_requests" OF_INSTANCE " AND record >= ?2 AND waiting + 0 = ?3",
         .reads = TABLE(lock_requests)},
     [SQL_LOCK_BLOCK_ADD] = {
-        "INSERT INTO lock_blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6)", .writes = TABLE(lock_blocks)},
+        "INSERT INTO lock_blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+        .writes = TABLE(lock_blocks)},
     [SQL_LOCK_BLOCK_NEXT] = {
-        "SELECT space, key FROM lock_blocks WHERE holder = ?1 AND record = ?2"
-        " AND (space, key) > (?3, ?4) ORDER BY space, key LIMIT 1",
+        "SELECT kind, space, key, breakable FROM lock_blocks WHERE holder = ?1 AND record = ?2"
+        " AND (kind, space, key) > (?3, ?4, ?5) ORDER BY kind, space, key, breakable LIMIT 1",
         .reads = TABLE(lock_blocks)},
     [SQL_LOCK_BLOCKS_ERASE] = {
         "DELETE FROM lock_blocks" OF_INSTANCE " AND number >= ?2 AND number < ?3",

@@ -215,8 +215,8 @@ enum statement {
     SQL_LOCK_REQUEST_GRANT, /* REQUEST, now */
     SQL_LOCK_REQUEST_ERASE, /* REQUEST */
     SQL_LOCK_REQUESTS_OF,   /* instance, the lowest record, waiting -> record */
-    SQL_LOCK_BLOCK_ADD,     /* instance, number, the REQUEST that holds, the LOCK that is awaited */
-    SQL_LOCK_BLOCK_NEXT,    /* REQUEST, LOCK -> the next LOCK whose waiter blocks that hold */
+    SQL_LOCK_BLOCK_ADD,     /* instance, number, the REQUEST that holds, kind, LOCK, breakable */
+    SQL_LOCK_BLOCK_NEXT,    /* REQUEST, kind, LOCK -> the next kind, LOCK, breakable to block it */
     SQL_LOCK_BLOCKS_ERASE,  /* instance, the first number, the number past the last */
 
     SQL_PIN_ADD,        /* machine */

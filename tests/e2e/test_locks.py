@@ -105,6 +105,37 @@ def test_a_retried_scope_queues_again_and_a_deadlock_through_a_call_is_refused(b
     assert daemon.result("a") == ""
 
 
+def test_a_cycle_through_a_join_is_refused_or_with_a_timeout_warned_of(box):
+    box.service("job", """
+        case $(rouse input) in
+        plain) rouse receive go; rouse join waiter ;;
+        timed) rouse receive go; rouse scope s --timeout 1h -- rouse join waiter ;;
+        esac""")
+    daemon = box.daemon()
+    for name, text in ("plain", "plain"), ("timed", "timed"), ("waiter", "none"):
+        daemon.cli("start", "job", "--id", name, "--input", text, "--lock", "k")
+    daemon.send("plain", "go")
+    assert ('deadlock: "plain" would wait for the end of "waiter", which waits for "k"'
+            in daemon.until_shown("plain", status="failed")["reason"])
+    daemon.send("timed", "go")
+    [warning] = until(lambda: daemon.show("timed")["warnings"])
+    assert warning["kind"] == "deadlock" and 'held by "timed"' in warning["message"]
+
+
+def test_an_ask_that_has_timed_out_is_no_part_of_a_cycle(box):
+    box.service("asker", """
+        rouse ask b q --timeout 1ms || rouse scope s --timeout 50ms -- rouse ask b q ||
+            rouse reply --data "$(rouse receive back)"
+        """)
+    box.service("other", "rouse receive go; rouse ask a back --data fine; rouse receive end")
+    daemon = box.daemon()
+    daemon.start("other", "b")
+    daemon.start("asker", "a")
+    daemon.until_shown("a", waiting_for=["back"])
+    daemon.send("b", "go")
+    assert daemon.until_shown("b", waiting_for=["end"])["warnings"] == []
+
+
 def test_a_deadlock_through_a_join_is_refused_whichever_wait_comes_last(box):
     box.service("job", """
         case $(rouse input) in

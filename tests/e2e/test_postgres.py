@@ -2,7 +2,9 @@
 
 import json
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import accumulate
 
 import pytest
 
@@ -197,3 +199,36 @@ def test_a_schema_that_was_dropped_is_made_anew_only_when_asked_for(box):
     box.run([ROUSED, "-c", daemon.config, "--new-store"])
     assert "already" in box.run([ROUSED, "-c", daemon.config, "--new-store"], 5).stderr
     daemon.up().until_health("ok")
+
+
+def test_machines_that_race_for_a_key_never_have_more_holders_than_slots(box):
+    box.script("work.sh", 'echo 1 >>holders; sleep 0.03; echo -1 >>holders')
+    box.service("whole", "rouse step work -- ./work.sh", lock_group="shared")
+    box.service("part", "rouse scope s --lock k --slots 2 -- rouse step work -- ./work.sh",
+                lock_group="shared")
+    daemons = [box.daemon("alpha"), box.daemon("beta")]
+
+    def start_and_wait(number):
+        words = ["whole", "--lock", "k", "--slots", 2] if number % 4 < 2 else ["part"]
+        daemons[number % 2].cli("start", *words, "--wait")
+
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(start_and_wait, range(16)))
+    changes = [int(line) for line in box.lines("holders")]
+    assert len(changes) == 32 and max(accumulate(changes)) <= 2
+    assert daemons[0].call("locks", key="k").json()["locks"] == []
+
+
+def test_an_ask_repeated_on_another_machine_gets_the_same_reply(box):
+    box.service("counter", """
+        for count in 1 2 3; do rouse receive next; rouse reply --data "$count"; done""")
+    alpha, beta = box.daemon("alpha"), box.daemon("beta")
+    alpha.start("counter", "c")
+
+    def ask(daemon, key):
+        return daemon.cli("ask", "c", "next", "--dedupe", key).stdout
+
+    assert [ask(alpha, "first"), ask(beta, "first")] == ["1", "1"]
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(ask, [alpha, beta], ["second"] * 2)) == ["2", "2"]
+    assert [ask(beta, "third"), ask(alpha, "third"), ask(beta, "first")] == ["3", "3", "1"]

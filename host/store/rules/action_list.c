@@ -104,11 +104,21 @@ static bool call(struct progress *progress, const struct action *action)
     return true;
 }
 
+static struct wait wait_of(const struct progress *progress, const struct action *action,
+                           enum wait_kind kind)
+{
+    return (struct wait){.kind = kind,
+                         .record = progress->record,
+                         .around = action->request.around,
+                         .breakable = action->request.breakable};
+}
+
 static bool send(struct progress *progress, const struct action *action)
 {
     struct store_send outcome = {0};
     const struct asker *asker =
-        action->send.asks ? &(struct asker){progress->source, progress->record} : NULL;
+        action->send.asks ? &(struct asker){progress->source, wait_of(progress, action, WAIT_ASK)}
+                          : NULL;
     bool sent = send_message(progress->tx, &action->send, asker, &outcome, &progress->error);
     reach(progress, outcome.id);
     progress->called |= action->send.asks;
@@ -182,13 +192,15 @@ static bool unbind(struct progress *progress, const struct action *action)
 static bool join(struct progress *progress, const struct action *action)
 {
     progress->called = true;
-    return joins_add(progress->tx, progress->source, progress->record, action->around, action->name,
-                     &progress->error);
+    struct wait wait = wait_of(progress, action, WAIT_JOIN);
+    return joins_add(progress->tx, progress->source, &wait, action->name, &progress->error);
 }
 
 static bool leave(struct progress *progress, const struct action *action)
 {
-    joins_remove(progress->tx, progress->source, action->joiner, action->name);
+    deadlock_forget_wait(progress->tx, progress->source->row, action->joiner);
+    if (action->name)
+        joins_remove(progress->tx, progress->source, action->joiner, action->name);
     return true;
 }
 
@@ -257,22 +269,30 @@ static bool (*const actions[])(struct progress *progress, const struct action *a
     [ACTION_REPLY] = reply,
 };
 
-/* A single action refuses before it writes, so only several need a savepoint. */
+/* An ask may start an instance and only then find that it waits for the asker's lock. */
+static bool may_refuse_late(const struct action *action)
+{
+    return action->kind == ACTION_SEND && action->send.asks && action->send.or_start &&
+           action->send.or_start->lock.key;
+}
+
+/* Any other single action refuses before it writes, and so needs no savepoint. */
 static bool apply_all(struct progress *progress, const struct action_list *list)
 {
     struct transaction *tx = progress->tx;
-    bool several = list->action_count > 1;
+    bool guarded =
+        list->action_count > 1 || (list->action_count == 1 && may_refuse_late(list->actions));
     size_t notices = tx->op->notice_count;
     bool applied = true;
-    if (several)
+    if (guarded)
         sql_run(tx, SQL_SAVEPOINT, NO_VALUES);
     for (size_t i = 0; applied && i < list->action_count; i++)
         applied = actions[list->actions[i].kind](progress, &list->actions[i]);
-    if (several && !applied) {
+    if (guarded && !applied) {
         sql_run(tx, SQL_SAVEPOINT_UNDO, NO_VALUES);
         store_op_trim_notices(tx->op, notices);
     }
-    if (several)
+    if (guarded)
         sql_run(tx, SQL_SAVEPOINT_END, NO_VALUES);
     return applied;
 }

@@ -3,6 +3,7 @@
 #include "common/backoff.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "host/store/rules/deadlock.h"
 #include "host/store/rules/folder.h"
 #include "host/store/rules/joins.h"
 #include "host/store/rules/question.h"
@@ -103,6 +104,7 @@ void ending_finish(struct transaction *tx, struct state *state, enum instance_st
     sql_run(tx, SQL_KEYS_DELETE, VALUES(sql_integer(state->row)));
     unread_warn(tx, state);
     question_end_all(tx, state);
+    deadlock_forget_all(tx, state);
     if (status == INSTANCE_COMPLETED)
         folder_abandon(tx, state);
     joins_tell(tx, state, result);

@@ -2,7 +2,6 @@
 
 #include "common/limits.h"
 #include "common/memory.h"
-#include "host/store/rules/deadlock.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/permission.h"
 #include "host/store/rules/update.h"
@@ -67,6 +66,8 @@ static void tell(struct transaction *tx, struct waiter waiter, struct mail outco
         return;
     if (strcmp(waiter.incarnation, state.incarnation) == 0 && !state_finished(&state)) {
         outcome.record = waiter.record;
+        if (state.has_waits)
+            deadlock_forget_wait(tx, state.row, waiter.record);
         inbox_deliver(tx, &state, outcome);
         update_instance(tx, &state);
     }
@@ -82,8 +83,8 @@ static bool has_room(struct transaction *tx, const struct state *state)
     return sql_number(tx, SQL_JOIN_COUNT, row, 0) < LIMIT_JOINS;
 }
 
-static bool add(struct transaction *tx, struct waiter waiter, int64_t around, struct state *state,
-                struct error *error)
+static bool add(struct transaction *tx, struct waiter waiter, const struct wait *wait,
+                struct state *state, struct error *error)
 {
     if (state->row == waiter.row)
         return error_set(error, ERROR_CONFLICT, "an instance cannot wait for its own end");
@@ -99,11 +100,13 @@ static bool add(struct transaction *tx, struct waiter waiter, int64_t around, st
     if (!has_room(tx, state))
         return error_set(error, ERROR_LIMIT, "at most %d joins can wait for one instance",
                          LIMIT_JOINS);
+    if (!deadlock_await_instance(tx, waiter.row, *wait, state->id, error))
+        return false;
     char place[PLACE_SIZE];
     sql_run(tx, SQL_JOIN_PUT,
             VALUES(sql_integer(state->row), place_of(place, waiter.row, waiter.record),
                    sql_integer(waiter.row), sql_integer(waiter.record),
-                   sql_text(waiter.incarnation), sql_integer(around)));
+                   sql_text(waiter.incarnation)));
     if (!state->joined) {
         state->joined = true;
         update_instance(tx, state);
@@ -111,15 +114,14 @@ static bool add(struct transaction *tx, struct waiter waiter, int64_t around, st
     return true;
 }
 
-bool joins_add(struct transaction *tx, const struct state *waiter, int64_t record, int64_t around,
+bool joins_add(struct transaction *tx, const struct state *waiter, const struct wait *wait,
                const char *id, struct error *error)
 {
     struct state state;
     if (!permission_find(tx, id, &state, error))
         return false;
     bool added =
-        (state.row == waiter->row || deadlock_check_join(tx, waiter, around, &state, error)) &&
-        add(tx, waiter_of(waiter->row, record, waiter->incarnation), around, &state, error);
+        add(tx, waiter_of(waiter->row, wait->record, waiter->incarnation), wait, &state, error);
     state_clear(&state);
     return added;
 }

@@ -5,11 +5,10 @@
  * joins get ERROR_UNAVAILABLE, which asks them to join again and so to pay for their own copy. */
 #pragma once
 
-#include "host/store/rules/state.h"
+#include "host/store/rules/deadlock.h"
 
-/* Has `record` of `waiter` told of the end of the instance `id`, at once if that has come.
- * `around` is the innermost hold that the join keeps, as in struct lock_request. */
-bool joins_add(struct transaction *tx, const struct state *waiter, int64_t record, int64_t around,
+/* Has the record of `wait` told of the end of the instance `id`, at once if that has come. */
+bool joins_add(struct transaction *tx, const struct state *waiter, const struct wait *wait,
                const char *id, struct error *error);
 void joins_remove(struct transaction *tx, const struct state *waiter, int64_t record,
                   const char *id);

@@ -61,8 +61,9 @@ static bool add_request(struct transaction *tx, struct state *state,
                    sql_text(request->lock.space), sql_text(request->lock.key), sql_integer(!held),
                    sql_integer(tally->last_ticket), sql_integer(request->around),
                    sql_integer(request->attempt), sql_integer(tx->now.wall)));
+    struct wait wait = deadlock_wait_for_lock(request);
     if (!held)
-        deadlock_note_wait(tx, state, request);
+        deadlock_note_wait(tx, state, &wait);
     state->has_locks = true;
     return held;
 }
@@ -174,8 +175,14 @@ bool lock_check_start(struct transaction *tx, const struct state *state, struct 
 {
     struct lock_request request = request_of_start(state);
     struct tally tally = tally_lock(tx, &request.lock);
-    return check_slots(&request.lock, &tally, error) &&
-           (!is_full(&tally) || deadlock_check(tx, state, &request, error));
+    if (!check_slots(&request.lock, &tally, error))
+        return false;
+    struct wait wait = deadlock_wait_for_lock(&request);
+    struct error cycle;
+    if (!is_full(&tally) || deadlock_find(tx, state, &wait, &cycle) != DEADLOCK_CERTAIN)
+        return true;
+    *error = cycle;
+    return false;
 }
 
 /* Nobody can be refused here. An instance that was delayed or retried takes the key's slots as it
@@ -185,8 +192,8 @@ static void queue_start(struct transaction *tx, struct state *state)
     struct lock_request request = request_of_start(state);
     struct tally tally = tally_lock(tx, &request.lock);
     struct error error;
-    if ((state->fence > 0 || state->joined) && is_full(&tally) &&
-        !deadlock_check(tx, state, &request, &error))
+    struct wait wait = deadlock_wait_for_lock(&request);
+    if (is_full(&tally) && deadlock_find(tx, state, &wait, &error) != DEADLOCK_NONE)
         warning_raise(tx, state, "deadlock", memory_string(error.message));
     bool held = add_request(tx, state, &request, &tally);
     state->lock_stage = held ? START_LOCK_HELD : START_LOCK_QUEUED;
@@ -233,10 +240,11 @@ void lock_take(struct transaction *tx, store_row row, const struct lock_request 
     if (!state_read(tx, row, &state))
         return;
     struct error answer = {0};
+    struct wait wait = deadlock_wait_for_lock(request);
     struct tally tally = tally_lock(tx, &request->lock);
     if (check_not_held(&state, &request->lock, &answer) &&
         check_slots(&request->lock, &tally, &answer) &&
-        (!is_full(&tally) || deadlock_check(tx, &state, request, &answer)) &&
+        (!is_full(&tally) || deadlock_check(tx, &state, &wait, &answer)) &&
         !add_request(tx, &state, request, &tally))
         answer.code = ERROR_LOCKED;
     tell(tx, &state, request->record, request->attempt, &answer);

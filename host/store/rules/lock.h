@@ -5,13 +5,6 @@
 
 #include "host/store/rules/state.h"
 
-/* Where an instance is with the lock that it was started with. The values are stored. */
-enum start_lock_stage {
-    START_LOCK_UNASKED = 0, /* it has none, or is delayed, or has finished */
-    START_LOCK_QUEUED = 1,  /* it is kept idle, with no timer, and so is in no address's queue */
-    START_LOCK_HELD = 2,
-};
-
 /* Checks the lock of an instance that is about to be added: its slots, and that it can be had. */
 bool lock_check_start(struct transaction *tx, const struct state *state, struct error *error);
 

@@ -58,7 +58,7 @@ static json_t *read_askers(const struct value *column)
 static json_t *asker_json(const struct asker *asker)
 {
     return json_pack("[I s I]", (json_int_t)asker->state->row, asker->state->incarnation,
-                     (json_int_t)asker->record);
+                     (json_int_t)asker->wait.record);
 }
 
 /* Every question has a dedupe key, so most instances are spared the look-up. */
@@ -90,6 +90,7 @@ static void tell(struct transaction *tx, const struct question *question, const 
         struct blob *data = check_fate(question->holder, question->fate, &error)
                                 ? blob_ref(question->data)
                                 : blob_copy(error.message, strlen(error.message));
+        deadlock_forget_wait(tx, state.row, json_integer_value(json_array_get(asker, 2)));
         inbox_deliver(tx, &state,
                       (struct mail){.kind = MAIL_OUTCOME,
                                     .name = question->holder,
@@ -226,15 +227,20 @@ static bool find_locked(struct transaction *tx, const struct send *send, struct 
 }
 
 static bool add_asker(struct transaction *tx, const struct state *holder,
-                      const struct question *question, json_t *asker, struct error *error)
+                      const struct question *question, const struct asker *asker, json_t *who,
+                      struct error *error)
 {
+    bool known = false;
     for (size_t i = 0; i < json_array_size(question->askers); i++)
-        if (json_equal(json_array_get(question->askers, i), asker))
-            return true;
-    if (json_array_size(question->askers) >= LIMIT_ASKERS)
+        known |= json_equal(json_array_get(question->askers, i), who);
+    if (!known && json_array_size(question->askers) >= LIMIT_ASKERS)
         return error_set(error, ERROR_LIMIT, "at most %d workflows may wait for one question",
                          LIMIT_ASKERS);
-    json_array_append(question->askers, asker);
+    if (!deadlock_await_instance(tx, asker->state->row, asker->wait, holder->id, error))
+        return false;
+    if (known)
+        return true;
+    json_array_append(question->askers, who);
     char *text = json_dumps(question->askers, JSON_COMPACT);
     write_row(tx, holder, question, text, 0);
     free(text);
@@ -249,7 +255,7 @@ bool question_join(struct transaction *tx, const struct send *send, const struct
     json_t *who = asker_json(asker);
     bool joined = find_locked(tx, send, &question, &holder, error);
     if (joined && question.fate == FATE_OPEN)
-        joined = add_asker(tx, &holder, &question, who, error);
+        joined = add_asker(tx, &holder, &question, asker, who, error);
     else if (joined)
         tell(tx, &question, who);
     json_decref(who);

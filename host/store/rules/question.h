@@ -1,12 +1,12 @@
 /* Questions: messages whose sender waits for a reply, and the replies that are kept for them. */
 #pragma once
 
-#include "host/store/rules/state.h"
+#include "host/store/rules/deadlock.h"
 
 /* The operation of a workflow that is to get a reply as its outcome. */
 struct asker {
     const struct state *state;
-    int64_t record;
+    struct wait wait;
 };
 
 /* Notes that the instance's newest message is a question. `asker` is NULL for a client, which reads

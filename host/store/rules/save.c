@@ -2,6 +2,7 @@
 #include "common/clock.h"
 #include "host/store/rules/action_list.h"
 #include "host/store/rules/caps.h"
+#include "host/store/rules/deadlock.h"
 #include "host/store/rules/ending.h"
 #include "host/store/rules/inbox.h"
 #include "host/store/rules/lock.h"
@@ -89,6 +90,7 @@ static void start_over(struct transaction *tx, struct state *state, const struct
     sql_run(tx, SQL_NOTES_DELETE, VALUES(sql_integer(state_mailbox(state))));
     tries_clear(tx, state);
     lock_leave_scopes(tx, state);
+    deadlock_forget_all(tx, state);
     id_random(state->incarnation);
     state->attempts = 0;
     state->at.apart = state->crashed = false;

@@ -102,6 +102,8 @@ static bool deliver_once(struct transaction *tx, const struct send *send, const 
                          "an instance cannot ask itself, since it would wait for its own reply");
     if (!check_room(state, send, error) || !check_sender(state, send, error))
         return false;
+    if (asker && !deadlock_await_instance(tx, asker->state->row, asker->wait, state->id, error))
+        return false;
     if (send->dedupe)
         remember(tx, send, state);
     inbox_deliver(tx, state,

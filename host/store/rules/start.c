@@ -35,6 +35,7 @@ bool start_instance(struct transaction *tx, const struct start *start, store_row
     state.timer = delayed ? start->not_before : NEVER;
     state.at.machine = start->pinned ? (char *)tx->machine : NULL;
     state.called_within = start->called_within;
+    state.call_breakable = start->call_breakable;
     state.lock_space = start->lock.space;
     state.lock_key = start->lock.key;
     state.lock_slots = start->lock.slots;

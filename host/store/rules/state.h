@@ -11,6 +11,13 @@ enum lane {
     LANE_NEW = 2,   /* never locked yet */
 };
 
+/* Where an instance is with the lock that it was started with. The values are stored. */
+enum start_lock_stage {
+    START_LOCK_UNASKED = 0, /* it has none, or is delayed, or has finished */
+    START_LOCK_QUEUED = 1,  /* it is kept idle, with no timer, and so is in no address's queue */
+    START_LOCK_HELD = 2,
+};
+
 /* An instance's rank is minus its priority, and the lowest goes first. Timers must lie in order of
  * time instead, so every timer with a priority has this rank, which is ahead of all others. Once it
  * is due, a claim gives it its real rank. */

@@ -89,7 +89,7 @@ Test(questions, a_retried_ask_keeps_its_key_unless_it_was_rejected)
     reload();
     struct call *again = request(TOP, ASK);
     cr_assert_str_eq(last_action()->send.dedupe, key);
-    outcome(1, ERROR_FAILED, "no");
+    outcome(drive.action_list_count - 1, ERROR_FAILED, "no");
     deliver();
     assert_result(again, "failed");
     cr_assert_str_eq(payload_of(again), "no");

@@ -124,6 +124,8 @@ ALTER TABLE instances ADD COLUMN lock_space text COLLATE "C";
 ALTER TABLE instances ADD COLUMN lock_key text COLLATE "C";
 ALTER TABLE instances ADD COLUMN lock_slots bigint NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN called_within bigint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN call_breakable smallint NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN has_waits smallint NOT NULL DEFAULT 0;
 
 -- The keys that are held.
 CREATE TABLE locks (
@@ -151,17 +153,19 @@ CREATE TABLE lock_requests (
 );
 CREATE INDEX lock_requests_queue ON lock_requests (space, key, waiting, ticket);
 
--- The holds that an instance's wait for a key blocks: see host/store/rules/deadlock.h.
+-- The holds that an instance's wait blocks: see host/store/rules/deadlock.h.
 CREATE TABLE lock_blocks (
     instance bigint NOT NULL,
     number   bigint NOT NULL,
     holder   bigint NOT NULL,
     record   bigint NOT NULL,
+    kind     bigint NOT NULL,
     space    text COLLATE "C" NOT NULL,
     key      text COLLATE "C" NOT NULL,
+    breakable bigint NOT NULL,
     PRIMARY KEY (instance, number)
 );
-CREATE INDEX lock_blocks_hold ON lock_blocks (holder, record, space, key);
+CREATE INDEX lock_blocks_hold ON lock_blocks (holder, record, kind, space, key, breakable);
 
 -- Rounds and reruns. host/store/rules/round.h says how the records of past rounds are numbered.
 ALTER TABLE instances ADD COLUMN rounds bigint NOT NULL DEFAULT 0;
@@ -199,7 +203,7 @@ CREATE INDEX mail_unkeyed ON mail ((instance + 0), kind) WHERE route = 0;
 CREATE INDEX dedupes_unkeyed ON dedupes ((instance + 0)) WHERE key IS NULL;
 
 -- Children and joins. A row of `joins` says that a record of `waiter` waits for `instance` to end.
--- `place` is the waiter's number and the record's as one key. `around` is as in `lock_requests`.
+-- `place` is the waiter's number and the record's as one key.
 CREATE INDEX instances_parent ON instances (parent, number) WHERE parent IS NOT NULL;
 ALTER TABLE instances ADD COLUMN joined smallint NOT NULL DEFAULT 0;
 CREATE TABLE joins (
@@ -208,7 +212,6 @@ CREATE TABLE joins (
     waiter      bigint NOT NULL,
     record      bigint NOT NULL,
     incarnation text COLLATE "C" NOT NULL,
-    around      bigint NOT NULL,
     PRIMARY KEY (instance, place)
 );
 

@@ -120,6 +120,8 @@ ALTER TABLE instances ADD COLUMN lock_space TEXT;
 ALTER TABLE instances ADD COLUMN lock_key TEXT;
 ALTER TABLE instances ADD COLUMN lock_slots INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE instances ADD COLUMN called_within INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN call_breakable INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE instances ADD COLUMN has_waits INTEGER NOT NULL DEFAULT 0;
 
 -- The keys that are held.
 CREATE TABLE locks (
@@ -147,17 +149,19 @@ CREATE TABLE lock_requests (
 ) WITHOUT ROWID;
 CREATE INDEX lock_requests_queue ON lock_requests (space, key, waiting, ticket);
 
--- The holds that an instance's wait for a key blocks: see host/store/rules/deadlock.h.
+-- The holds that an instance's wait blocks: see host/store/rules/deadlock.h.
 CREATE TABLE lock_blocks (
     instance INTEGER NOT NULL,
     number   INTEGER NOT NULL,
     holder   INTEGER NOT NULL,
     record   INTEGER NOT NULL,
+    kind     INTEGER NOT NULL,
     space    TEXT NOT NULL,
     key      TEXT NOT NULL,
+    breakable INTEGER NOT NULL,
     PRIMARY KEY (instance, number)
 ) WITHOUT ROWID;
-CREATE INDEX lock_blocks_hold ON lock_blocks (holder, record, space, key);
+CREATE INDEX lock_blocks_hold ON lock_blocks (holder, record, kind, space, key, breakable);
 
 -- Rounds and reruns. host/store/rules/round.h says how the records of past rounds are numbered.
 ALTER TABLE instances ADD COLUMN rounds INTEGER NOT NULL DEFAULT 0;
@@ -195,7 +199,7 @@ CREATE INDEX mail_unkeyed ON mail ((instance + 0), kind) WHERE route = 0;
 CREATE INDEX dedupes_unkeyed ON dedupes ((instance + 0)) WHERE key IS NULL;
 
 -- Children and joins. A row of `joins` says that a record of `waiter` waits for `instance` to end.
--- `place` is the waiter's number and the record's as one key. `around` is as in `lock_requests`.
+-- `place` is the waiter's number and the record's as one key.
 CREATE INDEX instances_parent ON instances (parent, number) WHERE parent IS NOT NULL;
 ALTER TABLE instances ADD COLUMN joined INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE joins (
@@ -204,7 +208,6 @@ CREATE TABLE joins (
     waiter      INTEGER NOT NULL,
     record      INTEGER NOT NULL,
     incarnation TEXT NOT NULL,
-    around      INTEGER NOT NULL,
     PRIMARY KEY (instance, place)
 ) WITHOUT ROWID;
 

@@ -191,6 +191,162 @@ Test(locks, a_child_is_refused_what_its_caller_holds)
     cr_assert(strstr(take(&other, 2, 1, "k", 1), "held by \"parent\", which waits for \"j\""));
 }
 
+/* Returns "waits" or the refusal. */
+static const char *wait_for(struct run *run, struct action action)
+{
+    must(action_list_op(run, &action, 1));
+    const struct store_signals *signals = &must(signals_op(run))->signals;
+    run->signal = signals->signal;
+    for (size_t i = 0; i < signals->mail_count; i++)
+        if (signals->mail[i].code == ERROR_CONFLICT)
+            return blob_data(signals->mail[i].data);
+    return "waits";
+}
+
+static const char *join(struct run *run, const char *id, int64_t around, bool breakable)
+{
+    return wait_for(run, (struct action){ACTION_JOIN, .name = memory_string(id),
+                                         .request = {.around = around, .breakable = breakable}});
+}
+
+static struct action question_to(const char *id)
+{
+    struct action action = {ACTION_SEND, .send = send_of(id, "q", ""),
+                            .request.around = LOCK_OF_START};
+    action.send.asks = true;
+    action.send.dedupe = memory_string("once");
+    return action;
+}
+
+static void leave(struct run *run, const char *id)
+{
+    wait_for(run, (struct action){ACTION_LEAVE, .name = memory_string(id), .joiner = 7});
+}
+
+static bool warned(const char *id)
+{
+    return strstr(field(id, "warnings"), "deadlock") != NULL;
+}
+
+Test(locks, a_ring_of_joins_is_refused_until_one_leaves)
+{
+    struct run a = start_and_load("a", "w"), b = start_and_load("b", "w"),
+               c = start_and_load("c", "w");
+    cr_assert_str_eq(join(&a, "b", LOCK_OF_START, false), "waits");
+    cr_assert_str_eq(join(&b, "c", LOCK_OF_START, false), "waits");
+    cr_assert_str_eq(join(&c, "a", LOCK_OF_START, false),
+                     "deadlock: \"c\" would wait for the end of \"a\", which waits for the end of "
+                     "\"b\", which waits for the end of \"c\"");
+    leave(&a, "b");
+    cr_assert_str_eq(join(&c, "a", LOCK_OF_START, false), "waits");
+    cr_assert_not(warned("c"));
+}
+
+Test(locks, a_holder_and_the_instance_that_it_joins_are_refused_in_either_order)
+{
+    struct run a = start_and_load("a", "w"), b = start_and_load("b", "w");
+    take(&a, 1, LOCK_OF_START, "k", 1);
+    cr_assert_str_eq(join(&a, "b", 1, false), "waits");
+    cr_assert_str_eq(
+        take(&b, 1, LOCK_OF_START, "k", 1),
+        "deadlock: \"b\" would wait for \"k\", held by \"a\", which waits for the end of \"b\"");
+    leave(&a, "b");
+    cr_assert_str_eq(take(&b, 2, LOCK_OF_START, "k", 1), "queued");
+    cr_assert_str_eq(
+        join(&a, "b", 1, false),
+        "deadlock: \"a\" would wait for the end of \"b\", which waits for \"k\", held by \"a\"");
+    /* A join outside the scope does not keep the lock from being released. */
+    cr_assert_str_eq(join(&a, "b", LOCK_OF_START, true), "waits");
+    cr_assert_not(warned("a") || warned("b"));
+}
+
+Test(locks, a_cycle_that_can_be_broken_anywhere_is_only_warned_of)
+{
+    struct run a = start_and_load("a", "w"), b = start_and_load("b", "w");
+    join(&a, "b", LOCK_OF_START, true);
+    cr_assert_str_eq(join(&b, "a", LOCK_OF_START, false), "waits");
+    cr_assert(warned("b") && !warned("a"));
+    cr_assert_str_eq(join(&a, "b", LOCK_OF_START, true), "waits");
+    cr_assert(warned("a"));
+}
+
+Test(locks, a_child_cannot_join_its_caller_unless_the_call_can_be_broken)
+{
+    for (int breakable = 0; breakable < 2; breakable++) {
+        const char *parent_id = breakable ? "p1" : "p0", *child_id = breakable ? "c1" : "c0";
+        struct run parent = start_and_load(parent_id, "w");
+        struct action call = {ACTION_CALL, start_of("job", child_id, "")};
+        call.start.called_within = LOCK_OF_START;
+        call.start.call_breakable = breakable;
+        must(action_list_op(&parent, &call, 1));
+        struct run child = load("w");
+        cr_assert(strstr(join(&child, parent_id, LOCK_OF_START, false),
+                         breakable ? "waits" : "waits for its call to"));
+        cr_assert_eq(warned(child_id), breakable);
+    }
+}
+
+Test(locks, a_holder_cannot_ask_a_start_that_waits_for_its_lock)
+{
+    must(start_locked("a", "k", 1));
+    must(start_locked("b", "k", 1));
+    struct run a = load("w");
+    cr_assert_str_eq(
+        wait_for(&a, question_to("b")),
+        "deadlock: \"a\" would wait for a reply from \"b\", which waits for \"k\", held by \"a\"");
+    assert_field("b", "unread", "0");
+
+    struct action starts = question_to(NULL);
+    starts.send.type = memory_string("job");
+    starts.send.key = memory_string("actor");
+    starts.send.or_start = memory_zeroed(sizeof(struct start));
+    *starts.send.or_start = start_of("job", "c", "");
+    starts.send.or_start->lock = lock_on("k", 1);
+    cr_assert(strstr(wait_for(&a, starts), "a reply from \"c\""));
+    cr_assert_eq(outcome(show_op("c")), ERROR_NOT_FOUND);
+    assert_queue("k", "a | b");
+}
+
+Test(locks, two_that_ask_each_other_are_warned_but_not_once_a_wait_is_over)
+{
+    struct run a = start_and_load("a", "w"), b = start_and_load("b", "w"),
+               c = start_and_load("c", "w"), d = start_and_load("d", "w");
+    wait_for(&a, question_to("b"));
+    cr_assert_str_eq(wait_for(&b, question_to("a")), "waits");
+    cr_assert(warned("b"));
+
+    wait_for(&c, question_to("d"));
+    wait_for(&d, (struct action){ACTION_REPLY, .name = memory_string("d"), .reply.number = 1});
+    wait_for(&d, question_to("c"));
+    cr_assert_not(warned("d"));
+    leave(&d, NULL);
+    join(&c, "d", LOCK_OF_START, false);
+    cr_assert_not(warned("c"));
+}
+
+Test(locks, a_continue_forgets_the_waits_of_its_round)
+{
+    struct run a = start_and_load("a", "w"), b = start_and_load("b", "w");
+    join(&a, "b", LOCK_OF_START, false);
+    struct store_op *save = save_op(&a, INSTANCE_EXECUTING, RELEASE_UNLOAD);
+    save->save.standing.starts_over = true;
+    must(save);
+    cr_assert_str_eq(join(&b, "a", LOCK_OF_START, false), "waits");
+}
+
+Test(locks, a_delayed_start_that_its_holder_has_joined_is_warned)
+{
+    struct store_op *late = start_locked("late", "k", 1);
+    late->start.start.not_before = wall_now + 1000;
+    must(late);
+    must(start_locked("a", "k", 1));
+    struct run a = load("w");
+    cr_assert_str_eq(join(&a, "late", LOCK_OF_START, false), "waits");
+    pass(1000);
+    assert_claims("w", 1, "");
+    cr_assert(warned("late"));
+}
+
 Test(locks, a_list_comes_in_pages_and_keeps_to_what_is_permitted)
 {
     for (int i = 0; i < 410; i++) {
