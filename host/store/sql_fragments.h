@@ -56,13 +56,14 @@
 
 /* Selects the values of enum question_column, for the dedupe key ?1. Data over ?2 bytes is left out.
  * It is one statement, so that a hand-over cannot come between its parts. */
-#define QUESTION_IN(mailbox)                                                                       \
+#define QUESTION_IN(mailbox, tables)                                                               \
     {MAILBOX_HOLDER ", number, fate, askers, length(data),"                                        \
      " CASE WHEN length(data) <= ?2 THEN data END FROM questions d"                                \
      " WHERE instance + 0 = (" mailbox ") AND dedupe = ?1 ORDER BY number + 0 DESC LIMIT 1",       \
-     .reads = TABLE(questions) | TABLE(instances) | TABLE(dedupes)}
+     .reads = TABLE(questions) | TABLE(instances) | (tables)}
 #define QUESTION_BY_KEY(dedupe)                                                                    \
-    QUESTION_IN("SELECT instance + 0 FROM dedupes WHERE type = ?3 AND key = ?4 AND " dedupe " = ?1")
+    QUESTION_IN("SELECT instance + 0 FROM dedupes WHERE type = ?3 AND key = ?4 AND " dedupe " = ?1", \
+                TABLE(dedupes))
 
 #define FINISHED_AFTER                                                                             \
     "SELECT finished, number, status, id, machine, owner, mailbox"                                 \

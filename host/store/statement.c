@@ -311,7 +311,7 @@ static const struct sql statements[STATEMENT_COUNT] = {
     [SQL_SOURCE_DELETE] = {"DELETE FROM sources WHERE source = ?1", .writes = TABLE(sources)},
 
     [SQL_QUESTION_BY_ID] =
-        QUESTION_IN("SELECT coalesce(mailbox, number) FROM instances WHERE id = ?3"),
+        QUESTION_IN("SELECT coalesce(mailbox, number) FROM instances WHERE id = ?3", 0),
     [SQL_QUESTION_BY_KEY] = QUESTION_BY_KEY("dedupe"),
     [SQL_QUESTION_ADD] = {
         "INSERT INTO questions (instance, number, dedupe, askers, fate, place, data)"

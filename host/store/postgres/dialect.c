@@ -127,6 +127,13 @@ static const struct sql statements[STATEMENT_COUNT] = {
         "INSERT INTO inputs (instance, data, headers)"
         " SELECT * FROM unnest(?1::bigint[], ?2::bytea[], ?3::text[])",
         .writes = TABLE(inputs)},
+    [SQL_DESCENDANTS] = {
+        "WITH RECURSIVE tree (number, finished) AS"
+        " (SELECT number, finished FROM instances WHERE parent = ?1 UNION ALL"
+        "  SELECT i.number, i.finished FROM tree,"
+        "  LATERAL (SELECT number, finished FROM instances WHERE parent = tree.number OFFSET 0) i)"
+        " SELECT number FROM tree WHERE finished IS NULL LIMIT ?2",
+        .reads = TABLE(instances)},
     [SQL_RESULT_ADD] = {
         "INSERT INTO results SELECT * FROM unnest(?1::bigint[], ?2::bytea[])",
         .writes = TABLE(results)},

@@ -240,9 +240,9 @@ Test(scale, counting_only_the_suspended_costs_no_more_beside_a_backlog)
 static int check_line(void *context, int count, char **columns, char **names)
 {
     static const char *const small[] = {
-        "owners", "o",        "addresses", "a",      "probe",     "caps",     "pauses",
-        "pins",   "machines", "m",         "alerts", "schedules", "s",        "zones",
-        "part",   "wanted",   "CONSTANT",  "7",      "(subquery", "SUBQUERY", "sources",
+        "owners",   "o", "addresses", "a",         "probe",   "caps",  "pauses", "pins",
+        "machines", "m", "alerts",    "schedules", "s",       "zones", "part",   "wanted",
+        "CONSTANT", "7", "(subquery", "SUBQUERY",  "sources", "tree",
     };
     (void)names;
     const char *line = columns[count - 1];
