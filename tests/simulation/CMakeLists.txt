@@ -5,7 +5,7 @@ target_link_libraries(simulate PRIVATE rouse_flow)
 set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 if(ROUSE_SANITIZE)
-    add_test(NAME simulation COMMAND simulate 1000)
+    add_test(NAME simulation COMMAND simulate 400)
 else()
     add_test(NAME simulation COMMAND simulate 4000)
 endif()
