@@ -29,6 +29,12 @@ as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+# Commands that run at the same time take turns at it.
+apt_get() {
+    as_root flock --close "$ROUSE_SOURCE/tools/lib.sh" env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -y -o DPkg::Lock::Timeout=120 "$@"
+}
+
 # need PACKAGE...: installs those of the Debian packages that are missing.
 need() {
     if ! command -v dpkg-query >/dev/null; then
@@ -44,9 +50,8 @@ need() {
 
     say "Installing $*"
     # One unreachable source fails the update, though the others may have all that is needed.
-    as_root apt-get -qq update || true
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=120 \
-        --no-install-recommends install "$@" >/dev/null ||
+    apt_get update || true
+    apt_get --no-install-recommends install "$@" >/dev/null ||
         die "could not install packages. As root, run: apt-get install $*"
 }
 
@@ -69,8 +74,8 @@ need_promtool() {
     ! command -v promtool >/dev/null || return 0
     say "Unpacking promtool into $ROUSE_BUILDS/prometheus"
     mkdir -p "$ROUSE_BUILDS/prometheus"
-    as_root apt-get -qq update || true
-    (cd "$ROUSE_BUILDS/prometheus" && apt-get -qq download prometheus &&
+    apt_get update || true
+    (cd "$ROUSE_BUILDS/prometheus" && apt_get download prometheus &&
         dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool &&
         rm prometheus_*.deb) || die "could not get promtool. Put it on the PATH."
 }
@@ -81,8 +86,8 @@ need_cron() {
     [ ! -x "$ROUSE_CRON/usr/sbin/cron" ] && command -v dpkg-deb >/dev/null || return 0
     say "Unpacking cron into $ROUSE_CRON"
     mkdir -p "$ROUSE_CRON"
-    as_root apt-get -qq update || true
-    (cd "$ROUSE_CRON" && apt-get -qq download cron && dpkg-deb -x cron_*.deb . &&
+    apt_get update || true
+    (cd "$ROUSE_CRON" && apt_get download cron && dpkg-deb -x cron_*.deb . &&
         rm cron_*.deb) || die "could not get cron."
 }
 
@@ -111,11 +116,12 @@ build() {
         ;;
     plain)
         need_to_test
-        configure -DROUSE_TESTS=ON -DROUSE_WERROR=ON
+        configure -DROUSE_TESTS=ON -DROUSE_WERROR=ON -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O2 -g1"
         ;;
     sanitize)
         need_to_test
-        configure -DROUSE_TESTS=ON -DROUSE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1
+        configure -DROUSE_TESTS=ON -DROUSE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug \
+            -DCMAKE_C_FLAGS_DEBUG="-O1 -g1"
         ;;
     fuzz)
         need_to_test clang libclang-rt-dev
@@ -125,11 +131,13 @@ build() {
     *) die "there is no flavour \"$flavour\"; use release, plain, sanitize or fuzz" ;;
     esac
     say "Building $BUILD"
-    quietly ninja -C "$BUILD" -j "$JOBS" --quiet "$@"
+    quietly flock "$BUILD" ninja -C "$BUILD" -j "$JOBS" --quiet "$@"
 }
 
+# Commands that run at the same time take turns at a build folder.
 configure() {
-    quietly cmake -S "$ROUSE_SOURCE" -B "$BUILD" -G Ninja "$@"
+    mkdir -p "$BUILD"
+    quietly flock "$BUILD" cmake -S "$ROUSE_SOURCE" -B "$BUILD" -G Ninja "$@"
 }
 
 # quietly COMMAND...: shows the command's output only if it fails.

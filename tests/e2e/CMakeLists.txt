@@ -31,11 +31,12 @@ else()
     # The suite runs once more with each test's store on PostgreSQL. That leaves out the files about
     # a library, the CLI or the activator, which do the same on either store.
     e2e_files(same_on_both --ignore=
-        c_branches c_client c_examples c_worker c_workflow cli_init cli_usage growth harness
-        http_access import_crontab install isolation no_children node_worker node_workflow output
-        python_polyglot python_values python_worker python_workflow script_functions
-        script_pipelines script_stops script_worker status_socket supervision systemd terminal
-        units wire)
+        activation c_branches c_client c_examples c_outliving c_stopping c_worker c_workflow cli_init
+        cli_usage command examples fork growth harness http_access import_crontab install isolation
+        library_steps no_children node_replay node_worker node_workflow output python_polyglot
+        python_values python_worker python_workflow script script_functions script_pipelines
+        script_rejoin script_stops script_worker status_socket supervision systemd terminal units
+        wire)
     rouse_e2e_test(e2e-postgres ${ROUSE_WITH_POSTGRES} ${suite} ${same_on_both})
 
     # One browser serves all of these, and the pages are the same in every build.

@@ -18,7 +18,7 @@ import pytest
 import c_programs
 import node_programs
 import python_programs
-from harness import BUILD, SOURCE, Client, Sandbox, until
+from harness import BUILD, Client, SOURCE, Sandbox, postgres, until
 
 DAY = 86400000
 IDS = itertools.count()
@@ -44,6 +44,8 @@ LANGUAGES = {
                 ids="-".join)
 def daemon(request):
     language, mode = request.param
+    if postgres.SHARED and language != "c":
+        pytest.skip("only the host meets the store, so one language is enough on PostgreSQL")
     box = Sandbox()
     try:
         plain = mode == "plain"

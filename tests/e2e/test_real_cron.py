@@ -27,7 +27,8 @@ pytestmark = [
 
 # Writes all that a job can see as one line.
 NOTE = r"""
-seen=$(id; pwd; umask; printf '<%s>' "$@"; cat; echo .; env | grep -v ^ROUSE_ | LC_ALL=C sort)
+seen=$(id; pwd; umask; printf '<%s>' "$@"; cat; echo .
+       env | grep -Ev "^(ROUSE|ASAN)_" | LC_ALL=C sort)
 echo "$(cat BOX/minute) $(printf %s "$seen" | tr '\n' '|' | sed 's/\\/(backslash)/g')" \
     >>BOX/notes/by-${ROUSE_TYPE:+not-}cron
 """

@@ -105,6 +105,7 @@ def test_a_message_goes_by_key_and_a_refused_one_can_be_sent_again(box):
     assert not web.ask("POST", "/hooks/job/bound", body, headers).json()["duplicate"]
     assert json.loads(daemon.result(instance)) == {
         "name": "go", "sender": "webhook:bound", "data": body.decode(),
+        "principal": {"kind": "webhook", "name": "bound", "groups": []},
         "headers": {"host": "localhost", "accept-encoding": "identity", "idempotency-key": "1"}}
     assert web.ask("POST", "/hooks/job/bound", body, headers).json()["duplicate"]
 

@@ -80,7 +80,7 @@ perform() {
     receive) value=$(rouse receive "$1" $options) ;;
     choose)
         value=$(rouse receive "$@" --json)
-        value=$(echo "$value" | tr -d ' \n' | sed 's/.*"name":"\([^"]*\)".*"data":"\([^"]*\)".*/\1=\2/')
+        value=$(echo "$value" | tr -d ' \n' | sed 's/^{"name":"\([^"]*\)".*"data":"\([^"]*\)".*/\1=\2/')
         ;;
     answer) rouse receive "$1" >/dev/null && rouse reply --data "$2" ;;
     reject) rouse receive "$1" >/dev/null && rouse reply --reject --data "$2" ;;
