@@ -10,6 +10,8 @@ function(rouse_unit_test name)
     add_executable(test-${name} ${arg_SOURCES})
     target_link_libraries(test-${name} PRIVATE ${arg_LIBRARIES} PkgConfig::CRITERION)
     target_compile_options(test-${name} PRIVATE -Wno-missing-prototypes -Wno-format-zero-length)
+    # A test's own code runs once, so optimizing it would only slow the build.
+    target_compile_options(test-${name} PRIVATE -O0)
     # Criterion finds its tests in sections that nothing refers to.
     target_link_options(test-${name} PRIVATE -Wl,--no-gc-sections)
     set_target_properties(test-${name} PROPERTIES

@@ -131,13 +131,11 @@ build() {
     *) die "there is no flavour \"$flavour\"; use release, plain, sanitize or fuzz" ;;
     esac
     say "Building $BUILD"
-    quietly flock "$BUILD" ninja -C "$BUILD" -j "$JOBS" --quiet "$@"
+    quietly ninja -C "$BUILD" -j "$JOBS" --quiet "$@"
 }
 
-# Commands that run at the same time take turns at a build folder.
 configure() {
-    mkdir -p "$BUILD"
-    quietly flock "$BUILD" cmake -S "$ROUSE_SOURCE" -B "$BUILD" -G Ninja "$@"
+    quietly cmake -S "$ROUSE_SOURCE" -B "$BUILD" -G Ninja "$@"
 }
 
 # quietly COMMAND...: shows the command's output only if it fails.

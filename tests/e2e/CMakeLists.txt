@@ -21,13 +21,16 @@ function(e2e_files variable prefix)
     set(${variable} ${ARGN} PARENT_SCOPE)
 endfunction()
 
-if(ROUSE_SANITIZE)
-    rouse_e2e_test(e2e ${suite})
-else()
-    # These measure memory or link statically, which a sanitizer does not allow.
-    e2e_files(unsanitized "" budget growth install large_replies supervision)
-    rouse_e2e_test(e2e-unsanitized ${pytest} -n 4 ${unsanitized})
+# A sanitizer makes each process many times slower to start. So the suite is in two parts, and
+# `./dev test` gives the sanitizers this one, which has the most C for its time.
+set(core ask c_branches c_client c_stopping c_worker check children conformance http_access http_api
+         locks paths reload rerun schedule_changes secrets streams webhooks wire)
+e2e_files(core_files "" ${core})
+e2e_files(without_core --ignore= ${core})
+rouse_e2e_test(e2e-core ${pytest} -n 4 ${core_files})
+rouse_e2e_test(e2e-rest ${suite} ${without_core})
 
+if(NOT ROUSE_SANITIZE)
     # The suite runs once more with each test's store on PostgreSQL. That leaves out the files about
     # a library, the CLI or the activator, which do the same on either store.
     e2e_files(same_on_both --ignore=

@@ -2,7 +2,8 @@
 file(GLOB conformance CONFIGURE_DEPENDS conformance/*.c)
 add_library(store_conformance OBJECT ${conformance})
 target_link_libraries(store_conformance PUBLIC rouse_store PkgConfig::CRITERION)
-target_compile_options(store_conformance PRIVATE -Wno-missing-prototypes -Wno-format-zero-length)
+target_compile_options(store_conformance PRIVATE -O0 -Wno-missing-prototypes
+                       -Wno-format-zero-length)
 
 file(GLOB sqlite_tests CONFIGURE_DEPENDS sqlite/*.c)
 rouse_unit_test(store-sqlite
