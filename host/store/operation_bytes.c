@@ -52,7 +52,8 @@ static size_t of_action_list(const struct action_list *list)
     size_t bytes = 0;
     for (size_t i = 0; i < list->action_count; i++) {
         const struct action *action = &list->actions[i];
-        for (const struct emit *emit = &action->emit; emit; emit = emit->next)
+        bytes += blob_size(action->emit.data);
+        for (const struct emit *emit = action->emit.next; emit; emit = emit->next)
             bytes += blob_size(emit->data);
         bytes += of_start(&action->start) + of_send(&action->send) + blob_size(action->reply.data) +
                  blob_size(action->variable.value);
