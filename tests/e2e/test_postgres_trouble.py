@@ -28,10 +28,11 @@ class Relay:
     def __init__(self, box):
         self.cut, self.cuts, self.pairs, self.open = None, 0, {}, True
         self.bytes_per_second = None
+        self.server = box.store.partition("host=")[2].partition("&")[0]
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(str(box.path / SOCKET))
         self.listener.listen()
-        box.store = box.store.replace(SERVER, str(box.path))
+        box.store = box.store.replace(self.server, str(box.path))
         self.thread = threading.Thread(target=self.serve)
         self.thread.start()
 
@@ -40,7 +41,7 @@ class Relay:
             for source in select.select([self.listener, *self.pairs], [], [], 0.05)[0]:
                 if source is self.listener:
                     near, far = source.accept()[0], socket.socket(socket.AF_UNIX)
-                    far.connect(f"{SERVER}/{SOCKET}")
+                    far.connect(f"{self.server}/{SOCKET}")
                     self.pairs.update({near: far, far: near})
                 elif source in self.pairs:
                     self.forward(source)
@@ -195,11 +196,16 @@ def test_a_reload_that_changes_the_store_is_refused_without_its_password(box):
     assert "password=***" in said and SECRET not in said + daemon.log()
 
 
-def test_a_payload_may_be_on_its_way_for_longer_than_a_transaction_may_be_idle(box, relay):
-    box.service("job", "true")
-    daemon = box.daemon(lease="4s")
-    daemon.call("drain")
-    daemon.start("job", "small")
-    relay.bytes_per_second = 3 << 20
-    daemon.start("job", "large", bytes(4 << 20))
-    assert daemon.show("large")["input_size"] == 4 << 20
+def test_a_payload_may_be_on_its_way_for_longer_than_a_transaction_may_be_idle(box):
+    # On the shared server, another test's daemon would take this one for frozen and evict it.
+    with postgres.Cluster(**postgres.QUICK) as cluster:
+        box.use_postgres(cluster.uri)
+        with contextlib.closing(Relay(box)) as relay:
+            box.service("job", "true")
+            daemon = box.daemon(lease="4s")
+            daemon.call("drain")
+            daemon.start("job", "small")
+            relay.bytes_per_second = 3 << 20
+            daemon.start("job", "large", bytes(4 << 20))
+            assert daemon.show("large")["input_size"] == 4 << 20
+            daemon.stop()
