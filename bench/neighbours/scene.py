@@ -70,6 +70,8 @@ class Store:
             postgres.sql(admin, f"CREATE TABLESPACE small LOCATION '{disk.outside}'")
         postgres.sql(admin, "CREATE DATABASE abused OWNER rouse TABLESPACE "
                      + ("small" if disk else "DEFAULT"))
+        # The new database's catalog takes its room on the disk only when it is written out.
+        postgres.sql(admin, "CHECKPOINT")
         try:
             yield self.cluster.uri.replace("/rouse?", "/abused?")
         finally:
