@@ -1,5 +1,5 @@
 /* `locks`: who holds each lock, and who waits for it. */
-#include "cli/base/client.h"
+#include "cli/base/listing.h"
 #include "cli/base/output.h"
 #include "cli/base/table.h"
 #include "cli/commands/commands.h"
@@ -7,12 +7,6 @@
 
 static const char *const headings[] = {"GROUP",    "KEY",    "SLOTS", "PLACE",
                                        "INSTANCE", "STATUS", "SINCE"};
-
-struct listing {
-    const struct invocation *invocation;
-    struct table table;
-    size_t count;
-};
 
 static void begin_row(struct table *table, const json_t *lock)
 {
@@ -44,33 +38,17 @@ static void add_requests(struct table *table, const json_t *lock, bool waiting)
     table_add(table, "");
 }
 
-static void print_page(json_t *page, void *context)
+static void add_lock(struct listing *listing, const json_t *lock)
 {
-    struct listing *listing = context;
-    size_t index;
-    const json_t *lock;
-    json_array_foreach (json_object_get(page, "locks"), index, lock) {
-        if (invocation_has(listing->invocation, OPTION_JSON)) {
-            output_json(lock);
-            continue;
-        }
-        if (listing->count++ == 0)
-            table_add_row(&listing->table, headings);
-        add_requests(&listing->table, lock, false);
-        add_requests(&listing->table, lock, true);
-    }
-    table_flush(&listing->table);
+    add_requests(&listing->table, lock, false);
+    add_requests(&listing->table, lock, true);
 }
 
 int locks_command(const struct invocation *invocation)
 {
     json_t *request = invocation_request(invocation, "locks", "key");
     invocation_copy(invocation, OPTION_TYPE, request, "type");
-    struct listing listing = {invocation, {.columns = COUNT_OF(headings)}};
-    struct client client;
-    struct error error;
-    client_init(&client, invocation);
-    bool done = client_pages(&client, request, print_page, &listing, &error);
-    client_clear(&client);
-    return done ? 0 : output_failure(&error);
+    struct listing listing = {
+        invocation, "locks", headings, {.columns = COUNT_OF(headings)}, add_lock};
+    return listing_print(&listing, request);
 }

@@ -1,5 +1,5 @@
 /* `schedules`: each schedule, and when it is next due. */
-#include "cli/base/client.h"
+#include "cli/base/listing.h"
 #include "cli/base/output.h"
 #include "cli/base/table.h"
 #include "cli/commands/commands.h"
@@ -64,31 +64,13 @@ static void print_outcomes(const json_t *outcomes)
     table_flush(&table);
 }
 
-struct listing {
-    const struct invocation *invocation;
-    struct table table;
-    size_t count;
-};
-
-static void print_page(json_t *page, void *context)
+static void add_schedule(struct listing *listing, const json_t *schedule)
 {
-    struct listing *listing = context;
-    size_t index;
-    const json_t *schedule;
-    json_array_foreach (json_object_get(page, "schedules"), index, schedule) {
-        if (invocation_has(listing->invocation, OPTION_JSON)) {
-            output_json(schedule);
-            continue;
-        }
-        if (listing->count++ == 0)
-            table_add_row(&listing->table, headings);
-        add_rows(&listing->table, schedule);
-        if (listing->invocation->operand_count > 1) {
-            table_flush(&listing->table);
-            print_outcomes(json_object_get(schedule, "outcomes"));
-        }
+    add_rows(&listing->table, schedule);
+    if (listing->invocation->operand_count > 1) {
+        table_flush(&listing->table);
+        print_outcomes(json_object_get(schedule, "outcomes"));
     }
-    table_flush(&listing->table);
 }
 
 int schedules_command(const struct invocation *invocation)
@@ -97,11 +79,7 @@ int schedules_command(const struct invocation *invocation)
     if (invocation->operand_count > 1)
         json_object_set_new(request, "name", text_json(invocation->operands[1]));
     invocation_copy(invocation, OPTION_NEXT, request, "count");
-    struct listing listing = {invocation, {.columns = COUNT_OF(headings)}};
-    struct client client;
-    struct error error;
-    client_init(&client, invocation);
-    bool done = client_pages(&client, request, print_page, &listing, &error);
-    client_clear(&client);
-    return done ? 0 : output_failure(&error);
+    struct listing listing = {
+        invocation, "schedules", headings, {.columns = COUNT_OF(headings)}, add_schedule};
+    return listing_print(&listing, request);
 }
