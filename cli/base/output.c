@@ -196,3 +196,11 @@ bool output_warning(const json_t *reply)
         output_message("warning: %s", warning);
     return *warning;
 }
+
+void output_instance_warnings(const json_t *outcome)
+{
+    const json_t *warnings = json_object_get(outcome, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        output_message("warning: %s: %s", output_field(json_array_get(warnings, i), "kind"),
+                       output_field(json_array_get(warnings, i), "message"));
+}

@@ -48,6 +48,9 @@ int output_flush(void);
 /* Prints the `warning` in a reply's header. False if it has none. */
 bool output_warning(const json_t *reply);
 
+/* Prints the `warnings` that came with an instance's outcome. */
+void output_instance_warnings(const json_t *outcome);
+
 /* Returns the first `most` names under `key` as a new string, and says how many more there are.
  * The daemon may have left some out itself, so their number is taken from `count_key`. */
 char *output_names(const json_t *object, const char *key, const char *count_key, size_t most);

@@ -137,10 +137,7 @@ static bool ended_late(struct client *client, const char *id)
 static int conclude(struct client *client, const char *id, const char *home, const json_t *outcome)
 {
     const char *status = output_field(outcome, "status"), *reason = output_field(outcome, "reason");
-    const json_t *warnings = json_object_get(outcome, "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        output_message("warning: %s: %s", output_field(json_array_get(warnings, i), "kind"),
-                       output_field(json_array_get(warnings, i), "message"));
+    output_instance_warnings(outcome);
     if (strcmp(status, "completed") == 0)
         return 0;
 

@@ -41,9 +41,7 @@ static int print_outcome(const struct invocation *invocation, const char *id,
     } else {
         output_payload(reply->payload);
     }
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        output_message("warning: %s: %s", output_field(json_array_get(warnings, i), "kind"),
-                       output_field(json_array_get(warnings, i), "message"));
+    output_instance_warnings(reply->header);
     if (strcmp(status, "completed") == 0)
         return 0;
 
