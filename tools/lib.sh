@@ -68,27 +68,26 @@ need_to_test() {
         python3-jsonschema git openssl "$@"
 }
 
+# unpack PACKAGE PATH: takes that path out of a Debian package, into $ROUSE_BUILDS/PACKAGE.
+unpack() (
+    say "Unpacking $1 into $ROUSE_BUILDS/$1"
+    apt_get update || true
+    mkdir -p "$ROUSE_BUILDS/$1" && cd "$ROUSE_BUILDS/$1" && apt_get download "$1" &&
+        dpkg-deb --fsys-tarfile "$1"_*.deb | tar -x "$2" && rm "$1"_*.deb
+)
+
 # Installing Debian's prometheus would start a server, so its checker is taken out of the package.
 need_promtool() {
     PATH=$PATH:$ROUSE_BUILDS/prometheus/usr/bin
     ! command -v promtool >/dev/null || return 0
-    say "Unpacking promtool into $ROUSE_BUILDS/prometheus"
-    mkdir -p "$ROUSE_BUILDS/prometheus"
-    apt_get update || true
-    (cd "$ROUSE_BUILDS/prometheus" && apt_get download prometheus &&
-        dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool &&
-        rm prometheus_*.deb) || die "could not get promtool. Put it on the PATH."
+    unpack prometheus ./usr/bin/promtool || die "could not get promtool. Put it on the PATH."
 }
 
 # Installing Debian's cron would start it, so it is only unpacked. ROUSE_CRON names the folder.
 need_cron() {
     export ROUSE_CRON="$ROUSE_BUILDS/cron"
     [ ! -x "$ROUSE_CRON/usr/sbin/cron" ] && command -v dpkg-deb >/dev/null || return 0
-    say "Unpacking cron into $ROUSE_CRON"
-    mkdir -p "$ROUSE_CRON"
-    apt_get update || true
-    (cd "$ROUSE_CRON" && apt_get download cron && dpkg-deb -x cron_*.deb . &&
-        rm cron_*.deb) || die "could not get cron."
+    unpack cron . || die "could not get cron."
 }
 
 # Any Node will do, and Debian's npm conflicts with those from elsewhere.
