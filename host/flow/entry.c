@@ -214,41 +214,99 @@ static bool is_interruption(int64_t stored)
     }
 }
 
-static bool read_fields(const json_t *object, struct entry *entry)
+struct decoding {
+    struct entry *entry;
+    char *kind, *state, *error;
+    json_t *path;
+    bool wants_path;
+};
+
+/* A load compares a great many keys, and their first two bytes tell most apart. */
+static inline bool is_key(const char *key, const char *wanted)
 {
-    const char *state = json_string_value(json_object_get(object, "s"));
-    if (!state_from_name(state ? state : state_name(STATE_COMPLETED), &entry->state) ||
-        !kind_from_name(json_string_value(json_object_get(object, "k")), &entry->kind))
-        return false;
+    return key[0] == wanted[0] && key[1] == wanted[1] && (!key[1] || strcmp(key, wanted) == 0);
+}
 
+static char **text_named(struct decoding *decoding, const char *key)
+{
+    if (is_key(key, "k"))
+        return &decoding->kind;
+    if (is_key(key, "s"))
+        return &decoding->state;
+    if (is_key(key, "error"))
+        return &decoding->error;
     for (size_t i = 0; i < COUNT_OF(text_fields); i++)
-        *(char **)((char *)entry + text_fields[i].offset) =
-            memory_string(json_string_value(json_object_get(object, text_fields[i].key)));
-    for (size_t i = 0; i < COUNT_OF(number_fields); i++) {
-        const json_t *number = json_object_get(object, number_fields[i].key);
-        *(int64_t *)((char *)entry + number_fields[i].offset) =
-            number ? json_integer_value(number) : number_fields[i].usual;
-    }
-    const char *error = json_string_value(json_object_get(object, "error"));
-    entry->code = error ? error_from_name(error) : ERROR_NONE;
-    entry->sync = json_incref(json_object_get(object, "sync"));
-    entry->others = json_incref(json_object_get(object, "others"));
-    entry->errors = json_incref(json_object_get(object, "errors"));
+        if (is_key(key, text_fields[i].key))
+            return (char **)((char *)decoding->entry + text_fields[i].offset);
+    return NULL;
+}
 
-    return (entry->name || kind_table[entry->kind].nameless) && all_strings(entry->sync) &&
+static json_t **json_named(struct decoding *decoding, const char *key)
+{
+    if (is_key(key, "in"))
+        return decoding->wants_path ? &decoding->path : NULL;
+    if (is_key(key, "sync"))
+        return &decoding->entry->sync;
+    if (is_key(key, "others"))
+        return &decoding->entry->others;
+    return is_key(key, "errors") ? &decoding->entry->errors : NULL;
+}
+
+static int64_t *number_at(struct entry *entry, const struct number_field *field)
+{
+    return (int64_t *)((char *)entry + field->offset);
+}
+
+static bool read_field(const char *key, struct flat_value value, void *context)
+{
+    struct decoding *decoding = context;
+    struct entry *entry = decoding->entry;
+    char **text = text_named(decoding, key);
+    if (text) {
+        free(*text);
+        *text = flat_text(value);
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(number_fields); i++) {
+        if (is_key(key, number_fields[i].key)) {
+            *number_at(entry, &number_fields[i]) = flat_integer(value);
+            return true;
+        }
+    }
+    json_t **json = json_named(decoding, key);
+    if (json) {
+        json_decref(*json);
+        *json = flat_json(value);
+    }
+    return true;
+}
+
+static bool complete(struct entry *entry, const struct decoding *decoding)
+{
+    entry->code = decoding->error ? error_from_name(decoding->error) : ERROR_NONE;
+    entry->state = STATE_COMPLETED;
+    return (!decoding->state || state_from_name(decoding->state, &entry->state)) &&
+           kind_from_name(decoding->kind, &entry->kind) &&
+           (entry->name || kind_table[entry->kind].nameless) && all_strings(entry->sync) &&
            (entry->lock || entry->lock_stage == LOCK_NONE) && is_interruption(entry->interruption);
 }
 
 bool entry_decode(const struct blob *stored, struct entry *entry, json_t **path)
 {
     *entry = (struct entry){0};
-    json_t *object = flat_load(blob_data(stored), blob_size(stored), 0, NULL);
-    bool readable = read_fields(object, entry);
+    for (size_t i = 0; i < COUNT_OF(number_fields); i++)
+        *number_at(entry, &number_fields[i]) = number_fields[i].usual;
+    struct decoding decoding = {entry, .wants_path = path != NULL};
+    bool readable = flat_visit(blob_data(stored), blob_size(stored), read_field, &decoding) &&
+                    complete(entry, &decoding);
     if (!readable)
         entry_clear(entry);
     else if (path)
-        *path = json_incref(json_object_get(object, "in"));
-    json_decref(object);
+        *path = json_incref(decoding.path);
+    json_decref(decoding.path);
+    free(decoding.kind);
+    free(decoding.state);
+    free(decoding.error);
     return readable;
 }
 

@@ -5,21 +5,31 @@
 #include "common/memory.h"
 #include "host/flow/turn.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #define KEY_SIZE (LIMIT_NAME_BYTES + 64)
 
+/* Nobody reads a key, so a number is written as is quickest: in base 64, lowest digit first. */
+static char *put_number(char *end, uint64_t number)
+{
+    for (; number > 0; number /= 64)
+        *end++ = (char)('0' + number % 64);
+    *end++ = ' ';
+    return end;
+}
+
 static const char *make_key(char key[KEY_SIZE], int64_t parent, enum kind kind, const char *name,
                             int64_t occurrence)
 {
     bool operation = kind_is_operation(kind);
-    bool named = name && (operation || kind == KIND_PATCHED);
-    snprintf(key, KEY_SIZE, "%" PRId64 " %d %" PRId64 " %s", parent, operation ? -1 : (int)kind,
-             occurrence, named ? name : "");
+    char *end = put_number(key, (uint64_t)parent);
+    end = put_number(end, operation ? 0 : (uint64_t)kind + 1);
+    end = put_number(end, (uint64_t)occurrence);
+    if (name && (operation || kind == KIND_PATCHED))
+        end = mempcpy(end, name, strnlen(name, (size_t)(key + KEY_SIZE - 1 - end)));
+    *end = '\0';
     return key;
 }
 
