@@ -196,7 +196,8 @@ bool send_from_request(struct send *send, const json_t *header, struct blob *pay
 void start_clear(struct start *start);
 void send_clear(struct send *send);
 
-/* The reply to the question that the instance received as the mail `number`. */
+/* The reply to the question that the instance received as the mail `number`. It does nothing if the
+ * store has no such question, as when a rerun has copied it. */
 struct reply {
     int64_t number;
     bool rejects;

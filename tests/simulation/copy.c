@@ -77,6 +77,7 @@ bool copy_prepare(struct world *original, struct world *copy)
                            .faults_everywhere = original->faults_everywhere,
                            .trace = original->trace,
                            .now = original->now,
+                           .last_item_of_original = original->stored.last_item,
                            .tally = original->tally};
     stored_init(&copy->stored);
     copy->stored.last_item = original->stored.last_item; /* copied receives keep their numbers */

@@ -7,11 +7,18 @@
 #include <stdio.h>
 #include <string.h>
 
-void messages_send(struct world *world, const char *name)
+static int add_letter(struct world *world, struct letter letter)
 {
     int index = ++world->messages;
     rules_require(index < (int)COUNT_OF(world->letters), 0, "a program needs few messages");
+    world->letters[index] = letter;
+    return index;
+}
+
+void messages_send(struct world *world, const char *name)
+{
     bool asked = !chance_one_in(&world->chance, 3);
+    int index = add_letter(world, (struct letter){.name = name[0], .asked = asked});
     if (world->trace)
         printf("%s: %s %d\n", asked ? "question" : "message", name, index);
     char text[16];
@@ -23,8 +30,7 @@ void messages_send(struct world *world, const char *name)
                               .principal = principal_named(
                                   program_by_person(index) ? "token" : "instance", "someone"),
                               .data = blob_copy(text, (size_t)sprintf(text, "%d", index))});
-    world->letters[index] =
-        (struct letter){.number = world->stored.last_item, .name = name[0], .asked = asked};
+    world->letters[index].number = world->stored.last_item;
 }
 
 /* Returns 0, the index of a blank letter, if no message has that number. */
@@ -61,13 +67,23 @@ void messages_reply(struct world *world, const struct statement *statement,
     world->tally->replies++;
 }
 
+/* A message that a rerun has copied becomes one of the copy's own once a race gives it back. */
+static int adopt(struct world *world, const struct mail *item)
+{
+    rules_require(item->number <= world->last_item_of_original, 0,
+                  "only a message that was sent is given back");
+    return add_letter(world, (struct letter){.number = item->number,
+                                             .name = item->name[0],
+                                             .asked = item->record == MAIL_ASKED});
+}
+
 void messages_committed(struct world *world, const struct changes *changes)
 {
     for (size_t i = 0; i < changes->restored_count; i++) {
         const struct mail *item = &changes->restored[i];
         int index = index_of(world, item->number);
         if (!index)
-            continue; /* A rerun has copied it. */
+            index = adopt(world, item);
         struct letter *letter = &world->letters[index];
         rules_require(!letter->replied, 0, "an answered question is not given back");
         rules_require(letter->asked == (item->record == MAIL_ASKED) &&

@@ -139,6 +139,7 @@ struct world {
     struct lock_request lock_queue[2 * PROGRAM_STATEMENTS]; /* a stranger's has no record */
     int lock_count;
     struct letter letters[2 * PROGRAM_STATEMENTS]; /* from 1 to `messages` */
+    int64_t last_item_of_original;                 /* in a rerun */
     bool continues; /* this round ends with a `continue`, if it gets that far */
     int messages, completions, retries, places;
     bool retried; /* by an operator, for any reason */
