@@ -3,35 +3,26 @@
  * between its loads. */
 #include "tests/simulation/world.h"
 
+#include <err.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-/* A signal handler can reach nothing else. */
-static char last_words[128];
+#define LEAST_SHARE 1000
 
-static void name_the_seed(int signal_number)
-{
-    if (write(STDOUT_FILENO, last_words, strlen(last_words)) < 0)
-        _exit(EXIT_FAILURE);
-    raise(signal_number);
-}
-
-/* Sanitizers exit without a signal unless they are told otherwise. */
-const char *__asan_default_options(void);
-__attribute__((visibility("default"))) const char *__asan_default_options(void)
-{
-    return "abort_on_error=1";
-}
-
-const char *__ubsan_default_options(void);
-__attribute__((visibility("default"))) const char *__ubsan_default_options(void)
-{
-    return "abort_on_error=1";
-}
+/* The seeds that one process has left to run, in memory that outlives it. */
+struct share {
+    uint64_t next, end;
+    pid_t process;
+    struct tally tally;
+};
 
 static void execute(const struct world *base, uint64_t chance, bool faults_everywhere)
 {
@@ -43,8 +34,6 @@ static void execute(const struct world *base, uint64_t chance, bool faults_every
 
 static void simulate(uint64_t seed, bool trace, struct tally *tally)
 {
-    snprintf(last_words, sizeof(last_words),
-             "seed %" PRIu64 " failed; to trace it: ./dev simulate 1 %" PRIu64 "\n", seed, seed);
     struct program program;
     program_generate(&program, seed);
     if (trace)
@@ -58,6 +47,57 @@ static void simulate(uint64_t seed, bool trace, struct tally *tally)
     edits_prepare(&edits);
     base.edits = &edits;
     execute(&base, seed * 3, seed % 2);
+}
+
+static void start(struct share *share, bool trace)
+{
+    pid_t process = fork();
+    if (process < 0)
+        err(EXIT_FAILURE, "fork");
+    if (process > 0) {
+        share->process = process;
+        return;
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (; share->next != share->end; share->next++)
+        simulate(share->next, trace, &share->tally);
+    exit(EXIT_SUCCESS);
+}
+
+/* A broken rule ends a process, and another goes on from the next seed. Returns how many failed. */
+static long run_shares(struct share *shares, size_t count, bool trace)
+{
+    for (size_t i = 0; i < count; i++)
+        start(&shares[i], trace);
+    long failures = 0;
+    int status;
+    for (pid_t ended; (ended = wait(&status)) > 0;) {
+        struct share *share = shares;
+        while (share < shares + count && share->process != ended)
+            share++;
+        if (status == 0 || share == shares + count)
+            continue;
+        failures++;
+        if (share->next == share->end)
+            continue; /* A sanitizer has reported a leak. */
+        printf("seed %" PRIu64 " failed; to trace it: ./dev simulate 1 %" PRIu64 "\n", share->next,
+               share->next);
+        share->next++;
+        start(share, trace);
+    }
+    return failures;
+}
+
+static size_t count_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
+static void add_tally(struct tally *sum, const struct tally *part)
+{
+    for (size_t at = 0; at < sizeof(*sum); at += sizeof(long))
+        *(long *)((char *)sum + at) += *(const long *)((const char *)part + at);
 }
 
 static bool read_number(const char *text, uint64_t *number)
@@ -77,14 +117,25 @@ int main(int argc, char **argv)
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
-    struct sigaction action = {.sa_handler = name_the_seed, .sa_flags = (int)SA_RESETHAND};
-    sigaction(SIGABRT, &action, NULL);
-    sigaction(SIGSEGV, &action, NULL);
+
+    size_t share_count = MAX(1, MIN(count_cores(), count / LEAST_SHARE));
+    struct share *shares = mmap(NULL, share_count * sizeof(*shares), PROT_READ | PROT_WRITE,
+                                MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shares == MAP_FAILED)
+        err(EXIT_FAILURE, "mmap");
+    for (size_t i = 0; i < share_count; i++)
+        shares[i] = (struct share){.next = first + count * i / share_count,
+                                   .end = first + count * (i + 1) / share_count};
+    long failures = run_shares(shares, share_count, count == 1);
+    if (failures > 0) {
+        printf("%ld of %" PRIu64 " programs from seed %" PRIu64 " failed\n", failures, count,
+               first);
+        return EXIT_FAILURE;
+    }
 
     struct tally tally = {0};
-    for (uint64_t i = 0; i < count; i++)
-        simulate(first + i, count == 1, &tally);
-    last_words[0] = '\0';
+    for (size_t i = 0; i < share_count; i++)
+        add_tally(&tally, &shares[i].tally);
     printf(
         "%" PRIu64 " programs from seed %" PRIu64 " broke no rule\n"
         "%ld requests, %ld outcomes taken from offers\n"
