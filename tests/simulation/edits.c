@@ -124,6 +124,11 @@ static bool wrap_in_scope(struct edits *edits, struct statement **link)
     return true;
 }
 
+static bool is_inside(const struct statement *statement, const struct statement *around)
+{
+    return statement && (statement == around || is_inside(statement->parent, around));
+}
+
 /* Moves a once step from anywhere, such as another branch, to before this statement. */
 static bool move_here(struct edits *edits, struct statement **link)
 {
@@ -134,7 +139,9 @@ static bool move_here(struct edits *edits, struct statement **link)
     int first = chance_below(&edits->chance, program->count);
     for (int i = 0; i < program->count; i++) {
         struct statement *step = &program->statements[(first + i) % program->count];
-        bool moves = step->once && step->parent != target->parent && !program_in_undo(step);
+        /* The target may be in an undo that the step has lost. */
+        bool moves = step->once && step->parent != target->parent && !program_in_undo(step) &&
+                     !is_inside(target, step);
         struct statement **from = moves ? link_to(program, step) : NULL;
         if (from && drop(edits, from)) {
             link = link_to(program, target);

@@ -12,10 +12,12 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define LEAST_SHARE 1000
+#define MOST_CPU_SECONDS 30
 
 /* The seeds that one process has left to run, in memory that outlives it. */
 struct share {
@@ -34,6 +36,8 @@ static void execute(const struct world *base, uint64_t chance, bool faults_every
 
 static void simulate(uint64_t seed, bool trace, struct tally *tally)
 {
+    /* A program that loops for ever is killed, and so fails. */
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = MOST_CPU_SECONDS}, NULL);
     struct program program;
     program_generate(&program, seed);
     if (trace)
