@@ -28,13 +28,34 @@ static int number_of(const struct blob *blob)
     return (int)strtol(blob_data(blob), NULL, 10);
 }
 
+static bool inside(const struct statement *statement, const struct statement *around)
+{
+    return statement && (statement == around || inside(statement->parent, around));
+}
+
+/* Whether the step has moved out of a branch that waits for concurrent operations. Such a branch
+ * may yet ask for it, so the guard cannot know. docs/changing.md names this limit. */
+static bool left_overlapping_branch(const struct world *world, const struct statement *step)
+{
+    const struct statement *from = world->facts[step->id].tried_in;
+    for (int i = 0; i < world->run.thread_count; i++) {
+        const struct thread *thread = &world->run.threads[i];
+        if (thread->overlaps && thread->awaited && !inside(step, thread->owner) &&
+            (inside(from, thread->owner) || inside(thread->owner, from)))
+            return true;
+    }
+    return false;
+}
+
 void rules_try(struct world *world, const struct statement *step, const char *key, int64_t attempt)
 {
     struct facts *facts = &world->facts[step->id];
     simulated_lock_check_try(world, step);
     rules_require(!facts->copied, step->id, "a copied step never runs again");
     /* A renamed step runs again, and each of the two has an undo of its own. */
-    bool may_repeat = world->forced || (world->edited && program_in_undo(step));
+    bool may_repeat =
+        world->forced ||
+        (world->edited && (program_in_undo(step) || left_overlapping_branch(world, step)));
     rules_require(!step->once || !facts->worked || may_repeat, step->id,
                   "a once step repeats only by force");
     unless_edited(world, !facts->completion, step->id, "a recorded step never runs again");
@@ -81,11 +102,6 @@ void rules_handed_in(struct world *world, const struct thread *thread,
                   id, "a try that outlives its host is taken, or was recorded already");
     world->facts[id].handed_in = thread->attempt;
     world->tally->hand_ins += !error.code;
-}
-
-static bool inside(const struct statement *statement, const struct statement *around)
-{
-    return statement && (statement == around || inside(statement->parent, around));
 }
 
 static bool in_atomic(const struct statement *statement)
@@ -202,18 +218,20 @@ static void complete(struct world *world, const struct statement *statement)
                                                  : statement->undo != NULL;
 }
 
-/* An atomic scope may complete at a load, long before replay comes to it and it is answered. */
-static void complete_atomic_scopes(struct world *world, const struct save *save)
+/* A scope may complete long after its code has ended, even at a later load: when its actions have
+ * been committed, or when it has got its variables again. */
+static void complete_scopes(struct world *world, const struct changes *changes)
 {
-    const struct changes *changes = &save->decisions.changes;
-    if (save->ends && save->ends->atomic && changes->action_list_count > 0)
-        world->facts[save->ends->id].record =
-            changes->action_lists[changes->action_list_count - 1].record;
-    for (size_t i = 0; i < changes->record_count; i++)
-        for (int id = 0; id < world->program->count; id++)
-            if (world->facts[id].record == changes->records[i].number &&
-                !strstr(blob_data(changes->records[i].entry), "\"s\":"))
+    for (size_t i = 0; i < changes->record_count; i++) {
+        if (strstr(blob_data(changes->records[i].entry), "\"s\":"))
+            continue;
+        for (int id = 0; id < world->program->count; id++) {
+            if (world->facts[id].record == changes->records[i].number) {
                 complete(world, &world->program->statements[id]);
+                world->facts[id].record = 0;
+            }
+        }
+    }
 }
 
 static bool completes_undo(const struct changes *changes)
@@ -226,7 +244,6 @@ static bool completes_undo(const struct changes *changes)
     return false;
 }
 
-/* Any other scope completes in the save that ends its code. */
 void rules_committed(struct world *world, const struct save *save)
 {
     if (save->cleaned) {
@@ -240,16 +257,7 @@ void rules_committed(struct world *world, const struct save *save)
     const struct statement *above = save->ends ? save->ends->parent : NULL;
     if (above && above->undo == save->ends && completes_undo(&save->decisions.changes))
         world->facts[above->id].undo_finished = true;
-    complete_atomic_scopes(world, save);
-    const struct changes *changes = &save->decisions.changes;
-    for (size_t i = 0; save->ends && save->ends->verb == VERB_SCOPE && i < changes->record_count;
-         i++) {
-        const char *entry = blob_data(changes->records[i].entry);
-        char *name = memory_format("\"n\":\"%s\"", save->ends->name);
-        if (strstr(entry, "\"k\":\"scope\"") && strstr(entry, name) && !strstr(entry, "\"s\":"))
-            complete(world, save->ends);
-        free(name);
-    }
+    complete_scopes(world, &save->decisions.changes);
 }
 
 void rules_resolved(struct world *world, const struct statement *step)

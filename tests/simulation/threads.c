@@ -1,6 +1,7 @@
 #include "tests/simulation/threads.h"
 
 #include "common/memory.h"
+#include "host/flow/body.h"
 #include "tests/simulation/chance.h"
 #include "tests/simulation/offers.h"
 #include "tests/simulation/rules.h"
@@ -170,6 +171,13 @@ static void send_end(struct world *world, const struct thread *thread)
     save->cleaned = thread->cleaning;
 }
 
+/* Nothing that a flow sends says which record a scope has, so this looks inside it. */
+static int64_t unended_record(const struct world *world, const struct thread *thread)
+{
+    const struct body *body = body_find(world->run.flow, thread->handle);
+    return body && !entry_ended(&body->node->entry) ? body->node->number : 0;
+}
+
 static bool end_thread(struct world *world, struct thread *thread)
 {
     const struct statement *owner = thread->owner;
@@ -187,6 +195,8 @@ static bool end_thread(struct world *world, struct thread *thread)
         facts->worked |= !thread->stopped && facts->tries > owner->failures;
         thread->status = facts->worked ? 0 : FAILURE_STATUS;
     }
+    if (owner->verb == VERB_SCOPE)
+        facts->record = unended_record(world, thread) ?: facts->record;
     thread->done = true;
     send_end(world, thread);
     return first_time(&facts->ended);
@@ -232,7 +242,8 @@ bool threads_advance(struct world *world, struct thread *thread)
         return end_thread(world, thread);
 
     thread->at = statement->next;
-    if (statement->verb != VERB_TOGETHER)
+    thread->overlaps = statement->verb == VERB_TOGETHER;
+    if (!thread->overlaps)
         return open_operation(world, thread, statement);
     bool first = false;
     for (const struct statement *inner = statement->first; inner; inner = inner->next)

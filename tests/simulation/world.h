@@ -15,7 +15,8 @@ struct thread {
     const struct statement *owner; /* the block or scope that it runs, or the step that it tries */
     const struct statement *at;
     int64_t handle;
-    int awaited; /* answers */
+    int awaited;   /* answers */
+    bool overlaps; /* the operations that it opened last are concurrent */
     const struct statement *to_withdraw;
     int status;
     bool continuing; /* it has asked for a `continue` */
@@ -59,7 +60,7 @@ struct facts {
     bool owes_undo;     /* it had an undo when it completed */
     bool undo_finished; /* the success of its undo is committed */
     int action_lists;
-    int64_t record; /* of an atomic scope that has committed its actions */
+    int64_t record; /* of a scope whose code has ended, until it completes */
 };
 
 /* Decisions on their way to the disk. */
