@@ -20,6 +20,7 @@ void locks_init(struct locks *locks)
 void locks_clear(struct locks *locks)
 {
     map_clear(&locks->names, free);
+    free((void *)locks->restored);
 }
 
 static struct variable_lock *lock_of(struct locks *locks, const struct node *scope, size_t index)

@@ -272,6 +272,8 @@ struct locks {
     bool all_held;
     struct node_list want_all;   /* scopes that need every variable, while some are held */
     struct node_list behind_all; /* scopes that wait because one scope holds every variable */
+    struct node **restored;      /* the scopes that had their variables at the load */
+    size_t restored_count;
 };
 
 /* See key_lock.h. */

@@ -16,6 +16,7 @@
 
 #include "common/text.h"
 #include <stdlib.h>
+#include <string.h>
 
 bool scope_parse(struct parsed_request *parsed, int64_t now, struct error *error)
 {
@@ -147,25 +148,71 @@ static void release_variables(struct flow *flow, struct node *node)
     locks_release(flow, node, enter);
 }
 
-static void release_all_within(struct flow *flow, struct node *node)
+/* With a `key`, scopes give up their locks on that, and otherwise their variables. */
+static void release_all_within(struct flow *flow, struct node *node, const char *key)
 {
-    release_variables(flow, node);
+    if (!key)
+        release_variables(flow, node);
+    else if (node->entry.lock && strcmp(node->entry.lock, key) == 0)
+        key_lock_give_up(flow, node);
     for (size_t i = 0; i < node->child_count; i++)
-        release_all_within(flow, node->children[i]);
+        release_all_within(flow, node->children[i], key);
 }
 
-/* Changed code may open a scope inside something that has ended. Replay cannot come to what was
- * recorded after that until this scope is over, so those records must give up their locks. */
+/* Whether replay may have to get past the node before it comes to more of its parent's records. */
+static bool may_hold_up_replay(const struct node *node)
+{
+    return entry_ended(&node->entry) || (kind_is_operation(node->entry.kind) && !node->concurrent &&
+                                         node->parent->unvisited > 0);
+}
+
+/* Changed code may open a scope inside something that has ended, and a retry may then reopen that.
+ * Replay cannot come to what was recorded after it, or to a branch that is queued behind it, until
+ * this scope is over. So those records must give up their locks. */
+static void make_way(struct flow *flow, const struct node *scope, const char *key)
+{
+    for (; scope->parent && scope->entry.kind != KIND_UNDO; scope = scope->parent) {
+        for (size_t i = 0; may_hold_up_replay(scope) && i < scope->parent->child_count; i++) {
+            struct node *other = scope->parent->children[i];
+            if (!other->visited && !other->body)
+                release_all_within(flow, other, key);
+        }
+    }
+}
+
+/* Whether the branch gets its place only when one that has not ended does. */
+static bool is_queued(const struct node *branch)
+{
+    const struct node *parallel = branch->parent;
+    int64_t unended = 0;
+    for (size_t i = 0; parallel->children[i] != branch; i++)
+        unended += !entry_ended(&parallel->children[i]->entry);
+    return parallel->entry.limit && unended >= parallel->entry.limit;
+}
+
+/* Whether replay may come to `holder` only after `scope`: it queues for a place in a parallel that
+ * is around `scope`, or for a key that is held there. */
+static bool queues_behind(const struct node *holder, const struct node *scope)
+{
+    for (; holder->parent && !holder->body; holder = holder->parent) {
+        bool wants_place = holder->entry.kind == KIND_BRANCH && is_queued(holder);
+        const char *key = key_lock_missing(holder) ? holder->entry.lock : NULL;
+        for (const struct node *above = scope; above; above = above->parent)
+            if ((wants_place && above == holder->parent) ||
+                (key && above->entry.lock_stage == LOCK_HELD &&
+                 strcmp(above->entry.lock, key) == 0))
+                return true;
+    }
+    return false;
+}
+
 static bool take_locks(struct flow *flow, struct node *scope)
 {
-    for (const struct node *above = scope->parent; above->parent && above->entry.kind != KIND_UNDO;
-         above = above->parent) {
-        if (!entry_ended(&above->entry) || !kind_is_operation(above->entry.kind))
-            continue;
-        for (size_t i = 0; i < above->parent->child_count; i++)
-            if (!above->parent->children[i]->visited)
-                release_all_within(flow, above->parent->children[i]);
-    }
+    make_way(flow, scope, NULL);
+    /* A rerun's scopes keep their variables, but must queue again for all else. */
+    for (size_t i = 0; i < flow->locks.restored_count; i++)
+        if (flow->locks.restored[i]->locked && queues_behind(flow->locks.restored[i], scope))
+            release_variables(flow, flow->locks.restored[i]);
     return locks_take(&flow->locks, scope);
 }
 
@@ -218,10 +265,13 @@ void scope_hear_of_lock(struct flow *flow, const struct mail *item)
 
 static void await_lock(struct flow *flow, struct node *node)
 {
-    struct error error;
-    if (interruption_of(node) && !entry_has(&node->entry, ENTRY_BEGUN))
+    if (interruption_of(node) && !entry_has(&node->entry, ENTRY_BEGUN)) {
         scope_interrupt(flow, node);
-    else if (!key_lock_await(flow, node, &error))
+        return;
+    }
+    make_way(flow, node, node->entry.lock);
+    struct error error;
+    if (!key_lock_await(flow, node, &error))
         refuse_lock(flow, node, error.code, error.message);
     else if (!key_lock_missing(node))
         proceed(flow, node);
@@ -305,7 +355,9 @@ void scope_restore_locks(struct flow *flow)
         struct node *node = flow->journal.records[i];
         if (node->entry.state != STATE_RUNNING || !entry_synchronized(&node->entry))
             continue;
-        if (!locks_take(&flow->locks, node)) {
+        if (locks_take(&flow->locks, node)) {
+            *APPEND(flow->locks.restored, flow->locks.restored_count) = node;
+        } else {
             locks_stop_waiting(node);
             journal_set_state(flow, node, STATE_WAITING);
         }

@@ -97,6 +97,23 @@ Test(reruns, a_race_is_run_again_from_its_winner_but_not_from_a_loser)
     cr_assert_eq(number_in(&race->reply, "winner"), 0);
 }
 
+#define SYNC "'op':'scope','name':'s','sync':['x']"
+
+Test(reruns, a_queued_branch_does_not_keep_its_variables_from_the_branch_before_it)
+{
+    struct call *race = request(TOP, PAIR ",'any':true,'limit':1");
+    failing_step(handle_of(race, 0), "first", 3);
+    end(handle_of(race, 0), 3, NULL);
+    int64_t inside = newest_handle(request(handle_of(race, 1), SYNC));
+    step(inside, "kept", "");
+    step(inside, "again", "");
+    cr_assert(rerun("again"), "%s", refusal.message);
+
+    race = request(TOP, PAIR ",'any':true,'limit':1");
+    assert_result(step(handle_of(race, 0), "first", ""), "ok");
+    cr_assert_eq(request(handle_of(race, 0), SYNC)->directive_count, 1);
+}
+
 Test(reruns, a_value_past_the_allowance_is_set_but_cannot_be_gone_back_to)
 {
     char *large = memory_zeroed(LIMIT_KEPT_VALUES_BYTES + 1);
