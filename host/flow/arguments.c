@@ -77,7 +77,8 @@ static char *describe_other_text(const struct node *node, const struct parsed_re
 static bool check_text(struct flow *flow, struct node *node, const struct parsed_request *parsed)
 {
     struct entry *entry = &node->entry;
-    if (!entry->arguments || !parsed->arguments || strcmp(entry->arguments, parsed->arguments) == 0)
+    if (entry->state == STATE_NEW || !entry->arguments || !parsed->arguments ||
+        strcmp(entry->arguments, parsed->arguments) == 0)
         return true;
     if (!flow->accepts_changes && !flow->cancelled) {
         decide_suspend(flow, SUSPENSION_CHANGED_CODE, describe_other_text(node, parsed));

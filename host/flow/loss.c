@@ -161,14 +161,17 @@ static bool same_text(const char *a, const char *b)
 }
 
 /* Unchanged code may have asked for other once steps while this concurrent one was open. So of
- * those that were recorded after it, only one with its arguments and another name counts. */
+ * those that were recorded after it, only one with its arguments counts, and only if that has
+ * another name or these are not the arguments that it had. */
 static void drop_later(struct losses *losses, const struct node *reset, const char *arguments)
 {
+    bool changed = reset->entry.arguments && !same_text(reset->entry.arguments, arguments);
     size_t kept = 0;
     for (size_t i = 0; i < losses->count; i++) {
         struct node *node = losses->nodes[i];
-        if (node->number < reset->number || (same_text(node->entry.arguments, arguments) &&
-                                             !same_text(node->entry.name, reset->entry.name)))
+        if (node->number < reset->number ||
+            (same_text(node->entry.arguments, arguments) &&
+             (changed || !same_text(node->entry.name, reset->entry.name))))
             losses->nodes[kept++] = node;
     }
     losses->count = kept;
@@ -221,11 +224,27 @@ bool loss_check_new(struct flow *flow, const struct body *body, const struct par
     return settle_repeats(flow, &losses, body->node, parsed->name, "before it");
 }
 
-/* Changed code may also wait for new work inside a scope that had ended. */
+static bool waits_for_unfinished(const struct node *node);
+
+/* One that has ended may still owe a cleanup or an undo, and changed code may have new work inside
+ * it. */
+static bool is_unfinished(const struct node *node)
+{
+    if (!entry_ended(&node->entry) || entry_has(&node->entry, ENTRY_UNCLEAN) ||
+        waits_for_unfinished(node))
+        return true;
+    for (size_t i = 0; i < node->child_count; i++) {
+        const struct node *child = node->children[i];
+        if (!kind_is_operation(child->entry.kind) && child->body && is_unfinished(child))
+            return true;
+    }
+    return false;
+}
+
 static bool waits_for_unfinished(const struct node *node)
 {
     const struct node *open = node->body ? TAILQ_FIRST(&node->body->open) : NULL;
-    return open && !open->concurrent && (!entry_ended(&open->entry) || waits_for_unfinished(open));
+    return open && !open->concurrent && is_unfinished(open);
 }
 
 /* The number of the newest record that the node's code has asked for. A concurrent step does not

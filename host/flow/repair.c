@@ -1,6 +1,7 @@
 #include "host/flow/repair.h"
 
 #include "common/clock.h"
+#include "common/memory.h"
 #include "host/flow/journal.h"
 #include "host/flow/timers.h"
 #include "host/flow/try_note.h"
@@ -26,7 +27,7 @@ void repair_wake(struct flow *flow, int64_t sent)
 }
 
 /* Makes the entry new again. It keeps its number and its key, so that references to it stay
- * valid. */
+ * valid. A once step keeps its arguments, for loss.c. */
 static void reset(struct flow *flow, struct node *node)
 {
     struct entry *entry = &node->entry;
@@ -38,6 +39,7 @@ static void reset(struct flow *flow, struct node *node)
         .parent = entry->parent,
         .name = entry->name,
         .occurrence = entry->occurrence,
+        .arguments = memory_string(entry_has(entry, ENTRY_ONCE) ? entry->arguments : NULL),
         .began = entry->began,
         .ended = NEVER,
         .until = NEVER,

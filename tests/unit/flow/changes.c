@@ -400,6 +400,63 @@ Test(changes, a_scope_added_inside_a_finished_one_gets_the_lock_that_a_later_sco
     cr_assert_eq(request_with(TOP, NULL, later)->directive_count, 1);
 }
 
+Test(changes, a_scope_added_to_a_finished_branch_gets_the_lock_that_a_queued_branch_held)
+{
+    const char *pair = "'op':'parallel','name':'p','count':2,'limit':1",
+               *later = "'op':'scope','name':'later','sync':['v']";
+    struct call *parallel = request_with(TOP, NULL, pair);
+    end(handle_of(parallel, 0), 0, NULL);
+    request_with(handle_of(parallel, 1), NULL, later);
+    accept_changes();
+    parallel = request_with(TOP, NULL, pair);
+    struct call *added = request(handle_of(parallel, 0), "'op':'scope','name':'new','sync':['v']");
+    cr_assert_eq(added->directive_count, 1);
+    end(newest_handle(added), 0, NULL);
+    end(handle_of(parallel, 0), 0, NULL);
+    cr_assert_eq(request_with(handle_of(parallel, 1), NULL, later)->directive_count, 1);
+}
+
+Test(changes, a_scope_added_inside_a_finished_one_gets_the_key_that_a_later_scope_held)
+{
+    const char *outer = "'op':'scope','name':'outer'";
+    end(newest_handle(request_with(TOP, NULL, outer)), 0, NULL);
+    locked_scope("later");
+    accept_changes();
+    int64_t inside = newest_handle(request_with(TOP, NULL, outer));
+    request(inside, "'op':'scope','name':'other','lock':'another key','timeout':0");
+    cr_assert_eq(asked_of_lock(ACTION_UNLOCK)->record, 3);
+
+    size_t before = drive.action_list_count;
+    request(inside, "'op':'scope','name':'added','lock':'key'");
+    cr_assert_eq(drive.action_list_count, before + 2);
+    const struct action *first = drive.action_lists[before].actions;
+    cr_assert(first->kind == ACTION_UNLOCK && first->request.record == 2);
+    cr_assert_eq(asked_of_lock(ACTION_LOCK)->record, 4);
+}
+
+Test(changes, a_retried_scope_gets_the_key_that_a_later_scope_held)
+{
+    drive.options.suspend_on_error = true;
+    reload();
+    struct call *first = locked_scope("first");
+    failing_step(newest_handle(first), "bad", 3);
+    end(newest_handle(first), 3, NULL);
+    locked_scope("later");
+
+    accept_changes();
+    int64_t inside = newest_handle(request(TOP, "'op':'scope','name':'first','lock':'key'"));
+    step(inside, "bad", "");
+    step_with_undo(inside, "added");
+    end(inside, 3, NULL);
+    assert_status("suspended");
+    post(MAIL_RETRY, NULL, NULL);
+    reload();
+    request(TOP, "'op':'scope','name':'first','lock':'key'");
+    const struct action *before = drive.action_lists[drive.action_list_count - 2].actions;
+    cr_assert(before->kind == ACTION_UNLOCK && before->request.record == 3);
+    cr_assert_eq(asked_of_lock(ACTION_LOCK)->record, 1);
+}
+
 #define CONCURRENT_ONCE "'op':'step','name':'%s','once':true,'concurrent':true"
 
 Test(changes, the_retry_of_an_interrupted_once_step_does_not_repeat_its_former_name)
@@ -417,6 +474,19 @@ Test(changes, the_retry_of_an_interrupted_once_step_does_not_repeat_its_former_n
     post(MAIL_REVIVE, NULL, NULL);
     reload();
     cr_assert_eq(request(TOP, CONCURRENT_ONCE, "pay-out")->directive_count, 0);
+    assert_needs_force("once step", "step \"pay\"");
+}
+
+Test(changes, a_concurrent_once_step_that_is_tried_again_does_not_repeat_a_later_namesake)
+{
+    drive.options.ordered = true;
+    reload();
+    request(TOP, CONCURRENT_ONCE ",'arguments':'ann'", "pay");
+    end(newest_handle(request(TOP, CONCURRENT_ONCE ",'arguments':'bob'", "pay")), 0, "");
+    crash();
+    post(MAIL_RESOLVE_AGAIN, NULL, NULL);
+    reload();
+    cr_assert_eq(request(TOP, CONCURRENT_ONCE ",'arguments':'bob'", "pay")->directive_count, 0);
     assert_needs_force("once step", "step \"pay\"");
 }
 
@@ -492,6 +562,26 @@ Test(changes, a_once_step_that_has_moved_from_behind_a_changed_scope_does_not_ru
     accept_changes();
     struct call *pair = request(TOP, PAIR);
     request(newest_handle(request(handle_of(pair, 1), "'op':'scope','name':'s'")), WAIT);
+    cr_assert_not(once(handle_of(pair, 0), "pay"));
+    assert_needs_force("once step", "step \"pay\" in p/1");
+}
+
+static void fail_with_an_undo(int64_t handle)
+{
+    struct call *scope = request(handle, "'op':'scope','name':'s'");
+    step_with_undo(newest_handle(scope), "book");
+    end(newest_handle(scope), 1, NULL);
+    request(newest_handle(scope), WAIT);
+}
+
+Test(changes, a_once_step_that_has_moved_from_a_branch_that_is_undoing_does_not_run_again)
+{
+    fail_with_an_undo(handle_of(request(TOP, PAIR), 1));
+    accept_changes();
+    cr_assert(once(handle_of(request(TOP, PAIR), 1), "pay"));
+    reload();
+    struct call *pair = request(TOP, PAIR);
+    fail_with_an_undo(handle_of(pair, 1));
     cr_assert_not(once(handle_of(pair, 0), "pay"));
     assert_needs_force("once step", "step \"pay\" in p/1");
 }
