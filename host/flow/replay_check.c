@@ -178,10 +178,26 @@ static bool owes_lock(const struct node *node)
     return key_lock_missing(node);
 }
 
+/* Of the calls that follow an interruption only concurrent steps are recorded. After a retry the
+ * others get later records, and the step needs a new one to be in the order of the code again. */
+static bool was_recorded_early(const struct node *step, const struct parsed_request *parsed)
+{
+    const struct entry *entry = &step->entry;
+    if (entry->kind != KIND_STEP || entry->state != STATE_NEW || !parsed->concurrent ||
+        entry->errors || entry_has(entry, ENTRY_UNCLEAN))
+        return false;
+    for (size_t i = journal_position(step) + 1; i < step->parent->child_count; i++) {
+        const struct node *later = step->parent->children[i];
+        if (later->visited && !later->concurrent && keeps_its_place(later))
+            return true;
+    }
+    return false;
+}
+
 bool replay_check_recorded(struct flow *flow, struct node **node,
                            const struct parsed_request *parsed)
 {
-    if ((*node)->entry.kind == parsed->kind) {
+    if ((*node)->entry.kind == parsed->kind && !was_recorded_early(*node, parsed)) {
         const struct entry *entry = &(*node)->entry;
         if (entry_has(entry, ENTRY_SKIPPABLE) && (!entry_ended(entry) || owes_lock(*node)))
             take_up_again(flow, *node, parsed->concurrent);

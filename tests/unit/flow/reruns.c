@@ -160,6 +160,29 @@ Test(reruns, an_unfinished_once_step_keeps_its_place_before_one_that_is_copied)
     assert_status("suspended");
 }
 
+Test(reruns, a_step_that_was_first_recorded_after_an_interruption_is_not_copied_too_soon)
+{
+    const char *last = "'op':'step','name':'last','concurrent':true";
+    drive.stored.instance.deadline = drive.now;
+    reload();
+    step(TOP, "first", "");
+    step(TOP, "second", "");
+    assert_result(request_with(TOP, NULL, last), "interrupted");
+    pass(1000);
+    finish(125);
+    drive.stored.instance.deadline = 0;
+    post(MAIL_REVIVE, NULL, NULL);
+    reload();
+    for (int pass = 0; pass < 2; pass++) {
+        step(TOP, "first", "");
+        assert_result(step(TOP, "second", ""), "ok");
+        struct call *call = request_with(TOP, NULL, last);
+        cr_assert_eq(call->directive_count, 1);
+        end(newest_handle(call), 0, "");
+        cr_assert(rerun("second"), "%s", refusal.message);
+    }
+}
+
 Test(reruns, the_journal_stays_ordered_when_its_first_record_is_dropped)
 {
     drive.options.ordered = true;
