@@ -29,6 +29,7 @@
 #include "host/engine/poll.h"
 #include "host/engine/pool.h"
 #include "host/engine/run.h"
+#include "host/engine/run_grant.h"
 #include "host/engine/run_log.h"
 #include "host/engine/worker.h"
 #include "host/engine/worker_fairness.h"
@@ -77,6 +78,7 @@ static const struct {
     {workers_open, workers_close},
     {worker_fairness_open, worker_fairness_close},
     {runs_open, runs_close},
+    {run_grants_open, run_grants_close},
     {run_log_open, run_log_close},
     {wait_open, wait_close},
     {asks_open, asks_close},

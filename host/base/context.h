@@ -54,6 +54,7 @@ struct host {
     struct drain *drain;
     struct advance *advance;
     struct worker_fairness *fairness;
+    struct run_grants *run_grants;
     struct run_log *run_log;
     struct folder_cleanup *folder_cleanup;
     struct schedules *schedules;

@@ -4,6 +4,16 @@
 #include "common/memory.h"
 #include "host/base/access.h"
 #include "host/base/store_client.h"
+#include "host/engine/run_grant.h"
+
+/* Of a tree, only the last part is in `op`. */
+static bool may_reach_a_run(const struct store_op *op)
+{
+    bool locked = op->control.tree;
+    for (size_t i = 0; i < op->notice_count; i++)
+        locked |= op->notices[i].locked;
+    return locked;
+}
 
 static void on_controlled(struct store_op *op, void *context)
 {
@@ -17,6 +27,8 @@ static void on_controlled(struct store_op *op, void *context)
         op->control = (struct store_control){0};
         store_client_share(next, call->asker, next->control.id);
         store_client_submit(call->host, next, on_controlled, call);
+    } else if (may_reach_a_run(op)) {
+        run_grant_acknowledge(call);
     } else {
         call_reply(call, NULL, NULL);
     }

@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "host/engine/run.h"
+#include "host/engine/run_grant.h"
 #include "host/jobs/heartbeat.h"
 
 #include <stdlib.h>
@@ -42,7 +43,7 @@ void drain_request(struct call *call, const struct frame *request)
     runs_review(host);
     pools_review(host);
     if (off || !wait) {
-        call_reply(call, NULL, NULL);
+        run_grant_acknowledge(call);
         return;
     }
     call->abandoned = on_abandoned;

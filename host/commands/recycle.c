@@ -2,6 +2,7 @@
 
 #include "common/field.h"
 #include "host/base/service.h"
+#include "host/engine/run_grant.h"
 #include "host/engine/worker_recycle.h"
 #include "host/net/activator_link.h"
 
@@ -50,7 +51,7 @@ void recycle_request(struct call *call, const struct frame *request)
     for (struct pool *pool = pools_first(call->host); pool; pool = TAILQ_NEXT(pool, in_all))
         if (belongs(pool, first))
             (now ? worker_recycle_pool_now : worker_recycle_pool)(pool);
-    call_reply(call, NULL, NULL);
+    run_grant_acknowledge(call);
 }
 
 void recycle_reset(struct call *call, const struct frame *request)

@@ -73,6 +73,7 @@ void register_request(struct call *call, const struct frame *request)
              field_text(request->header, "worker", &secret, &error) &&
              field_flag(request->header, "input", &terms.wants_input, &error) &&
              field_flag(request->header, "offers", &terms.takes_offers, &error) &&
+             field_flag(request->header, "grants", &terms.takes_grants, &error) &&
              field_flag(request->header, "rejoins", &rejoins, &error) &&
              (secret || check_user(call, type, &error)))
         worker = secret ? find_activated(call->host, secret, type, &error)

@@ -5,9 +5,11 @@
 #include "common/map.h"
 #include "common/memory.h"
 #include "common/moves.h"
+#include "common/text.h"
 #include "host/base/store_client.h"
 #include "host/base/timer.h"
 #include "host/engine/lease.h"
+#include "host/engine/run_grant.h"
 #include "host/engine/run_mail.h"
 #include "host/engine/run_push.h"
 #include "host/engine/run_save.h"
@@ -481,6 +483,7 @@ static void push_run(struct run *run, struct blob *input, int64_t scheduled, con
     }
     struct frame frame = {fields, worker->terms.wants_input ? blob_ref(input) : NULL};
     flow_offer(run->flow, &frame);
+    run_grant_add(run, &(struct flow_answer){.frame = frame});
     worker_push(worker, "run", frame.header, frame.payload);
     blob_unref(frame.payload);
 }
@@ -499,6 +502,10 @@ static bool load_flow(struct run *run, struct store_loaded *loaded, struct error
     struct flow_options options = run_push_options(run->host, service);
     options.stranded = run->stranded;
     options.offers = run->worker->terms.takes_offers && !run->stranded;
+    if (run->worker->terms.takes_grants && !run->stranded) {
+        options.forecast = &run->worker->forecast;
+        options.program = text_hash(run->work->address.type);
+    }
     options.spare_bytes = SPARE_BYTES;
     options.on_try = count_try;
     options.context = run->work->counters;

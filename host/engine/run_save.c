@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "host/base/service.h"
 #include "host/base/store_client.h"
+#include "host/engine/run_grant.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,13 +24,14 @@ static struct call *call_of(const struct flow_answer *answer)
     return (struct call *)(uintptr_t)answer->caller; // NOLINT(performance-no-int-to-ptr)
 }
 
-static void send_answers(struct flow_decisions *decisions)
+static void send_answers(struct run *run, struct flow_decisions *decisions)
 {
     for (size_t i = 0; i < decisions->answer_count; i++) {
         struct flow_answer *answer = &decisions->answers[i];
         struct call *call = call_of(answer);
         if (!call)
             continue;
+        run_grant_add(run, answer);
         call_more(call, json_incref(answer->frame.header), answer->frame.payload);
         if (answer->last) {
             LIST_REMOVE(call, in_holder);
@@ -96,7 +98,7 @@ static void on_saved(struct store_op *op, void *context)
     if (op->error.code != ERROR_NONE)
         on_refused(run, &op->error);
     else if (run->state == RUN_LIVE || run->state == RUN_FINISHING)
-        send_answers(&save->held);
+        send_answers(run, &save->held);
     if (run->saved.newest == save)
         run->saved.newest = NULL;
     if (run->state == RUN_LIVE) {
@@ -293,13 +295,13 @@ void run_save_decisions(struct run *run)
         hold_answers(run->saved.newest, &decisions);
     } else {
         run->saved.committed_set = decisions.number;
-        send_answers(&decisions);
+        send_answers(run, &decisions);
     }
     flow_decisions_clear(&decisions);
     if (!run->flow)
         return;
     run_weigh(run);
     flow_release(run->flow, run->saved.committed_set, store_client_now(run->host), &decisions);
-    send_answers(&decisions);
+    send_answers(run, &decisions);
     flow_decisions_clear(&decisions);
 }

@@ -138,6 +138,11 @@ static bool must_leave(const struct run *run)
            displaced;
 }
 
+bool run_unload_is_near(const struct run *run)
+{
+    return run->unload.draining || must_leave(run) || run->host->replay_always;
+}
+
 /* An idle run with a long journal stays loaded for longer. Replaying it after each short wait would
  * cost time in proportion to the square of its length. */
 static int64_t time_to_stay(const struct run *run)

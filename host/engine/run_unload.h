@@ -11,6 +11,9 @@ void run_unload_begin(struct run *run);
 /* Saves what the run has decided, and decides afresh whether it stays. */
 void run_unload_review(struct run *run);
 
+/* Whether the run is to leave its worker before it begins another step. */
+bool run_unload_is_near(const struct run *run);
+
 /* Stops the worker if all that is left in it are runs that are overdue in ending. */
 void run_unload_review_worker(struct worker *worker);
 

@@ -116,6 +116,7 @@ void worker_unref(struct worker *worker)
     timer_free(worker->ping);
     timer_free(worker->age);
     worker_types_clear(worker);
+    forecast_clear(&worker->forecast);
     free(worker->cause);
     free(worker);
 }

@@ -4,6 +4,7 @@
 #include "host/base/call.h"
 #include "host/base/counters.h"
 #include "host/engine/pool.h"
+#include "host/flow/forecast.h"
 
 enum worker_state {
     WORKER_STARTING,
@@ -74,7 +75,7 @@ struct worker_handover {
 
 /* What a worker has asked to be sent with its runs. */
 struct worker_terms {
-    bool wants_input, takes_offers;
+    bool wants_input, takes_offers, takes_grants;
 };
 
 /* Only worker.c writes these fields, apart from the parts that name another writer. */
@@ -85,7 +86,8 @@ struct worker {
     pid_t pid;
     uid_t uid;
     struct connection *connection;
-    char token_key[ID_SIZE]; /* opens the token of each of its runs */
+    char token_key[ID_SIZE];  /* opens the token of each of its runs */
+    struct forecast forecast; /* the flows of its runs write this */
     struct worker_terms terms;
     bool rejoins; /* it can outlive this host */
 

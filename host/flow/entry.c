@@ -126,6 +126,13 @@ char *entry_step_key(const struct entry *entry, const char *incarnation)
     return memory_format("%s-%016" PRIx64, incarnation, entry_step_hash(entry));
 }
 
+json_t *entry_step_place(const struct entry *entry)
+{
+    char text[2 * sizeof("-9223372036854775808")];
+    snprintf(text, sizeof(text), "%" PRId64 ".%" PRId64, entry->parent, entry->occurrence);
+    return json_string_nocheck(text);
+}
+
 void entry_add_error(struct entry *entry, int64_t now, const char *message)
 {
     if (!entry->errors)

@@ -143,6 +143,9 @@ uint64_t entry_step_hash(const struct entry *entry);
 /* Returns the key that a step's tries are given, as a new string. */
 char *entry_step_key(const struct entry *entry, const char *incarnation);
 
+/* Returns the `place` that they are given, by which a later host finds the step again. */
+json_t *entry_step_place(const struct entry *entry);
+
 /* Adds the failure of a step's last try to its errors, and drops the oldest if they are full. */
 void entry_add_error(struct entry *entry, int64_t now, const char *message);
 

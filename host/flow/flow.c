@@ -12,6 +12,8 @@
 #include "host/flow/explain.h"
 #include "host/flow/fetch.h"
 #include "host/flow/finish.h"
+#include "host/flow/grant.h"
+#include "host/flow/granted.h"
 #include "host/flow/journal.h"
 #include "host/flow/key_lock.h"
 #include "host/flow/locks.h"
@@ -278,6 +280,11 @@ static void route(struct flow *flow, struct body *body, uint64_t caller, const c
     bool in_step = body->node->entry.kind == KIND_STEP;
     struct error error;
 
+    if (!in_step && kind == KIND_STEP && granted_is_claimed(request->header)) {
+        granted_request(flow, body, caller, request);
+        return;
+    }
+    grant_close(body);
     if (strcmp(op, "input") == 0) {
         decide_reply(flow, caller, replay_check_mark_replaying(flow, body->node, json_object()),
                      flow->input);
@@ -510,6 +517,16 @@ void flow_release(struct flow *flow, uint64_t saved, int64_t now, struct flow_de
 void flow_offer(struct flow *flow, struct frame *push)
 {
     offer_add(flow, flow->root->body, NULL, push);
+}
+
+bool flow_grant(struct flow *flow, const struct flow_answer *answer, struct flow_span life,
+                int64_t now)
+{
+    /* A timer that is due may interrupt the code, and a request would wait for a fetch. */
+    if (flow_next_timer(flow) <= now || fetch_pending(flow))
+        return false;
+    flow->now = now;
+    return grant_add(flow, answer, life);
 }
 
 const char *flow_trace(const struct flow *flow)

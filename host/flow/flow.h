@@ -22,6 +22,12 @@ void flow_free(struct flow *flow);
  * any request. */
 void flow_offer(struct flow *flow, struct frame *push);
 
+/* Adds a grant of the next try to an answer, if one is due, and says whether it did. Call it as the
+ * answer is sent, and only if nothing is known that would keep a step from beginning. The `run`
+ * push counts as an answer to the caller 0. The worker may take the grant during `life`. */
+bool flow_grant(struct flow *flow, const struct flow_answer *answer, struct flow_span life,
+                int64_t now);
+
 /* Accepts any request that docs/protocol.md lists under "Operations", `end` and `finish` included.
  * A faulty request is answered with an error. `caller` comes back in the request's answers; 0 means
  * that none is wanted. An `end` gets an empty last answer. */

@@ -4,11 +4,17 @@
 #include "common/frame.h"
 #include "common/instance.h"
 
+struct forecast;
+
 struct flow_options {
     bool suspend_on_error;
     bool ordered; /* answers take turns, so the caller must call flow_release() */
     bool strict;  /* suspend where a fault can only be suspected, and would be a warning */
     bool offers;  /* the worker takes recorded outcomes ahead of its requests */
+    /* Unless NULL, the worker takes grants, and this is shared by its runs. `program` tells the
+     * worker's workflows apart in it. */
+    struct forecast *forecast;
+    uint64_t program;
     /* The run began under an earlier host, so the flow knows nothing of where its code is. It only
      * takes rejoined tries, and a `finish` if the journal is empty. It reads no mail, and puts no
      * once step in doubt. */
@@ -33,6 +39,12 @@ struct flow_answer {
     uint64_t caller;
     struct frame frame; /* without the request's id */
     bool last;
+};
+
+/* From `since` up to but not with `until`, by a clock that the flow's caller shares with the
+ * worker. */
+struct flow_span {
+    int64_t since, until;
 };
 
 struct flow_decisions {

@@ -19,6 +19,7 @@ void model_free_body(struct body *body)
     if (!body)
         return;
     map_clear(&body->occurrences, free);
+    json_decref(body->grant.name);
     free(body->failure);
     free(body->earlier_failure);
     free(body->message);

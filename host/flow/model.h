@@ -141,6 +141,18 @@ struct offer {
     size_t most;         /* in the next offer, or 0 before the first has been closed */
 };
 
+/* See grant.h. */
+struct grant {
+    json_t *name; /* of the step; NULL if nothing is granted */
+    int64_t handle, given;
+};
+
+/* The newest answer that wakes code, which is the only one that may get a grant. */
+struct last_wake {
+    uint64_t caller;
+    int64_t handle;
+};
+
 /* User code that runs under a handle: the workflow, a scope, a branch, an undo or a step's try. */
 struct body {
     size_t undo_index; /* of an undo: its place in `undos_due` */
@@ -157,6 +169,7 @@ struct body {
     bool had_concurrent;
     bool refused; /* a call has been, since its newest operation was opened */
     struct offer offer;
+    struct grant grant;
     int64_t opened_after; /* the last turn that had gone when it opened its newest operation */
 
     size_t waiting_wakes; /* its answers that wait for their turn */
@@ -303,6 +316,7 @@ struct flow {
     struct locks locks;
     struct key_locks key_locks;
     struct order order;
+    struct last_wake last_wake;
     struct catch_up catch_up;
     struct variables variables;
     struct fetch fetch;

@@ -5,6 +5,7 @@
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/explain.h"
+#include "host/flow/grant.h"
 #include "host/flow/journal.h"
 #include "host/flow/loss.h"
 #include "host/flow/offer.h"
@@ -213,6 +214,16 @@ static void attach(struct flow *flow, struct node *node, uint64_t caller,
     body_update(flow, body, parsed->concurrent);
 }
 
+static void attach_new(struct flow *flow, struct node *node, uint64_t caller,
+                       const struct parsed_request *parsed)
+{
+    node->advanced = true;
+    entry_begin(&node->entry, flow->now, parsed->flags, parsed->arguments, parsed->digest);
+    if (node->parent->body->refused)
+        node->entry.flags |= ENTRY_AFTER_REFUSAL;
+    attach(flow, node, caller, parsed);
+}
+
 /* A step that a crashed run may have begun is run again before its call returns an interruption, so
  * that its undo is known. A once step is left out, because it is recorded before it begins. */
 static bool may_have_begun(const struct body *body, const struct parsed_request *parsed)
@@ -314,13 +325,18 @@ static void open_new(struct flow *flow, struct body *body, uint64_t caller,
 
     if (!node)
         node = journal_add(flow, body->node, parsed->kind, parsed->name, occurrence);
-    node->advanced = true;
     node->may_have_begun = repeats;
-    entry_begin(&node->entry, flow->now, parsed->flags, parsed->arguments, parsed->digest);
-    if (body->refused)
-        node->entry.flags |= ENTRY_AFTER_REFUSAL;
-    attach(flow, node, caller, parsed);
+    attach_new(flow, node, caller, parsed);
     begin(flow, node, parsed);
+}
+
+struct node *operation_adopt(struct flow *flow, struct body *body, uint64_t caller,
+                             const struct parsed_request *parsed)
+{
+    struct node *node = journal_add(flow, body->node, parsed->kind, parsed->name,
+                                    next_occurrence(body, parsed->name));
+    attach_new(flow, node, caller, parsed);
+    return node;
 }
 
 void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum kind kind,
@@ -335,6 +351,7 @@ void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum 
         return;
     }
 
+    grant_note_request(flow, body, &parsed);
     int64_t occurrence = next_occurrence(body, parsed.name);
     struct node *node = journal_find(flow, body->node, kind, parsed.name, occurrence);
     if (node && !replay_check_recorded(flow, &node, &parsed))

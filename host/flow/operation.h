@@ -3,10 +3,14 @@
  */
 #pragma once
 
-#include "host/flow/model.h"
+#include "host/flow/parse.h"
 
 void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum kind kind,
                     const struct frame *request);
+
+/* Opens a new operation that the worker has begun on a grant, and leaves the rest to the caller. */
+struct node *operation_adopt(struct flow *flow, struct body *body, uint64_t caller,
+                             const struct parsed_request *parsed);
 
 /* Opens a record that the worker has taken from an offer, as its request would have. */
 void operation_replay(struct flow *flow, struct node *node, json_t *undo);

@@ -150,8 +150,10 @@ static void send_in_turn(struct flow *flow, struct node *node, int64_t *turn, st
     if (!wake.turn && !is_new)
         follow_earlier(flow, &wake);
     if (!wake.turn || !flow->options.ordered) {
-        if (answer.caller)
+        if (answer.caller) {
             offer_add(flow, body, answer.last ? node : NULL, &answer.frame);
+            flow->last_wake = (struct last_wake){answer.caller, body->handle};
+        }
         (answer.last ? decide_reply : decide_directive)(flow, answer.caller, answer.frame.header,
                                                         answer.frame.payload);
         blob_unref(answer.frame.payload);

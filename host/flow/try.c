@@ -13,7 +13,6 @@
 #include "host/flow/tracing.h"
 #include "host/flow/try_note.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -83,8 +82,7 @@ void try_begin(struct flow *flow, struct node *node)
         step->stop_at = clock_after(flow->now, flow->options.kill_grace);
     hand_out(flow, node,
              json_pack("{ss sI sI so}", "do", "try", "attempt", (json_int_t)entry->tries + 1, "now",
-                       (json_int_t)flow->now, "place",
-                       json_sprintf("%" PRId64 ".%" PRId64, entry->parent, entry->occurrence)));
+                       (json_int_t)flow->now, "place", entry_step_place(entry)));
 }
 
 void try_begin_cleanup(struct flow *flow, struct node *node)
@@ -95,6 +93,25 @@ void try_begin_cleanup(struct flow *flow, struct node *node)
     hand_out(flow, node, json_pack("{ss sI}", "do", "cleanup", "attempt", (json_int_t)attempt));
 }
 
+/* Gives a try that is running already its body, under the handle that its worker has. */
+static void resume_under(struct flow *flow, struct node *node, int64_t handle, int64_t interrupt_at)
+{
+    node->step->interrupt_at = interrupt_at;
+    if (try_must_stop(flow, node))
+        node->step->stop_at = flow->now;
+    int64_t unused = MAX(flow->next_handle, handle + 1);
+    flow->next_handle = handle;
+    body_begin(flow, node, 0, NULL, NULL);
+    flow->next_handle = unused;
+    set_timer(flow, node);
+}
+
+void try_adopt(struct flow *flow, struct node *node, int64_t handle, int64_t began)
+{
+    start(flow, node, MIN(began, flow->now), false);
+    resume_under(flow, node, handle, node->parent->body->interruption ? flow->now : NEVER);
+}
+
 void try_rejoin(struct flow *flow, struct node *node, int64_t handle, int64_t began,
                 int64_t interrupt_at)
 {
@@ -103,15 +120,10 @@ void try_rejoin(struct flow *flow, struct node *node, int64_t handle, int64_t be
     if (step->cut_off)
         step->note_at = NEVER; /* the earlier host wrote its note */
     step->cut_off = false;
-    step->interrupt_at = interrupt_at;
-    if (try_must_stop(flow, node))
-        step->stop_at = flow->now;
     /* The try may have ended in time, with its `end` still on the way. */
     step->overrun_at = MAX(step->overrun_at, flow->now + REPORT_MS);
     step->overdue_at = MAX(step->overdue_at, flow->now + REPORT_MS);
-    flow->next_handle = handle;
-    body_begin(flow, node, 0, NULL, NULL);
-    set_timer(flow, node);
+    resume_under(flow, node, handle, interrupt_at);
 }
 
 void try_release(struct flow *flow, struct node *node)

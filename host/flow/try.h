@@ -7,6 +7,9 @@
 void try_begin(struct flow *flow, struct node *node);
 void try_begin_cleanup(struct flow *flow, struct node *node);
 
+/* Takes up a first try that was granted at `began`, and tells it of what has happened since. */
+void try_adopt(struct flow *flow, struct node *node, int64_t handle, int64_t began);
+
 /* Takes up a try that an earlier host handed out at `began`. It is told of an interruption at
  * `interrupt_at`, which may be NEVER. */
 void try_rejoin(struct flow *flow, struct node *node, int64_t handle, int64_t began,

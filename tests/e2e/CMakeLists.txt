@@ -37,7 +37,7 @@ if(NOT ROUSE_SANITIZE)
     # a library, the CLI or the activator, which do the same on either store.
     e2e_files(same_on_both --ignore=
         activation c_branches c_client c_examples c_outliving c_stopping c_worker c_workflow
-        capture cli_init cli_usage command dev examples fixtures fork growth harness http_access
+        capture cli_init cli_usage command dev examples fixtures fork grants growth harness http_access
         import_crontab install isolation library_steps manual middleware no_children node_replay
         node_values node_worker node_workflow output python_async python_async_application
         python_polyglot python_typed python_values python_worker python_workflow remote script

@@ -72,6 +72,7 @@ bool copy_prepare(struct world *original, struct world *copy)
         printf("rerun --from %s%s\n", from, forced ? " --force" : "");
 
     *copy = (struct world){.program = original->program,
+                           .forecast = original->forecast,
                            .edited = true,
                            .chance = original->chance,
                            .faults_everywhere = original->faults_everywhere,

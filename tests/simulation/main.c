@@ -3,6 +3,8 @@
  * between its loads. */
 #include "tests/simulation/world.h"
 
+#include "host/flow/forecast.h"
+
 #include <err.h>
 #include <inttypes.h>
 #include <sched.h>
@@ -43,7 +45,10 @@ static void simulate(uint64_t seed, bool trace, struct tally *tally)
     if (trace)
         program_print(&program.statements[0], 0);
 
+    /* The first run teaches the forecast the steps that the others are granted. */
+    struct forecast forecast = {0};
     struct world base = {.program = &program, .trace = trace, .tally = tally};
+    base.forecast = seed % 2 ? NULL : &forecast;
     execute(&base, ~seed * 2, false);
     execute(&base, ~seed * 2 + 1, true);
 
@@ -51,6 +56,7 @@ static void simulate(uint64_t seed, bool trace, struct tally *tally)
     edits_prepare(&edits);
     base.edits = &edits;
     execute(&base, seed * 3, seed % 2);
+    forecast_clear(&forecast);
 }
 
 static void start(struct share *share, bool trace)
@@ -142,16 +148,16 @@ int main(int argc, char **argv)
         add_tally(&tally, &shares[i].tally);
     printf(
         "%" PRIu64 " programs from seed %" PRIu64 " broke no rule\n"
-        "%ld requests, %ld outcomes taken from offers\n"
+        "%ld requests, %ld outcomes taken from offers, %ld tries granted\n"
         "%ld crashes, %ld unloads, %ld suspensions, %ld undos\n"
         "%ld restarts, %ld hand-ins, %ld cleanups, %ld stopped tries, %ld overdue, %ld timeouts\n"
         "%ld edits, %ld changes accepted, %ld forced, %ld reruns, %ld look-ups\n"
         "%ld asks, %ld replies, %ld questions given back, %ld continues, %ld withdrawn\n"
         "%ld executions completed, %ld failed, %ld were cancelled\n",
-        count, first, tally.requests, tally.taken, tally.crashes, tally.unloads, tally.suspensions,
-        tally.undos, tally.restarts, tally.hand_ins, tally.cleanups, tally.stops, tally.overdue,
-        tally.timeouts, tally.edits, tally.accepted, tally.forced, tally.reruns, tally.lookups,
-        tally.asks, tally.replies, tally.given_back, tally.continues, tally.withdrawn,
-        tally.completed, tally.failed, tally.cancelled);
+        count, first, tally.requests, tally.taken, tally.granted, tally.crashes, tally.unloads,
+        tally.suspensions, tally.undos, tally.restarts, tally.hand_ins, tally.cleanups, tally.stops,
+        tally.overdue, tally.timeouts, tally.edits, tally.accepted, tally.forced, tally.reruns,
+        tally.lookups, tally.asks, tally.replies, tally.given_back, tally.continues,
+        tally.withdrawn, tally.completed, tally.failed, tally.cancelled);
     return 0;
 }

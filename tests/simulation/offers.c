@@ -32,10 +32,11 @@ static struct blob *part(const struct frame *frame, size_t from, size_t to)
 
 struct frame offers_strip(const struct frame *frame)
 {
-    if (!items_of(frame))
+    if (!items_of(frame) && !json_object_get(frame->header, "grant"))
         return (struct frame){json_incref(frame->header), blob_ref(frame->payload)};
     struct frame own = {json_copy(frame->header), part(frame, 0, output_at(frame, 0))};
     json_object_del(own.header, "offer");
+    json_object_del(own.header, "grant");
     return own;
 }
 

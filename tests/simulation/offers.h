@@ -3,7 +3,7 @@
 
 #include "tests/simulation/world.h"
 
-/* Returns `frame` without its offer, as a new frame. */
+/* Returns `frame` without its offer or grant, as a new frame. */
 struct frame offers_strip(const struct frame *frame);
 
 /* Gives the thread the offer that `frame` has, if any. */

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "host/flow/body.h"
 #include "tests/simulation/chance.h"
+#include "tests/simulation/grants.h"
 #include "tests/simulation/offers.h"
 #include "tests/simulation/rules.h"
 
@@ -130,6 +131,24 @@ static bool first_time(bool *happened)
     return first;
 }
 
+static int64_t number_in(const json_t *header, const char *key)
+{
+    return json_integer_value(json_object_get(header, key));
+}
+
+static void begin_try(struct world *world, const struct statement *step, const json_t *directive)
+{
+    struct thread *thread = spawn(world, step, number_in(directive, "handle"));
+    thread->unanswered = true;
+    thread->attempt = number_in(directive, "attempt");
+    thread->began = number_in(directive, "now");
+    snprintf(thread->place, sizeof(thread->place), "%s",
+             json_string_value(json_object_get(directive, "place")));
+    snprintf(thread->key, sizeof(thread->key), "%s",
+             json_string_value(json_object_get(directive, "key")));
+    rules_try(world, step, thread->key, thread->attempt);
+}
+
 static bool open_operation(struct world *world, struct thread *thread,
                            const struct statement *statement)
 {
@@ -149,6 +168,11 @@ static bool open_operation(struct world *world, struct thread *thread,
         json_decref(header);
     } else {
         offers_close(world, thread);
+        thread->grant = statement->verb == VERB_STEP ? thread->grant : NULL;
+        json_t *granted = grants_take(world, thread, header);
+        if (granted)
+            begin_try(world, statement, granted);
+        json_decref(granted);
         world_request(world, statement, header, payload);
     }
     return first_time(&world->facts[statement->id].opened);
@@ -251,11 +275,6 @@ bool threads_advance(struct world *world, struct thread *thread)
     return first;
 }
 
-static int64_t number_in(const json_t *header, const char *key)
-{
-    return json_integer_value(json_object_get(header, key));
-}
-
 static struct thread *unanswered_try(struct world *world, const struct statement *step)
 {
     for (int i = 0; i < world->run.thread_count; i++)
@@ -273,19 +292,6 @@ static void hear_stop(struct world *world, struct thread *thread)
     thread->hung = !world->facts[thread->owner->id].withdrawn && chance_one_in(&world->chance, 4);
     world->facts[thread->owner->id].hung |= thread->hung;
     world->tally->stops++;
-}
-
-static void begin_try(struct world *world, const struct statement *step, const json_t *directive)
-{
-    struct thread *thread = spawn(world, step, number_in(directive, "handle"));
-    thread->unanswered = true;
-    thread->attempt = number_in(directive, "attempt");
-    thread->began = number_in(directive, "now");
-    snprintf(thread->place, sizeof(thread->place), "%s",
-             json_string_value(json_object_get(directive, "place")));
-    snprintf(thread->key, sizeof(thread->key), "%s",
-             json_string_value(json_object_get(directive, "key")));
-    rules_try(world, step, thread->key, thread->attempt);
 }
 
 static void obey(struct world *world, const struct statement *caller, const struct frame *directive)

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "tests/simulation/chance.h"
 #include "tests/simulation/copy.h"
+#include "tests/simulation/grants.h"
 #include "tests/simulation/lookup.h"
 #include "tests/simulation/messages.h"
 #include "tests/simulation/offers.h"
@@ -55,16 +56,18 @@ void world_hear(struct world *world, const struct flow_answer *answer)
     rules_order(world, &own);
     threads_hear(world, &own);
     frame_clear(&own.frame);
-    offers_keep(world,
-                answer->last ? run->callers[answer->caller - 1]
-                             : &run->threads[run->thread_count - 1],
-                &answer->frame);
+    struct thread *woken =
+        answer->last ? run->callers[answer->caller - 1] : &run->threads[run->thread_count - 1];
+    offers_keep(world, woken, &answer->frame);
+    grants_keep(world, woken, &answer->frame);
 }
 
 static void hear(struct world *world, const struct flow_decisions *decisions)
 {
-    for (size_t i = 0; i < decisions->answer_count; i++)
+    for (size_t i = 0; i < decisions->answer_count; i++) {
+        grants_add(world, &decisions->answers[i]);
         world_hear(world, &decisions->answers[i]);
+    }
 }
 
 static void release(struct world *world)
@@ -128,6 +131,7 @@ static void drop_flow(struct world *world)
     free(run->saves);
     lookup_clear(&run->lookup);
     offers_clear(run);
+    json_decref(run->grants);
     flow_free(run->flow);
     memset(run, 0, offsetof(struct run, threads));
 }
@@ -151,6 +155,7 @@ static void load(struct world *world, bool stranded)
     struct flow_options options = {.suspend_on_error = world->program->suspend_on_error,
                                    .ordered = true,
                                    .offers = !stranded && !one_in(world, 4),
+                                   .forecast = stranded ? NULL : world->forecast,
                                    .stranded = stranded,
                                    .spare_bytes =
                                        spares[chance_below(&world->chance, COUNT_OF(spares))],
@@ -163,12 +168,14 @@ static void load(struct world *world, bool stranded)
     rules_require(world->run.flow, 0, "a journal can be read back");
     struct frame push = {json_object(), NULL};
     flow_offer(world->run.flow, &push);
+    grants_add(world, &(struct flow_answer){.frame = push});
     take(world);
     if (stranded) {
         threads_strand(world);
     } else {
         threads_start(world);
         offers_keep(world, &world->run.threads[0], &push);
+        grants_keep(world, &world->run.threads[0], &push);
     }
     frame_clear(&push);
 }
@@ -245,6 +252,7 @@ static void unload(struct world *world)
     if (world->trace && standing->reason)
         puts(standing->reason);
     rules_require(!strstr(standing->reason ?: "", "not offered"), 0, "an offer can be taken");
+    rules_require(!strstr(standing->reason ?: "", "not granted"), 0, "a grant can be taken");
     /* The worker of an overdue try is killed, and its other tries with it. */
     world->stored.instance.crashed |= flow_overdue(world->run.flow);
     world->tally->overdue += flow_overdue(world->run.flow);
@@ -395,6 +403,7 @@ static void run_to_end(struct world *world)
 static void start_over(struct world *world)
 {
     struct world next = {.program = world->program,
+                         .forecast = world->forecast,
                          .chance = world->chance,
                          .faults_everywhere = world->faults_everywhere,
                          .trace = world->trace,

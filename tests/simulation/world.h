@@ -22,7 +22,8 @@ struct thread {
     bool continuing; /* it has asked for a `continue` */
     int counter;     /* as last read */
     bool done;
-    size_t offer; /* among the run's, from 1; or 0 */
+    size_t offer;        /* among the run's, from 1; or 0 */
+    const json_t *grant; /* for its next operation, or NULL */
 
     /* These are for a step's code. */
     bool cleaning;
@@ -89,6 +90,7 @@ struct run {
     struct lookup lookup;
     struct kept_offer *offers; /* see offers.h */
     size_t offer_count;
+    json_t *grants; /* all that it has been given, or NULL */
     struct save *saves;
     size_t save_count, committed;
     uint64_t heard; /* the number of the last set of decisions whose answers have been */
@@ -116,7 +118,7 @@ struct child {
 };
 
 struct tally {
-    long lookups, requests, taken, crashes, unloads, undos, suspensions;
+    long lookups, requests, taken, granted, crashes, unloads, undos, suspensions;
     long restarts, hand_ins, cleanups, stops, overdue, timeouts;
     long edits, accepted, forced, reruns;
     long withdrawn, asks, replies, given_back, continues;
@@ -125,7 +127,8 @@ struct tally {
 
 struct world {
     const struct program *program;
-    struct edits *edits; /* NULL if the program stays as it is */
+    struct forecast *forecast; /* NULL if the worker takes no grants */
+    struct edits *edits;       /* NULL if the program stays as it is */
     bool edited; /* the journal may hold what these facts do not: after an edit, or in a rerun */
     bool forced; /* an operator has forced changes, and so answers for what is lost */
     uint64_t chance;

@@ -6,7 +6,7 @@ add_library(rouse_session OBJECT
     run_log.c template.c)
 target_link_libraries(rouse_session PUBLIC rouse_common Threads::Threads)
 
-add_library(rouse_api OBJECT accessors.c calls.c client.c fixture.c offer.c operation.c place.c
+add_library(rouse_api OBJECT accessors.c calls.c client.c fixture.c grant.c offer.c operation.c place.c
     serve.c trying.c)
 target_link_libraries(rouse_api PUBLIC rouse_common)
 

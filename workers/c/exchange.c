@@ -28,8 +28,19 @@ static bool outlasts(const struct exchange *exchange)
     return exchange && (exchange->kind == EXCHANGE_LASTING || exchange->attempt.owed);
 }
 
-/* Registers `exchange`, if there is one, before a reply can come. */
-static void send_request(struct run *run, struct request *request, struct exchange *exchange)
+/* Takes the contents of `frame`. */
+static void push(struct exchange *exchange, struct frame *frame)
+{
+    struct exchange_frame *queued = memory_zeroed(sizeof(*queued));
+    queued->frame = *frame;
+    *frame = (struct frame){0};
+    STAILQ_INSERT_TAIL(&exchange->frames, queued, next);
+}
+
+/* Registers `exchange`, if there is one, before a reply can come. `granted` is its first frame, if
+ * it has a header and the request is sent. */
+static void send_request(struct run *run, struct request *request, struct exchange *exchange,
+                         struct frame granted)
 {
     struct session *session = run->session;
     size_t length;
@@ -43,18 +54,21 @@ static void send_request(struct run *run, struct request *request, struct exchan
     if (run_may_send(run, outlasts(exchange))) {
         link_queue(&session->link, line, length);
         link_queue(&session->link, request->payload.data, request->payload.size);
+        if (granted.header && attempt_hear(&exchange->attempt, granted.header))
+            push(exchange, &granted);
     }
     link_unlock(&session->link);
+    frame_clear(&granted);
     free(line);
 }
 
 void exchange_tell(struct run *run, struct request *request)
 {
-    send_request(run, request, NULL);
+    send_request(run, request, NULL, (struct frame){0});
 }
 
-void exchange_open(struct exchange *exchange, struct run *run, struct request *request,
-                   enum exchange_kind kind)
+static void prepare(struct exchange *exchange, struct run *run, struct request *request,
+                    enum exchange_kind kind)
 {
     *exchange = (struct exchange){.run = run, .request = request, .kind = kind};
     attempt_open(&exchange->attempt, run);
@@ -62,7 +76,20 @@ void exchange_open(struct exchange *exchange, struct run *run, struct request *r
     json_int_t id = ++run->session->last_id;
     key_of(id, exchange->key);
     request_integer(request, "id", id);
-    send_request(run, request, exchange);
+}
+
+void exchange_open(struct exchange *exchange, struct run *run, struct request *request,
+                   enum exchange_kind kind)
+{
+    prepare(exchange, run, request, kind);
+    send_request(run, request, exchange, (struct frame){0});
+}
+
+void exchange_open_granted(struct exchange *exchange, struct run *run, struct request *request,
+                           json_t *directive)
+{
+    prepare(exchange, run, request, EXCHANGE_ORDINARY);
+    send_request(run, request, exchange, (struct frame){.header = directive});
 }
 
 void exchange_rejoin(struct run *run)
@@ -183,9 +210,5 @@ void exchange_deliver(struct session *session, struct frame *frame)
     const char *error = json_string_value(json_object_get(frame->header, "error"));
     if (error && error_from_name(error) == ERROR_OWNERSHIP_LOST)
         return;
-
-    struct exchange_frame *queued = memory_zeroed(sizeof(*queued));
-    queued->frame = *frame;
-    *frame = (struct frame){0};
-    STAILQ_INSERT_TAIL(&exchange->frames, queued, next);
+    push(exchange, frame);
 }

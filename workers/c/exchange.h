@@ -35,6 +35,10 @@ void exchange_tell(struct run *run, struct request *request);
 void exchange_open(struct exchange *exchange, struct run *run, struct request *request,
                    enum exchange_kind kind);
 
+/* The same for a step that has a grant. It takes `directive`, which becomes the first frame. */
+void exchange_open_granted(struct exchange *exchange, struct run *run, struct request *request,
+                           json_t *directive);
+
 /* Waits for the next frame, which the caller then owns. */
 enum exchange_event exchange_next(struct exchange *exchange, struct frame *frame);
 

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/repeatable.h"
 #include "workers/c/exchange.h"
+#include "workers/c/grant.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -124,7 +125,13 @@ static int converse(struct rouse *at, struct operation *operation, struct frame 
     }
 
     struct exchange exchange;
-    exchange_open(&exchange, run, request, at->attempt ? EXCHANGE_LASTING : EXCHANGE_ORDINARY);
+    json_t *granted = grant_take(at->grant, request->header);
+    json_decref(at->grant);
+    at->grant = NULL;
+    if (granted)
+        exchange_open_granted(&exchange, run, request, granted);
+    else
+        exchange_open(&exchange, run, request, at->attempt ? EXCHANGE_LASTING : EXCHANGE_ORDINARY);
     enum exchange_event event;
     while ((event = exchange_next(&exchange, reply)) == EXCHANGE_DIRECTIVE)
         obey(at, operation, &exchange, reply);
@@ -137,6 +144,7 @@ static int converse(struct rouse *at, struct operation *operation, struct frame 
     if (event != EXCHANGE_REPLY)
         return unloaded(at);
     offer_accept(&at->offer, reply->header, &reply->payload);
+    at->grant = json_incref(json_object_get(reply->header, "grant"));
     return read_status(at, reply->header);
 }
 

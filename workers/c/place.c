@@ -131,6 +131,7 @@ static struct run_outcome enter(struct rouse *at, rouse_function *function, void
 
 static void leave(struct rouse *at)
 {
+    json_decref(at->grant);
     blob_unref(at->output);
     free(at->message);
 }
@@ -155,6 +156,7 @@ void place_obey(const struct rouse *parent, const struct frame *directive, struc
     struct undo_call undo;
     struct blob *payload = blob_ref(directive->payload);
     offer_accept(&at.offer, header, &payload);
+    at.grant = json_incref(json_object_get(header, "grant"));
 
     if (attempt) {
         at.info.progress = rouse_text(json_string_value(json_object_get(header, "progress"))).data;
@@ -209,6 +211,7 @@ void place_run_workflow(struct run *run, rouse_function *function, void *argumen
     top.info.headers = place_keep_headers(&top, run->push.header);
     read_trace(&top.info, run->push.header);
     offer_accept(&top.offer, run->push.header, &run->push.payload);
+    top.grant = json_incref(json_object_get(run->push.header, "grant"));
     struct run_outcome outcome = enter(&top, function, argument);
     /* What a stranded workflow returns may only be its answer to ROUSE_UNLOADED. */
     if (!run->stranded)

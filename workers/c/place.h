@@ -26,6 +26,7 @@ struct rouse {
     bool replaying;          /* the code that is running here has run before */
     atomic_bool busy;        /* an operation is open here */
     struct offer offer;
+    json_t *grant; /* for its next operation, or NULL; see grant.h */
 
     struct blob *output;
     int status;    /* that `message` goes with */

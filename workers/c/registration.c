@@ -38,6 +38,7 @@ static struct request introduction(struct session *session)
     request_text(&request, "service", options->service);
     request_flag(&request, "rejoins", options->rejoins && options->secret);
     request_flag(&request, "offers", options->takes_offers);
+    request_flag(&request, "grants", options->takes_grants);
     if (session->types)
         json_object_set(request.header, "types", session->types);
     json_object_set_new(request.header, "input", json_boolean(options->wants_input));

@@ -93,6 +93,7 @@ static struct session_options describe(const char *type, struct program *program
                                     .folders = getenv("ROUSE_FOLDERS"),
                                     .wants_input = true,
                                     .takes_offers = true,
+                                    .takes_grants = true,
                                     .execute = execute,
                                     .serves = serves,
                                     .argument = program};

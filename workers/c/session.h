@@ -22,6 +22,7 @@ struct session_options {
     const char *folders;               /* for `dir`; may be NULL */
     bool wants_input;
     bool takes_offers; /* see offer.h */
+    bool takes_grants; /* see grant.h */
     bool guest;        /* of an application, whose process must outlive a lost connection */
     /* Outlive the host, if there is a `secret` and the daemon agrees. When the connection is lost,
      * every run is stranded (see run.h), and the session registers with the next host. */

@@ -15,6 +15,8 @@ static void hear(struct flow_decisions *decisions)
         struct call *call = drive.calls[answer->caller - 1];
         if (call->reply.header)
             cr_assert_fail("an answer came after the last");
+        if (drive.options.forecast)
+            flow_grant(drive.flow, answer, (struct flow_span){0}, drive.now);
         *(answer->last ? &call->reply : APPEND(call->directives, call->directive_count)) =
             answer->frame;
         answer->frame = (struct frame){0};

@@ -1,7 +1,9 @@
 // One socket to the daemon: frames out, written once a tick, and frames in, routed by id.
+import { AsyncResource } from "node:async_hooks";
 import { existsSync, lstatSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { fromReply, invalid, RouseError } from "./errors";
+import { takeGrant } from "./grant";
 import type { Payload } from "./payload";
 import type { Remote } from "./remote";
 
@@ -10,7 +12,6 @@ export interface Request {
   [field: string]: unknown;
 }
 
-/** The fields of replies, directives and pushes that the library reads. */
 /** Who sent a message. Only a user has a `uid` and `gids`. */
 export interface Principal {
   kind: "user" | "token" | "webhook" | "instance";
@@ -29,6 +30,19 @@ export type Offered = [
   reply?: Reply,
 ];
 
+/** A try that may begin without waiting. `since` and `until` are on the monotonic clock. */
+export type Grant = [
+  name: string,
+  since: number,
+  until: number,
+  handle: number,
+  key: string,
+  now: number,
+  place: string,
+  rest?: { options?: Record<string, unknown>; traceparent?: string; tracestate?: string },
+];
+
+/** The fields of replies, directives and pushes that the library reads. */
 export interface Reply {
   id?: number;
   size?: number;
@@ -75,6 +89,7 @@ export interface Reply {
   offer?: Offered[];
   /** The payloads of the `offer`, which the connection has taken off the frame's own. */
   outputs?: Buffer;
+  grant?: Grant;
   checking?: boolean;
   traceparent?: string;
   tracestate?: string;
@@ -133,6 +148,10 @@ export class Connection {
   private ready = false;
   private lastId = 0;
   private outgoing: [Request, Payload][] = [];
+  /** The queued requests that came next after a grant. */
+  private claims: [Request, Grant][] = [];
+  /** A granted try begins in the async context that one from the socket would have. */
+  private readonly context = new AsyncResource("rouse");
   private incoming: Buffer[] = [];
   private incomingSize = 0;
   /** A header whose payload has not all come. */
@@ -171,7 +190,7 @@ export class Connection {
 
   /** Sends a request that gets no reply. */
   tell(request: Request, payload: Payload = ""): void {
-    if (this.outgoing.push([request, payload]) === 1) setImmediate(this.write);
+    if (this.outgoing.push([request, payload]) === 1) setImmediate(this.writeAndBegin);
   }
 
   /** The same, ahead of what is queued, for code that may not let the event loop turn. */
@@ -190,6 +209,11 @@ export class Connection {
     return id;
   }
 
+  /** If the grant fits the request when that is written, the listener gets its try at once. */
+  claim(request: Request, grant: Grant): void {
+    this.claims.push([request, grant]);
+  }
+
   /** Writes what is queued, for a process that is about to end. */
   flush(): void {
     this.write();
@@ -200,10 +224,32 @@ export class Connection {
     setImmediate(() => this.socket.end(() => this.socket.destroy()));
   }
 
-  private readonly write = (): void => {
+  /** A try may hold the event loop up, so the daemon is told of it first. */
+  private readonly writeAndBegin = (): void => {
+    const { claims } = this;
+    if (claims.length === 0) {
+      this.write();
+      return;
+    }
+    this.claims = [];
+    const tries: Reply[] = [];
+    for (const [request, grant] of claims) {
+      const directive = this.socket.writable ? takeGrant(grant, request) : undefined;
+      if (!directive) continue;
+      directive.id = request.id as number;
+      tries.push(directive);
+    }
+    this.write();
+    this.context.runInAsyncScope(() => {
+      for (const directive of tries) this.route(directive, EMPTY);
+    });
+  };
+
+  private write(): void {
     if (!this.ready) return;
     const { socket, outgoing } = this;
     this.outgoing = [];
+    this.claims.length = 0;
     this.writes++;
     if (!socket.writable) return;
     let text = "";
@@ -221,7 +267,7 @@ export class Connection {
     }
     if (text) socket.write(text);
     socket.uncork();
-  };
+  }
 
   private read(chunk: Buffer): void {
     this.incoming.push(chunk);

@@ -1,7 +1,7 @@
 // A handle of the protocol: one function of the workflow, and the operations that it has open.
 import { Answer } from "./answer";
 import { finishLine, printing } from "./capture";
-import { check, type Listener, type Reply, type Request } from "./connection";
+import { check, type Grant, type Listener, type Reply, type Request } from "./connection";
 import { describe, headline, ReplayError } from "./errors";
 import { Offer } from "./offer";
 import { Overlap, type Turn } from "./overlap";
@@ -92,6 +92,8 @@ export class Place {
   /** Takes the answers that come between its function's return and its end. */
   private hearLate: ((request: Request, reply: Reply) => void) | undefined;
   private offer: Offer | undefined;
+  /** It is only for the next operation. */
+  private grant: Grant | undefined;
   /** Sends the request that is about to be answered from the offer. */
   private unsent: (() => void) | undefined;
 
@@ -104,6 +106,7 @@ export class Place {
     this.handle = cue.handle;
     this.replaying = cue.replaying === true;
     this.offer = Offer.in(cue);
+    this.grant = cue.grant;
   }
 
   async execute(code: () => unknown): Promise<void> {
@@ -313,6 +316,7 @@ export class Place {
       if (request.concurrent) this.lastOverlappingAnswer = reply;
       this.replaying = reply.replaying === true;
       if (reply.offer && !request.concurrent) this.offer = Offer.in(reply);
+      this.grant = reply.grant;
       if (open.turn) this.overlap?.takeTurn(open.turn);
       const succeed = (value: T): void => {
         resolve(value);
@@ -354,7 +358,9 @@ export class Place {
     } else {
       this.closeOffer();
       send();
+      if (this.grant) run.connection.claim(request, this.grant);
     }
+    this.grant = undefined;
     return promise;
   }
 

@@ -130,17 +130,21 @@ export class Worker implements Session {
       watch = setInterval(() => {
         if (!isAlive(daemon)) refuse(new RouseError("unavailable", "roused has ended"));
       }, LOOK_MS);
-    connection.ask({ op: "register", ...this.registration, offers: true, runs }, "", (reply) => {
-      clearInterval(watch);
-      if (reply.error) {
-        refuse(fromReply(reply));
-        return;
-      }
-      this.machine = reply.machine ?? "";
-      this.daemon = reply.rejoins ? reply.daemon : undefined;
-      for (const run of this.runs.values()) run.rejoin(connection);
-      onRegistered?.();
-    });
+    connection.ask(
+      { op: "register", ...this.registration, offers: true, grants: true, runs },
+      "",
+      (reply) => {
+        clearInterval(watch);
+        if (reply.error) {
+          refuse(fromReply(reply));
+          return;
+        }
+        this.machine = reply.machine ?? "";
+        this.daemon = reply.rejoins ? reply.daemon : undefined;
+        for (const run of this.runs.values()) run.rejoin(connection);
+        onRegistered?.();
+      },
+    );
     return connection;
   }
 

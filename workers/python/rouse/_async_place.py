@@ -45,7 +45,8 @@ class Call(Exchange):
         self._frames: deque[Frame] = deque()
         self._waiter: asyncio.Future[None] | None = None
         self._cancel: asyncio.CancelledError | None = None
-        super().__init__(place.run, request, payload, mailbox=self)
+        super().__init__(place.run, request, payload, mailbox=self,
+                         granted=place.use_grant(request))
 
     @property
     def waits_for_code(self) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable
 
 from ._errors import Error, Unloaded, from_reply
 from ._failure import verdict
+from ._grant import take_grant
 from ._offer import Offer
 from ._operation import Async, drive, unwrapped
 from ._session import Exchange, Run
@@ -46,6 +47,7 @@ class Place:
         #: What the last operation that failed here raised.
         self.failure: BaseException | None = None
         self.offer: Offer | None = order.get("offer")
+        self._grant: list[Any] | None = order.get("grant")
         self._newest: Header | None = None
 
     def take_offered(self, request: Header) -> Frame | None:
@@ -68,7 +70,12 @@ class Place:
         self.close_offer(request)
         request["token"] = self.run.token
         request["handle"] = self.handle
-        return Exchange(self.run, request, payload)
+        return Exchange(self.run, request, payload, granted=self.use_grant(request))
+
+    def use_grant(self, request: Header) -> Header | None:
+        """The try of the request that is about to be sent, if the daemon has sent that ahead."""
+        grant, self._grant = self._grant, None
+        return None if self.run.over else take_grant(grant, request)
 
     def inner(self, directive: Header) -> Place:
         """The place for the code that a directive asks for."""
@@ -85,6 +92,7 @@ class Place:
                     self.replaying = bool(reply.get("replaying"))
                     if exchange.request is self._newest:
                         self.offer = reply.get("offer")
+                        self._grant = reply.get("grant")
                     return frame
                 if directive in wanted:
                     return frame

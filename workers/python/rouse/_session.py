@@ -160,8 +160,11 @@ class Exchange:
                  "beside", "_repeatable", "_heard_by", "_heard")
 
     def __init__(self, run: Run, request: Header, payload: bytes, of_try: bool = False,
-                 mailbox: Mailbox | None = None) -> None:
-        """A request `of_try` outlives the host as its try does, so it must be safe to repeat."""
+                 mailbox: Mailbox | None = None, granted: Header | None = None) -> None:
+        """A request `of_try` outlives the host as its try does, so it must be safe to repeat.
+
+        `granted` is the directive of a try that need not wait for the daemon.
+        """
         self.run = run
         self.id = request["id"] = next(run.session.ids)
         self.request = request
@@ -170,12 +173,14 @@ class Exchange:
         self.beside: list[Any] = []
         self.interrupt: Header | None = None
         #: The directive of a try that the host has not yet recorded, and that try's last frames.
-        self.trying: Header | None = None
+        self.trying: Header | None = granted
         self.progress: bytes = b""
         self.outcome: bytes = b""
         frame = pack(request, payload)
         self._repeatable = frame if of_try else b""
         self._heard_by: Connection | None = None
+        if granted:
+            self.mailbox.put((granted, b""))
         run.exchanges[self.id] = run.session.exchanges[self.id] = self
         if not run.over:
             run.send(frame)

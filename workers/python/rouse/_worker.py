@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 
 def register(path: str, fields: Header, loop: AbstractEventLoop | None = None) -> Session:
-    request = pack({"protocol": PROTOCOL, "id": 0, "op": "register", "offers": True, **fields})
+    request = pack({"protocol": PROTOCOL, "id": 0, "op": "register", "offers": True,
+                    "grants": True, **fields})
     session = Session(Connection(path))
     try:
         session.connection.send(request)
