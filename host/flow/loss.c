@@ -139,16 +139,15 @@ static void find_once(struct node *node, const char *arguments, int64_t before,
 
 /* An item that is put at the front of a list gives each step of its loop the record of the next,
  * and leaves the last with none. */
-static bool check_displaced(struct flow *flow, const struct parsed_request *parsed)
+static bool check_displaced(struct flow *flow, const char *arguments, int64_t flags)
 {
-    const struct node *node =
-        parsed->arguments ? map_get(&flow->displaced, parsed->arguments) : NULL;
+    const struct node *node = arguments ? map_get(&flow->displaced, arguments) : NULL;
     if (!node || flow->forces_changes)
         return true;
     char *recorded = explain_node(node);
-    bool secret = (node->entry.flags | parsed->flags) & ENTRY_SECRET;
-    char *found = memory_format("asks anew for what that step ran: %s",
-                                secret ? "(secret)" : parsed->arguments);
+    bool secret = (node->entry.flags | flags) & ENTRY_SECRET;
+    char *found =
+        memory_format("asks anew for what that step ran: %s", secret ? "(secret)" : arguments);
     suspend(flow, ONCE_RISK, recorded, found);
     free(found);
     free(recorded);
@@ -201,7 +200,7 @@ bool loss_check_new(struct flow *flow, const struct body *body, const struct par
     if (parsed->kind != KIND_STEP || (!once && !parsed->arguments) || body->interruption)
         return true;
 
-    if (!check_displaced(flow, parsed))
+    if (!check_displaced(flow, parsed->arguments, parsed->flags))
         return false;
 
     /* Other branches, and operations that overlap, replay at a pace of their own. An ordered replay
@@ -289,6 +288,9 @@ static void find_moved(const struct flow *flow, const struct node *node, const s
 
 bool loss_check_moved(struct flow *flow, const struct node *step)
 {
+    /* Its record may have gone to other arguments while the step waited for other branches. */
+    if (!check_displaced(flow, step->entry.arguments, step->entry.flags))
+        return false;
     if (!flow->root->unreached_once)
         return true;
     /* A step in something that had ended is changed code, whatever the other branches have come to.

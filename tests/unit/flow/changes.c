@@ -586,6 +586,18 @@ Test(changes, a_once_step_that_has_moved_from_a_branch_that_is_undoing_does_not_
     assert_needs_force("once step", "step \"pay\" in p/1");
 }
 
+Test(changes, a_once_step_that_has_moved_and_left_its_record_to_another_does_not_run_again)
+{
+    int64_t second = handle_of(request(TOP, PAIR), 1);
+    once(second, "pay");
+    accept_changes();
+    struct call *pair = request(TOP, PAIR);
+    struct call *call = request(handle_of(pair, 0), PAY);
+    request(handle_of(pair, 1), "'op':'step','name':'pay','once':true,'arguments':'y'");
+    cr_assert_eq(call->directive_count, 0);
+    assert_needs_force("once step", "step \"pay\" in p/1");
+}
+
 Test(changes, a_once_step_runs_as_soon_as_another_branch_has_come_to_its_like)
 {
     int64_t second;
