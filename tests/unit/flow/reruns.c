@@ -114,6 +114,28 @@ Test(reruns, a_queued_branch_does_not_keep_its_variables_from_the_branch_before_
     cr_assert_eq(request(handle_of(race, 0), SYNC)->directive_count, 1);
 }
 
+/* Opens a scope that is synchronized and locks a key, and grants the lock. */
+static struct call *locked_scope(int64_t handle)
+{
+    struct call *scope = request(handle, SYNC ",'lock':'key'");
+    const struct action *asked = drive.action_lists[drive.action_list_count - 1].actions;
+    stored_post(&drive.stored,
+                (struct mail){.kind = MAIL_LOCK,
+                              .record = asked->request.record,
+                              .name = memory_format("%d", (int)asked->request.attempt)});
+    deliver();
+    return scope;
+}
+
+Test(reruns, a_scope_that_must_queue_for_its_key_does_not_keep_its_variables_from_the_holder)
+{
+    int64_t inside = newest_handle(locked_scope(handle_of(request(TOP, PAIR), 1)));
+    step(inside, "kept", "");
+    step(inside, "again", "");
+    cr_assert(rerun("again"), "%s", refusal.message);
+    cr_assert_eq(locked_scope(handle_of(request(TOP, PAIR), 0))->directive_count, 1);
+}
+
 Test(reruns, a_value_past_the_allowance_is_set_but_cannot_be_gone_back_to)
 {
     char *large = memory_zeroed(LIMIT_KEPT_VALUES_BYTES + 1);
