@@ -5,7 +5,7 @@ set(node_source ${PROJECT_SOURCE_DIR}/workers/node)
 
 # The build folder has links to the sources' folders, and copies of files, as npm packs no link.
 foreach(part python/rouse python/backend python/pyproject.toml python/LICENSE
-        node/src node/package.json node/package-lock.json node/tsconfig.json)
+        node/src node/bundle.mjs node/package.json node/package-lock.json node/tsconfig.json)
     set(source ${PROJECT_SOURCE_DIR}/workers/${part})
     get_filename_component(language ${part} DIRECTORY)
     file(MAKE_DIRECTORY ${share}/${language})
@@ -53,7 +53,8 @@ add_custom_command(OUTPUT ${share}/node/dist/index.js
     COMMAND ${CMAKE_COMMAND} -E rm -rf src ${share}/node/dist
     COMMAND ${CMAKE_COMMAND} -E copy_directory ${node_source}/src src
     COMMAND node_modules/.bin/tsc --noCheck --outDir ${share}/node/dist
-    DEPENDS ${node_sources} ${work}/tsconfig.json
+    COMMAND node ${node_source}/bundle.mjs ${share}/node/dist
+    DEPENDS ${node_sources} ${node_source}/bundle.mjs ${work}/tsconfig.json
     WORKING_DIRECTORY ${work} COMMENT "Compiling the Node library" VERBATIM)
 add_custom_target(rouse_node ALL DEPENDS ${share}/node/dist/index.js)
 install(DIRECTORY ${share}/node/dist DESTINATION share/rouse/node)

@@ -25,7 +25,7 @@ def _npm(folder: Path, *words: Union[str, Path]) -> None:
 def modules() -> Path:
     """A node_modules with the package in it, made again when the library has changed."""
     folder = BUILD / "node"
-    sources = sorted([*LIBRARY.glob("*.json"), *LIBRARY.glob("src/*")])
+    sources = sorted([*LIBRARY.glob("*.json"), LIBRARY / "bundle.mjs", *LIBRARY.glob("src/*")])
     stamp = folder / hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     with (LIBRARY / "package.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

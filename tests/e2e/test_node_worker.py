@@ -125,7 +125,7 @@ def test_mistakes_in_serving_by_hand_are_named(box):
 def test_a_refusal_of_the_protocol_version_is_passed_on(box):
     daemon = box.daemon()
     node_programs.install(box)
-    module = box.path / "node_modules/rouse/dist/connection.js"
+    module = box.path / "node_modules/rouse/dist/library.js"
     module.write_text(module.read_text().replace("PROTOCOL = 1;", "PROTOCOL = 99;"))
     said = run(daemon, """
         for (const use of [new Client().status(), serve([workflow("flow", async () => {})])]
