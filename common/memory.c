@@ -10,6 +10,8 @@
 enum {
     FIRST_CAPACITY = 4,
     LARGEST_CACHED = 1024,
+    USUAL_TOP_PAD = 128 << 10,
+    TRIMMING_BLOCK = 64 << 10, /* glibc tries to trim a heap when it frees this much at once */
 };
 
 static void *required(void *memory)
@@ -43,6 +45,19 @@ void memory_give_back(void)
     /* musl gives memory back as it is freed. */
     malloc_trim(0);
 #endif
+}
+
+void memory_give_back_from_thread(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_TOP_PAD, 0);
+    mallopt(M_TRIM_THRESHOLD, 0);
+    void *volatile block = malloc(TRIMMING_BLOCK);
+    free(block);
+    mallopt(M_TOP_PAD, USUAL_TOP_PAD);
+    memory_return_large_blocks();
+#endif
+    memory_give_back();
 }
 
 void memory_return_large_blocks(void)

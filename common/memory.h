@@ -13,6 +13,10 @@ void *memory_resize(void *memory, size_t size) __attribute__((returns_nonnull));
 /* Returns freed pages to the system. free() does so only for those at the end of the heap. */
 void memory_give_back(void);
 
+/* Also returns the end of the calling thread's heap, which memory_give_back() does only for the
+ * main thread's. It has the effect of memory_return_large_blocks() too. */
+void memory_give_back_from_thread(void);
+
 /* From now on each large block goes back to the system as soon as it is freed. */
 void memory_return_large_blocks(void);
 

@@ -130,6 +130,10 @@ struct driver {
      * little for ordinary work. It leaves `trouble` as it is. */
     bool (*make_room)(struct driver *driver);
 
+    /* Frees the memory that only a busy store needs. The driver asks for this with `swollen`. */
+    void (*shrink)(struct driver *driver);
+    bool swollen;
+
     size_t columns; /* of the last row */
 
     /* begin() clears these. The code is ERROR_INVALID for a store that must not be used, and

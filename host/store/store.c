@@ -22,6 +22,7 @@
 
 enum {
     RETRY_MS = 200,
+    SHRINK_AFTER_MS = 1000,
 };
 
 struct store {
@@ -81,7 +82,13 @@ static bool rest(struct store *store)
     struct driver *driver = store->tx.driver;
     struct pollfd sources[] = {{store->wake_fd, POLLIN},
                                {driver->hint_fd ? driver->hint_fd(driver) : -1, POLLIN}};
-    int ready = poll(sources, COUNT_OF(sources), time_to_rest(store));
+    int wait_ms = time_to_rest(store);
+    bool shrinks = wait_ms < 0 && driver->swollen;
+    int ready = poll(sources, COUNT_OF(sources), shrinks ? SHRINK_AFTER_MS : wait_ms);
+    if (ready == 0 && shrinks) {
+        driver->shrink(driver);
+        memory_give_back_from_thread();
+    }
     eventfd_t count;
     if (sources[0].revents)
         eventfd_read(store->wake_fd, &count);
@@ -150,21 +157,50 @@ static void *serve(void *context)
     return NULL;
 }
 
-/* The thread starts with every signal blocked, so that the caller's thread gets them. */
+/* The thread starts with every signal blocked, so that the caller's thread gets them. Returns 0 or
+ * an errno. */
+static int create_thread(struct store *store, void *(*work)(void *))
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&store->thread, NULL, work, store);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure;
+}
+
+static bool cannot_start(int failure, struct error *error)
+{
+    return error_set(error, ERROR_UNAVAILABLE, "the store cannot start: %s", strerror(failure));
+}
+
+static void *run_empty_batch(void *context)
+{
+    struct store *store = context;
+    batch_run(&store->tx, &(struct op_queue){0}, &(struct op_queue){0});
+    return NULL;
+}
+
+/* Connecting and migrating leave many gaps in a thread's heap. The store's thread inherits the heap
+ * of one that has ended, and fills them, whereas the caller's would keep them for good. */
+static bool connect_first(struct store *store, struct error *error)
+{
+    int failure = create_thread(store, run_empty_batch);
+    if (failure)
+        return cannot_start(failure, error);
+    pthread_join(store->thread, NULL);
+    store->collected_trouble = store->trouble = store->tx.driver->trouble;
+    if (store->trouble.code == ERROR_INVALID)
+        *error = store->trouble;
+    return store->trouble.code != ERROR_INVALID;
+}
+
 static bool start_thread(struct store *store, struct error *error)
 {
     store->fd = eventfd(store->trouble.code != ERROR_NONE, EFD_CLOEXEC | EFD_NONBLOCK);
     store->wake_fd = store->fd < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int failure = errno;
-    if (store->wake_fd >= 0) {
-        sigset_t all, before;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-        failure = pthread_create(&store->thread, NULL, serve, store);
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-    }
-    return !failure ||
-           error_set(error, ERROR_UNAVAILABLE, "the store cannot start: %s", strerror(failure));
+    int failure = store->wake_fd < 0 ? errno : create_thread(store, serve);
+    return !failure || cannot_start(failure, error);
 }
 
 static void release(struct store *store)
@@ -204,12 +240,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
 
     if (options->beside)
         memcpy(store->tx.host, options->beside->tx.host, ID_SIZE);
-    else
-        batch_run(&store->tx, &(struct op_queue){0}, &(struct op_queue){0});
-    store->collected_trouble = store->trouble = store->tx.driver->trouble;
-    if (store->trouble.code == ERROR_INVALID)
-        *error = store->trouble;
-    else if (start_thread(store, error))
+    if ((options->beside || connect_first(store, error)) && start_thread(store, error))
         return store;
     release(store);
     return NULL;

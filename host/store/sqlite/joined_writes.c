@@ -1,6 +1,9 @@
 #include "host/store/sqlite/joined_writes.h"
 
+#include "common/memory.h"
+
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 static struct joined_writes *joined_of(const sqlite3_file *file)
@@ -53,6 +56,8 @@ void joined_writes_begin(struct joined_writes *joined, sqlite3 *db)
     sqlite3_file_control(db, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&file);
     if (!file || !file->pMethods)
         return;
+    if (!joined->bytes)
+        joined->bytes = memory_resize(NULL, JOINED_WRITES_BYTES);
     joined->file = file;
     joined->own = file->pMethods;
     joined->methods = *file->pMethods;
@@ -68,4 +73,10 @@ void joined_writes_end(struct joined_writes *joined)
         joined->file->pMethods = joined->own;
     joined->file = NULL;
     joined->size = 0;
+}
+
+void joined_writes_clear(struct joined_writes *joined)
+{
+    free(joined->bytes);
+    joined->bytes = NULL;
 }

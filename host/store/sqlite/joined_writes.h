@@ -15,10 +15,13 @@ struct joined_writes {
     sqlite3_file *file;
     sqlite3_int64 offset;
     int size;
-    char bytes[JOINED_WRITES_BYTES];
+    char *bytes;
 };
 
 /* Call these just before and just after a COMMIT. What a failed one has left unwritten is dropped.
  */
 void joined_writes_begin(struct joined_writes *joined, sqlite3 *db);
 void joined_writes_end(struct joined_writes *joined);
+
+/* Frees the buffer, which the next commit makes again. */
+void joined_writes_clear(struct joined_writes *joined);

@@ -151,5 +151,6 @@ int schema_migrate(sqlite3 *db, const char *machine, const struct moment *now,
     migration_begin(version);
     result = apply_all(db, version);
     migration_end(result == SQLITE_OK);
+    sqlite3_db_release_memory(db);
     return result == SQLITE_OK ? sqlite3_exec(db, SORT_IN_MEMORY, NULL, NULL, NULL) : result;
 }

@@ -18,6 +18,7 @@ enum {
     MOST_COLUMNS = STATE_COLUMNS, /* no row is wider than an instance's */
     PATIENCE_MS = 2000,
     HURRIED_PATIENCE_MS = 100,
+    RESTING_CACHE_BYTES = 64 << 10, /* enough for the pages that an idle daemon reads */
 };
 
 enum control {
@@ -149,10 +150,20 @@ static const struct value *run(struct sqlite *sqlite, sqlite3_stmt **statement, 
     return next(&sqlite->driver);
 }
 
+/* A writer has the whole file, so a read that locks has the same text as one that does not. They
+ * share a prepared statement, because a row this wide makes a large one. */
+static enum statement without_lock(enum statement statement)
+{
+    if (statement == SQL_INSTANCE_LOCK || statement == SQL_INSTANCE_TRY_LOCK)
+        return SQL_INSTANCE_READ;
+    return statement == SQL_INSTANCE_FIND_LOCK ? SQL_INSTANCE_FIND : statement;
+}
+
 static const struct value *query(struct driver *driver, enum statement statement,
                                  struct values values)
 {
     struct sqlite *sqlite = (struct sqlite *)driver;
+    statement = without_lock(statement);
     return run(sqlite, &sqlite->prepared[statement], statements_text(statement), values);
 }
 
@@ -246,6 +257,30 @@ static void begin(struct driver *driver, const struct intent *intent, struct mom
     *now = (struct moment){sqlite->wall_clock(), sqlite->monotonic_clock(), connection->boot.id};
 }
 
+static bool has_large_cache(sqlite3 *db)
+{
+    int bytes = 0, highest;
+    sqlite3_db_status(db, SQLITE_DBSTATUS_CACHE_USED, &bytes, &highest, 0);
+    return bytes > RESTING_CACHE_BYTES;
+}
+
+/* The statements of workflows stay prepared, so that the first one after a rest is no slower. Those
+ * of lists and counts are the largest, and only a person or a monitor waits for them. */
+static void shrink(struct driver *driver)
+{
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    for (size_t i = 0; i < STATEMENT_COUNT; i++) {
+        if (i == SQL_COUNTS || (i >= SQL_LIST_ALL && i <= SQL_TALLY_TIED)) {
+            sqlite3_finalize(sqlite->prepared[i]);
+            sqlite->prepared[i] = NULL;
+        }
+    }
+    joined_writes_clear(&sqlite->joined);
+    if (sqlite->connection.db)
+        sqlite3_db_release_memory(sqlite->connection.db);
+    driver->swollen = false;
+}
+
 static bool commit(struct driver *driver)
 {
     struct sqlite *sqlite = (struct sqlite *)driver;
@@ -263,6 +298,7 @@ static bool commit(struct driver *driver)
         sqlite->reconnect = true;
     if (sqlite->writes && !troubled(sqlite))
         connection_check(&sqlite->connection, &driver->trouble);
+    driver->swollen = driver->swollen || (db && has_large_cache(db));
     if (sqlite->reconnect)
         disconnect(sqlite);
     if (db && sqlite->corrupt)
@@ -310,6 +346,7 @@ static void close_driver(struct driver *driver)
     struct sqlite *sqlite = (struct sqlite *)driver;
     disconnect(sqlite);
     connection_clear(&sqlite->connection);
+    joined_writes_clear(&sqlite->joined);
     free(sqlite);
 }
 
@@ -318,10 +355,13 @@ struct driver *sqlite_driver(const struct store_options *options)
     /* SQLite's memory statistics take a lock at each allocation, so they are turned off. Once
      * SQLite is in use this call is refused, which does no harm. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    /* Nor are the first cached pages made as one block, which could not be freed in part. */
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
     struct sqlite *sqlite = memory_zeroed(sizeof *sqlite);
     sqlite->driver = (struct driver){begin,   commit,     query,      next,        insert,
                                      run_now, query_text, read_clock, close_driver};
     sqlite->driver.make_room = make_room;
+    sqlite->driver.shrink = shrink;
     sqlite->driver.hint_fd = changes_fd;
     sqlite->driver.listen = review_changes;
     connection_init(&sqlite->connection, options);

@@ -1,4 +1,5 @@
 /* Which files are taken as a store, and how much is written to one. */
+#include "host/store/driver.h"
 #include "host/store/sqlite/checkpoint.h"
 #include "tests/unit/store/fixture.h"
 #include "tests/unit/store/sqlite/disk.h"
@@ -231,4 +232,24 @@ Test(file, the_log_starts_over_and_a_long_reader_only_delays_that)
     must(send_op("a", "go", ""));
     struct stat log;
     cr_assert(stat(beside("-wal"), &log) == 0 && log.st_size <= 32 << 20);
+}
+
+static void commit_alone(struct driver *driver, const char *text)
+{
+    struct moment now;
+    driver->begin(driver, &(struct intent){.writes = true}, &now);
+    driver->query_text(driver, text, (struct values){0});
+    cr_assert(driver->commit(driver), "%s", driver->trouble.message);
+}
+
+Test(file, a_large_cache_is_given_up_and_the_store_goes_on)
+{
+    struct store_options options = options_for("alpha");
+    struct driver *driver = store_driver(&options);
+    commit_alone(driver, "CREATE TABLE ballast AS SELECT zeroblob(500000)");
+    cr_assert(driver->swollen);
+    driver->shrink(driver);
+    commit_alone(driver, "UPDATE probe SET count = count + 1");
+    cr_assert_not(driver->swollen);
+    driver->close(driver);
 }
