@@ -308,7 +308,8 @@ def test_the_import_leaves_out_what_is_slow(box):
     python_programs.install(box)
     loaded = box.run([PYTHON, "-S", "-c", "import rouse, sys; print(*sys.modules)"]).stdout.split()
     assert "rouse" in loaded
-    assert not {"logging", "inspect", "traceback", "subprocess", "ctypes", "uuid"} & set(loaded)
+    assert not {"logging", "inspect", "traceback", "subprocess", "ctypes", "uuid", "socket",
+                "hashlib", "rouse._client"} & set(loaded)
 
 
 def test_a_worker_that_is_declared_as_a_script_says_so(box):

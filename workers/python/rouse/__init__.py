@@ -7,7 +7,6 @@ from the journal. So everything that has an effect, or may differ next time, bel
 from typing import TYPE_CHECKING
 
 from ._arguments import partial
-from ._client import Client
 from ._codec import Codec
 from ._context import Context
 from ._errors import Error, Failed, Interrupted, Invalid, NotCompleted, Rejected, Timeout, Unloaded
@@ -16,9 +15,7 @@ from ._middleware import Middleware, RunInfo, StepInfo, use
 from ._requests import Key
 from ._serve import serve
 from ._step import Step, current_step
-from ._stream import Item
 from ._time import Duration
-from ._transaction import transactional
 from ._worker import Worker
 from ._workflow import AsyncWorkflow, Workflow, workflow
 
@@ -26,14 +23,25 @@ if TYPE_CHECKING:
     from ._async_client import AsyncClient
     from ._async_context import AsyncContext
     from ._async_worker import AsyncWorker
+    from ._client import Client
+    from ._stream import Item
+    from ._transaction import transactional
 else:
+    # Most workers need none of these, and start sooner without them.
+    _LATE = {"AsyncClient": "._async_client", "AsyncContext": "._async_context",
+             "AsyncWorker": "._async_worker", "Client": "._client", "Item": "._stream",
+             "transactional": "._transaction"}
+
     def __getattr__(name):
-        """These need asyncio, which takes longer to import than all the rest."""
-        if name not in ("AsyncClient", "AsyncContext", "AsyncWorker"):
+        if name not in _LATE:
             raise AttributeError(f"module 'rouse' has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module(f"._async_{name[5:].lower()}", __name__), name)
+        value = globals()[name] = getattr(import_module(_LATE[name], __name__), name)
+        return value
+
+    def __dir__():
+        return sorted({*globals(), *_LATE})
 
 __all__ = [
     "Client", "Context", "Duration", "Error", "Failed", "Interrupted", "Item", "Key", "Message",

@@ -14,6 +14,7 @@ from ._errors import Error
 from ._readers import hints, reader
 
 _AWAITED = (abc.Awaitable, abc.Coroutine)
+_RESULT = "_rouse_result_type"
 
 
 def _unwrap(function: Any) -> tuple[Any, int]:
@@ -63,6 +64,8 @@ def readable(annotation: object, what: str) -> Any:
 
 
 def result_type(function: object, what: str) -> Any:
+    if isinstance(function, types.FunctionType) and _RESULT in function.__dict__:
+        return function.__dict__[_RESULT]
     function, _ = _unwrap(function)
     if is_model(function) or hasattr(function, "__dataclass_fields__"):
         return readable(function, what)
@@ -71,7 +74,8 @@ def result_type(function: object, what: str) -> Any:
     found = _annotation(function, "return")
     while typing.get_origin(found) in _AWAITED:
         found = (Any, *typing.get_args(found))[-1]
-    return readable(found, what)
+    function.__dict__[_RESULT] = readable(found, what)
+    return found
 
 
 def parameter_type(function: object, position: int, what: str) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import enum
 import functools
@@ -133,6 +134,17 @@ def _text(argument: Any) -> str:
         return _NOT_PLAIN
 
 
+@functools.cache
+def _hasher(short: bool) -> Any:
+    """For short texts Python's own SHA-256 is as fast as OpenSSL's, which is slow to load."""
+    if short:
+        with contextlib.suppress(ImportError):
+            return __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+    import hashlib
+
+    return hashlib.sha256
+
+
 class Arguments:
     """What a step's function is given, and how that looked when the step was made."""
 
@@ -151,10 +163,9 @@ class Arguments:
             any_plain |= text != _NOT_PLAIN
         if not any_plain:
             return {}
-        import hashlib
-
         whole = f"({', '.join(texts)})"
-        digest = hashlib.sha256(whole.encode(errors="surrogatepass")).hexdigest()[:16]
+        sha256 = _hasher(len(whole) <= _PREVIEW_CHARACTERS)
+        digest = sha256(whole.encode(errors="surrogatepass")).hexdigest()[:16]
         preview = whole[:_PREVIEW_CHARACTERS].encode(errors="backslashreplace").decode()
         return {"digest": digest, "preview": preview if shown else _NOT_PLAIN}
 

@@ -40,7 +40,7 @@ def _own_change(value: Any, returns: bool, escapes: bool) -> str | None:
     return None
 
 
-def _is_flat(value: Any) -> bool:
+def is_flat(value: Any) -> bool:
     """Whether it is a scalar, or a plain list or dict of them, as most values are."""
     kind = type(value)
     if kind is dict:
@@ -54,14 +54,14 @@ def find_change(value: object, payload: bytes, returns: bool) -> str | None:
     Classes count only in a value that `returns` to this workflow. Any other reader expects JSON.
     """
     escapes = b"\\ud" in payload
-    if not escapes and _is_flat(value):
+    if not escapes and is_flat(value):
         return None
     # A stack and not recursion, so that it goes as deep as the encoder went.
     path: list[object] = [None]
     stack: list[Any] = [iter([(None, value)])]
     while stack:
         for path[-1], part in stack[-1]:
-            if not escapes and (type(part) in _SCALARS or _is_flat(part)):
+            if not escapes and (type(part) in _SCALARS or is_flat(part)):
                 continue
             if change := _own_change(part, returns, escapes):
                 keys = "".join(f"[{ascii(key)[:_KEY_CHARACTERS]}]" for key in path[1:])

@@ -7,10 +7,11 @@ import datetime
 import enum
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ._arguments import has_stable_text, is_model
+from ._changes import is_flat
 from ._payload import describe_type, dumps
 
 #: The keys, indexes and field names that lead to a part of a value.
@@ -92,6 +93,8 @@ def plain(value: Any, other: Any = None) -> Any:
     kind = type(value)
     if kind in _SCALARS:
         return value
+    if kind is list or kind is dict:
+        return value if is_flat(value) else _by_parts(value, _parts(value) or (), other)
     if isinstance(value, enum.Enum):
         return plain(value.value, other)
     if isinstance(value, (str, int, float)):
@@ -114,6 +117,10 @@ def plain(value: Any, other: Any = None) -> Any:
             raise Misfit("is bytes, which can only be a whole payload" if kind is bytes
                          else describe_type(value))
         return plain(other(value), other)
+    return _by_parts(value, parts, other)
+
+
+def _by_parts(value: Any, parts: Iterable[tuple[Any, Any]], other: Any) -> Any:
     written = {}
     listed = isinstance(value, (list, tuple, deque))
     for key, part in parts:
@@ -130,6 +137,8 @@ def plain(value: Any, other: Any = None) -> Any:
 def difference(value: Any, back: Any) -> Misfit | None:
     """The first part of `value` that `back` has not kept. A class that was asked for is no loss."""
     kind, new = type(value), type(back)
+    if kind is new and is_flat(value) and value == back:
+        return None
     if kind is not new and new in (str, int, float, list, dict) and kind not in _SCALARS:
         return Misfit(f"is of type {kind.__name__}, and comes back as a plain {new.__name__}")
     parts, others = _parts(value), _parts(back)

@@ -18,7 +18,8 @@ from typing import Any, Callable, Iterable, TypeVar
 from ._arguments import is_model
 from ._errors import Error
 from ._payload import Number, dumps, loads
-from ._plain import Misfit, plain
+from ._plain import Misfit as Misfit
+from ._plain import plain
 
 #: It takes what JSON gave, and raises Misfit.
 Reader = Callable[[Any], Any]
@@ -74,6 +75,13 @@ def _whole(number: float) -> int:
     return int(number)
 
 
+# The readers of the classes that JSON gives as they are, and the reverse.
+_DIRECT: dict[object, Reader] = {str: _simple("a string", str, str),
+                                 bool: _simple("a boolean", bool, bool),
+                                 int: _simple("an integer", _whole, int, Number)}
+_KEPT = {read: frozenset({kind}) for kind, read in _DIRECT.items()}
+
+
 def _iso(text: str) -> str:
     """Before Python 3.11 a time could have no Z, and only 3 or 6 digits after the point."""
     text = re.sub(r"\.(\d+)", lambda digits: f".{digits[1][:6]:0<6}", text)
@@ -86,8 +94,6 @@ def _leaf(kind: type) -> Reader | None:
 
     if kind is _NONE:
         return _simple("null", lambda data: data, _NONE)
-    if kind is bool:
-        return _simple("a boolean", bool, bool)
     if kind is datetime.timedelta:
         return _simple("a number of seconds", lambda seconds: kind(0, seconds), int, Number)
     if issubclass(kind, (datetime.date, datetime.time)):
@@ -195,8 +201,12 @@ def _union(members: list[Reader]) -> Reader:
 
 
 def _list(make: Reader, item: Reader) -> Reader:
+    kept = _KEPT.get(item)
+
     def read(data: list[object]) -> object:
         _expect(data, "an array", list)
+        if kept and kept.issuperset(map(type, data)):
+            return make(data)
         items = [_under(index, item, part) for index, part in enumerate(data)]
         try:
             return make(items)
@@ -217,6 +227,8 @@ def _tuple(make: Reader, items: list[Reader]) -> Reader:
 
 
 def _dict(make: Reader, key: Reader, item: Reader) -> Reader:
+    kept = _KEPT.get(item) if key is _DIRECT[str] else None
+
     def read_key(text: str) -> object:
         try:
             return key(text)
@@ -228,6 +240,8 @@ def _dict(make: Reader, key: Reader, item: Reader) -> Reader:
 
     def read(data: dict[str, object]) -> object:
         _expect(data, "an object", dict)
+        if kept and kept.issuperset(map(type, data.values())):
+            return make(data)
         return make({_under(name, read_key, name): _under(name, item, part)
                      for name, part in data.items()})
 
@@ -292,6 +306,8 @@ class _Maker:
             return (lambda data: None if data is None else some(data)) if _NONE in args else some
         if kind is tuple and args and args[-1] is not Ellipsis:
             return _tuple(tuple, [part(arg) for arg in args])
+        if kind in _DIRECT:
+            return _DIRECT[kind]
         if kind in _LISTS:
             return _list(_LISTS[kind], part(args[0] if args else Any))
         if kind in _DICTS:
@@ -358,10 +374,16 @@ def _cached(annotation: object, spelling: str) -> Reader:
     return _Maker().reader(annotation, {})
 
 
+@functools.lru_cache(512)
+def _cached_by_identity(annotation: object, _identity: int) -> Reader:
+    """A function's annotation is the same object each time, and need not be spelt again."""
+    return _cached(annotation, repr(annotation))
+
+
 def reader(annotation: Any) -> Reader:
     """Raises Error if no value can be read as that."""
     try:
         hash(annotation)
     except TypeError:
         return _Maker().reader(annotation, {})
-    return _cached(annotation, "" if type(annotation) is type else repr(annotation))
+    return _cached_by_identity(annotation, id(annotation))

@@ -7,7 +7,7 @@ import math
 import threading
 import time
 from datetime import datetime
-from typing import Any, Callable, Union
+from typing import TYPE_CHECKING, Any, Callable, Union
 
 from ._arguments import Arguments
 from ._changes import report, warn
@@ -20,9 +20,11 @@ from ._payload import BYTES, encode
 from ._place import Place, here
 from ._progress import Progress
 from ._session import Exchange, Run
-from ._stream import Emitter
 from ._time import Duration, milliseconds, moment
 from ._wire import Frame, Header, pack
+
+if TYPE_CHECKING:
+    from ._stream import Emitter
 
 Exceptions = Union[type[BaseException], tuple[type[BaseException], ...]]
 
@@ -99,6 +101,8 @@ class Step:
         if self._unloaded:
             raise Unloaded
         if self._emitter is None:
+            from ._stream import Emitter
+
             with self.run.session.stirred:
                 self._emitter = self._emitter or Emitter(self.run, self.handle)
         self._emitter.add(name, checked(self, data, f'an item of "{name}"'))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
+from ._changes import is_flat
 from ._codec import MARK, Codec, CodecError, unwrap, wrap
 from ._errors import Error, Invalid, Unloaded
 from ._payload import BYTES, check_size, decode, encode
@@ -25,7 +26,7 @@ def chosen_type(raw: bool | None, as_type: object, what: str) -> Any:
 
 def to_plain(value: object, what: str) -> object:
     """Dataclasses, models, times and the like become what JSON can hold."""
-    if value is None or isinstance(value, BYTES) or type(value) in (str, int, bool):
+    if is_flat(value) or isinstance(value, BYTES):
         return value
     from ._plain import Misfit, plain
 
@@ -42,8 +43,7 @@ def parse(payload: bytes, as_type: object, what: str) -> Any:
     """Reads a payload that has not been through a codec."""
     if as_type is Any or as_type is bytes:
         return decode(payload, as_type is bytes, what)
-    from ._plain import Misfit
-    from ._readers import reader
+    from ._readers import Misfit, reader
 
     try:
         return reader(as_type)(decode(payload, False, what, exact=True))

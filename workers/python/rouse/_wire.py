@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import _socket  # `socket` adds nothing that is needed here, and takes milliseconds to import.
 import json
 import os
 import select
-import socket
 import threading
 from collections import deque
 from json.encoder import encode_basestring  # type: ignore[attr-defined]
@@ -25,8 +25,8 @@ Frame = tuple[Header, bytes]
 _SYSTEM_SOCKET = "/run/rouse/rouse.sock"
 _MOST_HEADER_BYTES = 1 << 20
 _MOST_QUEUED_FRAMES = 1024
-_NO_SIGNAL = int(socket.MSG_NOSIGNAL)
-_WITHOUT_WAITING = _NO_SIGNAL | int(socket.MSG_DONTWAIT)
+_NO_SIGNAL = _socket.MSG_NOSIGNAL
+_WITHOUT_WAITING = _NO_SIGNAL | _socket.MSG_DONTWAIT
 
 _parse = json.JSONDecoder().raw_decode
 
@@ -96,8 +96,8 @@ def pack(header: Header, payload: bytes = b"") -> bytes:
     return b"".join((line, b"\n", payload))
 
 
-def _connect(path: str) -> socket.socket:
-    connection = socket.socket(socket.AF_UNIX)
+def _connect(path: str) -> _socket.socket:
+    connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.setblocking(True)
         connection.connect(path)
@@ -119,8 +119,9 @@ class Connection:
             self._path, self._socket = daemon, _connect(daemon)
             self._reader = open(self._socket.fileno(), "rb", 1 << 16, closefd=False)
         else:
-            self._path, self._socket = daemon.name, daemon.connect()
-            self._reader = self._socket.makefile("rb")
+            self._path = daemon.name
+            self._socket = remote = daemon.connect()
+            self._reader = remote.makefile("rb")
         self._outbox: deque[bytes] = deque()
         self._writing = threading.Lock()
         self._behind = threading.Lock()
@@ -174,7 +175,7 @@ class Connection:
             if not self._outbox or self._writing.locked() or not self._behind.acquire(False):
                 return
 
-    def without_blocking(self) -> socket.socket:
+    def without_blocking(self) -> _socket.socket:
         """Gives the socket to an event loop, which does all the reading and writing from now on."""
         self._socket.setblocking(False)
         return self._socket
@@ -197,7 +198,7 @@ class Connection:
         if self._remote:
             return self.is_readable(0)
         try:
-            self._socket.send(b"", socket.MSG_NOSIGNAL)
+            self._socket.send(b"", _socket.MSG_NOSIGNAL)
         except OSError:
             return True
         return False
@@ -219,7 +220,7 @@ class Connection:
     def hang_up(self) -> None:
         """Wakes the receiver and any sender."""
         try:
-            self._socket.shutdown(socket.SHUT_RDWR)
+            self._socket.shutdown(_socket.SHUT_RDWR)
         except OSError:
             pass
 
