@@ -223,6 +223,11 @@ void store_client_call_others(struct host *host)
     store_call_others(host->store_client->store);
 }
 
+void store_client_set_workers(struct host *host, bool any)
+{
+    store_set_workers(host->store_client->store, any);
+}
+
 bool store_client_busy(const struct host *host)
 {
     return host->store_client->pending > 0;

@@ -46,6 +46,9 @@ bool store_client_renew_past_bulk(struct host *host,
 /* Tells the other machines that there is work which this machine cannot take. */
 void store_client_call_others(struct host *host);
 
+/* See store_set_workers(). */
+void store_client_set_workers(struct host *host, bool any);
+
 bool store_client_busy(const struct host *host);
 
 /* Whether a bulk operation is queued or under way, or has just ended. */

@@ -9,6 +9,7 @@
 #include "common/moves.h"
 #include "common/text.h"
 #include "host/base/service.h"
+#include "host/base/store_client.h"
 #include "host/base/timer.h"
 #include "host/engine/lease.h"
 #include "host/engine/run.h"
@@ -110,7 +111,8 @@ void worker_unref(struct worker *worker)
     if (--worker->references > 0)
         return;
     TAILQ_REMOVE(&worker->pool->workers, worker, in_pool);
-    worker->pool->host->workers->count--;
+    if (--worker->pool->host->workers->count == 0)
+        store_client_set_workers(worker->pool->host, false);
     pool_mark(worker->pool);
     timer_free(worker->idle);
     timer_free(worker->ping);
@@ -318,7 +320,8 @@ static struct worker *create(struct pool *pool)
     worker->age = timer_new(pool->host, on_time, worker);
     TAILQ_INIT(&worker->slots.runs);
     TAILQ_INSERT_TAIL(&pool->workers, worker, in_pool);
-    pool->host->workers->count++;
+    if (pool->host->workers->count++ == 0)
+        store_client_set_workers(pool->host, true);
     return worker;
 }
 

@@ -130,8 +130,11 @@ struct driver {
      * little for ordinary work. It leaves `trouble` as it is. */
     bool (*make_room)(struct driver *driver);
 
-    /* Frees the memory that only a busy store needs. The driver asks for this with `swollen`. */
-    void (*shrink)(struct driver *driver);
+    /* Only SQLite has these. shrink() frees the memory that only a busy store needs, and the driver
+     * asks for that with `swollen`. If `dormant`, it also frees its prepared statements, and
+     * warm_up() prepares those again that a new worker is about to need. */
+    void (*shrink)(struct driver *driver, bool dormant);
+    void (*warm_up)(struct driver *driver);
     bool swollen;
 
     size_t columns; /* of the last row */

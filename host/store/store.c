@@ -22,7 +22,7 @@
 
 enum {
     RETRY_MS = 200,
-    SHRINK_AFTER_MS = 1000,
+    SHRINK_AFTER_MS = 500,
 };
 
 struct store {
@@ -38,8 +38,10 @@ struct store {
     char *machine;
     struct backlog *backlog;
     struct hints hints;
+    bool dormant; /* the driver has freed what only workers need */
 
-    atomic_bool in_bulk; /* only the store's thread writes it */
+    atomic_bool in_bulk;     /* only the store's thread writes it */
+    atomic_bool has_workers; /* only the caller's thread writes it */
 
     /* Both threads use these, under `mutex`. */
     pthread_mutex_t mutex;
@@ -82,11 +84,17 @@ static bool rest(struct store *store)
     struct driver *driver = store->tx.driver;
     struct pollfd sources[] = {{store->wake_fd, POLLIN},
                                {driver->hint_fd ? driver->hint_fd(driver) : -1, POLLIN}};
+    if (store->dormant && store->has_workers) {
+        store->dormant = false;
+        driver->warm_up(driver);
+    }
     int wait_ms = time_to_rest(store);
-    bool shrinks = wait_ms < 0 && driver->swollen;
+    bool shrinks = wait_ms < 0 && driver->shrink &&
+                   (driver->swollen || (!store->dormant && !store->has_workers));
     int ready = poll(sources, COUNT_OF(sources), shrinks ? SHRINK_AFTER_MS : wait_ms);
     if (ready == 0 && shrinks) {
-        driver->shrink(driver);
+        store->dormant = !store->has_workers;
+        driver->shrink(driver, store->dormant);
         memory_give_back_from_thread();
     }
     eventfd_t count;
@@ -286,6 +294,13 @@ void store_call_others(struct store *store)
     store->calling = true;
     pthread_mutex_unlock(&store->mutex);
     if (first)
+        eventfd_write(store->wake_fd, 1);
+}
+
+void store_set_workers(struct store *store, bool any)
+{
+    store->has_workers = any;
+    if (store->tx.driver->shrink)
         eventfd_write(store->wake_fd, 1);
 }
 

@@ -30,6 +30,10 @@ void store_flush(struct store *store);
 /* Hints to the other machines, where the back end can, that they should detect. */
 void store_call_others(struct store *store);
 
+/* Says that this machine has begun or ceased to have workers. Without any, the store uses less
+ * memory, and it gets ready again while the first one starts. */
+void store_set_workers(struct store *store, bool any);
+
 /* This descriptor is readable when there is something to collect, or store_trouble() has
  * changed. */
 int store_fd(const struct store *store);

@@ -12,6 +12,9 @@ enum {
 
 #define SORT_IN_MEMORY "PRAGMA temp_store = MEMORY; PRAGMA temp_store_directory = ''"
 
+/* A migration leaves the parsed schema scattered over the heap. Read again, it is compact. */
+#define FORGET_SCHEMA "PRAGMA writable_schema = RESET"
+
 static const char *text_of(sqlite3_stmt *query, int column)
 {
     return (const char *)sqlite3_column_text(query, column);
@@ -152,5 +155,7 @@ int schema_migrate(sqlite3 *db, const char *machine, const struct moment *now,
     result = apply_all(db, version);
     migration_end(result == SQLITE_OK);
     sqlite3_db_release_memory(db);
-    return result == SQLITE_OK ? sqlite3_exec(db, SORT_IN_MEMORY, NULL, NULL, NULL) : result;
+    if (result == SQLITE_OK)
+        result = sqlite3_exec(db, SORT_IN_MEMORY "; " FORGET_SCHEMA, NULL, NULL, NULL);
+    return result;
 }

@@ -131,15 +131,19 @@ static int bind(sqlite3_stmt *statement, int index, const struct value *value)
     }
 }
 
+static int prepare(struct sqlite *sqlite, const char *text, sqlite3_stmt **statement)
+{
+    return sqlite3_prepare_v3(sqlite->connection.db, text, -1, SQLITE_PREPARE_PERSISTENT, statement,
+                              NULL);
+}
+
 static const struct value *run(struct sqlite *sqlite, sqlite3_stmt **statement, const char *text,
                                struct values values)
 {
     finish_current(sqlite);
     if (troubled(sqlite))
         return NULL;
-    if (!*statement &&
-        !check(sqlite, sqlite3_prepare_v3(sqlite->connection.db, text, -1,
-                                          SQLITE_PREPARE_PERSISTENT, statement, NULL)))
+    if (!*statement && !check(sqlite, prepare(sqlite, text, statement)))
         return NULL;
     int count = sqlite3_bind_parameter_count(*statement);
     assert((size_t)count <= values.count);
@@ -264,21 +268,33 @@ static bool has_large_cache(sqlite3 *db)
     return bytes > RESTING_CACHE_BYTES;
 }
 
-/* The statements of workflows stay prepared, so that the first one after a rest is no slower. Those
- * of lists and counts are the largest, and only a person or a monitor waits for them. */
-static void shrink(struct driver *driver)
+/* Even an idle daemon runs SQL_DEMANDS at each poll, and it is slow to prepare. */
+static void shrink(struct driver *driver, bool dormant)
 {
     struct sqlite *sqlite = (struct sqlite *)driver;
-    for (size_t i = 0; i < STATEMENT_COUNT; i++) {
-        if (i == SQL_COUNTS || (i >= SQL_LIST_ALL && i <= SQL_TALLY_TIED)) {
+    for (size_t i = 0; i < STATEMENT_COUNT && dormant; i++) {
+        if (i != SQL_DEMANDS) {
             sqlite3_finalize(sqlite->prepared[i]);
             sqlite->prepared[i] = NULL;
         }
     }
-    joined_writes_clear(&sqlite->joined);
     if (sqlite->connection.db)
         sqlite3_db_release_memory(sqlite->connection.db);
+    joined_writes_clear(&sqlite->joined);
     driver->swollen = false;
+}
+
+/* A statement that cannot be prepared now is tried again, and reported, when it is needed. */
+static void warm_up(struct driver *driver)
+{
+    static const enum statement needed[] = {SQL_OWNER_ADD,  SQL_OWNERS_RENEW,    SQL_OWNER_FIND,
+                                            SQL_RUNNABLE,   SQL_INSTANCE_READ,   SQL_LOAD_SIZE,
+                                            SQL_EVENT_ADD,  SQL_INSTANCE_UPDATE, SQL_NEXT_DUE,
+                                            SQL_RECORD_PUT, SQL_INSTANCE_MOVE,   SQL_RESULT_ADD};
+    struct sqlite *sqlite = (struct sqlite *)driver;
+    for (size_t i = 0; i < COUNT_OF(needed) && sqlite->connection.db; i++)
+        if (!sqlite->prepared[needed[i]])
+            prepare(sqlite, statements_text(needed[i]), &sqlite->prepared[needed[i]]);
 }
 
 static bool commit(struct driver *driver)
@@ -362,6 +378,7 @@ struct driver *sqlite_driver(const struct store_options *options)
                                      run_now, query_text, read_clock, close_driver};
     sqlite->driver.make_room = make_room;
     sqlite->driver.shrink = shrink;
+    sqlite->driver.warm_up = warm_up;
     sqlite->driver.hint_fd = changes_fd;
     sqlite->driver.listen = review_changes;
     connection_init(&sqlite->connection, options);

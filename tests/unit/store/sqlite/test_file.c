@@ -248,7 +248,8 @@ Test(file, a_large_cache_is_given_up_and_the_store_goes_on)
     struct driver *driver = store_driver(&options);
     commit_alone(driver, "CREATE TABLE ballast AS SELECT zeroblob(500000)");
     cr_assert(driver->swollen);
-    driver->shrink(driver);
+    driver->shrink(driver, true);
+    driver->warm_up(driver);
     commit_alone(driver, "UPDATE probe SET count = count + 1");
     cr_assert_not(driver->swollen);
     driver->close(driver);
