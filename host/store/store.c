@@ -22,7 +22,7 @@
 
 enum {
     RETRY_MS = 200,
-    SHRINK_AFTER_MS = 500,
+    SHRINK_AFTER_MS = 300,
 };
 
 struct store {
