@@ -62,11 +62,11 @@ def test_a_restart_waits_for_a_running_step_even_past_the_units_own_timeout(vm):
 
 
 def test_either_socket_starts_a_stopped_daemon(vm):
-    probe = "curl -fsS --unix-socket /run/rouse/status.sock http://localhost/health"
+    probe = "curl -sS --unix-socket /run/rouse/status.sock http://localhost/health"
     for client in ("rouse health --json", probe, "rouse health --json"):
         vm.run("systemctl reset-failed; systemctl stop roused.service")
         assert (vm.unit("ActiveState"), vm.unit("Result")) == ("inactive", "success")
-        assert vm.json(client)["status"] == "ok"
+        assert vm.json(client) == {"status": "ok", "problems": []}
         vm.until("systemctl is-active roused")
 
 
