@@ -128,7 +128,7 @@ static bool is_read(const json_t *request)
     static const char *const reads[] = {"show",      "list",   "history",    "variable", "logs",
                                         "wait",      "status", "health",     "machines", "metrics",
                                         "schedules", "stream", "payload",    "messages", "export",
-                                        "approvals", "locks",  "token_list", NULL};
+                                        "approvals", "locks",  "token_list", "rates",    NULL};
     return !json_object_get(request, "token") && is_among(request, reads);
 }
 

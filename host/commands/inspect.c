@@ -119,20 +119,18 @@ static void explain(const struct host *host, const struct store_show *show)
     struct address address = {0};
     struct error error;
     bool known = address_from_json(named, &address, &error);
-    if (retryable) {
-        if (known && is_left_behind(host, &address))
-            json_object_set_new(description, "movable", json_true());
-    } else if (known) {
+    bool stuck = retryable;
+    if (!retryable && known) {
         json_t *problem = problem_at(host, &address);
-        const struct config_service *service = config_service(host->config, show->type);
-        if (!json_is_null(problem) && service && !address_equal(&address, &service->address))
-            json_object_set_new(description, "movable", json_true());
+        stuck = !json_is_null(problem);
         json_object_set_new(description, "problem", problem);
         json_object_set_new(description, "held",
                             text_json(held_reason(host, description, &address)));
-    } else {
+    } else if (!retryable) {
         json_object_set_new(description, "problem", text_json(error.message));
     }
+    if (known && stuck && is_left_behind(host, &address))
+        json_object_set_new(description, "movable", json_true());
     address_clear(&address);
     json_decref(named);
 }
