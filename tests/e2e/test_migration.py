@@ -1,5 +1,6 @@
 """Migrating a store of version 1 while other daemons may use it, and refusing a draft's store."""
 
+import hashlib
 import os
 import sqlite3
 import time
@@ -152,3 +153,18 @@ def test_a_store_from_another_draft_of_the_migration_is_refused_unchanged(box):
         assert "another draft of migration 002" in box.run([ROUSED, *command], status=2).stderr
     assert before == (postgres.SHARED or Path(box.store).read_bytes())
     assert sql(box, "SELECT checksum FROM migrations") == "draft"
+
+
+RELEASED = {
+    "postgres/migrations/001-first.sql": "3a9d0c8d2abe8d6bf69e001b82c5f96e",
+    "postgres/migrations/002-release-1.1.sql": "baa0e961813cb3b5d31d1c0bbd7a6072",
+    "sqlite/migrations/001-first.sql": "e0a4678911a2fed83f0d715754858b6c",
+    "sqlite/migrations/002-release-1.1.sql": "ab57c36842f1ea4cc573e1170da0e50a",
+}
+
+
+def test_no_released_migration_has_been_edited():
+    """An edit would lock out, or differ from, the stores that the release has written."""
+    digests = {name: hashlib.sha256((SOURCE / "host/store" / name).read_bytes()).hexdigest()[:32]
+               for name in RELEASED}
+    assert digests == RELEASED
