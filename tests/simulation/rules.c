@@ -352,17 +352,19 @@ static void check_messages(const struct world *world)
     }
 }
 
-/* While an atomic scope holds a reply, it shuts out others even if it fails in the end. */
+/* While an atomic scope holds a reply, it shuts out others even if it fails in the end: those of
+ * other branches, and its own later ones. */
 static bool may_be_shut_out(const struct world *world, const struct statement *reply)
 {
-    for (const struct statement *above = reply->parent; above; above = above->parent)
-        if (above->verb == VERB_PARALLEL)
-            for (int i = 0; i < world->program->count; i++) {
-                const struct statement *other = &world->program->statements[i];
-                if (other->verb == VERB_REPLY && in_atomic(other) && inside(other, above) &&
-                    other->receive == reply->receive)
-                    return true;
-            }
+    for (const struct statement *above = reply->parent; above; above = above->parent) {
+        for (int i = 0; i < world->program->count; i++) {
+            const struct statement *other = &world->program->statements[i];
+            if (other->verb == VERB_REPLY && in_atomic(other) && inside(other, above) &&
+                other->receive == reply->receive &&
+                (above->verb == VERB_PARALLEL || (above->atomic && succeeded(world, other))))
+                return true;
+        }
+    }
     return false;
 }
 
