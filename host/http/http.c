@@ -65,7 +65,7 @@ static struct evhttp *serve(struct host *host, int listener, struct evconnlisten
     evhttp_set_max_body_size(server, LIMIT_PAYLOAD_BYTES);
     evhttp_set_allowed_methods(server, EVERY_METHOD);
     evhttp_set_bevcb(server, arrive, host);
-    evhttp_set_gencb(server, route_request, host);
+    evhttp_set_gencb(server, route_http_request, host);
     evutil_make_socket_nonblocking(listener);
     *accepting = evconnlistener_new(host->base, NULL, NULL,
                                     LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_CLOSE_ON_FREE, 0, listener);

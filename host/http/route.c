@@ -186,7 +186,7 @@ static void hook(const struct asking *asking)
     hook_deliver(call, asking->request, &delivery);
 }
 
-void route_request(struct evhttp_request *request, void *host)
+void route_http_request(struct evhttp_request *request, void *host)
 {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
     struct asking asking = {host, request, http_client_asking(host, request), path ? path : ""};

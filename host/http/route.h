@@ -4,4 +4,4 @@
 struct evhttp_request;
 
 /* This is the callback for evhttp_set_gencb(). */
-void route_request(struct evhttp_request *request, void *host);
+void route_http_request(struct evhttp_request *request, void *host);
