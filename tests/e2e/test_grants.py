@@ -11,6 +11,8 @@ from contextlib import suppress
 
 import pytest
 
+import node_programs
+import python_programs
 from c_programs import kill_host
 from harness import until
 from test_conformance import LANGUAGES, Flow, declare_async
@@ -55,9 +57,8 @@ class Relay(socketserver.ThreadingUnixStreamServer):
         return [name for name, granted in steps if granted]
 
 
-@pytest.mark.parametrize("language", ["c", "python", "async", "node"])
-def test_a_library_takes_only_a_live_grant_that_fits_and_its_try_outlives_the_host(box, language):
-    (declare_async if language == "async" else LANGUAGES[language])(box, idle_timeout="1h")
+def relayed(box):
+    """A daemon, and the relay through which the worker of "flow" reaches it."""
     program = box.services["flow"]["service"]
     box.script("relayed.sh", f"ROUSE_SOCKET=relay.sock exec ./{program}")
     box.services["flow"]["service"] = "relayed.sh"
@@ -66,6 +67,13 @@ def test_a_library_takes_only_a_live_grant_that_fits_and_its_try_outlives_the_ho
     threading.Thread(target=relay.serve_forever, args=(0.01,)).start()
     box.closing.callback(relay.shutdown)
     daemon.up()
+    return daemon, relay
+
+
+@pytest.mark.parametrize("language", ["c", "python", "async", "node"])
+def test_a_library_takes_only_a_live_grant_that_fits_and_its_try_outlives_the_host(box, language):
+    (declare_async if language == "async" else LANGUAGES[language])(box, idle_timeout="1h")
+    daemon, relay = relayed(box)
 
     def flow(retries=1, inside="value $key"):
         return Flow(daemon, f"""
@@ -99,6 +107,45 @@ def test_a_library_takes_only_a_live_grant_that_fits_and_its_try_outlives_the_ho
     last.note("go")
     last.reason("cancelled")
     assert (last.trace().count("began"), last.trace()[-1]) == (1, "undone")
+
+
+def test_python_takes_no_grant_for_a_step_that_the_host_would_not_begin(box):
+    python_programs.write(box, "flow.py", """
+        @rouse.workflow
+        def flow(ctx):
+            if ctx.id == "unentered":
+                ctx.scope("in")
+            ctx.step("pay", note, ctx.id, retries={"float": 1.0, "bool": True}.get(ctx.id, 1))
+
+        rouse.serve(flow)
+    """)
+    python_programs.declare(box, "flow", program="flow.py", strict=True, idle_timeout="1h")
+    daemon, relay = relayed(box)
+    for instance, status in [("first", "completed"), ("second", "completed"), ("float", "failed"),
+                             ("bool", "failed"), ("unentered", "suspended")]:
+        daemon.start("flow", instance)
+        assert daemon.call("wait", instance=instance)["status"] == status
+    assert relay.granted() == ["pay"]
+    assert (box.path / "notes").read_text().split() == ["first", "second"]
+
+
+def test_node_takes_no_grant_after_a_warning_that_suspends_the_instance(box):
+    box.script("flow.mjs", """#!/usr/bin/env node
+        import { serve, workflow } from "rouse";
+        await serve([workflow("flow", async (ctx) => {
+          let ended;
+          await ctx.scope("in", (inner) => void (ended = inner));
+          if (ctx.id === "unheard") ended.sleep("soon");
+          await ctx.step("pay", () => 1);
+        })]);
+    """)
+    node_programs.declare(box, "flow", program="flow.mjs", strict=True, idle_timeout="1h")
+    daemon, relay = relayed(box)
+    for instance, status in [("first", "completed"), ("second", "completed"),
+                             ("unheard", "suspended")]:
+        daemon.start("flow", instance)
+        assert daemon.call("wait", instance=instance)["status"] == status
+    assert relay.granted() == ["pay"]
 
 
 @pytest.mark.parametrize("command", ["cancel", "suspend", "terminate", "drain"])

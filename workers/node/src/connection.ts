@@ -214,6 +214,11 @@ export class Connection {
     this.claims.push([request, grant]);
   }
 
+  /** Lets the requests that are queued wait for their tries. */
+  dropClaims(): void {
+    this.claims.length = 0;
+  }
+
   /** Writes what is queued, for a process that is about to end. */
   flush(): void {
     this.write();

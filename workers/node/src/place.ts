@@ -358,7 +358,7 @@ export class Place {
     } else {
       this.closeOffer();
       send();
-      if (this.grant) run.connection.claim(request, this.grant);
+      if (this.grant && !run.suspect) run.connection.claim(request, this.grant);
     }
     this.grant = undefined;
     return promise;

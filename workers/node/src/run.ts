@@ -60,6 +60,8 @@ export class Run {
   replaying: boolean;
   /** It makes no more operations. */
   over = false;
+  /** It has sent a warning that may suspend the instance, so it takes no more grants. */
+  suspect = false;
   /** The frame that was handed over by itself, while the code that it woke is running. */
   waking: Reply | undefined;
   readonly allowance = new Allowance();
@@ -128,6 +130,10 @@ export class Run {
     const warned = (this.warned ??= new Set());
     if (warned.has(text) || (warned.size >= MOST_WARNINGS && kind !== "unawaited")) return;
     if (warned.size < MOST_WARNINGS) warned.add(text);
+    if (this.strict && kind === "unawaited") {
+      this.suspect = true;
+      this.connection.dropClaims();
+    }
     const request = { op: "warn", token: this.token, kind, message: brief(text) };
     if (atOnce) this.remarkAtOnce(request);
     else this.remark(request);

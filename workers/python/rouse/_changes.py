@@ -84,6 +84,8 @@ def warn(asker: Place | Step, message: str, kind: str = "value_changed", *,
             not final and (asker.replaying or len(run.warned) >= _MOST_WARNINGS)):
         return
     run.warned.add(message)
+    if run.strict and kind == "unawaited":
+        run.suspect = True
     run.remark(pack({"op": "warn", "token": run.token, "handle": asker.handle,
                      "kind": kind, "message": message}))
 

@@ -21,6 +21,9 @@ def take_grant(grant: list[Any] | None, request: Header) -> Header | None:
                if value is not None and name not in _NOT_OPTIONS}
     if options != rest.get("options", _NOTHING) or not since <= monotonic() * 1000 < until:
         return None
+    # To Python, 1.0 and True are equal to 1, but the daemon refuses them.
+    if options and isinstance(options.get("retries"), (bool, float)):
+        return None
     request["granted"] = True
     return {"do": "try", "attempt": 1, "handle": handle, "key": key, "now": now, "place": place,
             **rest}

@@ -75,7 +75,7 @@ class Place:
     def use_grant(self, request: Header) -> Header | None:
         """The try of the request that is about to be sent, if the daemon has sent that ahead."""
         grant, self._grant = self._grant, None
-        return None if self.run.over else take_grant(grant, request)
+        return None if self.run.over or self.run.suspect else take_grant(grant, request)
 
     def inner(self, directive: Header) -> Place:
         """The place for the code that a directive asks for."""

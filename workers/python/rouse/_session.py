@@ -258,6 +258,8 @@ class Run:
         self.codec: Codec | None = None
         #: The warnings that it has sent.
         self.warned: set[str] = set()
+        #: One of them may suspend the instance, so it takes no more grants.
+        self.suspect = False
         #: It makes no more operations.
         self.over = False
         #: Its tries must end too.
