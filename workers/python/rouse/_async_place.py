@@ -96,6 +96,8 @@ class Call(Exchange):
 
     def withdraw(self) -> None:
         if self.request["op"] != "parallel":
+            # This voids any offer or grant of an answer that is already on its way.
+            self.place.close_offer()
             self.run.tell({"op": "withdraw", "handle": self.place.handle, "request": self.id})
         for branch in self.beside:
             self.run.loop.call_soon(branch.cancel)
