@@ -13,6 +13,7 @@
 #include "host/engine/lease.h"
 #include "host/engine/poll.h"
 #include "host/engine/run.h"
+#include "host/engine/run_grant.h"
 #include "host/engine/run_mail.h"
 #include "host/engine/worker_fairness.h"
 #include "host/net/activator_link.h"
@@ -415,6 +416,7 @@ void fixture_open(const char *services)
     workers_open(&host);
     worker_fairness_open(&host);
     runs_open(&host);
+    run_grants_open(&host);
     handover_open(&host);
     lease_open(&host);
     dead_owners_open(&host);
@@ -438,6 +440,7 @@ void fixture_close(void)
     dead_owners_close(&host);
     lease_close(&host);
     handover_close(&host);
+    run_grants_close(&host);
     runs_close(&host);
     worker_fairness_close(&host);
     workers_close(&host);
