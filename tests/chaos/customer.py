@@ -1,9 +1,9 @@
 """Customers who make one payout after another through any daemon, and settle its doubts."""
 
-import fcntl
 import time
 
 from caller import Caller
+from faults import is_held
 from harness import PATIENCE
 
 APPROVERS = ("treasury", "audit")
@@ -29,12 +29,8 @@ class Customer(Caller):
 
     def resolve(self, instance: str) -> None:
         """Does what docs/guarantees.md tells an operator to do."""
-        for path in (self.box.path / "locks" / instance).iterdir():
-            with path.open() as lock:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    return  # a frozen run may yet pay
+        if any(map(is_held, (self.box.path / "locks" / instance).iterdir())):
+            return  # a frozen run may yet pay
         receipt = self.ledger.receipt(instance)
         # Never abandoned: it could arrive late, and answer a later doubt.
         reply = self.try_once("resolve", receipt.encode(), patience=PATIENCE, instance=instance,

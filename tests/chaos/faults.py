@@ -1,10 +1,12 @@
 """The faults. Each daemon suffers one at a time, while the others suffer theirs."""
 
 import contextlib
+import fcntl
 import random
 import signal
 import threading
 import time
+from pathlib import Path
 from typing import Callable, ContextManager, Iterator, Optional
 
 from harness import Daemon, Sandbox, alive, processes, until
@@ -141,11 +143,24 @@ class Tormentor:
                 self.ledger.note("frozen", self.daemon.machine)
                 time.sleep(0.1)
                 thaw.enter_context(stopped(lambda: [pid, *self.daemon.processes()]))
-            scripts = {child: processes.children(child) for child in processes.children(pid)}
+            busy = [child for child in processes.children(pid) if processes.children(child)]
+            locks = (self.daemon.box.path / "locks").glob(f"*/*-{self.daemon.machine}")
+            runs = list(filter(is_held, locks))
             time.sleep(1.5 * LEASE)
-        self.until_gone([worker for worker, running in scripts.items() if running]
-                        + [script for running in scripts.values() for script in running])
+        # The freeze is over only when the daemon has killed the last process of each run.
+        self.until_gone(busy)
+        until(lambda: not any(map(is_held, runs)), f"the frozen runs among {runs} to be gone")
         self.ledger.note("thawed", self.daemon.machine)
+
+
+def is_held(lock: Path) -> bool:
+    """Whether a process of the run that took this lock is alive. See watched.sh."""
+    with lock.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def is_paying(pid: int) -> bool:
