@@ -41,6 +41,17 @@ static bool is_refused(const struct world *world, const struct action *action)
     return may_be && origin(world, action)->failures > 0;
 }
 
+/* Frees the child's id. */
+static void tell_outcome(struct world *world, const struct child *child)
+{
+    struct mail outcome = {.kind = MAIL_OUTCOME, .name = child->id, .record = child->record};
+    outcome.code = child->fails ? ERROR_FAILED : ERROR_NONE;
+    outcome.sender = child->fails && !child->ask ? memory_string("failed") : NULL;
+    if (child->ask)
+        world->facts[child->ask->id].rejected = child->fails;
+    post(world, outcome, child->ask ? child->ask->id : 0);
+}
+
 static void put_question(struct world *world, const struct action *action, int64_t record)
 {
     const struct statement *ask = origin(world, action);
@@ -57,8 +68,12 @@ static void put_question(struct world *world, const struct action *action, int64
     for (size_t i = 0; i < world->child_count; i++)
         if (same && world->children[i].record == record)
             return;
-    *APPEND(world->children, world->child_count) =
-        (struct child){memory_string(action->send.id), record, ask->failures > 0, ask};
+    struct child asked = {memory_string(action->send.id), record, ask->failures > 0, ask};
+    /* The store repeats a reply that it has in the very transaction that asks for it again. */
+    if (same)
+        tell_outcome(world, &asked);
+    else
+        *APPEND(world->children, world->child_count) = asked;
 }
 
 void outside_carry_out(struct world *world, const struct action_list *list)
@@ -107,12 +122,7 @@ void outside_carry_out(struct world *world, const struct action_list *list)
 static void end_child(struct world *world)
 {
     struct child *child = &world->children[chance_below(&world->chance, (int)world->child_count)];
-    struct mail outcome = {.kind = MAIL_OUTCOME, .name = child->id, .record = child->record};
-    outcome.code = child->fails ? ERROR_FAILED : ERROR_NONE;
-    outcome.sender = child->fails && !child->ask ? memory_string("failed") : NULL;
-    if (child->ask)
-        world->facts[child->ask->id].rejected = child->fails;
-    post(world, outcome, child->ask ? child->ask->id : 0);
+    tell_outcome(world, child);
     *child = world->children[--world->child_count];
 }
 
