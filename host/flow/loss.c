@@ -247,11 +247,11 @@ static bool waits_for_unfinished(const struct node *node)
 }
 
 /* The number of the newest record that the node's code has asked for. A concurrent step does not
- * count, since it may have been recorded long after it was asked for. Code that waits for one
- * unfinished operation is past all its records. */
+ * count, since it may have been recorded long after it was asked for. Code that has ended, or
+ * waits for one unfinished operation, is past all its records. */
 static int64_t newest_asked(const struct flow *flow, const struct node *node)
 {
-    if (waits_for_unfinished(node))
+    if (node->passed_all || waits_for_unfinished(node))
         return INT64_MAX;
     for (size_t i = node->child_count; i-- > 0;) {
         const struct node *child = node->children[i];

@@ -95,6 +95,7 @@ struct node {
     bool loaded;        /* it was in the journal when this run began */
     bool advanced;      /* this run has changed it, and not just replayed it */
     bool visited;       /* this run has come to it */
+    bool passed_all;    /* its code has ended, and could have come to all its records first */
     bool dirty;         /* it is to be written with the next save */
     bool spent;         /* its data is of no more use, and is freed once it is not dirty */
     bool undone;        /* its undo had finished when this run began */

@@ -342,6 +342,7 @@ bool replay_check_end(struct flow *flow, struct body *body)
     if (!body->returned_interruption &&
         !(fails ? check_early_failure(flow, body) : check_early_end(flow, body)))
         return false;
+    parent->passed_all = !body->had_concurrent;
     for (size_t i = 0; i < parent->child_count; i++)
         if (!parent->children[i]->visited)
             skip(flow, parent->children[i]);

@@ -666,3 +666,26 @@ Test(changes, a_once_step_waits_for_a_branch_whose_answer_is_not_saved_yet)
     end(handle_of(pair, 0), 0, NULL);
     assert_needs_force("once step", "step \"pay\" in p/0");
 }
+
+Test(changes, a_once_step_that_has_moved_from_an_interrupted_branch_does_not_run_again)
+{
+    int64_t second = handle_of(request(TOP, PAIR), 1);
+    request(second, WAIT);
+    accept_changes();
+    second = handle_of(request(TOP, PAIR), 1);
+    cr_assert(once(second, "pay"));
+    request(second, WAIT);
+    drive.stored.instance.deadline = drive.now;
+    reload();
+    struct call *pair = request(TOP, PAIR);
+    once(handle_of(pair, 1), "pay");
+    assert_result(request(handle_of(pair, 1), WAIT), "interrupted");
+
+    drive.stored.instance.deadline = 0;
+    accept_changes();
+    pair = request(TOP, PAIR);
+    assert_result(request(handle_of(pair, 1), WAIT), "interrupted");
+    end(handle_of(pair, 1), 1, NULL);
+    cr_assert_not(once(handle_of(pair, 0), "pay"));
+    assert_needs_force("once step", "step \"pay\" in p/1");
+}
