@@ -161,7 +161,7 @@ static bool same_text(const char *a, const char *b)
 
 /* Unchanged code may have asked for other once steps while this concurrent one was open. So of
  * those that were recorded after it, only one with its arguments counts, and only if that has
- * another name or these are not the arguments that it had. */
+ * another name or scope, or these are not the arguments that it had. */
 static void drop_later(struct losses *losses, const struct node *reset, const char *arguments)
 {
     bool changed = reset->entry.arguments && !same_text(reset->entry.arguments, arguments);
@@ -170,7 +170,8 @@ static void drop_later(struct losses *losses, const struct node *reset, const ch
         struct node *node = losses->nodes[i];
         if (node->number < reset->number ||
             (same_text(node->entry.arguments, arguments) &&
-             (changed || !same_text(node->entry.name, reset->entry.name))))
+             (changed || node->parent != reset->parent ||
+              !same_text(node->entry.name, reset->entry.name))))
             losses->nodes[kept++] = node;
     }
     losses->count = kept;

@@ -689,3 +689,17 @@ Test(changes, a_once_step_that_has_moved_from_an_interrupted_branch_does_not_run
     cr_assert_not(once(handle_of(pair, 0), "pay"));
     assert_needs_force("once step", "step \"pay\" in p/1");
 }
+
+Test(changes, a_concurrent_once_step_that_is_tried_again_does_not_repeat_itself_from_a_scope)
+{
+    drive.options.ordered = true;
+    reload();
+    request(TOP, PAY ",'concurrent':true");
+    crash();
+    post(MAIL_RESOLVE_AGAIN, NULL, NULL);
+    reload();
+    cr_assert(once(newest_handle(request(TOP, "'op':'scope','name':'s'")), "pay"));
+    reload();
+    cr_assert_eq(request(TOP, PAY ",'concurrent':true")->directive_count, 0);
+    assert_needs_force("once step", "step \"pay\" in s");
+}
