@@ -168,10 +168,9 @@ static void drop_later(struct losses *losses, const struct node *reset, const ch
     size_t kept = 0;
     for (size_t i = 0; i < losses->count; i++) {
         struct node *node = losses->nodes[i];
-        if (node->number < reset->number ||
-            (same_text(node->entry.arguments, arguments) &&
-             (changed || node->parent != reset->parent ||
-              !same_text(node->entry.name, reset->entry.name))))
+        if (node->number < reset->number || (same_text(node->entry.arguments, arguments) &&
+                                             (changed || node->parent != reset->parent ||
+                                              !same_text(node->entry.name, reset->entry.name))))
             losses->nodes[kept++] = node;
     }
     losses->count = kept;
@@ -285,6 +284,14 @@ static void find_moved(const struct flow *flow, const struct node *node, const s
                                                       : same_text(entry->name, step->name)))
             *APPEND(losses->nodes, losses->count) = child;
     }
+}
+
+bool loss_has_like(const struct flow *flow, const struct node *step)
+{
+    struct losses losses = {0};
+    find_moved(flow, flow->root, &step->entry, true, &losses);
+    free(losses.nodes);
+    return losses.count > 0;
 }
 
 bool loss_check_moved(struct flow *flow, const struct node *step)

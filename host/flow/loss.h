@@ -19,6 +19,9 @@ void loss_arguments_accepted(struct flow *flow, struct node *node, const char *a
 bool loss_check_new(struct flow *flow, const struct body *body, const struct parsed_request *parsed,
                     const struct node *reset);
 
+/* Whether a once step that replay has not come to could be this one. */
+bool loss_has_like(const struct flow *flow, const struct node *step);
+
 /* Checks that a once step is not one that another branch has recorded and no longer comes to. Call
  * it when replay has caught up. */
 bool loss_check_moved(struct flow *flow, const struct node *step);

@@ -41,7 +41,7 @@ static bool is_refused(const struct world *world, const struct action *action)
     return may_be && origin(world, action)->failures > 0;
 }
 
-/* Frees the child's id. */
+/* Takes the id of the child. */
 static void tell_outcome(struct world *world, const struct child *child)
 {
     struct mail outcome = {.kind = MAIL_OUTCOME, .name = child->id, .record = child->record};

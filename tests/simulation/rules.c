@@ -1,6 +1,7 @@
 #include "tests/simulation/rules.h"
 
 #include "common/memory.h"
+#include "host/flow/model.h"
 #include "tests/simulation/key_lock.h"
 #include "tests/simulation/messages.h"
 
@@ -47,6 +48,18 @@ static bool left_overlapping_branch(const struct world *world, const struct stat
     return false;
 }
 
+/* Whether once steps have waited as long as they may for a replay that a lock still holds up.
+ * docs/changing.md names this limit too. */
+static bool outwaited_lock(const struct world *world)
+{
+    const struct flow *flow = world->run.flow;
+    const struct node *scope;
+    TAILQ_FOREACH (scope, &flow->key_locks.waiting, queue_link)
+        if (entry_has(&scope->entry, ENTRY_BEGUN))
+            return flow->catch_up.until && world->now >= flow->catch_up.until;
+    return false;
+}
+
 void rules_try(struct world *world, const struct statement *step, const char *key, int64_t attempt)
 {
     struct facts *facts = &world->facts[step->id];
@@ -55,7 +68,8 @@ void rules_try(struct world *world, const struct statement *step, const char *ke
     /* A renamed step runs again, and each of the two has an undo of its own. */
     bool may_repeat =
         world->forced ||
-        (world->edited && (program_in_undo(step) || left_overlapping_branch(world, step)));
+        (world->edited &&
+         (program_in_undo(step) || left_overlapping_branch(world, step) || outwaited_lock(world)));
     rules_require(!step->once || !facts->worked || may_repeat, step->id,
                   "a once step repeats only by force");
     unless_edited(world, !facts->completion, step->id, "a recorded step never runs again");

@@ -108,16 +108,21 @@ static const struct lock_request *asked_of_lock(enum action_kind kind)
     return &action->request;
 }
 
-/* Opens a scope that must wait for its lock, and grants that. */
-static struct call *locked_scope(const char *name)
+static void grant_lock(void)
 {
-    struct call *scope = request(TOP, "'op':'scope','name':'%s','lock':'key'", name);
-    cr_assert_eq(scope->directive_count, 0);
     const struct lock_request *asked = asked_of_lock(ACTION_LOCK);
     stored_post(&drive.stored, (struct mail){.kind = MAIL_LOCK,
                                              .record = asked->record,
                                              .name = memory_format("%d", (int)asked->attempt)});
     deliver();
+}
+
+/* Opens a scope that must wait for its lock, and grants that. */
+static struct call *locked_scope(const char *name)
+{
+    struct call *scope = request(TOP, "'op':'scope','name':'%s','lock':'key'", name);
+    cr_assert_eq(scope->directive_count, 0);
+    grant_lock();
     return scope;
 }
 
@@ -702,4 +707,44 @@ Test(changes, a_concurrent_once_step_that_is_tried_again_does_not_repeat_itself_
     reload();
     cr_assert_eq(request(TOP, PAY ",'concurrent':true")->directive_count, 0);
     assert_needs_force("once step", "step \"pay\" in s");
+}
+
+/* The second branch has paid under a lock, which it has given up and waits for again. Returns the
+ * handle of the first. */
+static int64_t pay_under_a_lost_lock(struct call **waiting)
+{
+    const char *scope = "'op':'scope','name':'s','lock':'key'";
+    struct call *locked = request(handle_of(request(TOP, PAIR), 1), "%s", scope);
+    grant_lock();
+    cr_assert(once(newest_handle(locked), "pay"));
+    accept_changes();
+    request(TOP, WAIT);
+    accept_changes();
+    struct call *pair = request(TOP, PAIR);
+    *waiting = request(handle_of(pair, 1), "%s", scope);
+    cr_assert_eq((*waiting)->directive_count, 0);
+    return handle_of(pair, 0);
+}
+
+Test(changes, a_once_step_that_has_moved_from_a_scope_that_awaits_its_lock_does_not_run_again)
+{
+    struct call *scope;
+    struct call *call = request(pay_under_a_lost_lock(&scope), PAY);
+    cr_assert_eq(call->directive_count, 0);
+    grant_lock();
+    request(newest_handle(scope), WAIT);
+    cr_assert_eq(call->directive_count, 0);
+    assert_needs_force("once step", "step \"pay\" in p/1/s");
+}
+
+Test(changes, a_once_step_waits_for_a_lock_only_if_it_may_have_moved_and_not_for_ever)
+{
+    struct call *scope;
+    int64_t first = pay_under_a_lost_lock(&scope);
+    end(newest_handle(request(first, "'op':'step','name':'b','once':true,'arguments':'y'")), 0, "");
+    struct call *call = request(first, PAY);
+    pass(9999);
+    cr_assert_eq(call->directive_count, 0);
+    pass(1);
+    cr_assert_eq(call->directive_count, 1);
 }
