@@ -1,6 +1,7 @@
 """Three machines on PostgreSQL, with wrong clocks, and the faults that only they can suffer."""
 
 import contextlib
+import ctypes
 import glob
 import os
 import signal
@@ -15,6 +16,19 @@ SKEWS = {"alpha": "+0m", "beta": "+7m", "gamma": "-4m"}
 PORTS = (5432, 5433)  # of the two servers, which take turns as the primary
 # These hit every machine. If each machine's round had them all, the store would seldom be there.
 SERVER_FAULTS = {"alpha": "drop-connections", "beta": "crash-database", "gamma": "fail-over"}
+
+
+def open_faketimes_lock(pid: int) -> None:
+    """libfaketime takes a semaphore as each of a daemon's processes starts. If one is killed just
+    then, no later host could start. The semaphore guards nothing that is used here, so it is given
+    room for many such kills."""
+    libc = ctypes.CDLL(None)
+    libc.sem_open.restype = ctypes.c_void_p
+    semaphore = ctypes.c_void_p(libc.sem_open(f"/faketime_sem_{pid}".encode(), 0))
+    if semaphore:  # Some versions have none.
+        for _ in range(1000):
+            libc.sem_post(semaphore)
+        libc.sem_close(semaphore)
 
 
 class Fleet(Site):
@@ -65,6 +79,7 @@ class Fleet(Site):
             **({"ROUSE_NO_CGROUP": "1"} if machine == "beta" else {})}
         daemon.up(prefix=[*self.network.machines[machine].prefix, "env",
                           *(f"{name}={value}" for name, value in environment.items())])
+        open_faketimes_lock(daemon.process.pid)
 
     @contextlib.contextmanager
     def holding_saves(self, box: Sandbox) -> Iterator[None]:
