@@ -25,8 +25,8 @@ endfunction()
 
 # A sanitizer makes each process many times slower to start. So the suite is in two parts, and
 # `./dev test` gives the sanitizers this one, which has the most C for its time.
-set(core ask c_branches c_client c_stopping c_worker check children conformance http_access http_api
-         lists locks paths reload rerun schedule_changes secrets streams tls tokens webhooks wire)
+set(core c_branches c_client c_stopping c_worker conformance http_access http_api lists locks
+         secrets streams tls tokens webhooks wire)
 e2e_files(core_files "" ${core})
 e2e_files(without_core --ignore= ${core})
 rouse_e2e_test(e2e-core ${pytest} -n 4 ${core_files})
