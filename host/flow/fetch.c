@@ -5,6 +5,7 @@
 #include "host/flow/body.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
+#include "host/flow/occurrence.h"
 #include "host/flow/parse.h"
 #include "host/flow/receive.h"
 #include "host/flow/variables.h"
@@ -77,9 +78,9 @@ static bool want_taken_message(const struct node *node, struct want *want)
 static bool want_for_operation(struct flow *flow, const struct body *body,
                                const struct parsed_request *parsed, struct want *want)
 {
-    const int64_t *count = map_get(&body->occurrences, parsed->name ? parsed->name : "");
+    int64_t occurrence = occurrence_next(body, parsed->name);
     const struct node *node =
-        journal_find(flow, body->node, parsed->kind, parsed->name, count ? *count : 0);
+        journal_find(flow, body->node, parsed->kind, parsed->name, occurrence);
     bool is_race = node && (entry_has(&node->entry, ENTRY_ANY) || (parsed->flags & ENTRY_ANY));
     if (is_race && !entry_ended(&node->entry) && want_taken_message(node, want))
         return true;

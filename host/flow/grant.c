@@ -7,6 +7,7 @@
 #include "host/flow/decide.h"
 #include "host/flow/forecast.h"
 #include "host/flow/journal.h"
+#include "host/flow/occurrence.h"
 #include "host/flow/replay_check.h"
 #include "host/flow/tracing.h"
 
@@ -37,16 +38,19 @@ static bool is_sole_code(const struct body *body)
            !(body->last_answered && body->last_answered->concurrent);
 }
 
+bool grant_is_plain_step(const struct parsed_request *parsed)
+{
+    return parsed->kind == KIND_STEP && !parsed->concurrent && !parsed->policy.cleanup &&
+           !(parsed->flags & ENTRY_ONCE) && parsed->problem.code == ERROR_NONE;
+}
+
 void grant_note_request(const struct flow *flow, const struct body *body,
                         const struct parsed_request *parsed)
 {
     if (!flow->options.forecast || !is_sole_code(body))
         return;
-    /* The other steps are written to the store before they begin. */
-    bool plain = parsed->kind == KIND_STEP && !parsed->concurrent && !parsed->policy.cleanup &&
-                 !(parsed->flags & ENTRY_ONCE) && parsed->problem.code == ERROR_NONE;
     forecast_note(flow->options.forecast, point_of(flow, body),
-                  plain ? parsed->request->header : NULL);
+                  grant_is_plain_step(parsed) ? parsed->request->header : NULL);
 }
 
 /* Whether a plain step that is not in the journal would begin at once. */
@@ -97,9 +101,9 @@ bool grant_add(struct flow *flow, const struct flow_answer *answer, struct flow_
         return false;
 
     const char *name = json_string_value(expected->name);
-    const int64_t *used = map_get(&body->occurrences, name);
-    struct entry step = {
-        .parent = body->node->number, .name = (char *)name, .occurrence = used ? *used : 0};
+    struct entry step = {.parent = body->node->number,
+                         .name = (char *)name,
+                         .occurrence = occurrence_next(body, name)};
     if (journal_find(flow, body->node, KIND_STEP, name, step.occurrence))
         return false;
     grant_close(body);

@@ -9,6 +9,9 @@
 
 #include "host/flow/parse.h"
 
+/* Only these can be granted. The other steps are written to the store before they begin. */
+bool grant_is_plain_step(const struct parsed_request *parsed);
+
 /* `body` has made a sound request, which is yet to be opened. */
 void grant_note_request(const struct flow *flow, const struct body *body,
                         const struct parsed_request *parsed);

@@ -17,8 +17,7 @@ static bool fits(const struct body *body, const struct parsed_request *parsed, s
 {
     if (!json_equal(body->grant.name, json_object_get(parsed->request->header, "name")))
         return error_set(error, ERROR_INVALID, "step \"%s\" has no grant", parsed->name);
-    return (!parsed->concurrent && !parsed->policy.cleanup && !(parsed->flags & ENTRY_ONCE) &&
-            parsed->problem.code == ERROR_NONE) ||
+    return grant_is_plain_step(parsed) ||
            error_set(error, ERROR_INVALID, "step \"%s\" is not a plain step", parsed->name);
 }
 

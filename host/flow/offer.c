@@ -2,6 +2,7 @@
 
 #include "host/flow/explain.h"
 #include "host/flow/journal.h"
+#include "host/flow/occurrence.h"
 #include "host/flow/outcome.h"
 
 #include <stdlib.h>
@@ -44,8 +45,7 @@ static bool is_next_of_its_name(const struct body *body, struct map *latest, str
     const struct node *before = map_put(latest, name, node);
     if (before)
         return node->entry.occurrence == before->entry.occurrence + 1;
-    const int64_t *used = map_get(&body->occurrences, name);
-    return node->entry.occurrence == (used ? *used : 0);
+    return node->entry.occurrence == occurrence_next(body, name);
 }
 
 /* The last record that replay expects is left out, so each that is offered is `replaying`. */

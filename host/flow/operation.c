@@ -8,6 +8,7 @@
 #include "host/flow/grant.h"
 #include "host/flow/journal.h"
 #include "host/flow/loss.h"
+#include "host/flow/occurrence.h"
 #include "host/flow/offer.h"
 #include "host/flow/order.h"
 #include "host/flow/outcome.h"
@@ -186,16 +187,6 @@ static void refuse_second(struct flow *flow, struct body *body, uint64_t caller,
     repeat_refusal(flow, node, caller);
 }
 
-static int64_t next_occurrence(struct body *body, const char *name)
-{
-    int64_t *count = map_get(&body->occurrences, name ? name : "");
-    if (!count) {
-        count = memory_zeroed(sizeof(*count));
-        map_put(&body->occurrences, name ? name : "", count);
-    }
-    return (*count)++;
-}
-
 static void attach(struct flow *flow, struct node *node, uint64_t caller,
                    const struct parsed_request *parsed)
 {
@@ -334,7 +325,7 @@ struct node *operation_adopt(struct flow *flow, struct body *body, uint64_t call
                              const struct parsed_request *parsed)
 {
     struct node *node = journal_add(flow, body->node, parsed->kind, parsed->name,
-                                    next_occurrence(body, parsed->name));
+                                    occurrence_use(body, parsed->name));
     attach_new(flow, node, caller, parsed);
     return node;
 }
@@ -352,7 +343,7 @@ void operation_open(struct flow *flow, struct body *body, uint64_t caller, enum 
     }
 
     grant_note_request(flow, body, &parsed);
-    int64_t occurrence = next_occurrence(body, parsed.name);
+    int64_t occurrence = occurrence_use(body, parsed.name);
     struct node *node = journal_find(flow, body->node, kind, parsed.name, occurrence);
     if (node && !replay_check_recorded(flow, &node, &parsed))
         return;
@@ -376,7 +367,7 @@ void operation_replay(struct flow *flow, struct node *node, json_t *undo)
     const struct entry *entry = &node->entry;
     struct parsed_request parsed = {
         .kind = entry->kind, .request = &(struct frame){0}, .name = entry->name, .undo = undo};
-    next_occurrence(node->parent->body, entry->name);
+    occurrence_use(node->parent->body, entry->name);
     loss_reached(flow, node, &parsed);
     attach(flow, node, 0, &parsed);
     begin(flow, node, &parsed);

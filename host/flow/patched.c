@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "host/flow/decide.h"
 #include "host/flow/journal.h"
+#include "host/flow/occurrence.h"
 #include "host/flow/operation.h"
 #include "host/flow/replay_check.h"
 
@@ -13,13 +14,9 @@
 static int64_t next_occurrence(struct body *body, const char *name)
 {
     char *key = memory_format("\n%s", name);
-    int64_t *count = map_get(&body->occurrences, key);
-    if (!count) {
-        count = memory_zeroed(sizeof(*count));
-        map_put(&body->occurrences, key, count);
-    }
+    int64_t occurrence = occurrence_use(body, key);
     free(key);
-    return (*count)++;
+    return occurrence;
 }
 
 void patched_answer(struct flow *flow, struct body *body, uint64_t caller, const json_t *header)

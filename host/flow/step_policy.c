@@ -47,6 +47,7 @@ bool step_policy_parse(struct parsed_request *parsed, int64_t now, struct error 
         !parse_duration(parsed, "kill_after", &policy->kill_after, error) ||
         !field_flag(header, "cleanup", &policy->cleanup, error) ||
         !field_flag(header, "notify", &policy->notify, error) ||
+        !field_flag(header, "granted", &(bool){false}, error) ||
         !parse_flag(parsed, "secret", ENTRY_SECRET, error) ||
         !parse_flag(parsed, "once", ENTRY_ONCE, error))
         return false;

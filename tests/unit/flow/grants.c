@@ -106,6 +106,7 @@ Test(grants, a_step_that_is_written_before_it_begins_or_was_refused_is_not_grant
         cr_assert_str_eq(granted_name(&push), "nothing", "%s", others[i]);
     }
     assert_result(request(TOP, "'op':'step','name':'a','retries':-1"), "invalid");
+    assert_result(request(TOP, "'op':'step','name':'a','granted':1"), "invalid");
     next_instance();
     cr_assert_str_eq(granted_name(&push), "nothing");
 }
