@@ -66,7 +66,7 @@ need_to_test() {
         tzdata faketime strace postgresql pgbouncer iproute2 nftables systemd libnss-wrapper \
         lowdown man-db bash-completion python3-pip python3-venv python3-setuptools python3-wheel \
         python3-jsonschema git openssl python3-fastapi python3-uvicorn python3-pydantic \
-        python3-psycopg2 "$@"
+        python3-psycopg2 python3-pytest-timeout "$@"
 }
 
 # unpack PACKAGE PATH: takes that path out of a Debian package, into $ROUSE_BUILDS/PACKAGE.

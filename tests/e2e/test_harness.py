@@ -24,3 +24,4 @@ def test_a_sanitizer_report_in_a_log_is_reported(box):
 
 def test_only_descendants_are_signalled(box):
     assert not processes.send(os.getppid(), 0)
+    assert not processes.send(os.getpid(), 0)

@@ -78,11 +78,11 @@ def send(pid: int, number: signal.Signals) -> bool:
         return False
     try:
         ancestor = pid
-        while ancestor > 1 and ancestor != os.getpid() and (fields := stat(ancestor)):
-            ancestor = int(fields[1])
-        if ancestor == os.getpid():
-            signal.pidfd_send_signal(handle, number)
-        return ancestor == os.getpid()
+        while ancestor > 1 and (fields := stat(ancestor)):
+            if (ancestor := int(fields[1])) == os.getpid():
+                signal.pidfd_send_signal(handle, number)
+                return True
+        return False
     except ProcessLookupError:
         return False
     finally:
