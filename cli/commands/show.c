@@ -276,7 +276,32 @@ static void add_advice(struct table *table, char *command, const char *when)
     table_take(table, memory_format("# %s", when));
 }
 
-static void advise(struct table *table, const json_t *instance, const char *rouse)
+/* Whether it failed before its first operation, as it does on an input that it cannot read. */
+static bool failed_at_once(const struct invocation *invocation, const json_t *instance)
+{
+    if (!json_is_true(json_object_get(instance, "retryable")))
+        return false;
+    json_t *request = invocation_request(invocation, "history", "instance");
+    json_object_set_new(request, "limit", json_integer(1));
+    struct error error;
+    json_t *page = client_query_once(invocation, request, &error);
+    bool empty = page && json_array_size(json_object_get(page, "operations")) == 0;
+    json_decref(page);
+    return empty;
+}
+
+/* The command lacks the input, so that it starts nothing if it is pasted as it is. */
+static void advise_new_input(struct table *table, const json_t *instance, const char *rouse)
+{
+    if (json_integer_value(json_object_get(instance, "input_size")) == 0)
+        return;
+    char *type = text_shell_word(output_field(instance, "type"));
+    add_advice(table, memory_format("%s start %s --input", rouse, type),
+               "with another input, if this one is at fault");
+    free(type);
+}
+
+static void advise(struct table *table, const json_t *instance, const char *rouse, bool at_once)
 {
     const char *id = output_field(instance, "id");
     const char *status = output_field(instance, "status");
@@ -314,7 +339,9 @@ static void advise(struct table *table, const json_t *instance, const char *rous
         (json_int_t)json_array_size(json_object_get(instance, "inbox")))
         add_advice(table, memory_format("%s messages %s%s", rouse, dashes, word),
                    "to list all of its unread messages");
-    if (strcmp(status, "failed") == 0)
+    if (at_once)
+        advise_new_input(table, instance, rouse);
+    else if (strcmp(status, "failed") == 0)
         add_advice(table, memory_format("%s history %s%s", rouse, dashes, word),
                    "to see what ran, and what was undone");
     bool retryable = json_is_true(json_object_get(instance, "retryable"));
@@ -326,7 +353,8 @@ static void advise(struct table *table, const json_t *instance, const char *rous
         add_advice(table, memory_format("%s status", rouse), "to see why no worker starts");
     if (retryable)
         add_advice(table, memory_format("%s retry %s%s", rouse, dashes, word),
-                   "to go on from the failed step, once the cause is fixed");
+                   at_once ? "to run it again on the same input, once the cause is fixed"
+                           : "to go on from the failed step, once the cause is fixed");
     if (strcmp(output_field(instance, "held"), "backoff") == 0)
         add_advice(table, memory_format("%s history --events %s%s", rouse, dashes, word),
                    "to see why it crashes");
@@ -347,7 +375,7 @@ static void print_advice(const struct invocation *invocation, const json_t *inst
         word ? memory_format("rouse --%s %s", socket ? "socket" : "url", word)
              : memory_string(invocation_has(invocation, OPTION_LOCAL) ? "rouse --local" : "rouse");
     struct table table = {.columns = 3};
-    advise(&table, instance, rouse);
+    advise(&table, instance, rouse, failed_at_once(invocation, instance));
     if (table.cell_count > 0)
         puts("\nNext:");
     table_flush(&table);

@@ -93,7 +93,8 @@ def test_a_value_that_json_would_lose_is_refused_with_its_place(box):
 def test_a_message_that_is_not_json_names_the_way_on(box):
     daemon = serve(box, 'return await ctx.receive("go");')
     daemon.send(daemon.start("flow", "a"), "go", "yes")
-    assert daemon.call("wait", instance="a")["reason"].endswith("rouse rerun ID --from go")
+    lead = daemon.call("wait", instance="a")["reason"].splitlines()[0]
+    assert "is not JSON" in lead and lead.endswith("rouse rerun ID --from go")
     assert "rouse rerun ID --from go" in daemon.cli("show", "a").stdout
     daemon.cli("rerun", "a", "--from", "go", "--id", "b")
     daemon.send("b", "go", '"yes"')
@@ -102,8 +103,8 @@ def test_a_message_that_is_not_json_names_the_way_on(box):
 
 def test_input_that_is_not_exact_json_says_so(box):
     daemon = serve(box, "return [input];")
-    assert 'the input is not JSON: it begins "hello"' in reason(daemon, "hello")
-    assert "start a new instance" in reason(daemon, "hello")
+    lead = reason(daemon, "hello").splitlines()[0]
+    assert 'the input is not JSON: it begins "hello"' in lead and "start a new instance" in lead
     assert "is not JSON" in reason(daemon, b'"\xff"')
     assert "1234567890123456789, which JavaScript" in reason(daemon, '{"id":1234567890123456789}')
     for spaces in (0, 1, 15, 16):

@@ -44,7 +44,8 @@ def test_a_result_that_is_not_json_says_what_and_where(box):
 def test_a_message_that_is_not_json_names_the_way_on(box):
     daemon = serve(box, 'return ctx.receive("go")')
     daemon.send(daemon.start("flow", "a"), "go", "yes")
-    assert daemon.call("wait", instance="a")["reason"].endswith("rouse rerun ID --from go")
+    lead = daemon.call("wait", instance="a")["reason"].splitlines()[0]
+    assert "is not JSON" in lead and lead.endswith("rouse rerun ID --from go")
     assert "rouse rerun ID --from go" in daemon.cli("show", "a").stdout
     daemon.cli("rerun", "a", "--from", "go", "--id", "b")
     daemon.send("b", "go", '"yes"')
@@ -53,8 +54,11 @@ def test_a_message_that_is_not_json_names_the_way_on(box):
 
 def test_an_input_that_is_not_json_says_how_to_give_it(box):
     daemon = serve(box, "return input")
-    reason = outcome(daemon, "world")["reason"]
-    assert "the input is not JSON: it begins 'world'" in reason and "start a new instance" in reason
+    daemon.start("flow", "a", data="world")
+    lead = daemon.call("wait", instance="a")["reason"].splitlines()[0]
+    assert "the input is not JSON: it begins 'world'" in lead and "start a new instance" in lead
+    first, second = daemon.cli("show", "a").stdout.split("Next:\n")[1].splitlines()
+    assert "rouse start flow --input " in first and "on the same input" in second
     saved = daemon.start("flow", data='\ufeff["é", 123456789012345678901234567890]\r\n')
     assert daemon.result(saved) == '["é",123456789012345678901234567890]'
 

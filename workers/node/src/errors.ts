@@ -143,7 +143,7 @@ export function invalid(message: string): RouseError {
   return new RouseError("invalid", message);
 }
 
-/** Advice ends a failure's reason. It is not in the message, which a replay must get unchanged. */
+/** Advice goes in a failure's reason. It is not in the message, which a replay must get unchanged. */
 const advices = new WeakMap<RouseError, string>();
 
 /** @internal Calls `read`. If the workflow fails on what that throws, the reason has the advice. */
@@ -238,6 +238,11 @@ export function brief(text: string): string {
     : bytes.toString();
 }
 
+/** The advice goes before any stack. As the last line, the daemon would take it for the error. */
+function withAdvice(text: string, advice: string): string {
+  return text.replace(/\.?(?=\n {4}at |$)/, () => `. ${advice}`);
+}
+
 /** @internal The fields of an `end` or `finish` for code that threw. */
 export function describe(given: unknown): { status: number; message: string; own: boolean } {
   const thrown = original(given);
@@ -245,6 +250,6 @@ export function describe(given: unknown): { status: number; message: string; own
   const own = !known || !relayed.has(thrown);
   const text = known && !own ? thrown.message : textOf(thrown);
   const advice = known && advices.get(thrown);
-  const message = brief(advice ? `${text}\n${advice}` : text);
+  const message = brief(advice ? withAdvice(text, advice) : text);
   return { status: known ? thrown.status : 1, message, own };
 }

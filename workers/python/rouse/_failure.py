@@ -45,7 +45,8 @@ def verdict(error: BaseException | None, passed_on: bool = False) -> dict[str, A
         return {"status": 0}
     message = str(error) if passed_on else _traceback(error)
     if isinstance(error, Error) and error._advice:
-        message += f"\n{error._advice}"
+        # On a line of its own, the daemon would take it for the error.
+        message = f"{message.removesuffix('.')}. {error._advice}"
     return {"status": _status(error), "own": not passed_on,
             "message": _sendable(message[-_REASON_CHARACTERS:])}
 
