@@ -57,6 +57,9 @@ static bool may_begin(const struct host *host, int64_t duration, struct error *e
                          "--manual-clock, or give the fixture its option of that name");
     if (duration < 0)
         return error_set(error, ERROR_INVALID, "advance needs a duration, which cannot be never");
+    if (host->draining)
+        return error_set(error, ERROR_CONFLICT,
+                         "the clock cannot move during a drain; end that with `rouse drain --off`");
     return !host->advance->call ||
            error_set(error, ERROR_CONFLICT, "the clock is being advanced already");
 }

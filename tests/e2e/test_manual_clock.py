@@ -44,6 +44,8 @@ def test_advance_gives_up_on_a_step_that_does_not_end(box):
     gate.open()
     daemon.cli("advance", "1d")
     assert daemon.show("a")["status"] == "completed"
+    daemon.cli("drain")
+    assert "drain --off" in daemon.cli("advance", "1d", status=5).stderr
 
 
 def test_a_daemon_that_keeps_real_time_refuses_to_advance(box):
