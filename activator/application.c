@@ -114,9 +114,11 @@ bool application_check(const struct application *application, const struct confi
     if (application->is_command)
         return check_command(application, service, error);
     if (strcmp(basename(application->program), ADDRESS_EMBEDDED) == 0)
-        return error_set(error, ERROR_INVALID,
-                         "the type \"%s\" has no program to start: an application runs its workers",
-                         service->address.type);
+        return error_set(
+            error, ERROR_INVALID,
+            "the type \"%s\" has no program to start: an application runs its workers. "
+            "To check it, name one with `rouse check --service`",
+            service->address.type);
     if (!service->identity->inherited && is_forbidden(application->program, service))
         return error_set(error, ERROR_DENIED, "user %s cannot run %s: %s", service->identity->name,
                          application->program, strerror(EACCES));

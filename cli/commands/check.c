@@ -84,8 +84,8 @@ static void print_report(const json_t *report, const char *program)
         print_instance(instance);
     print_notes(report, program);
     if (*output_field(report, "problem"))
-        print_line(memory_format("the check failed after %lld: %s", number_of(report, "checked"),
-                                 output_field(report, "problem")));
+        print_line(memory_format("the check failed, with %lld checked: %s",
+                                 number_of(report, "checked"), output_field(report, "problem")));
     else
         print_summary(report);
 }
