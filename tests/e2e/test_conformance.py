@@ -505,9 +505,11 @@ def test_steps_outlive_their_host_and_run_once(flow, daemon):
 
 
 def test_a_log_line_names_its_step(flow, daemon):
-    one = flow("main: scope s\ns: step a\na: log hello")
-    one.result()
+    one = flow("main: scope s\ns: step a\na: log hello; await go")
+    # The step waits, since an unload at its end could come before its scope had passed the line on.
     lines = until(lambda: daemon.call("logs", instance=one.id).json()["lines"])
+    one.note("go")
+    one.result()
     assert [(line["text"], line["source"]) for line in lines] == [("hello", "s/a")]
 
 
