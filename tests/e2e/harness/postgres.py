@@ -1,6 +1,7 @@
 """A private PostgreSQL cluster. As a program, it runs a command with one at ROUSE_POSTGRES.
 
-ROUSE_POSTGRES_BIN names the folder of another version's programs.
+ROUSE_POSTGRES_BIN names the folder of another version's programs. ROUSE_POSTGRES_SCRATCH names the
+folder in which clusters are made, which needs room for 2 GiB.
 """
 
 import contextlib
@@ -18,6 +19,7 @@ from typing import Any, Iterator, Optional
 
 PATIENCE = 60
 SHARED = os.environ.get("ROUSE_POSTGRES")  # the URI of a database that has room for many schemas
+SCRATCH = os.environ.get("ROUSE_POSTGRES_SCRATCH", "/tmp")
 QUICK = {"fsync": "off", "full_page_writes": "off"}
 
 
@@ -65,7 +67,7 @@ class Cluster:
 
     def __init__(self, prefix: tuple[str, ...] = (), primary: Optional["Cluster"] = None,
                  **settings: Any):
-        self.path = Path(tempfile.mkdtemp(prefix="rouse-pg-", dir="/tmp"))
+        self.path = Path(tempfile.mkdtemp(prefix="rouse-pg-", dir=SCRATCH))
         self.path.chmod(0o755)
         self.data = self.path / "data"
         self.prefix, self.primary = prefix, primary
