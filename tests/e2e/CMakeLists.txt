@@ -47,9 +47,10 @@ if(NOT ROUSE_SANITIZE)
     # These depend least on the kind of store. To fit CI's time, they run on PostgreSQL only when
     # they are picked out, as by `./dev test -R postgres`.
     set(more
-        budget certificates check cli coming_from daemon edits embedded floods flow flow_undo
-        limits manual_clock nightly_backup payout permissions portable privilege real_cron releases
-        reload run scaling secrets seen survivors types unread webhooks)
+        addresses budget certificates check cli cli_admin coming_from daemon edits embedded floods
+        flow flow_undo http_api limits manual_clock monitoring nightly_backup paths payout
+        permissions portable privilege real_cron releases reload repair run scaling
+        schedule_changes secrets seen survivors tokens types unread webhooks)
     e2e_files(more_files "" ${more})
     e2e_files(without_more --ignore= ${more})
     rouse_e2e_test(e2e-postgres ${ROUSE_WITH_POSTGRES} ${suite} ${same_on_both} ${without_more})
