@@ -8,41 +8,16 @@ import grp
 import itertools
 import os
 import pwd
-import shutil
 import signal
-import textwrap
 import time
 from pathlib import Path
 
 import pytest
 
-import c_programs
-import node_programs
-import python_programs
-from harness import BUILD, Client, SOURCE, Sandbox, postgres, until
+from harness import Sandbox, postgres, until
+from plans import IDS, LANGUAGES, Flow, declare_async
 
 DAY = 86400000
-IDS = itertools.count()
-
-
-def declare_script(box, **keys):
-    shutil.copy(SOURCE / "tests/workers/conformance.sh", box.path / "flow.sh")
-    box.service("flow", **keys)
-
-
-LANGUAGES = {
-    "script": declare_script,
-    "c": lambda box, **keys: c_programs.declare(
-        box, "flow", program=BUILD / "tests/c-conformance", **keys),
-    "python": lambda box, **keys: python_programs.declare(
-        box, "flow", program="conformance.py", **keys),
-    "node": lambda box, **keys: node_programs.declare(
-        box, "flow", program="conformance.mjs", **{**keys, "activation": "spawn"}),
-}
-
-
-def declare_async(box, **keys):
-    LANGUAGES["python"](box, environment=["ASYNC=1"], **keys)
 
 
 @pytest.fixture(scope="module", ids="-".join, params=[
@@ -61,59 +36,6 @@ def daemon(request):
         assert not (problems := box.check()), "\n".join([*problems, box.logs()])
     finally:
         box.close()
-
-
-class Flow:
-    """An instance of a plan. Each line of `blocks` is a name, a colon, and lines parted by ";"."""
-
-    def __init__(self, daemon, blocks, **fields):
-        self.daemon = daemon
-        self.id = f"i{next(IDS)}"
-        lines = ["main"]
-        for block in textwrap.dedent(blocks).strip().splitlines():
-            name, code = block.split(":", 1)
-            lines += [f"{name} {line.strip()}" for line in code.split(";")]
-        daemon.start("flow", self.id, "\n".join(lines) + "\n", **fields)
-
-    def result(self):
-        return self.daemon.result(self.id)
-
-    def reason(self, status="failed"):
-        reply = self.daemon.call("wait", instance=self.id)
-        assert reply["status"] == status, reply
-        return reply.get("reason")
-
-    def trace(self, count=0):
-        return self.daemon.box.until_lines(f"{self.id}.trace", count)
-
-    def note(self, line):
-        with (self.daemon.box.path / f"{self.id}.trace").open("a") as trace:
-            print(line, file=trace)
-
-    def send(self, name, data=""):
-        self.daemon.send(self.id, name, data)
-
-    def deploy(self):
-        (self.daemon.box.path / f"{self.id}.deployed").touch()
-
-    def reload_at(self, name):
-        """Returns once it waits for that message, and is in no worker."""
-        def unloaded():
-            shown = self.daemon.show(self.id)
-            assert not shown["finished"], shown
-            if name in shown["waiting_for"] and shown["owner"]:
-                with Client(self.daemon.socket) as client:
-                    client.ask("unload", instance=self.id)
-            return name in shown["waiting_for"] and shown["status"] == "idle" and not shown["owner"]
-        until(unloaded, f"{self.id} to wait for {name}")
-
-    def until_recorded(self, **wanted):
-        until(lambda: any(wanted.items() <= operation.items()
-                          for operation in self.daemon.history(self.id)["operations"]), str(wanted))
-
-    def logs(self):
-        lines = self.daemon.call("logs", instance=self.id).json()["lines"]
-        return [line["text"] for line in lines]
 
 
 @pytest.fixture

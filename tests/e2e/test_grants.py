@@ -15,7 +15,7 @@ import node_programs
 import python_programs
 from c_programs import kill_host
 from harness import until
-from test_conformance import LANGUAGES, Flow, declare_async
+from plans import LANGUAGES, Flow, declare_async
 
 UNTIL = 2  # its place in a grant
 NEVER = 2 ** 50

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, alive, until
-from test_conformance import LANGUAGES, Flow
+from plans import LANGUAGES, Flow
 
 LEASE = 1.5
 PLAN = """

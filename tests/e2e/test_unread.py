@@ -11,7 +11,7 @@ import pytest
 
 import python_programs
 from harness import PATIENCE, ROUSE, SOURCE, until
-from test_conformance import LANGUAGES, Flow
+from plans import LANGUAGES, Flow
 
 
 def push(daemon, service_type, data):

@@ -6,7 +6,7 @@ import pytest
 
 import released
 from harness import PATIENCE, until
-from test_conformance import Flow
+from plans import Flow
 
 LIBRARIES = ("c", "python", "node")
 PLAN = """
