@@ -29,8 +29,12 @@ set(core c_branches c_client c_stopping c_worker conformance http_access http_ap
          secrets streams tls tokens webhooks wire)
 e2e_files(core_files "" ${core})
 e2e_files(without_core --ignore= ${core})
-rouse_e2e_test(e2e-core ${pytest} -n 4 ${core_files})
+rouse_e2e_test(e2e-core ${pytest} -n 4 ${core_files} -k "not script-replaying")
 rouse_e2e_test(e2e-rest ${suite} ${without_core})
+
+# These start `rouse` anew for each operation of each replay, so they are left out of the core.
+rouse_e2e_test(e2e-replays ${pytest} -n 2 ${CMAKE_CURRENT_SOURCE_DIR}/test_conformance.py
+               -k script-replaying)
 
 if(NOT ROUSE_SANITIZE)
     # The suite runs once more with each test's store on PostgreSQL. That leaves out the files about
@@ -47,9 +51,9 @@ if(NOT ROUSE_SANITIZE)
     # These depend least on the kind of store. To fit CI's time, they run on PostgreSQL only when
     # they are picked out, as by `./dev test -R postgres`.
     set(more
-        addresses budget certificates check cli cli_admin coming_from daemon edits embedded floods
-        flow flow_undo http_api limits manual_clock monitoring nightly_backup paths payout
-        permissions portable privilege real_cron releases reload repair run scaling
+        addresses budget certificates check cli cli_admin coming_from control daemon edits embedded
+        floods flow flow_undo http_api limits manual_clock monitoring nightly_backup paths payout
+        permissions portable privilege real_cron releases reload repair restart run scaling
         schedule_changes secrets seen survivors tokens types unread webhooks)
     e2e_files(more_files "" ${more})
     e2e_files(without_more --ignore= ${more})
