@@ -68,8 +68,8 @@ void rules_try(struct world *world, const struct statement *step, const char *ke
     /* A renamed step runs again, and each of the two has an undo of its own. */
     bool may_repeat =
         world->forced ||
-        (world->edited &&
-         (program_in_undo(step) || left_overlapping_branch(world, step) || outwaited_lock(world)));
+        (world->edited && (program_in_undo(step) || facts->tried_in_undo ||
+                           left_overlapping_branch(world, step) || outwaited_lock(world)));
     rules_require(!step->once || !facts->worked || may_repeat, step->id,
                   "a once step repeats only by force");
     unless_edited(world, !facts->completion, step->id, "a recorded step never runs again");
@@ -88,6 +88,7 @@ void rules_try(struct world *world, const struct statement *step, const char *ke
         facts->key = memory_string(key);
     facts->tries++;
     facts->tried_in = step->parent;
+    facts->tried_in_undo = program_in_undo(step);
     facts->tried_with_undo = step->undo != NULL;
     facts->unrecorded = true;
     facts->unclean = step->cleans;

@@ -57,6 +57,7 @@ struct facts {
     int completion;    /* its place among the steps and scopes whose success is committed, from 1 */
     int undone_by;     /* the caller that was told to undo it */
     const struct statement *tried_in; /* its parent then, which an edit may change */
+    bool tried_in_undo;
     bool tried_with_undo;
     bool owes_undo;     /* it had an undo when it completed */
     bool undo_finished; /* the success of its undo is committed */
