@@ -115,6 +115,19 @@ static void rewind_last_records(struct flow *flow, const struct node *node)
     }
 }
 
+/* An interruption from outside reaches all that is open, and a concurrent operation may have been
+ * recorded long before the last. */
+static void rewind_interrupted(struct flow *flow, const struct node *node)
+{
+    for (size_t i = 0; i < node->child_count; i++) {
+        const struct entry *entry = &node->children[i]->entry;
+        if (kind_is_operation(entry->kind) && entry->interruption &&
+            entry->interruption != INTERRUPTION_ABANDONED &&
+            entry->interruption != INTERRUPTION_WITHDRAWN)
+            rewind_node(flow, node->children[i]);
+    }
+}
+
 /* Takes back the interruption that ended a body, or else the failure of its last call, with the
  * concurrent operations that the code gave up after that. */
 static void rewind_body(struct flow *flow, const struct node *node)
@@ -134,6 +147,7 @@ static void rewind_body(struct flow *flow, const struct node *node)
         if (entry_has(entry, ENTRY_LAST_CALL) || (given_up && failed_in && entry->turn > failed_in))
             rewind_node(flow, node->children[i]);
     }
+    rewind_interrupted(flow, node);
 }
 
 static void rewind_group(struct flow *flow, struct node *node)
@@ -198,9 +212,4 @@ void repair_retry_failed(struct flow *flow)
         rewind_node(flow, finish);
     else
         rewind_body(flow, flow->root);
-
-    /* The deadline also reached concurrent operations that were recorded long before the last. */
-    for (size_t i = 0; i < flow->journal.record_count; i++)
-        if (flow->journal.records[i]->entry.interruption == INTERRUPTION_DEADLINE)
-            rewind_node(flow, flow->journal.records[i]);
 }

@@ -205,10 +205,23 @@ void rules_answer(struct world *world, const struct statement *statement, const 
                   "a step gets its own output");
 }
 
+/* The top of a workflow has no other branch beside it, and no scope around it. */
+static void check_interruption(struct world *world, int id, const json_t *header)
+{
+    const struct statement *parent = world->program->statements[id].parent;
+    const char *message = json_string_value(json_object_get(header, "message"));
+    const char *error = json_string_value(json_object_get(header, "error"));
+    if (!parent || parent->parent || !error || strcmp(error, "interrupted") != 0)
+        return;
+    unless_edited(world, !strstr(message, "another branch") && !strstr(message, "scope around"), id,
+                  "an interruption has a cause");
+}
+
 void rules_order(struct world *world, const struct flow_answer *answer)
 {
     int id = (int)answer->caller - 1;
     struct facts *facts = &world->facts[id];
+    check_interruption(world, id, answer->frame.header);
     /* A call that follows an interruption is answered at once, with no record. */
     bool interrupted = json_object_get(answer->frame.header, "error") &&
                        !json_object_get(answer->frame.header, "ordered");

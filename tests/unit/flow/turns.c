@@ -190,6 +190,39 @@ Test(turns, replay_does_not_wait_for_the_turns_of_a_finished_undo)
     }
 }
 
+/* The step's record is made when it ends, and so comes after that of the wait beside it. */
+static struct call *wait_beside_a_step(int64_t handle)
+{
+    struct call *wait = request(handle, WAIT ",'concurrent':true");
+    struct call *call = request(handle, "'op':'step','name':'a','concurrent':true");
+    if (call->directive_count)
+        end(newest_handle(call), 0, "");
+    pass(1000);
+    return wait;
+}
+
+Test(turns, a_retry_takes_back_the_interruption_of_a_wait_that_is_not_the_newest_record)
+{
+    struct call *pair = request(TOP, PAIR);
+    struct call *wait = wait_beside_a_step(handle_of(pair, 0));
+    failing_step(handle_of(pair, 1), "b", 3);
+    end(handle_of(pair, 1), 3, NULL);
+    pass(1000);
+    assert_result(wait, "interrupted");
+    end(handle_of(pair, 0), 125, NULL);
+    finish(3);
+    assert_status("failed");
+
+    post(MAIL_REVIVE, NULL, NULL);
+    reload();
+    pair = request(TOP, PAIR);
+    wait = wait_beside_a_step(handle_of(pair, 0));
+    step(handle_of(pair, 1), "b", "");
+    end(handle_of(pair, 1), 0, NULL);
+    pass(1000);
+    assert_result(wait, "open");
+}
+
 #define LOCKED "'op':'scope','name':'s','sync':['v']"
 
 Test(turns, a_retried_scope_replays_in_its_turns_and_waits_for_its_variables_only_to_go_on)
