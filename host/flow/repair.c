@@ -212,4 +212,9 @@ void repair_retry_failed(struct flow *flow)
         rewind_node(flow, finish);
     else
         rewind_body(flow, flow->root);
+
+    /* The deadline also reached operations inside scopes and branches that are not reopened. */
+    for (size_t i = 0; i < flow->journal.record_count; i++)
+        if (flow->journal.records[i]->entry.interruption == INTERRUPTION_DEADLINE)
+            rewind_node(flow, flow->journal.records[i]);
 }
