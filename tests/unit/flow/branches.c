@@ -2,7 +2,6 @@
 
 TestSuite(branches, .init = drive_start, .fini = drive_stop);
 
-#define PAIR "'op':'parallel','name':'p','count':2"
 #define RACE PAIR ",'any':true"
 
 Test(branches, replayed_in_another_order_each_gets_its_own_results)

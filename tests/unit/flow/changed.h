@@ -3,9 +3,6 @@
 
 #include "tests/unit/flow/drive.h"
 
-#define PAIR "'op':'parallel','name':'p','count':2"
-#define WAIT "'op':'receive','name':'never'"
-
 void assert_misfit(const char *recorded, const char *found);
 
 void assert_needs_force(const char *risk, const char *recorded);

@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define TOP 0
+#define PAIR "'op':'parallel','name':'p','count':2"
+#define WAIT "'op':'receive','name':'never'"
 
 /* One request, and the answers that it has had. */
 struct call {

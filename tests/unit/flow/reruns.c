@@ -16,7 +16,6 @@ static void stop(void)
 
 TestSuite(reruns, .init = drive_start, .fini = stop);
 
-#define PAIR "'op':'parallel','name':'p','count':2"
 #define SET "'op':'set','name':'x'"
 
 /* Rewinds the stored journal, and loads it as the copy would. The variables are left alone. */

@@ -9,9 +9,6 @@ static void start_ordered(void)
 
 TestSuite(turns, .init = start_ordered, .fini = drive_stop);
 
-#define PAIR "'op':'parallel','name':'p','count':2"
-#define WAIT "'op':'receive','name':'never'"
-
 static struct call *open_step(const char *name)
 {
     return request(TOP, "'op':'step','name':'%s','concurrent':true", name);

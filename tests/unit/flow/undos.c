@@ -2,8 +2,6 @@
 
 TestSuite(undos, .init = drive_start, .fini = drive_stop);
 
-#define PAIR "'op':'parallel','name':'p','count':2"
-
 static void run_undo(struct call *call, const char *expected)
 {
     cr_assert_str_eq(undo_of(call), expected);
