@@ -67,6 +67,10 @@ def test_a_full_disk_can_be_read_and_freed(box, disk, restart):
         daemon.until_unloaded(name)
     if restart:
         daemon.stop()
+        if postgres.SHARED:
+            # Fifteen receipts fill their page, so the new connection needs room for its own.
+            postgres.sql(box.store, "TRUNCATE receipts; INSERT INTO receipts"
+                         " SELECT generate_series(1, 15), 0, now()")
         disk.fill()
         daemon.up(prefix=inside(disk))
     else:

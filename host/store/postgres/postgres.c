@@ -13,7 +13,6 @@ struct postgres {
     struct driver driver;
     struct server server;
     struct pipeline pipeline;
-    struct server_space space;
     int64_t (*wall_clock)(void);
     int64_t (*monotonic_clock)(void);
 };
@@ -32,7 +31,8 @@ static void begin(struct driver *driver, const struct intent *intent, struct mom
 {
     struct postgres *postgres = (struct postgres *)driver;
     if (intent->on_reserve && intent->writes)
-        server_space_release(&postgres->space, &postgres->server.session, postgres->server.schema);
+        server_space_release(&postgres->server.space, &postgres->server.session,
+                             postgres->server.schema);
     if (!postgres->server.session.connection)
         pipeline_end(&postgres->pipeline, false);
     transaction_begin(&postgres->server, intent);
@@ -139,8 +139,8 @@ static char *hear(struct driver *driver)
 /* The server does not say how much room it has, so only the next commit can tell. */
 static bool make_room(struct driver *driver)
 {
-    struct postgres *postgres = (struct postgres *)driver;
-    server_space_recover(&postgres->space, &postgres->server.session, postgres->server.schema);
+    struct server *server = server_of(driver);
+    server_space_recover(&server->space, &server->session, server->schema);
     return true;
 }
 

@@ -59,6 +59,14 @@ void server_space_release(struct server_space *space, struct session *session, c
         space->released = attempt(session, memory_format("TRUNCATE \"%s\".reserve", schema));
 }
 
+void server_space_refill(struct server_space *space, struct session *session, const char *schema)
+{
+    /* An insert that does not fit holds what room there was, which is all that a reserve is for. */
+    if (space->released)
+        attempt(session, memory_format(FILL_RESERVE, schema, schema));
+    space->released = false;
+}
+
 static void vacuum(struct session *session, const char *schema)
 {
     struct failure failure = put_aside(session->driver);
@@ -83,8 +91,5 @@ void server_space_recover(struct server_space *space, struct session *session, c
         vacuum(session, schema);
         space->next_vacuum = clock_monotonic() + VACUUM_PAUSE_MS;
     }
-    /* An insert that does not fit holds what room there was, which is all that a reserve is for. */
-    if (space->released)
-        attempt(session, memory_format(FILL_RESERVE, schema, schema));
-    space->released = false;
+    server_space_refill(space, session, schema);
 }

@@ -2,7 +2,7 @@
  *
  * The rows of a failed transaction keep their room until their table is vacuumed, and a vacuum
  * needs a little room of its own. The table `reserve` holds that room, and is emptied to free it.
- * Both functions are called outside any transaction, and leave the driver's trouble as it is. */
+ * These functions are called outside any transaction, and leave the driver's trouble as it is. */
 #pragma once
 
 #include "host/store/postgres/session.h"
@@ -15,5 +15,8 @@ struct server_space {
 
 void server_space_release(struct server_space *space, struct session *session, const char *schema);
 
-/* Vacuums the tables that hold large values, and fills the reserve again as far as it can. */
+/* Fills a reserve that was emptied, as far as it can. */
+void server_space_refill(struct server_space *space, struct session *session, const char *schema);
+
+/* Vacuums the tables that hold large values, and refills the reserve. */
 void server_space_recover(struct server_space *space, struct session *session, const char *schema);

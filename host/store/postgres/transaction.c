@@ -132,6 +132,23 @@ static bool run_first_transaction(struct server *server)
     return !session_troubled(session);
 }
 
+/* Nothing can be read or deleted without a connection, so its receipt may use the reserve. */
+static bool run_first_on_reserve(struct server *server)
+{
+    struct session *session = &server->session;
+    if (!session->connection || session->driver->fault != FAULT_FULL)
+        return false;
+    session_roll_back(session);
+    server_space_release(&server->space, session, server->schema);
+    if (!server->space.released)
+        return false;
+    forget_trouble(server);
+    bool done = run_first_transaction(server);
+    session_roll_back(session);
+    server_space_refill(&server->space, session, server->schema);
+    return done;
+}
+
 /* A commit keeps its locks while it waits for the standby. If that is why a lock could not be had,
  * the trouble says so, and is not worth retrying at once. */
 static void blame_standby(struct server *server)
@@ -156,7 +173,8 @@ static void blame_standby(struct server *server)
 static bool establish(struct server *server)
 {
     struct session *session = &server->session;
-    if (session_open(session) && run_first_transaction(server) && !session->pooled) {
+    if (session_open(session) && (run_first_transaction(server) || run_first_on_reserve(server)) &&
+        !session->pooled) {
         configure(server, false);
         char *listen = memory_format("LISTEN \"%s\"", server->schema);
         if (!server->is_second)

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "host/store/postgres/session.h"
+#include "host/store/postgres/space.h"
 
 #include <stdatomic.h>
 
 struct server {
     struct session session;
+    struct server_space space;
     char *schema, *machine;
     bool must_exist;
     int64_t limit; /* the longest that a transaction may leave the server waiting, in ms */
