@@ -238,13 +238,20 @@ static void copy_records(struct flow *flow, const enum fate *fates, struct rewin
         if (fates[node->number] != FATE_DROPPED)
             last_copied[node->parent->number] = node->number;
     }
+    int64_t copied = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct node *node = flow->journal.records[i];
+        if (fates[node->number] != FATE_DROPPED || holds_its_place(node, last_copied))
+            numbers[node->number] = ++copied;
+    }
     for (size_t i = 0; i < count; i++) {
         struct node *node = flow->journal.records[i];
         struct entry *entry = &node->entry;
-        bool dropped = fates[node->number] == FATE_DROPPED;
-        if (dropped && !holds_its_place(node, last_copied))
+        if (!numbers[node->number])
             continue;
         entry->parent = numbers[entry->parent];
+        if (journal_record(flow, entry->question))
+            entry->question = numbers[entry->question];
         entry->lock_stage = LOCK_NONE;
         if (entry->kind == KIND_UNDO && journal_record(flow, entry->occurrence))
             entry->occurrence = numbers[entry->occurrence];
@@ -254,11 +261,10 @@ static void copy_records(struct flow *flow, const enum fate *fates, struct rewin
             entry->interruption = INTERRUPTION_NONE;
         if (fates[node->number] == FATE_REOPENED)
             reopen(flow, fates, node);
-        struct entry copy = dropped ? blank_step(entry) : *entry;
+        struct entry copy = fates[node->number] == FATE_DROPPED ? blank_step(entry) : *entry;
         copy.ordered = rewind->record_count == 0 && flow->journal.records[0]->entry.ordered;
         *APPEND(rewind->records, rewind->record_count) =
             (struct rewind_record){entry_encode(&copy, journal_path(node)), node->number};
-        numbers[node->number] = (int64_t)rewind->record_count;
     }
     free(last_copied);
     free(numbers);

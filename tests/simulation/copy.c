@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "host/flow/rerun.h"
 #include "tests/simulation/chance.h"
+#include "tests/simulation/rules.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +21,23 @@ static bool plan(const struct world *original, const char *from, bool force, str
     return true;
 }
 
+/* The record of the receive that a reply answers, or 0. */
+static long question_of(const struct blob *entry)
+{
+    const char *field = strstr(blob_data(entry), "\"question\":");
+    return field ? strtol(strchr(field, ':') + 1, NULL, 10) : 0;
+}
+
+static void check_reply(const struct instance *original, const struct rewind *rewind, size_t index)
+{
+    const struct rewind_record *copied = &rewind->records[index];
+    long now = question_of(copied->entry);
+    long before = question_of(original->records[copied->source - 1].entry);
+    rules_require((size_t)now <= rewind->record_count &&
+                      (now ? rewind->records[now - 1].source : 0) == before,
+                  0, "a copied reply answers the copy of its question");
+}
+
 static void copy_journal(const struct instance *original, const struct rewind *rewind,
                          struct world *copy)
 {
@@ -31,6 +49,7 @@ static void copy_journal(const struct instance *original, const struct rewind *r
         const char *entry = blob_data(rewind->records[i].entry);
         if (copy->trace)
             printf("       record %zu %s\n", i + 1, entry);
+        check_reply(original, rewind, i);
         /* A completed step's output is the number of its statement. */
         if (strstr(entry, "\"k\":\"step\"") && !strstr(entry, "\"s\":"))
             copy->facts[strtol(blob_data(data), NULL, 10)].copied = true;

@@ -48,10 +48,21 @@ static bool unread(const struct world *world, const struct letter *letter)
     return item && item->number == letter->number;
 }
 
+/* A message that a rerun has copied becomes one of the copy's own once a race gives it back. */
+static int adopt(struct world *world, struct letter letter)
+{
+    rules_require(letter.number <= world->last_item_of_original, 0,
+                  "only a message that was sent is given back");
+    return add_letter(world, letter);
+}
+
 void messages_reply(struct world *world, const struct statement *statement,
                     const struct reply *reply)
 {
     int index = index_of(world, reply->number);
+    /* The store never sees a message that is given back and taken again in one commit. */
+    if (!index)
+        index = adopt(world, (struct letter){.number = reply->number, .asked = true});
     struct letter *letter = &world->letters[index];
     int id = statement->id;
     rules_require(letter->asked && !letter->past && !unread(world, letter), id,
@@ -67,23 +78,15 @@ void messages_reply(struct world *world, const struct statement *statement,
     world->tally->replies++;
 }
 
-/* A message that a rerun has copied becomes one of the copy's own once a race gives it back. */
-static int adopt(struct world *world, const struct mail *item)
-{
-    rules_require(item->number <= world->last_item_of_original, 0,
-                  "only a message that was sent is given back");
-    return add_letter(world, (struct letter){.number = item->number,
-                                             .name = item->name[0],
-                                             .asked = item->record == MAIL_ASKED});
-}
-
 void messages_committed(struct world *world, const struct changes *changes)
 {
     for (size_t i = 0; i < changes->restored_count; i++) {
         const struct mail *item = &changes->restored[i];
         int index = index_of(world, item->number);
         if (!index)
-            index = adopt(world, item);
+            index = adopt(world, (struct letter){.number = item->number,
+                                                 .name = item->name[0],
+                                                 .asked = item->record == MAIL_ASKED});
         struct letter *letter = &world->letters[index];
         rules_require(!letter->replied, 0, "an answered question is not given back");
         rules_require(letter->asked == (item->record == MAIL_ASKED) &&

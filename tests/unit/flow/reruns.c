@@ -77,6 +77,25 @@ Test(reruns, a_branch_that_the_failure_interrupted_goes_on)
     assert_result(pair, "ok");
 }
 
+Test(reruns, an_answered_question_stays_answered_when_a_record_before_it_is_dropped)
+{
+    stored_post(&drive.stored, (struct mail){.name = memory_string("q"),
+                                             .sender = memory_string("someone"),
+                                             .sent = drive.now,
+                                             .record = MAIL_ASKED});
+    deliver();
+    for (int pass = 0; pass < 2; pass++) {
+        struct call *pair = request(TOP, PAIR);
+        step(handle_of(pair, 0), "again", "");
+        request(handle_of(pair, 1), "'op':'receive','name':'q'");
+        assert_result(request(handle_of(pair, 1), "'op':'reply'"), "ok");
+        if (pass)
+            assert_result(request(handle_of(pair, 1), "'op':'reply'"), "conflict");
+        else
+            cr_assert(rerun("again"), "%s", refusal.message);
+    }
+}
+
 Test(reruns, a_race_is_run_again_from_its_winner_but_not_from_a_loser)
 {
     struct call *race = request(TOP, PAIR ",'any':true");
