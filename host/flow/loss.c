@@ -262,19 +262,30 @@ static int64_t newest_asked(const struct flow *flow, const struct node *node)
     return 0;
 }
 
+/* A retry of a race can reopen more branches than its limit has places for. Replay cannot tell
+ * what the rest would ask for until the `unfinished` ones before them have done new work. */
+static bool is_crowded_out(const struct node *branch, int64_t unfinished)
+{
+    int64_t limit = branch->parent->entry.limit;
+    return limit && unfinished >= limit && !branch->body;
+}
+
 /* Finds the once steps like `step` that the code has gone past, which unchanged code never does.
- * With `past`, that is known of all in `node`. */
+ * With `past`, that is known of all in `node`. It also finds those in a branch that is crowded out,
+ * but not for a step that has only a name, since the branches of a race often share their names. */
 static void find_moved(const struct flow *flow, const struct node *node, const struct entry *step,
                        bool past, struct losses *losses)
 {
-    int64_t newest = newest_asked(flow, node);
+    int64_t newest = newest_asked(flow, node), unfinished = 0;
     for (size_t i = 0; i < node->child_count; i++) {
         struct node *child = node->children[i];
         const struct entry *entry = &child->entry;
+        bool crowded_out = step->arguments && is_crowded_out(child, unfinished);
+        unfinished += !entry_ended(entry);
         if (!child->unreached_once || entry->kind == KIND_UNDO)
             continue;
         bool left = entry->kind == KIND_BRANCH
-                        ? entry->occurrence >= node->entry.count
+                        ? entry->occurrence >= node->entry.count || crowded_out
                         : !child->visited && (child->number < newest ||
                                               entry_has(entry, ENTRY_SKIPPABLE | ENTRY_REPLACED));
         if (entry->kind != KIND_STEP)

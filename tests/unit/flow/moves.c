@@ -101,6 +101,37 @@ Test(moves, a_once_step_that_has_moved_from_a_queued_branch_does_not_run_again)
     assert_needs_force("once step", "step \"pay\" in p/1");
 }
 
+#define ONE_BY_ONE PAIR ",'any':true,'limit':1"
+
+/* The second branch of a race has paid, both have failed, and the instance has been retried. */
+static int64_t retry_first_branch(const char *payment)
+{
+    struct call *race = request(TOP, ONE_BY_ONE);
+    failing_step(handle_of(race, 0), "check", 3);
+    end(handle_of(race, 0), 3, NULL);
+    end(newest_handle(request(handle_of(race, 1), "%s", payment)), 0, NULL);
+    failing_step(handle_of(race, 1), "check", 3);
+    end(handle_of(race, 1), 3, NULL);
+    finish(3);
+    post(MAIL_REVIVE, NULL, NULL);
+    reload();
+    int64_t first = handle_of(request(TOP, ONE_BY_ONE), 0);
+    assert_result(step(first, "check", ""), "ok");
+    return first;
+}
+
+Test(moves, a_once_step_that_has_moved_from_a_branch_that_a_retry_has_queued_does_not_run_again)
+{
+    cr_assert_eq(request(retry_first_branch(PAY), PAY)->directive_count, 0);
+    assert_needs_force("once step", "step \"pay\" in p/1");
+}
+
+Test(moves, a_once_step_runs_if_it_shares_only_its_name_with_one_in_a_queued_branch)
+{
+    const char *payment = "'op':'step','name':'pay','once':true";
+    cr_assert_eq(request(retry_first_branch(payment), "%s", payment)->directive_count, 1);
+}
+
 Test(moves, a_once_step_that_was_put_before_a_wait_and_then_moved_does_not_run_again)
 {
     request(handle_of(request(TOP, PAIR), 1), WAIT);
